@@ -1,0 +1,202 @@
+import { z } from 'zod';
+import { Agent, CreateAgent } from './agent.ts';
+import { AgentType } from './agent-types.ts';
+import { AfterQuery, TeamEvent } from './events.ts';
+import { PageQuery, pageOf, WaitQuery } from './fields.ts';
+import { Diff, Merge } from './merge.ts';
+import { AcknowledgeMail, Message, SendMessage, SentMessage } from './message.ts';
+import { Report } from './report.ts';
+import { ClaimTask, CreateTask, Task, UpdateTask } from './task.ts';
+import { CreateTeam, SyncTeam, Team, UpdateTeam } from './team.ts';
+import { TranscriptTurn } from './transcript.ts';
+import { Worker } from './worker.ts';
+
+export interface Route {
+  method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  path: string;
+  summary: string;
+  query?: z.ZodObject;
+  body?: z.ZodType;
+  /** Null is sent as 204. */
+  response: z.ZodType;
+  created?: true;
+}
+
+const T = '/v1/teams/{team}';
+const A = `${T}/agents/{agent}`;
+const Warning = z.object({ file: z.string(), message: z.string() });
+
+/** Every JSON route. The server's validation, its OpenAPI document and the client's types all come from here. */
+export const API = {
+  createTeam: {
+    method: 'POST',
+    path: '/v1/teams',
+    summary: 'Make a team',
+    body: CreateTeam,
+    response: Team,
+    created: true,
+  },
+  listTeams: { method: 'GET', path: '/v1/teams', summary: 'List teams', query: PageQuery, response: pageOf(Team) },
+  getTeam: {
+    method: 'GET',
+    path: T,
+    summary: 'Get a team, or wait until it no longer runs',
+    query: WaitQuery,
+    response: Team,
+  },
+  updateTeam: { method: 'PATCH', path: T, summary: "Change a team's settings", body: UpdateTeam, response: Team },
+  deleteTeam: {
+    method: 'DELETE',
+    path: T,
+    summary: 'Delete a team, with its records and its refs in the hub',
+    query: z.strictObject({ force: z.enum(['true', 'false']).optional() }),
+    response: z.null(),
+  },
+  stopTeam: { method: 'POST', path: `${T}/stop`, summary: 'Stop a team for good', response: Team },
+  pauseTeam: { method: 'POST', path: `${T}/pause`, summary: 'Pause a team after the steps under way', response: Team },
+  resumeTeam: {
+    method: 'POST',
+    path: `${T}/resume`,
+    summary: 'Resume a paused, stalled or failed team',
+    response: Team,
+  },
+  syncTeam: {
+    method: 'POST',
+    path: `${T}/sync`,
+    summary: "Merge the source's newer commits",
+    body: SyncTeam,
+    response: Team,
+  },
+  getTeamDiff: { method: 'GET', path: `${T}/diff`, summary: "The team branch's changes", response: Diff },
+  getReport: {
+    method: 'GET',
+    path: `${T}/report`,
+    summary: 'What landed, what failed and what it cost; Markdown alone with format=markdown or Accept: text/markdown',
+    query: z.strictObject({ format: z.enum(['json', 'markdown']).optional() }),
+    response: Report,
+  },
+  listMerges: { method: 'GET', path: `${T}/merges`, summary: 'List merges', query: PageQuery, response: pageOf(Merge) },
+  listEvents: {
+    method: 'GET',
+    path: `${T}/events`,
+    summary: 'List events',
+    query: PageQuery.extend(AfterQuery.shape),
+    response: pageOf(TeamEvent),
+  },
+
+  createAgent: {
+    method: 'POST',
+    path: `${T}/agents`,
+    summary: 'Add a member',
+    body: CreateAgent,
+    response: Agent,
+    created: true,
+  },
+  listAgents: {
+    method: 'GET',
+    path: `${T}/agents`,
+    summary: 'List members',
+    query: PageQuery,
+    response: pageOf(Agent),
+  },
+  getAgent: {
+    method: 'GET',
+    path: A,
+    summary: 'Get a member, or wait until it rests',
+    query: WaitQuery,
+    response: Agent,
+  },
+  stopAgent: { method: 'POST', path: `${A}/stop`, summary: 'Stop a member and its children', response: Agent },
+  getTranscript: {
+    method: 'GET',
+    path: `${A}/transcript`,
+    summary: "List an agent's turns",
+    query: PageQuery,
+    response: pageOf(TranscriptTurn),
+  },
+  getAgentDiff: { method: 'GET', path: `${A}/diff`, summary: "An agent's unlanded changes", response: Diff },
+  listAgentTypes: {
+    method: 'GET',
+    path: `${T}/agent-types`,
+    summary: 'List agent types',
+    query: PageQuery,
+    response: pageOf(AgentType).extend({ warnings: z.array(Warning) }),
+  },
+
+  createTask: {
+    method: 'POST',
+    path: `${T}/tasks`,
+    summary: 'Add a task',
+    body: CreateTask,
+    response: Task,
+    created: true,
+  },
+  listTasks: {
+    method: 'GET',
+    path: `${T}/tasks`,
+    summary: 'List tasks that are not deleted',
+    query: PageQuery,
+    response: pageOf(Task),
+  },
+  claimTask: {
+    method: 'POST',
+    path: `${T}/tasks/claim`,
+    summary: 'Claim a ready task',
+    body: ClaimTask,
+    response: Task.nullable(),
+  },
+  getTask: {
+    method: 'GET',
+    path: `${T}/tasks/{id}`,
+    summary: 'Get a task, or wait until it is closed',
+    query: WaitQuery,
+    response: Task,
+  },
+  updateTask: { method: 'PATCH', path: `${T}/tasks/{id}`, summary: 'Change a task', body: UpdateTask, response: Task },
+
+  sendMessage: {
+    method: 'POST',
+    path: `${T}/messages`,
+    summary: 'Send mail',
+    body: SendMessage,
+    response: SentMessage,
+    created: true,
+  },
+  listMessages: {
+    method: 'GET',
+    path: `${T}/messages`,
+    summary: 'List all mail',
+    query: PageQuery,
+    response: pageOf(Message),
+  },
+  getInbox: {
+    method: 'GET',
+    path: `${A}/inbox`,
+    summary: 'List unread mail, or wait for some',
+    query: PageQuery.extend(WaitQuery.shape),
+    response: pageOf(Message),
+  },
+  acknowledgeMail: {
+    method: 'POST',
+    path: `${A}/inbox/ack`,
+    summary: "Mark an external member's mail as read",
+    body: AcknowledgeMail,
+    response: z.object({ acknowledged: z.int() }),
+  },
+
+  listWorkers: {
+    method: 'GET',
+    path: '/v1/workers',
+    summary: 'List live workers',
+    query: PageQuery,
+    response: pageOf(Worker),
+  },
+} as const satisfies Record<string, Route>;
+
+export type Operation = keyof typeof API;
+
+type ParamNames<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamNames<Rest> : never;
+export type ParamsOf<Op extends Operation> = Record<ParamNames<(typeof API)[Op]['path']>, string>;
+export type QueryOf<Op extends Operation> = (typeof API)[Op] extends { query: infer Query } ? z.output<Query> : object;
+export type BodyOf<Op extends Operation> = (typeof API)[Op] extends { body: infer Body } ? z.output<Body> : undefined;
+export type ResponseOf<Op extends Operation> = z.output<(typeof API)[Op]['response']>;

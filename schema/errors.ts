@@ -1,0 +1,87 @@
+import { z } from 'zod';
+
+const STATUS_BY_CODE = {
+  invalid_request: 400,
+  invalid_repo: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  not_found: 404,
+  team_not_found: 404,
+  agent_not_found: 404,
+  task_not_found: 404,
+  request_not_found: 404,
+  name_taken: 409,
+  team_active: 409,
+  team_ended: 409,
+  agent_ended: 409,
+  wrong_recipient: 409,
+  task_taken: 409,
+  task_blocked: 409,
+  task_closed: 409,
+  task_unlanded: 409,
+  owner_busy: 409,
+  dependency_cycle: 409,
+  stale_version: 409,
+  already_answered: 409,
+  sync_conflict: 409,
+  limit_reached: 409,
+  idempotency_mismatch: 409,
+  too_large: 413,
+  internal: 500,
+  unavailable: 503,
+} as const;
+
+export type ErrorCode = keyof typeof STATUS_BY_CODE;
+
+/** A refusal whose message is fit to show to whoever asked: a client, a person or a model. */
+export class MusterError extends Error {
+  override readonly name = 'MusterError';
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, detail: string, options?: ErrorOptions) {
+    super(detail, options);
+    this.code = code;
+  }
+
+  get status(): (typeof STATUS_BY_CODE)[ErrorCode] {
+    return STATUS_BY_CODE[this.code];
+  }
+}
+
+export const Problem = z
+  .object({
+    type: z.string(),
+    title: z.string(),
+    status: z.int(),
+    code: z.enum(Object.keys(STATUS_BY_CODE) as [ErrorCode]),
+    detail: z.string(),
+  })
+  .meta({ id: 'Problem' });
+export type Problem = z.infer<typeof Problem>;
+
+/** The innermost cause: wrappers such as "fetch failed" or a query's text say nothing about what went wrong. */
+export function rootCause(error: unknown): unknown {
+  return error instanceof Error && error.cause !== undefined ? rootCause(error.cause) : error;
+}
+
+export function describeError(error: unknown): string {
+  const cause = error instanceof MusterError ? error : rootCause(error);
+  if (cause instanceof AggregateError && !cause.message) return describeError(cause.errors[0]);
+  return cause instanceof Error ? cause.message : String(cause);
+}
+
+/** The `code` of a system or driver error, such as `ENOENT` or an SQLSTATE. */
+export function systemCode(error: unknown): string | undefined {
+  const cause = rootCause(error);
+  return cause instanceof Error && 'code' in cause && typeof cause.code === 'string' ? cause.code : undefined;
+}
+
+/** One line that names each wrong field. Input past a size limit is `too_large`, the rest `invalid_request`. */
+export function invalidInput({ issues }: z.ZodError): MusterError {
+  const detail = issues
+    .slice(0, 10)
+    .map(({ path, message }) => (path.length ? `${path.join('.')}: ${message}` : message))
+    .join('; ');
+  const isTooLarge = issues.some((issue) => issue.code === 'too_big' && issue.origin === 'string');
+  return new MusterError(isTooLarge ? 'too_large' : 'invalid_request', detail);
+}

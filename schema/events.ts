@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import { Agent } from './agent.ts';
+import { Time } from './fields.ts';
+import { Merge, Shelf } from './merge.ts';
+import { Message } from './message.ts';
+import { Task } from './task.ts';
+import { Team } from './team.ts';
+import { Usage } from './usage.ts';
+
+const Call = z.object({ id: z.string(), name: z.string(), input: z.unknown() });
+
+/** Each stored event's type with its `data`. Long texts in tool events are clipped; the transcript has them whole. */
+export const EVENT_DATA = {
+  'team.created': Team,
+  'team.updated': Team,
+  'team.status': Team.pick({ status: true, reason: true }),
+  'team.published': Team.pick({ head: true, published: true }).extend({ error: z.string().nullable() }),
+  'team.verified': z.object({ head: z.string(), passed: z.boolean(), output: z.string() }),
+  'agent.created': Agent,
+  'agent.status': Agent.pick({ status: true, waitingOn: true, waitingFor: true, error: true }),
+  'agent.turn': z.object({
+    index: z.int(),
+    text: z.string(),
+    stopReason: z.string(),
+    model: z.string(),
+    usage: Usage,
+    costUsd: z.number(),
+  }),
+  'tool.started': Call,
+  'tool.finished': Call.extend({ output: z.string(), isError: z.boolean(), denied: z.boolean() }),
+  'task.created': Task,
+  'task.updated': Task,
+  'message.sent': Message,
+  'message.delivered': Message.pick({ id: true, from: true, to: true }),
+  'merge.updated': Merge,
+  'work.shelved': Shelf,
+} as const;
+
+export type EventType = keyof typeof EVENT_DATA;
+export type EventData<Type extends EventType> = z.infer<(typeof EVENT_DATA)[Type]>;
+
+export type TeamEvent = {
+  [Type in EventType]: { seq: number; type: Type; at: string; team: string; agent?: string; data: EventData<Type> };
+}[EventType];
+
+export const TeamEvent = z
+  .union(
+    Object.entries(EVENT_DATA).map(([type, data]) =>
+      z.object({ seq: z.int(), type: z.literal(type), at: Time, team: z.string(), agent: z.string().optional(), data }),
+    ),
+  )
+  .meta({ id: 'Event' });
+
+/** A preview of text that a model is still writing. It is not stored, and may be dropped. */
+export interface DeltaFrame {
+  type: 'agent.delta';
+  at: string;
+  team: string;
+  agent: string;
+  data: { text: string };
+}
+
+export const AfterQuery = z.strictObject({ after: z.coerce.number().int().min(0).default(0) });

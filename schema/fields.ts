@@ -1,0 +1,58 @@
+import { z } from 'zod';
+import { LIMITS } from './limits.ts';
+
+export const Name = z.string().regex(/^[A-Za-z0-9_-]{1,64}$/, 'must be 1 to 64 letters, digits, "-" or "_"');
+
+const isNotBlank = (text: string): boolean => text.trim() !== '';
+
+export const Text = z.string().max(LIMITS.textChars);
+export const RequiredText = Text.refine(isNotBlank, 'must not be blank');
+export const Line = z.string().max(LIMITS.lineChars);
+export const RequiredLine = Line.refine(isNotBlank, 'must not be blank');
+
+/** Text that is handed to another program, where a NUL cannot go. */
+export const Argument = z
+  .string()
+  .max(100_000)
+  .refine((text) => !text.includes('\0'), 'must not contain a NUL character');
+export const RequiredArgument = Argument.refine(isNotBlank, 'must not be blank');
+
+export const Count = z.int().min(1).max(1_000_000);
+export const Time = z.iso.datetime();
+
+function fitsDepth(value: unknown, depth: number): boolean {
+  if (value === null || typeof value !== 'object') return true;
+  return depth > 0 && Object.values(value).every((item) => fitsDepth(item, depth - 1));
+}
+
+export const isShallow = (value: unknown): boolean => fitsDepth(value, LIMITS.jsonDepth);
+
+export const JsonObject = z
+  .record(z.string(), z.unknown())
+  .refine(isShallow, `must not nest deeper than ${LIMITS.jsonDepth} levels`);
+export type JsonObject = z.infer<typeof JsonObject>;
+
+export const PermissionMode = z.enum(['default', 'acceptEdits', 'plan', 'dontAsk', 'bypassPermissions']);
+export type PermissionMode = z.infer<typeof PermissionMode>;
+
+export const PageQuery = z.strictObject({
+  limit: z.coerce.number().int().min(1).max(LIMITS.pageSize).default(100),
+  cursor: z
+    .string()
+    .regex(/^\d{1,15}$/, 'must be the nextCursor of an earlier page')
+    .optional(),
+});
+export type PageQuery = z.infer<typeof PageQuery>;
+
+export const WaitQuery = z.strictObject({ wait: z.coerce.number().min(0).max(LIMITS.waitSeconds).default(0) });
+
+export interface Page<T> {
+  data: T[];
+  nextCursor: string | null;
+}
+
+export function pageOf<T extends z.ZodType>(
+  item: T,
+): z.ZodObject<{ data: z.ZodArray<T>; nextCursor: z.ZodNullable<z.ZodString> }> {
+  return z.object({ data: z.array(item), nextCursor: z.string().nullable() });
+}

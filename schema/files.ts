@@ -1,0 +1,37 @@
+/** A state of a worktree, saved as a commit in the hub. */
+export interface Snapshot {
+  commit: string;
+  tree: string;
+  /** Where git's HEAD stood. For a commit of the team branch, that commit itself. */
+  head: string;
+}
+
+/** An agent's change is this pair, whatever it committed or checked out on the way. */
+export interface Change {
+  base: Snapshot;
+  checkpoint: Snapshot;
+}
+
+export const hasChanges = ({ base, checkpoint }: Change): boolean => base.tree !== checkpoint.tree;
+
+export interface GitIdentity {
+  name: string;
+  email: string;
+}
+
+/** Where a team's files came from. */
+export interface Source {
+  kind: 'path' | 'url' | 'none';
+  location: string | null;
+  /** The ref that the team started from and that `sync` follows. */
+  ref: string | null;
+  identity: GitIdentity;
+  objectFormat: string;
+}
+
+/** An ignored file that `.worktreeinclude` names. */
+export interface IncludedFile {
+  path: string;
+  mode: number;
+  base64: string;
+}

@@ -1,0 +1,27 @@
+/** Every limit that a client or a model can run into. Refusals and manuals are built from these numbers. */
+export const LIMITS = {
+  bodyBytes: 8 * 1024 * 1024,
+  /** Characters of a prompt, description, message or result. */
+  textChars: 1_000_000,
+  /** Characters of a subject, summary or other one-line field. */
+  lineChars: 1_000,
+  jsonDepth: 64,
+  pageSize: 1_000,
+  waitSeconds: 600,
+  blockersPerTask: 10_000,
+  includedFileBytes: 32 * 1024 * 1024,
+
+  /** Levels of subagents below a lead, teammate or task worker. */
+  subagentDepth: 3,
+  /** Agents that the models of one team may start. Agents that clients start do not count. */
+  spawnedAgents: 200,
+  fruitlessWakeUps: 10,
+  failedLandings: 5,
+  invalidOutputs: 3,
+  repeatsBeforeWarning: 4,
+  repeatsBeforeFailure: 7,
+  modelAttempts: 20,
+  /** Workers that may die under one agent before it finishes a tool call or a turn. */
+  workerDeaths: 5,
+  shutdownDeadlineMs: 30_000,
+} as const;

@@ -1,0 +1,33 @@
+import type { JsonObject } from './fields.ts';
+
+/**
+ * Something that an agent must be told at its next step. The store records the facts and `prompts/reminders`
+ * has the words. Notices wait in the database, so a kind or a field may be added but never renamed.
+ */
+export type Notice =
+  | { kind: 'prompt'; text: string }
+  | { kind: 'assignment'; taskId: number; subject: string; description: string }
+  | { kind: 'blocker-result'; taskId: number; subject: string; result: string }
+  | { kind: 'task-ready'; taskId: number; subject: string; description: string }
+  | { kind: 'task-still-open'; taskId: number }
+  | { kind: 'task-withdrawn'; taskId: number; commit: string }
+  | { kind: 'tasks-unfinished'; tasks: string }
+  | { kind: 'output-schema'; schema: JsonObject }
+  | { kind: 'output-invalid'; problem: string }
+  | { kind: 'landing-conflict'; files: string }
+  | { kind: 'landing-failed'; output: string }
+  | { kind: 'branch-red'; output: string }
+  | { kind: 'sync-failed'; output: string }
+  | { kind: 'conflict-markers'; files: string }
+  | { kind: 'refresh-postponed'; files: string }
+  | { kind: 'handover-conflict'; agent: string; files: string; ref: string }
+  | { kind: 'worktree-restored' }
+  | { kind: 'setup-failed'; output: string }
+  | { kind: 'revived'; error: string }
+  | { kind: 'reply-empty' }
+  | { kind: 'reply-cut' }
+  | { kind: 'call-cut' }
+  | { kind: 'call-interrupted' }
+  | { kind: 'call-repeated' };
+
+export type NoticeOf<Kind extends Notice['kind']> = Extract<Notice, { kind: Kind }>;

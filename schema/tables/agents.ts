@@ -1,0 +1,164 @@
+import { sql } from 'drizzle-orm';
+import { boolean, index, integer, primaryKey, text, unique, uuid } from 'drizzle-orm/pg-core';
+import type { AgentRole, AgentStatus, Failure, WaitingOn } from '../agent.ts';
+import type { JsonObject, PermissionMode } from '../fields.ts';
+import type { Snapshot } from '../files.ts';
+import type { Notice, NoticeOf } from '../notice.ts';
+import type { Block, Preamble, Role } from '../transcript.ts';
+import type { Spending } from '../usage.ts';
+import { bigNumber, json, muster, prose, time } from './columns.ts';
+import { teamReference } from './teams.ts';
+
+/** What the loop remembers between model calls that went wrong. A whole reply clears it. */
+export interface ReplyTrouble {
+  attempts?: number;
+  maxTokens?: number;
+  cutText?: string;
+  cuts?: number;
+  nudged?: boolean;
+  pauses?: number;
+}
+
+/** How often each guard against a forgetful or looping model has been touched. */
+export interface Strikes {
+  wakeUps?: number;
+  /** The team's `progress` when `wakeUps` began to count. */
+  progress?: number;
+  landings?: number;
+  outputs?: number;
+  remindedOfTask?: number;
+  workerDeaths?: number;
+  faults?: number;
+}
+
+export const agents = muster.table(
+  'agents',
+  {
+    id: bigNumber().primaryKey().generatedByDefaultAsIdentity(),
+    teamId: teamReference(),
+    name: text().notNull(),
+    type: prose().notNull(),
+    role: text().$type<AgentRole>().notNull(),
+    description: prose(),
+    parent: text(),
+    /** The parent's call that started or last resumed it. Running that call again finds it here. */
+    parentCall: text(),
+    parentToolUseId: prose(),
+    /** Its parent is parked on that call, and gets the answer as the call's result and not as mail. */
+    foreground: boolean().notNull().default(false),
+    depth: integer().notNull().default(0),
+    readOnly: boolean().notNull(),
+    model: prose(),
+    /** Null follows the team's setting. */
+    permissionMode: text().$type<PermissionMode>(),
+    maxTurns: integer(),
+    outputSchema: json().$type<JsonObject>(),
+
+    status: text().$type<AgentStatus>().notNull(),
+    waitingOn: text().$type<WaitingOn>(),
+    waitingFor: prose(),
+    wakeAt: time(),
+    queuedAt: time(),
+    /** The id of the job that was added for it, until a worker takes that job. */
+    job: uuid(),
+    worker: uuid(),
+    fence: integer().notNull().default(0),
+    /** The worker that last had its worktree. */
+    home: uuid(),
+    /** A background command ties it to `home`, until that command's files are checkpointed. */
+    pinned: boolean().notNull().default(false),
+
+    preamble: text(),
+    entries: integer().notNull().default(0),
+    turnIndex: integer().notNull().default(0),
+    lastRole: text().$type<Role>(),
+    startedCall: text(),
+    callStartedAt: time(),
+    /** The model has ended its turn, and what follows from that is not done yet. */
+    concluding: boolean().notNull().default(false),
+    notices: json().$type<Notice[]>().notNull(),
+    replyTrouble: json().$type<ReplyTrouble>().notNull(),
+    strikes: json().$type<Strikes>().notNull(),
+    /** It has mail, but the guard against fruitless wake-ups keeps it asleep. */
+    held: boolean().notNull().default(false),
+    shutdownAt: time(),
+    shutdownAgreed: boolean().notNull().default(false),
+
+    taskId: integer(),
+    /** The task that it was woken for and has not yet taken or left. */
+    offer: integer(),
+    offered: json().$type<number[]>().notNull(),
+
+    base: json().$type<Snapshot>().notNull(),
+    checkpoint: json().$type<Snapshot>().notNull(),
+    /** Its files are due to be merged with the team's head; with `force`, even if that leaves conflicts. */
+    refresh: text().$type<'try' | 'force'>(),
+    /** A subagent of it has completed with changes that are not in its files yet. */
+    incoming: boolean().notNull().default(false),
+    conflicts: json().$type<string[]>().notNull(),
+    handoverConflict: json().$type<NoticeOf<'handover-conflict'>>(),
+    /** Refs that it has been told of, which its repository must have wherever it is rebuilt. */
+    refs: json().$type<Record<string, string>>().notNull(),
+
+    result: prose(),
+    structuredOutput: json(),
+    hasAnswered: boolean().notNull().default(false),
+    error: prose(),
+    errorCode: text().$type<Failure['code']>(),
+    turns: integer().notNull().default(0),
+    spending: json().$type<Spending>().notNull(),
+    createdAt: time().notNull(),
+  },
+  (table) => [
+    unique().on(table.teamId, table.name),
+    index().on(table.teamId, table.id),
+    index().on(table.teamId, table.status, table.queuedAt),
+    index().on(table.teamId, table.parent),
+    index().on(table.worker).where(sql`worker is not null`),
+    index().on(table.job).where(sql`job is not null`),
+    index().on(table.wakeAt).where(sql`wake_at is not null`),
+    index().on(table.shutdownAt).where(sql`shutdown_at is not null`),
+    index().on(table.home).where(sql`pinned`),
+    index('agents_held_index').on(table.teamId).where(sql`held`),
+  ],
+);
+export type AgentRow = typeof agents.$inferSelect;
+
+export const agentReference = () =>
+  bigNumber()
+    .notNull()
+    .references(() => agents.id, { onDelete: 'cascade' });
+
+/** Append-only. Neighbouring entries of one role share a `turnIndex`, and are one turn to the model. */
+export const transcriptEntries = muster.table(
+  'transcript_entries',
+  {
+    agentId: agentReference(),
+    turnIndex: integer().notNull(),
+    position: integer().notNull(),
+    role: text().$type<Role>().notNull(),
+    content: json().$type<Block[]>().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.agentId, table.turnIndex, table.position] })],
+);
+
+export const preambles = muster.table('preambles', {
+  hash: text().primaryKey(),
+  content: json().$type<Preamble>().notNull(),
+});
+
+/** Background commands. */
+export const commands = muster.table(
+  'commands',
+  {
+    agentId: agentReference(),
+    name: text().notNull(),
+    teamId: teamReference(),
+    command: prose().notNull(),
+    worker: uuid().notNull(),
+    running: boolean().notNull(),
+    report: prose(),
+  },
+  (table) => [primaryKey({ columns: [table.agentId, table.name] }), index().on(table.teamId, table.running)],
+);
+export type CommandRow = typeof commands.$inferSelect;

@@ -1,0 +1,17 @@
+import { bigint, customType, pgSchema, timestamp } from 'drizzle-orm/pg-core';
+import { cleanText } from '../text.ts';
+
+export const muster = pgSchema('muster');
+
+/** Text from people, models and programs, cleaned on its way in so that no caller can forget to. */
+export const prose = customType<{ data: string }>({ dataType: () => 'text', toDriver: cleanText });
+
+/** JSON kept as its exact text: `jsonb` reorders keys, which would miss the prompt cache, and refuses NUL. */
+export const json = customType<{ data: unknown; driverData: string }>({
+  dataType: () => 'text',
+  toDriver: (value) => JSON.stringify(value),
+  fromDriver: (text) => JSON.parse(text),
+});
+
+export const time = () => timestamp({ withTimezone: true, precision: 3 });
+export const bigNumber = () => bigint({ mode: 'number' });

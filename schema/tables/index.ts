@@ -1,0 +1,5 @@
+export * from './agents.ts';
+export { muster } from './columns.ts';
+export * from './processes.ts';
+export * from './teams.ts';
+export * from './work.ts';

@@ -1,0 +1,95 @@
+import { boolean, index, integer, primaryKey, text, uuid } from 'drizzle-orm/pg-core';
+import type { EventType } from '../events.ts';
+import type { Snapshot, Source } from '../files.ts';
+import type { TeamSettings, TeamStatus } from '../team.ts';
+import type { Spending } from '../usage.ts';
+import { bigNumber, json, muster, prose, time } from './columns.ts';
+
+export const teams = muster.table(
+  'teams',
+  {
+    id: uuid().primaryKey(),
+    position: bigNumber().generatedByDefaultAsIdentity().unique(),
+    name: text().notNull().unique(),
+    settings: json().$type<TeamSettings>().notNull(),
+    env: json().$type<Record<string, string>>().notNull(),
+
+    status: text().$type<TeamStatus>().notNull(),
+    reason: prose(),
+    hasWork: boolean().notNull().default(false),
+    paused: boolean().notNull().default(false),
+    ended: text().$type<'failed' | 'stopped'>(),
+    /** Why the team ended, or a failure that no agent was left to hear of. */
+    trouble: prose(),
+    /** Counts changes to files and tasks, and outside input. Guards compare it with what it was. */
+    progress: bigNumber().notNull().default(0),
+    leadRemindedAt: bigNumber(),
+
+    source: json().$type<Source>().notNull(),
+    hub: text().notNull(),
+    base: text().notNull(),
+    head: json().$type<Snapshot>().notNull(),
+    /** The last verdict of `verify` on a head of this team. */
+    verdict: json().$type<{ commit: string; passed: boolean; output: string; leadTold?: boolean }>(),
+    /** `verify` has passed once, so from now on nothing red lands. */
+    wasGreen: boolean().notNull().default(false),
+    /** How often the lead has been handed a red head since someone outside last acted. */
+    redHeads: integer().notNull().default(0),
+    mergeWorker: uuid(),
+    mergeFence: integer().notNull().default(0),
+
+    /** Git refs are copies of this row and of the shelves. They are up to date when the two revisions agree. */
+    revision: integer().notNull().default(0),
+    publishedRevision: integer().notNull().default(0),
+    publishedHead: text(),
+    publishError: prose(),
+
+    result: prose(),
+    structuredOutput: json(),
+    turns: integer().notNull().default(0),
+    spending: json().$type<Record<string, Spending>>().notNull(),
+    spawned: integer().notNull().default(0),
+    lastTaskId: integer().notNull().default(0),
+    lastSeq: bigNumber().notNull().default(0),
+    createdAt: time().notNull().defaultNow(),
+    updatedAt: time().notNull().defaultNow(),
+  },
+  (table) => [index().on(table.status), index().on(table.hub)],
+);
+export type TeamRow = typeof teams.$inferSelect;
+
+export const teamReference = () =>
+  uuid()
+    .notNull()
+    .references(() => teams.id, { onDelete: 'cascade' });
+
+export const events = muster.table(
+  'events',
+  {
+    teamId: teamReference(),
+    seq: bigNumber().notNull(),
+    type: text().$type<EventType>().notNull(),
+    agent: text(),
+    data: json().notNull(),
+    at: time().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.teamId, table.seq] })],
+);
+
+export const includedFiles = muster.table(
+  'included_files',
+  { teamId: teamReference(), path: text().notNull(), mode: integer().notNull(), base64: text().notNull() },
+  (table) => [primaryKey({ columns: [table.teamId, table.path] })],
+);
+
+export const idempotencyKeys = muster.table(
+  'idempotency_keys',
+  {
+    key: text().primaryKey(),
+    teamId: teamReference(),
+    fingerprint: text().notNull(),
+    response: json(),
+    createdAt: time().notNull().defaultNow(),
+  },
+  (table) => [index().on(table.createdAt), index().on(table.teamId)],
+);

@@ -1,0 +1,116 @@
+import { sql } from 'drizzle-orm';
+import { boolean, index, integer, primaryKey, text } from 'drizzle-orm/pg-core';
+import type { JsonObject } from '../fields.ts';
+import type { Change } from '../files.ts';
+import type { MergeStatus } from '../merge.ts';
+import type { MessageType } from '../message.ts';
+import type { TaskStatus } from '../task.ts';
+import { bigNumber, json, muster, prose, time } from './columns.ts';
+import { teamReference } from './teams.ts';
+
+export const tasks = muster.table(
+  'tasks',
+  {
+    teamId: teamReference(),
+    id: integer().notNull(),
+    subject: prose().notNull(),
+    description: prose().notNull(),
+    activeForm: prose(),
+    status: text().$type<TaskStatus>().notNull(),
+    owner: text(),
+    agentType: prose(),
+    /** Muster has started an agent for it. It starts another only when someone sets the task to pending. */
+    dispatched: boolean().notNull().default(false),
+    blockedBy: json().$type<number[]>().notNull(),
+    blocks: json().$type<number[]>().notNull(),
+    /** How many of `blockedBy` are neither completed nor deleted, so that finding a ready task needs no join. */
+    openBlockers: integer().notNull(),
+    outputSchema: json().$type<JsonObject>(),
+    result: prose(),
+    structuredOutput: json(),
+    metadata: json().$type<JsonObject>().notNull(),
+    version: integer().notNull().default(1),
+    createdAt: time().notNull(),
+    updatedAt: time().notNull(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.teamId, table.id] }),
+    index().on(table.teamId, table.status, table.openBlockers, table.id),
+    index().on(table.teamId, table.owner),
+    index('tasks_undispatched_index').on(table.teamId, table.id).where(sql`agent_type is not null and not dispatched`),
+  ],
+);
+export type TaskRow = typeof tasks.$inferSelect;
+
+export const messages = muster.table(
+  'messages',
+  {
+    id: bigNumber().primaryKey().generatedByDefaultAsIdentity(),
+    teamId: teamReference(),
+    type: text().$type<MessageType>().notNull(),
+    sender: text().notNull(),
+    recipient: text().notNull(),
+    content: prose().notNull(),
+    summary: prose(),
+    requestId: prose(),
+    approve: boolean(),
+    createdAt: time().notNull(),
+    deliveredAt: time(),
+    returnedAt: time(),
+  },
+  (table) => [
+    index().on(table.teamId, table.id),
+    index().on(table.teamId, table.recipient, table.id).where(sql`delivered_at is null and returned_at is null`),
+    index().on(table.teamId, table.requestId).where(sql`request_id is not null`),
+  ],
+);
+export type MessageRow = typeof messages.$inferSelect;
+
+/** What a merge is asked to do. A `check` changes nothing: it runs `verify` on the head. */
+export type MergeWork =
+  | { kind: 'change'; change: Change; conflicts: string[]; result: string | null }
+  | { kind: 'sync'; commit: string }
+  | { kind: 'check' };
+
+export const merges = muster.table(
+  'merges',
+  {
+    id: bigNumber().primaryKey().generatedByDefaultAsIdentity(),
+    teamId: teamReference(),
+    kind: text().$type<MergeWork['kind']>().notNull(),
+    work: json().$type<MergeWork>().notNull(),
+    agent: text().notNull(),
+    /** The TaskUpdate call that is parked on it; null when the end of a turn queued it. */
+    call: text(),
+    taskId: integer(),
+    subject: prose().notNull(),
+    status: text().$type<MergeStatus>().notNull(),
+    attempts: integer().notNull().default(0),
+    commit: text(),
+    verified: boolean().notNull().default(false),
+    output: prose(),
+    conflicts: json().$type<string[]>().notNull(),
+    createdAt: time().notNull(),
+    finishedAt: time(),
+  },
+  (table) => [
+    index().on(table.teamId, table.id),
+    index().on(table.teamId, table.agent),
+    index('merges_open_index').on(table.teamId, table.id).where(sql`finished_at is null`),
+  ],
+);
+export type MergeRow = typeof merges.$inferSelect;
+
+/** Changes that will not land, kept under a ref. */
+export const shelves = muster.table(
+  'shelves',
+  {
+    teamId: teamReference(),
+    ref: text().notNull(),
+    commit: text().notNull(),
+    agent: text().notNull(),
+    taskId: integer(),
+    reason: prose().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.teamId, table.ref] })],
+);

@@ -1,0 +1,98 @@
+import { z } from 'zod';
+import {
+  Argument,
+  Count,
+  Name,
+  PermissionMode,
+  RequiredArgument,
+  RequiredLine,
+  RequiredText,
+  Text,
+  Time,
+} from './fields.ts';
+import { OutputSchema } from './output-schema.ts';
+import { ToolRule } from './tool-rule.ts';
+import { Usage } from './usage.ts';
+
+export const TeamStatus = z.enum(['idle', 'running', 'waiting', 'completed', 'stalled', 'failed', 'stopped']);
+export type TeamStatus = z.infer<typeof TeamStatus>;
+
+export const branchOf = (teamName: string): string => `muster/${teamName}`;
+
+/** What `PATCH` can change. Null switches a setting off. */
+export const TeamSettings = z.strictObject({
+  description: Text.nullable(),
+  verify: RequiredArgument.nullable(),
+  verifyOn: z.enum(['task', 'end']),
+  verifyTimeoutMs: z.int().min(1).max(86_400_000),
+  setup: RequiredArgument.nullable(),
+  model: RequiredLine.nullable(),
+  permissionMode: PermissionMode,
+  allowedTools: z.array(ToolRule).max(1_000),
+  disallowedTools: z.array(ToolRule).max(1_000),
+  maxTurns: Count.nullable(),
+  maxAgents: Count,
+  push: z.boolean(),
+});
+export type TeamSettings = z.infer<typeof TeamSettings>;
+
+export const DEFAULT_SETTINGS: TeamSettings = {
+  description: null,
+  verify: null,
+  verifyOn: 'task',
+  verifyTimeoutMs: 600_000,
+  setup: null,
+  model: null,
+  permissionMode: 'acceptEdits',
+  allowedTools: [],
+  disallowedTools: [],
+  maxTurns: null,
+  maxAgents: 16,
+  push: false,
+};
+
+const Environment = z.record(z.string().regex(/^[A-Za-z_]\w*$/, 'is not a variable name'), Argument);
+
+export const UpdateTeam = TeamSettings.extend({ env: Environment }).partial().meta({ id: 'UpdateTeam' });
+export type UpdateTeam = z.infer<typeof UpdateTeam>;
+
+export const CreateTeam = UpdateTeam.extend({
+  name: Name.optional(),
+  repo: RequiredArgument.optional(),
+  baseRef: RequiredArgument.optional(),
+  includeDirty: z.boolean().optional(),
+  prompt: RequiredText.optional(),
+  outputSchema: OutputSchema.optional(),
+}).meta({ id: 'CreateTeam' });
+export type CreateTeam = z.infer<typeof CreateTeam>;
+
+export const SyncTeam = z.strictObject({ ref: RequiredArgument.optional() });
+
+export const Team = z
+  .object({
+    ...TeamSettings.shape,
+    id: z.string(),
+    name: Name,
+    status: TeamStatus,
+    reason: z.string().nullable(),
+    repo: z.string().nullable(),
+    baseRef: z.string().nullable(),
+    base: z.string(),
+    branch: z.string(),
+    head: z.string(),
+    verified: z.boolean().meta({ description: 'Whether `verify` has passed on `head`.' }),
+    published: z.boolean().meta({ description: 'Whether `head` is on the branch in `repo`.' }),
+    envNames: z.array(z.string()),
+    result: z.string().nullable(),
+    structuredOutput: z.unknown(),
+    turns: z.int(),
+    usage: Usage,
+    costUsd: z.number(),
+    apiMs: z.number(),
+    modelUsage: z.record(z.string(), z.object({ usage: Usage, costUsd: z.number() })),
+    lastSeq: z.int(),
+    createdAt: Time,
+    updatedAt: Time,
+  })
+  .meta({ id: 'Team' });
+export type Team = z.infer<typeof Team>;

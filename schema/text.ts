@@ -1,0 +1,40 @@
+/** Text that both Postgres and the model's API accept: no NUL and no half of a surrogate pair. */
+export function cleanText(text: string): string {
+  return text.toWellFormed().replaceAll('\0', '\uFFFD');
+}
+
+/** The first `length` UTF-16 units, or one fewer where the cut would split a character. */
+export function headOf(text: string, length: number): string {
+  return text.slice(0, length).replace(/[\uD800-\uDBFF]$/, '');
+}
+
+export function tailOf(text: string, length: number): string {
+  return text.slice(Math.max(0, text.length - length)).replace(/^[\uDC00-\uDFFF]/, '');
+}
+
+export function clip(text: string, length: number): string {
+  return text.length <= length ? text : `${headOf(text, length - 1)}…`;
+}
+
+export function firstLine(text: string, length: number): string {
+  return clip(text.trimStart().split(/\r?\n/, 1)[0] ?? '', length);
+}
+
+/** "a, b, c and 7 more" */
+export function listSome(items: readonly string[], most = 20): string {
+  const shown = items.slice(0, most).join(', ');
+  return items.length > most ? `${shown} and ${items.length - most} more` : shown;
+}
+
+/** A copy of a JSON value with `change` applied to every string in it, keys included. */
+export function mapStrings<T>(value: T, change: (text: string) => string): T {
+  if (typeof value === 'string') return change(value) as T;
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change)) as T;
+  if (value === null || typeof value !== 'object') return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [change(key), mapStrings(item, change)])) as T;
+}
+
+/** Drops the user and password from any http(s) URL in `text`. */
+export function withoutCredentials(text: string): string {
+  return text.replace(/(https?:\/\/)[^\s/]+@/gi, '$1');
+}

@@ -1,0 +1,44 @@
+import type { ContentBlockParam, Tool } from '@anthropic-ai/sdk/resources/messages';
+import { z } from 'zod';
+
+export type Block = ContentBlockParam;
+export type Role = 'user' | 'assistant';
+
+export interface Turn {
+  role: Role;
+  content: Block[];
+}
+
+export const TranscriptTurn = z
+  .object({
+    index: z.int(),
+    role: z.enum(['user', 'assistant']),
+    content: z.array(z.object({ type: z.string() }).meta({ additionalProperties: true })),
+  })
+  .meta({ id: 'TranscriptTurn' });
+
+/** What a conversation began with. The API binds thinking blocks to it, so it never changes afterwards. */
+export interface Preamble {
+  system: string;
+  tools: Tool[];
+}
+
+export interface ToolCall {
+  /** The call's place in its conversation. Unlike the model's id, it is certain to be unique. */
+  key: string;
+  id: string;
+  name: string;
+  input: unknown;
+}
+
+export interface ToolResult {
+  text: string;
+  image?: { mediaType: 'image/png' | 'image/jpeg' | 'image/gif' | 'image/webp'; base64: string };
+  isError?: boolean;
+  /** The call was refused by a permission rule or mode. */
+  denied?: boolean;
+}
+
+export function textOf(content: readonly Block[]): string {
+  return content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n');
+}

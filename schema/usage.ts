@@ -1,0 +1,41 @@
+import { z } from 'zod';
+
+export const Usage = z
+  .object({
+    inputTokens: z.int(),
+    outputTokens: z.int(),
+    cacheReadInputTokens: z.int(),
+    cacheCreationInputTokens: z.int(),
+  })
+  .meta({ id: 'Usage' });
+export type Usage = z.infer<typeof Usage>;
+
+/** What model calls took. Money is whole nanodollars, in which every published token price is an integer. */
+export interface Spending extends Usage {
+  nanoUsd: number;
+  apiMs: number;
+}
+
+export const NO_SPENDING: Spending = {
+  inputTokens: 0,
+  outputTokens: 0,
+  cacheReadInputTokens: 0,
+  cacheCreationInputTokens: 0,
+  nanoUsd: 0,
+  apiMs: 0,
+};
+
+export function addSpending(a: Spending, b: Spending): Spending {
+  return {
+    inputTokens: a.inputTokens + b.inputTokens,
+    outputTokens: a.outputTokens + b.outputTokens,
+    cacheReadInputTokens: a.cacheReadInputTokens + b.cacheReadInputTokens,
+    cacheCreationInputTokens: a.cacheCreationInputTokens + b.cacheCreationInputTokens,
+    nanoUsd: a.nanoUsd + b.nanoUsd,
+    apiMs: a.apiMs + b.apiMs,
+  };
+}
+
+export function usageAndCost({ nanoUsd, apiMs: _, ...usage }: Spending): { usage: Usage; costUsd: number } {
+  return { usage, costUsd: nanoUsd / 1e9 };
+}

@@ -1,0 +1,15 @@
+import { z } from 'zod';
+import { Time } from './fields.ts';
+
+export const Worker = z
+  .object({
+    id: z.string(),
+    host: z.string(),
+    pid: z.int(),
+    concurrency: z.int(),
+    running: z.int().meta({ description: 'Agents that it holds now.' }),
+    startedAt: Time,
+    expiresAt: Time,
+  })
+  .meta({ id: 'Worker' });
+export type Worker = z.infer<typeof Worker>;
