@@ -1,0 +1,67 @@
+import { and, eq, type SQL } from 'drizzle-orm';
+import { type AgentRow, agents, type CommandRow, commands } from '../../schema/tables/index.ts';
+import { cleanText } from '../../schema/text.ts';
+import { post } from '../mail/post.ts';
+import type { Database } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { selectAgents } from './rows.ts';
+import { unpark } from './transitions.ts';
+
+const named = (agentId: number, name: string): SQL | undefined =>
+  and(eq(commands.agentId, agentId), eq(commands.name, cleanText(name)));
+const runningFor = (agent: AgentRow): SQL | undefined => and(eq(commands.agentId, agent.id), commands.running);
+
+/** Records a background command before it starts, pins the agent to its worker, and returns the command's name. */
+export async function registerCommand(tx: TeamTx, agent: AgentRow, worker: string, command: string): Promise<string> {
+  const name = `command-${(await tx.db.$count(commands, eq(commands.agentId, agent.id))) + 1}`;
+  await tx.db.insert(commands).values({ agentId: agent.id, teamId: tx.team.id, name, command, worker, running: true });
+  tx.updateAgent(agent, { pinned: true, home: worker });
+  return name;
+}
+
+export async function findCommand(tx: TeamTx, agent: AgentRow, name: string): Promise<CommandRow | undefined> {
+  return (await tx.db.select().from(commands).where(named(agent.id, name)))[0];
+}
+
+export async function runningCommands(tx: TeamTx, agent: AgentRow): Promise<CommandRow[]> {
+  return agent.pinned ? tx.db.select().from(commands).where(runningFor(agent)) : [];
+}
+
+export function commandsOn(db: Database, worker: string): Promise<Pick<CommandRow, 'teamId' | 'agentId' | 'name'>[]> {
+  return db
+    .select({ teamId: commands.teamId, agentId: commands.agentId, name: commands.name })
+    .from(commands)
+    .where(and(eq(commands.worker, worker), commands.running));
+}
+
+/** Marks a command as over without telling its agent. False when it was over already. */
+export async function closeCommand(tx: TeamTx, agentId: number, name: string, report: string): Promise<boolean> {
+  const closed = await tx.db
+    .update(commands)
+    .set({ running: false, report })
+    .where(and(named(agentId, name), commands.running))
+    .returning({ name: commands.name });
+  tx.stale.status = true;
+  return closed.length > 0;
+}
+
+/** A command's end comes to its agent as mail. */
+export async function finishCommand(tx: TeamTx, agentId: number, name: string, report: string): Promise<void> {
+  const [agent] = await selectAgents(tx, eq(agents.id, agentId));
+  if (!agent || !(await closeCommand(tx, agentId, name, report))) return;
+  await post(tx, agent, { type: 'command_result', sender: name, content: report });
+  unpark(tx, agent, 'output');
+}
+
+export const COMMAND_LOST = 'The command was lost with its worker, and its outcome is unknown. It was not run again.';
+
+export async function loseCommands(tx: TeamTx, agent: AgentRow): Promise<void> {
+  for (const { name } of await runningCommands(tx, agent)) await finishCommand(tx, agent.id, name, COMMAND_LOST);
+  tx.updateAgent(agent, { pinned: false });
+}
+
+export async function closeAllCommands(tx: TeamTx, agent: AgentRow): Promise<void> {
+  if (!agent.pinned) return;
+  await tx.db.update(commands).set({ running: false, report: 'Stopped with its agent.' }).where(runningFor(agent));
+  tx.updateAgent(agent, { pinned: false });
+}

@@ -1,0 +1,118 @@
+import { hasEnded } from '../../schema/agent.ts';
+import { hasChanges } from '../../schema/files.ts';
+import { LIMITS } from '../../schema/limits.ts';
+import type { Notice } from '../../schema/notice.ts';
+import { checkOutput } from '../../schema/output-schema.ts';
+import type { AgentRow, TaskRow } from '../../schema/tables/index.ts';
+import { listSome } from '../../schema/text.ts';
+import { hasUnreadMail } from '../mail/inbox.ts';
+import { queueChange } from '../merges/queue.ts';
+import { shelveChanges } from '../merges/shelves.ts';
+import { closeTask, outputSchemaProblem } from '../tasks/lifecycle.ts';
+import { getTask, saveTask, tasksOwnedBy } from '../tasks/rows.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { noteProgress } from '../teams/progress.ts';
+import { announce } from './announce.ts';
+import { runningCommands } from './commands.ts';
+import { failAgent, stopAgent } from './end.ts';
+import { activeSubagents, findAgent, overseersOf } from './rows.ts';
+import { park, setStatus, setStrikes, strike, tell } from './transitions.ts';
+
+/** These only colour the next step. They are no reason to take one. */
+const PASSIVE_NOTICES: Notice['kind'][] = ['worktree-restored', 'refresh-postponed', 'setup-failed', 'task-withdrawn'];
+
+/**
+ * Decides what follows the end of a turn: another step, a wait, a landing, or rest. The inbox is checked in the
+ * transaction that puts the agent to rest, so no mail slips in between. After a wait it simply runs again.
+ */
+export async function concludeTurn(tx: TeamTx, agent: AgentRow): Promise<void> {
+  if (agent.shutdownAgreed) return shutDown(tx, agent);
+  if (agent.notices.some(({ kind }) => !PASSIVE_NOTICES.includes(kind)) || (await hasUnreadMail(tx, agent))) {
+    return tx.updateAgent(agent, { concluding: false });
+  }
+  const awaited = [...(await activeSubagents(tx, agent)), ...(await runningCommands(tx, agent))];
+  if (awaited.length > 0) return park(tx, agent, { on: 'background', for: listSome(awaited.map(({ name }) => name)) });
+  // A command has just ended, and what it wrote is not checkpointed yet.
+  if (agent.pinned) return;
+
+  if (agent.outputSchema) {
+    const output = checkOutput(agent.outputSchema, agent.result ?? '');
+    tx.updateAgent(agent, { structuredOutput: output.valid ? output.value : null });
+    // A lead also ends its turn to wait. Its answer is judged once the team has nothing left to do.
+    if (!output.valid && agent.role !== 'lead') return rejectOutput(tx, agent, output.problem);
+  }
+  if (agent.taskId !== null) return concludeWithTask(tx, agent, await getTask(tx, agent.taskId));
+  if (agent.role === 'worker') await closeOutJob(tx, agent);
+  if (agent.role !== 'subagent' && hasChanges(agent)) return queueChange(tx, agent, { result: agent.result });
+  await rest(tx, agent);
+}
+
+export async function rejectOutput(tx: TeamTx, agent: AgentRow, problem: string): Promise<void> {
+  if (strike(tx, agent, 'outputs') > LIMITS.invalidOutputs) {
+    return failAgent(tx, agent, {
+      code: 'invalid_output',
+      message: `Its answer never matched the output schema: ${problem}`,
+    });
+  }
+  goOn(tx, agent, { kind: 'output-invalid', problem });
+}
+
+function goOn(tx: TeamTx, agent: AgentRow, notice: Notice): void {
+  tell(tx, agent, notice);
+  tx.updateAgent(agent, { concluding: false });
+}
+
+async function concludeWithTask(tx: TeamTx, agent: AgentRow, task: TaskRow): Promise<void> {
+  // A read-only agent has no TaskUpdate, and its answer is all of its work.
+  if (agent.role === 'worker' || agent.readOnly) {
+    const problem = outputSchemaProblem(task, agent.result);
+    if (problem) return rejectOutput(tx, agent, problem);
+    if (hasChanges(agent)) return queueChange(tx, agent, { task, result: agent.result });
+    await closeTask(tx, task, 'completed', agent.result);
+    return rest(tx, agent);
+  }
+  // A lead may well keep a task open while it waits for its team; `settle` reminds it when all goes quiet.
+  if (agent.role === 'lead') return rest(tx, agent);
+  if (agent.strikes.remindedOfTask !== task.id) {
+    setStrikes(tx, agent, { remindedOfTask: task.id });
+    return goOn(tx, agent, { kind: 'task-still-open', taskId: task.id });
+  }
+  const lapse = `${agent.name} ended its turn with task ${task.id} still in progress, after a reminder.`;
+  if ((await overseersOf(tx, agent)).length === 0) await closeTask(tx, task, 'failed', lapse);
+  await rest(tx, agent, lapse);
+}
+
+/** A worker's task was closed before its last turn. What the worker said and did since still belongs to that task. */
+async function closeOutJob(tx: TeamTx, worker: AgentRow): Promise<void> {
+  const [task] = await tasksOwnedBy(tx, worker.name);
+  if (!task) return;
+  if (task.result === null) await saveTask(tx, task, { result: worker.result });
+  if (task.status !== 'completed') await shelveChanges(tx, worker, `Task ${task.id} is ${task.status}.`);
+}
+
+async function shutDown(tx: TeamTx, agent: AgentRow): Promise<void> {
+  const mayLand = agent.taskId === null && agent.role !== 'subagent' && !agent.strikes.landings;
+  if (mayLand && hasChanges(agent)) return queueChange(tx, agent, { result: agent.result });
+  // With changes that cannot land, this is no longer a quiet shutdown, and its overseers must hear of it.
+  tx.updateAgent(agent, { shutdownAgreed: !hasChanges(agent) && agent.role !== 'subagent' });
+  await stopAgent(tx, agent, 'It agreed to shut down.');
+}
+
+async function rest(tx: TeamTx, agent: AgentRow, remark?: string): Promise<void> {
+  // An agent's first answer is news. Without this, a lead with a dozen readers would look as if it went in circles.
+  if (!agent.hasAnswered) noteProgress(tx);
+  tx.updateAgent(agent, { concluding: false, offer: null, hasAnswered: true });
+  setStrikes(tx, agent, { workerDeaths: 0, faults: 0, ...(agent.role !== 'lead' && { outputs: 0 }) });
+  const livesOn = agent.role === 'lead' || agent.role === 'teammate';
+  setStatus(tx, agent, livesOn ? 'idle' : 'completed');
+  tx.stale.dispatch = true;
+
+  if (agent.role === 'lead') tx.updateTeam({ result: agent.result, structuredOutput: agent.structuredOutput });
+  if (agent.role === 'subagent' && hasChanges(agent)) {
+    const parent = await findAgent(tx, agent.parent);
+    if (parent && !hasEnded(parent)) tx.updateAgent(parent, { incoming: true });
+    else await shelveChanges(tx, agent, 'Its parent has ended.');
+  }
+  const content = [remark, agent.result].filter(Boolean).join('\n\n') || '(no answer)';
+  await announce(tx, agent, { type: livesOn ? 'idle_notification' : 'agent_result', content });
+}

@@ -1,0 +1,73 @@
+import { and, eq, ne } from 'drizzle-orm';
+import { type Change, hasChanges, type Snapshot } from '../../schema/files.ts';
+import { type AgentRow, agents } from '../../schema/tables/index.ts';
+import { listSome } from '../../schema/text.ts';
+import { shelveChanges } from '../merges/shelves.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { noteProgress } from '../teams/progress.ts';
+import { getAgent, selectAgents } from './rows.ts';
+import { tell } from './transitions.ts';
+
+/** Its files must be brought up to date before it does anything else. */
+export const owesFileWork = (agent: AgentRow): boolean => agent.refresh !== null || agent.incoming;
+
+/** The checkpoint must be in the hub already. */
+export function recordCheckpoint(tx: TeamTx, agent: AgentRow, checkpoint: Snapshot): void {
+  if (checkpoint.commit === agent.checkpoint.commit) return;
+  if (checkpoint.tree !== agent.checkpoint.tree) noteProgress(tx);
+  tx.updateAgent(agent, { checkpoint });
+}
+
+export interface Refresh {
+  /** What the merge was computed from. */
+  from: Change;
+  /** Null when it was put off. */
+  to: Change | null;
+  conflicts: string[];
+}
+
+export function recordRefresh(tx: TeamTx, agent: AgentRow, { from, to, conflicts }: Refresh): void {
+  // Someone shelved its changes meanwhile. The refresh stays due, and is computed again.
+  if (agent.base.commit !== from.base.commit) return;
+  tx.updateAgent(agent, { refresh: null, ...to });
+  if (conflicts.length === 0) return;
+  if (to) tx.updateAgent(agent, { conflicts: [...new Set([...agent.conflicts, ...conflicts])] });
+  tell(tx, agent, { kind: to ? 'conflict-markers' : 'refresh-postponed', files: listSome(conflicts) });
+}
+
+/** The next completed subagent whose changes are not in this agent's files yet. */
+export async function nextHandover(tx: TeamTx, parent: AgentRow): Promise<AgentRow | undefined> {
+  const children = await selectAgents(
+    tx,
+    and(
+      eq(agents.parent, parent.name),
+      eq(agents.role, 'subagent'),
+      eq(agents.status, 'completed'),
+      ne(agents.base, agents.checkpoint),
+    ),
+  );
+  const next = children.find(hasChanges);
+  if (!next) tx.updateAgent(parent, { incoming: false });
+  return next;
+}
+
+export type Handover = { child: AgentRow } & ({ merged: Snapshot } | { conflicts: string[] });
+
+export async function recordHandover(tx: TeamTx, parent: AgentRow, handover: Handover): Promise<void> {
+  const child = await getAgent(tx, handover.child.name);
+  if ('merged' in handover) {
+    recordCheckpoint(tx, parent, handover.merged);
+    return tx.updateAgent(child, { base: handover.child.checkpoint, handoverConflict: null });
+  }
+  const shelf = await shelveChanges(tx, child, `They conflict with the files of its parent, ${parent.name}.`);
+  if (!shelf) return;
+  const notice = {
+    kind: 'handover-conflict',
+    agent: child.name,
+    files: listSome(handover.conflicts),
+    ref: shelf.ref,
+  } as const;
+  tx.updateAgent(parent, { refs: { ...parent.refs, [shelf.ref]: shelf.commit } });
+  if (child.foreground) tx.updateAgent(child, { handoverConflict: notice });
+  else tell(tx, parent, notice);
+}

@@ -1,0 +1,67 @@
+import { eq } from 'drizzle-orm';
+import { MusterError } from '../../schema/errors.ts';
+import { type AgentRow, agents, type TeamRow } from '../../schema/tables/index.ts';
+import type { AgentJob } from '../job-queue.ts';
+import type { Database, Store } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { inTeam } from '../transaction.ts';
+import { isWorkerRegistered } from '../workers.ts';
+import { selectAgents } from './rows.ts';
+import { setStatus } from './transitions.ts';
+
+export interface Lease {
+  teamId: string;
+  agentId: number;
+  fence: number;
+}
+
+/** The work now belongs to someone else, or to no one. Its former holder must simply let go. */
+export class LeaseLost extends Error {
+  constructor() {
+    super('The lease is no longer held');
+  }
+}
+
+export function rethrowDeletedAsLost(error: unknown): never {
+  throw error instanceof MusterError && error.code === 'team_not_found' ? new LeaseLost() : error;
+}
+
+/** Null when the job is out of date, or the agent is not this worker's to run. */
+export function acquireAgent(
+  store: Store,
+  job: AgentJob,
+  worker: string,
+): Promise<{ agent: AgentRow; team: TeamRow } | null> {
+  return inTeam(store, job.teamId, async (tx) => {
+    const [agent] = await selectAgents(tx, eq(agents.id, job.agentId));
+    if (!agent || agent.job === null || (agent.pinned && agent.home !== worker)) return null;
+    if (tx.team.paused) {
+      tx.updateAgent(agent, { job: null });
+      return null;
+    }
+    if (!(await isWorkerRegistered(tx.db, worker))) return null;
+    setStatus(tx, agent, 'running');
+    tx.updateAgent(agent, { worker });
+    return { agent, team: tx.team };
+  });
+}
+
+/** Every write of a running agent goes through here, so a worker that froze and woke up can change nothing. */
+export function underLease<T>(
+  store: Store,
+  lease: Lease,
+  work: (tx: TeamTx, agent: AgentRow) => Promise<T> | T,
+): Promise<T> {
+  return inTeam(store, lease.teamId, async (tx) => {
+    const [agent] = await selectAgents(tx, eq(agents.id, lease.agentId));
+    if (!agent || agent.fence !== lease.fence) throw new LeaseLost();
+    return work(tx, agent);
+  }).catch(rethrowDeletedAsLost);
+}
+
+export function leasesOf(db: Database, worker: string): Promise<Lease[]> {
+  return db
+    .select({ teamId: agents.teamId, agentId: agents.id, fence: agents.fence })
+    .from(agents)
+    .where(eq(agents.worker, worker));
+}

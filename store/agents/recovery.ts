@@ -1,0 +1,42 @@
+import { and, eq, or } from 'drizzle-orm';
+import { LIMITS } from '../../schema/limits.ts';
+import { type AgentRow, agents } from '../../schema/tables/index.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { loseCommands } from './commands.ts';
+import { failAgent } from './end.ts';
+import { selectAgents } from './rows.ts';
+import { enqueue, inMs, park, strike } from './transitions.ts';
+
+const FAULTS_BEFORE_FAILURE = 8;
+
+/** Hands on everything that a dead worker held in this team. */
+export async function recoverFromWorkerLoss(tx: TeamTx, worker: string): Promise<void> {
+  const held = or(eq(agents.worker, worker), and(agents.pinned, eq(agents.home, worker)));
+  for (const agent of await selectAgents(tx, held)) {
+    if (agent.pinned) await loseCommands(tx, agent);
+    if (agent.worker !== worker) continue;
+    const deaths = strike(tx, agent, 'workerDeaths');
+    if (deaths >= LIMITS.workerDeaths) {
+      const message = `Its worker died ${deaths} times in a row while running it, so it is probably what kills the worker.`;
+      await failAgent(tx, agent, { code: 'worker_deaths', message });
+    } else if (deaths < 3) {
+      enqueue(tx, agent);
+    } else {
+      // Coming back at different moments lets bystanders make progress before the culprit strikes again.
+      park(tx, agent, { on: 'retry', for: `its worker died ${deaths} times`, until: inMs(tx, Math.random() * 2_000) });
+    }
+  }
+}
+
+export interface Fault {
+  message: string;
+  /** A full disk or an absent server: someone will mend it, however long that takes. */
+  passing: boolean;
+}
+
+/** The agent's run broke off for a reason that is not the model's. It is tried again from its last commit. */
+export async function recordFault(tx: TeamTx, agent: AgentRow, { message, passing }: Fault): Promise<void> {
+  const faults = passing ? 4 : strike(tx, agent, 'faults');
+  if (faults >= FAULTS_BEFORE_FAILURE) return failAgent(tx, agent, { code: 'internal', message });
+  park(tx, agent, { on: 'retry', for: message, until: inMs(tx, 100 * 2 ** faults) });
+}

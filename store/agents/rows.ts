@@ -1,0 +1,103 @@
+import { and, eq, gt, inArray, ne, or, type SQL } from 'drizzle-orm';
+import { ACTIVE_STATUSES, type Agent, hasEnded, LEAD } from '../../schema/agent.ts';
+import { MusterError } from '../../schema/errors.ts';
+import type { Page, PageQuery } from '../../schema/fields.ts';
+import { type AgentRow, agents, type TeamRow } from '../../schema/tables/index.ts';
+import { cleanText, clip, listSome } from '../../schema/text.ts';
+import { readPage } from '../paging.ts';
+import type { Database } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { agentView } from '../views.ts';
+
+export const whereActive = inArray(agents.status, [...ACTIVE_STATUSES]);
+export const whereNotEnded = and(ne(agents.status, 'failed'), ne(agents.status, 'stopped'));
+
+export async function selectAgents(tx: TeamTx, where: SQL | undefined, limit?: number): Promise<AgentRow[]> {
+  await tx.flushAgents();
+  const query = tx.db
+    .select()
+    .from(agents)
+    .where(and(eq(agents.teamId, tx.team.id), where))
+    .orderBy(agents.id);
+  return (await (limit === undefined ? query : query.limit(limit))).map((row) => tx.track(row));
+}
+
+export async function findAgent(tx: TeamTx, name: string | null): Promise<AgentRow | undefined> {
+  return name === null ? undefined : (await selectAgents(tx, eq(agents.name, cleanText(name))))[0];
+}
+
+export async function getAgent(tx: TeamTx, name: string): Promise<AgentRow> {
+  const agent = await findAgent(tx, name);
+  if (!agent) throw await unknownMember(tx.db, tx.team, name);
+  return agent;
+}
+
+/** The lead that Muster runs, if the team has one that has not ended. */
+export async function findLead(tx: TeamTx): Promise<AgentRow | undefined> {
+  const lead = await findAgent(tx, LEAD);
+  return lead?.role === 'lead' && !hasEnded(lead) ? lead : undefined;
+}
+
+export function activeSubagents(tx: TeamTx, parent: AgentRow): Promise<AgentRow[]> {
+  return selectAgents(tx, and(eq(agents.parent, parent.name), eq(agents.role, 'subagent'), whereActive));
+}
+
+/** Who hears how an agent's work turned out: its parent, and for all but a subagent also the lead. */
+export async function overseersOf(tx: TeamTx, agent: AgentRow): Promise<AgentRow[]> {
+  const names = [agent.parent, agent.role === 'subagent' ? null : LEAD].filter((name) => name !== null);
+  return selectAgents(tx, and(inArray(agents.name, names), ne(agents.id, agent.id), whereNotEnded));
+}
+
+/** The lead, the agents above it, and whoever is outside the team may end an agent. */
+export async function assertAuthority(tx: TeamTx, actor: AgentRow, target: AgentRow): Promise<void> {
+  if (actor.id !== target.id && (actor.role === 'lead' || actor.role === 'external')) return;
+  for (let above = await findAgent(tx, target.parent); above; above = await findAgent(tx, above.parent)) {
+    if (above.id === actor.id) return;
+  }
+  const rule = actor.id === target.id ? 'An agent ends by giving its answer.' : 'Only its parent or the lead can.';
+  throw new MusterError('forbidden', `${actor.name} cannot stop ${target.name}. ${rule}`);
+}
+
+export async function readAgent(db: Database, team: TeamRow, name: string): Promise<AgentRow> {
+  const [agent] = await db
+    .select()
+    .from(agents)
+    .where(and(eq(agents.teamId, team.id), eq(agents.name, name)));
+  if (!agent) throw await unknownMember(db, team, name);
+  return agent;
+}
+
+export function listAgents(db: Database, team: TeamRow, page: PageQuery): Promise<Page<Agent>> {
+  const select = (after: number, limit: number): Promise<AgentRow[]> =>
+    db
+      .select()
+      .from(agents)
+      .where(and(eq(agents.teamId, team.id), gt(agents.id, after)))
+      .orderBy(agents.id)
+      .limit(limit);
+  return readPage(
+    page,
+    select,
+    (agent) => agent.id,
+    (agent) => agentView(agent, team),
+  );
+}
+
+/** Names of the members that mail is usually meant for: all that have not ended, less finished one-off agents. */
+export async function readRoster(db: Database, teamId: string): Promise<string[]> {
+  const members = await db
+    .select({ name: agents.name })
+    .from(agents)
+    .where(and(eq(agents.teamId, teamId), or(whereActive, eq(agents.status, 'idle'))))
+    .orderBy(agents.id)
+    .limit(200);
+  return members.map((member) => member.name);
+}
+
+async function unknownMember(db: Database, team: TeamRow, name: string): Promise<MusterError> {
+  const members = listSome(await readRoster(db, team.id), 50);
+  return new MusterError(
+    'agent_not_found',
+    `Team ${team.name} has no member "${clip(name, 80)}". Its members: ${members}.`,
+  );
+}

@@ -1,0 +1,160 @@
+import { and, eq, like } from 'drizzle-orm';
+import { type AgentRole, type CreateAgent, LEAD } from '../../schema/agent.ts';
+import { type AgentDefinition, DEFAULT_TYPE, findAgentType, LEAD_TYPE } from '../../schema/agent-types.ts';
+import { MusterError } from '../../schema/errors.ts';
+import type { JsonObject, PermissionMode } from '../../schema/fields.ts';
+import { LIMITS } from '../../schema/limits.ts';
+import type { Notice } from '../../schema/notice.ts';
+import { type AgentRow, agents } from '../../schema/tables/index.ts';
+import type { ToolCall } from '../../schema/transcript.ts';
+import { NO_SPENDING } from '../../schema/usage.ts';
+import { only } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { assertTeamLives, noteOutsideInput } from '../teams/progress.ts';
+import { agentView, modeOf } from '../views.ts';
+import { findAgent, selectAgents } from './rows.ts';
+import { enqueue, tell } from './transitions.ts';
+
+interface NewAgent
+  extends Partial<
+    Pick<
+      AgentRow,
+      'description' | 'model' | 'permissionMode' | 'maxTurns' | 'foreground' | 'parentCall' | 'parentToolUseId'
+    >
+  > {
+  name: string;
+  role: AgentRole;
+  type: Pick<AgentDefinition, 'name' | 'readOnly'>;
+  parent?: AgentRow;
+  outputSchema?: JsonObject;
+}
+
+export async function insertAgent(tx: TeamTx, { type, parent, ...fields }: NewAgent): Promise<AgentRow> {
+  if (await findAgent(tx, fields.name)) {
+    throw new MusterError('name_taken', `Team ${tx.team.name} already has a member named ${fields.name}.`);
+  }
+  const start = fields.role === 'subagent' && parent ? parent.checkpoint : tx.team.head;
+  const inserted = await tx.db
+    .insert(agents)
+    .values({
+      ...fields,
+      teamId: tx.team.id,
+      type: type.name,
+      readOnly: type.readOnly || parent?.readOnly === true,
+      parent: parent?.name,
+      depth: parent ? parent.depth + 1 : 0,
+      status: 'idle',
+      base: start,
+      checkpoint: start,
+      refresh: fields.role === 'subagent' ? null : 'try',
+      notices: fields.outputSchema ? [{ kind: 'output-schema', schema: fields.outputSchema }] : [],
+      replyTrouble: {},
+      strikes: {},
+      offered: [],
+      conflicts: [],
+      refs: {},
+      spending: NO_SPENDING,
+      createdAt: tx.now,
+    })
+    .returning();
+  const agent = tx.track(only(inserted));
+  tx.emit('agent.created', agentView(agent, tx.team), agent.name);
+  tx.stale.status = tx.stale.dispatch = true;
+  return agent;
+}
+
+export function start(tx: TeamTx, agent: AgentRow, ...notices: Notice[]): void {
+  tell(tx, agent, ...notices);
+  enqueue(tx, agent);
+}
+
+/** `stem-1`, `stem-2` and so on; with `bare`, `stem` itself while that is free. */
+export async function freeName(tx: TeamTx, stem: string, bare = false): Promise<string> {
+  const safeStem = stem
+    .toLowerCase()
+    .replace(/[^a-z0-9-]/g, '-')
+    .slice(0, 50);
+  if (bare && !(await findAgent(tx, safeStem))) return safeStem;
+  let number = await tx.db.$count(agents, and(eq(agents.teamId, tx.team.id), like(agents.name, `${safeStem}-%`)));
+  if (bare) number += 1;
+  do number += 1;
+  while (await findAgent(tx, `${safeStem}-${number}`));
+  return `${safeStem}-${number}`;
+}
+
+/** A client adds a member. With a name or without a prompt it is a teammate; otherwise it does one job. */
+export async function createAgent(tx: TeamTx, { external, prompt, ...request }: CreateAgent): Promise<AgentRow> {
+  assertTeamLives(tx);
+  noteOutsideInput(tx);
+  if (external) {
+    const { name, type = 'external', ...unused } = { ...request, ...(prompt && { prompt }) };
+    const [field] = Object.keys(unused);
+    if (field) throw new MusterError('invalid_request', `${field}: Muster does not run an external member.`);
+    return insertAgent(tx, {
+      name: name ?? (await freeName(tx, 'member')),
+      role: 'external',
+      type: { name: type, readOnly: false },
+    });
+  }
+  const isLead = request.name === LEAD;
+  const type = isLead && !request.type ? LEAD_TYPE : findAgentType(request.type ?? DEFAULT_TYPE);
+  const role = isLead ? 'lead' : request.name || !prompt ? 'teammate' : 'worker';
+  const agent = await insertAgent(tx, {
+    ...request,
+    name: request.name ?? (await freeName(tx, type.name)),
+    role,
+    type,
+  });
+  if (prompt) start(tx, agent, { kind: 'prompt', text: prompt });
+  return agent;
+}
+
+export interface Delegation {
+  call: ToolCall;
+  description: string;
+  prompt: string;
+  type?: string;
+  name?: string;
+  background: boolean;
+  model?: string;
+  mode?: PermissionMode;
+  maxTurns?: number;
+}
+
+export async function findChildOfCall(tx: TeamTx, parent: AgentRow, call: string): Promise<AgentRow | undefined> {
+  return (await selectAgents(tx, and(eq(agents.parent, parent.name), eq(agents.parentCall, call))))[0];
+}
+
+/** An agent starts another. With a name that is a teammate; otherwise a subagent. */
+export async function spawnChild(tx: TeamTx, parent: AgentRow, request: Delegation): Promise<AgentRow> {
+  if (parent.depth >= LIMITS.subagentDepth) {
+    throw new MusterError('limit_reached', `Agents nest at most ${LIMITS.subagentDepth} deep. Do this work yourself.`);
+  }
+  if (tx.team.spawned >= LIMITS.spawnedAgents) {
+    throw new MusterError('limit_reached', `This team has started its limit of ${LIMITS.spawnedAgents} agents.`);
+  }
+  if (request.name === LEAD) throw new MusterError('name_taken', `The name ${LEAD} is reserved.`);
+  const type = findAgentType(request.type ?? DEFAULT_TYPE);
+  const child = await insertAgent(tx, {
+    name: request.name ?? (await freeName(tx, type.name)),
+    role: request.name ? 'teammate' : 'subagent',
+    type,
+    parent,
+    parentCall: request.call.key,
+    parentToolUseId: request.call.id,
+    foreground: !request.name && !request.background,
+    description: request.description,
+    model: request.model === undefined || request.model === 'inherit' ? parent.model : request.model,
+    permissionMode: isStricter(request.mode, modeOf(parent, tx.team)) ? request.mode : parent.permissionMode,
+    maxTurns: request.maxTurns,
+  });
+  tx.updateTeam({ spawned: tx.team.spawned + 1 });
+  start(tx, child, { kind: 'prompt', text: request.prompt });
+  return child;
+}
+
+const MODES_BY_RIGHTS: PermissionMode[] = ['plan', 'dontAsk', 'default', 'acceptEdits', 'bypassPermissions'];
+
+function isStricter(mode: PermissionMode | undefined, than: PermissionMode): boolean {
+  return mode !== undefined && MODES_BY_RIGHTS.indexOf(mode) < MODES_BY_RIGHTS.indexOf(than);
+}

@@ -1,0 +1,68 @@
+import type { Notice } from '../../schema/notice.ts';
+import type { AgentRow, MessageRow } from '../../schema/tables/index.ts';
+import { clip, mapStrings } from '../../schema/text.ts';
+import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
+import { addSpending, NO_SPENDING, type Spending, usageAndCost } from '../../schema/usage.ts';
+import { takeMail } from '../mail/inbox.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { setStrikes } from './transitions.ts';
+
+const EVENT_TEXT_CHARS = 2_000;
+const clipForEvent = (text: string): string => clip(text, EVENT_TEXT_CHARS);
+
+export interface News {
+  notices: Notice[];
+  mail: MessageRow[];
+}
+
+/** The caller appends them to the transcript in this same transaction, which is what makes delivery exactly once. */
+export async function takeNews(tx: TeamTx, agent: AgentRow): Promise<News> {
+  const { notices } = agent;
+  if (notices.length > 0) tx.updateAgent(agent, { notices: [] });
+  return { notices, mail: await takeMail(tx, agent) };
+}
+
+/** Replies that are thrown away are paid for too. */
+export function recordSpending(tx: TeamTx, agent: AgentRow, model: string, spent: Spending): void {
+  const { spending } = tx.team;
+  const earlier = Object.hasOwn(spending, model) ? spending[model] : undefined;
+  tx.updateAgent(agent, { spending: addSpending(agent.spending, spent) });
+  tx.updateTeam({ spending: { ...spending, [model]: addSpending(earlier ?? NO_SPENDING, spent) } });
+}
+
+export interface TurnSummary {
+  model: string;
+  text: string;
+  stopReason: string;
+  spent: Spending;
+}
+
+export function countTurn(tx: TeamTx, agent: AgentRow, { model, text, stopReason, spent }: TurnSummary): void {
+  tx.updateAgent(agent, { turns: agent.turns + 1 });
+  tx.updateTeam({ turns: tx.team.turns + 1 });
+  const data = { index: agent.turnIndex, text: clipForEvent(text), stopReason, model, ...usageAndCost(spent) };
+  tx.emit('agent.turn', data, agent.name);
+}
+
+/** Does nothing when the call has been started before, as a parked call has. */
+export function markStarted(tx: TeamTx, agent: AgentRow, { key, id, name, input }: ToolCall): void {
+  if (agent.startedCall === key) return;
+  tx.updateAgent(agent, { startedCall: key, callStartedAt: tx.now });
+  tx.emit('tool.started', { id, name, input: mapStrings(input, clipForEvent) }, agent.name);
+}
+
+export function markFinished(tx: TeamTx, agent: AgentRow, call: ToolCall, result: ToolResult): void {
+  markStarted(tx, agent, call);
+  const { text, isError = false, denied = false } = result;
+  const input = mapStrings(call.input, clipForEvent);
+  tx.emit(
+    'tool.finished',
+    { id: call.id, name: call.name, input, output: clipForEvent(text), isError, denied },
+    agent.name,
+  );
+}
+
+/** The agent has got through a call with its worker alive. */
+export function clearCrashRecord(tx: TeamTx, agent: AgentRow): void {
+  if (agent.strikes.workerDeaths || agent.strikes.faults) setStrikes(tx, agent, { workerDeaths: 0, faults: 0 });
+}

@@ -1,0 +1,60 @@
+import { createHash } from 'node:crypto';
+import { and, eq, gt, lte } from 'drizzle-orm';
+import type { Page, PageQuery } from '../../schema/fields.ts';
+import { type AgentRow, preambles, transcriptEntries } from '../../schema/tables/index.ts';
+import type { Block, Preamble, Role, Turn } from '../../schema/transcript.ts';
+import { type Database, only } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+
+export async function appendEntry(tx: TeamTx, agent: AgentRow, role: Role, content: Block[]): Promise<void> {
+  const turnIndex = agent.turnIndex + (agent.lastRole === role ? 0 : 1);
+  tx.updateAgent(agent, { turnIndex, entries: agent.entries + 1, lastRole: role });
+  await tx.db
+    .insert(transcriptEntries)
+    .values({ agentId: agent.id, turnIndex, position: agent.entries, role, content });
+}
+
+/** Turns `after + 1` to `last`, counted from 1. */
+export async function readTurns(db: Database, agentId: number, after: number, last: number): Promise<Turn[]> {
+  if (last <= after) return [];
+  const { turnIndex, position } = transcriptEntries;
+  const entries = await db
+    .select()
+    .from(transcriptEntries)
+    .where(and(eq(transcriptEntries.agentId, agentId), gt(turnIndex, after), lte(turnIndex, last)))
+    .orderBy(turnIndex, position);
+  const turns: Turn[] = [];
+  for (const { role, content } of entries) addToTurns(turns, role, content);
+  return turns;
+}
+
+export function addToTurns(turns: Turn[], role: Role, content: Block[]): void {
+  const last = turns.at(-1);
+  if (last?.role === role) last.content.push(...content);
+  else turns.push({ role, content: [...content] });
+}
+
+export async function listTurns(
+  db: Database,
+  agent: AgentRow,
+  page: PageQuery,
+): Promise<Page<Turn & { index: number }>> {
+  const after = Number(page.cursor ?? 0);
+  const last = Math.min(after + page.limit, agent.turnIndex);
+  const turns = await readTurns(db, agent.id, after, last);
+  return {
+    data: turns.map((turn, offset) => ({ index: after + offset + 1, ...turn })),
+    nextCursor: last < agent.turnIndex ? String(last) : null,
+  };
+}
+
+/** Agents of one type share a row. It is written outside their teams' transactions, which must not wait on it. */
+export async function storePreamble(db: Database, content: Preamble): Promise<string> {
+  const hash = createHash('sha256').update(JSON.stringify(content)).digest('hex');
+  await db.insert(preambles).values({ hash, content }).onConflictDoNothing();
+  return hash;
+}
+
+export async function readPreamble(db: Database, hash: string): Promise<Preamble> {
+  return only(await db.select().from(preambles).where(eq(preambles.hash, hash))).content;
+}

@@ -1,0 +1,92 @@
+import type { AgentStatus, WaitingOn } from '../../schema/agent.ts';
+import { hasChanges } from '../../schema/files.ts';
+import { LIMITS } from '../../schema/limits.ts';
+import type { Notice } from '../../schema/notice.ts';
+import type { AgentRow, Strikes } from '../../schema/tables/index.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { findAgent } from './rows.ts';
+
+export interface Wait {
+  on: WaitingOn;
+  for: string;
+  /** When it wakes by itself. */
+  until?: Date;
+}
+
+/** The only place where an agent's status changes. Any change voids the lease that it ran under. */
+export function setStatus(tx: TeamTx, agent: AgentRow, status: AgentStatus, wait?: Wait): void {
+  tx.updateAgent(agent, {
+    status,
+    waitingOn: wait?.on ?? null,
+    waitingFor: wait?.for ?? null,
+    wakeAt: wait?.until ?? null,
+    queuedAt: status === 'queued' ? tx.now : null,
+    job: null,
+    worker: null,
+    fence: agent.fence + 1,
+  });
+  const { waitingOn, waitingFor, error } = agent;
+  tx.emit('agent.status', { status, waitingOn, waitingFor, error }, agent.name);
+  tx.stale.status = true;
+}
+
+export function enqueue(tx: TeamTx, agent: AgentRow): void {
+  if (!tx.team.hasWork) tx.updateTeam({ hasWork: true });
+  setStatus(tx, agent, 'queued');
+}
+
+export function park(tx: TeamTx, agent: AgentRow, wait: Wait): void {
+  setStatus(tx, agent, 'waiting', wait);
+  if (wait.until) setTimer(tx, wait.until);
+}
+
+export function setTimer(tx: TeamTx, at: Date): void {
+  const delayMs = Math.max(0, at.getTime() - tx.now.getTime()) + 1;
+  tx.jobs.push({ kind: 'timer', id: `timer-${tx.team.id}-${at.getTime()}`, teamId: tx.team.id, delayMs });
+}
+
+export const inMs = (tx: TeamTx, ms: number): Date => new Date(tx.now.getTime() + ms);
+
+/** A parked agent looks again at what it waits for, so waking it too early costs no model call. */
+export function unpark(tx: TeamTx, agent: AgentRow, on: WaitingOn): void {
+  if (agent.waitingOn === on) enqueue(tx, agent);
+}
+
+export function tell(tx: TeamTx, agent: AgentRow, ...notices: Notice[]): void {
+  tx.updateAgent(agent, { notices: [...agent.notices, ...notices] });
+}
+
+export function setStrikes(tx: TeamTx, agent: AgentRow, strikes: Strikes): void {
+  tx.updateAgent(agent, { strikes: { ...agent.strikes, ...strikes } });
+}
+
+/** Adds one to a guard's counter, and returns the new count. */
+export function strike(tx: TeamTx, agent: AgentRow, guard: 'landings' | 'outputs' | 'workerDeaths' | 'faults'): number {
+  const count = (agent.strikes[guard] ?? 0) + 1;
+  setStrikes(tx, agent, { [guard]: count });
+  return count;
+}
+
+/**
+ * Wakes an agent that has ended its turn, because it has mail or a notice. A busy one finds them at its next step.
+ * Agents that only keep waking each other are held back until something changes.
+ */
+export async function rouse(tx: TeamTx, agent: AgentRow): Promise<void> {
+  const isAsleep = agent.status === 'idle' || agent.status === 'completed' || agent.waitingOn === 'background';
+  if (agent.role === 'external' || !isAsleep) return;
+
+  const wakeUps = agent.strikes.progress === tx.team.progress ? (agent.strikes.wakeUps ?? 0) : 0;
+  tx.updateAgent(agent, { held: wakeUps >= LIMITS.fruitlessWakeUps });
+  tx.stale.status = true;
+  if (agent.held) return;
+  setStrikes(tx, agent, { wakeUps: wakeUps + 1, progress: tx.team.progress });
+
+  if (agent.role !== 'subagent') {
+    tx.updateAgent(agent, { refresh: agent.refresh ?? 'try' });
+  } else if (agent.status === 'completed') {
+    const start = hasChanges(agent) ? undefined : (await findAgent(tx, agent.parent))?.checkpoint;
+    tx.updateAgent(agent, { foreground: false, ...(start && { base: start, checkpoint: start }) });
+  }
+  tx.updateAgent(agent, { concluding: false });
+  enqueue(tx, agent);
+}

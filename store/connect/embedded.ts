@@ -1,0 +1,84 @@
+import { existsSync } from 'node:fs';
+import { mkdir, rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { PGlite } from '@electric-sql/pglite';
+import { createPostgresBackend, runMigrations, withBackend } from 'bullmq';
+import { drizzle } from 'drizzle-orm/pglite';
+import type { Logger } from 'pino';
+import { workers } from '../../schema/tables/index.ts';
+import { localBus } from '../bus.ts';
+import { JobQueue, type QueueBackend } from '../job-queue.ts';
+import type { Store } from '../store.ts';
+import { lockDirectory } from './directory-lock.ts';
+import { migrate } from './migrate.ts';
+import { PglitePool } from './pglite-pool.ts';
+
+const VACUUM_EVERY_MS = 60_000;
+
+/** PGlite with BullMQ on it, in a data directory that this process alone holds. */
+export async function openEmbedded(dataDir: string, log: Logger): Promise<Store> {
+  await mkdir(dataDir, { recursive: true, mode: 0o700 });
+  const unlock = lockDirectory(dataDir);
+  try {
+    return await open(await openPglite(join(dataDir, 'db')), log, unlock);
+  } catch (error) {
+    unlock();
+    throw error;
+  }
+}
+
+/** A new database is made aside and renamed, since one that was killed while it was being made never opens. */
+async function openPglite(directory: string): Promise<PGlite> {
+  if (!existsSync(directory)) {
+    const draft = `${directory}.new`;
+    await rm(draft, { recursive: true, force: true });
+    await (await PGlite.create(draft)).close();
+    await rename(draft, directory);
+  }
+  return PGlite.create(directory);
+}
+
+async function open(pglite: PGlite, log: Logger, unlock: () => void): Promise<Store> {
+  const db = drizzle(pglite, { casing: 'snake_case' });
+  const pool = new PglitePool(pglite).setMaxListeners(0);
+  await migrate(db);
+  await runMigrations(pool);
+  await pglite.exec('set search_path to bullmq, public');
+  // Whoever held the directory before is dead, so its leases need not run out.
+  await db.delete(workers);
+
+  const queue = new JobQueue(queueBackend(pool, log), log);
+  let vacuumedAt = Date.now();
+  return {
+    mode: 'embedded',
+    db,
+    controlDb: db,
+    queue,
+    bus: localBus(),
+    log,
+    // PGlite has no background processes: without this, dead rows and the write-ahead log grow for ever.
+    async maintain() {
+      if (Date.now() - vacuumedAt < VACUUM_EVERY_MS) return;
+      vacuumedAt = Date.now();
+      await pglite.exec('vacuum analyze');
+      await pglite.exec('checkpoint');
+    },
+    async close() {
+      await queue.close();
+      await pglite.close();
+      unlock();
+    },
+  };
+}
+
+function queueBackend(connection: PglitePool, log: Logger): QueueBackend {
+  const { Queue, Worker } = withBackend(createPostgresBackend);
+  const onError = (err: Error): void => log.warn({ err }, 'the queue reported an error');
+  return {
+    producer: (name) => new Queue(name, { connection }).on('error', onError),
+    consumer(name, concurrency, run) {
+      const worker = new Worker(name, run, { connection, concurrency }).on('error', onError);
+      return { close: () => worker.close(true) };
+    },
+  };
+}

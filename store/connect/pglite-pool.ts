@@ -1,0 +1,36 @@
+import { EventEmitter } from 'node:events';
+import type { PGlite } from '@electric-sql/pglite';
+import type { PgPool, PgPoolClient, PgQueryResult } from 'bullmq';
+
+/**
+ * PGlite in the shape of a `pg.Pool`, which is all that BullMQ's Postgres backend asks for. Every "connection" is
+ * PGlite's one session, so BullMQ's migrations, which open a transaction by hand, must run before anything else.
+ */
+export class PglitePool extends EventEmitter implements PgPool {
+  readonly #pglite: PGlite;
+
+  constructor(pglite: PGlite) {
+    super();
+    this.#pglite = pglite;
+  }
+
+  async query<Row>(text: string, params: readonly unknown[] = []): Promise<PgQueryResult<Row>> {
+    // Only the simple protocol takes several statements at once, as a migration has.
+    const result =
+      params.length > 0 ? await this.#pglite.query(text, [...params]) : (await this.#pglite.exec(text)).at(-1);
+    const rows = (result?.rows ?? []) as Row[];
+    return { rows, rowCount: result?.affectedRows || rows.length };
+  }
+
+  async connect(): Promise<PgPoolClient> {
+    const client = new EventEmitter();
+    const release = this.#pglite.onNotification((channel, payload) =>
+      client.emit('notification', { channel, payload }),
+    );
+    return Object.assign(client, { query: this.query.bind(this), release });
+  }
+
+  async end(): Promise<void> {
+    this.removeAllListeners();
+  }
+}

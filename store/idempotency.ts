@@ -1,0 +1,51 @@
+import { eq, lt, sql } from 'drizzle-orm';
+import { MusterError } from '../schema/errors.ts';
+import { idempotencyKeys } from '../schema/tables/index.ts';
+import type { Database } from './store.ts';
+import type { TeamTx } from './team-tx.ts';
+import { settle } from './teams/settle.ts';
+
+export interface RequestKey {
+  key: string;
+  /** Tells a repeated request from another one that reuses its key. */
+  fingerprint: string;
+}
+
+const mismatch = (): MusterError =>
+  new MusterError('idempotency_mismatch', 'This Idempotency-Key was already used for a different request.');
+
+export async function recallResponse<T>(db: Database, request: RequestKey | null): Promise<{ response: T } | null> {
+  if (!request) return null;
+  const [earlier] = await db.select().from(idempotencyKeys).where(eq(idempotencyKeys.key, request.key));
+  if (earlier && earlier.fingerprint !== request.fingerprint) throw mismatch();
+  return earlier ? { response: earlier.response as T } : null;
+}
+
+/**
+ * Makes a change at most once for a key. The response commits with the change, so no crash can part the two.
+ * `present` runs after the team has settled, and sees the status that the change led to.
+ */
+export async function once<Changed, T>(
+  tx: TeamTx,
+  request: RequestKey | null,
+  change: () => Promise<Changed> | Changed,
+  present: (changed: Changed) => T,
+): Promise<T> {
+  const earlier = await recallResponse<T>(tx.db, request);
+  if (earlier) return earlier.response;
+  const changed = await change();
+  await settle(tx);
+  const response = present(changed);
+  if (!request) return response;
+  const stored = await tx.db
+    .insert(idempotencyKeys)
+    .values({ ...request, teamId: tx.team.id, response })
+    .onConflictDoNothing()
+    .returning({ key: idempotencyKeys.key });
+  if (stored.length === 0) throw mismatch();
+  return response;
+}
+
+export async function forgetOldKeys(db: Database): Promise<void> {
+  await db.delete(idempotencyKeys).where(lt(idempotencyKeys.createdAt, sql`now() - interval '24 hours'`));
+}

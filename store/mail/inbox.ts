@@ -1,0 +1,85 @@
+import { and, eq, gt, inArray, isNull, type SQL } from 'drizzle-orm';
+import { hasEnded } from '../../schema/agent.ts';
+import { MusterError } from '../../schema/errors.ts';
+import type { Page, PageQuery } from '../../schema/fields.ts';
+import { type Message, SendableType } from '../../schema/message.ts';
+import { type AgentRow, type MessageRow, messages } from '../../schema/tables/index.ts';
+import { findAgent } from '../agents/rows.ts';
+import { readPage } from '../paging.ts';
+import type { Database } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { messageView } from '../views.ts';
+import { post } from './post.ts';
+
+const addressedTo = (agent: AgentRow): SQL | undefined =>
+  and(eq(messages.teamId, agent.teamId), eq(messages.recipient, agent.name));
+const unreadBy = (agent: AgentRow): SQL | undefined =>
+  and(addressedTo(agent), isNull(messages.deliveredAt), isNull(messages.returnedAt));
+const inOrder = (mail: MessageRow[]): MessageRow[] => mail.sort((a, b) => a.id - b.id);
+
+export async function hasUnreadMail(tx: TeamTx, agent: AgentRow): Promise<boolean> {
+  return (await tx.db.select({ id: messages.id }).from(messages).where(unreadBy(agent)).limit(1)).length > 0;
+}
+
+/** Marks unread mail as delivered, all of it or what `which` selects, and returns it in order. */
+export async function takeMail(tx: TeamTx, agent: AgentRow, which?: SQL): Promise<MessageRow[]> {
+  const mail = inOrder(
+    await tx.db
+      .update(messages)
+      .set({ deliveredAt: tx.now })
+      .where(and(unreadBy(agent), which))
+      .returning(),
+  );
+  for (const { id, sender } of mail)
+    tx.emit('message.delivered', { id: String(id), from: sender, to: agent.name }, agent.name);
+  return mail;
+}
+
+/** Acknowledging a message twice is harmless. Returns how many were new. */
+export async function acknowledgeMail(tx: TeamTx, agent: AgentRow, ids: string[]): Promise<number> {
+  if (agent.role !== 'external') {
+    throw new MusterError(
+      'wrong_recipient',
+      `Muster runs ${agent.name} and delivers its mail; only an external member acknowledges.`,
+    );
+  }
+  const chosen = inArray(messages.id, ids.map(Number));
+  const known = await tx.db
+    .select({ id: messages.id })
+    .from(messages)
+    .where(and(addressedTo(agent), chosen));
+  const knownIds = new Set(known.map(({ id }) => id));
+  const stranger = ids.find((id) => !knownIds.has(Number(id)));
+  if (stranger) throw new MusterError('not_found', `${agent.name} has no message ${stranger}.`);
+  return (await takeMail(tx, agent, chosen)).length;
+}
+
+/** What an ended agent had not read goes back to each sender. */
+export async function returnUnreadMail(tx: TeamTx, agent: AgentRow): Promise<void> {
+  const unread = await tx.db.update(messages).set({ returnedAt: tx.now }).where(unreadBy(agent)).returning();
+  for (const message of inOrder(unread)) {
+    const sender = SendableType.safeParse(message.type).success ? await findAgent(tx, message.sender) : undefined;
+    if (!sender || hasEnded(sender)) continue;
+    const summary = `${agent.name} ${agent.status} before it read this`;
+    await post(tx, sender, { type: 'undeliverable', sender: agent.name, summary, content: message.content });
+  }
+}
+
+function listWhere(db: Database, where: SQL | undefined, page: PageQuery): Promise<Page<Message>> {
+  const select = (after: number, limit: number): Promise<MessageRow[]> =>
+    db
+      .select()
+      .from(messages)
+      .where(and(where, gt(messages.id, after)))
+      .orderBy(messages.id)
+      .limit(limit);
+  return readPage(page, select, (message) => message.id, messageView);
+}
+
+export function listInbox(db: Database, agent: AgentRow, page: PageQuery): Promise<Page<Message>> {
+  return listWhere(db, unreadBy(agent), page);
+}
+
+export function listMessages(db: Database, teamId: string, page: PageQuery): Promise<Page<Message>> {
+  return listWhere(db, eq(messages.teamId, teamId), page);
+}

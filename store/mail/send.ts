@@ -1,0 +1,73 @@
+import { and, eq, ne, notInArray, or } from 'drizzle-orm';
+import { USER } from '../../schema/agent.ts';
+import { MusterError } from '../../schema/errors.ts';
+import type { SendMessage, SentMessage } from '../../schema/message.ts';
+import { type AgentRow, agents, type MessageRow } from '../../schema/tables/index.ts';
+import { getAgent, selectAgents, whereActive } from '../agents/rows.ts';
+import { only } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { assertTeamLives, noteOutsideInput } from '../teams/progress.ts';
+import { messageView } from '../views.ts';
+import { assertReachable, type Letter, post } from './post.ts';
+import { answerShutdown, requestShutdown } from './shutdown.ts';
+
+const invalid = (detail: string): MusterError => new MusterError('invalid_request', detail);
+
+/** Sends any of the five kinds of message, or fails at once. */
+export async function sendMessage(tx: TeamTx, request: SendMessage): Promise<SentMessage> {
+  const sender = await getAgent(tx, request.from ?? USER);
+  assertReachable(sender);
+  if (sender.role === 'external') noteOutsideInput(tx);
+  const type =
+    request.to === '*' && (request.type ?? 'message') === 'message' ? 'broadcast' : (request.type ?? 'message');
+  const letter = { ...checkFields(request, type), sender: sender.name };
+
+  const copies = await deliver(tx, sender, request.to, letter);
+  const recipients = copies.map((copy) => copy.recipient);
+  return { ...messageView(only(copies)), ...(type === 'broadcast' && { to: '*' }), recipients };
+}
+
+function checkFields(request: SendMessage, type: NonNullable<SendMessage['type']>): Omit<Letter, 'sender'> {
+  const { to, content = '', summary, requestId, approve } = request;
+  const isResponse = type === 'shutdown_response' || type === 'plan_approval_response';
+  if (isResponse && (requestId === undefined || approve === undefined))
+    throw invalid(`A ${type} needs a request id and "approve".`);
+  if (!isResponse && approve !== undefined) throw invalid(`"approve" belongs in a response, not in a ${type}.`);
+  if ((type === 'message' || type === 'broadcast') && content.trim() === '')
+    throw invalid('The message has no content.');
+  if (type === 'broadcast' && to !== undefined && to !== '*')
+    throw invalid('A broadcast goes to "*", not to one member.');
+  return { type, content, summary, requestId, approve };
+}
+
+async function deliver(tx: TeamTx, sender: AgentRow, to: string | undefined, letter: Letter): Promise<MessageRow[]> {
+  if (letter.type === 'broadcast') return broadcast(tx, sender, letter);
+  if (letter.type === 'shutdown_response') return [await answerShutdown(tx, sender, to, letter)];
+  if (to === undefined || to === '*') throw invalid(`A ${letter.type} needs one recipient in "to".`);
+  const recipient = await getAgent(tx, to);
+  assertReachable(recipient);
+  if (recipient.role !== 'external') assertTeamLives(tx);
+  if (recipient.id === sender.id && sender.role !== 'external')
+    throw new MusterError('wrong_recipient', 'An agent cannot mail itself.');
+  return [
+    letter.type === 'shutdown_request'
+      ? await requestShutdown(tx, sender, recipient, letter)
+      : await post(tx, recipient, letter),
+  ];
+}
+
+/** Reaches the team's standing members and its task workers. Subagents answer to their parent alone. */
+async function broadcast(tx: TeamTx, sender: AgentRow, letter: Letter): Promise<MessageRow[]> {
+  const members = await selectAgents(
+    tx,
+    and(
+      or(whereActive, eq(agents.status, 'idle')),
+      ne(agents.role, 'subagent'),
+      notInArray(agents.name, [sender.name, USER]),
+    ),
+  );
+  if (members.length === 0) throw new MusterError('wrong_recipient', 'There is no other member to broadcast to.');
+  const copies: MessageRow[] = [];
+  for (const member of members) copies.push(await post(tx, member, letter));
+  return copies;
+}

@@ -1,0 +1,70 @@
+import { and, eq, inArray } from 'drizzle-orm';
+import { hasEnded, isActive } from '../../schema/agent.ts';
+import { MusterError } from '../../schema/errors.ts';
+import { LIMITS } from '../../schema/limits.ts';
+import { type AgentRow, type MessageRow, messages } from '../../schema/tables/index.ts';
+import { stopAgent } from '../agents/end.ts';
+import { assertAuthority, getAgent } from '../agents/rows.ts';
+import { inMs, setTimer } from '../agents/transitions.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { assertReachable, type Letter, post } from './post.ts';
+
+/** The recipient agrees or refuses. If Muster runs it and it does neither by the deadline, it is stopped. */
+export async function requestShutdown(
+  tx: TeamTx,
+  sender: AgentRow,
+  recipient: AgentRow,
+  letter: Letter,
+): Promise<MessageRow> {
+  await assertAuthority(tx, sender, recipient);
+  if (recipient.role !== 'external' && recipient.shutdownAt === null) {
+    const deadline = inMs(tx, LIMITS.shutdownDeadlineMs);
+    tx.updateAgent(recipient, { shutdownAt: deadline });
+    setTimer(tx, deadline);
+  }
+  return post(tx, recipient, { ...letter, requestId: letter.requestId ?? `shutdown-${tx.team.lastSeq}` });
+}
+
+export async function answerShutdown(
+  tx: TeamTx,
+  agent: AgentRow,
+  to: string | undefined,
+  letter: Letter,
+): Promise<MessageRow> {
+  const request = await findOpenRequest(tx, agent, letter.requestId ?? '');
+  if (to !== undefined && to !== request.sender) {
+    throw new MusterError(
+      'wrong_recipient',
+      `${request.requestId} came from ${request.sender}, so the answer goes there.`,
+    );
+  }
+  const requester = await getAgent(tx, request.sender);
+  assertReachable(requester);
+  const response = await post(tx, requester, letter);
+  tx.updateAgent(agent, { shutdownAt: null, shutdownAgreed: letter.approve === true });
+  tx.stale.status = true;
+  // One that is at work lands its changes first, and stops when its turn concludes.
+  if (letter.approve && !isActive(agent) && !hasEnded(agent)) await stopAgent(tx, agent, 'It agreed to shut down.');
+  return response;
+}
+
+async function findOpenRequest(tx: TeamTx, agent: AgentRow, requestId: string): Promise<MessageRow> {
+  const thread = await tx.db
+    .select()
+    .from(messages)
+    .where(
+      and(
+        eq(messages.teamId, tx.team.id),
+        eq(messages.requestId, requestId),
+        inArray(messages.type, ['shutdown_request', 'shutdown_response']),
+      ),
+    )
+    .orderBy(messages.id);
+  const last = thread.findLast(
+    ({ type, sender, recipient }) => (type === 'shutdown_request' ? recipient : sender) === agent.name,
+  );
+  if (!last) throw new MusterError('request_not_found', `${agent.name} was sent no shutdown request "${requestId}".`);
+  if (last.type === 'shutdown_response')
+    throw new MusterError('already_answered', `${requestId} has been answered already.`);
+  return last;
+}

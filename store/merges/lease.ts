@@ -1,0 +1,35 @@
+import { eq } from 'drizzle-orm';
+import { type TeamRow, teams } from '../../schema/tables/index.ts';
+import type { JobOf } from '../job-queue.ts';
+import type { Database } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { isWorkerRegistered } from '../workers.ts';
+
+export interface MergeLease {
+  teamId: string;
+  fence: number;
+}
+
+export function mergeJob({ id, mergeFence }: Pick<TeamRow, 'id' | 'mergeFence'>): JobOf<'merge'> {
+  return { kind: 'merge', id: `merge-${id}-${mergeFence}`, teamId: id };
+}
+
+export function requestMergeJob(tx: TeamTx): void {
+  if (tx.team.mergeWorker === null) tx.jobs.push(mergeJob(tx.team));
+}
+
+/** One worker at a time runs a team's merge queue. */
+export async function acquireMergeQueue(tx: TeamTx, worker: string): Promise<MergeLease | null> {
+  if (tx.team.mergeWorker !== null || tx.team.paused || !(await isWorkerRegistered(tx.db, worker))) return null;
+  tx.updateTeam({ mergeWorker: worker, mergeFence: tx.team.mergeFence + 1 });
+  return { teamId: tx.team.id, fence: tx.team.mergeFence };
+}
+
+/** If merges are still open, the sweep finds the queue a new holder. */
+export function releaseMergeQueue(tx: TeamTx): undefined {
+  tx.updateTeam({ mergeWorker: null, mergeFence: tx.team.mergeFence + 1 });
+}
+
+export function mergeLeasesOf(db: Database, worker: string): Promise<MergeLease[]> {
+  return db.select({ teamId: teams.id, fence: teams.mergeFence }).from(teams).where(eq(teams.mergeWorker, worker));
+}

@@ -1,0 +1,92 @@
+import { and, eq, gt, isNull, ne, type SQL } from 'drizzle-orm';
+import type { Page, PageQuery } from '../../schema/fields.ts';
+import type { Merge } from '../../schema/merge.ts';
+import { type AgentRow, type MergeRow, type MergeWork, merges, type TaskRow } from '../../schema/tables/index.ts';
+import { firstLine } from '../../schema/text.ts';
+import { park } from '../agents/transitions.ts';
+import { readPage } from '../paging.ts';
+import { type Database, only } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { mergeView } from '../views.ts';
+import { requestMergeJob } from './lease.ts';
+
+const SUBJECT_CHARS = 72;
+
+type NewMerge = Pick<MergeRow, 'work' | 'agent' | 'subject'> & Partial<Pick<MergeRow, 'call' | 'taskId'>>;
+
+export async function queueMerge(tx: TeamTx, fields: NewMerge): Promise<MergeRow> {
+  const values = {
+    ...fields,
+    teamId: tx.team.id,
+    kind: fields.work.kind,
+    status: 'queued' as const,
+    conflicts: [],
+    createdAt: tx.now,
+  };
+  const merge = only(await tx.db.insert(merges).values(values).returning());
+  reportMerge(tx, merge);
+  requestMergeJob(tx);
+  return merge;
+}
+
+/** Queues an agent's changes and parks it until they have landed or come back. */
+export async function queueChange(
+  tx: TeamTx,
+  agent: AgentRow,
+  { task, result, call }: { task?: TaskRow; result: string | null; call?: string },
+): Promise<void> {
+  const { base, checkpoint, conflicts } = agent;
+  const work: MergeWork = { kind: 'change', change: { base, checkpoint }, conflicts, result };
+  const title = task?.subject ?? agent.description ?? `Changes by ${agent.name}`;
+  const merge = await queueMerge(tx, {
+    work,
+    agent: agent.name,
+    subject: firstLine(title, SUBJECT_CHARS),
+    call,
+    taskId: task?.id,
+  });
+  park(tx, agent, { on: 'merge', for: merge.subject });
+}
+
+export async function saveMerge(tx: TeamTx, merge: MergeRow, changes: Partial<MergeRow>): Promise<void> {
+  Object.assign(merge, only(await tx.db.update(merges).set(changes).where(eq(merges.id, merge.id)).returning()));
+  reportMerge(tx, merge);
+}
+
+function reportMerge(tx: TeamTx, merge: MergeRow): void {
+  if (merge.kind !== 'check') tx.emit('merge.updated', mergeView(merge), merge.agent);
+  tx.stale.status = true;
+}
+
+export function openMerges(tx: TeamTx, where?: SQL, limit = 1): Promise<MergeRow[]> {
+  return tx.db
+    .select()
+    .from(merges)
+    .where(and(eq(merges.teamId, tx.team.id), isNull(merges.finishedAt), where))
+    .orderBy(merges.id)
+    .limit(limit);
+}
+
+/** Takes open merges out of the queue. A worker that is verifying one finds it closed, and lands nothing. */
+export async function cancelMerges(tx: TeamTx, reason: string, agent?: string): Promise<void> {
+  for (const merge of await openMerges(tx, agent === undefined ? undefined : eq(merges.agent, agent), 10_000)) {
+    await saveMerge(tx, merge, { status: 'failed', output: `Withdrawn. ${reason}`, finishedAt: tx.now });
+    tx.signals.push(['workers', { type: 'withdrawn', mergeId: merge.id }]);
+  }
+}
+
+export async function findMergeOfCall(tx: TeamTx, agent: AgentRow, call: string): Promise<MergeRow | undefined> {
+  const ofCall = and(eq(merges.teamId, tx.team.id), eq(merges.agent, agent.name), eq(merges.call, call));
+  return (await tx.db.select().from(merges).where(ofCall))[0];
+}
+
+export function listMerges(db: Database, teamId: string, page: PageQuery): Promise<Page<Merge>> {
+  const select = (after: number, limit: number): Promise<MergeRow[]> =>
+    db
+      .select()
+      .from(merges)
+      .where(and(eq(merges.teamId, teamId), ne(merges.kind, 'check'), gt(merges.id, after)))
+      .orderBy(merges.id)
+      .limit(limit);
+  return readPage(page, select, (merge) => merge.id, mergeView);
+}

@@ -1,0 +1,39 @@
+import { eq } from 'drizzle-orm';
+import { hasChanges } from '../../schema/files.ts';
+import type { Shelf } from '../../schema/merge.ts';
+import { type AgentRow, shelves } from '../../schema/tables/index.ts';
+import { setStrikes, unpark } from '../agents/transitions.ts';
+import type { Database } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { reviseRefs } from '../teams/progress.ts';
+import { cancelMerges } from './queue.ts';
+
+/** Sets an agent's changes aside under a ref; at its next step its files are the team's head. Null if it has none. */
+export async function shelveChanges(tx: TeamTx, agent: AgentRow, reason: string): Promise<Shelf | null> {
+  if (!hasChanges(agent)) return null;
+  await cancelMerges(tx, reason, agent.name);
+  unpark(tx, agent, 'merge');
+  const { commit } = agent.checkpoint;
+  const kept = { ref: `refs/shelved/${agent.name}-${commit.slice(0, 8)}`, commit, agent: agent.name, reason };
+  await tx.db
+    .insert(shelves)
+    .values({ ...kept, teamId: tx.team.id, taskId: agent.taskId })
+    .onConflictDoNothing();
+  const shelf = { ...kept, taskId: agent.taskId?.toString() ?? null };
+  tx.emit('work.shelved', shelf, agent.name);
+  reviseRefs(tx);
+  tx.updateAgent(agent, { base: agent.checkpoint, conflicts: [], refresh: agent.role === 'subagent' ? null : 'try' });
+  setStrikes(tx, agent, { landings: 0 });
+  return shelf;
+}
+
+export async function listShelves(db: Database, teamId: string): Promise<Shelf[]> {
+  const rows = await db.select().from(shelves).where(eq(shelves.teamId, teamId)).orderBy(shelves.ref);
+  return rows.map(({ ref, commit, agent, taskId, reason }) => ({
+    ref,
+    commit,
+    agent,
+    taskId: taskId?.toString() ?? null,
+    reason,
+  }));
+}

@@ -1,0 +1,29 @@
+import type { PgDatabase, PgQueryResultHKT } from 'drizzle-orm/pg-core';
+import type { Logger } from 'pino';
+import type { Bus } from './bus.ts';
+import type { JobQueue } from './job-queue.ts';
+
+/** A connection pool or an open transaction, on either driver. */
+export type Database = PgDatabase<PgQueryResultHKT>;
+
+/** The open connections. Every operation is a function that takes this, or a `TeamTx`. */
+export interface Store {
+  mode: 'embedded' | 'cluster';
+  db: Database;
+  /** For heartbeats, which must get through when every pooled connection waits for a lock. */
+  controlDb: Database;
+  queue: JobQueue;
+  bus: Bus;
+  log: Logger;
+  /** Fails while Redis is unreachable. Embedded mode has none. */
+  checkRedis?(): Promise<void>;
+  /** Upkeep that this kind of database does not do by itself. Cheap to call often. */
+  maintain(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** For statements that are certain to return a row. */
+export function only<T>([row]: T[]): T {
+  if (row === undefined) throw new Error('A statement that always returns a row returned none');
+  return row;
+}

@@ -1,0 +1,58 @@
+import { MusterError } from '../../schema/errors.ts';
+import { hasChanges } from '../../schema/files.ts';
+import type { AgentRow, MergeRow } from '../../schema/tables/index.ts';
+import type { UpdateTask } from '../../schema/task.ts';
+import { listSome } from '../../schema/text.ts';
+import { activeSubagents } from '../agents/rows.ts';
+import { park } from '../agents/transitions.ts';
+import { findMergeOfCall, queueChange } from '../merges/queue.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { getTask } from './rows.ts';
+import { assertCompletable, updateTask } from './update.ts';
+
+export type Completion = { state: 'parked' } | { state: 'completed' } | { state: 'merged'; merge: MergeRow };
+
+/**
+ * An agent's call to complete a task. With changes to land, the agent parks and the call runs again when the merge
+ * queue has decided; it is the landing that completes the task.
+ */
+export async function completeAsAgent(
+  tx: TeamTx,
+  agent: AgentRow,
+  call: string,
+  id: string,
+  request: UpdateTask,
+): Promise<Completion> {
+  const merge = await findMergeOfCall(tx, agent, call);
+  if (merge?.finishedAt) return { state: 'merged', merge };
+  if (merge) {
+    park(tx, agent, { on: 'merge', for: merge.subject });
+    return { state: 'parked' };
+  }
+
+  const task = await getTask(tx, id);
+  const isOwnWork = task.status !== 'completed' && (task.owner === null || task.owner === agent.name);
+  if (isOwnWork) {
+    if (agent.role === 'subagent') {
+      throw new MusterError(
+        'forbidden',
+        'Your changes go to your parent, so it completes the task. Give it your answer.',
+      );
+    }
+    const helpers = (await activeSubagents(tx, agent)).filter((child) => !child.readOnly);
+    if (helpers.length > 0) {
+      park(tx, agent, { on: 'subagents', for: listSome(helpers.map(({ name }) => name)) });
+      return { state: 'parked' };
+    }
+  }
+  if (!isOwnWork || !hasChanges(agent)) {
+    await updateTask(tx, id, { ...(isOwnWork && { owner: agent.name }), ...request, status: 'completed' }, agent);
+    return { state: 'completed' };
+  }
+
+  const { result = task.result, ...rest } = request;
+  const claimed = await updateTask(tx, id, { ...rest, owner: agent.name, status: 'in_progress' }, agent);
+  await assertCompletable(tx, claimed, result);
+  await queueChange(tx, agent, { task: claimed, result, call });
+  return { state: 'parked' };
+}

@@ -1,0 +1,44 @@
+import { findAgentType } from '../../schema/agent-types.ts';
+import { MusterError } from '../../schema/errors.ts';
+import { type TaskRow, tasks } from '../../schema/tables/index.ts';
+import type { CreateTask } from '../../schema/task.ts';
+import { only } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { assertTeamLives } from '../teams/progress.ts';
+import { countOpen, linkBlockers, toIds } from './graph.ts';
+import { getOwner } from './lifecycle.ts';
+import { getTasks, reportTask } from './rows.ts';
+
+export async function createTask(tx: TeamTx, request: CreateTask): Promise<TaskRow> {
+  assertTeamLives(tx);
+  if (request.owner && request.agentType) {
+    throw new MusterError(
+      'invalid_request',
+      'Give a task an owner or an agentType, not both: the type starts its own owner.',
+    );
+  }
+  if (request.owner) await getOwner(tx, request.owner);
+  const blockers = await getTasks(tx, toIds(request.blockedBy));
+  tx.updateTeam({ lastTaskId: tx.team.lastTaskId + 1, hasWork: true });
+  const inserted = await tx.db
+    .insert(tasks)
+    .values({
+      ...request,
+      teamId: tx.team.id,
+      id: tx.team.lastTaskId,
+      description: request.description ?? '',
+      status: 'pending',
+      agentType: request.agentType && findAgentType(request.agentType).name,
+      blockedBy: blockers.map(({ id }) => id),
+      blocks: [],
+      openBlockers: countOpen(blockers),
+      metadata: request.metadata ?? {},
+      createdAt: tx.now,
+      updatedAt: tx.now,
+    })
+    .returning();
+  const task = only(inserted);
+  reportTask(tx, 'task.created', task);
+  await linkBlockers(tx, task.id, blockers);
+  return task;
+}

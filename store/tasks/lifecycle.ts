@@ -1,0 +1,120 @@
+import { and, eq, inArray } from 'drizzle-orm';
+import { hasEnded } from '../../schema/agent.ts';
+import { MusterError } from '../../schema/errors.ts';
+import type { Notice } from '../../schema/notice.ts';
+import { checkOutput } from '../../schema/output-schema.ts';
+import { type AgentRow, type TaskRow, tasks } from '../../schema/tables/index.ts';
+import { clip, listSome } from '../../schema/text.ts';
+import { findAgent, getAgent } from '../agents/rows.ts';
+import { rouse, setStrikes, tell } from '../agents/transitions.ts';
+import { assertReachable } from '../mail/post.ts';
+import { shelveChanges } from '../merges/shelves.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { adjustDependants } from './graph.ts';
+import { getTasks, isResolved, saveTask, selectTasks } from './rows.ts';
+
+const BLOCKER_RESULTS_CHARS = 200_000;
+
+export async function getOwner(tx: TeamTx, name: string): Promise<AgentRow> {
+  const owner = await getAgent(tx, name);
+  assertReachable(owner);
+  if (owner.role === 'subagent') {
+    throw new MusterError(
+      'wrong_recipient',
+      `${name} is a subagent. Its changes go to its parent, so its parent must hold the task.`,
+    );
+  }
+  return owner;
+}
+
+export async function assertUnblocked(tx: TeamTx, task: TaskRow): Promise<void> {
+  if (task.openBlockers === 0) return;
+  const open = (await getTasks(tx, task.blockedBy)).filter((blocker) => !isResolved(blocker));
+  throw new MusterError(
+    'task_blocked',
+    `Task ${task.id} is blocked by ${listSome(open.map(({ id, status }) => `task ${id} (${status})`))}.`,
+  );
+}
+
+/** Claims a task for `owner`, or says why not. `changes` go into the same version. */
+export async function startTask(
+  tx: TeamTx,
+  task: TaskRow,
+  owner: AgentRow,
+  changes: Partial<TaskRow> = {},
+): Promise<void> {
+  if (task.status === 'in_progress' || (task.owner !== null && task.owner !== owner.name && !('owner' in changes))) {
+    throw new MusterError('task_taken', `Task ${task.id} is taken: it is ${task.status} and belongs to ${task.owner}.`);
+  }
+  if (task.status !== 'pending')
+    throw new MusterError('task_closed', `Task ${task.id} is ${task.status}. Set it to pending first.`);
+  await assertUnblocked(tx, { ...task, ...changes });
+  if (owner.role !== 'external') {
+    if (owner.taskId !== null) {
+      throw new MusterError(
+        'owner_busy',
+        `${owner.name} already has task ${owner.taskId} in progress, and does one at a time.`,
+      );
+    }
+    tx.updateAgent(owner, { taskId: task.id, offer: null, offered: [], refresh: owner.refresh ?? 'try' });
+    setStrikes(tx, owner, { remindedOfTask: undefined });
+  }
+  await saveTask(tx, task, { ...changes, status: 'in_progress', owner: owner.name, dispatched: true });
+}
+
+/** Tells an owner of a task that it did not claim itself: what its blockers found, then the task. */
+export async function brief(tx: TeamTx, task: TaskRow, owner: AgentRow): Promise<void> {
+  if (owner.role === 'external') return;
+  const blockers = (await getTasks(tx, task.blockedBy)).filter((blocker) => blocker.result !== null);
+  const share = Math.max(200, Math.floor(BLOCKER_RESULTS_CHARS / blockers.length));
+  const notices: Notice[] = blockers.map(({ id, subject, result }) => ({
+    kind: 'blocker-result',
+    taskId: id,
+    subject,
+    result: clip(result ?? '', share),
+  }));
+  if (task.outputSchema && !owner.outputSchema) notices.push({ kind: 'output-schema', schema: task.outputSchema });
+  tell(tx, owner, ...notices, {
+    kind: 'assignment',
+    taskId: task.id,
+    subject: task.subject,
+    description: task.description,
+  });
+  await rouse(tx, owner);
+}
+
+export function outputSchemaProblem(task: TaskRow, result: string | null): string | null {
+  const output = task.outputSchema && checkOutput(task.outputSchema, result ?? '');
+  return output && !output.valid ? output.problem : null;
+}
+
+/** Ends work on a task, or reopens it. Unless it completed, whatever its owner had changed for it is shelved. */
+export async function closeTask(
+  tx: TeamTx,
+  task: TaskRow,
+  status: Exclude<TaskRow['status'], 'in_progress'>,
+  result: string | null,
+  changes: Partial<TaskRow> = {},
+): Promise<void> {
+  const owner = task.status === 'in_progress' ? await findAgent(tx, task.owner) : undefined;
+  if (owner?.taskId === task.id) {
+    const shelf = status === 'completed' ? null : await shelveChanges(tx, owner, `Task ${task.id} became ${status}.`);
+    if (shelf && !hasEnded(owner)) tell(tx, owner, { kind: 'task-withdrawn', taskId: task.id, commit: shelf.commit });
+    tx.updateAgent(owner, { taskId: null });
+  }
+  const wasResolved = isResolved(task);
+  const output = status === 'completed' && task.outputSchema ? checkOutput(task.outputSchema, result ?? '') : null;
+  await saveTask(tx, task, { ...changes, status, result, structuredOutput: output?.valid ? output.value : null });
+  if (isResolved(task) !== wasResolved) await adjustDependants(tx, task, wasResolved ? 1 : -1);
+}
+
+/** An ended agent's tasks go back on the board, except that the one it was doing fails with it. */
+export async function releaseTasksOf(tx: TeamTx, agent: AgentRow, failure: string | null): Promise<void> {
+  for (const task of await selectTasks(
+    tx,
+    and(eq(tasks.owner, agent.name), inArray(tasks.status, ['pending', 'in_progress'])),
+  )) {
+    if (failure !== null && task.status === 'in_progress') await closeTask(tx, task, 'failed', failure);
+    else await closeTask(tx, task, 'pending', task.result, { owner: null });
+  }
+}

@@ -1,0 +1,95 @@
+import { isActive, USER } from '../../schema/agent.ts';
+import { MusterError } from '../../schema/errors.ts';
+import type { JsonObject } from '../../schema/fields.ts';
+import { hasChanges } from '../../schema/files.ts';
+import type { AgentRow, TaskRow } from '../../schema/tables/index.ts';
+import type { UpdateTask } from '../../schema/task.ts';
+import { stopAgent } from '../agents/end.ts';
+import { findAgent } from '../agents/rows.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { assertTeamLives } from '../teams/progress.ts';
+import { rewire, toIds } from './graph.ts';
+import { assertUnblocked, brief, closeTask, getOwner, outputSchemaProblem, startTask } from './lifecycle.ts';
+import { getTask, saveTask } from './rows.ts';
+
+/** `actor` is the agent that asks; without one, it is a client. */
+export async function updateTask(tx: TeamTx, id: string, request: UpdateTask, actor?: AgentRow): Promise<TaskRow> {
+  assertTeamLives(tx);
+  const task = await getTask(tx, id);
+  const { status, version, metadata, addBlockedBy, removeBlockedBy, ...fields } = request;
+  if (version !== undefined && version !== task.version) {
+    throw new MusterError('stale_version', `Task ${id} is at version ${task.version}, not ${version}.`);
+  }
+  if (task.status === 'deleted') throw new MusterError('task_closed', `Task ${id} has been deleted.`);
+  const changesHands = fields.owner !== undefined && fields.owner !== task.owner;
+  if (actor && (changesHands || status !== undefined)) assertMayMove(task, actor);
+  if (changesHands && fields.owner) await getOwner(tx, fields.owner);
+
+  const changes: Partial<TaskRow> = {
+    ...Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)),
+    ...(metadata && { metadata: mergeMetadata(task.metadata, metadata) }),
+    ...(await rewire(tx, task, toIds(addBlockedBy), toIds(removeBlockedBy))),
+  };
+  const target = status ?? (task.status === 'in_progress' && changesHands ? 'pending' : task.status);
+  if (target === 'in_progress') await moveIntoProgress(tx, task, changes, actor, status !== undefined);
+  else if (target === task.status && status !== 'pending') await saveTask(tx, task, changes);
+  else await moveOutOfProgress(tx, task, target, changes, actor);
+  return task;
+}
+
+function assertMayMove(task: TaskRow, actor: AgentRow): void {
+  if (task.owner === null || task.owner === actor.name || actor.role === 'lead' || task.status === 'failed') return;
+  throw new MusterError('task_taken', `Task ${task.id} is taken: it is ${task.status} and belongs to ${task.owner}.`);
+}
+
+/** A null removes its key. */
+function mergeMetadata(current: JsonObject, changes: JsonObject): JsonObject {
+  return Object.fromEntries(Object.entries({ ...current, ...changes }).filter(([key]) => changes[key] !== null));
+}
+
+async function moveIntoProgress(
+  tx: TeamTx,
+  task: TaskRow,
+  changes: Partial<TaskRow>,
+  actor: AgentRow | undefined,
+  isClaim: boolean,
+): Promise<void> {
+  const name = changes.owner ?? actor?.name ?? task.owner ?? USER;
+  if (task.status === 'in_progress' && (!isClaim || name === task.owner)) return saveTask(tx, task, changes);
+  const owner = await getOwner(tx, name);
+  await startTask(tx, task, owner, changes);
+  if (owner !== actor) await brief(tx, task, owner);
+}
+
+async function moveOutOfProgress(
+  tx: TeamTx,
+  task: TaskRow,
+  status: Exclude<TaskRow['status'], 'in_progress'>,
+  changes: Partial<TaskRow>,
+  actor: AgentRow | undefined,
+): Promise<void> {
+  const holder = task.status === 'in_progress' ? await findAgent(tx, task.owner) : undefined;
+  const result = changes.result ?? (task.status === 'failed' ? null : task.result);
+  if (status === 'completed') {
+    await assertCompletable(tx, { ...task, ...changes }, result);
+    if (holder && hasChanges(holder)) {
+      throw new MusterError(
+        'task_unlanded',
+        `${holder.name} has changes for task ${task.id} that have not landed. Only it can complete the task.`,
+      );
+    }
+  }
+  const reopening = status === 'pending' && { dispatched: false, ...(task.status !== 'pending' && { owner: null }) };
+  await closeTask(tx, task, status, result, { ...reopening, ...changes });
+  if (holder?.role === 'worker' && holder !== actor && isActive(holder) && status !== 'completed') {
+    await stopAgent(tx, holder, `Task ${task.id} became ${status}.`, actor?.name);
+  }
+}
+
+export async function assertCompletable(tx: TeamTx, task: TaskRow, result: string | null): Promise<void> {
+  await assertUnblocked(tx, task);
+  const problem = outputSchemaProblem(task, result);
+  if (!problem) return;
+  const schema = JSON.stringify(task.outputSchema);
+  throw new MusterError('invalid_request', `result: ${problem}. Task ${task.id} needs JSON that matches ${schema}`);
+}

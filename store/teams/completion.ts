@@ -1,0 +1,115 @@
+import { and, eq, inArray, isNull, ne, or } from 'drizzle-orm';
+import { LEAD, USER } from '../../schema/agent.ts';
+import { LIMITS } from '../../schema/limits.ts';
+import type { Notice } from '../../schema/notice.ts';
+import { checkOutput } from '../../schema/output-schema.ts';
+import { type AgentRow, agents, type TaskRow, tasks } from '../../schema/tables/index.ts';
+import { clip, listSome, tailOf } from '../../schema/text.ts';
+import { rejectOutput } from '../agents/conclude.ts';
+import { findLead, selectAgents, whereNotEnded } from '../agents/rows.ts';
+import { enqueue, setStrikes, tell } from '../agents/transitions.ts';
+import { queueMerge } from '../merges/queue.ts';
+import { selectTasks, whereReady } from '../tasks/rows.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { RUNNING, type Standing } from './status.ts';
+
+const stalled = (reason: string): Standing => ({ status: 'stalled', reason });
+
+/**
+ * Nothing in the team is moving. Either it is complete, or one last push sets it running (a reminder to the lead,
+ * the final `verify`), or the answer says what it is stuck on.
+ */
+export async function standingWhenQuiet(tx: TeamTx): Promise<Standing> {
+  const lead = await findLead(tx);
+  return (
+    (await stuckAgents(tx)) ??
+    (await unfinishedTasks(tx, lead)) ??
+    (tx.team.trouble ? stalled(tx.team.trouble) : null) ??
+    (await finalVerification(tx, lead)) ??
+    (await leadOutput(tx, lead)) ?? { status: 'completed', reason: null }
+  );
+}
+
+function remind(tx: TeamTx, lead: AgentRow, notice: Notice): Standing {
+  tell(tx, lead, notice);
+  tx.updateAgent(lead, { refresh: lead.refresh ?? 'try' });
+  enqueue(tx, lead);
+  return RUNNING;
+}
+
+async function stuckAgents(tx: TeamTx): Promise<Standing | null> {
+  const stuck = await selectAgents(tx, or(agents.held, eq(agents.status, 'waiting')), 50);
+  const held = stuck.filter((agent) => agent.held).map(({ name }) => name);
+  if (held.length > 0) {
+    return stalled(
+      `${listSome(held)} woke ${LIMITS.fruitlessWakeUps} times with no change to files or tasks, and is not being woken again. Send a message or resume the team to go on.`,
+    );
+  }
+  if (stuck.length === 0) return null;
+  const waits = stuck.map(({ name, waitingFor }) => `${name} waits for ${waitingFor}`);
+  return stalled(`Agents wait on each other: ${listSome(waits)}. Stop one of them to go on.`);
+}
+
+async function unfinishedTasks(tx: TeamTx, lead: AgentRow | undefined): Promise<Standing | null> {
+  if (tx.team.lastTaskId === 0) return null;
+  if (await outsiderCanAct(tx)) return { status: 'waiting', reason: 'external' };
+  const causes = await selectTasks(tx, or(whereReady, inArray(tasks.status, ['in_progress', 'failed'])), 20);
+  if (causes.length === 0) return null;
+
+  const list = causes.map(describeObstacle).join('; ');
+  if (!lead || tx.team.leadRemindedAt === tx.team.progress) return stalled(`${list}.`);
+  tx.updateTeam({ leadRemindedAt: tx.team.progress });
+  return remind(tx, lead, { kind: 'tasks-unfinished', tasks: list });
+}
+
+/** An external member holds a task that it can work on, or could claim one. */
+async function outsiderCanAct(tx: TeamTx): Promise<boolean> {
+  const isOutsider = and(eq(agents.role, 'external'), whereNotEnded);
+  const [claimant] = await selectAgents(tx, and(isOutsider, ne(agents.name, USER)), 1);
+  if (claimant && (await selectTasks(tx, and(whereReady, isNull(tasks.owner), isNull(tasks.agentType)), 1)).length > 0)
+    return true;
+  const outsiders = tx.db
+    .select({ name: agents.name })
+    .from(agents)
+    .where(and(eq(agents.teamId, tx.team.id), isOutsider));
+  return (
+    (await selectTasks(tx, and(or(whereReady, eq(tasks.status, 'in_progress')), inArray(tasks.owner, outsiders)), 1))
+      .length > 0
+  );
+}
+
+function describeObstacle(task: TaskRow): string {
+  const name = `Task ${task.id} ("${clip(task.subject, 60)}")`;
+  if (task.status === 'failed') return `${name} failed${task.result ? `: ${clip(task.result, 400)}` : ''}`;
+  if (task.status === 'in_progress') return `${name} is in progress, but ${task.owner} has stopped working on it`;
+  if (task.owner) return `${name} is ready, but its owner ${task.owner} has not started it`;
+  if (task.agentType) return `${name} lost its agent; set it to pending or resume the team to start another`;
+  return `${name} is ready, but no one has taken it`;
+}
+
+async function finalVerification(tx: TeamTx, lead: AgentRow | undefined): Promise<Standing | null> {
+  const { settings, verdict, head } = tx.team;
+  if (settings.verify === null) return null;
+  if (verdict?.commit !== head.commit) {
+    await queueMerge(tx, { work: { kind: 'check' }, agent: LEAD, subject: 'Verify the head' });
+    return RUNNING;
+  }
+  if (verdict.passed) return null;
+  const hasTriesLeft = tx.team.redHeads < LIMITS.failedLandings;
+  if (!lead || verdict.leadTold || !hasTriesLeft)
+    return stalled(`verify fails on the team's head: ${tailOf(verdict.output, 1_000)}`);
+  tx.updateTeam({ verdict: { ...verdict, leadTold: true }, redHeads: tx.team.redHeads + 1 });
+  return remind(tx, lead, { kind: 'branch-red', output: verdict.output });
+}
+
+async function leadOutput(tx: TeamTx, lead: AgentRow | undefined): Promise<Standing | null> {
+  if (!lead?.outputSchema) return null;
+  const output = checkOutput(lead.outputSchema, lead.result ?? '');
+  if (output.valid) {
+    setStrikes(tx, lead, { outputs: 0 });
+    return null;
+  }
+  await rejectOutput(tx, lead, output.problem);
+  if (!tx.team.ended) enqueue(tx, lead);
+  return RUNNING;
+}

@@ -1,0 +1,98 @@
+import { and, eq, isNotNull } from 'drizzle-orm';
+import { isActive, LEAD, USER } from '../../schema/agent.ts';
+import { MusterError } from '../../schema/errors.ts';
+import { type AgentRow, agents, tasks, teams } from '../../schema/tables/index.ts';
+import type { UpdateTeam } from '../../schema/team.ts';
+import { listSome } from '../../schema/text.ts';
+import { endTeam, stopAgent } from '../agents/end.ts';
+import { findAgent, selectAgents, whereActive, whereNotEnded } from '../agents/rows.ts';
+import { enqueue, tell } from '../agents/transitions.ts';
+import { gateOf } from '../merges/landing.ts';
+import { requestMergeJob } from '../merges/lease.ts';
+import { cancelMerges, queueMerge } from '../merges/queue.ts';
+import { saveTask, selectTasks } from '../tasks/rows.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { teamView } from '../views.ts';
+import { assertTeamLives, noteOutsideInput, reviseRefs } from './progress.ts';
+
+export function updateTeam(tx: TeamTx, { env, ...settings }: UpdateTeam): void {
+  const { team } = tx;
+  if (settings.push && team.source.kind === 'none')
+    throw new MusterError('invalid_request', 'push: the team has no repo to push to.');
+  const before = { ...team };
+  tx.updateTeam({ settings: { ...team.settings, ...settings }, env: env ?? team.env });
+  if (gateOf(team) !== gateOf(before)) tx.updateTeam({ verdict: null, wasGreen: false });
+  if (team.settings.push !== before.settings.push) reviseRefs(tx);
+  tx.stale.status = true;
+  tx.emit('team.updated', teamView(team));
+}
+
+/** Running agents finish the step that they are in, and then wait in the queue. */
+export function pauseTeam(tx: TeamTx): void {
+  assertTeamLives(tx);
+  tx.updateTeam({ paused: true });
+  tx.stale.status = true;
+}
+
+/** Undoes a pause, and gives whatever a stalled or failed team was stuck on another try. */
+export async function resumeTeam(tx: TeamTx): Promise<void> {
+  if (tx.team.ended === 'failed') await reviveLead(tx);
+  assertTeamLives(tx);
+  tx.updateTeam({ paused: false, ...(tx.team.verdict?.passed === false && { verdict: null }) });
+  noteOutsideInput(tx);
+  requestMergeJob(tx);
+  if (tx.team.publishError) reviseRefs(tx);
+  const abandoned = and(eq(tasks.status, 'pending'), isNotNull(tasks.agentType), tasks.dispatched);
+  for (const task of await selectTasks(tx, abandoned)) await saveTask(tx, task, { dispatched: false });
+}
+
+async function reviveLead(tx: TeamTx): Promise<void> {
+  const lead = await findAgent(tx, LEAD);
+  if (!lead) return;
+  tx.updateTeam({ ended: null });
+  tell(tx, lead, { kind: 'revived', error: lead.error ?? '' });
+  tx.updateAgent(lead, { error: null, errorCode: null, strikes: {}, replyTrouble: {}, concluding: false });
+  enqueue(tx, lead);
+}
+
+export async function stopTeam(tx: TeamTx): Promise<void> {
+  if (tx.team.ended === 'stopped') return;
+  await endTeam(tx, 'stopped', 'Stopped on request.');
+  await cancelMerges(tx, 'The team stopped.');
+}
+
+/** Stops the lead's teammates, unless one is at work. Returns their names. */
+export async function disbandTeammates(tx: TeamTx, lead: AgentRow): Promise<string[]> {
+  const teammates = await selectAgents(tx, and(eq(agents.role, 'teammate'), whereNotEnded));
+  const busy = teammates.filter((teammate) => isActive(teammate) || teammate.taskId !== null).map(({ name }) => name);
+  if (busy.length > 0)
+    throw new MusterError('team_active', `Still at work: ${listSome(busy)}. Wait for them, or stop them first.`);
+  for (const teammate of teammates) await stopAgent(tx, teammate, 'The team was disbanded.', lead.name);
+  return teammates.map(({ name }) => name);
+}
+
+/** `commit` must be in the hub already. */
+export async function queueSync(tx: TeamTx, commit: string, ref: string): Promise<void> {
+  assertTeamLives(tx);
+  noteOutsideInput(tx);
+  tx.updateTeam({ hasWork: true });
+  await queueMerge(tx, { work: { kind: 'sync', commit }, agent: USER, subject: `Merge ${ref}` });
+}
+
+/** The first half of deleting a team, which ends whatever still runs. */
+export async function prepareDeletion(tx: TeamTx, force: boolean): Promise<void> {
+  const active = force ? [] : await selectAgents(tx, whereActive, 20);
+  if (active.length > 0) {
+    throw new MusterError(
+      'team_active',
+      `Agents are active: ${listSome(active.map(({ name }) => name))}. Stop the team, or pass force=true.`,
+    );
+  }
+  await stopTeam(tx);
+}
+
+export async function deleteTeam(tx: TeamTx): Promise<void> {
+  await tx.db.delete(teams).where(eq(teams.id, tx.team.id));
+  const signal = { type: 'deleted', teamId: tx.team.id } as const;
+  tx.signals.push([`team:${tx.team.id}`, signal], ['workers', signal]);
+}

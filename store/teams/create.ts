@@ -1,0 +1,72 @@
+import { LEAD, USER } from '../../schema/agent.ts';
+import { LEAD_TYPE } from '../../schema/agent-types.ts';
+import { MusterError } from '../../schema/errors.ts';
+import type { JsonObject } from '../../schema/fields.ts';
+import type { IncludedFile, Snapshot, Source } from '../../schema/files.ts';
+import { includedFiles, teams } from '../../schema/tables/index.ts';
+import type { Team, TeamSettings } from '../../schema/team.ts';
+import { firstLine } from '../../schema/text.ts';
+import { insertAgent, start } from '../agents/spawn.ts';
+import { once, type RequestKey } from '../idempotency.ts';
+import type { Database, Store } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { inTeam } from '../transaction.ts';
+import { teamView } from '../views.ts';
+import { reviseRefs } from './progress.ts';
+
+export interface NewTeam {
+  id: string;
+  name: string;
+  settings: TeamSettings;
+  env: Record<string, string>;
+  source: Source;
+  hub: string;
+  /** It must be in the hub already. */
+  head: Snapshot;
+  included: IncludedFile[];
+  lead: { prompt: string; outputSchema?: JsonObject } | null;
+}
+
+export const nameTaken = (name: string): MusterError =>
+  new MusterError('name_taken', `There is already a team named ${name}.`);
+
+export function createTeam(
+  store: Store,
+  { included, lead, ...team }: NewTeam,
+  request: RequestKey | null,
+): Promise<Team> {
+  const insert = async (db: Database): Promise<void> => {
+    const values = { ...team, base: team.head.commit, status: 'idle' as const, spending: {} };
+    const inserted = await db.insert(teams).values(values).onConflictDoNothing().returning({ id: teams.id });
+    if (inserted.length === 0) throw nameTaken(team.name);
+    for (const file of included) await db.insert(includedFiles).values({ ...file, teamId: team.id });
+  };
+  return inTeam(
+    store,
+    team.id,
+    (tx) =>
+      once(
+        tx,
+        request,
+        () => populate(tx, lead),
+        () => teamView(tx.team),
+      ),
+    insert,
+  );
+}
+
+async function populate(tx: TeamTx, lead: NewTeam['lead']): Promise<void> {
+  tx.emit('team.created', teamView(tx.team));
+  await insertAgent(tx, { name: USER, role: 'external', type: { name: 'external', readOnly: false } });
+  if (tx.team.source.kind === 'path') reviseRefs(tx);
+  if (!lead) return;
+  const { prompt, outputSchema } = lead;
+  const agent = await insertAgent(tx, {
+    name: LEAD,
+    role: 'lead',
+    type: LEAD_TYPE,
+    description: firstLine(prompt, 200),
+    outputSchema,
+  });
+  start(tx, agent, { kind: 'prompt', text: prompt });
+}

@@ -1,0 +1,27 @@
+import { MusterError } from '../../schema/errors.ts';
+import type { TeamTx } from '../team-tx.ts';
+
+/** Something real has changed, so the guards against going in circles start counting again. */
+export function noteProgress(tx: TeamTx): void {
+  tx.updateTeam({ progress: tx.team.progress + 1 });
+  tx.stale.held = true;
+}
+
+/** Someone outside has acted, and so has had the chance to see what went wrong before. */
+export function noteOutsideInput(tx: TeamTx): void {
+  noteProgress(tx);
+  if (!tx.team.ended) tx.updateTeam({ trouble: null, redHeads: 0 });
+  tx.stale.status = true;
+}
+
+/** The team's git refs no longer match its record. A server brings them up to date. */
+export function reviseRefs(tx: TeamTx): void {
+  tx.updateTeam({ revision: tx.team.revision + 1 });
+  tx.signals.push(['servers', { type: 'publish', teamId: tx.team.id }]);
+  tx.stale.status = true;
+}
+
+export function assertTeamLives({ team }: TeamTx): void {
+  if (team.ended === 'stopped') throw new MusterError('team_ended', `Team ${team.name} was stopped, which is final.`);
+  if (team.ended === 'failed') throw new MusterError('team_ended', `Team ${team.name} has failed. Resume it first.`);
+}

@@ -1,0 +1,57 @@
+import { USER } from '../../schema/agent.ts';
+import type { Page, PageQuery } from '../../schema/fields.ts';
+import { LIMITS } from '../../schema/limits.ts';
+import type { Report } from '../../schema/report.ts';
+import type { TeamRow } from '../../schema/tables/index.ts';
+import { firstLine } from '../../schema/text.ts';
+import { listAgents, readAgent } from '../agents/rows.ts';
+import { listInbox } from '../mail/inbox.ts';
+import { listMerges } from '../merges/queue.ts';
+import { listShelves } from '../merges/shelves.ts';
+import type { Database } from '../store.ts';
+import { listTasks } from '../tasks/rows.ts';
+import { teamView } from '../views.ts';
+
+async function all<T>(list: (page: PageQuery) => Promise<Page<T>>): Promise<T[]> {
+  const items: T[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await list({ limit: LIMITS.pageSize, cursor });
+    items.push(...page.data);
+    cursor = page.nextCursor ?? undefined;
+  } while (cursor);
+  return items;
+}
+
+/** Everything in a report that comes from the database. No model is asked. */
+export async function readReportRecords(db: Database, team: TeamRow): Promise<Omit<Report, 'files' | 'markdown'>> {
+  const user = await readAgent(db, team, USER);
+  const merges = await all((page) => listMerges(db, team.id, page));
+  const tasks = await all((page) => listTasks(db, team.id, page));
+  const agents = await all((page) => listAgents(db, team, page));
+  const unread = await all((page) => listInbox(db, user, page));
+  const outsiders = new Set(agents.filter(({ external }) => external).map(({ name }) => name));
+  const verdict = team.verdict?.commit === team.head.commit ? team.verdict : null;
+
+  return {
+    team: teamView(team),
+    verification:
+      team.settings.verify === null
+        ? null
+        : { command: team.settings.verify, passed: verdict?.passed ?? null, output: verdict?.output ?? '' },
+    landed: merges.filter(({ status }) => status === 'landed'),
+    rejected: merges.filter(({ status }) => status === 'conflict' || status === 'failed'),
+    tasks: tasks.map(({ id, subject, status, owner, result }) => ({ id, subject, status, owner, result })),
+    agents: agents
+      .filter(({ external }) => !external)
+      .map(({ name, type, status, error, turns, costUsd }) => ({ name, type, status, error, turns, costUsd })),
+    shelved: await listShelves(db, team.id),
+    needsAttention: [
+      ...(team.reason === null || team.status === 'stopped' ? [] : [`The team is ${team.status}: ${team.reason}`]),
+      ...tasks
+        .filter(({ ready, status, owner }) => (ready || status === 'in_progress') && outsiders.has(owner ?? ''))
+        .map(({ id, subject, owner }) => `Task ${id} waits for ${owner}: ${subject}`),
+      ...unread.map(({ from, content }) => `Unread mail from ${from}: ${firstLine(content, 300)}`),
+    ],
+  };
+}

@@ -1,0 +1,42 @@
+import { eq, gt, ne } from 'drizzle-orm';
+import { MusterError } from '../../schema/errors.ts';
+import type { Page, PageQuery } from '../../schema/fields.ts';
+import type { IncludedFile } from '../../schema/files.ts';
+import { includedFiles, type TeamRow, teams } from '../../schema/tables/index.ts';
+import type { Team } from '../../schema/team.ts';
+import { readPage } from '../paging.ts';
+import type { Database } from '../store.ts';
+import { teamView } from '../views.ts';
+
+export async function findTeam(db: Database, name: string): Promise<TeamRow | undefined> {
+  return (await db.select().from(teams).where(eq(teams.name, name)))[0];
+}
+
+export async function readTeam(db: Database, name: string): Promise<TeamRow> {
+  const team = await findTeam(db, name);
+  if (!team) throw new MusterError('team_not_found', `There is no team "${name}".`);
+  return team;
+}
+
+export async function findTeamById(db: Database, id: string): Promise<TeamRow | undefined> {
+  return (await db.select().from(teams).where(eq(teams.id, id)))[0];
+}
+
+export function listTeams(db: Database, page: PageQuery): Promise<Page<Team>> {
+  const select = (after: number, limit: number): Promise<TeamRow[]> =>
+    db.select().from(teams).where(gt(teams.position, after)).orderBy(teams.position).limit(limit);
+  return readPage(page, select, (team) => team.position, teamView);
+}
+
+export async function isHubInUse(db: Database, hub: string): Promise<boolean> {
+  return (await db.$count(teams, eq(teams.hub, hub))) > 0;
+}
+
+export async function unpublishedTeamIds(db: Database): Promise<string[]> {
+  const rows = await db.select({ id: teams.id }).from(teams).where(ne(teams.revision, teams.publishedRevision));
+  return rows.map(({ id }) => id);
+}
+
+export function readIncludedFiles(db: Database, teamId: string): Promise<IncludedFile[]> {
+  return db.select().from(includedFiles).where(eq(includedFiles.teamId, teamId));
+}

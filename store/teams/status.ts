@@ -1,0 +1,46 @@
+import { and, eq, inArray, isNotNull, or } from 'drizzle-orm';
+import { agents, commands } from '../../schema/tables/index.ts';
+import type { TeamStatus } from '../../schema/team.ts';
+import { selectAgents } from '../agents/rows.ts';
+import { openMerges } from '../merges/queue.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { standingWhenQuiet } from './completion.ts';
+
+export interface Standing {
+  status: TeamStatus;
+  reason: string | null;
+}
+
+export const RUNNING: Standing = { status: 'running', reason: null };
+
+export async function deriveStanding(tx: TeamTx): Promise<Standing> {
+  const { team } = tx;
+  if (team.paused) return { status: 'waiting', reason: 'paused' };
+  if (!team.ended && !team.hasWork) return withPublishError(tx, { status: 'idle', reason: null });
+  if (!team.ended && (await isBusy(tx))) return RUNNING;
+  // A team's branch is in the user's repository by the time it rests. Only a stop does not wait for that.
+  if (team.revision !== team.publishedRevision && team.ended !== 'stopped') return RUNNING;
+
+  const standing = team.ended ? RUNNING : await standingWhenQuiet(tx);
+  // The last push can itself end the team, when the lead is out of tries.
+  return withPublishError(tx, team.ended ? { status: team.ended, reason: team.trouble } : standing);
+}
+
+function withPublishError({ team }: TeamTx, standing: Standing): Standing {
+  if (!team.publishError || standing.status === 'running' || standing.status === 'waiting') return standing;
+  return { ...standing, reason: [standing.reason, team.publishError].filter(Boolean).join(' ') };
+}
+
+/** Something will happen without anyone's help. */
+async function isBusy(tx: TeamTx): Promise<boolean> {
+  const willAct = or(
+    inArray(agents.status, ['queued', 'running']),
+    isNotNull(agents.wakeAt),
+    isNotNull(agents.shutdownAt),
+  );
+  return (
+    (await selectAgents(tx, willAct, 1)).length > 0 ||
+    (await openMerges(tx)).length > 0 ||
+    (await tx.db.$count(commands, and(eq(commands.teamId, tx.team.id), commands.running))) > 0
+  );
+}

@@ -1,0 +1,54 @@
+import { eq, sql } from 'drizzle-orm';
+import { MusterError } from '../schema/errors.ts';
+import { teams } from '../schema/tables/index.ts';
+import type { Job } from './job-queue.ts';
+import type { Database, Store } from './store.ts';
+import { TeamTx } from './team-tx.ts';
+import { settle } from './teams/settle.ts';
+
+const HOME_HEAD_START_MS = 150;
+
+/**
+ * Every change to a team goes through here: lock its row, do the work, derive its status, commit, and only then
+ * tell anyone. That one order gives gapless event numbers, no deadlock and no lost wake-up. `work` must do no git
+ * or network work, and must query only through `tx.db`.
+ */
+export async function inTeam<T>(
+  store: Store,
+  teamId: string,
+  work: (tx: TeamTx) => Promise<T> | T,
+  insertTeam?: (db: Database) => Promise<void>,
+): Promise<T> {
+  const { tx, value } = await store.db.transaction(async (db) => {
+    await insertTeam?.(db);
+    const tx = await lockTeam(db, teamId);
+    const value = await work(tx);
+    await settle(tx);
+    await tx.flush();
+    return { tx, value };
+  });
+  for (const [topic, signal] of tx.signals) store.bus.publish(topic, signal);
+  addJobs(store, tx.jobs);
+  return value;
+}
+
+async function lockTeam(db: Database, teamId: string): Promise<TeamTx> {
+  const [locked] = await db
+    .select({ team: teams, now: sql`clock_timestamp()`.mapWith(teams.createdAt) })
+    .from(teams)
+    .where(eq(teams.id, teamId))
+    .for('update');
+  if (!locked) throw new MusterError('team_not_found', 'The team has been deleted.');
+  return new TeamTx(db, locked.team, locked.now);
+}
+
+/** In a cluster, the worker that has an agent's worktree is offered the agent a moment before the others. */
+export function addJobs(store: Store, jobs: readonly Job[]): void {
+  store.queue.add(
+    jobs.map((job) => {
+      if (store.mode === 'embedded' || job.kind !== 'agent' || job.home === null) return job;
+      store.bus.publish('workers', { type: 'offer', worker: job.home, job });
+      return { ...job, delayMs: HOME_HEAD_START_MS };
+    }),
+  );
+}

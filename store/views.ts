@@ -1,0 +1,120 @@
+import type { Agent } from '../schema/agent.ts';
+import type { PermissionMode } from '../schema/fields.ts';
+import type { Merge } from '../schema/merge.ts';
+import type { Message } from '../schema/message.ts';
+import type { AgentRow, MergeRow, MessageRow, TaskRow, TeamRow } from '../schema/tables/index.ts';
+import type { Task } from '../schema/task.ts';
+import { branchOf, type Team } from '../schema/team.ts';
+import { withoutCredentials } from '../schema/text.ts';
+import { addSpending, NO_SPENDING, usageAndCost } from '../schema/usage.ts';
+
+export const isVerified = ({ verdict, head }: TeamRow): boolean => verdict?.commit === head.commit && verdict.passed;
+
+export const modeOf = (agent: AgentRow, team: TeamRow): PermissionMode =>
+  agent.permissionMode ?? team.settings.permissionMode;
+
+export function teamView(team: TeamRow): Team {
+  const total = Object.values(team.spending).reduce(addSpending, NO_SPENDING);
+  return {
+    id: team.id,
+    name: team.name,
+    status: team.status,
+    reason: team.reason,
+    repo: team.source.location && withoutCredentials(team.source.location),
+    baseRef: team.source.ref,
+    base: team.base,
+    branch: branchOf(team.name),
+    head: team.head.commit,
+    verified: isVerified(team),
+    published: team.publishedHead === team.head.commit,
+    ...team.settings,
+    envNames: Object.keys(team.env),
+    result: team.result,
+    structuredOutput: team.structuredOutput,
+    turns: team.turns,
+    ...usageAndCost(total),
+    apiMs: total.apiMs,
+    modelUsage: Object.fromEntries(Object.entries(team.spending).map(([model, spent]) => [model, usageAndCost(spent)])),
+    lastSeq: team.lastSeq,
+    createdAt: team.createdAt.toISOString(),
+    updatedAt: team.updatedAt.toISOString(),
+  };
+}
+
+export function agentView(agent: AgentRow, team: TeamRow): Agent {
+  return {
+    name: agent.name,
+    type: agent.type,
+    role: agent.role,
+    description: agent.description,
+    parent: agent.parent,
+    parentToolUseId: agent.parentToolUseId,
+    external: agent.role === 'external',
+    status: agent.status,
+    waitingOn: agent.waitingOn,
+    waitingFor: agent.waitingFor,
+    taskId: agent.taskId?.toString() ?? null,
+    model: agent.model,
+    permissionMode: modeOf(agent, team),
+    result: agent.result,
+    structuredOutput: agent.structuredOutput,
+    error: agent.error,
+    errorCode: agent.errorCode,
+    turns: agent.turns,
+    ...usageAndCost(agent.spending),
+    createdAt: agent.createdAt.toISOString(),
+  };
+}
+
+export function taskView(task: TaskRow): Task {
+  return {
+    id: String(task.id),
+    subject: task.subject,
+    description: task.description,
+    activeForm: task.activeForm,
+    status: task.status,
+    owner: task.owner,
+    agentType: task.agentType,
+    blockedBy: task.blockedBy.map(String),
+    blocks: task.blocks.map(String),
+    ready: task.status === 'pending' && task.openBlockers === 0,
+    result: task.result,
+    structuredOutput: task.structuredOutput,
+    metadata: task.metadata,
+    version: task.version,
+    createdAt: task.createdAt.toISOString(),
+    updatedAt: task.updatedAt.toISOString(),
+  };
+}
+
+export function messageView(message: MessageRow): Message {
+  return {
+    id: String(message.id),
+    type: message.type,
+    from: message.sender,
+    to: message.recipient,
+    content: message.content,
+    summary: message.summary,
+    requestId: message.requestId,
+    approve: message.approve,
+    createdAt: message.createdAt.toISOString(),
+    deliveredAt: message.deliveredAt?.toISOString() ?? null,
+    returnedAt: message.returnedAt?.toISOString() ?? null,
+  };
+}
+
+export function mergeView(merge: MergeRow): Merge {
+  return {
+    id: String(merge.id),
+    agent: merge.agent,
+    taskId: merge.taskId?.toString() ?? null,
+    subject: merge.subject,
+    status: merge.status,
+    commit: merge.commit,
+    verified: merge.verified,
+    output: merge.output,
+    conflicts: merge.conflicts,
+    createdAt: merge.createdAt.toISOString(),
+    finishedAt: merge.finishedAt?.toISOString() ?? null,
+  };
+}

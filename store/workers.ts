@@ -1,0 +1,56 @@
+import { eq, gt, lt, type SQL, sql } from 'drizzle-orm';
+import { agents, workers } from '../schema/tables/index.ts';
+import type { Worker } from '../schema/worker.ts';
+import type { Database, Store } from './store.ts';
+
+export type WorkerIdentity = Pick<Worker, 'id' | 'host' | 'pid' | 'concurrency'>;
+
+const leaseEnd = (leaseMs: number): SQL => sql`clock_timestamp() + make_interval(secs => ${leaseMs / 1000})`;
+
+export async function registerWorker(store: Store, worker: WorkerIdentity, leaseMs: number): Promise<void> {
+  await store.controlDb
+    .insert(workers)
+    .values({ ...worker, expiresAt: leaseEnd(leaseMs) })
+    .onConflictDoNothing();
+}
+
+/** False when the worker has been given up for dead, and with that everything that it held. */
+export async function renewWorker(store: Store, id: string, leaseMs: number): Promise<boolean> {
+  const renewed = await store.controlDb
+    .update(workers)
+    .set({ expiresAt: leaseEnd(leaseMs) })
+    .where(eq(workers.id, id))
+    .returning({ id: workers.id });
+  return renewed.length > 0;
+}
+
+export async function retireWorker(store: Store, id: string): Promise<void> {
+  await store.controlDb.delete(workers).where(eq(workers.id, id));
+}
+
+/** Deleting the row is what ends a lease, so a late heartbeat and the sweep cannot both win. */
+export async function retireSilentWorkers(db: Database): Promise<number> {
+  return (await db.delete(workers).where(lt(workers.expiresAt, sql`clock_timestamp()`)).returning()).length;
+}
+
+export async function isWorkerRegistered(db: Database, id: string): Promise<boolean> {
+  return (await db.$count(workers, eq(workers.id, id))) > 0;
+}
+
+export async function listWorkers(db: Database): Promise<Worker[]> {
+  const rows = await db
+    .select({ worker: workers, running: db.$count(agents, eq(agents.worker, workers.id)) })
+    .from(workers)
+    .where(gt(workers.expiresAt, sql`clock_timestamp()`))
+    .orderBy(workers.startedAt);
+  return rows.map(({ worker, running }) => ({
+    ...worker,
+    running,
+    startedAt: worker.startedAt.toISOString(),
+    expiresAt: worker.expiresAt.toISOString(),
+  }));
+}
+
+export async function registeredWorkerIds(db: Database): Promise<string[]> {
+  return (await db.select({ id: workers.id }).from(workers)).map((worker) => worker.id);
+}
