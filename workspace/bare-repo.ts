@@ -1,0 +1,104 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { copyFile, mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { systemCode } from '../schema/errors.ts';
+import type { Snapshot } from '../schema/files.ts';
+import { Git } from './git.ts';
+
+/** Each team's refs are a git namespace of their own, which is all that its `/git` endpoint shows. */
+export const teamRef = (teamId: string, ref: string): string => `refs/namespaces/${teamId}/${ref}`;
+
+const fetchTurns = new Map<string, LimitFunction>();
+
+/** A hub, or a worker's mirror of one. No agent can write to it, so git runs here unconfined. */
+export class BareRepo {
+  readonly dir: string;
+  readonly git: Git;
+
+  constructor(dir: string) {
+    this.dir = dir;
+    this.git = Git.isolated({ GIT_DIR: dir });
+  }
+
+  /** Made aside and renamed, so that a crash or a rival never leaves half of one. */
+  async create(objectFormat: string, settings: Record<string, string> = {}): Promise<void> {
+    if (existsSync(this.dir)) return;
+    const draft = `${this.dir}.${randomUUID()}.new`;
+    await mkdir(dirname(this.dir), { recursive: true });
+    await initBare(draft, objectFormat);
+    for (const [key, value] of Object.entries({ 'gc.auto': '0', 'receive.autogc': 'false', ...settings })) {
+      await Git.isolated({ GIT_DIR: draft }).run(['config', key, value]);
+    }
+    try {
+      await rename(draft, this.dir);
+    } catch (error) {
+      await rm(draft, { recursive: true });
+      if (!existsSync(this.dir)) throw error;
+    }
+  }
+
+  /** Makes a small repository that borrows this one's objects, and those of `others`. */
+  async lendTo(dir: string, objectFormat: string, others: string[] = []): Promise<void> {
+    await initBare(dir, objectFormat);
+    await mkdir(join(dir, 'info'));
+    await writeFile(
+      join(dir, 'objects/info/alternates'),
+      [this.dir, ...others].map((repo) => `${repo}/objects\n`).join(''),
+    );
+    await this.shareShallowRoots(dir);
+  }
+
+  /** A borrower must know where history is cut off, or it takes the missing parents for damage. */
+  async shareShallowRoots(dir: string): Promise<void> {
+    await copyFile(join(this.dir, 'shallow'), join(dir, 'shallow')).catch((error: unknown) => {
+      if (systemCode(error) !== 'ENOENT') throw error;
+    });
+  }
+
+  /** Fetches into one repository take turns, because they share its list of shallow roots. */
+  async fetch(from: string, refspecs: string[], through: Git, signal?: AbortSignal): Promise<void> {
+    const turns = fetchTurns.get(this.dir) ?? pLimit(1);
+    fetchTurns.set(this.dir, turns);
+    const flags = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--update-shallow'];
+    await turns(() =>
+      through.run(['fetch', ...flags, '--end-of-options', from, ...refspecs], { env: { GIT_DIR: this.dir }, signal }),
+    );
+  }
+
+  async snapshotOf(revision: string): Promise<Snapshot> {
+    const [commit = '', tree = ''] = (
+      await this.git.run(['rev-parse', `${revision}^{commit}`, `${revision}^{tree}`])
+    ).split('\n');
+    return { commit, tree, head: commit };
+  }
+
+  async setRefs(refs: Record<string, string>): Promise<void> {
+    const stdin = Object.entries(refs)
+      .map(([ref, commit]) => `update ${ref} ${commit}\n`)
+      .join('');
+    await this.git.run(['update-ref', '--stdin'], { stdin });
+  }
+
+  async deleteTeamRefs(teamId: string): Promise<void> {
+    const stdin = await this.git.bytes(['for-each-ref', '--format=delete %(refname)', teamRef(teamId, '')]);
+    await this.git.run(['update-ref', '--no-deref', '--stdin'], { stdin });
+  }
+
+  async isAncestor(ancestor: string, commit: string): Promise<boolean> {
+    return (await this.git.ask(['merge-base', '--is-ancestor', ancestor, commit])) !== null;
+  }
+}
+
+async function initBare(dir: string, objectFormat: string): Promise<void> {
+  await Git.isolated({}).run([
+    'init',
+    '--quiet',
+    '--bare',
+    '--template=',
+    `--object-format=${objectFormat}`,
+    '--initial-branch=work',
+    dir,
+  ]);
+}

@@ -1,0 +1,35 @@
+import { readlink, realpath } from 'node:fs/promises';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { MusterError, systemCode } from '../schema/errors.ts';
+
+export interface ConfinedPath {
+  /** With every link resolved. */
+  absolute: string;
+  /** As results name it: relative to the worktree, or absolute for a file outside it. */
+  shown: string;
+}
+
+const isWithin = (folder: string, path: string): boolean => path === folder || path.startsWith(folder + sep);
+
+/** Where a path leads, even when it, or the target of a link on the way, does not exist yet. */
+async function follow(path: string): Promise<string> {
+  try {
+    return await realpath(path);
+  } catch (error) {
+    if (systemCode(error) !== 'ENOENT') throw error;
+  }
+  const inRealFolder = join(await follow(dirname(path)), basename(path));
+  const target = await readlink(inRealFolder).catch((error: unknown) => {
+    if (systemCode(error) === 'ENOENT' || systemCode(error) === 'EINVAL') return null;
+    throw error;
+  });
+  return target === null ? inRealFolder : follow(resolve(dirname(inRealFolder), target));
+}
+
+/** Resolves a model's path, and refuses one that leads out of `root` and `alsoAllowed`, which must be real paths. */
+export async function confine(root: string, path: string, alsoAllowed: string[] = []): Promise<ConfinedPath> {
+  const absolute = await follow(resolve(root, path));
+  if (isWithin(root, absolute)) return { absolute, shown: relative(root, absolute) || '.' };
+  if (alsoAllowed.some((folder) => isWithin(folder, absolute))) return { absolute, shown: absolute };
+  throw new MusterError('forbidden', `${path} is outside your worktree. Give a path relative to its root.`);
+}

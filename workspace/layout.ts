@@ -1,0 +1,49 @@
+import { rm } from 'node:fs/promises';
+import { join, resolve, sep } from 'node:path';
+import { systemCode } from '../schema/errors.ts';
+import { runProgram } from './program.ts';
+
+/** Where things are in the data directory. Names in these paths are ids and hashes, never anyone's input. */
+export class Layout {
+  readonly root: string;
+
+  constructor(dataDir: string) {
+    this.root = resolve(dataDir);
+  }
+
+  get hubs(): string {
+    return join(this.root, 'hubs');
+  }
+
+  get mirrors(): string {
+    return join(this.root, 'mirrors');
+  }
+
+  /** Holds a folder for each life of a worker, so that no two holders of a lease ever share a worktree. */
+  get work(): string {
+    return join(this.root, 'work');
+  }
+
+  hub(key: string): string {
+    return join(this.hubs, `${key}.git`);
+  }
+
+  mirror(key: string): string {
+    return join(this.mirrors, `${key}.git`);
+  }
+
+  /** The only way in which Muster deletes a folder. */
+  async remove(path: string): Promise<void> {
+    if (!resolve(path).startsWith(this.root + sep))
+      throw new Error(`Refusing to delete ${path}: it is outside ${this.root}`);
+    const options = { recursive: true, force: true, maxRetries: 3 };
+    try {
+      await rm(path, options);
+    } catch (error) {
+      // Some tools, such as Go's, leave folders that even their owner may not write to.
+      if (systemCode(error) !== 'EACCES') throw error;
+      await runProgram('chmod', ['-R', 'u+rwX', path], { env: { PATH: '/usr/bin:/bin' } });
+      await rm(path, options);
+    }
+  }
+}

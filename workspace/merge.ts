@@ -1,0 +1,53 @@
+import { type Git, GitError } from './git.ts';
+
+export interface Merged {
+  /** Where there are conflicts, it holds their markers. */
+  tree: string;
+  conflicts: string[];
+}
+
+/**
+ * A three-way merge of trees, on the base that Muster recorded. Left to find the base itself, git would lose it
+ * with each squash, and silently undo a later deletion. Git before 2.40 cannot be told a base, so it is given two
+ * made-up commits on top of one.
+ */
+export async function mergeTrees(git: Git, base: string, ours: string, theirs: string): Promise<Merged> {
+  if (base === ours || ours === theirs) return { tree: theirs, conflicts: [] };
+  if (base === theirs) return { tree: ours, conflicts: [] };
+  const root = await git.commitTree(base, [], 'base');
+  return mergeCommits(git, await git.commitTree(ours, [root], 'ours'), await git.commitTree(theirs, [root], 'theirs'));
+}
+
+export async function mergeCommits(git: Git, ours: string, theirs: string): Promise<Merged> {
+  const args = [
+    'merge-tree',
+    '--write-tree',
+    '--allow-unrelated-histories',
+    '--name-only',
+    '--no-messages',
+    '-z',
+    ours,
+    theirs,
+  ];
+  const result = await git.attempt(args);
+  const [tree, ...paths] = result.stdout.toString().split('\0');
+  if (!tree || (result.exitCode !== 0 && result.exitCode !== 1)) throw new GitError(args, result);
+  const conflicts = paths.filter(Boolean);
+  // Git can report a conflict, such as a split directory, that belongs to no one file.
+  return { tree, conflicts: result.exitCode === 1 && conflicts.length === 0 ? ['.'] : conflicts };
+}
+
+/** Those of `paths` that have more conflict markers in `tree` than in `before`. A file may hold some by rights. */
+export async function pathsWithNewMarkers(git: Git, before: string, tree: string, paths: string[]): Promise<string[]> {
+  if (paths.length === 0) return [];
+  const [old, now] = await Promise.all([countMarkers(git, before, paths), countMarkers(git, tree, paths)]);
+  return [...now].filter(([path, count]) => count > (old.get(path) ?? 0)).map(([path]) => path);
+}
+
+async function countMarkers(git: Git, tree: string, paths: string[]): Promise<Map<string, number>> {
+  const args = ['grep', '--count', '-z', '-E', '^(<{7}|>{7}) ', tree, '--', ...paths];
+  const result = await git.attempt(args, { env: { GIT_LITERAL_PATHSPECS: '1' } });
+  if (result.exitCode !== 0 && result.exitCode !== 1) throw new GitError(args, result);
+  const rows = result.stdout.toString().matchAll(/[0-9a-f]+:([^\0]+)\0(\d+)\n/g);
+  return new Map([...rows].map(([, path = '', count]) => [path, Number(count)]));
+}

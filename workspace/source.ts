@@ -1,0 +1,136 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
+import { MusterError } from '../schema/errors.ts';
+import type { GitIdentity, Snapshot, Source } from '../schema/files.ts';
+import { withoutCredentials } from '../schema/text.ts';
+import type { BareRepo } from './bare-repo.ts';
+import { Git, GitError, MUSTER_IDENTITY } from './git.ts';
+import type { Environment } from './program.ts';
+
+const GIT_URL = /^(?:(?:https?|ssh|git):\/\/[^\s-]|file:\/\/\/|[\w][\w.-]*@[\w][\w.-]*:(?!:))/;
+export const REMOTE_TIMEOUT_MS = 600_000;
+
+const refused = (detail: string): MusterError => new MusterError('invalid_repo', withoutCredentials(detail));
+
+/**
+ * Git as the user would run it, with their credentials and configuration. It never prompts, never takes a lock
+ * that it can do without, and uses no transport that runs a command from the URL.
+ */
+export function userGit(userEnv: Environment, cwd?: string): Git {
+  const isForeign =
+    /^(ANTHROPIC_|MUSTER_|OPENAI_|GIT_(DIR|WORK_TREE|INDEX_FILE|NAMESPACE|COMMON_DIR|PREFIX|\w*OBJECT\w*)$)/;
+  const env = Object.fromEntries(Object.entries(userEnv).filter(([name]) => !isForeign.test(name)));
+  const guards = {
+    LC_ALL: 'C',
+    GIT_TERMINAL_PROMPT: '0',
+    GIT_OPTIONAL_LOCKS: '0',
+    GIT_ALLOW_PROTOCOL: 'file:git:http:https:ssh',
+  };
+  return new Git({ ...env, ...guards }, cwd);
+}
+
+/** Works out what `repo` is, and which hub holds its objects. */
+export async function inspectSource(
+  repo: string | undefined,
+  baseRef: string | undefined,
+  userEnv: Environment,
+): Promise<{ source: Source; hub: string }> {
+  if (repo === undefined || GIT_URL.test(repo)) {
+    const ref = repo === undefined ? null : (baseRef ?? 'HEAD');
+    const identity = await identityOf(userGit(userEnv));
+    const source: Source = { kind: repo ? 'url' : 'none', location: repo ?? null, ref, identity, objectFormat: 'sha1' };
+    return { source, hub: hubKey(repo ?? randomUUID()) };
+  }
+  if (!isAbsolute(repo)) throw refused(`repo must be an absolute path on the server or a git URL, not "${repo}".`);
+  if (!existsSync(`${repo}/`)) throw refused(`repo: there is no directory ${repo} on the server.`);
+  const git = userGit(userEnv, repo);
+  const facts = await git.run(['rev-parse', '--absolute-git-dir', '--show-object-format']).catch((error: unknown) => {
+    throw error instanceof GitError ? refused(`repo: ${repo} cannot be used. ${error.message}`) : error;
+  });
+  const [gitDir = repo, objectFormat = 'sha1'] = facts.split('\n');
+  const location = (await git.ask(['rev-parse', '--show-toplevel'])) || gitDir;
+  const branch =
+    baseRef === undefined || baseRef === 'HEAD' ? await git.ask(['symbolic-ref', '--quiet', 'HEAD']) : null;
+  const source: Source = {
+    kind: 'path',
+    location,
+    ref: branch ?? baseRef ?? 'HEAD',
+    identity: await identityOf(git),
+    objectFormat,
+  };
+  return { source, hub: hubKey(`${objectFormat}:${location}`) };
+}
+
+const hubKey = (identity: string): string => createHash('sha256').update(identity).digest('hex').slice(0, 24);
+
+async function identityOf(git: Git): Promise<GitIdentity> {
+  // With `useConfigOnly`, git does not make up an identity from the machine's name.
+  const ident = await git.ask(['-c', 'user.useConfigOnly=true', 'var', 'GIT_AUTHOR_IDENT']);
+  const [, name, email] = /^(.+) <(.*)> \d+ \S+$/.exec(ident ?? '') ?? [];
+  return name && email ? { name, email } : MUSTER_IDENTITY;
+}
+
+/** Brings `ref` of the source into the hub as `destination`. Null when the source has no commit yet. */
+export async function fetchSource(
+  hub: BareRepo,
+  source: Source,
+  ref: string,
+  destination: string,
+  userEnv: Environment,
+): Promise<Snapshot | null> {
+  if (source.location === null) return null;
+  try {
+    const wanted =
+      source.kind === 'path'
+        ? await resolveLocally(userGit(userEnv, source.location), ref)
+        : await resolveRemotely(userGit(userEnv), source.location, ref);
+    if (wanted === null) return null;
+    await hub.fetch(
+      source.location,
+      [`+${wanted}:${destination}`],
+      userGit(userEnv),
+      AbortSignal.timeout(REMOTE_TIMEOUT_MS),
+    );
+  } catch (error) {
+    throw error instanceof GitError
+      ? refused(`Could not fetch ${ref} from ${source.location}. ${error.message}`)
+      : error;
+  }
+  const snapshot = await hub.snapshotOf(destination);
+  await assertNoLfs(hub, snapshot.commit);
+  return snapshot;
+}
+
+async function resolveLocally(git: Git, ref: string): Promise<string | null> {
+  const commit = await git.ask(['rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`]);
+  if (commit && /^[0-9a-f]+$/.test(commit)) return commit;
+  if (ref === (await git.ask(['symbolic-ref', '--quiet', 'HEAD']))) return null;
+  throw refused(`The repository has no branch, tag or commit "${ref}".`);
+}
+
+async function resolveRemotely(git: Git, url: string, ref: string): Promise<string | null> {
+  const isRefName = !/^[-+]/.test(ref) && (await git.ask(['check-ref-format', '--allow-onelevel', ref])) !== null;
+  if (!isRefName) throw refused(`"${ref}" is not the name of a branch, tag or commit.`);
+  if (ref !== 'HEAD') return ref;
+  const branches = await git.run(['ls-remote', '--heads', '--end-of-options', url], {
+    signal: AbortSignal.timeout(REMOTE_TIMEOUT_MS),
+  });
+  return branches === '' ? null : ref;
+}
+
+/** Agents would see pointer files, and could land large files raw where the repository expects pointers. */
+async function assertNoLfs(hub: BareRepo, commit: string): Promise<void> {
+  const found = await hub.git.ask([
+    'grep',
+    '-l',
+    '-E',
+    '^[^#]*[[:space:]]filter=lfs',
+    commit,
+    '--',
+    ':(glob)**/.gitattributes',
+  ]);
+  if (!found) return;
+  const [file] = found.slice(commit.length + 1).split('\n');
+  throw refused(`This repository uses Git LFS (see ${file}), which Muster does not support.`);
+}

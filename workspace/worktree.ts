@@ -1,0 +1,223 @@
+import { randomUUID } from 'node:crypto';
+import { appendFile, copyFile, mkdir, open, realpath, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { GitIdentity, IncludedFile, Snapshot } from '../schema/files.ts';
+import { type CommandEnd, runCommand } from './command.ts';
+import { confine } from './confine.ts';
+import { Git, GitError } from './git.ts';
+import { OutputCapture } from './output.ts';
+import { literalPattern, stageEverything, stageForced } from './staging.ts';
+import type { TeamObjects } from './team-objects.ts';
+
+export interface ShellOptions {
+  env: Record<string, string>;
+  timeoutMs: number;
+  signal: AbortSignal;
+  output: OutputCapture;
+}
+
+const BRANCH = 'refs/heads/work';
+/** Past this many, `ignoreUntracked` names whole folders, since git tries each pattern on each file. */
+const MOST_IGNORE_PATTERNS = 500;
+
+/**
+ * A snapshot laid out on disk: a `git worktree` of a small repository of its own, which its agent may use freely.
+ * Muster watches the files through a second git directory, so that it neither depends on nor disturbs the agent's
+ * index and branch. It is only a cache: everything that counts is in the hub.
+ */
+export class Worktree {
+  readonly dir: string;
+  /** The files. */
+  readonly root: string;
+  /** Long command output is saved here. */
+  readonly outputDir: string;
+  /** The files may differ from `snapshot`. Whoever is about to change them sets this. */
+  isUnsettled = false;
+
+  readonly #objects: TeamObjects;
+  readonly #tracker: Git;
+  readonly #agentGit: Git;
+  readonly #included: ReadonlySet<string>;
+  #snapshot: Snapshot;
+
+  private constructor(dir: string, objects: TeamObjects, snapshot: Snapshot, included: IncludedFile[]) {
+    this.dir = dir;
+    this.root = join(dir, 'files');
+    this.outputDir = join(dir, 'output');
+    this.#objects = objects;
+    this.#snapshot = snapshot;
+    this.#included = new Set(included.map(({ path }) => path));
+    this.#tracker = Git.isolated({ GIT_DIR: join(dir, 'tracker.git'), GIT_WORK_TREE: this.root }, this.root);
+    this.#agentGit = Git.isolated(
+      { GIT_DIR: join(dir, 'repo.git/worktrees/files'), GIT_WORK_TREE: this.root },
+      this.root,
+    );
+  }
+
+  /** `dir` must be new, and `snapshot` in `objects` already. */
+  static async create(
+    dir: string,
+    objects: TeamObjects,
+    snapshot: Snapshot,
+    identity: GitIdentity,
+    included: IncludedFile[],
+  ): Promise<Worktree> {
+    await mkdir(dir, { recursive: true });
+    const worktree = new Worktree(await realpath(dir), objects, snapshot, included);
+    await worktree.#populate(identity);
+    await worktree.#include(included);
+    return worktree;
+  }
+
+  get snapshot(): Snapshot {
+    return this.#snapshot;
+  }
+
+  async #populate({ name, email }: GitIdentity): Promise<void> {
+    const { repo, objectFormat } = this.#objects;
+    const own = join(this.dir, 'repo.git');
+    await Promise.all(['home', 'output'].map((folder) => mkdir(join(this.dir, folder))));
+    await writeFile(
+      join(this.dir, 'home/.gitconfig'),
+      `[user]\nname = ${JSON.stringify(name)}\nemail = ${JSON.stringify(email)}\n`,
+    );
+    await Promise.all([
+      repo.lendTo(own, objectFormat),
+      repo.lendTo(join(this.dir, 'tracker.git'), objectFormat, [own]),
+    ]);
+    await Git.isolated({ GIT_DIR: own }).run([
+      'worktree',
+      'add',
+      '--quiet',
+      '--no-checkout',
+      '-b',
+      'work',
+      this.root,
+      this.#snapshot.head,
+    ]);
+    await this.#tracker.run(['read-tree', '--reset', '-u', this.#snapshot.tree]);
+    // The copy brings each file's size and time along, which spares the agent's git from reading them all again.
+    await copyFile(join(this.dir, 'tracker.git/index'), join(own, 'worktrees/files/index'));
+    if (this.#snapshot.commit !== this.#snapshot.head) await this.#agentGit.run(['read-tree', '--reset', 'HEAD']);
+  }
+
+  async #include(files: IncludedFile[]): Promise<void> {
+    await this.#ignore(files.map(({ path }) => path));
+    for (const { path, mode, base64 } of files) {
+      const { absolute } = await confine(this.root, path);
+      await mkdir(dirname(absolute), { recursive: true });
+      await writeFile(absolute, Buffer.from(base64, 'base64'), { mode });
+    }
+  }
+
+  async #ignore(paths: string[]): Promise<void> {
+    const patterns = paths.map((path) => `${literalPattern(path)}\n`).join('');
+    if (patterns === '') return;
+    for (const gitDir of ['tracker.git', 'repo.git'])
+      await appendFile(join(this.dir, gitDir, 'info/exclude'), patterns);
+  }
+
+  /** Keeps what `setup` made out of checkpoints, even where the repository forgot to ignore it. */
+  async ignoreUntracked(): Promise<void> {
+    const list = ['ls-files', '-z', '--others', '--exclude-standard'];
+    const files = await this.#tracker.list(list);
+    await this.#ignore(
+      files.length > MOST_IGNORE_PATTERNS ? await this.#tracker.list([...list, '--directory']) : files,
+    );
+  }
+
+  /** Makes the files those of `target`, dropping any change since the last checkpoint. Ignored files stay. */
+  async moveTo(target: Snapshot): Promise<void> {
+    const from = this.#snapshot;
+    const wasUnsettled = this.isUnsettled;
+    this.isUnsettled = true;
+    const reset = (): Promise<string> => this.#tracker.run(['read-tree', '--reset', '-u', target.tree]);
+    if (wasUnsettled) {
+      await stageEverything(this.#tracker);
+      await reset();
+    } else if (target.tree !== from.tree) {
+      // The gentle way touches only what differs, and so spares the files that a background command is writing.
+      await this.#tracker
+        .run(['read-tree', '-m', '-u', from.tree, target.tree])
+        .catch((error: unknown) => (error instanceof GitError ? reset() : Promise.reject(error)));
+    }
+    if (wasUnsettled || target.head !== from.head) {
+      for (const gitDir of ['tracker.git', 'repo.git'])
+        await this.#objects.repo.shareShallowRoots(join(this.dir, gitDir));
+      await this.#agentGit.run(['symbolic-ref', 'HEAD', BRANCH]);
+      await this.#agentGit.run(['reset', '--quiet', target.head, '--']);
+    }
+    this.#snapshot = target;
+    this.isUnsettled = false;
+  }
+
+  /**
+   * Commits the tracked and untracked files, on top of wherever HEAD is, and copies that commit to `objects.repo`.
+   * With no change it returns the snapshot that it had. `gitMayHaveRun` also looks at the agent's HEAD and index.
+   */
+  async checkpoint(gitMayHaveRun: boolean): Promise<Snapshot> {
+    const previous = this.#snapshot;
+    const [head, wasStaged] = await Promise.all([
+      gitMayHaveRun ? this.#agentGit.ask(['rev-parse', '--verify', '--quiet', 'HEAD^{commit}']) : null,
+      stageEverything(this.#tracker),
+    ]);
+    const wasForced = gitMayHaveRun && (await stageForced(this.#tracker, this.#agentGit, this.#included));
+    const next = {
+      head: head ?? previous.head,
+      tree: wasStaged || wasForced ? await this.#tracker.run(['write-tree']) : previous.tree,
+    };
+    if (next.tree !== previous.tree || next.head !== previous.head) {
+      const commit = await this.#tracker.commitTree(next.tree, [next.head, previous.commit], 'Checkpoint');
+      await this.#export(commit, previous.commit);
+      this.#snapshot = { ...next, commit };
+    }
+    this.isUnsettled = false;
+    return this.#snapshot;
+  }
+
+  /** Objects leave a worktree only as a pack, which git checks as it takes it in. */
+  async #export(commit: string, known: string): Promise<void> {
+    const path = join(this.dir, 'outgoing.pack');
+    const [writer, reader] = [await open(path, 'w'), await open(path, 'r')];
+    try {
+      const flags = ['--revs', '--stdout', '--quiet', '--window=0', '--compression=0'];
+      await this.#tracker.run(['pack-objects', ...flags], { stdin: `${commit}\n^${known}\n`, stdout: writer.fd });
+      await this.#objects.repo.git.run(['unpack-objects', '-q', '--strict'], { stdin: reader.fd });
+    } finally {
+      await Promise.all([writer.close(), reader.close(), rm(path)]);
+    }
+  }
+
+  async addRefs(refs: Record<string, string>): Promise<void> {
+    for (const [ref, commit] of Object.entries(refs)) await this.#agentGit.run(['update-ref', ref, commit]);
+  }
+
+  /** A capture whose long output is saved where the agent can read it. */
+  newCapture(): OutputCapture {
+    return new OutputCapture(join(this.outputDir, `${randomUUID().slice(0, 8)}.txt`));
+  }
+
+  /** Runs a command among the files, with the team's variables and none of the daemon's but PATH. */
+  async shell(command: string, { env, timeoutMs, signal, output }: ShellOptions): Promise<CommandEnd> {
+    const unattended = {
+      TERM: 'dumb',
+      NO_COLOR: '1',
+      PAGER: 'cat',
+      GIT_PAGER: 'cat',
+      GIT_EDITOR: 'true',
+      GIT_TERMINAL_PROMPT: '0',
+    };
+    const own = { PATH: process.env.PATH, LANG: 'C.UTF-8', HOME: join(this.dir, 'home') };
+    try {
+      return await runCommand(command, {
+        cwd: this.root,
+        env: { ...own, ...unattended, ...env },
+        timeoutMs,
+        signal,
+        onOutput: (text) => output.add(text),
+      });
+    } finally {
+      output.close();
+    }
+  }
+}
