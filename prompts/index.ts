@@ -1,0 +1,74 @@
+import type { Notice } from '../schema/notice.ts';
+import type { AgentRow, MessageRow } from '../schema/tables/index.ts';
+import { mapStrings } from '../schema/text.ts';
+import { render, type Values } from './template.ts';
+
+/** Keeps text from files, tools and mail from posing as one of the two tags that Muster itself writes. */
+export function defuse(text: string): string {
+  return text.replace(/<(?=\s{0,20}\/?\s{0,20}(?:system-reminder|team-mail))/gi, '&lt;');
+}
+
+/** The same bytes for every agent of a type, so that they share a cached prefix. */
+export function systemPrompt(type: string): string {
+  return `${render(`roles/${type.toLowerCase()}`)}\n\n${render('principles')}`;
+}
+
+export function toolManual(name: string, limits: Values = {}): string {
+  return render(`tools/${name}`, limits);
+}
+
+function reminder(name: string, values: Values): string {
+  return `<system-reminder>\n${render(`reminders/${name}`, mapStrings(values, defuse))}\n</system-reminder>`;
+}
+
+const valuesOf = (notice: Notice): Values =>
+  Object.fromEntries(
+    Object.entries(notice).map(([key, value]) => [key, typeof value === 'object' ? JSON.stringify(value) : value]),
+  );
+
+/** A notice's words alone, for a tool result. */
+export function noticeText(notice: Notice): string {
+  return render(`reminders/${notice.kind}`, valuesOf(notice));
+}
+
+/** A notice as blocks of a user turn. What a client or a parent wrote stays outside Muster's own tag. */
+export function noticeBlocks(notice: Notice): string[] {
+  if (notice.kind === 'prompt') return [defuse(notice.text)];
+  const text = reminder(notice.kind, valuesOf(notice));
+  return notice.kind === 'assignment' ? [text, defuse(notice.description.trim() || notice.subject)] : [text];
+}
+
+export function mailBlocks({ sender, type, summary, requestId, approve, content }: MessageRow): string[] {
+  const attributes = Object.entries({ from: sender, type, summary, request_id: requestId, approve })
+    .filter(([, value]) => value !== null)
+    .map(([name, value]) => `${name}="${String(value).replace(/["<>&\r\n]/g, (mark) => `&#${mark.charCodeAt(0)};`)}"`);
+  const mail = `<team-mail ${attributes.join(' ')}>\n${defuse(content)}\n</team-mail>`;
+  return type === 'shutdown_request' ? [mail, reminder('shutdown-request', { requestId: requestId ?? '' })] : [mail];
+}
+
+export interface Situation {
+  agent: Pick<AgentRow, 'name' | 'role' | 'parent' | 'readOnly' | 'checkpoint'>;
+  team: string;
+  members: string;
+  verify: string | null;
+  now: Date;
+}
+
+/** Everything that differs between agents of a type opens the first user turn. */
+export function situationBlocks({ agent, team, members, verify, now }: Situation): string[] {
+  const duty = render(`duties/${agent.role === 'teammate' && agent.readOnly ? 'reader' : agent.role}`, {
+    parent: agent.parent ?? '',
+  });
+  const facts = {
+    name: agent.name,
+    team,
+    members,
+    duty,
+    date: now.toISOString().slice(0, 10),
+    commit: agent.checkpoint.head.slice(0, 12),
+  };
+  return [
+    reminder('situation', facts),
+    ...(verify && !agent.readOnly ? [reminder('verify', { command: verify })] : []),
+  ];
+}

@@ -1,0 +1,63 @@
+import type { Block, Preamble, Role, ToolCall, Turn } from '../../schema/transcript.ts';
+import { addToTurns } from '../../store/agents/transcript.ts';
+
+/** Past 20 images the API wants all of them small, and a request should stay well under its 32 MB. */
+const IMAGES = { count: 20, base64Chars: 20_000_000 };
+
+/** A transcript in memory. Where an agent stands is read off its end, so it is the same after any crash. */
+export class Conversation {
+  readonly preamble: Preamble;
+  readonly #turns: Turn[];
+
+  constructor(preamble: Preamble, turns: Turn[]) {
+    this.preamble = preamble;
+    this.#turns = turns;
+  }
+
+  get turns(): readonly Turn[] {
+    return this.#turns;
+  }
+
+  append(role: Role, content: Block[]): void {
+    addToTurns(this.#turns, role, content);
+  }
+
+  /** The calls of the last reply that have no result yet. Results commit in order, so they are its last ones. */
+  pendingCalls(): ToolCall[] {
+    const reply = this.#turns.findLastIndex((turn) => turn.role === 'assistant');
+    const answered = this.#blocksOf(reply + 1, 'tool_result').length;
+    return this.#blocksOf(reply, 'tool_use')
+      .map(({ id, name, input }, place) => ({ key: `${reply + 1}.${place}`, id, name, input }))
+      .slice(answered);
+  }
+
+  /** How many of the latest steps in a row made the same calls and got the same results, counted up to `most`. */
+  repeats(most: number): number {
+    const last = this.#turns.length - 1;
+    const latest = this.#stepAt(last);
+    let count = 0;
+    while (latest !== null && count < most && this.#stepAt(last - 2 * count) === latest) count += 1;
+    return count;
+  }
+
+  #stepAt(userTurn: number): string | null {
+    const results = this.#blocksOf(userTurn, 'tool_result').map(({ content }) => content);
+    const calls = this.#blocksOf(userTurn - 1, 'tool_use').map(({ name, input }) => [name, input]);
+    return results.length === 0 ? null : JSON.stringify([calls, results]);
+  }
+
+  hasRoomForImages(base64: string[]): boolean {
+    const shown = this.#turns
+      .flatMap((_, index) => this.#blocksOf(index, 'tool_result'))
+      .flatMap(({ content }) => (Array.isArray(content) ? content : []))
+      .flatMap((block) => (block.type === 'image' && block.source.type === 'base64' ? [block.source.data] : []));
+    const all = [...shown, ...base64];
+    return all.length <= IMAGES.count && all.reduce((chars, data) => chars + data.length, 0) <= IMAGES.base64Chars;
+  }
+
+  #blocksOf<Type extends Block['type']>(turn: number, type: Type): Extract<Block, { type: Type }>[] {
+    return (this.#turns[turn]?.content ?? []).filter(
+      (block): block is Extract<Block, { type: Type }> => block.type === type,
+    );
+  }
+}

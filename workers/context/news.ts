@@ -1,0 +1,27 @@
+import { mailBlocks, noticeBlocks, situationBlocks } from '../../prompts/index.ts';
+import type { Notice } from '../../schema/notice.ts';
+import type { AgentRow } from '../../schema/tables/index.ts';
+import { cleanText, listSome } from '../../schema/text.ts';
+import type { Block } from '../../schema/transcript.ts';
+import { readRoster } from '../../store/agents/rows.ts';
+import { takeNews } from '../../store/agents/steps.ts';
+import type { TeamTx } from '../../store/team-tx.ts';
+
+const isBrief = ({ kind }: Notice): boolean => kind === 'prompt' || kind === 'assignment';
+
+/** Takes what has come for an agent since its last step, as the blocks of a user turn: context, the brief, mail. */
+export async function collectNews(tx: TeamTx, agent: AgentRow): Promise<Block[]> {
+  const { notices, mail } = await takeNews(tx, agent);
+  const texts = [
+    ...(agent.entries === 0 ? await describeSituation(tx, agent) : []),
+    ...notices.filter((notice) => !isBrief(notice)).flatMap(noticeBlocks),
+    ...notices.filter(isBrief).flatMap(noticeBlocks),
+    ...mail.flatMap(mailBlocks),
+  ];
+  return texts.map((text) => ({ type: 'text', text: cleanText(text) }));
+}
+
+async function describeSituation({ db, team, now }: TeamTx, agent: AgentRow): Promise<string[]> {
+  const members = listSome(await readRoster(db, team.id), 50);
+  return situationBlocks({ agent, team: team.name, members, verify: team.settings.verify, now });
+}

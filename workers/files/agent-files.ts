@@ -1,0 +1,64 @@
+import type { Snapshot } from '../../schema/files.ts';
+import type { Notice } from '../../schema/notice.ts';
+import { tell } from '../../store/agents/transitions.ts';
+import type { Worktree } from '../../workspace/worktree.ts';
+import type { AgentRun } from '../loop/agent-run.ts';
+import { runTeamCommand } from './team-command.ts';
+
+export const worktreeKey = (agentId: number): string => `agent-${agentId}`;
+
+/** The agent's worktree, with exactly the files of its recorded checkpoint. It is made on first use. */
+export async function openWorktree(run: AgentRun): Promise<Worktree> {
+  const { checkpoint, id } = run.agent;
+  const cached = run.life.worktrees.take(worktreeKey(id));
+  if (cached && !cached.isUnsettled && cached.snapshot.commit === checkpoint.commit) return cached;
+
+  await run.objects.fetch([checkpoint.commit], run.signal);
+  if (!cached) return createWorktree(run);
+  const notices: Notice[] = cached.isUnsettled || run.agent.home === run.life.id ? [] : [{ kind: 'worktree-restored' }];
+  await cached.moveTo(checkpoint);
+  if (run.agent.home !== run.life.id) await moveIn(run, cached, notices);
+  return cached;
+}
+
+async function createWorktree(run: AgentRun): Promise<Worktree> {
+  const { agent, team, life } = run;
+  const worktree = await life.worktrees.create(worktreeKey(agent.id), team, run.objects, agent.checkpoint);
+  const notices: Notice[] = agent.home === null || agent.readOnly ? [] : [{ kind: 'worktree-restored' }];
+  if (team.settings.setup !== null && !agent.readOnly) {
+    const { passed, output } = await runTeamCommand(worktree, team, 'setup', run.signal);
+    if (!passed) notices.push({ kind: 'setup-failed', output });
+    // What `setup` does is not the agent's change.
+    await worktree.ignoreUntracked();
+    await worktree.moveTo(agent.checkpoint);
+  }
+  await moveIn(run, worktree, notices);
+  return worktree;
+}
+
+async function moveIn(run: AgentRun, worktree: Worktree, notices: Notice[]): Promise<void> {
+  await addPromisedRefs(run, worktree);
+  await run.commit(({ tx, agent }) => {
+    tx.updateAgent(agent, { home: run.life.id });
+    tell(tx, agent, ...notices);
+  });
+}
+
+export async function addPromisedRefs(run: AgentRun, worktree: Worktree): Promise<void> {
+  const { refs } = run.agent;
+  if (Object.keys(refs).length === 0) return;
+  await run.objects.fetch(Object.values(refs), run.signal);
+  await worktree.addRefs(refs);
+}
+
+/** Returns once the worktree's files are in the hub. They count only when the caller has recorded the result. */
+export async function takeCheckpoint(run: AgentRun, worktree: Worktree, gitMayHaveRun: boolean): Promise<Snapshot> {
+  const checkpoint = await worktree.checkpoint(gitMayHaveRun);
+  if (checkpoint.commit !== run.agent.checkpoint.commit) await saveCheckpoint(run, checkpoint.commit);
+  return checkpoint;
+}
+
+/** The ref is this life's own, so a former holder that still runs cannot move it. */
+export function saveCheckpoint(run: AgentRun, commit: string): Promise<void> {
+  return run.objects.save(`refs/checkpoints/${run.agent.id}/${run.life.id}`, commit, run.signal);
+}

@@ -1,0 +1,68 @@
+import { type Change, hasChanges, type Snapshot } from '../../schema/files.ts';
+import { runningCommands } from '../../store/agents/commands.ts';
+import {
+  nextHandover,
+  type Refresh,
+  recordCheckpoint,
+  recordHandover,
+  recordRefresh,
+} from '../../store/agents/files.ts';
+import { mergeTrees } from '../../workspace/merge.ts';
+import type { AgentRun } from '../loop/agent-run.ts';
+import { addPromisedRefs, openWorktree, saveCheckpoint, takeCheckpoint, worktreeKey } from './agent-files.ts';
+
+/**
+ * Between steps, brings an agent's files up to date: with its background commands, its subagents and the team's
+ * head. The merges work on commits alone; the worktree follows when a tool next needs it.
+ */
+export async function syncFiles(run: AgentRun): Promise<void> {
+  if (run.agent.pinned) await saveBackgroundWork(run);
+  while (run.agent.incoming) await absorbSubagent(run);
+  while (run.agent.refresh !== null) {
+    const refresh = await mergeWithHead(run);
+    await run.commit(({ tx, agent }) => recordRefresh(tx, agent, refresh));
+  }
+}
+
+async function saveBackgroundWork(run: AgentRun): Promise<void> {
+  const areAllOver = await run.commit(async ({ tx, agent }) => (await runningCommands(tx, agent)).length === 0);
+  // One that was told to stop may still be writing.
+  if (areAllOver) await run.life.background.stop(run.agent.id);
+  const checkpoint = await takeCheckpoint(run, await openWorktree(run), true);
+  await run.commit(({ tx, agent }) => {
+    recordCheckpoint(tx, agent, checkpoint);
+    if (areAllOver) tx.updateAgent(agent, { pinned: false });
+  });
+}
+
+async function absorbSubagent(run: AgentRun): Promise<void> {
+  const child = await run.commit(({ tx, agent }) => nextHandover(tx, agent));
+  if (!child) return;
+  const own = run.agent.checkpoint;
+  await run.objects.fetch([own.commit, child.base.commit, child.checkpoint.commit], run.signal);
+  const { tree, conflicts } = await mergeTrees(run.objects.repo.git, child.base.tree, own.tree, child.checkpoint.tree);
+  const handover =
+    conflicts.length > 0 ? { child, conflicts } : { child, merged: await commitMerge(run, tree, own.head) };
+  await run.commit(({ tx, agent }) => recordHandover(tx, agent, handover));
+  const worktree = run.life.worktrees.take(worktreeKey(run.agent.id));
+  if (worktree) await addPromisedRefs(run, worktree);
+}
+
+async function mergeWithHead(run: AgentRun): Promise<Refresh> {
+  const { base, checkpoint, refresh } = run.agent;
+  const { head } = run.team;
+  const from: Change = { base, checkpoint };
+  if (base.commit === head.commit) return { from, to: from, conflicts: [] };
+  if (!hasChanges(from)) return { from, to: { base: head, checkpoint: head }, conflicts: [] };
+
+  await run.objects.fetch([base.commit, checkpoint.commit, head.commit], run.signal);
+  const { tree, conflicts } = await mergeTrees(run.objects.repo.git, base.tree, checkpoint.tree, head.tree);
+  if (conflicts.length > 0 && refresh !== 'force') return { from, to: null, conflicts };
+  return { from, to: { base: head, checkpoint: await commitMerge(run, tree, head.commit) }, conflicts };
+}
+
+async function commitMerge(run: AgentRun, tree: string, head: string): Promise<Snapshot> {
+  const commit = await run.objects.repo.git.commitTree(tree, [head, run.agent.checkpoint.commit], 'Checkpoint');
+  await saveCheckpoint(run, commit);
+  return { commit, tree, head };
+}

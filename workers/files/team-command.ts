@@ -1,0 +1,30 @@
+import type { TeamRow } from '../../schema/tables/index.ts';
+import { DEFAULT_SETTINGS } from '../../schema/team.ts';
+import { describeEnd, succeeded } from '../../workspace/command.ts';
+import { maskSecrets, OutputCapture } from '../../workspace/output.ts';
+import type { Worktree } from '../../workspace/worktree.ts';
+
+export interface CommandVerdict {
+  passed: boolean;
+  output: string;
+}
+
+/** Runs the team's `setup` or `verify`. One that is not set passes. */
+export async function runTeamCommand(
+  worktree: Worktree,
+  team: TeamRow,
+  which: 'setup' | 'verify',
+  signal: AbortSignal,
+): Promise<CommandVerdict> {
+  const command = team.settings[which];
+  if (command === null) return { passed: true, output: '' };
+  const { verifyTimeoutMs } = team.settings;
+  // A short limit for the tests must not starve an install.
+  const timeoutMs = which === 'verify' ? verifyTimeoutMs : Math.max(verifyTimeoutMs, DEFAULT_SETTINGS.verifyTimeoutMs);
+  const capture = new OutputCapture(null);
+  worktree.isUnsettled = true;
+  const end = await worktree.shell(command, { env: team.env, timeoutMs, signal, output: capture });
+  signal.throwIfAborted();
+  const output = succeeded(end) ? capture.text() : `${capture.text()}\n[${which}: ${describeEnd(end)}]`.trimStart();
+  return { passed: succeeded(end), output: maskSecrets(output, team.env) };
+}

@@ -1,0 +1,79 @@
+import { randomUUID } from 'node:crypto';
+import { basename, join } from 'node:path';
+import type { Snapshot } from '../../schema/files.ts';
+import type { TeamRow } from '../../schema/tables/index.ts';
+import type { Database } from '../../store/store.ts';
+import { readIncludedFiles } from '../../store/teams/rows.ts';
+import type { Layout } from '../../workspace/layout.ts';
+import type { TeamObjects } from '../../workspace/team-objects.ts';
+import { Worktree } from '../../workspace/worktree.ts';
+
+interface Entry {
+  worktree: Worktree;
+  teamId: string;
+  /** Null while it is in use. */
+  idleSince: number | null;
+}
+
+/** The worktrees of one worker's life. Everything in them that counts is in the hub, so an idle one can always go. */
+export class WorktreeCache {
+  readonly #db: Database;
+  readonly #layout: Layout;
+  readonly #dir: string;
+  readonly #entries = new Map<string, Entry>();
+
+  constructor(db: Database, layout: Layout, lifeId: string) {
+    this.#db = db;
+    this.#layout = layout;
+    this.#dir = join(layout.work, lifeId);
+  }
+
+  /** The worktree, if there is one. It is in use until `release`. */
+  take(key: string): Worktree | undefined {
+    const entry = this.#entries.get(key);
+    if (entry) entry.idleSince = null;
+    return entry?.worktree;
+  }
+
+  async create(key: string, team: TeamRow, objects: TeamObjects, snapshot: Snapshot): Promise<Worktree> {
+    const dir = join(this.#dir, `${key}-${randomUUID().slice(0, 8)}`);
+    try {
+      const worktree = await Worktree.create(
+        dir,
+        objects,
+        snapshot,
+        team.source.identity,
+        await readIncludedFiles(this.#db, team.id),
+      );
+      this.#entries.set(key, { worktree, teamId: team.id, idleSince: null });
+      return worktree;
+    } catch (error) {
+      await this.#layout.remove(dir);
+      throw error;
+    }
+  }
+
+  release(key: string): void {
+    const entry = this.#entries.get(key);
+    if (entry) entry.idleSince = Date.now();
+  }
+
+  async discard(key: string): Promise<void> {
+    const entry = this.#entries.get(key);
+    this.#entries.delete(key);
+    if (entry) await this.#layout.remove(join(this.#dir, basename(entry.worktree.dir)));
+  }
+
+  /** Discards the worktrees that have been idle for `idleMs`, of one team or of all. */
+  async expire(idleMs: number, teamId?: string): Promise<void> {
+    for (const [key, entry] of this.#entries) {
+      const isIdle = entry.idleSince !== null && Date.now() - entry.idleSince >= idleMs;
+      if (isIdle && (teamId === undefined || teamId === entry.teamId)) await this.discard(key);
+    }
+  }
+
+  async discardAll(): Promise<void> {
+    this.#entries.clear();
+    await this.#layout.remove(this.#dir);
+  }
+}

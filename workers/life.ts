@@ -1,0 +1,22 @@
+import type { Store } from '../store/store.ts';
+import type { TeamAddress, TeamObjects } from '../workspace/team-objects.ts';
+import type { BackgroundCommands } from './files/background.ts';
+import type { WorktreeCache } from './files/worktree-cache.ts';
+import type { ModelProvider } from './models/model.ts';
+
+/**
+ * One registration of a worker, and what belongs to it. A worker that was given up for dead, perhaps after being
+ * frozen, starts a new life with a new id and new folders, and keeps nothing of the old one.
+ */
+export interface Life {
+  id: string;
+  store: Store;
+  model: ModelProvider;
+  worktrees: WorktreeCache;
+  background: BackgroundCommands;
+  objectsOf(team: TeamAddress): TeamObjects;
+  /** The worker wants to hand its work over: nothing new begins, and model calls are dropped. */
+  draining: AbortSignal;
+  /** Whatever is still under way must stop now. */
+  ended: AbortSignal;
+}

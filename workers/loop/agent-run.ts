@@ -1,0 +1,77 @@
+import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
+import type { Block, Role, Turn } from '../../schema/transcript.ts';
+import { type Lease, underLease } from '../../store/agents/lease.ts';
+import { appendEntry, readPreamble, readTurns, storePreamble } from '../../store/agents/transcript.ts';
+import type { TeamTx } from '../../store/team-tx.ts';
+import type { TeamObjects } from '../../workspace/team-objects.ts';
+import { Conversation } from '../context/conversation.ts';
+import { preambleFor } from '../context/preamble.ts';
+import type { Life } from '../life.ts';
+
+export interface Commit {
+  tx: TeamTx;
+  agent: AgentRow;
+  append(role: Role, content: Block[]): Promise<void>;
+}
+
+/** An agent while this worker holds its lease: what was last committed, and the one way to commit more. */
+export class AgentRun {
+  readonly life: Life;
+  readonly conversation: Conversation;
+  readonly objects: TeamObjects;
+  /** The agent was stopped, or the worker can wait no longer. */
+  readonly signal: AbortSignal;
+  /** Calls that were started ahead of their turn in this run, and need not be started again. */
+  readonly begunCalls = new Set<string>();
+  agent: AgentRow;
+  team: TeamRow;
+  readonly #lease: Lease;
+
+  private constructor(life: Life, agent: AgentRow, team: TeamRow, conversation: Conversation, signal: AbortSignal) {
+    this.life = life;
+    this.agent = agent;
+    this.team = team;
+    this.conversation = conversation;
+    this.objects = life.objectsOf(team);
+    this.signal = signal;
+    this.#lease = leaseOf(agent);
+  }
+
+  static async load(life: Life, agent: AgentRow, team: TeamRow, signal: AbortSignal): Promise<AgentRun> {
+    const { db } = life.store;
+    const preamble = agent.preamble === null ? preambleFor(agent.type) : await readPreamble(db, agent.preamble);
+    const conversation = new Conversation(preamble, await readTurns(db, agent.id, 0, agent.turnIndex));
+    const run = new AgentRun(life, agent, team, conversation, signal);
+    if (agent.preamble === null) {
+      const fixed = {
+        preamble: await storePreamble(db, preamble),
+        model: life.model.resolve(agent.model ?? team.settings.model),
+      };
+      await run.commit(({ tx, agent }) => tx.updateAgent(agent, fixed));
+    }
+    return run;
+  }
+
+  /** Parking, resting and failing all give the lease up. */
+  get holdsLease(): boolean {
+    return this.agent.fence === this.#lease.fence;
+  }
+
+  /** One fenced transaction. What is held in memory changes only once it has committed. */
+  async commit<T>(work: (commit: Commit) => Promise<T> | T): Promise<T> {
+    const appended: Turn[] = [];
+    const { value, agent, team } = await underLease(this.life.store, this.#lease, async (tx, agent) => {
+      const append = (role: Role, content: Block[]): Promise<void> => {
+        appended.push({ role, content });
+        return appendEntry(tx, agent, role, content);
+      };
+      return { value: await work({ tx, agent, append }), agent, team: tx.team };
+    });
+    this.agent = agent;
+    this.team = team;
+    for (const { role, content } of appended) this.conversation.append(role, content);
+    return value;
+  }
+}
+
+export const leaseOf = ({ teamId, id, fence }: AgentRow): Lease => ({ teamId, agentId: id, fence });

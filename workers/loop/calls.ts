@@ -1,0 +1,170 @@
+import pLimit from 'p-limit';
+import { noticeText } from '../../prompts/index.ts';
+import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
+import { registerCommand } from '../../store/agents/commands.ts';
+import { owesFileWork, recordCheckpoint } from '../../store/agents/files.ts';
+import { clearCrashRecord, markStarted } from '../../store/agents/steps.ts';
+import { modeOf } from '../../store/views.ts';
+import type { Worktree } from '../../workspace/worktree.ts';
+import { openWorktree, takeCheckpoint } from '../files/agent-files.ts';
+import { refusalOf } from '../permissions/decide.ts';
+import { findTool } from '../tools/index.ts';
+import { type OutsideContext, PARKED, type TeamContext, type Tool } from '../tools/tool.ts';
+import type { AgentRun, Commit } from './agent-run.ts';
+import { appendResults, refusalAsResult } from './results.ts';
+
+interface Ready<Kind extends Tool['kind'] = Tool['kind']> {
+  call: ToolCall;
+  tool: Tool & { kind: Kind };
+  input: unknown;
+}
+
+const PARALLEL_READS = 8;
+
+/** Runs the first of a turn's remaining calls, together with the neighbours that may overlap with it. */
+export async function runNextCalls(run: AgentRun, calls: ToolCall[]): Promise<void> {
+  const [call] = calls;
+  if (!call) return;
+  const next = prepare(run, call);
+  if (!('tool' in next)) return commitResults(run, [[call, next]]);
+  if (isKind(next, 'read')) return runReads(run, leading(run, calls, 'read'));
+  if (isKind(next, 'team')) return runTeamCall(run, next, leading(run, calls, 'team'));
+  if (isKind(next, 'file'))
+    return runOnFiles(run, call, (worktree) => next.tool.run(next.input, { worktree, signal: run.signal }), false);
+  if (isKind(next, 'outside')) return runOutsideCall(run, next);
+}
+
+/** An unknown tool, bad arguments and a denial all end here, as an ordinary error result. */
+function prepare({ conversation, agent, team }: AgentRun, call: ToolCall): Ready | ToolResult {
+  const offered = conversation.preamble.tools.map(({ name }) => name);
+  const tool = findTool(call.name);
+  if (!tool || !offered.includes(tool.name))
+    return { text: `You have no tool named ${call.name}. Yours are: ${offered.join(', ')}.`, isError: true };
+  try {
+    const { input, access } = tool.parse(call.input);
+    const refusal = refusalOf(tool.name, access, agent.readOnly ? 'plan' : modeOf(agent, team), team.settings);
+    return refusal === null ? { call, tool, input } : { text: refusal, isError: true, denied: true };
+  } catch (error) {
+    return refusalAsResult(error);
+  }
+}
+
+function isKind<Kind extends Tool['kind']>(prepared: Ready | ToolResult, kind: Kind): prepared is Ready<Kind> {
+  return 'tool' in prepared && prepared.tool.kind === kind;
+}
+
+function leading<Kind extends Tool['kind']>(run: AgentRun, calls: ToolCall[], kind: Kind): Ready<Kind>[] {
+  const batch: Ready<Kind>[] = [];
+  for (const call of calls) {
+    const prepared = prepare(run, call);
+    if (!isKind(prepared, kind)) break;
+    batch.push(prepared);
+  }
+  return batch;
+}
+
+function commitResults(run: AgentRun, results: [ToolCall, ToolResult][]): Promise<void> {
+  return run.commit((commit) => {
+    clearCrashRecord(commit.tx, commit.agent);
+    return appendResults(commit, results);
+  });
+}
+
+async function runReads(run: AgentRun, reads: Ready<'read'>[]): Promise<void> {
+  const context = { worktree: await openWorktree(run), signal: run.signal };
+  const results = await pLimit(PARALLEL_READS).map(
+    reads,
+    async ({ call, tool, input }): Promise<[ToolCall, ToolResult]> => [
+      call,
+      await tool.run(input, context).catch(refusalAsResult),
+    ],
+  );
+  const images: string[] = [];
+  for (const entry of results) {
+    const { image } = entry[1];
+    if (!image) continue;
+    if (run.conversation.hasRoomForImages([...images, image.base64])) images.push(image.base64);
+    else
+      entry[1] = {
+        text: 'This conversation has no room for another image. A subagent can look at it for you.',
+        isError: true,
+      };
+  }
+  await commitResults(run, results);
+}
+
+/** The files are in the hub before the result that speaks of them commits. */
+async function runOnFiles(
+  run: AgentRun,
+  call: ToolCall,
+  work: (worktree: Worktree) => Promise<ToolResult>,
+  gitMayRun: boolean,
+): Promise<void> {
+  const worktree = await openWorktree(run);
+  worktree.isUnsettled = true;
+  const result = await work(worktree).catch(refusalAsResult);
+  const checkpoint = await takeCheckpoint(run, worktree, gitMayRun);
+  await run.commit((commit) => {
+    recordCheckpoint(commit.tx, commit.agent, checkpoint);
+    clearCrashRecord(commit.tx, commit.agent);
+    return appendResults(commit, [[call, result]]);
+  });
+}
+
+function runOutsideCall(run: AgentRun, { call, tool, input }: Ready<'outside'>): Promise<void> {
+  if (run.agent.startedCall === call.key) {
+    return run.commit((commit) =>
+      appendResults(commit, [[call, { text: noticeText({ kind: 'call-interrupted' }), isError: true }]]),
+    );
+  }
+  const work = async (worktree: Worktree): Promise<ToolResult> => {
+    await run.commit(({ tx, agent }) => markStarted(tx, agent, call));
+    return tool.run(input, outsideContext(run, worktree));
+  };
+  return runOnFiles(run, call, work, true);
+}
+
+function outsideContext(run: AgentRun, worktree: Worktree): OutsideContext {
+  const { life, team, agent, signal } = run;
+  return {
+    worktree,
+    signal,
+    env: team.env,
+    startInBackground: (command, timeoutMs) =>
+      life.background.start({ teamId: team.id, agentId: agent.id, command, timeoutMs, env: team.env, worktree }, () =>
+        run.commit(({ tx, agent }) => registerCommand(tx, agent, life.id, command)),
+      ),
+  };
+}
+
+/** A refusal rolls the whole transaction back, so a team call never half happens. */
+async function runTeamCall(
+  run: AgentRun,
+  { call, tool, input }: Ready<'team'>,
+  neighbours: Ready<'team'>[],
+): Promise<void> {
+  await beginOverlapping(run, neighbours);
+  const attempt = async (commit: Commit): Promise<void> => {
+    if (owesFileWork(commit.agent)) return;
+    markStarted(commit.tx, commit.agent, call);
+    const outcome = await tool.run(input, teamContext(run, commit, call));
+    clearCrashRecord(commit.tx, commit.agent);
+    if (outcome !== PARKED) await appendResults(commit, [[call, outcome]]);
+  };
+  await run.commit(attempt).catch((error: unknown) => commitResults(run, [[call, refusalAsResult(error)]]));
+}
+
+/** Starts a row of Agent calls before the first of them parks. One that is refused here is refused again in its turn. */
+async function beginOverlapping(run: AgentRun, calls: Ready<'team'>[]): Promise<void> {
+  const end = calls.findIndex(({ tool }) => !tool.begin);
+  const row = (end === -1 ? calls : calls.slice(0, end)).filter(({ call }) => !run.begunCalls.has(call.key));
+  if (row.length < 2) return;
+  for (const { call, tool, input } of row) {
+    await run.commit((commit) => tool.begin?.(input, teamContext(run, commit, call))).catch(refusalAsResult);
+    run.begunCalls.add(call.key);
+  }
+}
+
+function teamContext(run: AgentRun, { tx, agent }: Commit, call: ToolCall): TeamContext {
+  return { tx, agent, call, background: run.life.background };
+}

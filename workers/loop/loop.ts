@@ -1,0 +1,28 @@
+import { concludeTurn } from '../../store/agents/conclude.ts';
+import { owesFileWork } from '../../store/agents/files.ts';
+import { enqueue } from '../../store/agents/transitions.ts';
+import { syncFiles } from '../files/sync.ts';
+import type { AgentRun } from './agent-run.ts';
+import { runNextCalls } from './calls.ts';
+import { takeStep } from './step.ts';
+
+/**
+ * Runs an agent until it parks, rests or must give way. Each pass does one thing and commits it, and what to do is
+ * read off what was committed. Recovering from a crash is therefore just running this again.
+ */
+export async function runAgent(run: AgentRun, mustGiveWay: () => boolean): Promise<void> {
+  while (run.holdsLease) {
+    run.signal.throwIfAborted();
+    if (run.team.paused || mustGiveWay()) return run.commit(({ tx, agent }) => enqueue(tx, agent));
+    await syncFiles(run);
+
+    const calls = run.conversation.pendingCalls();
+    if (calls.length > 0) await runNextCalls(run, calls);
+    else if (run.agent.concluding || run.agent.shutdownAgreed) await endTurn(run);
+    else await takeStep(run);
+  }
+}
+
+function endTurn(run: AgentRun): Promise<void> {
+  return run.commit(({ tx, agent }) => (owesFileWork(agent) ? undefined : concludeTurn(tx, agent)));
+}

@@ -1,0 +1,40 @@
+import { defuse } from '../../prompts/index.ts';
+import { MusterError } from '../../schema/errors.ts';
+import { cleanText, clip } from '../../schema/text.ts';
+import type { Block, ToolCall, ToolResult } from '../../schema/transcript.ts';
+import { markFinished } from '../../store/agents/steps.ts';
+import { maskSecrets } from '../../workspace/output.ts';
+import type { Commit } from './agent-run.ts';
+
+/** A backstop. Each tool has a tighter limit of its own, and says how to get the rest. */
+const RESULT_CHARS = 200_000;
+
+/** A refusal becomes a result that the model reads. Any other error is Muster's trouble, and ends the run. */
+export function refusalAsResult(error: unknown): ToolResult {
+  if (error instanceof MusterError) return { text: error.message, isError: true };
+  throw error;
+}
+
+/** Every result passes through here, so no tool can forget to mask, bound or clean its output. */
+export async function appendResults({ tx, agent, append }: Commit, results: [ToolCall, ToolResult][]): Promise<void> {
+  const blocks = results.map(([call, raw]) => {
+    const text = defuse(cleanText(clip(maskSecrets(raw.text, tx.team.env), RESULT_CHARS)));
+    const result = { ...raw, text: text.trim() === '' ? '(no output)' : text };
+    markFinished(tx, agent, call, result);
+    return toBlock(call, result);
+  });
+  await append('user', blocks);
+}
+
+function toBlock({ id }: ToolCall, { text, image, isError }: ToolResult): Block {
+  if (!image) return { type: 'tool_result', tool_use_id: id, content: text, ...(isError && { is_error: true }) };
+  const source = { type: 'base64', media_type: image.mediaType, data: image.base64 } as const;
+  return {
+    type: 'tool_result',
+    tool_use_id: id,
+    content: [
+      { type: 'text', text },
+      { type: 'image', source },
+    ],
+  };
+}

@@ -1,0 +1,131 @@
+import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import { hostname } from 'node:os';
+import { fireTimers } from '../store/agents/timers.ts';
+import type { Signal } from '../store/bus.ts';
+import { pause, repeat } from '../store/repeat.ts';
+import type { Store } from '../store/store.ts';
+import { inTeam } from '../store/transaction.ts';
+import { registerWorker, renewWorker, retireWorker } from '../store/workers.ts';
+import type { Layout } from '../workspace/layout.ts';
+import { directObjects, type HubServer, mirroredObjects } from '../workspace/team-objects.ts';
+import { AgentRunner } from './agent-runner.ts';
+import { BackgroundCommands } from './files/background.ts';
+import { WorktreeCache } from './files/worktree-cache.ts';
+import type { Life } from './life.ts';
+import { MergeRunner } from './merging/merge-runner.ts';
+import type { ModelProvider } from './models/model.ts';
+
+export interface WorkerConfig {
+  store: Store;
+  layout: Layout;
+  model: ModelProvider;
+  /** Where to mirror the hubs from. Without it, they are read in place. */
+  hubServer: HubServer | null;
+  concurrency: number;
+  leaseMs: number;
+  /** How long commands that are under way get to finish when the worker stops. */
+  drainMs: number;
+  worktreeIdleMs: number;
+}
+
+export interface Shift {
+  /** Resolves if the cluster gives this life up for dead. */
+  disowned: Promise<void>;
+  /** Hands everything over, allowing commands `graceMs` to finish. */
+  end(graceMs: number): Promise<void>;
+}
+
+const MERGE_CONCURRENCY = 8;
+const TIMER_CONCURRENCY = 4;
+
+/** Registers a new life of the worker, and has it take jobs and keep its lease until it is ended. */
+export async function startShift(config: WorkerConfig): Promise<Shift> {
+  const { store, concurrency, leaseMs } = config;
+  const [draining, ended, retired] = [new AbortController(), new AbortController(), new AbortController()];
+  const life = newLife(config, draining.signal, ended.signal);
+  await registerWorker(store, { id: life.id, host: hostname(), pid: process.pid, concurrency }, leaseMs);
+
+  const agents = new AgentRunner(life, concurrency);
+  const merges = new MergeRunner(life);
+  const underWay = new Set<Promise<void>>();
+  const track = (work: Promise<void>): Promise<void> => {
+    const tracked: Promise<void> = work
+      .catch((err: unknown) => store.log.warn({ err }, 'a job failed, and is left to the sweep'))
+      .finally(() => underWay.delete(tracked));
+    underWay.add(tracked);
+    return tracked;
+  };
+
+  const onSignal = async (signal: Signal): Promise<void> => {
+    if (signal.type === 'offer' && signal.worker === life.id && (signal.job.pinned || agents.hasFreeSlot))
+      await agents.run(signal.job);
+    if (signal.type === 'revoked') await agents.revoke(signal.agentId);
+    if (signal.type === 'command-stopped') await life.background.stop(signal.agentId, signal.name);
+    if (signal.type === 'withdrawn') merges.withdraw(signal.mergeId);
+    if (signal.type === 'deleted') await life.worktrees.expire(0, signal.teamId);
+  };
+  const unsubscribe = store.bus.subscribe('workers', (signal) => track(onSignal(signal)));
+  const consumers = [
+    store.queue.consume('agent', concurrency, (job) => track(agents.run(job))),
+    store.queue.consume('merge', MERGE_CONCURRENCY, (job) => track(merges.run(job.teamId))),
+    store.queue.consume('timer', TIMER_CONCURRENCY, (job) => track(inTeam(store, job.teamId, fireTimers))),
+  ];
+
+  let disown: () => void;
+  const disowned = new Promise<void>((resolve) => {
+    disown = resolve;
+  });
+  const heartbeat = async (): Promise<void> => {
+    if (!(await renewWorker(store, life.id, leaseMs))) disown();
+  };
+  const reconcile = (): Promise<unknown> =>
+    Promise.all([agents.reconcile(), merges.reconcile(), life.background.reconcile()]);
+  const chores = [
+    repeat({ name: 'the heartbeat', everyMs: leaseMs / 5, work: heartbeat }, retired.signal, store.log),
+    repeat({ name: 'reconciling', everyMs: Math.min(leaseMs / 2, 2_000), work: reconcile }, draining.signal, store.log),
+    repeat(
+      {
+        name: 'expiring worktrees',
+        everyMs: Math.min(config.worktreeIdleMs, 10_000),
+        work: () => life.worktrees.expire(config.worktreeIdleMs),
+      },
+      draining.signal,
+      store.log,
+    ),
+  ];
+
+  return {
+    disowned,
+    async end(graceMs) {
+      draining.abort();
+      await Promise.all(consumers.map((consumer) => consumer.close()));
+      await Promise.race([Promise.all(underWay), pause(graceMs, ended.signal)]);
+      ended.abort();
+      unsubscribe();
+      await Promise.all([...underWay, life.background.stop()]);
+      retired.abort();
+      await Promise.all(chores);
+      await life.worktrees.discardAll();
+      // Without this the lease runs out by itself, a little later.
+      await retireWorker(store, life.id).catch((err: unknown) =>
+        store.log.warn({ err }, 'the worker could not sign off'),
+      );
+    },
+  };
+}
+
+function newLife({ store, layout, model, hubServer }: WorkerConfig, draining: AbortSignal, ended: AbortSignal): Life {
+  const id = randomUUID();
+  setMaxListeners(0, draining, ended);
+  return {
+    id,
+    store,
+    model,
+    draining,
+    ended,
+    worktrees: new WorktreeCache(store.db, layout, id),
+    background: new BackgroundCommands(store, id),
+    objectsOf: (team) => (hubServer ? mirroredObjects(layout, team, hubServer) : directObjects(layout, team)),
+  };
+}

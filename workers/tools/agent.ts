@@ -1,0 +1,77 @@
+import { z } from 'zod';
+import { noticeText } from '../../prompts/index.ts';
+import { hasEnded, isActive } from '../../schema/agent.ts';
+import { Count, Line, Name, PermissionMode, RequiredLine, RequiredText } from '../../schema/fields.ts';
+import type { AgentRow } from '../../schema/tables/index.ts';
+import { clip, listSome } from '../../schema/text.ts';
+import type { ToolResult } from '../../schema/transcript.ts';
+import { resumeChild } from '../../store/agents/resume.ts';
+import { activeSubagents } from '../../store/agents/rows.ts';
+import { findChildOfCall, spawnChild } from '../../store/agents/spawn.ts';
+import { park } from '../../store/agents/transitions.ts';
+import { defineTool, PARKED, type TeamContext, toolError } from './tool.ts';
+
+const ANSWER_CHARS = 100_000;
+
+const AgentInput = z.strictObject({
+  description: Line,
+  prompt: RequiredText,
+  subagent_type: RequiredLine.optional(),
+  name: Name.optional(),
+  run_in_background: z.boolean().optional(),
+  model: RequiredLine.optional(),
+  mode: PermissionMode.optional(),
+  max_turns: Count.optional(),
+  resume: Name.optional(),
+  // Both hold of every agent: it joins its parent's team, and has a worktree.
+  team_name: Name.optional(),
+  isolation: z.literal('worktree').optional(),
+});
+
+async function launch(input: z.infer<typeof AgentInput>, { tx, agent, call }: TeamContext): Promise<AgentRow> {
+  const { description, prompt, name, model, mode, resume, run_in_background: background = false } = input;
+  const launched = await findChildOfCall(tx, agent, call.key);
+  if (launched) return launched;
+  if (!resume)
+    return spawnChild(tx, agent, {
+      call,
+      description,
+      prompt,
+      name,
+      model,
+      mode,
+      background,
+      type: input.subagent_type,
+      maxTurns: input.max_turns,
+    });
+  if (model || mode || input.max_turns)
+    throw toolError('A resumed agent keeps its model, mode and max_turns. Leave them out.');
+  return resumeChild(tx, agent, resume, { call, prompt, background });
+}
+
+export const Agent = defineTool({
+  name: 'Agent',
+  kind: 'team',
+  input: AgentInput,
+  unlisted: ['team_name', 'isolation'],
+  begin: launch,
+  async run(input, context) {
+    const { tx, agent } = context;
+    const child = await launch(input, context);
+    if (child.role === 'teammate')
+      return { text: `${child.name} is at work. Its answer will come as mail when it goes idle.` };
+    if (input.run_in_background) return { text: `${child.name} runs in the background. Its answer will come as mail.` };
+    if (!isActive(child)) return answerOf(child);
+    const awaited = (await activeSubagents(tx, agent)).filter((subagent) => subagent.foreground || subagent === child);
+    park(tx, agent, { on: 'subagents', for: listSome(awaited.map(({ name }) => name)) });
+    return PARKED;
+  },
+});
+
+export function answerOf(child: AgentRow): ToolResult {
+  const answer = clip(child.result ?? '', ANSWER_CHARS);
+  if (hasEnded(child))
+    return { text: `${child.name} ${child.status}: ${child.error}\n\n${answer}`.trimEnd(), isError: true };
+  const conflict = child.handoverConflict && noticeText(child.handoverConflict);
+  return { text: [answer || '(no answer)', conflict, `[agent: ${child.name}]`].filter(Boolean).join('\n\n') };
+}

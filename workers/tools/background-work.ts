@@ -1,0 +1,74 @@
+import { z } from 'zod';
+import { isActive } from '../../schema/agent.ts';
+import { RequiredLine } from '../../schema/fields.ts';
+import type { AgentRow } from '../../schema/tables/index.ts';
+import { closeCommand, findCommand } from '../../store/agents/commands.ts';
+import { stopAgent } from '../../store/agents/end.ts';
+import { assertAuthority, findAgent, getAgent } from '../../store/agents/rows.ts';
+import { park } from '../../store/agents/transitions.ts';
+import type { TeamTx } from '../../store/team-tx.ts';
+import { answerOf } from './agent.ts';
+import { defineTool, PARKED, toolError } from './tool.ts';
+
+const limits = { timeoutMs: 30_000 };
+
+export const TaskOutput = defineTool({
+  name: 'TaskOutput',
+  kind: 'team',
+  limits,
+  input: z.strictObject({
+    task_id: RequiredLine,
+    block: z.boolean().optional(),
+    timeout: z.int().min(0).max(600_000).optional(),
+  }),
+  async run({ task_id: id, block = true, timeout = limits.timeoutMs }, { tx, agent, background }) {
+    const command = await findCommand(tx, agent, id);
+    if (command && !command.running) return { text: command.report ?? '' };
+    const other = command ? undefined : await getAgent(tx, id);
+    if (other && !isActive(other)) return answerOf(other);
+
+    const startedAt = agent.callStartedAt ?? tx.now;
+    const until = new Date(startedAt.getTime() + timeout);
+    if (block && until > tx.now) {
+      if (other) await assertNoDeadlock(tx, agent, other);
+      park(tx, agent, { on: 'output', for: id, until });
+      return PARKED;
+    }
+    const state = `${id} is still ${other?.status ?? 'running'} at ${tx.now.toISOString()}.`;
+    return { text: `${state}\n${command ? background.outputSoFar(agent.id, id) : ''}`.trimEnd() };
+  },
+});
+
+/** Follows what `target` waits for. If that leads back here, waiting would only run out the clock. */
+async function assertNoDeadlock(tx: TeamTx, waiter: AgentRow, target: AgentRow): Promise<void> {
+  const seen = new Set<string>();
+  for (let next: AgentRow | undefined = target; next && !seen.has(next.name); ) {
+    const awaitsWaiter = next.name === waiter.parent && waiter.role === 'subagent';
+    if (next === waiter || awaitsWaiter)
+      throw toolError(`${target.name} cannot finish before you do, so you would wait on each other.`);
+    seen.add(next.name);
+    next = next.waitingOn === 'output' ? await findAgent(tx, next.waitingFor) : undefined;
+  }
+}
+
+export const TaskStop = defineTool({
+  name: 'TaskStop',
+  kind: 'team',
+  input: z.strictObject({ task_id: RequiredLine.optional(), shell_id: RequiredLine.optional() }),
+  unlisted: ['shell_id'],
+  async run({ task_id, shell_id }, { tx, agent, background }) {
+    const id = task_id ?? shell_id;
+    if (id === undefined) throw toolError('TaskStop needs a task_id.');
+    if (await findCommand(tx, agent, id)) {
+      const report = `${id} was stopped.\n${background.outputSoFar(agent.id, id)}`.trimEnd();
+      if (!(await closeCommand(tx, agent.id, id, report))) return { text: `${id} had already ended.` };
+      tx.signals.push(['workers', { type: 'command-stopped', agentId: agent.id, name: id }]);
+      return { text: report };
+    }
+    const target = await getAgent(tx, id);
+    await assertAuthority(tx, agent, target);
+    if (!isActive(target) && target.status !== 'idle') return { text: `${id} had already ${target.status}.` };
+    await stopAgent(tx, target, `Stopped by ${agent.name}.`, agent.name);
+    return { text: `${id} was stopped.` };
+  },
+});

@@ -1,0 +1,33 @@
+import { isUtf8 } from 'node:buffer';
+import { readFile, stat, writeFile } from 'node:fs/promises';
+import { z } from 'zod';
+import { assertRegularFile, FilePath, withWritable } from './file-access.ts';
+import { replaceText } from './replace-text.ts';
+import { defineTool, toolError } from './tool.ts';
+
+const MAX_BYTES = 16 * 1024 * 1024;
+
+export const Edit = defineTool({
+  name: 'Edit',
+  kind: 'file',
+  input: z.strictObject({
+    file_path: FilePath,
+    old_string: z.string(),
+    new_string: z.string(),
+    replace_all: z.boolean().optional(),
+  }),
+  run: ({ file_path, old_string, new_string, replace_all = false }, { worktree }) =>
+    withWritable(worktree, file_path, async (file) => {
+      const stats = await stat(file.absolute);
+      assertRegularFile(stats, file);
+      if (stats.size > MAX_BYTES)
+        throw toolError(`${file.shown} has ${stats.size} bytes, and Edit takes at most ${MAX_BYTES}.`);
+      const bytes = await readFile(file.absolute);
+      if (!isUtf8(bytes)) throw toolError(`${file.shown} is not valid UTF-8, so editing it as text would damage it.`);
+
+      const edit = replaceText(bytes.toString(), old_string, new_string, replace_all);
+      if ('problem' in edit) throw toolError(`${file.shown} was not changed: ${edit.problem}`);
+      await writeFile(file.absolute, edit.text);
+      return { text: `Edited ${file.shown}: ${edit.count} ${edit.count === 1 ? 'replacement' : 'replacements'}.` };
+    }),
+});

@@ -1,0 +1,62 @@
+import type { Stats } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
+import { join, sep } from 'node:path';
+import { z } from 'zod';
+import { systemCode } from '../../schema/errors.ts';
+import { RequiredArgument } from '../../schema/fields.ts';
+import { type ConfinedPath, confine } from '../../workspace/confine.ts';
+import type { Worktree } from '../../workspace/worktree.ts';
+import { toolError } from './tool.ts';
+
+export const FilePath = RequiredArgument;
+export const Amount = z.int().min(0);
+
+const PROBLEMS: Record<string, string> = {
+  ENOENT: 'does not exist',
+  EISDIR: 'is a folder',
+  ENOTDIR: 'has a file where a folder should be',
+  EEXIST: 'has a file where a folder should be',
+  EACCES: 'is not accessible',
+  ELOOP: 'is a loop of links',
+  ENAMETOOLONG: 'is too long a name',
+};
+
+/** Turns the errors that are the path's fault into results. Others, such as a full disk, are not the model's to solve. */
+async function explaining<T>(path: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    const problem = PROBLEMS[systemCode(error) ?? ''];
+    throw problem ? toolError(`${path} ${problem}.`) : error;
+  }
+}
+
+export function withReadable<T>(worktree: Worktree, path: string, use: (file: ConfinedPath) => Promise<T>): Promise<T> {
+  return explaining(path, async () => use(await confine(worktree.root, path, [worktree.outputDir])));
+}
+
+export function withWritable<T>(worktree: Worktree, path: string, use: (file: ConfinedPath) => Promise<T>): Promise<T> {
+  return explaining(path, async () => {
+    const file = await confine(worktree.root, path);
+    if (file.shown.toLowerCase().split(sep).includes('.git')) throw toolError(`${path} is one of git's own files.`);
+    const submodule = (await submodulesOf(worktree)).find((folder) => file.shown.startsWith(folder + sep));
+    if (submodule)
+      throw toolError(`${path} is in the submodule ${submodule}, where changes cannot be saved or landed.`);
+    return use(file);
+  });
+}
+
+async function submodulesOf({ root }: Worktree): Promise<string[]> {
+  const path = join(root, '.gitmodules');
+  if (!(await statIfPresent(path))?.isFile()) return [];
+  return [...(await readFile(path, 'utf8')).matchAll(/^\s*path\s*=\s*(.+?)\s*$/gm)].map(([, folder = '']) => folder);
+}
+
+export function statIfPresent(path: string): Promise<Stats | null> {
+  return stat(path).catch((error: unknown) => (systemCode(error) === 'ENOENT' ? null : Promise.reject(error)));
+}
+
+/** Opening a pipe or a device could block for ever. */
+export function assertRegularFile(stats: Stats, { shown }: ConfinedPath): void {
+  if (!stats.isFile()) throw toolError(`${shown} is ${stats.isDirectory() ? 'a folder' : 'not a regular file'}.`);
+}

@@ -1,0 +1,22 @@
+import { Agent } from './agent.ts';
+import { TaskOutput, TaskStop } from './background-work.ts';
+import { Bash } from './bash.ts';
+import { Edit } from './edit.ts';
+import { Read } from './read.ts';
+import { Glob, Grep } from './search.ts';
+import { SendMessage } from './send-message.ts';
+import { TaskCreate, TaskGet, TaskList, TaskUpdate } from './tasks.ts';
+import { TeamCreate, TeamDelete } from './team.ts';
+import type { Tool } from './tool.ts';
+import { Write } from './write.ts';
+
+/** In the order in which requests declare them. */
+export const TOOLS: readonly Tool[] = [
+  ...[Read, Write, Edit, Glob, Grep, Bash],
+  ...[Agent, TaskOutput, TaskStop],
+  ...[SendMessage, TaskCreate, TaskGet, TaskList, TaskUpdate, TeamCreate, TeamDelete],
+];
+
+export function findTool(name: string): Tool | undefined {
+  return TOOLS.find((tool) => tool.name === (name === 'Task' ? 'Agent' : name));
+}

@@ -1,0 +1,102 @@
+import { createReadStream } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
+import { imageMeta } from 'image-meta';
+import { z } from 'zod';
+import { describeError } from '../../schema/errors.ts';
+import { headOf } from '../../schema/text.ts';
+import type { ToolResult } from '../../schema/transcript.ts';
+import type { ConfinedPath } from '../../workspace/confine.ts';
+import { Amount, assertRegularFile, FilePath, withReadable } from './file-access.ts';
+import { defineTool, toolError } from './tool.ts';
+
+const limits = { lines: 2_000, chars: 50_000 };
+const LINE_CHARS = 2_000;
+/** What the API takes of one image. */
+const IMAGE = { bytes: 3_750_000, pixels: 8_000 };
+
+type MediaType = NonNullable<ToolResult['image']>['mediaType'];
+const SIGNATURES: [MediaType, RegExp][] = [
+  ['image/png', /^89504e470d0a1a0a/],
+  ['image/jpeg', /^ffd8ff/],
+  ['image/gif', /^474946383[79]61/],
+  ['image/webp', /^52494646.{8}57454250/],
+];
+
+export const Read = defineTool({
+  name: 'Read',
+  kind: 'read',
+  limits,
+  input: z.strictObject({ file_path: FilePath, offset: Amount.optional(), limit: Amount.min(1).optional() }),
+  run: ({ file_path, offset, limit }, { worktree, signal }) =>
+    withReadable(worktree, file_path, async (file) => {
+      const stats = await stat(file.absolute);
+      assertRegularFile(stats, file);
+      if (stats.size === 0) return { text: `${file.shown} is empty.` };
+      const start = await buffer(createReadStream(file.absolute, { end: 4_095 }));
+      const signature = start.toString('hex', 0, 12);
+      const [mediaType] = SIGNATURES.find(([, pattern]) => pattern.test(signature)) ?? [];
+      if (mediaType) return readImage(file, stats.size, mediaType);
+
+      const encoding = signature.startsWith('fffe') ? 'utf-16le' : signature.startsWith('feff') ? 'utf-16be' : 'utf-8';
+      if (encoding === 'utf-8' && looksBinary(start))
+        throw toolError(`${file.shown} is a binary file of ${stats.size} bytes.`);
+      const lines = linesOf(createReadStream(file.absolute, { signal }), encoding);
+      return { text: await readPage(lines, offset || 1, Math.min(limit ?? limits.lines, limits.lines)) };
+    }),
+});
+
+/** A stray control byte does not make a text unreadable. */
+const looksBinary = (start: Buffer): boolean =>
+  start.filter((byte) => byte < 9).length > Math.max(8, start.length / 50);
+
+/** An image that the API refuses would stay in the conversation, and fail every later request. */
+async function readImage(file: ConfinedPath, bytes: number, mediaType: MediaType): Promise<ToolResult> {
+  if (bytes > IMAGE.bytes)
+    throw toolError(`${file.shown} has ${bytes} bytes; an image may have ${IMAGE.bytes}. Scale it down first.`);
+  const data = await readFile(file.absolute);
+  const { width, height } = measure(data, file);
+  if (!width || !height || Math.max(width, height) > IMAGE.pixels) {
+    throw toolError(`${file.shown} is ${width} by ${height} pixels; a side must be from 1 to ${IMAGE.pixels}.`);
+  }
+  return { text: `${file.shown}, ${width} by ${height} pixels`, image: { mediaType, base64: data.toString('base64') } };
+}
+
+function measure(data: Buffer, file: ConfinedPath): ReturnType<typeof imageMeta> {
+  try {
+    return imageMeta(data);
+  } catch (error) {
+    throw toolError(`${file.shown} is a damaged image: ${describeError(error)}`);
+  }
+}
+
+/** Holds no more of a line than can be shown, however long it is. */
+async function* linesOf(chunks: AsyncIterable<Buffer>, encoding: string): AsyncGenerator<string[]> {
+  const decoder = new TextDecoder(encoding);
+  let partial = '';
+  for await (const chunk of chunks) {
+    const lines = (partial + decoder.decode(chunk, { stream: true })).split('\n');
+    partial = headOf(lines.pop() ?? '', LINE_CHARS + 2);
+    yield lines;
+  }
+  partial += decoder.decode();
+  if (partial !== '') yield [partial];
+}
+
+async function readPage(batches: AsyncIterable<string[]>, first: number, count: number): Promise<string> {
+  const page: string[] = [];
+  let number = 0;
+  let chars = 0;
+  for await (const lines of batches) {
+    for (const raw of lines) {
+      if (++number < first) continue;
+      const line = raw.replace(/\r$/, '');
+      const shown = `${number}\t${line.length > LINE_CHARS ? `${headOf(line, LINE_CHARS)} [line cut]` : line}`;
+      chars += shown.length + 1;
+      if (page.length === count || chars > limits.chars)
+        return `${page.join('\n')}\n[There is more. Go on with offset ${number}.]`;
+      page.push(shown);
+    }
+  }
+  return page.length > 0 ? page.join('\n') : `The file ends at line ${number}, before offset ${first}.`;
+}

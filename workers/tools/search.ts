@@ -1,0 +1,146 @@
+import { stat } from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join } from 'node:path';
+import { rgPath } from '@vscode/ripgrep';
+import picomatch from 'picomatch';
+import { z } from 'zod';
+import { Argument, RequiredArgument } from '../../schema/fields.ts';
+import { OUTPUT_LIMITS } from '../../workspace/output.ts';
+import { runProgram } from '../../workspace/program.ts';
+import { Amount, FilePath, withReadable } from './file-access.ts';
+import { defineTool, toolError } from './tool.ts';
+
+const GLOB_RESULTS = 100;
+const GREP_RESULTS = 250;
+const TIMEOUT_MS = 60_000;
+const MAX_BYTES = 16 * 1024 * 1024;
+
+/** Ripgrep follows no link that it meets, so a search that starts inside the worktree stays there. */
+async function ripgrep(flags: string[], target: string, cwd: string, signal: AbortSignal): Promise<string[]> {
+  const timeout = AbortSignal.timeout(TIMEOUT_MS);
+  const args = ['--no-config', '--hidden', '--color=never', '--no-messages', ...flags, '--glob=!.git', '--', target];
+  const { exitCode, stdout, stderr } = await runProgram(rgPath, args, {
+    cwd,
+    env: {},
+    maxBytes: MAX_BYTES,
+    signal: AbortSignal.any([signal, timeout]),
+  }).catch((error: unknown) => {
+    throw timeout.aborted ? toolError(`The search took more than ${TIMEOUT_MS} ms. Narrow it.`) : error;
+  });
+  // With --no-messages, what is left on standard error is a bad pattern, glob or type.
+  if (exitCode === 2 && stderr.trim() !== '') throw toolError(stderr.trim());
+  return stdout
+    .toString()
+    .split('\n')
+    .slice(0, -1)
+    .map((line) => line.replace(/^\.\/|\r$/g, ''));
+}
+
+export const Glob = defineTool({
+  name: 'Glob',
+  kind: 'read',
+  limits: { results: GLOB_RESULTS },
+  input: z.strictObject({ pattern: RequiredArgument, path: FilePath.optional() }),
+  run({ pattern, path = '.' }, { worktree, signal }) {
+    const { folder, glob } = splitPattern(pattern, path);
+    return withReadable(worktree, folder, async ({ absolute, shown }) => {
+      if (!(await stat(absolute)).isDirectory()) throw toolError(`${shown} is not a folder.`);
+      const found = await ripgrep(
+        ['--files', '--no-ignore', '--sortr=modified', `--glob=${glob}`],
+        '.',
+        absolute,
+        signal,
+      );
+      const more =
+        found.length > GLOB_RESULTS ? [`[${found.length - GLOB_RESULTS} more files match. Narrow the pattern.]`] : [];
+      return {
+        text:
+          [...found.slice(0, GLOB_RESULTS).map((file) => join(shown, file)), ...more].join('\n') || 'No files match.',
+      };
+    });
+  },
+});
+
+/** A pattern such as `/a/b/*.ts` or `../*.ts` names its own folder, which has to be confined like any path. */
+function splitPattern(pattern: string, path: string): { folder: string; glob: string } {
+  if (!/^\.{0,2}\//.test(pattern)) return { folder: path, glob: pattern };
+  const { base, glob } = picomatch.scan(pattern);
+  const [folder, rest] = glob ? [base, glob] : [dirname(base), basename(base)];
+  return { folder: isAbsolute(folder) ? folder : join(path, folder), glob: `/${rest}` };
+}
+
+const GrepInput = z.strictObject({
+  pattern: Argument.min(1),
+  path: FilePath.optional(),
+  glob: RequiredArgument.optional(),
+  type: RequiredArgument.optional(),
+  output_mode: z.enum(['content', 'files_with_matches', 'count']).optional(),
+  '-A': Amount.optional(),
+  '-B': Amount.optional(),
+  '-C': Amount.optional(),
+  context: Amount.optional(),
+  '-n': z.boolean().optional(),
+  '-i': z.boolean().optional(),
+  '-o': z.boolean().optional(),
+  multiline: z.boolean().optional(),
+  head_limit: Amount.optional(),
+  offset: Amount.optional(),
+});
+
+export const Grep = defineTool({
+  name: 'Grep',
+  kind: 'read',
+  limits: { results: GREP_RESULTS },
+  input: GrepInput,
+  unlisted: ['context', '-n'],
+  run: (input, { worktree, signal }) =>
+    withReadable(worktree, input.path ?? '.', async ({ absolute, shown }) => {
+      const stats = await stat(absolute);
+      if (!stats.isFile() && !stats.isDirectory()) throw toolError(`${shown} is not a regular file.`);
+      const lines = await ripgrep(grepFlags(input), shown === '-' ? './-' : shown, worktree.root, signal);
+      return { text: pageOfMatches(lines, input.offset ?? 0, input.head_limit ?? GREP_RESULTS) };
+    }),
+});
+
+function grepFlags(input: z.infer<typeof GrepInput>): string[] {
+  const context = input['-C'] ?? input.context;
+  const content = [
+    input['-n'] !== false && '--line-number',
+    input['-o'] && '--only-matching',
+    context !== undefined && `--context=${context}`,
+    input['-A'] !== undefined && `--after-context=${input['-A']}`,
+    input['-B'] !== undefined && `--before-context=${input['-B']}`,
+  ];
+  const mode = { content, count: ['--count'], files_with_matches: ['--files-with-matches'] }[
+    input.output_mode ?? 'files_with_matches'
+  ];
+  return [
+    ...[
+      '--with-filename',
+      '--sort=path',
+      '--crlf',
+      '--max-columns=500',
+      '--max-columns-preview',
+      `--regexp=${input.pattern}`,
+    ],
+    ...mode,
+    input['-i'] && '--ignore-case',
+    input.multiline && '--multiline',
+    input.multiline && '--multiline-dotall',
+    input.glob && `--glob=${input.glob}`,
+    input.type && `--type=${input.type}`,
+  ].filter((flag) => typeof flag === 'string');
+}
+
+function pageOfMatches(lines: string[], offset: number, limit: number): string {
+  if (lines.length === 0) return 'No matches.';
+  const page: string[] = [];
+  let chars = 0;
+  for (const line of lines.slice(offset, limit === 0 ? undefined : offset + limit)) {
+    chars += line.length + 1;
+    if (chars > OUTPUT_LIMITS.chars) break;
+    page.push(line);
+  }
+  const next = offset + page.length;
+  if (next < lines.length) page.push(`[${lines.length - next} more lines. Go on with offset ${next}.]`);
+  return page.join('\n') || `There are only ${lines.length} lines of results.`;
+}

@@ -1,0 +1,110 @@
+import { z } from 'zod';
+import { noticeText } from '../../prompts/index.ts';
+import { Text } from '../../schema/fields.ts';
+import type { TaskRow } from '../../schema/tables/index.ts';
+import { CreateTask, TaskId, UpdateTask } from '../../schema/task.ts';
+import { clip } from '../../schema/text.ts';
+import type { ToolResult } from '../../schema/transcript.ts';
+import { rejectionNotice } from '../../store/merges/landing.ts';
+import { type Completion, completeAsAgent } from '../../store/tasks/complete.ts';
+import { createTask } from '../../store/tasks/create.ts';
+import { getTask, isResolved, undeletedTasks } from '../../store/tasks/rows.ts';
+import { updateTask } from '../../store/tasks/update.ts';
+import { taskView } from '../../store/views.ts';
+import { defineTool, PARKED } from './tool.ts';
+
+const LISTED_TASKS = 300;
+
+/** Models often send an id as a number, and a structured result as the value itself. */
+const Id = z.preprocess((id) => (typeof id === 'number' ? String(id) : id), TaskId);
+const Ids = z.array(Id).optional();
+const Result = z.preprocess((result) => (typeof result === 'string' ? result : JSON.stringify(result)), Text);
+
+export const TaskCreate = defineTool({
+  name: 'TaskCreate',
+  kind: 'team',
+  input: CreateTask.extend({ blockedBy: Ids }),
+  unlisted: ['outputSchema'],
+  async run(input, { tx }) {
+    const task = await createTask(tx, input);
+    return { text: `Created task ${task.id}: ${task.subject}` };
+  },
+});
+
+export const TaskGet = defineTool({
+  name: 'TaskGet',
+  kind: 'team',
+  input: z.strictObject({ taskId: Id }),
+  async run({ taskId }, { tx }) {
+    const task = await getTask(tx, taskId);
+    const { id, subject, description, status, owner, blockedBy, blocks, result, metadata } = taskView(task);
+    const outputSchema = task.outputSchema ?? undefined;
+    return {
+      text: JSON.stringify({
+        id,
+        subject,
+        description,
+        status,
+        owner,
+        blockedBy,
+        blocks,
+        result,
+        metadata,
+        outputSchema,
+      }),
+    };
+  },
+});
+
+export const TaskList = defineTool({
+  name: 'TaskList',
+  kind: 'team',
+  input: z.strictObject({}),
+  async run(_, { tx }) {
+    const tasks = await undeletedTasks(tx);
+    const open = tasks.filter((task) => !isResolved(task));
+    const openIds = new Set(open.map(({ id }) => id));
+    const listed = (tasks.length > LISTED_TASKS ? open : tasks).slice(0, LISTED_TASKS);
+    const more =
+      tasks.length > listed.length ? [`[${tasks.length - listed.length} completed or later tasks are not shown.]`] : [];
+    return { text: [...listed.map((task) => listLine(task, openIds)), ...more].join('\n') || 'There are no tasks.' };
+  },
+});
+
+function listLine({ id, status, subject, owner, blockedBy }: TaskRow, openIds: Set<number>): string {
+  const blockers = blockedBy.filter((blocker) => openIds.has(blocker));
+  const notes = [status, owner && `owner ${owner}`, blockers.length > 0 && `blocked by ${blockers.join(', ')}`];
+  return `${id}. ${clip(subject, 120)} (${notes.filter(Boolean).join('; ')})`;
+}
+
+export const TaskUpdate = defineTool({
+  name: 'TaskUpdate',
+  kind: 'team',
+  input: z.strictObject({
+    taskId: Id,
+    ...UpdateTask.omit({ version: true }).shape,
+    result: Result.optional(),
+    addBlockedBy: Ids,
+    removeBlockedBy: Ids,
+    addBlocks: Ids,
+  }),
+  async run({ taskId, addBlocks = [], ...request }, { tx, agent, call }) {
+    for (const dependant of addBlocks) await updateTask(tx, dependant, { addBlockedBy: [taskId] }, agent);
+    if (request.status === 'completed')
+      return completionResult(taskId, await completeAsAgent(tx, agent, call.key, taskId, request));
+    const task = await updateTask(tx, taskId, request, agent);
+    return { text: `Task ${task.id} is ${task.status}${task.owner ? `, owned by ${task.owner}` : ''}.` };
+  },
+});
+
+function completionResult(taskId: string, completion: Completion): ToolResult | typeof PARKED {
+  if (completion.state === 'parked') return PARKED;
+  if (completion.state === 'completed') return { text: `Task ${taskId} is completed.` };
+  const { merge } = completion;
+  if (merge.status !== 'landed')
+    return { text: `Task ${taskId} is not completed. ${noticeText(rejectionNotice(merge))}`, isError: true };
+  const landing = merge.commit
+    ? `Your changes landed as ${merge.commit.slice(0, 12)}.`
+    : 'The team branch already had your changes.';
+  return { text: `Task ${taskId} is completed. ${landing}` };
+}

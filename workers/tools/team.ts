@@ -1,0 +1,32 @@
+import { z } from 'zod';
+import { Line, Text } from '../../schema/fields.ts';
+import { branchOf } from '../../schema/team.ts';
+import { listSome } from '../../schema/text.ts';
+import { readRoster } from '../../store/agents/rows.ts';
+import { disbandTeammates, updateTeam } from '../../store/teams/control.ts';
+import { defineTool } from './tool.ts';
+
+export const TeamCreate = defineTool({
+  name: 'TeamCreate',
+  kind: 'team',
+  input: z.strictObject({ team_name: Line.optional(), description: Text.optional(), agent_type: Line.optional() }),
+  unlisted: ['team_name', 'agent_type'],
+  async run({ team_name, description }, { tx }) {
+    if (description !== undefined) updateTeam(tx, { description });
+    const { id, name } = tx.team;
+    const kept = team_name && team_name !== name ? ', which keeps its name' : '';
+    return {
+      text: `You lead team ${name}${kept}. Its branch is ${branchOf(name)}. Members: ${listSome(await readRoster(tx.db, id), 50)}.`,
+    };
+  },
+});
+
+export const TeamDelete = defineTool({
+  name: 'TeamDelete',
+  kind: 'team',
+  input: z.strictObject({}),
+  async run(_, { tx, agent }) {
+    const dismissed = await disbandTeammates(tx, agent);
+    return { text: dismissed.length > 0 ? `Dismissed ${listSome(dismissed)}.` : 'There were no teammates.' };
+  },
+});

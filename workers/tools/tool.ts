@@ -1,0 +1,109 @@
+import type { Tool as ToolDeclaration } from '@anthropic-ai/sdk/resources/messages';
+import { z } from 'zod';
+import { toolManual } from '../../prompts/index.ts';
+import type { Values } from '../../prompts/template.ts';
+import { invalidInput, MusterError } from '../../schema/errors.ts';
+import type { AgentRow } from '../../schema/tables/index.ts';
+import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
+import type { TeamTx } from '../../store/team-tx.ts';
+import type { Worktree } from '../../workspace/worktree.ts';
+import type { BackgroundCommands } from '../files/background.ts';
+import type { Access } from '../permissions/decide.ts';
+
+export interface FileContext {
+  worktree: Worktree;
+  signal: AbortSignal;
+}
+
+export interface OutsideContext extends FileContext {
+  env: Record<string, string>;
+  /** Starts a command that outlives the call, and returns its id. */
+  startInBackground(command: string, timeoutMs: number): Promise<string>;
+}
+
+export interface TeamContext {
+  tx: TeamTx;
+  agent: AgentRow;
+  call: ToolCall;
+  background: BackgroundCommands;
+}
+
+/** A team tool returns this after it has parked its agent. The call runs again when the agent wakes. */
+export const PARKED = Symbol('parked');
+
+/**
+ * A tool's kind says what a crash means for it:
+ * - `read` runs again;
+ * - `team` commits its effect and its result together, so it happens exactly once;
+ * - `file` runs again, after the worktree has returned to its last checkpoint;
+ * - `outside` has its start recorded and never runs again.
+ */
+type Behaviour<Input> =
+  | { kind: 'read'; run(input: Input, context: FileContext): Promise<ToolResult> }
+  | { kind: 'file'; run(input: Input, context: FileContext): Promise<ToolResult> }
+  | { kind: 'outside'; run(input: Input, context: OutsideContext): Promise<ToolResult> }
+  | {
+      kind: 'team';
+      run(input: Input, context: TeamContext): Promise<ToolResult | typeof PARKED>;
+      /** Gets the work going ahead of the call's turn, so that neighbouring calls overlap. Must bear repeating. */
+      begin?(input: Input, context: TeamContext): Promise<unknown>;
+    };
+
+type Definition<Input> = Behaviour<Input> & {
+  name: string;
+  input: z.ZodType<Input>;
+  /** Fields that are understood, since models know them from elsewhere, but not worth a place in every request. */
+  unlisted?: string[];
+  /** The numbers in its manual, taken from the constants that enforce them. */
+  limits?: Values;
+  access?(input: Input): Access;
+};
+
+export type Tool = Behaviour<unknown> & {
+  name: string;
+  declaration: ToolDeclaration;
+  /** Throws a `MusterError` that names the wrong fields. */
+  parse(input: unknown): { input: unknown; access: Access };
+};
+
+export function defineTool<Input>(definition: Definition<Input>): Tool {
+  const { name, kind, input: schema, unlisted = [], limits } = definition;
+  return {
+    ...definition,
+    declaration: { name, description: toolManual(name, limits), input_schema: compactSchema(schema, unlisted) },
+    parse(raw) {
+      const { data, error } = schema.safeParse(raw);
+      if (error) throw new MusterError('invalid_request', `Bad arguments for ${name}. ${invalidInput(error).message}`);
+      return {
+        input: data,
+        access: definition.access?.(data) ?? { kind: kind === 'read' || kind === 'team' ? kind : 'edit' },
+      };
+    },
+  };
+}
+
+const VALIDATION_ONLY = new Set([
+  '$schema',
+  'additionalProperties',
+  'propertyNames',
+  'maxLength',
+  'maxItems',
+  'minimum',
+  'maximum',
+  'pattern',
+]);
+
+/** Every request carries this, so it leaves out the bounds, which `parse` enforces and explains anyway. */
+function compactSchema(schema: z.ZodType, unlisted: string[]): ToolDeclaration.InputSchema {
+  const { properties = {}, required } = z.toJSONSchema(schema, { io: 'output' });
+  const listed = Object.entries(properties)
+    .filter(([field]) => !unlisted.includes(field))
+    .map(([field, shape]) => [
+      field,
+      JSON.parse(JSON.stringify(shape, (key, value) => (VALIDATION_ONLY.has(key) ? undefined : value))),
+    ]);
+  return { type: 'object', properties: Object.fromEntries(listed), ...(required && { required }) };
+}
+
+/** A failure that the model should hear of and can do something about. */
+export const toolError = (message: string): MusterError => new MusterError('invalid_request', message);

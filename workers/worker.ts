@@ -1,0 +1,64 @@
+import { mkdir, readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pause, repeat } from '../store/repeat.ts';
+import { registeredWorkerIds } from '../store/workers.ts';
+import { type Shift, startShift, type WorkerConfig } from './shift.ts';
+
+export interface RunningWorker {
+  /** Hands its agents to other workers, or to the next start. */
+  stop(): Promise<void>;
+}
+
+const TIDY_EVERY_MS = 5_000;
+
+/** Runs agents and merges until it is stopped. If the cluster gives it up for dead, it starts afresh. */
+export async function startWorker(config: WorkerConfig): Promise<RunningWorker> {
+  const { log } = config.store;
+  const stopping = new AbortController();
+  const stopped = new Promise<void>((resolve) => stopping.signal.addEventListener('abort', () => resolve()));
+
+  async function work(first: Shift): Promise<void> {
+    for (let shift: Shift | null = first; shift; shift = await restart()) {
+      await Promise.race([stopped, shift.disowned]);
+      if (!stopping.signal.aborted) log.warn('this worker was silent past its lease, and starts afresh');
+      await shift
+        .end(stopping.signal.aborted ? config.drainMs : 0)
+        .catch((err: unknown) => log.warn({ err }, 'the worker did not end cleanly'));
+    }
+  }
+
+  async function restart(): Promise<Shift | null> {
+    while (!stopping.signal.aborted) {
+      try {
+        return await startShift(config);
+      } catch (err) {
+        log.warn({ err }, 'the worker could not register, and will try again');
+        await pause(1_000, stopping.signal);
+      }
+    }
+    return null;
+  }
+
+  const working = work(await startShift(config));
+  const tidying = repeat(
+    { name: 'tidying', everyMs: TIDY_EVERY_MS, work: () => removeDeadWorkersFiles(config) },
+    stopping.signal,
+    log,
+  );
+  return {
+    async stop() {
+      stopping.abort();
+      await Promise.all([working, tidying]);
+    },
+  };
+}
+
+/** Workers may share a data directory. Each registers before it makes its folder, hence the order of these reads. */
+async function removeDeadWorkersFiles({ layout, store }: WorkerConfig): Promise<void> {
+  await mkdir(layout.work, { recursive: true });
+  const folders = await readdir(layout.work);
+  const living = await registeredWorkerIds(store.db);
+  const isLifeId = (name: string): boolean => /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(name);
+  for (const folder of folders)
+    if (isLifeId(folder) && !living.includes(folder)) await layout.remove(join(layout.work, folder));
+}
