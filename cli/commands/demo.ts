@@ -1,0 +1,64 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import type { Command } from 'commander';
+import { Git } from '../../workspace/git.ts';
+import { readConfig } from '../config.ts';
+import { connect } from '../connect.ts';
+import { startScriptedModel } from '../demo/endpoint.ts';
+import { generateProject } from '../demo/project.ts';
+import { GOAL } from '../demo/script.ts';
+import { seeThrough } from '../run/session.ts';
+import { interruption } from '../signals.ts';
+import { note, styled } from '../terminal.ts';
+
+export function addDemoCommand(program: Command): void {
+  program
+    .command('demo')
+    .description('watch a team change a generated project, with a scripted model; needs no key')
+    .action(demo);
+}
+
+async function demo(): Promise<void> {
+  note(
+    styled(
+      'yellow',
+      'This is a demo: the model is scripted, and needs no key. The daemon, the worktrees and the tests are real.',
+    ),
+  );
+  const interrupted = interruption();
+  const dir = await mkdtemp(join(tmpdir(), 'muster-demo-'));
+  const [repo, dataDir] = [join(dir, 'textkit'), join(dir, 'data')];
+  await generateProject(repo);
+  const model = await startScriptedModel();
+  // None of the user's settings apply, so the demo can touch neither their daemon nor their key.
+  const config = readConfig({
+    PATH: process.env.PATH,
+    MUSTER_DATA_DIR: dataDir,
+    MUSTER_PORT: '0',
+    ANTHROPIC_BASE_URL: model.url,
+    ANTHROPIC_API_KEY: 'scripted',
+  });
+  const { client, close } = await connect(config, 'agents');
+  try {
+    const verify = `PATH='${dirname(process.execPath)}' node --test`;
+    const team = await client.call('createTeam', { body: { name: 'demo', repo, prompt: GOAL, verify } });
+    const style = { format: 'text', progress: 'normal' } as const;
+    const completed = await seeThrough({ client, reconnect: async () => client, team, after: 0, style, interrupted });
+    process.exitCode = completed ? 0 : 1;
+    const log = await Git.isolated({}, repo).run([
+      'log',
+      '--reverse',
+      '--stat',
+      '--format=%n%h %s',
+      `main..${team.branch}`,
+    ]);
+    console.log(
+      `\nBranch ${team.branch} in ${repo}:\n${log}\n\nSee the changes with: git -C ${repo} diff main ${team.branch}`,
+    );
+  } finally {
+    await close();
+    model.close();
+    await rm(dataDir, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,87 @@
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { z } from 'zod';
+import { invalidInput } from '../schema/errors.ts';
+import type { AnthropicConfig } from '../workers/models/anthropic.ts';
+import type { Environment } from '../workspace/program.ts';
+import { UsageError } from './usage-error.ts';
+
+const wholeNumber = (least: number, most: number): z.ZodNumber =>
+  z.coerce.number().int().min(least).max(most) as z.ZodNumber;
+const url = (protocol: RegExp, kind: string): z.ZodOptional<z.ZodString> =>
+  z.string().regex(protocol, `must be ${kind} URL`).optional();
+
+const Variables = z.object({
+  MUSTER_DATA_DIR: z.string().optional(),
+  MUSTER_HOST: z.string().default('127.0.0.1'),
+  MUSTER_PORT: wholeNumber(0, 65_535).default(7420),
+  MUSTER_TOKEN: z
+    .string()
+    .regex(/^[\x21-\x7e]+$/, 'must be printable ASCII without spaces')
+    .optional(),
+  MUSTER_URL: url(/^https?:\/\/./, 'an http(s)'),
+  MUSTER_DATABASE_URL: url(/^postgres(ql)?:\/\//, 'a postgres://'),
+  MUSTER_REDIS_URL: url(/^rediss?:\/\//, 'a redis://'),
+  MUSTER_CONCURRENCY: wholeNumber(1, 100_000).default(64),
+  MUSTER_LEASE_MS: wholeNumber(100, 3_600_000).default(10_000),
+  MUSTER_DRAIN_MS: wholeNumber(0, 3_600_000).default(6_000),
+  MUSTER_WORKTREE_IDLE_MS: wholeNumber(100, 2 ** 31 - 1).default(600_000),
+  MUSTER_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).optional(),
+  ANTHROPIC_API_KEY: z.string().optional(),
+  ANTHROPIC_AUTH_TOKEN: z.string().optional(),
+  ANTHROPIC_BASE_URL: url(/^https?:\/\/./, 'an http(s)'),
+  ANTHROPIC_MODEL: z.string().optional(),
+});
+
+export interface Config {
+  dataDir: string;
+  host: string;
+  port: number;
+  token?: string;
+  serverUrl?: string;
+  cluster: { databaseUrl: string; redisUrl: string } | null;
+  concurrency: number;
+  leaseMs: number;
+  drainMs: number;
+  worktreeIdleMs: number;
+  logLevel?: string;
+  model: AnthropicConfig;
+  env: Environment;
+}
+
+/** The only place that gives meaning to environment variables. An empty one counts as unset. */
+export function readConfig(env: Environment): Config {
+  const trimmed = Object.entries(env).map(([name, value]) => [name, value?.trim() || undefined]);
+  const { data: vars, error } = Variables.safeParse(Object.fromEntries(trimmed));
+  if (error) throw new UsageError(invalidInput(error).message);
+
+  const { MUSTER_DATABASE_URL: databaseUrl, MUSTER_REDIS_URL: redisUrl } = vars;
+  if (!databaseUrl !== !redisUrl)
+    throw new UsageError('Set both MUSTER_DATABASE_URL and MUSTER_REDIS_URL for cluster mode, or neither.');
+  if (databaseUrl && !vars.MUSTER_TOKEN)
+    throw new UsageError('Cluster mode needs MUSTER_TOKEN, the same in every process.');
+  return {
+    dataDir: resolve(
+      vars.MUSTER_DATA_DIR ?? join(env.XDG_DATA_HOME || join(env.HOME || homedir(), '.local/share'), 'muster'),
+    ),
+    host: vars.MUSTER_HOST,
+    port: vars.MUSTER_PORT,
+    token: vars.MUSTER_TOKEN,
+    serverUrl: vars.MUSTER_URL,
+    cluster: databaseUrl && redisUrl ? { databaseUrl, redisUrl } : null,
+    concurrency: vars.MUSTER_CONCURRENCY,
+    leaseMs: vars.MUSTER_LEASE_MS,
+    drainMs: vars.MUSTER_DRAIN_MS,
+    worktreeIdleMs: vars.MUSTER_WORKTREE_IDLE_MS,
+    logLevel: vars.MUSTER_LOG_LEVEL,
+    model: {
+      apiKey: vars.ANTHROPIC_API_KEY,
+      authToken: vars.ANTHROPIC_AUTH_TOKEN,
+      baseUrl: vars.ANTHROPIC_BASE_URL,
+      defaultModel: vars.ANTHROPIC_MODEL,
+    },
+    env,
+  };
+}
+
+export const hasModelKey = ({ model }: Config): boolean => Boolean(model.apiKey || model.authToken);

@@ -1,0 +1,81 @@
+import { mkdir } from 'node:fs/promises';
+import type { Logger } from 'pino';
+import { systemCode } from '../schema/errors.ts';
+import { type RunningServer, startServer } from '../server/server.ts';
+import type { Store } from '../store/store.ts';
+import { keepUp } from '../store/upkeep.ts';
+import { anthropicProvider } from '../workers/models/anthropic.ts';
+import { startWorker } from '../workers/worker.ts';
+import { assertGitVersion } from '../workspace/git.ts';
+import { Layout } from '../workspace/layout.ts';
+import type { Config } from './config.ts';
+import { ensureToken, forgetAddress, recordAddress } from './data-files.ts';
+
+export interface Roles {
+  /** `anywhere` takes any free port when the configured one is in use. */
+  server: false | 'configured' | 'anywhere';
+  worker: boolean;
+}
+
+export interface Daemon {
+  /** Empty without a server. */
+  url: string;
+  token: string;
+  store: Store;
+  stop(): Promise<void>;
+}
+
+/** Each driver takes a while to load, so only the one in use is. */
+export async function openStore(config: Config, log: Logger): Promise<Store> {
+  if (!config.cluster) return (await import('../store/connect/embedded.ts')).openEmbedded(config.dataDir, log);
+  return (await import('../store/connect/cluster.ts')).openCluster({ ...config.cluster, leaseMs: config.leaseMs }, log);
+}
+
+/** Opens the store and starts a server, a worker or both on it. They stop in the opposite order. */
+export async function startDaemon(config: Config, roles: Roles, log: Logger): Promise<Daemon> {
+  const stops: (() => Promise<void>)[] = [];
+  const stop = async (): Promise<void> => {
+    while (stops.length > 0) await stops.pop()?.();
+  };
+  try {
+    await assertGitVersion();
+    await mkdir(config.dataDir, { recursive: true, mode: 0o700 });
+    const store = await openStore(config, log);
+    stops.push(() => store.close());
+    const token = await ensureToken(config);
+    const layout = new Layout(config.dataDir);
+
+    const server = roles.server && (await listen(config, store, token, roles.server));
+    if (server) {
+      stops.push(server.stop, () => forgetAddress(config, server.url));
+      await recordAddress(config, server.url);
+    }
+    if (roles.worker) {
+      const hubServer = !server && config.serverUrl ? { url: config.serverUrl, token } : null;
+      stops.push(
+        (await startWorker({ ...config, store, layout, hubServer, model: anthropicProvider(config.model) })).stop,
+      );
+    }
+    const upkeep = new AbortController();
+    const keepingUp = keepUp(store, config.leaseMs, upkeep.signal);
+    stops.push(() => {
+      upkeep.abort();
+      return keepingUp;
+    });
+    return { url: server ? server.url : '', token, store, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+async function listen(config: Config, store: Store, token: string, where: Roles['server']): Promise<RunningServer> {
+  const { host, port } = config;
+  try {
+    return await startServer({ host, port, store, token, layout: new Layout(config.dataDir), userEnv: config.env });
+  } catch (error) {
+    if (systemCode(error) !== 'EADDRINUSE') throw error;
+    if (where === 'anywhere') return listen({ ...config, port: 0 }, store, token, 'configured');
+    throw new Error(`Port ${port} on ${host} is in use. Set MUSTER_PORT to another.`);
+  }
+}

@@ -1,0 +1,41 @@
+import { Command, CommanderError } from 'commander';
+import { ApiError } from '../client/index.ts';
+import { describeError, systemCode } from '../schema/errors.ts';
+import { VERSION } from '../schema/version.ts';
+import { addDemoCommand } from './commands/demo.ts';
+import { addReportCommand } from './commands/report.ts';
+import { addRunCommand } from './commands/run.ts';
+import { addServeCommands } from './commands/serve.ts';
+import { UsageError } from './usage-error.ts';
+
+// `npm start` runs in the package's folder, but paths on the command line mean the folder where it was typed.
+if (process.env.npm_lifecycle_event === 'start' && process.env.INIT_CWD) process.chdir(process.env.INIT_CWD);
+
+// A reader such as `head` may leave early, and a terminal may close. Neither is a reason to drop the work.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error) => {
+    if (!['EPIPE', 'EIO', 'ENOSPC'].includes(systemCode(error) ?? '')) throw error;
+  });
+}
+
+const program = new Command('muster')
+  .description('Runs teams of coding agents, and lands their work on one tested branch.')
+  .version(VERSION)
+  .exitOverride();
+for (const add of [addRunCommand, addDemoCommand, addServeCommands, addReportCommand]) add(program);
+
+/** The exit status for a command that threw. */
+function explain(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  process.stderr.write(`muster: ${describeError(error)}\n`);
+  return error instanceof UsageError || (error instanceof ApiError && error.problem.status === 400) ? 2 : 1;
+}
+
+await program.parseAsync().catch((error: unknown) => {
+  process.exitCode = explain(error);
+});
+// Idle connections and libraries' timers must not keep a finished command alive.
+await Promise.all(
+  [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))),
+);
+process.exit();

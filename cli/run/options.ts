@@ -1,0 +1,147 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { parseEnv } from 'node:util';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { z } from 'zod';
+import { describeError, invalidInput } from '../../schema/errors.ts';
+import { PermissionMode } from '../../schema/fields.ts';
+import { CreateTeam, UpdateTeam } from '../../schema/team.ts';
+import type { Environment } from '../../workspace/program.ts';
+import { UsageError } from '../usage-error.ts';
+
+export type OutputFormat = 'text' | 'json' | 'stream-json';
+
+export interface RunOptions {
+  repo?: string;
+  baseRef?: string;
+  includeDirty?: boolean;
+  name?: string;
+  verify?: string;
+  verifyOn?: string;
+  setup?: string;
+  envFile?: string;
+  model?: string;
+  push?: boolean;
+  timeout?: number;
+  resume?: string;
+  detach?: boolean;
+  print?: boolean;
+  verbose?: boolean;
+  outputFormat: OutputFormat;
+  jsonSchema?: string;
+  maxTurns?: number;
+  allowedTools?: string[];
+  disallowedTools?: string[];
+  permissionMode?: PermissionMode;
+  dangerouslySkipPermissions?: boolean;
+}
+
+export function addRunOptions(command: Command): Command {
+  const forNewTeam = (flags: string, description: string): Option => new Option(flags, description).conflicts('resume');
+  return command
+    .addOption(forNewTeam('--repo <path or URL>', 'the repository (default: the current directory)'))
+    .addOption(forNewTeam('--base-ref <ref>', 'where to start from (default: HEAD)'))
+    .addOption(forNewTeam('--include-dirty', 'take uncommitted changes along'))
+    .addOption(forNewTeam('--name <name>', 'the team; its branch is muster/NAME (default: made from the goal)'))
+    .option('--verify <command>', 'what must pass before work lands, such as "npm test"')
+    .addOption(new Option('--verify-on <when>', 'before every landing, or once at the end').choices(['task', 'end']))
+    .option('--setup <command>', 'what prepares a new worktree, such as "npm ci"')
+    .option('--env-file <file>', "variables for the team's commands")
+    .option('--model <model>', 'a model id, or opus, sonnet or haiku')
+    .option('--push', 'also push the branch to the remote')
+    .option('--timeout <duration>', 'stop the team after this long, such as 90s, 30m or 8h', parseDuration)
+    .option('--resume <team>', 'go on with a team; GOAL, if given, is a follow-up for its lead')
+    .addOption(
+      new Option('--detach', "leave a daemon running the team, and print the team's name").conflicts('timeout'),
+    )
+    .option('-p, --print', 'print only the result; makes dontAsk the default mode')
+    .option('--verbose', 'show tool results and mail in the progress too')
+    .addOption(
+      new Option('--output-format <format>', 'the form of the result')
+        .choices(['text', 'json', 'stream-json'])
+        .default('text'),
+    )
+    .addOption(forNewTeam('--json-schema <schema>', "a JSON Schema for the lead's answer"))
+    .option('--max-turns <count>', 'the most model turns that one agent may take', Number)
+    .option('--allowedTools, --allowed-tools <rules...>', 'what needs no approval, such as Bash or "Bash(npm test:*)"')
+    .option('--disallowedTools, --disallowed-tools <rules...>', 'what is always refused')
+    .addOption(new Option('--permission-mode <mode>', '(default: acceptEdits)').choices(PermissionMode.options))
+    .addOption(
+      new Option('--dangerously-skip-permissions', 'the same as the mode bypassPermissions').conflicts(
+        'permissionMode',
+      ),
+    );
+}
+
+function parseDuration(text: string): number {
+  const [, amount, unit = 's'] = /^(\d+(?:\.\d+)?)(ms|s|m|h)?$/.exec(text) ?? [];
+  const ms = Number(amount) * ({ ms: 1, s: 1_000, m: 60_000, h: 3_600_000 }[unit] ?? 0);
+  if (!(ms >= 1 && ms < 2 ** 31))
+    throw new InvalidArgumentError('Give a duration such as 90s, 30m or 8h, of at most 24 days.');
+  return Math.round(ms);
+}
+
+/** Rules are separated by commas or spaces, except inside a rule's parentheses. */
+const splitRules = (lists: string[] | undefined): string[] | undefined =>
+  lists?.flatMap((list) => list.match(/(?:\((?:[^()]|\([^()]*\))*\)|[^\s,])+/g) ?? []);
+
+function reading<T>(flag: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw new UsageError(`${flag}: ${describeError(error)}`);
+  }
+}
+
+function check<T>(schema: z.ZodType<T>, fields: object): T {
+  const { data, error } = schema.safeParse(
+    Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)),
+  );
+  if (error) throw new UsageError(invalidInput(error).message);
+  return data;
+}
+
+/** The settings that the options name, and no others. */
+export function settingsOf(options: RunOptions, env: Environment): UpdateTeam {
+  const { verify, verifyOn, setup, model, push, maxTurns, envFile, dangerouslySkipPermissions } = options;
+  if (dangerouslySkipPermissions && process.getuid?.() === 0 && env.IS_SANDBOX !== '1') {
+    throw new UsageError(
+      '--dangerously-skip-permissions is refused as root. In a throwaway container, set IS_SANDBOX=1.',
+    );
+  }
+  const readEnvFile = (path: string): object => ({
+    ...parseEnv(
+      readFileSync(path, 'utf8')
+        .replace(/^\uFEFF/, '')
+        .replaceAll('\r\n', '\n'),
+    ),
+  });
+  return check(UpdateTeam, {
+    ...{ verify, verifyOn, setup, model, push, maxTurns },
+    env: envFile && reading('--env-file', () => readEnvFile(envFile)),
+    allowedTools: splitRules(options.allowedTools),
+    disallowedTools: splitRules(options.disallowedTools),
+    permissionMode: dangerouslySkipPermissions
+      ? 'bypassPermissions'
+      : (options.permissionMode ?? (options.print && !options.resume ? 'dontAsk' : undefined)),
+  });
+}
+
+export function newTeamOf(goal: string, options: RunOptions, env: Environment): CreateTeam {
+  const { repo = '.', name = nameFor(goal), baseRef, includeDirty, jsonSchema } = options;
+  return check(CreateTeam, {
+    ...settingsOf(options, env),
+    ...{ name, baseRef, includeDirty, prompt: goal },
+    repo: repo.includes(':') && !existsSync(repo) ? repo : resolve(repo),
+    outputSchema: jsonSchema && reading('--json-schema', () => JSON.parse(jsonSchema)),
+  });
+}
+
+function nameFor(goal: string): string {
+  const words = goal
+    .slice(0, 200)
+    .toLowerCase()
+    .match(/[a-z0-9]+/g) ?? ['team'];
+  return `${words.slice(0, 4).join('-').slice(0, 40)}-${randomBytes(2).toString('hex')}`;
+}

@@ -1,0 +1,74 @@
+import type { TeamEvent } from '../../schema/events.ts';
+import { firstLine } from '../../schema/text.ts';
+import { printable, styled } from '../terminal.ts';
+
+type Line = [style: Parameters<typeof styled>[0] | null, text: string];
+
+const WIDTH = 110;
+const NAME_WIDTH = 18;
+
+/** One line for an event that a person would want to see, or null. */
+export function progressLine(event: TeamEvent, verbose: boolean): string | null {
+  const line = describe(event, verbose);
+  if (!line) return null;
+  const [style, text] = line;
+  const shown = printable(firstLine(text, style === 'red' ? 3 * WIDTH : WIDTH));
+  const time = new Date(event.at).toTimeString().slice(0, 8);
+  return `${styled('dim', time)} ${styled('cyan', (event.agent ?? '').padEnd(NAME_WIDTH))} ${style ? styled(style, shown) : shown}`;
+}
+
+function describe({ type, data }: TeamEvent, verbose: boolean): Line | null {
+  switch (type) {
+    case 'agent.created':
+      return data.external
+        ? null
+        : [
+            'bold',
+            `joins (${[...new Set([data.type, data.role])].join(', ')})${data.description ? `: ${data.description}` : ''}`,
+          ];
+    case 'agent.status':
+      if (data.status === 'failed' || data.status === 'stopped')
+        return [data.status === 'failed' ? 'red' : 'dim', `${data.status}: ${data.error}`];
+      return data.waitingOn === 'retry' ? ['yellow', `will retry: ${data.waitingFor}`] : null;
+    case 'agent.turn':
+      return data.text ? [null, `“${firstLine(data.text, WIDTH - 2)}”`] : null;
+    case 'tool.started':
+      return ['dim', `${data.name} ${gistOf(data.input)}`];
+    case 'tool.finished':
+      if (data.isError) return ['yellow', `${data.name}: ${data.output}`];
+      return verbose ? ['dim', `  → ${data.output}`] : null;
+    case 'task.created':
+      return [null, `task ${data.id} added: ${data.subject}`];
+    case 'task.updated':
+      return data.status === 'failed' ? ['red', `task ${data.id} failed: ${data.result ?? data.subject}`] : null;
+    case 'message.sent':
+      return verbose || data.to === 'user' ? [null, `→ ${data.to}: ${data.summary ?? data.content}`] : null;
+    case 'merge.updated':
+      if (data.status === 'landed') return ['green', `landed${data.verified ? ', verified' : ''}: ${data.subject}`];
+      return data.finishedAt ? ['yellow', `did not land (${data.status}): ${data.subject}`] : null;
+    case 'work.shelved':
+      return ['yellow', `changes shelved as ${data.ref}`];
+    default:
+      return null;
+  }
+}
+
+const TELLING_FIELDS = [
+  'file_path',
+  'command',
+  'pattern',
+  'name',
+  'subject',
+  'description',
+  'to',
+  'taskId',
+  'status',
+  'task_id',
+];
+
+function gistOf(input: unknown): string {
+  const fields = new Map(Object.entries(input ?? {}));
+  return TELLING_FIELDS.flatMap((field) => (typeof fields.get(field) === 'string' ? [fields.get(field)] : []))
+    .slice(0, 2)
+    .join(' · ');
+}

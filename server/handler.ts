@@ -1,0 +1,67 @@
+import type { BodyOf, Operation, ParamsOf, QueryOf, ResponseOf } from '../schema/api.ts';
+import type { TeamRow } from '../schema/tables/index.ts';
+import { once, type RequestKey } from '../store/idempotency.ts';
+import type { TeamTx } from '../store/team-tx.ts';
+import { readTeam } from '../store/teams/rows.ts';
+import { inTeam } from '../store/transaction.ts';
+import type { Services } from './services.ts';
+
+/** A request that has been authenticated and validated. */
+export interface Call<Op extends Operation = Operation> extends Services {
+  params: ParamsOf<Op>;
+  query: QueryOf<Op>;
+  body: BodyOf<Op>;
+  requestKey: RequestKey | null;
+  request: Request;
+}
+
+export type Handler<Op extends Operation> = (call: Call<Op>) => Promise<ResponseOf<Op> | Response>;
+export type Handlers = { [Op in Operation]: Handler<Op> };
+
+type TeamCall = Services & Pick<Call, 'requestKey' | 'request'> & { params: { team: string } };
+
+export const teamOf = ({ store, params }: TeamCall): Promise<TeamRow> => readTeam(store.db, params.team);
+
+/** One idempotent transaction on the team in the path. The answer shows the status that the change led to. */
+export async function changeTeam<Changed, T>(
+  call: TeamCall,
+  change: (tx: TeamTx) => Promise<Changed> | Changed,
+  present: (changed: Changed, team: TeamRow) => T,
+): Promise<T> {
+  const { id } = await teamOf(call);
+  return inTeam(call.store, id, (tx) =>
+    once(
+      tx,
+      call.requestKey,
+      () => change(tx),
+      (changed) => present(changed, tx.team),
+    ),
+  );
+}
+
+/** Reads again after each of the team's events, until the value rests or `seconds` have passed. */
+export async function waitUntil<T>(
+  call: TeamCall,
+  seconds: number,
+  read: (team: TeamRow) => Promise<{ value: T; rests: boolean }> | { value: T; rests: boolean },
+): Promise<T> {
+  let team = await teamOf(call);
+  let { value, rests } = await read(team);
+  if (rests || seconds === 0) return value;
+
+  const over = new AbortController();
+  const timer = setTimeout(() => over.abort(), seconds * 1_000);
+  const signal = AbortSignal.any([over.signal, call.request.signal, call.closing]);
+  const feed = call.feeds.follow(team, signal);
+  try {
+    while (!rests && !signal.aborted) {
+      await feed.beyond(team.lastSeq, signal);
+      team = await teamOf(call);
+      ({ value, rests } = await read(team));
+    }
+    return value;
+  } finally {
+    clearTimeout(timer);
+    over.abort();
+  }
+}

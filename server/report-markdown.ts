@@ -1,0 +1,105 @@
+import type { Merge } from '../schema/merge.ts';
+import type { Report } from '../schema/report.ts';
+import { clip, tailOf } from '../schema/text.ts';
+
+type Facts = Omit<Report, 'markdown'>;
+
+const LISTED_FILES = 100;
+
+/** Text from models and repositories, on one line, where it cannot become markup or mention anyone. */
+function plain(text: string, length = 400): string {
+  return clip(text.trim().replace(/\s+/g, ' '), length).replace(/[\\`*_[\]<>|~&@]/g, '\\$&');
+}
+
+const fenceFor = (text: string, least: number): string =>
+  '`'.repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), least));
+
+function code(text: string): string {
+  const fence = fenceFor(text, 1);
+  const padding = fence.length > 1 ? ' ' : '';
+  return `${fence}${padding}${text.replace(/\s+/g, ' ')}${padding}${fence}`;
+}
+
+function block(text: string): string {
+  const fence = fenceFor(text, 3);
+  return `${fence}text\n${text.trim()}\n${fence}`;
+}
+
+const section = (title: string, items: string[]): string[] =>
+  items.length === 0 ? [] : [`## ${title}`, items.map((item) => `- ${item}`).join('\n')];
+const author = ({ agent, taskId }: Merge): string =>
+  taskId === null ? plain(agent) : `task ${taskId}, ${plain(agent)}`;
+const dollars = (usd: number): string => `$${usd.toFixed(usd < 1 ? 4 : 2)}`;
+
+/** A report that can serve as a pull request's description. */
+export function reportMarkdown(facts: Facts): string {
+  const { team, landed, files, shelved, tasks, agents, needsAttention } = facts;
+  const { usage } = team;
+  const open = tasks.filter(({ status }) => status === 'pending' || status === 'in_progress');
+  return `${[
+    `# ${plain(team.name)}: ${team.status}`,
+    `Branch ${code(team.branch)} at ${code(team.head.slice(0, 12))}${team.published ? '' : ' (not published)'}. ${verification(facts)}`,
+    ...(team.result ? [block(clip(team.result, 20_000))] : []),
+    ...section(
+      'Needs attention',
+      needsAttention.map((item) => plain(item, 1_500)),
+    ),
+    ...section('Landed', landed.map(landing)),
+    ...section('Files', [
+      ...files
+        .slice(0, LISTED_FILES)
+        .map(
+          ({ path, additions, deletions }) =>
+            `${code(path)} ${additions === null ? '(binary)' : `+${additions} −${deletions}`}`,
+        ),
+      ...(files.length > LISTED_FILES ? [`and ${files.length - LISTED_FILES} more`] : []),
+    ]),
+    ...section('Failed', failures(facts)),
+    ...section(
+      'Open tasks',
+      open.map(({ id, subject, status }) => `Task ${id}, ${plain(subject)}: ${plain(status)}`),
+    ),
+    ...section(
+      'Shelved work',
+      shelved.map(({ ref, reason }) => `${code(ref)}: ${plain(reason)}`),
+    ),
+    '## Cost',
+    `${dollars(team.costUsd)} for ${team.turns} model turns by ${agents.length} ${agents.length === 1 ? 'agent' : 'agents'}. Tokens: ${usage.inputTokens} in, ${usage.cacheReadInputTokens} read from the cache, ${usage.cacheCreationInputTokens} written to it, ${usage.outputTokens} out.`,
+  ].join('\n\n')}\n`;
+}
+
+function verification({ verification }: Facts): string {
+  if (verification === null) return 'The team has no verify command, so Muster has tested nothing.';
+  const { command, passed, output } = verification;
+  if (passed === null) return `${code(command)} has not run on this commit.`;
+  return passed
+    ? `${code(command)} passes on this commit.`
+    : `${code(command)} **fails** on this commit:\n\n${block(tailOf(output, 3_000))}`;
+}
+
+function landing(merge: Merge): string {
+  const what =
+    merge.commit === null
+      ? 'already on the branch'
+      : `${code(merge.commit.slice(0, 12))}, ${merge.verified ? 'verified' : 'not verified'}`;
+  return `${plain(merge.subject)} (${author(merge)}): ${what}`;
+}
+
+function failures({ tasks, agents, rejected, landed }: Facts): string[] {
+  const isMended = (merge: Merge): boolean =>
+    landed.some(
+      ({ agent, taskId, id }) => agent === merge.agent && taskId === merge.taskId && Number(id) > Number(merge.id),
+    );
+  return [
+    ...tasks
+      .filter(({ status }) => status === 'failed')
+      .map(({ id, subject, result }) => `Task ${id}, ${plain(subject)}: ${plain(result ?? 'no reason given')}`),
+    ...agents
+      .filter(({ status }) => status === 'failed')
+      .map(({ name, error }) => `Agent ${plain(name)}: ${plain(error ?? '')}`),
+    ...rejected.map(
+      (merge) =>
+        `Landing of ${plain(merge.subject)} (${author(merge)})${isMended(merge) ? ', mended later' : ''}: ${plain(tailOf(merge.output ?? '', 300))}`,
+    ),
+  ];
+}

@@ -1,0 +1,97 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { MusterError } from '../../schema/errors.ts';
+import type { Snapshot, Source } from '../../schema/files.ts';
+import { type CreateTeam, DEFAULT_SETTINGS, type Team } from '../../schema/team.ts';
+import { type RequestKey, recallResponse } from '../../store/idempotency.ts';
+import { createTeam, nameTaken } from '../../store/teams/create.ts';
+import { findTeam, findTeamById } from '../../store/teams/rows.ts';
+import { type BareRepo, teamRef } from '../../workspace/bare-repo.ts';
+import { commitDirtyFiles, readIncludedFiles } from '../../workspace/checkout.ts';
+import { fetchSource, inspectSource } from '../../workspace/source.ts';
+import type { Services } from '../services.ts';
+import { hubOf, releaseHub, whileClaimingHub } from './hubs.ts';
+
+const invalid = (detail: string): MusterError => new MusterError('invalid_request', detail);
+
+/** Makes a team at most once for a key, even when a repeated request overtakes the first. */
+export async function provisionTeam(services: Services, request: CreateTeam, key: RequestKey | null): Promise<Team> {
+  const recall = (): Promise<{ response: Team } | null> => recallResponse<Team>(services.store.db, key);
+  try {
+    return (await recall())?.response ?? (await makeTeam(services, request, key));
+  } catch (error) {
+    const earlier = await recall();
+    if (earlier) return earlier.response;
+    throw error;
+  }
+}
+
+/** The git work comes first, so that the transaction which makes the team does none. */
+async function makeTeam(services: Services, request: CreateTeam, key: RequestKey | null): Promise<Team> {
+  const { store, layout, userEnv } = services;
+  const id = randomUUID();
+  const {
+    name = `team-${id.slice(0, 8)}`,
+    repo,
+    baseRef,
+    includeDirty,
+    prompt,
+    outputSchema,
+    env = {},
+    ...settings
+  } = request;
+  const [needsRepo] = Object.entries({ baseRef, includeDirty, push: settings.push }).find(([, value]) => value) ?? [];
+  if (needsRepo && repo === undefined) throw invalid(`${needsRepo} needs a repo.`);
+  if (outputSchema && !prompt) throw invalid("outputSchema describes the lead's answer, so it needs a prompt.");
+  if (await findTeam(store.db, name)) throw nameTaken(name);
+
+  const { source, hub } = await inspectSource(repo, baseRef, userEnv);
+  const checkout =
+    source.kind === 'path' && source.location && existsSync(join(source.location, '.git')) ? source.location : null;
+  if (includeDirty && (checkout === null || (baseRef ?? 'HEAD') !== 'HEAD')) {
+    throw invalid('includeDirty needs a repo that is a checkout on the server, and no other baseRef than HEAD.');
+  }
+  try {
+    return await whileClaimingHub(layout, { id, hub }, async () => {
+      const head = await importBase(services, hubOf(layout, { hub }), id, source, includeDirty ? checkout : null);
+      const included = checkout === null ? [] : await readIncludedFiles(checkout, userEnv);
+      const lead = prompt ? { prompt, outputSchema } : null;
+      return createTeam(
+        store,
+        { id, name, settings: { ...DEFAULT_SETTINGS, ...settings }, env, source, hub, head, included, lead },
+        key,
+      );
+    });
+  } catch (error) {
+    // A commit can succeed although its answer is lost.
+    if (!(await findTeamById(store.db, id))) await releaseHub(services, { id, hub });
+    throw error;
+  }
+}
+
+async function importBase(
+  { store, userEnv }: Services,
+  hub: BareRepo,
+  teamId: string,
+  source: Source,
+  dirtyCheckout: string | null,
+): Promise<Snapshot> {
+  // Postgres survives a power loss, so in a cluster the commits that it names must too.
+  await hub.create(source.objectFormat, store.mode === 'cluster' ? { 'core.fsync': 'committed' } : {});
+  const ref = teamRef(teamId, 'refs/source/base');
+  const committed =
+    (await fetchSource(hub, source, source.ref ?? 'HEAD', ref, userEnv)) ?? (await emptyCommit(hub, source));
+  const base =
+    dirtyCheckout === null
+      ? committed
+      : await commitDirtyFiles(hub, dirtyCheckout, committed, source.identity, userEnv);
+  await hub.setRefs({ [ref]: base.commit });
+  return base;
+}
+
+async function emptyCommit(hub: BareRepo, { identity }: Source): Promise<Snapshot> {
+  const tree = await hub.git.run(['mktree'], { stdin: '' });
+  const commit = await hub.git.commitTree(tree, [], 'Start from an empty repository', identity);
+  return { commit, tree, head: commit };
+}

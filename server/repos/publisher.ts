@@ -1,0 +1,86 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describeError } from '../../schema/errors.ts';
+import type { TeamRow } from '../../schema/tables/index.ts';
+import { branchOf } from '../../schema/team.ts';
+import { listShelves } from '../../store/merges/shelves.ts';
+import { isOutage } from '../../store/outage.ts';
+import { repeat } from '../../store/repeat.ts';
+import { recordPublication } from '../../store/teams/publication.ts';
+import { findTeamById, unpublishedTeamIds } from '../../store/teams/rows.ts';
+import { inTeam } from '../../store/transaction.ts';
+import { teamRef } from '../../workspace/bare-repo.ts';
+import { publishBranch } from '../../workspace/publish.ts';
+import type { Services } from '../services.ts';
+import { hubOf } from './hubs.ts';
+
+const POLL_MS = 1_000;
+/** Another server, or the user's own git, may hold a ref's lock for a moment. */
+const RETRY_DELAYS_MS = [100, 400];
+
+/** Keeps git's refs in step with the database, until the server closes. Doing so twice is harmless. */
+export async function runPublisher(services: Services): Promise<void> {
+  const { store, closing } = services;
+  const underWay = new Map<string, Promise<void>>();
+  const begin = (teamId: string): void => {
+    if (underWay.has(teamId)) return;
+    const work = catchUp(services, teamId).catch((err: unknown) =>
+      store.log.warn({ err, teamId }, 'publishing will be tried again'),
+    );
+    underWay.set(
+      teamId,
+      work.finally(() => underWay.delete(teamId)),
+    );
+  };
+  const unsubscribe = store.bus.subscribe('servers', (signal) => signal.type === 'publish' && begin(signal.teamId));
+  const poll = async (): Promise<void> => (await unpublishedTeamIds(store.db)).forEach(begin);
+  await repeat({ name: 'looking for unpublished work', everyMs: POLL_MS, work: poll }, closing, store.log);
+  unsubscribe();
+  await Promise.all(underWay.values());
+}
+
+async function catchUp(services: Services, teamId: string): Promise<void> {
+  for (;;) {
+    const team = await findTeamById(services.store.db, teamId);
+    if (!team || team.revision === team.publishedRevision) return;
+    const outcome = await publish(services, team);
+    await inTeam(services.store, teamId, (tx) =>
+      recordPublication(tx, { revision: team.revision, head: team.head.commit, ...outcome }),
+    );
+  }
+}
+
+async function publish(
+  services: Services,
+  team: TeamRow,
+  delays = RETRY_DELAYS_MS,
+): Promise<{ published: boolean; error: string | null }> {
+  const { source, head, settings } = team;
+  const hub = hubOf(services.layout, team);
+  const branch = branchOf(team.name);
+  try {
+    await copyRefsToHub(services, team);
+    const push = settings.push && (head.commit !== team.base || source.kind === 'url');
+    return {
+      published: await publishBranch({ hub, source, commit: head.commit, branch, push, userEnv: services.userEnv }),
+      error: null,
+    };
+  } catch (error) {
+    if (isOutage(error)) throw error;
+    const [delay, ...later] = delays;
+    if (delay !== undefined) return sleep(delay).then(() => publish(services, team, later));
+    const dir = /^[\w./-]+$/.test(hub.dir) ? hub.dir : `'${hub.dir.replaceAll("'", "'\\''")}'`;
+    const rescue = `git fetch ${dir} ${teamRef(team.id, `refs/heads/${branch}`)}`;
+    return {
+      published: false,
+      error: `${branch} could not be published: ${describeError(error)}\nGet the work with: ${rescue}`,
+    };
+  }
+}
+
+export async function copyRefsToHub({ store, layout }: Services, team: TeamRow): Promise<void> {
+  const hub = hubOf(layout, team);
+  const branch = teamRef(team.id, `refs/heads/${branchOf(team.name)}`);
+  const shelves = (await listShelves(store.db, team.id)).map(({ ref, commit }) => [teamRef(team.id, ref), commit]);
+  await hub.setRefs({ [branch]: team.head.commit, ...Object.fromEntries(shelves) });
+  if (team.publishedRevision === 0) await hub.git.run(['symbolic-ref', teamRef(team.id, 'HEAD'), branch]);
+}

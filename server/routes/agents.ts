@@ -1,0 +1,56 @@
+import { isActive, USER } from '../../schema/agent.ts';
+import { BUILT_IN_TYPES } from '../../schema/agent-types.ts';
+import type { AgentRow } from '../../schema/tables/index.ts';
+import { stopAgent } from '../../store/agents/end.ts';
+import { getAgent, listAgents, readAgent } from '../../store/agents/rows.ts';
+import { createAgent } from '../../store/agents/spawn.ts';
+import { listTurns } from '../../store/agents/transcript.ts';
+import { slicePage } from '../../store/paging.ts';
+import type { TeamTx } from '../../store/team-tx.ts';
+import { agentView } from '../../store/views.ts';
+import { diffCommits } from '../../workspace/diff.ts';
+import { changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
+import { hubOf } from '../repos/hubs.ts';
+
+async function stopNamed(tx: TeamTx, name: string): Promise<AgentRow> {
+  const agent = await getAgent(tx, name);
+  if (agent.status !== 'completed') await stopAgent(tx, agent, 'Stopped on request.', USER);
+  return agent;
+}
+
+export const agentHandlers = {
+  createAgent: (call) => changeTeam(call, (tx) => createAgent(tx, call.body), agentView),
+  listAgents: async (call) => listAgents(call.store.db, await teamOf(call), call.query),
+  stopAgent: (call) => changeTeam(call, (tx) => stopNamed(tx, call.params.agent), agentView),
+
+  getAgent: (call) =>
+    waitUntil(call, call.query.wait, async (team) => {
+      const agent = await readAgent(call.store.db, team, call.params.agent);
+      return {
+        value: agentView(agent, team),
+        rests: !isActive(agent) || (team.status !== 'running' && agent.status !== 'running'),
+      };
+    }),
+
+  async getTranscript(call) {
+    const agent = await readAgent(call.store.db, await teamOf(call), call.params.agent);
+    return listTurns(call.store.db, agent, call.query);
+  },
+
+  async getAgentDiff(call) {
+    const team = await teamOf(call);
+    const { base, checkpoint } = await readAgent(call.store.db, team, call.params.agent);
+    return diffCommits(hubOf(call.layout, team).git, base.commit, checkpoint.commit);
+  },
+
+  async listAgentTypes(call) {
+    await teamOf(call);
+    return {
+      ...slicePage(
+        BUILT_IN_TYPES.map(({ readOnly: _, ...type }) => type),
+        call.query,
+      ),
+      warnings: [],
+    };
+  },
+} satisfies Partial<Handlers>;

@@ -1,0 +1,96 @@
+import { spawn } from 'node:child_process';
+import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import type { OpenAPIHono } from '@hono/zod-openapi';
+import type { Logger } from 'pino';
+import { MusterError } from '../../schema/errors.ts';
+import { readTeam } from '../../store/teams/rows.ts';
+import { configEnv } from '../../workspace/git.ts';
+import type { Environment } from '../../workspace/program.ts';
+import { validateParam } from '../mount.ts';
+import { hubOf } from '../repos/hubs.ts';
+import { copyRefsToHub } from '../repos/publisher.ts';
+import type { Services } from '../services.ts';
+
+const SERVICES = ['git-upload-pack', 'git-receive-pack'];
+
+/** Only a landing moves a team's branch, so a push can reach nothing but the workers' own refs. */
+const SETTINGS: [string, string][] = [
+  ['http.receivepack', 'true'],
+  ['receive.denyDeletes', 'true'],
+  ['receive.hideRefs', 'refs'],
+  ['receive.hideRefs', '!refs/checkpoints'],
+  ['receive.hideRefs', '!refs/landings'],
+  ['receive.hideRefs', '!refs/source'],
+  ['uploadpack.allowAnySHA1InWant', 'true'],
+  ['core.hooksPath', '/dev/null'],
+];
+
+/** Smart HTTP through git's own backend, showing one team's namespace of its hub. */
+export function mountGit(app: OpenAPIHono, services: Services): void {
+  app.on(['GET', 'POST'], '/git/:team/:action{info/refs|git-upload-pack|git-receive-pack}', async ({ req }) => {
+    const team = await readTeam(services.store.db, validateParam('team', req.param('team').replace(/\.git$/, '')));
+    const action = req.param('action');
+    const service = action === 'info/refs' ? req.query('service') : action;
+    if (!SERVICES.includes(service ?? ''))
+      throw new MusterError('invalid_request', "Only git's smart HTTP protocol is served.");
+    const isDiscovery = action === 'info/refs';
+    if (isDiscovery && service === 'git-upload-pack') {
+      await copyRefsToHub(services, team).catch((err: unknown) =>
+        services.store.log.debug({ err }, 'the refs are served as they are'),
+      );
+    }
+
+    const hub = hubOf(services.layout, team);
+    const env = {
+      ...hub.git.env,
+      ...configEnv(SETTINGS),
+      GIT_DIR: undefined,
+      GIT_PROJECT_ROOT: hub.dir,
+      GIT_HTTP_EXPORT_ALL: '1',
+      GIT_NAMESPACE: team.id,
+      GIT_PROTOCOL: req.header('git-protocol'),
+      PATH_INFO: `/${action}`,
+      QUERY_STRING: isDiscovery ? `service=${service}` : '',
+      REQUEST_METHOD: req.method,
+      CONTENT_TYPE: req.header('content-type'),
+      HTTP_CONTENT_ENCODING: req.header('content-encoding'),
+    };
+    return runBackend(env, req.raw, services.store.log);
+  });
+}
+
+async function runBackend(env: Environment, request: Request, log: Logger): Promise<Response> {
+  const backend = spawn('git', ['http-backend'], {
+    env,
+    cwd: '/',
+    signal: request.signal,
+    stdio: ['pipe', 'pipe', 'ignore'],
+  });
+  const noteBreak = (err: unknown): void => log.debug({ err }, 'a git transfer broke off');
+  backend.on('error', noteBreak);
+  pipeline(request.body ? Readable.fromWeb(request.body) : Readable.from([]), backend.stdin).catch(noteBreak);
+
+  const chunks: AsyncIterableIterator<Buffer> = backend.stdout[Symbol.asyncIterator]();
+  let start = Buffer.alloc(0);
+  while (!start.includes('\r\n\r\n')) {
+    const { value, done } = await chunks.next();
+    if (done) throw new Error('git http-backend ended without an answer');
+    start = Buffer.concat([start, value]);
+  }
+  const headEnd = start.indexOf('\r\n\r\n');
+  const headers = new Headers(
+    start
+      .toString('latin1', 0, headEnd)
+      .split('\r\n')
+      .map((line) => line.split(/: (.*)/, 2) as [string, string]),
+  );
+  const status = Number.parseInt(headers.get('status') ?? '200', 10);
+  headers.delete('status');
+
+  async function* body(): AsyncGenerator<Buffer> {
+    yield start.subarray(headEnd + 4);
+    yield* chunks;
+  }
+  return new Response(body(), { status, headers });
+}

@@ -1,0 +1,42 @@
+import type { OpenAPIHono } from '@hono/zod-openapi';
+import { MusterError } from '../../schema/errors.ts';
+import { checkDependencies } from '../../store/health.ts';
+import { slicePage } from '../../store/paging.ts';
+import { listWorkers } from '../../store/workers.ts';
+import type { Handlers } from '../handler.ts';
+import { toProblem } from '../problems.ts';
+import type { Services } from '../services.ts';
+
+export function mountHealth(app: OpenAPIHono, { store }: Services): void {
+  app.get('/healthz', (context) => context.json({ status: 'ok' }));
+  app.get('/readyz', async (context) => {
+    const checks = await checkDependencies(store);
+    const down = Object.entries(checks).filter(([, verdict]) => verdict !== 'ok');
+    if (down.length === 0) return context.json({ status: 'ok', checks });
+    const error = new MusterError(
+      'unavailable',
+      down.map(([name, verdict]) => `${name} is down: ${verdict}`).join('; '),
+    );
+    return context.json({ ...toProblem(error, store.log), checks }, 503, {
+      'content-type': 'application/problem+json',
+    });
+  });
+
+  const ok = { 200: { description: 'OK' } };
+  app.openAPIRegistry.registerPath({
+    method: 'get',
+    path: '/healthz',
+    summary: 'Whether the process is up',
+    responses: ok,
+  });
+  app.openAPIRegistry.registerPath({
+    method: 'get',
+    path: '/readyz',
+    summary: 'Whether its dependencies are',
+    responses: { ...ok, 503: { description: 'A problem that names what is down' } },
+  });
+}
+
+export const healthHandlers = {
+  listWorkers: async ({ store, query }) => slicePage(await listWorkers(store.db), query),
+} satisfies Partial<Handlers>;

@@ -1,0 +1,43 @@
+import { readEvents } from '../../store/events.ts';
+import { listMerges } from '../../store/merges/queue.ts';
+import { readPage } from '../../store/paging.ts';
+import { readReportRecords } from '../../store/teams/report.ts';
+import { changedFiles, diffCommits } from '../../workspace/diff.ts';
+import { type Handlers, teamOf } from '../handler.ts';
+import { reportMarkdown } from '../report-markdown.ts';
+import { hubOf } from '../repos/hubs.ts';
+
+export const historyHandlers = {
+  listMerges: async (call) => listMerges(call.store.db, (await teamOf(call)).id, call.query),
+
+  async listEvents(call) {
+    const team = await teamOf(call);
+    const select = (cursor: number, limit: number): ReturnType<typeof readEvents> =>
+      readEvents(call.store.db, team, Math.max(cursor, call.query.after), limit);
+    return readPage(
+      call.query,
+      select,
+      (event) => event.seq,
+      (event) => event,
+    );
+  },
+
+  async getTeamDiff(call) {
+    const team = await teamOf(call);
+    return diffCommits(hubOf(call.layout, team).git, team.base, team.head.commit);
+  },
+
+  async getReport(call) {
+    const team = await teamOf(call);
+    const facts = {
+      ...(await readReportRecords(call.store.db, team)),
+      files: await changedFiles(hubOf(call.layout, team).git, team.base, team.head.commit),
+    };
+    const markdown = reportMarkdown(facts);
+    const format =
+      call.query.format ?? (call.request.headers.get('accept')?.startsWith('text/markdown') ? 'markdown' : 'json');
+    return format === 'json'
+      ? { ...facts, markdown }
+      : new Response(markdown, { headers: { 'content-type': 'text/markdown; charset=utf-8' } });
+  },
+} satisfies Partial<Handlers>;

@@ -1,0 +1,27 @@
+import { getAgent, readAgent } from '../../store/agents/rows.ts';
+import { acknowledgeMail, listInbox, listMessages } from '../../store/mail/inbox.ts';
+import { sendMessage } from '../../store/mail/send.ts';
+import { changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
+
+export const mailHandlers = {
+  sendMessage: (call) =>
+    changeTeam(
+      call,
+      (tx) => sendMessage(tx, call.body),
+      (sent) => sent,
+    ),
+  listMessages: async (call) => listMessages(call.store.db, (await teamOf(call)).id, call.query),
+
+  getInbox: (call) =>
+    waitUntil(call, call.query.wait, async (team) => {
+      const page = await listInbox(call.store.db, await readAgent(call.store.db, team, call.params.agent), call.query);
+      return { value: page, rests: page.data.length > 0 };
+    }),
+
+  acknowledgeMail: (call) =>
+    changeTeam(
+      call,
+      async (tx) => acknowledgeMail(tx, await getAgent(tx, call.params.agent), call.body.ids),
+      (acknowledged) => ({ acknowledged }),
+    ),
+} satisfies Partial<Handlers>;

@@ -1,0 +1,47 @@
+import type { TeamRow } from '../../schema/tables/index.ts';
+import type { Team } from '../../schema/team.ts';
+import { recallResponse } from '../../store/idempotency.ts';
+import {
+  deleteTeam,
+  pauseTeam,
+  prepareDeletion,
+  queueSync,
+  resumeTeam,
+  stopTeam,
+  updateTeam,
+} from '../../store/teams/control.ts';
+import { listTeams } from '../../store/teams/rows.ts';
+import { inTeam } from '../../store/transaction.ts';
+import { teamView } from '../../store/views.ts';
+import { changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
+import { releaseHub } from '../repos/hubs.ts';
+import { provisionTeam } from '../repos/provision.ts';
+import { fetchNewerCommits } from '../repos/sync.ts';
+
+const presentTeam = (_: unknown, team: TeamRow): Team => teamView(team);
+
+export const teamHandlers = {
+  createTeam: (call) => provisionTeam(call, call.body, call.requestKey),
+  listTeams: ({ store, query }) => listTeams(store.db, query),
+  getTeam: (call) =>
+    waitUntil(call, call.query.wait, (team) => ({ value: teamView(team), rests: team.status !== 'running' })),
+  updateTeam: (call) => changeTeam(call, (tx) => updateTeam(tx, call.body), presentTeam),
+  stopTeam: (call) => changeTeam(call, stopTeam, presentTeam),
+  pauseTeam: (call) => changeTeam(call, pauseTeam, presentTeam),
+  resumeTeam: (call) => changeTeam(call, resumeTeam, presentTeam),
+
+  async syncTeam(call) {
+    const earlier = await recallResponse<Team>(call.store.db, call.requestKey);
+    if (earlier) return earlier.response;
+    const newer = await fetchNewerCommits(call, await teamOf(call), call.body.ref);
+    return changeTeam(call, (tx) => newer && queueSync(tx, newer.commit, newer.ref), presentTeam);
+  },
+
+  async deleteTeam(call) {
+    const team = await teamOf(call);
+    await inTeam(call.store, team.id, (tx) => prepareDeletion(tx, call.query.force === 'true'));
+    await inTeam(call.store, team.id, deleteTeam);
+    await releaseHub(call, team);
+    return null;
+  },
+} satisfies Partial<Handlers>;

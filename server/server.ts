@@ -1,0 +1,50 @@
+import { once, setMaxListeners } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
+import { createApp } from './app.ts';
+import { runPublisher } from './repos/publisher.ts';
+import type { Services } from './services.ts';
+import { Feeds } from './stream/feed.ts';
+import { acceptWebSockets } from './stream/websocket.ts';
+
+export interface ServerConfig extends Omit<Services, 'feeds' | 'closing'> {
+  host: string;
+  port: number;
+}
+
+export interface RunningServer {
+  url: string;
+  stop(): Promise<void>;
+}
+
+/** How long requests that are under way get when the server stops. */
+const CLOSE_GRACE_MS = 1_000;
+
+export async function startServer({ host, port, ...config }: ServerConfig): Promise<RunningServer> {
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  const services: Services = { ...config, feeds: new Feeds(config.store), closing: closing.signal };
+  const server = createServer(
+    { keepAliveTimeout: 65_000 },
+    getRequestListener(createApp(services).fetch, { overrideGlobalObjects: false }),
+  );
+  acceptWebSockets(server, services);
+  await once(server.listen(port, host), 'listening');
+  const publishing = runPublisher(services);
+
+  const bound = server.address() as AddressInfo;
+  const reachable = { '0.0.0.0': '127.0.0.1', '::': '::1' }[bound.address] ?? bound.address;
+  return {
+    url: `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${bound.port}`,
+    async stop() {
+      closing.abort();
+      const closed = once(server.close(), 'close');
+      const sweeper = setInterval(() => server.closeIdleConnections(), 20);
+      const deadline = setTimeout(() => server.closeAllConnections(), CLOSE_GRACE_MS);
+      await Promise.all([closed, publishing]);
+      clearInterval(sweeper);
+      clearTimeout(deadline);
+    },
+  };
+}

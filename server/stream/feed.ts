@@ -1,0 +1,138 @@
+import { EventEmitter } from 'node:events';
+import type { TeamRow } from '../../schema/tables/index.ts';
+import { readEvents } from '../../store/events.ts';
+import type { Store } from '../../store/store.ts';
+import { findTeamById } from '../../store/teams/rows.ts';
+
+/** A stored event, serialised once for all its readers. */
+export interface Frame {
+  seq: number;
+  text: string;
+}
+
+const BATCH = 200;
+const RECENT = { frames: 1_000, chars: 4_000_000 };
+/** In case a signal was lost. */
+const POLL_MS = 1_000;
+
+/** Follows one team's log for any number of readers. Each reads at its own pace, so a slow one holds only its place. */
+export class Feed extends EventEmitter<{ change: []; delta: [text: string] }> {
+  /** The team has been deleted. */
+  isGone = false;
+  readonly close: () => void;
+  readonly #store: Store;
+  readonly #team: Pick<TeamRow, 'id' | 'name'>;
+  readonly #recent: Frame[] = [];
+  #recentChars = 0;
+  #head: number;
+  #known: number;
+  #isPulling = false;
+
+  constructor(store: Store, { id, name, lastSeq }: TeamRow) {
+    super();
+    this.setMaxListeners(0);
+    this.#store = store;
+    this.#team = { id, name };
+    this.#head = this.#known = lastSeq;
+    const unsubscribe = store.bus.subscribe(`team:${id}`, (signal) => {
+      if (signal.type === 'agent.delta') this.emit('delta', JSON.stringify(signal));
+      else this.#advance(signal.type === 'events' ? signal.lastSeq : undefined);
+    });
+    const timer = setInterval(() => this.#advance(), POLL_MS);
+    this.close = () => {
+      unsubscribe();
+      clearInterval(timer);
+    };
+    this.#advance();
+  }
+
+  /** Catches up to `lastSeq`, or to wherever the database says that the log ends. */
+  #advance(lastSeq?: number): void {
+    this.#pull(lastSeq).catch((err: unknown) => this.#store.log.debug({ err }, 'a feed will read the log again'));
+  }
+
+  async #pull(announced: number | undefined): Promise<void> {
+    const lastSeq = announced ?? (await findTeamById(this.#store.db, this.#team.id))?.lastSeq;
+    if (lastSeq === undefined) {
+      this.isGone = true;
+      this.emit('change');
+      return;
+    }
+    this.#known = Math.max(this.#known, lastSeq);
+    if (this.#isPulling) return;
+    this.#isPulling = true;
+    try {
+      while (this.#head < this.#known) {
+        const frames = await this.#load(this.#head);
+        if (frames.length === 0) return;
+        this.#remember(frames);
+        this.emit('change');
+      }
+    } finally {
+      this.#isPulling = false;
+    }
+  }
+
+  #remember(frames: Frame[]): void {
+    for (const frame of frames) {
+      this.#recent.push(frame);
+      this.#recentChars += frame.text.length;
+      this.#head = frame.seq;
+    }
+    while (this.#recent.length > RECENT.frames || this.#recentChars > RECENT.chars)
+      this.#recentChars -= this.#recent.shift()?.text.length ?? 0;
+  }
+
+  async #load(after: number): Promise<Frame[]> {
+    return (await readEvents(this.#store.db, this.#team, after, BATCH)).map((event) => ({
+      seq: event.seq,
+      text: JSON.stringify(event),
+    }));
+  }
+
+  /** The next frames after `seq`: from memory for a reader that keeps up, and from the log for one that does not. */
+  async read(seq: number): Promise<Frame[]> {
+    const start = seq + 1 - (this.#recent[0]?.seq ?? Number.POSITIVE_INFINITY);
+    return start >= 0 ? this.#recent.slice(start, start + BATCH) : this.#load(seq);
+  }
+
+  /** Resolves when there is an event after `seq`, when the team is gone, or when `signal` aborts. */
+  beyond(seq: number, signal: AbortSignal): Promise<void> {
+    return new Promise((resolve) => {
+      const check = (): void => {
+        if (this.#head <= seq && !this.isGone && !signal.aborted) return;
+        this.off('change', check);
+        signal.removeEventListener('abort', check);
+        resolve();
+      };
+      this.on('change', check);
+      signal.addEventListener('abort', check);
+      check();
+    });
+  }
+}
+
+/** One feed for each team that anyone is following. */
+export class Feeds {
+  readonly #store: Store;
+  readonly #open = new Map<string, { feed: Feed; readers: number }>();
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  /** The feed stays open until `signal` aborts. */
+  follow(team: TeamRow, signal: AbortSignal): Feed {
+    const entry = this.#open.get(team.id) ?? { feed: new Feed(this.#store, team), readers: 0 };
+    this.#open.set(team.id, entry);
+    entry.readers += 1;
+    const leave = (): void => {
+      if (--entry.readers > 0) return;
+      entry.feed.close();
+      this.#open.delete(team.id);
+    };
+    if (signal.aborted) leave();
+    else signal.addEventListener('abort', leave, { once: true });
+    return entry.feed;
+  }
+}

@@ -1,0 +1,41 @@
+import type { TeamRow } from '../../schema/tables/index.ts';
+import type { Services } from '../services.ts';
+import type { Frame } from './feed.ts';
+
+export const HEARTBEAT_MS = 15_000;
+/** What may be on its way to one reader. Stored events wait in the log beyond that, and live text is dropped. */
+export const BACKLOG_BYTES = 256 * 1024;
+
+export interface Reader {
+  /** Bytes written to it that it has not taken yet. */
+  backlog(): number;
+  /** Resolves once the frame has left this process, or the connection has closed. */
+  send(frame: Frame | { text: string }): Promise<void>;
+  /** Aborts when it disconnects. */
+  gone: AbortSignal;
+}
+
+/** Sends every event after `after`, in order, until the reader leaves, the team is deleted or the server closes. */
+export async function pump({ feeds, closing }: Services, team: TeamRow, after: number, reader: Reader): Promise<void> {
+  const done = new AbortController();
+  const signal = AbortSignal.any([done.signal, reader.gone, closing]);
+  const feed = feeds.follow(team, signal);
+  const preview = (text: string): void => void (reader.backlog() < BACKLOG_BYTES && reader.send({ text }));
+  feed.on('delta', preview);
+  try {
+    for (let cursor = after; ; ) {
+      await feed.beyond(cursor, signal);
+      if (signal.aborted || feed.isGone) return;
+      const frames = await feed.read(cursor);
+      if (frames.length === 0) return;
+      for (const frame of frames) {
+        const sent = reader.send(frame);
+        if (reader.backlog() >= BACKLOG_BYTES) await sent;
+        cursor = frame.seq;
+      }
+    }
+  } finally {
+    feed.off('delta', preview);
+    done.abort();
+  }
+}
