@@ -1,0 +1,208 @@
+// The only stand-in in the tests: a Messages API on loopback, strict about requests, that answers from scripts.
+//
+// Each team has scripts by agent name; a name that ends in `*` matches by prefix. A script is a list with one reply
+// for each step (the last one repeats), or a function of the request. A step is the number of replies so far, so a
+// request that is repeated gets the same reply. A reply, or a promise of one, or a function that gives one, is:
+//   'text'                                         ends the turn
+//   [call(...), ...]                               calls tools
+//   { text, calls, stopReason, usage }             any of these, spelled out
+//   { ..., cutInput: true }                        the last call's JSON breaks off
+//   { ..., breakOff: 'eof' | 'socket' | 'error' }  the stream ends before the message does
+//   { status, type, message, code, headers }       an HTTP error
+import { randomUUID } from 'node:crypto';
+import { EventEmitter, once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { blocksOf, joinTurns, promptBlocks, requestProblems, sign } from './api-rules.ts';
+
+export const MODEL_KEY = 'test-model-key';
+
+export const call = (name, input = {}) => ({ type: 'tool_use', name, input });
+export const write = (file_path, content) => call('Write', { file_path, content });
+export const bash = (command, rest = {}) => call('Bash', { command, ...rest });
+export const setTask = (taskId, status, rest = {}) => call('TaskUpdate', { taskId: String(taskId), status, ...rest });
+export const mail = (to, message) => call('SendMessage', { to, message });
+export const spawn = (fields = {}) => call('Agent', { description: 'A helper', prompt: 'Do your part.', ...fields });
+
+/** A reply that never comes. */
+export const never = () => new Promise(() => undefined);
+
+/** Holds a script at a step: `gate.hold(reply)` is the reply, `gate.reached` resolves when it is asked for. */
+export function gate() {
+  const opening = new EventEmitter().setMaxListeners(0);
+  const [reached, opened] = [once(opening, 'reached'), once(opening, 'open')];
+  return {
+    reached,
+    open: () => opening.emit('open'),
+    hold: (reply) => async (request) => {
+      opening.emit('reached');
+      await opened;
+      return typeof reply === 'function' ? reply(request) : reply;
+    },
+  };
+}
+
+const textOf = (blocks) =>
+  blocks
+    .map((block) => (block.type === 'tool_result' ? textOf(blocksOf(block.content)) : (block.text ?? '')))
+    .join('\n');
+
+/** A request as scripts and assertions see it. */
+function describeRequest(body) {
+  const turns = joinTurns(body.messages);
+  const [, agent, team] = /You are ([\w-]+), in team ([\w-]+)\./.exec(textOf(turns[0].content)) ?? [];
+  const last = turns.at(-1).content;
+  return {
+    team,
+    agent,
+    body,
+    step: turns.filter(({ role }) => role === 'assistant').length,
+    /** The results of the previous step's calls. */
+    results: last
+      .filter(({ type }) => type === 'tool_result')
+      .map((block) => ({ text: textOf([block]), isError: block.is_error === true, block })),
+    /** The text of the last turn, and of all user turns. */
+    latest: textOf(last),
+    heard: textOf(turns.filter(({ role }) => role === 'user').flatMap(({ content }) => content)),
+  };
+}
+
+export class ScriptedModel extends EventEmitter {
+  /** Every accepted request. */
+  requests = [];
+  /** Refused requests and broken scripts. A test fails if there are any. */
+  faults = [];
+  url = '';
+  #scripts = new Map();
+  #attempts = new Map();
+  #paused = new Set();
+  #server = createServer({ keepAliveTimeout: 120_000 }, (request, response) =>
+    this.#answer(request, response).catch((error) => {
+      if (request.complete) this.faults.push(error.stack);
+      refuse(response, { status: 400, type: 'invalid_request_error', message: error.message });
+    }),
+  );
+
+  async start() {
+    await once(this.setMaxListeners(0).#server.listen(0, '127.0.0.1'), 'listening');
+    this.url = `http://127.0.0.1:${this.#server.address().port}`;
+    return this;
+  }
+
+  close() {
+    this.#server.close().closeAllConnections();
+  }
+
+  /** The team `*` stands for every team that has no scripts of its own. */
+  script(team, scripts) {
+    this.#scripts.set(team, scripts);
+  }
+
+  /** The first request, past or future, that matches. */
+  async request(matches) {
+    while (!this.requests.some(matches)) await once(this, 'request');
+    return this.requests.find(matches);
+  }
+
+  async #answer(incoming, response) {
+    if (incoming.method !== 'POST' || incoming.url !== '/v1/messages')
+      throw new Error(`unexpected ${incoming.method} ${incoming.url}`);
+    if (incoming.headers.authorization !== `Bearer ${MODEL_KEY}`) {
+      return refuse(response, { status: 401, type: 'authentication_error', message: 'invalid key' });
+    }
+    const dropped = new Promise((resolve) => response.on('close', resolve));
+    const body = await json(incoming);
+    const request = describeRequest(body);
+    const speaker = `${request.team}/${request.agent}`;
+    const [problem] = requestProblems(body, { mayEndWithAssistant: this.#paused.has(speaker) });
+    if (problem) throw new Error(`${speaker}: ${problem}`);
+
+    const attempt = (this.#attempts.get(`${speaker}/${request.step}`) ?? 0) + 1;
+    this.#attempts.set(`${speaker}/${request.step}`, attempt);
+    // `closed` resolves when the reply has been sent, or Muster has hung up.
+    this.requests.push(Object.assign(request, { attempt, closed: dropped }));
+    this.emit('request');
+
+    const reply = await this.#replyTo(request);
+    if (reply.stopReason === 'pause_turn') this.#paused.add(speaker);
+    else if (!reply.status) this.#paused.delete(speaker);
+    return reply.status ? refuse(response, reply) : stream(response, body, reply);
+  }
+
+  async #replyTo(request) {
+    const { team, agent, step } = request;
+    const scripts = this.#scripts.get(team) ?? this.#scripts.get('*') ?? {};
+    const name =
+      agent in scripts
+        ? agent
+        : Object.keys(scripts).find((key) => key.endsWith('*') && agent.startsWith(key.slice(0, -1)));
+    if (name === undefined) throw new Error(`no script for ${team}/${agent}`);
+    let reply = Array.isArray(scripts[name]) ? scripts[name][Math.min(step, scripts[name].length - 1)] : scripts[name];
+    while (typeof reply === 'function' || reply instanceof Promise)
+      reply = await (typeof reply === 'function' ? reply(request) : reply);
+    return typeof reply === 'string' ? { text: reply } : Array.isArray(reply) ? { calls: reply } : reply;
+  }
+}
+
+function refuse(response, { status, type = 'api_error', message = 'A scripted failure', code, headers }) {
+  if (response.headersSent) return response.destroy();
+  response.writeHead(status, { 'content-type': 'application/json', ...headers });
+  response.end(JSON.stringify({ type: 'error', error: { type, message, details: code && { error_code: code } } }));
+}
+
+/** Splits in the middle, wherever that falls, as the real stream does. */
+const halves = (text) => [text.slice(0, text.length >> 1), text.slice(text.length >> 1)];
+
+function stream(response, body, { text, calls = [], stopReason, stopDetails = null, usage, cutInput, breakOff }) {
+  const send = (type, fields) => response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`);
+  let index = 0;
+  const block = (start, deltas) => {
+    send('content_block_start', { index, content_block: start });
+    for (const delta of deltas) send('content_block_delta', { index, delta });
+    send('content_block_stop', { index: index++ });
+  };
+
+  const { output_tokens = 10, ...input } = {
+    input_tokens: 100,
+    cache_creation_input_tokens: 0,
+    cache_read_input_tokens: 0,
+    ...usage,
+  };
+  response.writeHead(200, { 'content-type': 'text/event-stream' });
+  send('message_start', {
+    message: {
+      id: `msg_${randomUUID()}`,
+      type: 'message',
+      role: 'assistant',
+      model: body.model,
+      content: [],
+      stop_reason: null,
+      usage: { ...input, output_tokens: 1 },
+    },
+  });
+  send('ping');
+  block({ type: 'thinking', thinking: '', signature: '' }, [
+    { type: 'signature_delta', signature: sign(promptBlocks(body)) },
+  ]);
+  if (text !== undefined)
+    block(
+      { type: 'text', text: '' },
+      halves(text).map((part) => ({ type: 'text_delta', text: part })),
+    );
+  for (const one of calls) {
+    const input = JSON.stringify(one.input).slice(0, cutInput && one === calls.at(-1) ? -1 : undefined);
+    block(
+      { type: 'tool_use', id: `toolu_${randomUUID()}`, name: one.name, input: {} },
+      halves(input).map((part) => ({ type: 'input_json_delta', partial_json: part })),
+    );
+  }
+
+  if (breakOff === 'socket') return response.write('', () => response.destroy());
+  if (breakOff === 'error') send('error', { error: { type: 'overloaded_error', message: 'Overloaded' } });
+  if (!breakOff) {
+    const stop_reason = stopReason ?? (calls.length > 0 ? 'tool_use' : 'end_turn');
+    send('message_delta', { delta: { stop_reason, stop_details: stopDetails }, usage: { output_tokens } });
+    send('message_stop');
+  }
+  response.end();
+}
