@@ -89,7 +89,8 @@ async function runBackend(env: Environment, request: Request, log: Logger): Prom
   headers.delete('status');
 
   async function* body(): AsyncGenerator<Buffer> {
-    yield start.subarray(headEnd + 4);
+    // An empty chunk would stall the response for good.
+    if (start.length > headEnd + 4) yield start.subarray(headEnd + 4);
     yield* chunks;
   }
   return new Response(body(), { status, headers });
