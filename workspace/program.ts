@@ -1,68 +1,69 @@
-import { spawn } from 'node:child_process';
-import { systemCode } from '../schema/errors.ts';
+import { type ChildProcess, fork } from 'node:child_process';
+import type { LaunchAnswer, LaunchRequest } from './launcher.ts';
+import { type ProgramOptions, type ProgramResult, spawnProgram } from './spawn.ts';
 
-export type Environment = Record<string, string | undefined>;
+export type { Environment, ProgramOptions, ProgramResult } from './spawn.ts';
 
-export interface ProgramOptions {
-  env: Environment;
-  cwd?: string;
-  /** Text to send, or a file descriptor to read from. */
-  stdin?: string | Buffer | number;
-  /** A file descriptor that takes the output in place of the result. */
-  stdout?: number;
-  /** Past this much output the program is ended and the result is `truncated`. */
-  maxBytes?: number;
-  signal?: AbortSignal;
+class Launcher {
+  readonly #waiting = new Map<number, (answer: LaunchAnswer) => void>();
+  #process: ChildProcess | null = null;
+  #lastId = 0;
+
+  async run(program: string, args: string[], { signal, ...options }: ProgramOptions): Promise<ProgramResult> {
+    signal?.throwIfAborted();
+    const id = ++this.#lastId;
+    const abort = (): void => this.#send({ id, abort: true });
+    signal?.addEventListener('abort', abort);
+    const answer = await new Promise<LaunchAnswer>((resolve) => {
+      this.#waiting.set(id, resolve);
+      this.#send({ id, program, args, options });
+    });
+    this.#waiting.delete(id);
+    signal?.removeEventListener('abort', abort);
+    if ('result' in answer) return answer.result;
+    signal?.throwIfAborted();
+    throw Object.assign(new Error(answer.error.message), { code: answer.error.code });
+  }
+
+  #send(request: LaunchRequest): void {
+    this.start().send(request);
+  }
+
+  /** If it dies, what it was running fails as in any passing outage, and the next program starts another. */
+  start(): ChildProcess {
+    if (this.#process) return this.#process;
+    const child = fork(new URL('launcher.js', import.meta.url), {
+      env: {},
+      cwd: '/',
+      execArgv: [],
+      serialization: 'advanced',
+      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+    });
+    const onLoss = (): void => {
+      if (this.#process !== child) return;
+      this.#process = null;
+      const error = { message: 'The process that starts programs for Muster ended.', code: 'ECONNRESET' };
+      for (const [id, resolve] of this.#waiting) resolve({ id, error });
+    };
+    child.on('message', (answer: LaunchAnswer) => this.#waiting.get(answer.id)?.(answer));
+    this.#process = child.on('error', onLoss).on('exit', onLoss);
+    return child;
+  }
 }
 
-export interface ProgramResult {
-  /** Null when a signal ended it. */
-  exitCode: number | null;
-  stdout: Buffer;
-  stderr: string;
-  truncated: boolean;
-}
+let launcher: Launcher | null = null;
 
-const STDERR_CHARS = 8_000;
+/**
+ * From now on, has a small process start programs on this one's behalf. Forking copies the parent's page tables:
+ * with the embedded database in memory, each git call would block the event loop for 15 ms, and not 2.
+ */
+export function useLauncher(): void {
+  launcher ??= new Launcher();
+  launcher.start();
+}
 
 /** Runs one of Muster's own helpers, such as git or ripgrep, to its end. Agents' commands go through `runCommand`. */
 export function runProgram(program: string, args: string[], options: ProgramOptions): Promise<ProgramResult> {
-  const { env, cwd, stdin, signal, maxBytes = Number.POSITIVE_INFINITY } = options;
-  return new Promise((resolve, reject) => {
-    const input = stdin === undefined ? 'ignore' : typeof stdin === 'number' ? stdin : 'pipe';
-    // In a session of its own, it is not hit by the terminal's Ctrl-C and cannot prompt there.
-    const child = spawn(program, args, {
-      env,
-      cwd,
-      signal,
-      detached: true,
-      stdio: [input, options.stdout ?? 'pipe', 'pipe'],
-    });
-    const chunks: Buffer[] = [];
-    let bytes = 0;
-    let stderr = '';
-    child.stdout?.on('data', (chunk: Buffer) => {
-      if (bytes > maxBytes) return;
-      chunks.push(chunk);
-      bytes += chunk.length;
-      if (bytes > maxBytes) child.kill('SIGKILL');
-    });
-    child.stderr?.setEncoding('utf8').on('data', (text: string) => {
-      stderr = (stderr + text).slice(-STDERR_CHARS);
-    });
-    // A program that fails early stops reading; its exit code tells the story.
-    child.stdin?.on('error', (error) => {
-      if (!['EPIPE', 'ECONNRESET'].includes(systemCode(error) ?? '')) reject(error);
-    });
-    child.stdin?.end(stdin);
-    child.on('error', reject);
-    child.on('close', (exitCode) => {
-      resolve({
-        exitCode,
-        stdout: Buffer.concat(chunks, Math.min(bytes, maxBytes)),
-        stderr,
-        truncated: bytes > maxBytes,
-      });
-    });
-  });
+  const sharesDescriptors = typeof options.stdin === 'number' || typeof options.stdout === 'number';
+  return launcher && !sharesDescriptors ? launcher.run(program, args, options) : spawnProgram(program, args, options);
 }

@@ -1,0 +1,88 @@
+import { spawn } from 'node:child_process';
+import { closeSync, openSync } from 'node:fs';
+
+export type Environment = Record<string, string | undefined>;
+
+export interface ProgramOptions {
+  env: Environment;
+  cwd?: string;
+  /** Text to send, or a file to read from. */
+  stdin?: string | Buffer | number | { file: string };
+  /** A file that takes the output in place of the result. */
+  stdout?: number | { file: string };
+  /** Past this much output the program is ended and the result is `truncated`. */
+  maxBytes?: number;
+  signal?: AbortSignal;
+}
+
+export interface ProgramResult {
+  /** Null when a signal ended it. */
+  exitCode: number | null;
+  stdout: Buffer;
+  stderr: string;
+  truncated: boolean;
+}
+
+const STDERR_CHARS = 8_000;
+
+/** Runs a program to its end, as a child of this very process. */
+export async function spawnProgram(program: string, args: string[], options: ProgramOptions): Promise<ProgramResult> {
+  const opened: number[] = [];
+  const open = ({ file }: { file: string }, flags: string): number => {
+    opened.push(openSync(file, flags));
+    return opened.at(-1) as number;
+  };
+  const { stdin, stdout } = options;
+  try {
+    return spawnWithDescriptors(program, args, {
+      ...options,
+      stdin: typeof stdin === 'object' && 'file' in stdin ? open(stdin, 'r') : stdin,
+      stdout: typeof stdout === 'object' ? open(stdout, 'w') : stdout,
+    });
+  } finally {
+    for (const descriptor of opened) closeSync(descriptor);
+  }
+}
+
+type Resolved = Omit<ProgramOptions, 'stdin' | 'stdout'> & { stdin?: string | Buffer | number; stdout?: number };
+
+function spawnWithDescriptors(program: string, args: string[], options: Resolved): Promise<ProgramResult> {
+  const { env, cwd, stdin, signal, maxBytes = Number.POSITIVE_INFINITY } = options;
+  return new Promise((resolve, reject) => {
+    const input = stdin === undefined ? 'ignore' : typeof stdin === 'number' ? stdin : 'pipe';
+    // In a session of its own, it is not hit by the terminal's Ctrl-C and cannot prompt there.
+    const child = spawn(program, args, {
+      env,
+      cwd,
+      signal,
+      detached: true,
+      stdio: [input, options.stdout ?? 'pipe', 'pipe'],
+    });
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    let stderr = '';
+    child.stdout?.on('data', (chunk: Buffer) => {
+      if (bytes > maxBytes) return;
+      chunks.push(chunk);
+      bytes += chunk.length;
+      if (bytes > maxBytes) child.kill('SIGKILL');
+    });
+    child.stderr?.setEncoding('utf8').on('data', (text: string) => {
+      stderr = (stderr + text).slice(-STDERR_CHARS);
+    });
+    // A program that fails early stops reading; its exit code tells the story.
+    child.stdin?.on('error', (error: NodeJS.ErrnoException) => {
+      if (!['EPIPE', 'ECONNRESET'].includes(error.code ?? '')) reject(error);
+    });
+    child.stdin?.end(stdin);
+    child.on('error', reject);
+    child.on('close', (exitCode) => {
+      resolve({
+        exitCode,
+        stdout: Buffer.concat(chunks, Math.min(bytes, maxBytes)),
+        stderr,
+        truncated: bytes > maxBytes,
+      });
+    });
+  });
+}
