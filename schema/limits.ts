@@ -13,9 +13,11 @@ export const LIMITS = {
 
   /** Levels of subagents below a lead, teammate or task worker. */
   subagentDepth: 3,
-  /** Agents that the models of one team may start. Agents that clients start do not count. */
+  /** Agents that the models of one team may start, directly or through a task's `agentType`. Clients' do not count. */
   spawnedAgents: 200,
   fruitlessWakeUps: 10,
+  /** Rounds of sending and getting mail, for agents that answer each other too fast to ever fall asleep. */
+  fruitlessExchanges: 20,
   failedLandings: 5,
   invalidOutputs: 3,
   repeatsBeforeWarning: 4,
@@ -23,5 +25,4 @@ export const LIMITS = {
   modelAttempts: 20,
   /** Workers that may die under one agent before it finishes a tool call or a turn. */
   workerDeaths: 5,
-  shutdownDeadlineMs: 30_000,
 } as const;

@@ -23,7 +23,9 @@ export type MessageType = z.infer<typeof MessageType>;
 export const SendMessage = z
   .strictObject({
     from: Name.optional(),
-    to: RequiredLine.optional().meta({ description: 'A member, or `*`. A response may leave it out.' }),
+    to: RequiredLine.optional().meta({
+      description: 'A member, or `*`. A broadcast or a shutdown response may leave it out.',
+    }),
     content: Text.optional().meta({ description: 'Required, except in a shutdown request or a response.' }),
     summary: Line.optional(),
     type: SendableType.optional(),

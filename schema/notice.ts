@@ -9,8 +9,10 @@ export type Notice =
   | { kind: 'assignment'; taskId: number; subject: string; description: string }
   | { kind: 'blocker-result'; taskId: number; subject: string; result: string }
   | { kind: 'task-ready'; taskId: number; subject: string; description: string }
+  | { kind: 'task-output'; taskId: number; schema: JsonObject }
   | { kind: 'task-still-open'; taskId: number }
   | { kind: 'task-withdrawn'; taskId: number; commit: string }
+  | { kind: 'task-moved'; taskId: number; status: string }
   | { kind: 'tasks-unfinished'; tasks: string }
   | { kind: 'output-schema'; schema: JsonObject }
   | { kind: 'output-invalid'; problem: string }

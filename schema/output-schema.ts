@@ -23,7 +23,7 @@ export const OutputSchema = JsonObject.superRefine((schema, context) => {
 
 /** Models often wrap JSON in a code fence with a sentence before it, so the last fence counts too. */
 function parseAnswer(answer: string): CheckedOutput {
-  const lastFence = [...answer.matchAll(/^```(?:json)?\s*?\n([\s\S]*?)\n```/gim)].at(-1)?.[1];
+  const lastFence = [...answer.matchAll(/^```(?:json)?[ \t\r]*\n([\s\S]*?)\n```/gim)].at(-1)?.[1];
   try {
     return { valid: true, value: JSON.parse(lastFence ?? answer) };
   } catch (error) {

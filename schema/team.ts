@@ -32,6 +32,7 @@ export const TeamSettings = z.strictObject({
   disallowedTools: z.array(ToolRule).max(1_000),
   maxTurns: Count.nullable(),
   maxAgents: Count,
+  shutdownTimeoutMs: z.int().min(1).max(86_400_000),
   push: z.boolean(),
 });
 export type TeamSettings = z.infer<typeof TeamSettings>;
@@ -48,6 +49,7 @@ export const DEFAULT_SETTINGS: TeamSettings = {
   disallowedTools: [],
   maxTurns: null,
   maxAgents: 16,
+  shutdownTimeoutMs: 30_000,
   push: false,
 };
 

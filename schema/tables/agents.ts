@@ -22,7 +22,10 @@ export interface ReplyTrouble {
 /** How often each guard against a forgetful or looping model has been touched. */
 export interface Strikes {
   wakeUps?: number;
-  /** The team's `progress` when `wakeUps` began to count. */
+  exchanges?: number;
+  /** It has sent mail since it last got some. */
+  hasWritten?: boolean;
+  /** The team's `progress` when `wakeUps` and `exchanges` began to count. */
   progress?: number;
   landings?: number;
   outputs?: number;
@@ -87,6 +90,7 @@ export const agents = muster.table(
     taskId: integer(),
     /** The task that it was woken for and has not yet taken or left. */
     offer: integer(),
+    /** Tasks that it has turned down or handed back, and is not woken for again. */
     offered: json().$type<number[]>().notNull(),
 
     base: json().$type<Snapshot>().notNull(),

@@ -20,8 +20,13 @@ export async function announce(
     const isStillAwaited = (await activeSubagents(tx, overseer)).some((child) => child.foreground);
     if (!isStillAwaited) unpark(tx, overseer, 'subagents');
   }
+  await wakeWatchers(tx, agent);
+  return overseers.length > 0;
+}
+
+/** Wakes those whose TaskOutput call waits for this agent. */
+export async function wakeWatchers(tx: TeamTx, agent: AgentRow): Promise<void> {
   for (const watcher of await selectAgents(tx, eq(agents.waitingOn, 'output'))) {
     if (watcher.waitingFor === agent.name) unpark(tx, watcher, 'output');
   }
-  return overseers.length > 0;
 }

@@ -13,13 +13,20 @@ import { getTask, saveTask, tasksOwnedBy } from '../tasks/rows.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { noteProgress } from '../teams/progress.ts';
 import { announce } from './announce.ts';
+import { grantWakeUp } from './circles.ts';
 import { runningCommands } from './commands.ts';
 import { failAgent, stopAgent } from './end.ts';
 import { activeSubagents, findAgent, overseersOf } from './rows.ts';
 import { park, setStatus, setStrikes, strike, tell } from './transitions.ts';
 
 /** These only colour the next step. They are no reason to take one. */
-const PASSIVE_NOTICES: Notice['kind'][] = ['worktree-restored', 'refresh-postponed', 'setup-failed', 'task-withdrawn'];
+const PASSIVE_NOTICES: Notice['kind'][] = [
+  'worktree-restored',
+  'refresh-postponed',
+  'setup-failed',
+  'task-withdrawn',
+  'task-moved',
+];
 
 /**
  * Decides what follows the end of a turn: another step, a wait, a landing, or rest. The inbox is checked in the
@@ -27,7 +34,9 @@ const PASSIVE_NOTICES: Notice['kind'][] = ['worktree-restored', 'refresh-postpon
  */
 export async function concludeTurn(tx: TeamTx, agent: AgentRow): Promise<void> {
   if (agent.shutdownAgreed) return shutDown(tx, agent);
-  if (agent.notices.some(({ kind }) => !PASSIVE_NOTICES.includes(kind)) || (await hasUnreadMail(tx, agent))) {
+  // Mail that came during the last step wakes it just as if it had fallen asleep first.
+  const hasNotice = agent.notices.some(({ kind }) => !PASSIVE_NOTICES.includes(kind));
+  if (hasNotice || ((await hasUnreadMail(tx, agent)) && grantWakeUp(tx, agent))) {
     return tx.updateAgent(agent, { concluding: false });
   }
   const awaited = [...(await activeSubagents(tx, agent)), ...(await runningCommands(tx, agent))];
@@ -93,8 +102,6 @@ async function closeOutJob(tx: TeamTx, worker: AgentRow): Promise<void> {
 async function shutDown(tx: TeamTx, agent: AgentRow): Promise<void> {
   const mayLand = agent.taskId === null && agent.role !== 'subagent' && !agent.strikes.landings;
   if (mayLand && hasChanges(agent)) return queueChange(tx, agent, { result: agent.result });
-  // With changes that cannot land, this is no longer a quiet shutdown, and its overseers must hear of it.
-  tx.updateAgent(agent, { shutdownAgreed: !hasChanges(agent) && agent.role !== 'subagent' });
   await stopAgent(tx, agent, 'It agreed to shut down.');
 }
 

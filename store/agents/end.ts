@@ -6,7 +6,7 @@ import { returnUnreadMail } from '../mail/inbox.ts';
 import { shelveChanges } from '../merges/shelves.ts';
 import { releaseTasksOf } from '../tasks/lifecycle.ts';
 import type { TeamTx } from '../team-tx.ts';
-import { announce } from './announce.ts';
+import { announce, wakeWatchers } from './announce.ts';
 import { closeAllCommands } from './commands.ts';
 import { selectAgents, whereNotEnded } from './rows.ts';
 import { setStatus } from './transitions.ts';
@@ -53,7 +53,10 @@ async function endAgent(tx: TeamTx, agent: AgentRow, { status, reason, code, by 
   const shelf = await shelveChanges(tx, agent, `The agent ${status}: ${reason}`);
   await releaseTasksOf(tx, agent, status === 'failed' ? reason : null);
   await returnUnreadMail(tx, agent);
-  if (tx.team.ended || agent.shutdownAgreed) return;
+  if (tx.team.ended) return;
+  // Its response has said all there is to say, unless it leaves changes behind or a parent waits for its answer.
+  const leavesQuietly = agent.shutdownAgreed && status === 'stopped' && !shelf && agent.role !== 'subagent';
+  if (leavesQuietly) return wakeWatchers(tx, agent);
 
   const content = `${agent.name} ${status}: ${reason}${shelf ? ` Its unlanded changes are commit ${shelf.commit}.` : ''}`;
   const wasHeard = await announce(tx, agent, { type: 'agent_ended', content }, by);

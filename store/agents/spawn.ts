@@ -125,14 +125,20 @@ export async function findChildOfCall(tx: TeamTx, parent: AgentRow, call: string
   return (await selectAgents(tx, and(eq(agents.parent, parent.name), eq(agents.parentCall, call))))[0];
 }
 
+/** A model asks for one more agent, now or when a task becomes ready. */
+export function countSpawn(tx: TeamTx): void {
+  if (tx.team.spawned >= LIMITS.spawnedAgents) {
+    throw new MusterError('limit_reached', `This team has started its limit of ${LIMITS.spawnedAgents} agents.`);
+  }
+  tx.updateTeam({ spawned: tx.team.spawned + 1 });
+}
+
 /** An agent starts another. With a name that is a teammate; otherwise a subagent. */
 export async function spawnChild(tx: TeamTx, parent: AgentRow, request: Delegation): Promise<AgentRow> {
   if (parent.depth >= LIMITS.subagentDepth) {
     throw new MusterError('limit_reached', `Agents nest at most ${LIMITS.subagentDepth} deep. Do this work yourself.`);
   }
-  if (tx.team.spawned >= LIMITS.spawnedAgents) {
-    throw new MusterError('limit_reached', `This team has started its limit of ${LIMITS.spawnedAgents} agents.`);
-  }
+  countSpawn(tx);
   if (request.name === LEAD) throw new MusterError('name_taken', `The name ${LEAD} is reserved.`);
   const type = findAgentType(request.type ?? DEFAULT_TYPE);
   const child = await insertAgent(tx, {
@@ -148,7 +154,6 @@ export async function spawnChild(tx: TeamTx, parent: AgentRow, request: Delegati
     permissionMode: isStricter(request.mode, modeOf(parent, tx.team)) ? request.mode : parent.permissionMode,
     maxTurns: request.maxTurns,
   });
-  tx.updateTeam({ spawned: tx.team.spawned + 1 });
   start(tx, child, { kind: 'prompt', text: request.prompt });
   return child;
 }

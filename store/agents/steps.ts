@@ -3,8 +3,10 @@ import type { AgentRow, MessageRow } from '../../schema/tables/index.ts';
 import { clip, mapStrings } from '../../schema/text.ts';
 import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
 import { addSpending, NO_SPENDING, type Spending, usageAndCost } from '../../schema/usage.ts';
+import { mergeIdleNotices } from '../mail/idle-notices.ts';
 import { takeMail } from '../mail/inbox.ts';
 import type { TeamTx } from '../team-tx.ts';
+import { hasTalkedEnough, noteMailRead } from './circles.ts';
 import { setStrikes } from './transitions.ts';
 
 const EVENT_TEXT_CHARS = 2_000;
@@ -19,7 +21,9 @@ export interface News {
 export async function takeNews(tx: TeamTx, agent: AgentRow): Promise<News> {
   const { notices } = agent;
   if (notices.length > 0) tx.updateAgent(agent, { notices: [] });
-  return { notices, mail: await takeMail(tx, agent) };
+  const mail = hasTalkedEnough(tx, agent) ? [] : await takeMail(tx, agent);
+  if (mail.length > 0) noteMailRead(tx, agent);
+  return { notices, mail: mergeIdleNotices(mail) };
 }
 
 /** Replies that are thrown away are paid for too. */

@@ -1,10 +1,10 @@
 import { lte, or } from 'drizzle-orm';
-import { LIMITS } from '../../schema/limits.ts';
 import { agents } from '../../schema/tables/index.ts';
+import { startShutdownClock } from '../mail/shutdown.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { stopAgent } from './end.ts';
 import { selectAgents } from './rows.ts';
-import { enqueue, inMs } from './transitions.ts';
+import { enqueue } from './transitions.ts';
 
 export async function fireTimers(tx: TeamTx): Promise<void> {
   const isDue = (time: Date | null): boolean => time !== null && time <= tx.now;
@@ -12,7 +12,7 @@ export async function fireTimers(tx: TeamTx): Promise<void> {
     if (isDue(agent.wakeAt)) enqueue(tx, agent);
     if (!isDue(agent.shutdownAt)) continue;
     // While the team is paused the agent has no chance to answer.
-    if (tx.team.paused) tx.updateAgent(agent, { shutdownAt: inMs(tx, LIMITS.shutdownDeadlineMs) });
+    if (tx.team.paused) startShutdownClock(tx, agent);
     else await stopAgent(tx, agent, 'It did not answer a shutdown request in time.');
   }
 }

@@ -1,9 +1,9 @@
 import type { AgentStatus, WaitingOn } from '../../schema/agent.ts';
 import { hasChanges } from '../../schema/files.ts';
-import { LIMITS } from '../../schema/limits.ts';
 import type { Notice } from '../../schema/notice.ts';
 import type { AgentRow, Strikes } from '../../schema/tables/index.ts';
 import type { TeamTx } from '../team-tx.ts';
+import { grantWakeUp } from './circles.ts';
 import { findAgent } from './rows.ts';
 
 export interface Wait {
@@ -73,13 +73,7 @@ export function strike(tx: TeamTx, agent: AgentRow, guard: 'landings' | 'outputs
  */
 export async function rouse(tx: TeamTx, agent: AgentRow): Promise<void> {
   const isAsleep = agent.status === 'idle' || agent.status === 'completed' || agent.waitingOn === 'background';
-  if (agent.role === 'external' || !isAsleep) return;
-
-  const wakeUps = agent.strikes.progress === tx.team.progress ? (agent.strikes.wakeUps ?? 0) : 0;
-  tx.updateAgent(agent, { held: wakeUps >= LIMITS.fruitlessWakeUps });
-  tx.stale.status = true;
-  if (agent.held) return;
-  setStrikes(tx, agent, { wakeUps: wakeUps + 1, progress: tx.team.progress });
+  if (tx.team.ended || agent.role === 'external' || !isAsleep || !grantWakeUp(tx, agent)) return;
 
   if (agent.role !== 'subagent') {
     tx.updateAgent(agent, { refresh: agent.refresh ?? 'try' });

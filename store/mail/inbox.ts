@@ -59,7 +59,8 @@ export async function returnUnreadMail(tx: TeamTx, agent: AgentRow): Promise<voi
   const unread = await tx.db.update(messages).set({ returnedAt: tx.now }).where(unreadBy(agent)).returning();
   for (const message of inOrder(unread)) {
     const sender = SendableType.safeParse(message.type).success ? await findAgent(tx, message.sender) : undefined;
-    if (!sender || hasEnded(sender)) continue;
+    // A child that has completed would be woken with no parent left to work for.
+    if (!sender || hasEnded(sender) || (sender.status === 'completed' && sender.parent === agent.name)) continue;
     const summary = `${agent.name} ${agent.status} before it read this`;
     await post(tx, sender, { type: 'undeliverable', sender: agent.name, summary, content: message.content });
   }

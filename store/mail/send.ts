@@ -3,6 +3,7 @@ import { USER } from '../../schema/agent.ts';
 import { MusterError } from '../../schema/errors.ts';
 import type { SendMessage, SentMessage } from '../../schema/message.ts';
 import { type AgentRow, agents, type MessageRow } from '../../schema/tables/index.ts';
+import { noteMailSent } from '../agents/circles.ts';
 import { getAgent, selectAgents, whereActive } from '../agents/rows.ts';
 import { only } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
@@ -18,6 +19,7 @@ export async function sendMessage(tx: TeamTx, request: SendMessage): Promise<Sen
   const sender = await getAgent(tx, request.from ?? USER);
   assertReachable(sender);
   if (sender.role === 'external') noteOutsideInput(tx);
+  else noteMailSent(tx, sender);
   const type =
     request.to === '*' && (request.type ?? 'message') === 'message' ? 'broadcast' : (request.type ?? 'message');
   const letter = { ...checkFields(request, type), sender: sender.name };

@@ -1,7 +1,6 @@
 import { and, eq, inArray } from 'drizzle-orm';
 import { hasEnded, isActive } from '../../schema/agent.ts';
 import { MusterError } from '../../schema/errors.ts';
-import { LIMITS } from '../../schema/limits.ts';
 import { type AgentRow, type MessageRow, messages } from '../../schema/tables/index.ts';
 import { stopAgent } from '../agents/end.ts';
 import { assertAuthority, getAgent } from '../agents/rows.ts';
@@ -17,12 +16,15 @@ export async function requestShutdown(
   letter: Letter,
 ): Promise<MessageRow> {
   await assertAuthority(tx, sender, recipient);
-  if (recipient.role !== 'external' && recipient.shutdownAt === null) {
-    const deadline = inMs(tx, LIMITS.shutdownDeadlineMs);
-    tx.updateAgent(recipient, { shutdownAt: deadline });
-    setTimer(tx, deadline);
-  }
+  if (recipient.role !== 'external' && recipient.shutdownAt === null) startShutdownClock(tx, recipient);
   return post(tx, recipient, { ...letter, requestId: letter.requestId ?? `shutdown-${tx.team.lastSeq}` });
+}
+
+export function startShutdownClock(tx: TeamTx, agent: AgentRow): void {
+  const deadline = inMs(tx, tx.team.settings.shutdownTimeoutMs);
+  tx.updateAgent(agent, { shutdownAt: deadline });
+  if (!tx.team.paused) setTimer(tx, deadline);
+  tx.stale.status = true;
 }
 
 export async function answerShutdown(

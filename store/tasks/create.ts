@@ -1,7 +1,8 @@
 import { findAgentType } from '../../schema/agent-types.ts';
 import { MusterError } from '../../schema/errors.ts';
-import { type TaskRow, tasks } from '../../schema/tables/index.ts';
+import { type AgentRow, type TaskRow, tasks } from '../../schema/tables/index.ts';
 import type { CreateTask } from '../../schema/task.ts';
+import { countSpawn } from '../agents/spawn.ts';
 import { only } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { assertTeamLives } from '../teams/progress.ts';
@@ -9,7 +10,8 @@ import { countOpen, linkBlockers, toIds } from './graph.ts';
 import { getOwner } from './lifecycle.ts';
 import { getTasks, reportTask } from './rows.ts';
 
-export async function createTask(tx: TeamTx, request: CreateTask): Promise<TaskRow> {
+/** `actor` is the agent that asks; without one, it is a client. */
+export async function createTask(tx: TeamTx, request: CreateTask, actor?: AgentRow): Promise<TaskRow> {
   assertTeamLives(tx);
   if (request.owner && request.agentType) {
     throw new MusterError(
@@ -18,6 +20,7 @@ export async function createTask(tx: TeamTx, request: CreateTask): Promise<TaskR
     );
   }
   if (request.owner) await getOwner(tx, request.owner);
+  if (actor && request.agentType) countSpawn(tx);
   const blockers = await getTasks(tx, toIds(request.blockedBy));
   tx.updateTeam({ lastTaskId: tx.team.lastTaskId + 1, hasWork: true });
   const inserted = await tx.db

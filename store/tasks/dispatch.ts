@@ -1,4 +1,4 @@
-import { and, eq, inArray, isNotNull, isNull, ne, not } from 'drizzle-orm';
+import { and, eq, inArray, isNotNull, isNull, ne, not, or } from 'drizzle-orm';
 import { findAgentType } from '../../schema/agent-types.ts';
 import { type AgentRow, agents, type TaskRow, tasks } from '../../schema/tables/index.ts';
 import { selectAgents, whereActive } from '../agents/rows.ts';
@@ -6,6 +6,7 @@ import { freeName, insertAgent } from '../agents/spawn.ts';
 import { rouse, tell } from '../agents/transitions.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { brief, startTask } from './lifecycle.ts';
+import { rememberOffer } from './offers.ts';
 import { selectTasks, whereReady } from './rows.ts';
 
 /** Each agent that a pass wakes causes another pass, so a small window still reaches everything. */
@@ -32,7 +33,7 @@ async function startWorker(tx: TeamTx, task: TaskRow): Promise<void> {
 }
 
 const whereFree = and(
-  inArray(agents.status, ['idle', 'completed']),
+  or(inArray(agents.status, ['idle', 'completed']), eq(agents.waitingOn, 'background')),
   ne(agents.role, 'external'),
   isNull(agents.taskId),
   isNull(agents.shutdownAt),
@@ -56,7 +57,8 @@ async function wakeOwners(tx: TeamTx): Promise<void> {
 
 /** A task that names no one is taken to need writing. It is offered to one teammate at a time, once to each. */
 async function offerUnownedTasks(tx: TeamTx): Promise<void> {
-  const idle = await selectAgents(tx, and(whereFree, eq(agents.role, 'teammate'), not(agents.readOnly)), WINDOW);
+  const isAble = and(eq(agents.role, 'teammate'), eq(agents.status, 'idle'), not(agents.readOnly));
+  const idle = await selectAgents(tx, and(whereFree, isAble), WINDOW);
   if (idle.length === 0) return;
   const onOffer = new Set(
     (await selectAgents(tx, and(whereActive, isNotNull(agents.offer)))).map((agent) => agent.offer),
@@ -74,7 +76,10 @@ async function offer(tx: TeamTx, task: TaskRow, agent: AgentRow): Promise<void> 
     await startTask(tx, task, agent);
     return brief(tx, task, agent);
   }
-  tx.updateAgent(agent, { offer: task.id, offered: [...agent.offered, task.id] });
+  tx.updateAgent(agent, { offer: task.id });
+  rememberOffer(tx, agent, task.id);
+  if (task.outputSchema && !agent.outputSchema)
+    tell(tx, agent, { kind: 'task-output', taskId: task.id, schema: task.outputSchema });
   tell(tx, agent, { kind: 'task-ready', taskId: task.id, subject: task.subject, description: task.description });
   await rouse(tx, agent);
 }

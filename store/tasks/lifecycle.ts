@@ -11,6 +11,7 @@ import { assertReachable } from '../mail/post.ts';
 import { shelveChanges } from '../merges/shelves.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { adjustDependants } from './graph.ts';
+import { forgetOffer, renewOffers } from './offers.ts';
 import { getTasks, isResolved, saveTask, selectTasks } from './rows.ts';
 
 const BLOCKER_RESULTS_CHARS = 200_000;
@@ -56,7 +57,9 @@ export async function startTask(
         `${owner.name} already has task ${owner.taskId} in progress, and does one at a time.`,
       );
     }
-    tx.updateAgent(owner, { taskId: task.id, offer: null, offered: [], refresh: owner.refresh ?? 'try' });
+    // Taking one task is no refusal of another that it was woken for.
+    forgetOffer(tx, owner, owner.offer);
+    tx.updateAgent(owner, { taskId: task.id, offer: null, refresh: owner.refresh ?? 'try' });
     setStrikes(tx, owner, { remindedOfTask: undefined });
   }
   await saveTask(tx, task, { ...changes, status: 'in_progress', owner: owner.name, dispatched: true });
@@ -116,5 +119,6 @@ export async function releaseTasksOf(tx: TeamTx, agent: AgentRow, failure: strin
   )) {
     if (failure !== null && task.status === 'in_progress') await closeTask(tx, task, 'failed', failure);
     else await closeTask(tx, task, 'pending', task.result, { owner: null });
+    await renewOffers(tx, task.id);
   }
 }

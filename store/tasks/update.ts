@@ -6,10 +6,13 @@ import type { AgentRow, TaskRow } from '../../schema/tables/index.ts';
 import type { UpdateTask } from '../../schema/task.ts';
 import { stopAgent } from '../agents/end.ts';
 import { findAgent } from '../agents/rows.ts';
+import { countSpawn } from '../agents/spawn.ts';
+import { tell } from '../agents/transitions.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { assertTeamLives } from '../teams/progress.ts';
 import { rewire, toIds } from './graph.ts';
 import { assertUnblocked, brief, closeTask, getOwner, outputSchemaProblem, startTask } from './lifecycle.ts';
+import { forgetOffer, rememberOffer, renewOffers } from './offers.ts';
 import { getTask, saveTask } from './rows.ts';
 
 /** `actor` is the agent that asks; without one, it is a client. */
@@ -23,7 +26,7 @@ export async function updateTask(tx: TeamTx, id: string, request: UpdateTask, ac
   if (task.status === 'deleted') throw new MusterError('task_closed', `Task ${id} has been deleted.`);
   const changesHands = fields.owner !== undefined && fields.owner !== task.owner;
   if (actor && (changesHands || status !== undefined)) assertMayMove(task, actor);
-  if (changesHands && fields.owner) await getOwner(tx, fields.owner);
+  if (changesHands && fields.owner) forgetOffer(tx, await getOwner(tx, fields.owner), task.id);
 
   const changes: Partial<TaskRow> = {
     ...Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)),
@@ -31,8 +34,10 @@ export async function updateTask(tx: TeamTx, id: string, request: UpdateTask, ac
     ...(await rewire(tx, task, toIds(addBlockedBy), toIds(removeBlockedBy))),
   };
   const target = status ?? (task.status === 'in_progress' && changesHands ? 'pending' : task.status);
+  // A new result for a completed task is checked like the first.
+  const staysPut = target === task.status && status !== 'pending' && !(target === 'completed' && 'result' in changes);
   if (target === 'in_progress') await moveIntoProgress(tx, task, changes, actor, status !== undefined);
-  else if (target === task.status && status !== 'pending') await saveTask(tx, task, changes);
+  else if (staysPut) await saveTask(tx, task, changes);
   else await moveOutOfProgress(tx, task, target, changes, actor);
   return task;
 }
@@ -79,11 +84,29 @@ async function moveOutOfProgress(
       );
     }
   }
-  const reopening = status === 'pending' && { dispatched: false, ...(task.status !== 'pending' && { owner: null }) };
+  const reopening = status === 'pending' && (await reopen(tx, task, actor));
   await closeTask(tx, task, status, result, { ...reopening, ...changes });
-  if (holder?.role === 'worker' && holder !== actor && isActive(holder) && status !== 'completed') {
+  if (!holder || holder === actor || holder.role === 'external') return;
+  if (holder.role === 'worker' && isActive(holder) && status !== 'completed') {
     await stopAgent(tx, holder, `Task ${task.id} became ${status}.`, actor?.name);
+  } else {
+    tell(tx, holder, { kind: 'task-moved', taskId: task.id, status });
   }
+}
+
+/**
+ * Returns the changes that put a task back on the board. An agent that gives up its own task does not get it again,
+ * and no new agent is started for it, or the task would go round for ever.
+ */
+async function reopen(tx: TeamTx, task: TaskRow, actor: AgentRow | undefined): Promise<Partial<TaskRow>> {
+  const released = task.status === 'pending' ? {} : { owner: null };
+  if (actor?.name === task.owner && actor.role !== 'lead' && task.status !== 'pending') {
+    rememberOffer(tx, actor, task.id);
+    return released;
+  }
+  if (actor && task.agentType && task.dispatched) countSpawn(tx);
+  if (!actor || actor.role === 'lead') await renewOffers(tx, task.id);
+  return { ...released, dispatched: false };
 }
 
 export async function assertCompletable(tx: TeamTx, task: TaskRow, result: string | null): Promise<void> {

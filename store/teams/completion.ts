@@ -42,7 +42,7 @@ async function stuckAgents(tx: TeamTx): Promise<Standing | null> {
   const held = stuck.filter((agent) => agent.held).map(({ name }) => name);
   if (held.length > 0) {
     return stalled(
-      `${listSome(held)} woke ${LIMITS.fruitlessWakeUps} times with no change to files or tasks, and is not being woken again. Send a message or resume the team to go on.`,
+      `Mail went back and forth with no change to files or tasks, so it no longer wakes ${listSome(held)}. Send a message or resume the team to go on.`,
     );
   }
   if (stuck.length === 0) return null;
@@ -57,7 +57,9 @@ async function unfinishedTasks(tx: TeamTx, lead: AgentRow | undefined): Promise<
   if (causes.length === 0) return null;
 
   const list = causes.map(describeObstacle).join('; ');
-  if (!lead || tx.team.leadRemindedAt === tx.team.progress) return stalled(`${list}.`);
+  if (!lead || tx.team.leadRemindedAt === tx.team.progress) {
+    return stalled(`${list}. Set a task to pending to try it again, give it another owner, or delete it.`);
+  }
   tx.updateTeam({ leadRemindedAt: tx.team.progress });
   return remind(tx, lead, { kind: 'tasks-unfinished', tasks: list });
 }
@@ -80,10 +82,11 @@ async function outsiderCanAct(tx: TeamTx): Promise<boolean> {
 
 function describeObstacle(task: TaskRow): string {
   const name = `Task ${task.id} ("${clip(task.subject, 60)}")`;
-  if (task.status === 'failed') return `${name} failed${task.result ? `: ${clip(task.result, 400)}` : ''}`;
+  if (task.status === 'failed')
+    return `${name} failed${task.result ? `: ${clip(task.result, 400).replace(/\.$/, '')}` : ''}`;
   if (task.status === 'in_progress') return `${name} is in progress, but ${task.owner} has stopped working on it`;
   if (task.owner) return `${name} is ready, but its owner ${task.owner} has not started it`;
-  if (task.agentType) return `${name} lost its agent; set it to pending or resume the team to start another`;
+  if (task.agentType) return `${name} has lost its agent`;
   return `${name} is ready, but no one has taken it`;
 }
 

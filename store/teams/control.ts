@@ -1,4 +1,4 @@
-import { and, eq, isNotNull } from 'drizzle-orm';
+import { and, eq, isNotNull, not } from 'drizzle-orm';
 import { isActive, LEAD, USER } from '../../schema/agent.ts';
 import { MusterError } from '../../schema/errors.ts';
 import { type AgentRow, agents, tasks, teams } from '../../schema/tables/index.ts';
@@ -6,10 +6,12 @@ import type { UpdateTeam } from '../../schema/team.ts';
 import { listSome } from '../../schema/text.ts';
 import { endTeam, stopAgent } from '../agents/end.ts';
 import { findAgent, selectAgents, whereActive, whereNotEnded } from '../agents/rows.ts';
-import { enqueue, tell } from '../agents/transitions.ts';
+import { enqueue, rouse, tell } from '../agents/transitions.ts';
+import { startShutdownClock } from '../mail/shutdown.ts';
 import { gateOf } from '../merges/landing.ts';
 import { requestMergeJob } from '../merges/lease.ts';
 import { cancelMerges, queueMerge } from '../merges/queue.ts';
+import { renewOffers } from '../tasks/offers.ts';
 import { saveTask, selectTasks } from '../tasks/rows.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { teamView } from '../views.ts';
@@ -38,12 +40,25 @@ export function pauseTeam(tx: TeamTx): void {
 export async function resumeTeam(tx: TeamTx): Promise<void> {
   if (tx.team.ended === 'failed') await reviveLead(tx);
   assertTeamLives(tx);
+  const wasPaused = tx.team.paused;
   tx.updateTeam({ paused: false, ...(tx.team.verdict?.passed === false && { verdict: null }) });
   noteOutsideInput(tx);
   requestMergeJob(tx);
   if (tx.team.publishError) reviseRefs(tx);
+  if (wasPaused)
+    for (const agent of await selectAgents(tx, isNotNull(agents.shutdownAt))) startShutdownClock(tx, agent);
+  if (tx.team.status === 'stalled') await retryIdleOwners(tx);
   const abandoned = and(eq(tasks.status, 'pending'), isNotNull(tasks.agentType), tasks.dispatched);
   for (const task of await selectTasks(tx, abandoned)) await saveTask(tx, task, { dispatched: false });
+}
+
+async function retryIdleOwners(tx: TeamTx): Promise<void> {
+  await renewOffers(tx);
+  for (const owner of await selectAgents(tx, and(eq(agents.role, 'teammate'), eq(agents.status, 'idle')))) {
+    if (owner.taskId === null) continue;
+    tell(tx, owner, { kind: 'task-still-open', taskId: owner.taskId });
+    await rouse(tx, owner);
+  }
 }
 
 async function reviveLead(tx: TeamTx): Promise<void> {
@@ -63,7 +78,9 @@ export async function stopTeam(tx: TeamTx): Promise<void> {
 
 /** Stops the lead's teammates, unless one is at work. Returns their names. */
 export async function disbandTeammates(tx: TeamTx, lead: AgentRow): Promise<string[]> {
-  const teammates = await selectAgents(tx, and(eq(agents.role, 'teammate'), whereNotEnded));
+  // One that has agreed to shut down is landing its last changes, and stops by itself.
+  const staying = and(eq(agents.role, 'teammate'), whereNotEnded, not(agents.shutdownAgreed));
+  const teammates = await selectAgents(tx, staying);
   const busy = teammates.filter((teammate) => isActive(teammate) || teammate.taskId !== null).map(({ name }) => name);
   if (busy.length > 0)
     throw new MusterError('team_active', `Still at work: ${listSome(busy)}. Wait for them, or stop them first.`);

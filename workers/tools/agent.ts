@@ -46,7 +46,11 @@ async function launch(input: z.infer<typeof AgentInput>, { tx, agent, call }: Te
     });
   if (model || mode || input.max_turns)
     throw toolError('A resumed agent keeps its model, mode and max_turns. Leave them out.');
-  return resumeChild(tx, agent, resume, { call, prompt, background });
+  const child = await resumeChild(tx, agent, resume, { call, prompt, background });
+  const { subagent_type: type = child.type } = input;
+  if ((name ?? resume) !== resume || type.toLowerCase() !== child.type.toLowerCase())
+    throw toolError(`${resume} keeps its name and its type, ${child.type}. Leave them out.`);
+  return child;
 }
 
 export const Agent = defineTool({

@@ -4,13 +4,14 @@ import { RequiredLine } from '../../schema/fields.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { closeCommand, findCommand } from '../../store/agents/commands.ts';
 import { stopAgent } from '../../store/agents/end.ts';
-import { assertAuthority, findAgent, getAgent } from '../../store/agents/rows.ts';
+import { activeSubagents, assertAuthority, findAgent, getAgent } from '../../store/agents/rows.ts';
 import { park } from '../../store/agents/transitions.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
 import { answerOf } from './agent.ts';
 import { defineTool, PARKED, toolError } from './tool.ts';
 
 const limits = { timeoutMs: 30_000 };
+const REAL_WAIT_MS = 1_000;
 
 export const TaskOutput = defineTool({
   name: 'TaskOutput',
@@ -34,20 +35,22 @@ export const TaskOutput = defineTool({
       park(tx, agent, { on: 'output', for: id, until });
       return PARKED;
     }
-    const state = `${id} is still ${other?.status ?? 'running'} at ${tx.now.toISOString()}.`;
+    // The time makes each result of a real wait differ, so only busy polling trips the guard against repeated calls.
+    const when = block && timeout >= REAL_WAIT_MS ? ` at ${tx.now.toISOString()}` : '';
+    const state = `${id} is still ${other?.status ?? 'running'}${when}.`;
     return { text: `${state}\n${command ? background.outputSoFar(agent.id, id) : ''}`.trimEnd() };
   },
 });
 
 /** Follows what `target` waits for. If that leads back here, waiting would only run out the clock. */
 async function assertNoDeadlock(tx: TeamTx, waiter: AgentRow, target: AgentRow): Promise<void> {
-  const seen = new Set<string>();
-  for (let next: AgentRow | undefined = target; next && !seen.has(next.name); ) {
-    const awaitsWaiter = next.name === waiter.parent && waiter.role === 'subagent';
-    if (next === waiter || awaitsWaiter)
+  const awaited = new Set([target]);
+  for (const agent of awaited) {
+    if (agent === waiter)
       throw toolError(`${target.name} cannot finish before you do, so you would wait on each other.`);
-    seen.add(next.name);
-    next = next.waitingOn === 'output' ? await findAgent(tx, next.waitingFor) : undefined;
+    const watched = agent.waitingOn === 'output' ? await findAgent(tx, agent.waitingFor) : undefined;
+    if (watched) awaited.add(watched);
+    for (const child of await activeSubagents(tx, agent)) awaited.add(child);
   }
 }
 

@@ -16,6 +16,7 @@ const Structured = z.strictObject({
   requestId: RequiredLine.optional(),
   reason: Text.optional(),
   feedback: Text.optional(),
+  content: Text.optional(),
 });
 
 const Fields = z.strictObject({
@@ -36,7 +37,7 @@ const AnyGeneration = Fields.extend({
     const inner = typeof message === 'object' ? message : { reason: message };
     return {
       to: fields.to ?? recipient,
-      message: inner.reason ?? inner.feedback ?? content,
+      message: inner.reason || inner.feedback || inner.content || content,
       summary: fields.summary,
       type: inner.type ?? fields.type,
       request_id: inner.request_id ?? inner.requestId ?? fields.request_id ?? requestId,

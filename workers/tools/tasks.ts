@@ -25,8 +25,8 @@ export const TaskCreate = defineTool({
   kind: 'team',
   input: CreateTask.extend({ blockedBy: Ids }),
   unlisted: ['outputSchema'],
-  async run(input, { tx }) {
-    const task = await createTask(tx, input);
+  async run(input, { tx, agent }) {
+    const task = await createTask(tx, input, agent);
     return { text: `Created task ${task.id}: ${task.subject}` };
   },
 });

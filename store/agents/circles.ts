@@ -1,0 +1,38 @@
+import { LIMITS } from '../../schema/limits.ts';
+import type { AgentRow } from '../../schema/tables/index.ts';
+import type { TeamTx } from '../team-tx.ts';
+
+// The guard against agents that only keep each other talking. Its counts start again whenever the team makes progress.
+
+function countsOf({ team }: TeamTx, { strikes }: AgentRow): { wakeUps: number; exchanges: number } {
+  const { wakeUps = 0, exchanges = 0 } = strikes.progress === team.progress ? strikes : {};
+  return { wakeUps, exchanges };
+}
+
+function count(tx: TeamTx, agent: AgentRow, what: 'wakeUps' | 'exchanges'): void {
+  const counts = countsOf(tx, agent);
+  counts[what] += 1;
+  tx.updateAgent(agent, { strikes: { ...agent.strikes, ...counts, progress: tx.team.progress } });
+}
+
+export function hasTalkedEnough(tx: TeamTx, agent: AgentRow): boolean {
+  return countsOf(tx, agent).exchanges >= LIMITS.fruitlessExchanges;
+}
+
+/** Whether an agent that has ended its turn may begin another. If not, it is held until the team makes progress. */
+export function grantWakeUp(tx: TeamTx, agent: AgentRow): boolean {
+  const held = countsOf(tx, agent).wakeUps >= LIMITS.fruitlessWakeUps || hasTalkedEnough(tx, agent);
+  tx.updateAgent(agent, { held });
+  tx.stale.status = true;
+  if (!held) count(tx, agent, 'wakeUps');
+  return !held;
+}
+
+export function noteMailSent(tx: TeamTx, agent: AgentRow): void {
+  if (!agent.strikes.hasWritten) tx.updateAgent(agent, { strikes: { ...agent.strikes, hasWritten: true } });
+}
+
+export function noteMailRead(tx: TeamTx, agent: AgentRow): void {
+  if (agent.strikes.hasWritten) count(tx, agent, 'exchanges');
+  tx.updateAgent(agent, { held: false, strikes: { ...agent.strikes, hasWritten: false } });
+}
