@@ -1,75 +1,83 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { describeError, systemCode } from '../schema/errors.ts';
-import type { Environment } from './program.ts';
+import { onSandboxGroup, type StartOptions, startCommand } from './command-start.ts';
+import { watchProcessCount } from './process-count.ts';
+
+export const COMMAND_LIMITS = { processes: 1_024, threads: 8_192, outputChars: 512_000_000 };
 
 export type CommandEnd =
   | { kind: 'exit'; code: number }
   | { kind: 'signal'; signal: string }
   | { kind: 'timeout'; afterMs: number }
+  | { kind: 'limit'; limit: number; of: 'processes' | 'characters of output' }
   | { kind: 'aborted' }
   | { kind: 'unstarted'; reason: string };
 
-export interface CommandOptions {
-  cwd: string;
-  env: Environment;
+export interface CommandOptions extends StartOptions {
   timeoutMs: number;
   signal: AbortSignal;
   /** Standard output and standard error together, in the order written. */
   onOutput(text: string): void;
+  limits?: Partial<Pick<typeof COMMAND_LIMITS, 'processes' | 'outputChars'>>;
 }
 
 /** From TERM to KILL, and how long a stray descendant may keep the output open. */
 const GRACE_MS = 2_000;
 
-/**
- * Runs `$0` with two helpers in its process group. One holds a pipe to this process and kills the group when that
- * closes, so no command outlives its worker, even one that was killed. The other is `cat`: Node's pipes are
- * sockets, which a command could not reopen as /dev/stdout.
- */
-const SUPERVISOR = `
-trap '' TERM
-( { read -r -u 3; kill -KILL 0; } >/dev/null 2>&1 & )
-exec 3<&-
-exec > >(cat <&0 &) 2>&1
-trap - TERM
-exec bash -c "$0"`;
-
 /** Runs a shell command. By the time it resolves, everything in the command's process group has been killed. */
-export function runCommand(
-  command: string,
-  { cwd, env, timeoutMs, signal, onOutput }: CommandOptions,
-): Promise<CommandEnd> {
+export function runCommand(command: string, options: CommandOptions): Promise<CommandEnd> {
+  const { timeoutMs, signal, onOutput } = options;
+  const limits = { ...COMMAND_LIMITS, ...options.limits };
   if (signal.aborted) return Promise.resolve({ kind: 'aborted' });
   return new Promise((resolve, reject) => {
     let child: ChildProcess;
     try {
-      child = spawn('bash', ['-c', SUPERVISOR, command], {
-        cwd,
-        env,
-        detached: true,
-        stdio: ['ignore', 'pipe', 'ignore', 'pipe'],
-      });
+      child = startCommand(command, options);
     } catch (error) {
       return resolve({ kind: 'unstarted', reason: describeError(error) });
     }
 
     let end: CommandEnd | undefined;
     let hasExited = false;
+    let outputChars = 0;
     let graceTimer: NodeJS.Timeout | undefined;
     const timeout = setTimeout(() => wind({ kind: 'timeout', afterMs: timeoutMs }), timeoutMs);
     const onAbort = (): void => wind({ kind: 'aborted' });
+    const stopCounting = watchProcessCount({
+      leader: child.pid ?? -1,
+      limit: limits.processes,
+      onExcess: () => exceed(limits.processes, 'processes'),
+      onError: fail,
+    });
+
+    // A sandbox is a process group of its own. TERM goes there, since bubblewrap would pass it on as KILL.
+    let group = child.pid;
+    onSandboxGroup(child, (inner) => {
+      group = inner;
+    });
 
     function wind(cause: CommandEnd): void {
       end ??= cause;
-      signalGroup(child, 'SIGTERM');
+      signalGroup(hasExited ? child.pid : group, 'SIGTERM');
       graceTimer ??= setTimeout(finish, GRACE_MS);
+    }
+
+    function exceed(limit: number, of: 'processes' | 'characters of output'): void {
+      end ??= { kind: 'limit', limit, of };
+      finish();
+    }
+
+    function fail(error: unknown): void {
+      reject(error);
+      finish();
     }
 
     function finish(): void {
       clearTimeout(timeout);
       clearTimeout(graceTimer);
       signal.removeEventListener('abort', onAbort);
-      signalGroup(child, 'SIGKILL');
+      stopCounting();
+      signalGroup(child.pid, 'SIGKILL');
       child.removeAllListeners('exit');
       for (const stream of child.stdio ?? []) stream?.destroy();
       resolve(end ?? { kind: 'aborted' });
@@ -89,15 +97,16 @@ export function runCommand(
       try {
         onOutput(text);
       } catch (error) {
-        reject(error);
-        finish();
+        fail(error);
       }
+      outputChars += text.length;
+      if (outputChars > limits.outputChars) exceed(limits.outputChars, 'characters of output');
     });
     child.stdout?.on('end', () => hasExited && finish());
   });
 }
 
-function signalGroup({ pid }: ChildProcess, signal: NodeJS.Signals): void {
+function signalGroup(pid: number | undefined, signal: NodeJS.Signals): void {
   if (pid === undefined) return;
   try {
     process.kill(-pid, signal);
@@ -117,6 +126,8 @@ export function describeEnd(end: CommandEnd): string {
       return `Killed by ${end.signal}`;
     case 'timeout':
       return `Timed out after ${end.afterMs} ms`;
+    case 'limit':
+      return `Killed at the limit of ${end.limit} ${end.of} for one command`;
     case 'aborted':
       return 'Stopped';
     case 'unstarted':

@@ -4,6 +4,8 @@ import { type ProgramOptions, type ProgramResult, spawnProgram } from './spawn.t
 
 export type { Environment, ProgramOptions, ProgramResult } from './spawn.ts';
 
+export type RunProgram = (program: string, args: string[], options: ProgramOptions) => Promise<ProgramResult>;
+
 class Launcher {
   readonly #waiting = new Map<number, (answer: LaunchAnswer) => void>();
   #process: ChildProcess | null = null;

@@ -1,0 +1,51 @@
+import fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { AllowedHost, parseHostRule } from '../../schema/allowed-host.ts';
+import { withFileBeneath } from '../../workspace/beneath.ts';
+import { doorsFor, ruleFor } from '../../workspace/sandbox/routes.ts';
+import { writeFiles } from '../support/git.ts';
+
+test('an allowed host is a name, a wildcard or an address, with or without a port', () => {
+  const isValid = (text) => AllowedHost.safeParse(text).success;
+  const good = ['*', 'a.test', '*.A.test', 'localhost:5432', '*.a.test:8443', '10.0.0.1', '[::1]:80', 'my_db:1'];
+  const bad = ['', 'https://a.test', 'a.test/x', 'a.test:0', 'a.test:65536', 'a*.test', '*.*', 'a b', '*.0.1', 'a\n'];
+  expect(good.filter(isValid)).toEqual(good);
+  expect(bad.filter(isValid)).toEqual([]);
+});
+
+test.each([
+  ['a.test', 'a.test', 8080, true],
+  ['a.test', 'b.a.test', 443, false],
+  ['*.a.test', 'c.b.a.test', 443, true],
+  ['*.a.test', 'a.test', 443, false],
+  ['*.a.test', 'not-a.test', 443, false],
+  ['a.test:80', 'a.test', 80, true],
+  ['a.test:80', 'a.test', 443, false],
+  ['localhost:5432', '[::1]', 5432, true],
+])('%s covers %s:%i: %s', (rule, host, port, isCovered) => {
+  expect(ruleFor([parseHostRule(rule)], host, port) !== undefined).toBe(isCovered);
+});
+
+test('a name without a port gets doors for the web, and what cannot have a door gets none', () => {
+  const doors = doorsFor(['a.test', 'a.test:443', '*.b.test:22', '10.0.0.1:22', 'localhost'].map(parseHostRule));
+  expect(doors.map(({ host, port }) => `${host}:${port}`)).toEqual(['a.test:80', 'a.test:443']);
+});
+
+test('a file beneath a folder is never opened through a link', async () => {
+  const dir = fs.mkdtempSync(join(tmpdir(), 'muster-test-'));
+  onTestFinished(() => fs.rmSync(dir, { recursive: true }));
+  const root = join(dir, 'root');
+  writeFiles(dir, { 'root/kept': '', 'outside/file': 'untouched' });
+  fs.symlinkSync('../outside', join(root, 'folder'));
+  fs.symlinkSync('../outside/file', join(root, 'file'));
+  const write = (path) => withFileBeneath(root, `${root}/${path}`, { to: 'replace' }, (file) => file.writeFile('new'));
+
+  for (const path of ['file', 'folder/file', 'folder/deeper/file', '../outside/file'])
+    await expect(write(path)).rejects.toThrow(/ELOOP|ENOTDIR|is not under/);
+  expect(fs.readdirSync(join(dir, 'outside'))).toEqual(['file']);
+  expect(fs.readFileSync(join(dir, 'outside/file'), 'utf8')).toBe('untouched');
+  await write('a/b/c');
+  expect(fs.readFileSync(join(root, 'a/b/c'), 'utf8')).toBe('new');
+});

@@ -1,0 +1,114 @@
+import { existsSync, lstatSync, readdirSync, readlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { isWithin } from '../paths.ts';
+import { findToolchains, ifReachable, realPathOf, type Surroundings } from './toolchains.ts';
+
+/** What one process sees beyond the system and the toolchains. Each path is the same inside as outside. */
+export interface View {
+  readable: string[];
+  writable: string[];
+  /** The folder that it sees as /tmp. Without one, /tmp is empty and ends with the process. */
+  tmp?: string;
+}
+
+type Mount =
+  | { kind: 'read' | 'read-if-there' | 'write' | 'empty' | 'closed'; path: string }
+  | { kind: 'link'; path: string; target: string };
+
+const SYSTEM = [
+  ...['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32', '/etc'],
+  ...['/nix/store', '/gnu/store', '/sys/devices/system/cpu'],
+];
+
+/** The part of the file system that every sandbox on this machine shares. It is surveyed once. */
+export class Machine {
+  readonly env: Record<string, string>;
+  readonly #mounts: Mount[];
+
+  constructor({ searchPath, home, dataDir }: Omit<Surroundings, 'system'>) {
+    const system = SYSTEM.filter((path) => existsSync(path));
+    const toolchains = findToolchains({ searchPath, home, dataDir, system });
+    const shown = [...system, ...toolchains.paths];
+    const isShown = (path: string): boolean => shown.some((folder) => isWithin(folder, path));
+    // A service account's "home" may be /usr/sbin or the like.
+    const isProgramFolder = (path: string): boolean => shown.includes(path) || /\/s?bin$/.test(path);
+    const [resolver, ...privateFolders] = ['/etc/resolv.conf', home, dataDir].map(realPathOf);
+
+    this.env = toolchains.env;
+    this.#mounts = [
+      ...system.map(asOutside),
+      ...toolchains.paths.map((path): Mount => ({ kind: 'read-if-there', path })),
+      ...(resolver && !isShown(resolver) ? [{ kind: 'read-if-there', path: resolver } as const] : []),
+      ...privateFolders
+        .filter((path): path is string => path !== null && isShown(path) && !isProgramFolder(path))
+        .map((path): Mount => ({ kind: 'empty', path })),
+      ...privateEntries('/etc'),
+    ];
+  }
+
+  /** Bubblewrap's options for a file system that holds this machine's part and `view`, and nothing else. */
+  options({ readable, writable, tmp }: View): string[] {
+    const own = [
+      ...readable.map((path): Mount => ({ kind: 'read', path })),
+      ...writable.map((path): Mount => ({ kind: 'write', path })),
+    ];
+    // Hiding what has gone since the survey would fail, for want of a place to mount on.
+    const shared = this.#mounts.filter(({ kind, path }) => (kind !== 'empty' && kind !== 'closed') || existsSync(path));
+    const mounts = [...shared, ...own];
+    const ordered = [...(tmp ? shieldsIn(tmp, mounts) : []), ...mounts].sort((a, b) => a.path.length - b.path.length);
+    const covered = ordered.filter(({ kind }) => kind === 'empty').map(({ path }) => path);
+    return [
+      ...['--proc', '/proc', '--dev', '/dev'],
+      ...(tmp ? ['--bind', tmp, '/tmp'] : ['--tmpfs', '/tmp']),
+      ...ordered.flatMap(optionsFor),
+      ...['/', ...covered].flatMap((path) => ['--remount-ro', path]),
+    ];
+  }
+}
+
+function asOutside(path: string): Mount {
+  return lstatSync(path).isSymbolicLink() ? { kind: 'link', path, target: readlinkSync(path) } : { kind: 'read', path };
+}
+
+/** What not every user may read, but this one might: /etc/shadow for root, or a service's file of keys. */
+export function privateEntries(folder: string): Mount[] {
+  return (ifReachable(() => readdirSync(folder)) ?? []).flatMap((name): Mount[] => {
+    const path = join(folder, name);
+    const stats = ifReachable(() => lstatSync(path));
+    if (stats === null || stats.isSymbolicLink()) return [];
+    if (!stats.isDirectory()) return stats.mode & 0o004 ? [] : [{ kind: 'closed', path }];
+    return (stats.mode & 0o005) === 0o005 ? privateEntries(path) : [{ kind: 'empty', path }];
+  });
+}
+
+/**
+ * What lies under /tmp outside needs mount points in the agent's own /tmp, where it could swap one for a link that
+ * bubblewrap would follow the next time. A mount cannot be renamed, so each top folder becomes one.
+ */
+function shieldsIn(tmp: string, mounts: Mount[]): Mount[] {
+  const names = new Set(mounts.flatMap(({ path }) => /^\/tmp\/([^/]+)/.exec(path)?.[1] ?? []));
+  return [...names].flatMap((name): Mount[] => {
+    if (lstatSync(join(tmp, name), { throwIfNoEntry: false })?.isSymbolicLink())
+      throw new Error(`/tmp/${name} in the sandbox has been replaced by a link.`);
+    const path = join('/tmp', name);
+    return mounts.some((mount) => mount.path === path) ? [] : [{ kind: 'empty', path }];
+  });
+}
+
+function optionsFor(mount: Mount): string[] {
+  const { path } = mount;
+  switch (mount.kind) {
+    case 'read':
+      return ['--ro-bind', path, path];
+    case 'read-if-there':
+      return ['--ro-bind-try', path, path];
+    case 'write':
+      return ['--bind', path, path];
+    case 'empty':
+      return ['--tmpfs', path];
+    case 'closed':
+      return ['--ro-bind', '/dev/null', path];
+    case 'link':
+      return ['--symlink', mount.target, path];
+  }
+}

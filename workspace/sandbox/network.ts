@@ -1,0 +1,117 @@
+import { spawn } from 'node:child_process';
+import { closeSync, openSync } from 'node:fs';
+import type { AddressInfo, Server, Socket } from 'node:net';
+import { fileURLToPath } from 'node:url';
+import { type HostRule, parseHostRule } from '../../schema/allowed-host.ts';
+import type { Endpoint, ListenerMessage } from './listener.ts';
+import { httpProxy, relay } from './proxy.ts';
+import { doorsFor, hostsFileFor, unproxiedHosts } from './routes.ts';
+
+/** Each connection costs the daemon two descriptors. */
+const MOST_CONNECTIONS = 512;
+
+/**
+ * A network namespace with nothing in it but loopback, and on that a few listening sockets which the daemon holds:
+ * an HTTP proxy, and a door to each allowed host and port. No process of Muster's stays inside.
+ */
+export class PrivateNetwork {
+  /** Variables that lead HTTP clients to the proxy. */
+  readonly env: Record<string, string> = {};
+  /** An /etc/hosts that leads names to their doors, if any needs it. */
+  hostsFile: string | null = null;
+  readonly #servers: Server[] = [];
+  readonly #connections = new Set<Socket>();
+  readonly #namespaces = new Map<string, number>();
+
+  static async open(bwrap: string, allowedHosts: string[]): Promise<PrivateNetwork> {
+    const network = new PrivateNetwork();
+    try {
+      await network.#build(
+        bwrap,
+        allowedHosts.flatMap((text) => parseHostRule(text) ?? []),
+      );
+      return network;
+    } catch (error) {
+      network.close();
+      throw error;
+    }
+  }
+
+  get nsenterOptions(): string[] {
+    const paths = [...this.#namespaces].map(([kind, descriptor]) => `--${kind}=/proc/${process.pid}/fd/${descriptor}`);
+    return ['--preserve-credentials', ...paths];
+  }
+
+  #build(bwrap: string, rules: HostRule[]): Promise<void> {
+    const doors = doorsFor(rules);
+    const endpoints: Endpoint[] = rules.length > 0 ? [...doors, { address: '127.0.0.1', port: 0 }] : [];
+    this.hostsFile = hostsFileFor(doors);
+
+    const options = ['--unshare-user', '--unshare-net', '--cap-add', 'CAP_NET_BIND_SERVICE', '--dev-bind', '/', '/'];
+    const listener = fileURLToPath(new URL('listener.js', import.meta.url));
+    const child = spawn(bwrap, [...options, '--', process.execPath, listener], {
+      env: {},
+      cwd: '/',
+      detached: true,
+      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+    });
+    const take = (message: ListenerMessage, server: Server): void => {
+      if ('pid' in message) {
+        for (const kind of ['user', 'net'])
+          this.#namespaces.set(kind, openSync(`/proc/${message.pid}/ns/${kind}`, 'r'));
+        return;
+      }
+      const door = doors[message.index];
+      if (door) this.#serve(server, (socket) => relay(socket, door.host, door.port));
+      else this.#serveProxy(server, rules);
+    };
+    return new Promise<void>((resolve, reject) => {
+      let complaint = '';
+      const fail = (): void => reject(new Error(complaint.trim() || 'the network of the sandbox could not be made'));
+      child.stderr?.on('data', (chunk: Buffer) => {
+        complaint += chunk;
+      });
+      child.on('error', reject).on('close', fail);
+      child.on('message', (message: ListenerMessage, server: Server) => {
+        try {
+          take(message, server);
+          if ('pid' in message) resolve();
+        } catch (error) {
+          reject(error);
+        }
+      });
+      // If it has ended already, its complaint says more than the broken pipe.
+      child.send(endpoints, () => undefined);
+    }).finally(() => child.connected && child.disconnect());
+  }
+
+  #serveProxy(server: Server, rules: HostRule[]): void {
+    const proxy = httpProxy(rules);
+    this.#serve(server, (socket) => proxy.emit('connection', socket));
+    const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+    const variables = { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: unproxiedHosts(rules).join(',') };
+    for (const [name, value] of Object.entries(variables))
+      Object.assign(this.env, { [name]: value, [name.toLowerCase()]: value });
+    this.env.NODE_USE_ENV_PROXY = '1';
+  }
+
+  #serve(server: Server, handle: (socket: Socket) => void): void {
+    this.#servers.push(server);
+    // A connection that cannot be accepted fails in the command that made it.
+    server.on('error', () => undefined);
+    server.on('connection', (socket) => {
+      if (this.#connections.size >= MOST_CONNECTIONS) return void socket.destroy();
+      this.#connections.add(socket);
+      socket.allowHalfOpen = true;
+      socket.on('error', () => socket.destroy()).on('close', () => this.#connections.delete(socket));
+      handle(socket.setNoDelay());
+    });
+  }
+
+  close(): void {
+    for (const server of this.#servers.splice(0)) server.close();
+    for (const socket of this.#connections) socket.destroy();
+    for (const descriptor of this.#namespaces.values()) closeSync(descriptor);
+    this.#namespaces.clear();
+  }
+}

@@ -1,0 +1,111 @@
+import { existsSync, readdirSync, readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { systemCode } from '../../schema/errors.ts';
+import { isWithin } from '../paths.ts';
+
+export interface Toolchains {
+  /** Files and folders to show read-only. */
+  paths: string[];
+  /** What they need in order to find themselves under another HOME. */
+  env: Record<string, string>;
+}
+
+export interface Surroundings {
+  searchPath: string;
+  home: string;
+  dataDir: string;
+  /** Folders that are shown whole anyway. */
+  system: string[];
+}
+
+const PROGRAM_FOLDERS = ['bin', 'sbin', 'shims', 'condabin'];
+
+/** An allow-list, because credentials lie right beside a toolchain's parts, as in ~/.cargo. */
+const PARTS = [
+  ...PROGRAM_FOLDERS,
+  ...['lib', 'lib64', 'libexec', 'include', 'share'],
+  ...['versions', 'version', 'installs', 'plugins', 'pyenv.d', 'rbenv.d', 'tools/image'], // version managers
+  ...['pyvenv.cfg', 'conda-meta', 'ssl/cacert.pem', 'ssl/cert.pem'], // Python
+  ...['Cellar', 'opt'], // Homebrew
+  ...['release', 'jmods', 'conf/security', 'boot'], // Java
+];
+const GO_PARTS = ['pkg', 'src', 'go.env', 'VERSION'];
+const MOST_LINK_HOPS = 16;
+
+/** Null for what is missing or closed to this user, since a command could not use that either. */
+export function ifReachable<T>(look: () => T): T | null {
+  try {
+    return look();
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP', 'EINVAL'].includes(systemCode(error) ?? '')) return null;
+    throw error;
+  }
+}
+
+export const realPathOf = (path: string): string | null => ifReachable(() => realpathSync.native(path));
+const statOf = (path: string): Stats | null => ifReachable(() => statSync(path));
+
+/** A relative entry would mean the worktree, which is no place to look for Muster's own helpers. */
+export const foldersOn = (searchPath: string): string[] =>
+  searchPath
+    .split(delimiter)
+    .filter(isAbsolute)
+    .map((folder) => resolve(folder));
+
+/** Finds what the programs on PATH need in order to run, and as little else as it can. */
+export function findToolchains({ searchPath, home, dataDir, system }: Surroundings): Toolchains {
+  const neverWhole = [
+    home,
+    dataDir,
+    '/tmp',
+    ...['.local/share', '.config', '.ssh'].map((name) => join(home, name)),
+  ].map((path) => realPathOf(path) ?? path);
+  const [realHome, realDataDir = dataDir] = neverWhole;
+  const found = new Set<string>();
+  const visited = new Set<string>();
+  const env: Toolchains['env'] = {};
+
+  function show(path: string): void {
+    const real = realPathOf(path);
+    if (real === null || isWithin(realDataDir, real) || neverWhole.some((folder) => isWithin(real, folder))) return;
+    found.add(path).add(real);
+  }
+
+  function showAround(folder: string): void {
+    if (visited.has(folder) || system.some((shown) => isWithin(shown, folder))) return;
+    visited.add(folder);
+    show(folder);
+    const prefix = dirname(folder);
+    if (!PROGRAM_FOLDERS.includes(basename(folder)) || realPathOf(prefix) === realHome) return;
+    for (const part of [...PARTS, ...(existsSync(join(prefix, 'pkg/tool')) ? GO_PARTS : [])]) show(join(prefix, part));
+  }
+
+  function followProgram(link: string, hops: number): void {
+    const target = ifReachable(() => resolve(realpathSync.native(dirname(link)), readlinkSync(link)));
+    if (target === null || hops === 0) return;
+    const [packages] = /^.*?\/node_modules(?=\/)/.exec(target) ?? [];
+    if (packages) show(packages);
+    else if (PROGRAM_FOLDERS.includes(basename(dirname(target)))) showAround(dirname(target));
+    else show(target);
+    followProgram(target, hops - 1);
+  }
+
+  for (const folder of foldersOn(searchPath)) {
+    const real = realPathOf(folder);
+    if (real === null) continue;
+    showAround(folder);
+    showAround(real);
+    for (const entry of ifReachable(() => readdirSync(real, { withFileTypes: true })) ?? []) {
+      const stats = entry.isSymbolicLink() ? statOf(join(real, entry.name)) : null;
+      if (stats?.isFile() && stats.mode & 0o111) followProgram(join(real, entry.name), MOST_LINK_HOPS);
+    }
+    if (existsSync(join(real, 'rustup')) && existsSync(join(home, '.rustup'))) {
+      env.RUSTUP_HOME = join(home, '.rustup');
+      show(env.RUSTUP_HOME);
+    }
+  }
+
+  const shown = [...system, ...found];
+  const isCovered = (path: string): boolean => shown.some((other) => other !== path && isWithin(other, path));
+  return { paths: [...found].filter((path) => !system.includes(path) && !isCovered(path)), env };
+}
