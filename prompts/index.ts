@@ -1,11 +1,19 @@
 import type { Notice } from '../schema/notice.ts';
 import type { AgentRow, MessageRow } from '../schema/tables/index.ts';
-import { mapStrings } from '../schema/text.ts';
 import { render, type Values } from './template.ts';
+
+const OWN_TAG = String.raw`(?=[\s/\p{Cf}]*(?:system-reminder|team-mail))`;
+const LIVE = new RegExp(`<${OWN_TAG}`, 'giu');
+const DEFUSED = new RegExp(`&lt;${OWN_TAG}`, 'giu');
 
 /** Keeps text from files, tools and mail from posing as one of the two tags that Muster itself writes. */
 export function defuse(text: string): string {
-  return text.replace(/<(?=\s{0,20}\/?\s{0,20}(?:system-reminder|team-mail))/gi, '&lt;');
+  return text.replace(LIVE, '&lt;');
+}
+
+/** What a file really holds, where a model quotes it as it was shown. */
+export function undoDefusing(text: string): string {
+  return text.replace(DEFUSED, '<');
 }
 
 /** The same bytes for every agent of a type, so that they share a cached prefix. */
@@ -18,7 +26,7 @@ export function toolManual(name: string, limits: Values = {}): string {
 }
 
 function reminder(name: string, values: Values): string {
-  return `<system-reminder>\n${render(`reminders/${name}`, mapStrings(values, defuse))}\n</system-reminder>`;
+  return `<system-reminder>\n${defuse(render(`reminders/${name}`, values))}\n</system-reminder>`;
 }
 
 const valuesOf = (notice: Notice): Values =>

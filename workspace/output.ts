@@ -52,13 +52,25 @@ export class OutputCapture {
   /** The output so far, as plain text within the limits. */
   text(): string {
     if (!this.#overflowed) return plain(this.#head).trimEnd();
-    const head = this.#head.split('\n').slice(0, HEAD.lines).join('\n');
-    const tail = this.#tail.split('\n').slice(-TAIL.lines).join('\n');
+    // A cut through a word could leave part of a secret, which masking would no longer know.
+    const head = withoutLastWord(this.#head).split('\n').slice(0, HEAD.lines).join('\n');
+    const tail = withoutFirstWord(this.#tail).split('\n').slice(-TAIL.lines).join('\n');
     const saved = this.#spilledBytes < OUTPUT_LIMITS.savedBytes ? 'The whole output is' : 'Its first 64 MB are';
     const where = this.#spillPath ? ` ${saved} in ${this.#spillPath}` : '';
     return `${plain(head)}\n[${this.#chars - head.length - tail.length} characters left out.${where}]\n${plain(tail).trimEnd()}`;
   }
 }
+
+/** Text with no blank for this long is cut where it is. */
+const WORD_CHARS = 1_000;
+
+function withoutLastWord(text: string): string {
+  const start = Math.max(0, text.length - WORD_CHARS);
+  const blank = text.slice(start).search(/\s\S*$/);
+  return blank === -1 ? text : text.slice(0, start + blank);
+}
+
+const withoutFirstWord = (text: string): string => text.slice(text.slice(0, WORD_CHARS).search(/\s/) + 1);
 
 function plain(text: string): string {
   return stripVTControlCharacters(text)
@@ -69,10 +81,18 @@ function plain(text: string): string {
 /** Shorter values, such as "1" or "test", are no secrets, and masking them would garble every file. */
 export const SHORTEST_MASKED = 6;
 
+/** Each line of a value is masked by itself, since Read and Grep put numbers between lines. */
 export function maskSecrets(text: string, env: Record<string, string>): string {
   const secrets = Object.entries(env)
-    .flatMap(([name, value]) => value.split(/\r?\n/).map((line) => ({ name, line })))
-    .filter(({ line }) => line.length >= SHORTEST_MASKED)
+    .flatMap(([name, value]) => value.split(/[\r\n]/).map((line) => ({ name, line: line.trim() })))
+    .filter(({ line }) => line.length >= SHORTEST_MASKED && text.includes(line))
     .sort((a, b) => b.line.length - a.line.length);
-  return secrets.reduce((masked, { name, line }) => masked.replaceAll(line, () => `[masked $${name}]`), text);
+  // Only the text between markers is searched further, so that one value cannot garble another's marker.
+  const mask = (part: string, index: number): string => {
+    const secret = secrets[index];
+    if (!secret) return part;
+    const between = part.split(secret.line).map((rest) => mask(rest, index + 1));
+    return between.join(`[masked $${secret.name}]`);
+  };
+  return mask(text, 0);
 }

@@ -31,8 +31,12 @@ export class Conversation {
       .slice(answered);
   }
 
-  /** How many of the latest steps in a row made the same calls and got the same results, counted up to `most`. */
+  /**
+   * How many of the latest steps in a row made the same calls and got the same results, counted up to `most`.
+   * Zero once something follows the last results, so that a request which is retried is not judged twice.
+   */
   repeats(most: number): number {
+    if (this.#turns.at(-1)?.content.at(-1)?.type !== 'tool_result') return 0;
     const last = this.#turns.length - 1;
     const latest = this.#stepAt(last);
     let count = 0;

@@ -43,11 +43,8 @@ export class AgentRun {
     const conversation = new Conversation(preamble, await readTurns(db, agent.id, 0, agent.turnIndex));
     const run = new AgentRun(life, agent, team, conversation, signal);
     if (agent.preamble === null) {
-      const fixed = {
-        preamble: await storePreamble(db, preamble),
-        model: life.model.resolve(agent.model ?? team.settings.model),
-      };
-      await run.commit(({ tx, agent }) => tx.updateAgent(agent, fixed));
+      const hash = await storePreamble(db, preamble);
+      await run.commit(({ tx, agent }) => tx.updateAgent(agent, { preamble: hash }));
     }
     return run;
   }

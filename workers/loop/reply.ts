@@ -17,6 +17,8 @@ interface Asked {
 const BACKOFF = { firstMs: 500, longestMs: 60_000, longestAskedMs: 3_600_000 };
 /** How often in a row a reply may be cut or paused, and continued. */
 const CONTINUATIONS = 10;
+/** How many replies in a row may be unusable. Unlike refused requests, each of them is paid for. */
+const UNUSABLE_REPLIES = 4;
 
 /** Decides what a reply means for the agent. Calls are kept, and so run, only when the model stopped to have them run. */
 export async function commitReply(commit: Commit, reply: Reply | ModelError, asked: Asked): Promise<void> {
@@ -29,20 +31,21 @@ export async function commitReply(commit: Commit, reply: Reply | ModelError, ask
   const kept = { ...reply, content };
   switch (reply.stopReason) {
     case 'tool_use':
+      if (reply.hasBrokenCall) return discard(commit, 'The model sent a tool call that is not valid JSON.');
       return hasCalls ? keep(commit, kept, asked) : endOfTurn(commit, kept, asked);
     case 'end_turn':
     case 'stop_sequence':
       return hasCalls
-        ? retryLater(commit, 'The model ended its turn in the middle of a tool call.')
+        ? discard(commit, 'The model ended its turn in the middle of a tool call.')
         : endOfTurn(commit, kept, asked);
     case 'max_tokens':
       return hasCalls || textOf(content) === '' ? cutCall(commit, kept, asked) : cutText(commit, kept, asked);
     case 'pause_turn':
-      return hasCalls || content.length === 0
-        ? retryLater(commit, 'The model paused its turn.')
+      return hasCalls || !canBeContinued(content)
+        ? discard(commit, 'The model paused its turn.')
         : paused(commit, kept, asked);
     case 'schema_enforcement_failed':
-      return retryLater(commit, 'The model could not keep to a schema.');
+      return discard(commit, 'The model could not keep to a schema.');
     case 'refusal':
       return fail(commit, `The model refused to go on${reply.stopDetail ? ` (${reply.stopDetail})` : ''}.`);
     case 'model_context_window_exceeded':
@@ -59,13 +62,18 @@ function storable(content: Block[]): Block[] {
     .filter((block) => block.type !== 'text' || block.text.trim() !== '');
 }
 
+/** The API refuses a request that ends in thinking. */
+const canBeContinued = (content: Block[]): boolean =>
+  !['thinking', 'redacted_thinking', undefined].includes(content.at(-1)?.type);
+
 async function keep(
   { tx, agent, append }: Commit,
   { content, stopReason, spent }: Reply,
   { model }: Asked,
 ): Promise<void> {
   await append('assistant', content);
-  tx.updateAgent(agent, { replyTrouble: {} });
+  // The model is fixed only once it has answered, so a mistyped one can be corrected and the team resumed.
+  tx.updateAgent(agent, { model, replyTrouble: {} });
   countTurn(tx, agent, { model, text: textOf(content), stopReason, spent });
 }
 
@@ -114,6 +122,14 @@ async function paused(commit: Commit, reply: Reply, asked: Asked): Promise<void>
   if (pauses >= CONTINUATIONS) return fail(commit, `The model paused its turn ${pauses + 1} times in a row.`);
   await keep(commit, reply, asked);
   commit.tx.updateAgent(commit.agent, { replyTrouble: { pauses: pauses + 1 } });
+}
+
+async function discard(commit: Commit, message: string): Promise<void> {
+  const { tx, agent } = commit;
+  const cuts = (agent.replyTrouble.cuts ?? 0) + 1;
+  if (cuts >= UNUSABLE_REPLIES) return fail(commit, `${message} (Gave up after ${cuts} unusable replies in a row.)`);
+  tx.updateAgent(agent, { replyTrouble: { ...agent.replyTrouble, cuts } });
+  await retryLater(commit, message);
 }
 
 /** The agent parks, so the wait holds no slot and outlives this process. */

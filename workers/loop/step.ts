@@ -14,7 +14,7 @@ export async function takeStep(run: AgentRun): Promise<void> {
   if (!(await run.commit((commit) => prepareRequest(run, commit)))) return;
 
   const { life, agent, conversation } = run;
-  const model = life.model.resolve(agent.model);
+  const model = life.model.resolve(agent.model ?? run.team.settings.model);
   const maxTokens = agent.replyTrouble.maxTokens ?? USUAL_MAX_TOKENS;
   const preview = liveText(life.store.bus, run.team, agent.name);
   const signal = AbortSignal.any([run.signal, life.draining]);
@@ -36,14 +36,15 @@ async function prepareRequest(run: AgentRun, { tx, agent, append }: Commit): Pro
   if (tx.team.paused) enqueue(tx, agent);
   if (tx.team.paused || owesFileWork(agent)) return false;
 
-  const repeats = run.conversation.repeats(LIMITS.repeatsBeforeFailure);
+  // An agent that was resumed after failing gets the chance to do something else.
+  const isRevived = agent.notices.some(({ kind }) => kind === 'revived');
+  const repeats = isRevived ? 0 : run.conversation.repeats(LIMITS.repeatsBeforeFailure);
   const failure = limitReached(agent.turns, agent.maxTurns ?? tx.team.settings.maxTurns, repeats);
   if (failure) {
     await failAgent(tx, agent, failure);
     return false;
   }
-  if (repeats === LIMITS.repeatsBeforeWarning && !agent.replyTrouble.attempts)
-    tell(tx, agent, { kind: 'call-repeated' });
+  if (repeats === LIMITS.repeatsBeforeWarning) tell(tx, agent, { kind: 'call-repeated' });
   // A turn that the API paused must be sent back as it is, with nothing after it.
   const news = agent.replyTrouble.pauses ? [] : await collectNews(tx, agent);
   if (news.length > 0) await append('user', news);

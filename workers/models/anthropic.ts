@@ -20,17 +20,23 @@ type Trouble = Omit<ModelError, 'ok' | 'spent'>;
 export function anthropicProvider({ apiKey, authToken, baseUrl, defaultModel }: AnthropicConfig): ModelProvider {
   // Retries are the loop's business, where waiting is durable and holds no slot.
   const options = { baseURL: baseUrl ?? null, maxRetries: 0, logLevel: 'off', openTelemetry: false } as const;
+  const key = apiKey || authToken;
+  // Any other character cannot go in a header, and the error for that would quote the key.
   const client =
-    apiKey || authToken
-      ? new Anthropic({ ...options, apiKey: apiKey ?? null, authToken: apiKey ? null : authToken })
+    key && /^[\x20-\x7e]+$/.test(key)
+      ? new Anthropic({ ...options, apiKey: apiKey || null, authToken: apiKey ? null : authToken })
       : null;
-  const noKey = 'There is no model key. Set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN where the worker runs.';
+  const noKey = key
+    ? `${keyVariable(apiKey)} holds a line break or a character outside ASCII, so it is not a key.`
+    : 'There is no model key. Set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN where the worker runs.';
   return {
     resolve: (model) => expandAlias(model ?? defaultModel ?? DEFAULT_MODEL),
     reply: async (request) =>
       client ? streamReply(client, request) : { ok: false, message: noKey, retryable: false, spent: NO_SPENDING },
   };
 }
+
+const keyVariable = (apiKey: unknown): string => (apiKey ? 'ANTHROPIC_API_KEY' : 'ANTHROPIC_AUTH_TOKEN');
 
 async function streamReply(client: Anthropic, request: ModelRequest): Promise<Reply | ModelError> {
   const startedAt = Date.now();
@@ -45,7 +51,7 @@ async function streamReply(client: Anthropic, request: ModelRequest): Promise<Re
       if (event.type === 'content_block_delta' && event.delta.type === 'text_delta') request.onText(event.delta.text);
     }
   } catch (error) {
-    if (!builder.isComplete) trouble = classify(error, client.baseURL, request.model);
+    if (!builder.isComplete) trouble = classify(error, client, request.model);
   }
   request.signal.throwIfAborted();
 
@@ -54,11 +60,7 @@ async function streamReply(client: Anthropic, request: ModelRequest): Promise<Re
   if (trouble) return { ok: false, ...trouble, spent };
   if (!builder.isComplete || stopReason === null)
     return { ok: false, message: "The model's reply broke off.", retryable: true, spent };
-  const { content, hasBrokenCall } = builder.finish();
-  if (hasBrokenCall && stopReason === 'tool_use') {
-    return { ok: false, message: 'The model sent a tool call that is not valid JSON.', retryable: true, spent };
-  }
-  return { ok: true, content, stopReason, stopDetail, spent };
+  return { ok: true, ...builder.finish(), stopReason, stopDetail, spent };
 }
 
 const CACHE = { cache_control: { type: 'ephemeral' } } as const;
@@ -90,7 +92,8 @@ const FINAL_ERROR_TYPES = [
   'not_found_error',
 ];
 
-function classify(error: unknown, endpoint: string, model: string): Trouble {
+function classify(error: unknown, client: Anthropic, model: string): Trouble {
+  const endpoint = withoutCredentials(client.baseURL);
   if (!(error instanceof APIError) || (error.status === undefined && error.type === null)) {
     return {
       message: withoutCredentials(`No reply from the model at ${endpoint}: ${describeError(error)}`),
@@ -100,9 +103,14 @@ function classify(error: unknown, endpoint: string, model: string): Trouble {
   const { status, type, errorCode, headers } = error as APIError;
   const said = `${[status, type].filter(Boolean).join(' ')}: ${clip(error.apiMessage ?? error.message, 500)}`;
   if (status === 401)
-    return { message: `The model's API refused the key (${said}). Check ANTHROPIC_API_KEY.`, retryable: false };
-  if (status === 404)
-    return { message: `The model's API does not know the model "${model}" (${said}).`, retryable: false };
+    return {
+      message: `The model's API refused the key (${said}). Check ${keyVariable(client.apiKey)}.`,
+      retryable: false,
+    };
+  if (status === 404) {
+    const message = `The API at ${endpoint} does not know the model "${model}", or is no Messages API (${said}).`;
+    return { message, retryable: false };
+  }
 
   // An error in mid-stream has a type but no status.
   const isPassing =

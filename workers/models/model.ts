@@ -13,6 +13,8 @@ export interface ModelRequest {
 export interface Reply {
   ok: true;
   content: Block[];
+  /** A call's input was not a whole JSON object, and is empty in `content`. */
+  hasBrokenCall: boolean;
   /** Open-ended: the API adds reasons. */
   stopReason: string;
   /** Why the model refused, where it says. */

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFile, stat, writeFile } from 'node:fs/promises';
 import { z } from 'zod';
+import { undoDefusing } from '../../prompts/index.ts';
 import { assertRegularFile, FilePath, withWritable } from './file-access.ts';
 import { replaceText } from './replace-text.ts';
 import { defineTool, toolError } from './tool.ts';
@@ -25,7 +26,11 @@ export const Edit = defineTool({
       const bytes = await readFile(file.absolute);
       if (!isUtf8(bytes)) throw toolError(`${file.shown} is not valid UTF-8, so editing it as text would damage it.`);
 
-      const edit = replaceText(bytes.toString(), old_string, new_string, replace_all);
+      const text = bytes.toString();
+      // Read shows Muster's own tags escaped. Unless the file has such escapes itself, they stand for the tags.
+      const meant = (quoted: string): string =>
+        undoDefusing(old_string) !== old_string && undoDefusing(text) === text ? undoDefusing(quoted) : quoted;
+      const edit = replaceText(text, meant(old_string), meant(new_string), replace_all);
       if ('problem' in edit) throw toolError(`${file.shown} was not changed: ${edit.problem}`);
       await writeFile(file.absolute, edit.text);
       return { text: `Edited ${file.shown}: ${edit.count} ${edit.count === 1 ? 'replacement' : 'replacements'}.` };

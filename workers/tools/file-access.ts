@@ -11,12 +11,17 @@ import { toolError } from './tool.ts';
 export const FilePath = RequiredArgument;
 export const Amount = z.int().min(0);
 
+/** `.git`, and the spellings that Windows takes for it, which git refuses to store on any system. */
+const GIT_FOLDER = /(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])/i;
+
 const PROBLEMS: Record<string, string> = {
   ENOENT: 'does not exist',
   EISDIR: 'is a folder',
   ENOTDIR: 'has a file where a folder should be',
   EEXIST: 'has a file where a folder should be',
   EACCES: 'is not accessible',
+  EPERM: 'is not accessible',
+  ETXTBSY: 'is a program that is running',
   ELOOP: 'is a loop of links',
   ENAMETOOLONG: 'is too long a name',
 };
@@ -38,7 +43,7 @@ export function withReadable<T>(worktree: Worktree, path: string, use: (file: Co
 export function withWritable<T>(worktree: Worktree, path: string, use: (file: ConfinedPath) => Promise<T>): Promise<T> {
   return explaining(path, async () => {
     const file = await confine(worktree.root, path);
-    if (file.shown.toLowerCase().split(sep).includes('.git')) throw toolError(`${path} is one of git's own files.`);
+    if (GIT_FOLDER.test(file.shown)) throw toolError(`${path} is one of git's own files.`);
     const submodule = (await submodulesOf(worktree)).find((folder) => file.shown.startsWith(folder + sep));
     if (submodule)
       throw toolError(`${path} is in the submodule ${submodule}, where changes cannot be saved or landed.`);

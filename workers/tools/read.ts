@@ -10,8 +10,8 @@ import type { ConfinedPath } from '../../workspace/confine.ts';
 import { Amount, assertRegularFile, FilePath, withReadable } from './file-access.ts';
 import { defineTool, toolError } from './tool.ts';
 
-const limits = { lines: 2_000, chars: 50_000 };
 const LINE_CHARS = 2_000;
+const limits = { lines: 2_000, chars: 50_000, lineChars: LINE_CHARS };
 /** What the API takes of one image. */
 const IMAGE = { bytes: 3_750_000, pixels: 8_000 };
 
@@ -22,6 +22,13 @@ const SIGNATURES: [MediaType, RegExp][] = [
   ['image/gif', /^474946383[79]61/],
   ['image/webp', /^52494646.{8}57454250/],
 ];
+
+const IS_WHOLE: Record<MediaType, (data: Buffer) => boolean> = {
+  'image/png': (data) => data.includes('IEND'),
+  'image/jpeg': (data) => data.includes('ffd9', 0, 'hex'),
+  'image/gif': (data) => data.includes('003b', 0, 'hex'),
+  'image/webp': (data) => data.length >= data.readUInt32LE(4) + 8,
+};
 
 export const Read = defineTool({
   name: 'Read',
@@ -56,6 +63,7 @@ async function readImage(file: ConfinedPath, bytes: number, mediaType: MediaType
     throw toolError(`${file.shown} has ${bytes} bytes; an image may have ${IMAGE.bytes}. Scale it down first.`);
   const data = await readFile(file.absolute);
   const { width, height } = measure(data, file);
+  if (!IS_WHOLE[mediaType](data)) throw toolError(`${file.shown} is a damaged image: its end is missing.`);
   if (!width || !height || Math.max(width, height) > IMAGE.pixels) {
     throw toolError(`${file.shown} is ${width} by ${height} pixels; a side must be from 1 to ${IMAGE.pixels}.`);
   }

@@ -12,6 +12,8 @@ interface Reading {
 }
 
 const BOM = '\uFEFF';
+/** One careless edit must not take all of a worker's memory. */
+const MOST = { matches: 100_000, insertedChars: 16_000_000 };
 
 const EXACT: Reading = { fold: (text) => text, drop: /\r(?=\n)/g };
 
@@ -36,14 +38,18 @@ export function replaceText(file: string, search: string, replacement: string, a
   if (search === replacement) return { problem: 'old_string and new_string are the same.' };
 
   const exact = findSpans(text, needle, EXACT, all);
-  const spans = exact.length > 0 ? exact : findSpans(text, needle, LENIENT, all);
+  // Blanks are all that a blank search has to go by, so they are not forgiven.
+  const spans = exact.length > 0 || needle.trim() === '' ? exact : findSpans(text, needle, LENIENT, all);
   if (spans.length === 0)
     return { problem: 'old_string was not found. Read the file again and copy the text exactly.' };
+  if (spans.length > MOST.matches) return { problem: `old_string occurs more than ${MOST.matches} times.` };
   if (spans.length > 1 && !all) {
     return {
       problem: `old_string occurs ${spans.length} times. Include more of the surrounding text, or set replace_all.`,
     };
   }
+  if (spans.length * replacement.length > MOST.insertedChars)
+    return { problem: `the edit would insert more than ${MOST.insertedChars} characters.` };
 
   let edited = '';
   let copied = 0;
@@ -63,7 +69,7 @@ function findSpans(text: string, search: string, { fold, drop }: Reading, disjoi
   const spans: Span[] = [];
   for (
     let at = haystack.indexOf(needle);
-    at !== -1;
+    at !== -1 && spans.length <= MOST.matches;
     at = haystack.indexOf(needle, at + (disjoint ? needle.length : 1))
   ) {
     const start = origins[at] ?? 0;

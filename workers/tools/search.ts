@@ -14,11 +14,25 @@ const GREP_RESULTS = 250;
 const TIMEOUT_MS = 60_000;
 const MAX_BYTES = 16 * 1024 * 1024;
 
+/** The system limits the bytes of one argument. */
+const PATTERN_CHARS = 10_000;
+const Pattern = RequiredArgument.max(PATTERN_CHARS);
+
+interface Found {
+  lines: string[];
+  /** The search was ended early, for having found too much. */
+  truncated: boolean;
+}
+
+const countAfter = ({ lines, truncated }: Found, shown: number): string =>
+  `${truncated ? 'Over ' : ''}${lines.length - shown}`;
+
 /** Ripgrep follows no link that it meets, so a search that starts inside the worktree stays there. */
-async function ripgrep(flags: string[], target: string, cwd: string, signal: AbortSignal): Promise<string[]> {
+async function ripgrep(flags: string[], target: string, cwd: string, signal: AbortSignal): Promise<Found> {
   const timeout = AbortSignal.timeout(TIMEOUT_MS);
-  const args = ['--no-config', '--hidden', '--color=never', '--no-messages', ...flags, '--glob=!.git', '--', target];
-  const { exitCode, stdout, stderr } = await runProgram(rgPath, args, {
+  const always = ['--no-config', '--no-ignore-global', '--hidden', '--color=never', '--no-messages'];
+  const args = [...always, ...flags, '--glob=!.git', '--', target];
+  const { exitCode, stdout, stderr, truncated } = await runProgram(rgPath, args, {
     cwd,
     env: {},
     maxBytes: MAX_BYTES,
@@ -28,18 +42,20 @@ async function ripgrep(flags: string[], target: string, cwd: string, signal: Abo
   });
   // With --no-messages, what is left on standard error is a bad pattern, glob or type.
   if (exitCode === 2 && stderr.trim() !== '') throw toolError(stderr.trim());
-  return stdout
+  if (!truncated && (exitCode === null || exitCode > 2)) throw toolError(`The search broke off. ${stderr}`.trim());
+  const lines = stdout
     .toString()
     .split('\n')
     .slice(0, -1)
     .map((line) => line.replace(/^\.\/|\r$/g, ''));
+  return { lines, truncated };
 }
 
 export const Glob = defineTool({
   name: 'Glob',
   kind: 'read',
   limits: { results: GLOB_RESULTS },
-  input: z.strictObject({ pattern: RequiredArgument, path: FilePath.optional() }),
+  input: z.strictObject({ pattern: Pattern, path: FilePath.optional() }),
   run({ pattern, path = '.' }, { worktree, signal }) {
     const { folder, glob } = splitPattern(pattern, path);
     return withReadable(worktree, folder, async ({ absolute, shown }) => {
@@ -51,10 +67,13 @@ export const Glob = defineTool({
         signal,
       );
       const more =
-        found.length > GLOB_RESULTS ? [`[${found.length - GLOB_RESULTS} more files match. Narrow the pattern.]`] : [];
+        found.lines.length > GLOB_RESULTS
+          ? [`[${countAfter(found, GLOB_RESULTS)} more files match. Narrow the pattern.]`]
+          : [];
       return {
         text:
-          [...found.slice(0, GLOB_RESULTS).map((file) => join(shown, file)), ...more].join('\n') || 'No files match.',
+          [...found.lines.slice(0, GLOB_RESULTS).map((file) => join(shown, file)), ...more].join('\n') ||
+          'No files match.',
       };
     });
   },
@@ -69,10 +88,10 @@ function splitPattern(pattern: string, path: string): { folder: string; glob: st
 }
 
 const GrepInput = z.strictObject({
-  pattern: Argument.min(1),
+  pattern: Argument.min(1).max(PATTERN_CHARS),
   path: FilePath.optional(),
-  glob: RequiredArgument.optional(),
-  type: RequiredArgument.optional(),
+  glob: Pattern.optional(),
+  type: Pattern.optional(),
   output_mode: z.enum(['content', 'files_with_matches', 'count']).optional(),
   '-A': Amount.optional(),
   '-B': Amount.optional(),
@@ -96,8 +115,8 @@ export const Grep = defineTool({
     withReadable(worktree, input.path ?? '.', async ({ absolute, shown }) => {
       const stats = await stat(absolute);
       if (!stats.isFile() && !stats.isDirectory()) throw toolError(`${shown} is not a regular file.`);
-      const lines = await ripgrep(grepFlags(input), shown === '-' ? './-' : shown, worktree.root, signal);
-      return { text: pageOfMatches(lines, input.offset ?? 0, input.head_limit ?? GREP_RESULTS) };
+      const found = await ripgrep(grepFlags(input), shown === '-' ? './-' : shown, worktree.root, signal);
+      return { text: pageOfMatches(found, input.offset ?? 0, input.head_limit ?? GREP_RESULTS) };
     }),
 });
 
@@ -110,8 +129,9 @@ function grepFlags(input: z.infer<typeof GrepInput>): string[] {
     input['-A'] !== undefined && `--after-context=${input['-A']}`,
     input['-B'] !== undefined && `--before-context=${input['-B']}`,
   ];
+  const wantsLines = input['-o'] || (context ?? input['-A'] ?? input['-B']) !== undefined;
   const mode = { content, count: ['--count'], files_with_matches: ['--files-with-matches'] }[
-    input.output_mode ?? 'files_with_matches'
+    input.output_mode ?? (wantsLines ? 'content' : 'files_with_matches')
   ];
   return [
     ...[
@@ -131,7 +151,8 @@ function grepFlags(input: z.infer<typeof GrepInput>): string[] {
   ].filter((flag) => typeof flag === 'string');
 }
 
-function pageOfMatches(lines: string[], offset: number, limit: number): string {
+function pageOfMatches(found: Found, offset: number, limit: number): string {
+  const { lines } = found;
   if (lines.length === 0) return 'No matches.';
   const page: string[] = [];
   let chars = 0;
@@ -141,6 +162,7 @@ function pageOfMatches(lines: string[], offset: number, limit: number): string {
     page.push(line);
   }
   const next = offset + page.length;
-  if (next < lines.length) page.push(`[${lines.length - next} more lines. Go on with offset ${next}.]`);
+  if (next < lines.length) page.push(`[${countAfter(found, next)} more lines. Go on with offset ${next}.]`);
+  else if (found.truncated) page.push('[The search stopped here, with too many results. Narrow it.]');
   return page.join('\n') || `There are only ${lines.length} lines of results.`;
 }
