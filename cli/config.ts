@@ -39,6 +39,8 @@ export interface Config {
   port: number;
   token?: string;
   serverUrl?: string;
+  /** The daemon runs inside a command, and ends with it. */
+  isTransient?: boolean;
   cluster: { databaseUrl: string; redisUrl: string } | null;
   concurrency: number;
   leaseMs: number;

@@ -1,85 +1,89 @@
-import { spawn } from 'node:child_process';
-import { mkdirSync, openSync } from 'node:fs';
+import { type ChildProcess, spawn } from 'node:child_process';
+import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '../client/index.ts';
 import { DirectoryLocked } from '../store/connect/directory-lock.ts';
 import { type Config, hasModelKey } from './config.ts';
-import { findAddress, findToken } from './data-files.ts';
+import { findLiveAddress, findToken } from './data-files.ts';
 import { createLogger } from './logger.ts';
+import { note } from './terminal.ts';
 import { UsageError } from './usage-error.ts';
 
 export interface Connection {
   client: Client;
-  /** Stops the daemon, if this command started one for itself. */
+  /** This command runs the daemon. */
+  isOwn: boolean;
+  /** The daemon ends with the command that runs it. */
+  isTransient: boolean;
+  /** Stops the daemon, if it is this command's own. */
   close(): Promise<void>;
 }
 
 /** What a command needs of a daemon that it has to start: only the records, agents run meanwhile, or run on. */
 export type Need = 'records' | 'agents' | 'detached';
 
-const START_PATIENCE_MS = 60_000;
+const START_PATIENCE_MS = 120_000;
 
 const NO_KEY = `There is no model key. Set ANTHROPIC_API_KEY (or ANTHROPIC_AUTH_TOKEN) and run this again.
 To see Muster work without a key, run "muster demo" (in a clone: npm start -- demo).`;
 
 /** The daemon at MUSTER_URL, else the one that holds the data directory, else one of this command's own. */
 export async function connect(config: Config, need: Need): Promise<Connection> {
-  if (config.serverUrl) return attach(config, config.serverUrl);
-  let hasSpawned = false;
+  let detached: ChildProcess | undefined;
   for (const deadline = Date.now() + START_PATIENCE_MS; Date.now() < deadline; await sleep(100)) {
-    const url = await findAddress(config);
-    if (url && (await answers(url))) return attach(config, url);
+    const hasFailed = Boolean(detached?.exitCode ?? detached?.signalCode);
+    const found = await findDaemon(config);
+    if (found && !(need === 'detached' && found.isTransient)) return found;
     if (need !== 'records' && !hasModelKey(config)) throw new Error(NO_KEY);
-    if (need === 'detached') {
-      if (!hasSpawned) spawnDaemon(config);
-      hasSpawned = true;
-      continue;
-    }
-    // Whoever holds the directory and does not answer is starting or stopping.
-    const own = await host(config, need).catch((error: unknown) =>
-      error instanceof DirectoryLocked ? null : Promise.reject(error),
-    );
-    if (own) return own;
+    if (hasFailed) throw new Error(`The daemon did not start. See ${logPath(config)}.`);
+    if (need === 'detached') detached ??= spawnDaemon(config);
+    // A transient daemon serves for now, and the detached one takes over when it ends.
+    const connection = need === 'detached' ? found : await host(config, need);
+    if (connection) return connection;
   }
-  throw new Error(`No daemon on ${config.dataDir} answers.${hasSpawned ? ` See ${logPath(config)}.` : ''}`);
+  throw new Error(`No daemon on ${config.dataDir} answers.${detached ? ` See ${logPath(config)}.` : ''}`);
 }
 
-function answers(url: string): Promise<boolean> {
-  return fetch(`${url}/healthz`, { signal: AbortSignal.timeout(5_000) }).then(
-    (response) => response.ok,
-    () => false,
-  );
-}
-
-async function attach(config: Config, url: string): Promise<Connection> {
+/** A daemon that is there already. */
+export async function findDaemon(config: Config): Promise<Connection | null> {
+  const address = config.serverUrl ? { url: config.serverUrl, isTransient: false } : await findLiveAddress(config);
+  if (!address) return null;
+  const { url, isTransient } = address;
   const token = await findToken(config);
   if (!token) throw new UsageError(`Set MUSTER_TOKEN to the token of the daemon at ${url}.`);
-  return { client: new Client({ url, token }), close: () => Promise.resolve() };
+  return { client: new Client({ url, token }), isOwn: false, isTransient, close: () => Promise.resolve() };
 }
 
-async function host(config: Config, need: Need): Promise<Connection> {
+/** Null when another holds the directory: since it did not answer, it is starting or stopping. */
+async function host(config: Config, need: Need): Promise<Connection | null> {
   const { startDaemon } = await import('./daemon.ts');
-  const daemon = await startDaemon(
-    config,
-    { server: 'anywhere', worker: need === 'agents' },
-    createLogger(config.logLevel ?? 'error'),
-  );
-  return { client: new Client(daemon), close: daemon.stop };
+  try {
+    const daemon = await startDaemon(
+      { ...config, isTransient: true },
+      { server: 'anywhere', worker: need === 'agents' },
+      createLogger(config.logLevel ?? 'error'),
+    );
+    return { client: new Client(daemon), isOwn: true, isTransient: true, close: daemon.stop };
+  } catch (error) {
+    if (error instanceof DirectoryLocked) return null;
+    throw error;
+  }
 }
 
 const logPath = ({ dataDir }: Config): string => join(dataDir, 'daemon.log');
 
-function spawnDaemon(config: Config): void {
+function spawnDaemon(config: Config): ChildProcess {
   mkdirSync(config.dataDir, { recursive: true, mode: 0o700 });
   const log = openSync(logPath(config), 'a', 0o600);
-  const env = { ...config.env, MUSTER_DATA_DIR: config.dataDir };
-  const daemon = spawn(process.execPath, [process.argv[1] ?? '', 'serve'], {
-    env,
+  const daemon = spawn(process.execPath, [process.argv[1] ?? '', 'serve', '--standby'], {
+    env: { ...config.env, MUSTER_DATA_DIR: config.dataDir },
     cwd: '/',
     detached: true,
     stdio: ['ignore', log, log],
   });
+  closeSync(log);
   daemon.unref();
-  process.stderr.write(`Started a daemon (process ${daemon.pid}). Its log is ${logPath(config)}.\n`);
+  note(`Started a daemon (process ${daemon.pid}). Its log is ${logPath(config)}.`);
+  return daemon;
 }

@@ -2,7 +2,9 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { z } from 'zod';
 import { systemCode } from '../schema/errors.ts';
+import { INSTANCE } from '../server/instance.ts';
 import type { Config } from './config.ts';
 
 export const tokenPath = ({ dataDir }: Config): string => join(dataDir, 'token');
@@ -28,12 +30,36 @@ export async function ensureToken(config: Config): Promise<string> {
   return token;
 }
 
-export const findAddress = (config: Config): Promise<string | undefined> => readIfPresent(addressPath(config));
+const Address = z.object({ url: z.string(), instance: z.string(), isTransient: z.boolean() });
+type Address = z.infer<typeof Address>;
 
-export const recordAddress = (config: Config, url: string): Promise<void> => writeWhole(addressPath(config), url);
+/** A power loss can leave the file damaged, and then its daemon is gone too. */
+async function readAddress(config: Config): Promise<Address | undefined> {
+  const text = (await readIfPresent(addressPath(config))) ?? '';
+  try {
+    return Address.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The recorded address, if the daemon that recorded it still answers there. */
+export async function findLiveAddress(config: Config): Promise<Address | undefined> {
+  const address = await readAddress(config);
+  if (!address) return undefined;
+  return fetch(`${address.url}/healthz`, { signal: AbortSignal.timeout(5_000) }).then(
+    ({ headers }) => (headers.get(INSTANCE.header) === address.instance ? address : undefined),
+    () => undefined,
+  );
+}
+
+export function recordAddress(config: Config, url: string): Promise<void> {
+  const address: Address = { url, instance: INSTANCE.id, isTransient: config.isTransient ?? false };
+  return writeWhole(addressPath(config), JSON.stringify(address));
+}
 
 export async function forgetAddress(config: Config, url: string): Promise<void> {
-  if ((await findAddress(config)) === url) await rm(addressPath(config), { force: true });
+  if ((await readAddress(config))?.url === url) await rm(addressPath(config), { force: true });
 }
 
 async function writeWhole(path: string, line: string): Promise<void> {

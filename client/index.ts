@@ -53,7 +53,9 @@ export class Client {
         headers: { 'content-type': 'application/json', ...(idempotencyKey && { 'idempotency-key': idempotencyKey }) },
       },
     );
-    return (response.status === 204 ? null : await response.json().catch(this.#lost(signal))) as ResponseOf<Op>;
+    if (response.status === 204) return null as ResponseOf<Op>;
+    if (!response.headers.get('content-type')?.includes('json')) throw this.#stranger(response);
+    return (await response.json().catch(this.#lost(signal))) as ResponseOf<Op>;
   }
 
   /** A team's events after `after`, and live text. It ends only by throwing, so that no gap can pass unnoticed. */
@@ -83,7 +85,11 @@ export class Client {
     if (response.ok) return response;
     if (response.headers.get('content-type')?.includes('problem+json'))
       throw new ApiError((await response.json()) as Problem);
-    throw new ConnectionError(`${this.url} answered ${response.status}, and not as Muster does.`);
+    throw this.#stranger(response);
+  }
+
+  #stranger({ status }: Response): ConnectionError {
+    return new ConnectionError(`${this.url} answered ${status}, and not as Muster does.`);
   }
 
   #lost(signal: AbortSignal | null | undefined): (error: unknown) => never {

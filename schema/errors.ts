@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { clip } from './text.ts';
 
 const STATUS_BY_CODE = {
   invalid_request: 400,
@@ -80,7 +81,7 @@ export function systemCode(error: unknown): string | undefined {
 export function invalidInput({ issues }: z.ZodError): MusterError {
   const detail = issues
     .slice(0, 10)
-    .map(({ path, message }) => (path.length ? `${path.join('.')}: ${message}` : message))
+    .map(({ path, message }) => `${path.length ? `${clip(path.join('.'), 100)}: ` : ''}${clip(message, 400)}`)
     .join('; ');
   const isTooLarge = issues.some((issue) => issue.code === 'too_big' && issue.origin === 'string');
   return new MusterError(isTooLarge ? 'too_large' : 'invalid_request', detail);

@@ -1,7 +1,5 @@
 import { OpenAPIHono } from '@hono/zod-openapi';
-import { bodyLimit } from 'hono/body-limit';
 import { MusterError } from '../schema/errors.ts';
-import { LIMITS } from '../schema/limits.ts';
 import { VERSION } from '../schema/version.ts';
 import { authenticate, tokenOf } from './auth.ts';
 import { mountApi } from './mount.ts';
@@ -38,10 +36,6 @@ export function createApp(services: Services): OpenAPIHono {
     return next();
   });
   mountGit(app, services);
-  const refuseBody = (): never => {
-    throw new MusterError('too_large', `The body is over the limit of ${LIMITS.bodyBytes} bytes.`);
-  };
-  app.use(bodyLimit({ maxSize: LIMITS.bodyBytes, onError: refuseBody }));
   mountEventStream(app, services);
   mountApi(
     app,

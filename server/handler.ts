@@ -1,8 +1,9 @@
 import type { BodyOf, Operation, ParamsOf, QueryOf, ResponseOf } from '../schema/api.ts';
+import { MusterError } from '../schema/errors.ts';
 import type { TeamRow } from '../schema/tables/index.ts';
 import { once, type RequestKey } from '../store/idempotency.ts';
 import type { TeamTx } from '../store/team-tx.ts';
-import { readTeam } from '../store/teams/rows.ts';
+import { findTeamById, readTeam } from '../store/teams/rows.ts';
 import { inTeam } from '../store/transaction.ts';
 import type { Services } from './services.ts';
 
@@ -56,7 +57,9 @@ export async function waitUntil<T>(
   try {
     while (!rests && !signal.aborted) {
       await feed.beyond(team.lastSeq, signal);
-      team = await teamOf(call);
+      const current = await findTeamById(call.store.db, team.id);
+      if (!current) throw new MusterError('team_not_found', `Team ${team.name} has been deleted.`);
+      team = current;
       ({ value, rests } = await read(team));
     }
     return value;

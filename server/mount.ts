@@ -1,29 +1,22 @@
-import { createHash } from 'node:crypto';
 import type { OpenAPIHono, RouteConfig } from '@hono/zod-openapi';
 import type { Context } from 'hono';
 import { z } from 'zod';
 import { API, type Operation, type Route } from '../schema/api.ts';
-import { describeError, invalidInput, MusterError, Problem } from '../schema/errors.ts';
+import { MusterError, Problem } from '../schema/errors.ts';
 import { Name } from '../schema/fields.ts';
 import { TaskId } from '../schema/task.ts';
 import { clip } from '../schema/text.ts';
-import type { RequestKey } from '../store/idempotency.ts';
 import type { Call, Handlers } from './handler.ts';
+import { IdempotencyKey, readJsonBody, requestKeyOf, validate } from './input.ts';
 import type { Services } from './services.ts';
 
 const NOTHING = z.strictObject({});
-const IdempotencyKey = z.string().min(1).max(255);
+
 const PARAMS = {
   team: [Name, 'team_not_found'],
   agent: [Name, 'agent_not_found'],
   id: [TaskId, 'task_not_found'],
 } as const;
-
-export function validate<T>(schema: z.ZodType<T>, value: unknown): T {
-  const { data, error } = schema.safeParse(value);
-  if (error) throw invalidInput(error);
-  return data;
-}
 
 /** A name that could not exist is simply not found. */
 export function validateParam(name: string, value: string | undefined): string {
@@ -51,31 +44,11 @@ async function readRequest({ req }: Context, route: Route): Promise<Record<keyof
   const params = Object.fromEntries(
     Object.entries(req.param()).map(([name, value]) => [name, validateParam(name, String(value))]),
   );
-  const text = route.method === 'GET' ? '' : await req.text();
-  return {
-    params,
-    query: validate(route.query ?? NOTHING, req.query()),
-    body: validate(route.body ?? NOTHING, parseJson(text)),
-    requestKey: route.method === 'POST' ? requestKeyOf(req.header('idempotency-key'), req.path, text) : null,
-    request: req.raw,
-  };
-}
-
-/** The body is JSON whatever its Content-Type says, so that a plain `curl -d` works. */
-export function parseJson(text: string): unknown {
-  try {
-    return text.trim() === '' ? {} : JSON.parse(text.replace(/^\uFEFF/, ''));
-  } catch (error) {
-    throw new MusterError('invalid_request', `The body is not JSON: ${describeError(error)}`);
-  }
-}
-
-function requestKeyOf(header: string | undefined, path: string, body: string): RequestKey | null {
-  if (header === undefined) return null;
-  if (!IdempotencyKey.safeParse(header).success)
-    throw new MusterError('invalid_request', 'Idempotency-Key must have 1 to 255 characters.');
-  // A key belongs to its path, so that two teams' clients cannot collide.
-  return { key: `${path} ${header}`, fingerprint: createHash('sha256').update(body).digest('hex') };
+  const query = validate(route.query ?? NOTHING, req.query());
+  const json = route.method === 'GET' ? {} : await readJsonBody(req.raw);
+  const body = validate(route.body ?? NOTHING, json);
+  const requestKey = route.method === 'POST' ? requestKeyOf(req.header('idempotency-key'), req.path, json) : null;
+  return { params, query, body, requestKey, request: req.raw };
 }
 
 function describeRoute(

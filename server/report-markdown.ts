@@ -8,7 +8,11 @@ const LISTED_FILES = 100;
 
 /** Text from models and repositories, on one line, where it cannot become markup or mention anyone. */
 function plain(text: string, length = 400): string {
-  return clip(text.trim().replace(/\s+/g, ' '), length).replace(/[\\`*_[\]<>|~&@]/g, '\\$&');
+  return (
+    clip(text.trim().replace(/\s+/g, ' '), length)
+      // A backslash does not keep a forge from notifying whoever is named, but a code span does.
+      .replace(/@[\w@/-]+|[\\`*_[\]<>|~&]|^[#+-]/g, (found) => (found.startsWith('@') ? code(found) : `\\${found}`))
+  );
 }
 
 const fenceFor = (text: string, least: number): string =>

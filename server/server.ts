@@ -6,6 +6,7 @@ import { createApp } from './app.ts';
 import { runPublisher } from './repos/publisher.ts';
 import type { Services } from './services.ts';
 import { Feeds } from './stream/feed.ts';
+import { WebSocketOnlyRequest } from './stream/upgrade.ts';
 import { acceptWebSockets } from './stream/websocket.ts';
 
 export interface ServerConfig extends Omit<Services, 'feeds' | 'closing'> {
@@ -26,7 +27,7 @@ export async function startServer({ host, port, ...config }: ServerConfig): Prom
   setMaxListeners(0, closing.signal);
   const services: Services = { ...config, feeds: new Feeds(config.store), closing: closing.signal };
   const server = createServer(
-    { keepAliveTimeout: 65_000 },
+    { keepAliveTimeout: 65_000, IncomingMessage: WebSocketOnlyRequest },
     getRequestListener(createApp(services).fetch, { overrideGlobalObjects: false }),
   );
   acceptWebSockets(server, services);

@@ -1,14 +1,26 @@
-import { and, eq, gt } from 'drizzle-orm';
+import { and, between, eq, gt, sql } from 'drizzle-orm';
 import type { TeamEvent } from '../schema/events.ts';
 import { events, type TeamRow } from '../schema/tables/index.ts';
 import type { Database } from './store.ts';
 
-export async function readEvents(
+type Team = Pick<TeamRow, 'id' | 'name'>;
+
+/** As many of the next events as fit in `bytes`, and the one that goes past that. */
+export async function readEventBatch(
   db: Database,
-  team: Pick<TeamRow, 'id' | 'name'>,
+  team: Team,
   after: number,
-  limit: number,
+  most: { events: number; bytes: number },
 ): Promise<TeamEvent[]> {
+  const size = sql`octet_length(${events.data})`;
+  const next = await db
+    .select({ bytesBefore: sql`sum(${size}) over (order by ${events.seq}) - ${size}`.mapWith(Number) })
+    .from(events)
+    .where(and(eq(events.teamId, team.id), between(events.seq, after + 1, after + most.events)));
+  return readEvents(db, team, after, next.filter(({ bytesBefore }) => bytesBefore < most.bytes).length);
+}
+
+export async function readEvents(db: Database, team: Team, after: number, limit: number): Promise<TeamEvent[]> {
   const rows = await db
     .select()
     .from(events)

@@ -14,11 +14,14 @@ export interface RequestKey {
 const mismatch = (): MusterError =>
   new MusterError('idempotency_mismatch', 'This Idempotency-Key was already used for a different request.');
 
-export async function recallResponse<T>(db: Database, request: RequestKey | null): Promise<{ response: T } | null> {
+export async function recallResponse<T>(
+  db: Database,
+  request: RequestKey | null,
+): Promise<{ response: T; teamId: string } | null> {
   if (!request) return null;
   const [earlier] = await db.select().from(idempotencyKeys).where(eq(idempotencyKeys.key, request.key));
   if (earlier && earlier.fingerprint !== request.fingerprint) throw mismatch();
-  return earlier ? { response: earlier.response as T } : null;
+  return earlier ? { response: earlier.response as T, teamId: earlier.teamId } : null;
 }
 
 /**
@@ -32,6 +35,8 @@ export async function once<Changed, T>(
   present: (changed: Changed) => T,
 ): Promise<T> {
   const earlier = await recallResponse<T>(tx.db, request);
+  // A repeat that raced the first request to make a team has inserted a second one, which must not commit.
+  if (earlier && earlier.teamId !== tx.team.id) throw mismatch();
   if (earlier) return earlier.response;
   const changed = await change();
   await settle(tx);

@@ -4,10 +4,10 @@ import { dirname, join } from 'node:path';
 import type { Command } from 'commander';
 import { Git } from '../../workspace/git.ts';
 import { readConfig } from '../config.ts';
-import { connect } from '../connect.ts';
 import { startScriptedModel } from '../demo/endpoint.ts';
 import { generateProject } from '../demo/project.ts';
 import { GOAL } from '../demo/script.ts';
+import { Link } from '../link.ts';
 import { seeThrough } from '../run/session.ts';
 import { interruption } from '../signals.ts';
 import { note, styled } from '../terminal.ts';
@@ -39,12 +39,12 @@ async function demo(): Promise<void> {
     ANTHROPIC_BASE_URL: model.url,
     ANTHROPIC_API_KEY: 'scripted',
   });
-  const { client, close } = await connect(config, 'agents');
+  const link = await Link.open(config, 'agents');
   try {
     const verify = `PATH='${dirname(process.execPath)}' node --test`;
-    const team = await client.call('createTeam', { body: { name: 'demo', repo, prompt: GOAL, verify } });
+    const team = await link.call('createTeam', { body: { name: 'demo', repo, prompt: GOAL, verify } });
     const style = { format: 'text', progress: 'normal' } as const;
-    const completed = await seeThrough({ client, reconnect: async () => client, team, after: 0, style, interrupted });
+    const completed = await seeThrough({ link, team, after: 0, style, interrupted });
     process.exitCode = completed ? 0 : 1;
     const log = await Git.isolated({}, repo).run([
       'log',
@@ -57,7 +57,7 @@ async function demo(): Promise<void> {
       `\nBranch ${team.branch} in ${repo}:\n${log}\n\nSee the changes with: git -C ${repo} diff main ${team.branch}`,
     );
   } finally {
-    await close();
+    await link.close();
     model.close();
     await rm(dataDir, { recursive: true, force: true });
   }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { readConfig } from '../config.ts';
-import { connect } from '../connect.ts';
+import { Link } from '../link.ts';
 import { printable } from '../terminal.ts';
 
 export function addReportCommand(program: Command): void {
@@ -10,8 +10,8 @@ export function addReportCommand(program: Command): void {
     .argument('<team>')
     .option('--json', 'print JSON')
     .action(async (team: string, { json }: { json?: boolean }) => {
-      const { client, close } = await connect(readConfig(process.env), 'records');
-      const report = await client.call('getReport', { team }).finally(close);
+      const link = await Link.open(readConfig(process.env), 'records');
+      const report = await link.call('getReport', { team }).finally(() => link.close());
       process.stdout.write(json ? `${JSON.stringify(report, null, 2)}\n` : printable(report.markdown));
     });
 }

@@ -1,12 +1,11 @@
 import { existsSync } from 'node:fs';
-import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import type { Client } from '../../client/index.ts';
 import { LEAD } from '../../schema/agent.ts';
+import { LIMITS } from '../../schema/limits.ts';
 import type { CreateTeam, Team, UpdateTeam } from '../../schema/team.ts';
 import { userGit } from '../../workspace/source.ts';
 import { readConfig } from '../config.ts';
-import { connect } from '../connect.ts';
+import { Link } from '../link.ts';
 import { addRunOptions, newTeamOf, type RunOptions, settingsOf } from '../run/options.ts';
 import { seeThrough } from '../run/session.ts';
 import { interruption } from '../signals.ts';
@@ -33,64 +32,61 @@ interface Started {
 
 async function run(argument: string | undefined, options: RunOptions): Promise<void> {
   const config = readConfig(process.env);
-  const goal = argument ?? (process.stdin.isTTY ? '' : (await text(process.stdin)).trim());
+  const goal = argument ?? (process.stdin.isTTY ? '' : await readGoal());
   const start = await planStart(goal, options);
-  const need = options.detach ? 'detached' : 'agents';
-  let connection = await connect(config, need);
+  const link = await Link.open(config, options.detach ? 'detached' : 'agents');
   const interrupted = interruption();
   try {
-    const { team, after } = await start(connection.client);
+    const { team, after } = await start(link);
     if (options.detach)
       return console.log(
         options.outputFormat === 'text' ? team.name : JSON.stringify({ team: team.name, branch: team.branch }),
       );
-    const reconnect = async (): Promise<Client> => {
-      await connection.close();
-      connection = await connect(config, need);
-      return connection.client;
-    };
     const style = {
       format: options.outputFormat,
       progress: options.verbose ? 'verbose' : options.print ? 'none' : 'normal',
     } as const;
-    const completed = await seeThrough({
-      client: connection.client,
-      reconnect,
-      team,
-      after,
-      style,
-      interrupted,
-      timeoutMs: options.timeout,
-    });
+    const completed = await seeThrough({ link, team, after, style, interrupted, timeoutMs: options.timeout });
     process.exitCode = completed ? 0 : 1;
   } finally {
-    await connection.close();
+    await link.close();
   }
 }
 
+async function readGoal(): Promise<string> {
+  let goal = '';
+  for await (const chunk of process.stdin.setEncoding('utf8')) {
+    goal += chunk;
+    if (goal.length > LIMITS.textChars)
+      throw new UsageError(`The goal is over the limit of ${LIMITS.textChars} characters.`);
+  }
+  return goal.trim();
+}
+
 /** Checks the options before any daemon is started. */
-async function planStart(goal: string, options: RunOptions): Promise<(client: Client) => Promise<Started>> {
+async function planStart(goal: string, options: RunOptions): Promise<(link: Link) => Promise<Started>> {
   const { resume } = options;
   if (resume !== undefined) {
     const settings = settingsOf(options, process.env);
-    return (client) => resumeTeam(client, resume, goal, settings);
+    return (link) => resumeTeam(link, resume, goal, settings);
   }
   if (goal.trim() === '') throw new UsageError('Give the goal as an argument or on standard input: muster run "GOAL"');
   const body = newTeamOf(goal, options, process.env);
   const warnings = await warningsAbout(body);
-  return async (client) => {
-    const team = await client.call('createTeam', { body });
+  return async (link) => {
+    const team = await link.call('createTeam', { body });
     for (const warning of warnings) note(styled('yellow', warning));
     return { team, after: 0 };
   };
 }
 
-async function resumeTeam(client: Client, team: string, followUp: string, settings: UpdateTeam): Promise<Started> {
-  await client.call('getAgent', { team, agent: LEAD });
-  const { lastSeq } = await client.call('getTeam', { team });
-  if (Object.keys(settings).length > 0) await client.call('updateTeam', { team, body: settings });
-  const resumed = await client.call('resumeTeam', { team });
-  if (followUp !== '') await client.call('sendMessage', { team, body: { to: LEAD, content: followUp } });
+async function resumeTeam(link: Link, team: string, followUp: string, settings: UpdateTeam): Promise<Started> {
+  const { lastSeq, status } = await link.call('getTeam', { team });
+  if (Object.keys(settings).length > 0) await link.call('updateTeam', { team, body: settings });
+  // The follow-up goes first, so that the lead takes no step without it. Only a failed lead cannot take mail yet.
+  if (status === 'failed') await link.call('resumeTeam', { team });
+  if (followUp.trim() !== '') await link.call('sendMessage', { team, body: { to: LEAD, content: followUp } });
+  const resumed = await link.call(status === 'failed' ? 'getTeam' : 'resumeTeam', { team });
   return { team: resumed, after: lastSeq };
 }
 

@@ -1,28 +1,53 @@
 import { once } from 'node:events';
-import type { Command } from 'commander';
-import { hasModelKey, readConfig } from '../config.ts';
-import type { Roles } from '../daemon.ts';
-import { tokenPath } from '../data-files.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Command, Option } from 'commander';
+import { DirectoryLocked } from '../../store/connect/directory-lock.ts';
+import { type Config, hasModelKey, readConfig } from '../config.ts';
+import type { Daemon, Roles } from '../daemon.ts';
+import { findLiveAddress, tokenPath } from '../data-files.ts';
 import { createLogger } from '../logger.ts';
 import { interruption } from '../signals.ts';
 import { UsageError } from '../usage-error.ts';
 
 /** What a stop may take beyond the drain, before the process gives up on a dependency that does not answer. */
 const STOP_MARGIN_MS = 4_000;
+const STANDBY_POLL_MS = 250;
 
 export function addServeCommands(program: Command): void {
   program
     .command('serve')
     .description('serve the API, and run a worker')
     .option('--no-worker', 'serve only; other processes run the agents')
-    .action(({ worker }: { worker: boolean }) => runDaemon({ server: 'configured', worker }));
+    .addOption(new Option('--standby', 'how run --detach starts a daemon').hideHelp())
+    .action(({ worker, standby }: { worker: boolean; standby?: boolean }) =>
+      runDaemon({ server: standby ? 'anywhere' : 'configured', worker }, standby),
+    );
   program
     .command('worker')
     .description('run a worker alone (cluster mode)')
     .action(() => runDaemon({ server: false, worker: true }));
 }
 
-async function runDaemon(roles: Roles): Promise<void> {
+/** Starts once no transient daemon holds the data directory. Null when a lasting one does: it will do the work. */
+async function startWhenFree(
+  config: Config,
+  start: () => Promise<Daemon>,
+  interrupted: AbortSignal,
+): Promise<Daemon | null> {
+  for (; !interrupted.aborted; await sleep(STANDBY_POLL_MS)) {
+    const holder = await findLiveAddress(config);
+    if (holder?.isTransient) continue;
+    if (holder) return null;
+    try {
+      return await start();
+    } catch (error) {
+      if (!(error instanceof DirectoryLocked)) throw error;
+    }
+  }
+  return null;
+}
+
+async function runDaemon(roles: Roles, isStandby = false): Promise<void> {
   const config = readConfig(process.env);
   if (!roles.server && !config.cluster) {
     throw new UsageError(
@@ -32,7 +57,9 @@ async function runDaemon(roles: Roles): Promise<void> {
   const log = createLogger(config.logLevel ?? 'info');
   const interrupted = interruption();
   const { startDaemon } = await import('../daemon.ts');
-  const daemon = await startDaemon(config, roles, log);
+  const start = (): Promise<Daemon> => startDaemon(config, roles, log);
+  const daemon = await (isStandby ? startWhenFree(config, start, interrupted) : start());
+  if (!daemon) return;
 
   if (roles.worker && !hasModelKey(config))
     log.warn('there is no model key, so agents will fail; set ANTHROPIC_API_KEY');

@@ -1,14 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { parseEnv } from 'node:util';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { z } from 'zod';
-import { describeError, invalidInput } from '../../schema/errors.ts';
+import { describeError } from '../../schema/errors.ts';
 import { PermissionMode } from '../../schema/fields.ts';
 import { CreateTeam, UpdateTeam } from '../../schema/team.ts';
+import { listSome } from '../../schema/text.ts';
 import type { Environment } from '../../workspace/program.ts';
 import { UsageError } from '../usage-error.ts';
+import { parseEnvFile } from './env-file.ts';
 
 export type OutputFormat = 'text' | 'json' | 'stream-json';
 
@@ -63,7 +64,7 @@ export function addRunOptions(command: Command): Command {
         .default('text'),
     )
     .addOption(forNewTeam('--json-schema <schema>', "a JSON Schema for the lead's answer"))
-    .option('--max-turns <count>', 'the most model turns that one agent may take', Number)
+    .option('--max-turns <count>', 'the most model turns that one agent may take', parseCount)
     .option('--allowedTools, --allowed-tools <rules...>', 'what needs no approval, such as Bash or "Bash(npm test:*)"')
     .option('--disallowedTools, --disallowed-tools <rules...>', 'what is always refused')
     .addOption(new Option('--permission-mode <mode>', '(default: acceptEdits)').choices(PermissionMode.options))
@@ -82,9 +83,21 @@ function parseDuration(text: string): number {
   return Math.round(ms);
 }
 
+function parseCount(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number, 1 or more.');
+  return Number(text);
+}
+
 /** Rules are separated by commas or spaces, except inside a rule's parentheses. */
-const splitRules = (lists: string[] | undefined): string[] | undefined =>
-  lists?.flatMap((list) => list.match(/(?:\((?:[^()]|\([^()]*\))*\)|[^\s,])+/g) ?? []);
+function splitRules(flag: string, lists: string[] | undefined): string[] | undefined {
+  const rules = lists?.flatMap((list) => list.match(/(?:\((?:[^()]|\([^()]*\))*\)|[^\s,])+/g) ?? []);
+  // The flag takes every argument after it, so a goal that follows would silently become a list of rules.
+  const stray = rules?.find((rule) => !/^([A-Z]|mcp__)/.test(rule));
+  if (stray === undefined) return rules;
+  throw new UsageError(
+    `${flag}: "${stray}" is not the name of a tool, such as Bash. If it is part of the goal, put the goal first.`,
+  );
+}
 
 function reading<T>(flag: string, read: () => T): T {
   try {
@@ -94,12 +107,23 @@ function reading<T>(flag: string, read: () => T): T {
   }
 }
 
+const FLAGS: Record<string, string> = {
+  prompt: 'The goal',
+  env: '--env-file',
+  outputSchema: '--json-schema',
+  allowedTools: '--allowedTools',
+  disallowedTools: '--disallowedTools',
+};
+
+const flagOf = (field: string): string => FLAGS[field] ?? `--${field.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
+
 function check<T>(schema: z.ZodType<T>, fields: object): T {
   const { data, error } = schema.safeParse(
     Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)),
   );
-  if (error) throw new UsageError(invalidInput(error).message);
-  return data;
+  if (!error) return data;
+  const problems = error.issues.map(({ path: [field], message }) => `${flagOf(String(field))}: ${message}`);
+  throw new UsageError(listSome(problems, 5));
 }
 
 /** The settings that the options name, and no others. */
@@ -110,18 +134,11 @@ export function settingsOf(options: RunOptions, env: Environment): UpdateTeam {
       '--dangerously-skip-permissions is refused as root. In a throwaway container, set IS_SANDBOX=1.',
     );
   }
-  const readEnvFile = (path: string): object => ({
-    ...parseEnv(
-      readFileSync(path, 'utf8')
-        .replace(/^\uFEFF/, '')
-        .replaceAll('\r\n', '\n'),
-    ),
-  });
   return check(UpdateTeam, {
     ...{ verify, verifyOn, setup, model, push, maxTurns },
-    env: envFile && reading('--env-file', () => readEnvFile(envFile)),
-    allowedTools: splitRules(options.allowedTools),
-    disallowedTools: splitRules(options.disallowedTools),
+    env: envFile === undefined ? undefined : reading('--env-file', () => parseEnvFile(readFileSync(envFile, 'utf8'))),
+    allowedTools: splitRules('--allowedTools', options.allowedTools),
+    disallowedTools: splitRules('--disallowedTools', options.disallowedTools),
     permissionMode: dangerouslySkipPermissions
       ? 'bypassPermissions'
       : (options.permissionMode ?? (options.print && !options.resume ? 'dontAsk' : undefined)),
@@ -130,6 +147,8 @@ export function settingsOf(options: RunOptions, env: Environment): UpdateTeam {
 
 export function newTeamOf(goal: string, options: RunOptions, env: Environment): CreateTeam {
   const { repo = '.', name = nameFor(goal), baseRef, includeDirty, jsonSchema } = options;
+  // An unset shell variable must not turn into the current directory.
+  if (repo === '') throw new UsageError('--repo: must not be blank');
   return check(CreateTeam, {
     ...settingsOf(options, env),
     ...{ name, baseRef, includeDirty, prompt: goal },

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import type { Client } from '../../client/index.ts';
-import type { Agent } from '../../schema/agent.ts';
+import { ApiError } from '../../client/index.ts';
+import { LEAD } from '../../schema/agent.ts';
 import { LEAD_TYPE } from '../../schema/agent-types.ts';
 import type { TeamEvent } from '../../schema/events.ts';
 import type { Team } from '../../schema/team.ts';
+import type { Link } from '../link.ts';
 import { note, printable, styled } from '../terminal.ts';
 import type { OutputFormat } from './options.ts';
 import { progressLine } from './progress.ts';
@@ -22,6 +23,7 @@ const printJson = (value: object): void => console.log(JSON.stringify(value));
 
 /** What `run` prints: progress on standard error, and on standard output the result, in Claude Code's JSON shapes. */
 export class RunOutput {
+  readonly #link: Link;
   readonly #style: OutputStyle;
   readonly #startedAt = Date.now();
   readonly #session: string;
@@ -29,7 +31,8 @@ export class RunOutput {
   readonly #toolUseOf = new Map<string, string | null>();
   #stopReason: string | null = null;
 
-  constructor(team: Team, style: OutputStyle) {
+  constructor(link: Link, team: Team, style: OutputStyle) {
+    this.#link = link;
     this.#style = style;
     this.#session = team.id;
     if (style.progress !== 'none') note(styled('bold', `Team ${team.name}, on branch ${team.branch}`));
@@ -48,10 +51,10 @@ export class RunOutput {
     });
   }
 
-  async event(event: TeamEvent, client: Client): Promise<void> {
+  async event(event: TeamEvent): Promise<void> {
     if (event.type === 'agent.turn') {
-      this.#stopReason = event.data.stopReason;
-      if (this.#style.format === 'stream-json') await this.#printTurns(event, client);
+      if (event.agent === LEAD) this.#stopReason = event.data.stopReason;
+      if (this.#style.format === 'stream-json') await this.#printTurns(event);
     }
     if (event.type === 'tool.finished' && event.data.denied) {
       this.#denials.push({ tool_name: event.data.name, tool_use_id: event.data.id, tool_input: event.data.input });
@@ -61,13 +64,10 @@ export class RunOutput {
   }
 
   /** A reply, and the user turn before it, which is only now certain to be whole. */
-  async #printTurns(
-    { team, agent = '', data }: Extract<TeamEvent, { type: 'agent.turn' }>,
-    client: Client,
-  ): Promise<void> {
+  async #printTurns({ team, agent = '', data }: Extract<TeamEvent, { type: 'agent.turn' }>): Promise<void> {
     if (!this.#toolUseOf.has(agent))
-      this.#toolUseOf.set(agent, (await client.call('getAgent', { team, agent })).parentToolUseId);
-    const turns = await client.call('getTranscript', {
+      this.#toolUseOf.set(agent, (await this.#link.call('getAgent', { team, agent })).parentToolUseId);
+    const turns = await this.#link.call('getTranscript', {
       team,
       agent,
       query: { cursor: String(data.index - 2), limit: 2 },
@@ -89,23 +89,33 @@ export class RunOutput {
   }
 
   /** `interruption` says why the run ended, when the team did not end by itself. */
-  finish(team: Team, lead: Agent, interruption: string | null): void {
-    const error = interruption ?? (team.status === 'completed' ? null : `The team is ${team.status}: ${team.reason}`);
+  async finish(team: Team, interruption: string | null): Promise<void> {
+    const error =
+      interruption ??
+      (team.status === 'completed' ? null : `The team is ${team.status}${team.reason ? `: ${team.reason}` : '.'}`);
     if (this.#style.progress !== 'none') note(`\n${styled(error ? 'red' : 'green', summaryOf(team))}`);
     if (error ?? team.reason) note(printable(error ?? team.reason ?? ''));
-    if (this.#style.format !== 'text') printJson(this.#result(team, lead, error));
+    if (this.#style.format !== 'text') printJson(await this.#result(team, error));
     else if (!error)
       console.log(
         team.structuredOutput === null ? printable(team.result ?? '') : JSON.stringify(team.structuredOutput),
       );
   }
 
-  #result(team: Team, lead: Agent, error: string | null): object {
+  async #errorSubtype({ name: team }: Team): Promise<string> {
+    const lead = await this.#link.call('getAgent', { team, agent: LEAD }).catch((error: unknown) => {
+      if (error instanceof ApiError && error.problem.code === 'agent_not_found') return null;
+      throw error;
+    });
+    return ERROR_SUBTYPES[lead?.errorCode ?? ''] ?? 'error_during_execution';
+  }
+
+  async #result(team: Team, error: string | null): Promise<object> {
     const { usage } = team;
     const success = { result: team.result ?? '', structured_output: team.structuredOutput ?? undefined };
     return {
       type: 'result',
-      subtype: error ? (ERROR_SUBTYPES[lead.errorCode ?? ''] ?? 'error_during_execution') : 'success',
+      subtype: error ? await this.#errorSubtype(team) : 'success',
       is_error: error !== null,
       ...(error ? { errors: [error] } : success),
       duration_ms: Date.now() - this.#startedAt,
@@ -136,5 +146,5 @@ function summaryOf({ status, turns, costUsd, head, base, branch, verified }: Tea
     head === base
       ? 'Nothing landed.'
       : `The work is on ${branch}${verified ? ', where verify passes' : ', not verified'}.`;
-  return `${status[0]?.toUpperCase()}${status.slice(1)} after ${turns} turns, for $${costUsd.toFixed(costUsd < 1 ? 4 : 2)}. ${work}`;
+  return `${status[0]?.toUpperCase()}${status.slice(1)} after ${turns} ${turns === 1 ? 'turn' : 'turns'}, for $${costUsd.toFixed(costUsd < 1 ? 4 : 2)}. ${work}`;
 }

@@ -1,12 +1,10 @@
-import type { Client } from '../../client/index.ts';
-import { LEAD } from '../../schema/agent.ts';
 import type { Team } from '../../schema/team.ts';
+import type { Link } from '../link.ts';
 import { followToRest } from './follow.ts';
 import { type OutputStyle, RunOutput } from './output.ts';
 
 export interface Session {
-  client: Client;
-  reconnect(): Promise<Client>;
+  link: Link;
   team: Team;
   /** The last event from before this run. */
   after: number;
@@ -16,35 +14,33 @@ export interface Session {
 }
 
 /** Follows a team to its end and prints the outcome. True when it completed. */
-export async function seeThrough({ team, after, style, interrupted, timeoutMs, ...link }: Session): Promise<boolean> {
-  const output = new RunOutput(team, style);
+export async function seeThrough({ link, team, after, style, interrupted, timeoutMs }: Session): Promise<boolean> {
+  const output = new RunOutput(link, team, style);
   const timeout = new AbortController();
   const timer = timeoutMs === undefined ? undefined : setTimeout(() => timeout.abort(), timeoutMs);
-  let { client } = link;
   const rested = await followToRest({
+    link,
     team: team.name,
     after,
-    client,
     signal: AbortSignal.any([interrupted, timeout.signal]),
-    reconnect: async () => {
-      client = await link.reconnect();
-      return client;
-    },
-    onEvent: (event, current) => output.event(event, current),
+    onEvent: (event) => output.event(event),
   }).finally(() => clearTimeout(timer));
 
   const [last, interruption] = rested
     ? [rested, null]
-    : await breakOff(client, team.name, interrupted.reason ?? 'timeout');
-  output.finish(last, await client.call('getAgent', { team: team.name, agent: LEAD }), interruption);
-  return rested?.status === 'completed';
+    : await breakOff(link, team.name, interrupted.reason ?? 'timeout');
+  await output.finish(last, interruption);
+  return interruption === null && last.status === 'completed';
 }
 
 /** Only running out of time is final. Ctrl-C pauses, and SIGTERM leaves the team to the next daemon. */
-async function breakOff(client: Client, team: string, cause: string): Promise<[Team, string]> {
+async function breakOff(link: Link, team: string, cause: string): Promise<[Team, string | null]> {
+  const current = await link.call('getTeam', { team });
+  // It came to rest just in time, and a pause or a stop would hide how it ended.
+  if (current.status !== 'running') return [current, null];
   const howToResume = `Go on with: muster run --resume ${team}`;
   if (cause === 'timeout')
-    return [await client.call('stopTeam', { team }), 'The team ran out of time (--timeout), and was stopped.'];
-  if (cause === 'SIGINT') return [await client.call('pauseTeam', { team }), `The team is paused. ${howToResume}`];
-  return [await client.call('getTeam', { team }), `Interrupted by ${cause}. ${howToResume}`];
+    return [await link.call('stopTeam', { team }), 'The team ran out of time (--timeout), and was stopped.'];
+  if (cause === 'SIGINT') return [await link.call('pauseTeam', { team }), `The team is paused. ${howToResume}`];
+  return [current, `Interrupted by ${cause}. ${howToResume}`];
 }

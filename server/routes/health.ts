@@ -4,11 +4,12 @@ import { checkDependencies } from '../../store/health.ts';
 import { slicePage } from '../../store/paging.ts';
 import { listWorkers } from '../../store/workers.ts';
 import type { Handlers } from '../handler.ts';
+import { INSTANCE } from '../instance.ts';
 import { toProblem } from '../problems.ts';
 import type { Services } from '../services.ts';
 
 export function mountHealth(app: OpenAPIHono, { store }: Services): void {
-  app.get('/healthz', (context) => context.json({ status: 'ok' }));
+  app.get('/healthz', (context) => context.json({ status: 'ok' }, 200, { [INSTANCE.header]: INSTANCE.id }));
   app.get('/readyz', async (context) => {
     const checks = await checkDependencies(store);
     const down = Object.entries(checks).filter(([, verdict]) => verdict !== 'ok');

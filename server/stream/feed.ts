@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import type { TeamRow } from '../../schema/tables/index.ts';
-import { readEvents } from '../../store/events.ts';
+import { readEventBatch } from '../../store/events.ts';
 import type { Store } from '../../store/store.ts';
 import { findTeamById } from '../../store/teams/rows.ts';
 
@@ -10,7 +10,8 @@ export interface Frame {
   text: string;
 }
 
-const BATCH = 200;
+/** What is read from the log at a time, and so the most that a reader who has stopped reading keeps in memory. */
+const BATCH = { events: 200, bytes: 1_000_000 };
 const RECENT = { frames: 1_000, chars: 4_000_000 };
 /** In case a signal was lost. */
 const POLL_MS = 1_000;
@@ -84,7 +85,7 @@ export class Feed extends EventEmitter<{ change: []; delta: [text: string] }> {
   }
 
   async #load(after: number): Promise<Frame[]> {
-    return (await readEvents(this.#store.db, this.#team, after, BATCH)).map((event) => ({
+    return (await readEventBatch(this.#store.db, this.#team, after, BATCH)).map((event) => ({
       seq: event.seq,
       text: JSON.stringify(event),
     }));
@@ -93,7 +94,7 @@ export class Feed extends EventEmitter<{ change: []; delta: [text: string] }> {
   /** The next frames after `seq`: from memory for a reader that keeps up, and from the log for one that does not. */
   async read(seq: number): Promise<Frame[]> {
     const start = seq + 1 - (this.#recent[0]?.seq ?? Number.POSITIVE_INFINITY);
-    return start >= 0 ? this.#recent.slice(start, start + BATCH) : this.#load(seq);
+    return start >= 0 ? this.#recent.slice(start, start + BATCH.events) : this.#load(seq);
   }
 
   /** Resolves when there is an event after `seq`, when the team is gone, or when `signal` aborts. */

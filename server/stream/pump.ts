@@ -16,7 +16,12 @@ export interface Reader {
 }
 
 /** Sends every event after `after`, in order, until the reader leaves, the team is deleted or the server closes. */
-export async function pump({ feeds, closing }: Services, team: TeamRow, after: number, reader: Reader): Promise<void> {
+export async function pump(
+  { feeds, closing }: Services,
+  team: TeamRow,
+  after: number,
+  reader: Reader,
+): Promise<'deleted' | 'closed'> {
   const done = new AbortController();
   const signal = AbortSignal.any([done.signal, reader.gone, closing]);
   const feed = feeds.follow(team, signal);
@@ -25,9 +30,9 @@ export async function pump({ feeds, closing }: Services, team: TeamRow, after: n
   try {
     for (let cursor = after; ; ) {
       await feed.beyond(cursor, signal);
-      if (signal.aborted || feed.isGone) return;
-      const frames = await feed.read(cursor);
-      if (frames.length === 0) return;
+      if (signal.aborted) return 'closed';
+      const frames = feed.isGone ? [] : await feed.read(cursor);
+      if (frames.length === 0) return 'deleted';
       for (const frame of frames) {
         const sent = reader.send(frame);
         if (reader.backlog() >= BACKLOG_BYTES) await sent;

@@ -5,9 +5,12 @@ import { z } from 'zod';
 import { AfterQuery, TeamEvent } from '../../schema/events.ts';
 import { Name } from '../../schema/fields.ts';
 import { readTeam } from '../../store/teams/rows.ts';
-import { validate, validateParam } from '../mount.ts';
+import { validate } from '../input.ts';
+import { validateParam } from '../mount.ts';
 import type { Services } from '../services.ts';
 import { HEARTBEAT_MS, pump } from './pump.ts';
+
+const HEADERS = { 'content-type': 'text/event-stream', 'cache-control': 'no-store', 'x-accel-buffering': 'no' };
 
 /** The stream without an upgrade. It writes to Node's response itself, to know how much a reader has left unread. */
 export function mountEventStream(app: OpenAPIHono, services: Services): void {
@@ -28,15 +31,12 @@ export function mountEventStream(app: OpenAPIHono, services: Services): void {
     const team = await readTeam(services.store.db, validateParam('team', req.param('team')));
     const resumeAt = req.header('last-event-id');
     const { after } = validate(AfterQuery, { ...req.query(), ...(resumeAt && { after: resumeAt }) });
+    if (req.method === 'HEAD') return new Response(null, { headers: HEADERS });
     const { outgoing } = env as HttpBindings;
     const gone = new AbortController();
     if (outgoing.destroyed) gone.abort();
     outgoing.on('close', () => gone.abort());
-    outgoing.writeHead(200, {
-      'content-type': 'text/event-stream',
-      'cache-control': 'no-store',
-      'x-accel-buffering': 'no',
-    });
+    outgoing.writeHead(200, HEADERS);
 
     let sentAt = Date.now();
     const write = (text: string): Promise<void> =>

@@ -12,7 +12,8 @@ import { sendMessage } from '../../store/mail/send.ts';
 import { readTeam } from '../../store/teams/rows.ts';
 import { inTeam } from '../../store/transaction.ts';
 import { authenticate, tokenOf } from '../auth.ts';
-import { parseJson, validate, validateParam } from '../mount.ts';
+import { parseJson, validate } from '../input.ts';
+import { validateParam } from '../mount.ts';
 import { toProblem } from '../problems.ts';
 import type { Services } from '../services.ts';
 import { HEARTBEAT_MS, pump } from './pump.ts';
@@ -55,6 +56,7 @@ function refuse(socket: Duplex, problem: Problem): void {
   const head = [
     `HTTP/1.1 ${problem.status} ${problem.title}`,
     'Connection: close',
+    ...(problem.status === 401 ? ['WWW-Authenticate: Bearer'] : []),
     'Content-Type: application/problem+json',
     `Content-Length: ${Buffer.byteLength(body)}`,
   ];
@@ -90,13 +92,13 @@ function serve(socket: WebSocket, services: Services, team: TeamRow, after: numb
   socket.on('message', (data) => {
     socket.pause();
     void inTurn(async () => {
-      await send({ text: JSON.stringify(await answer(services, team, String(data))) });
+      await send({ text: JSON.stringify(await answer(services, team, data as Buffer)) });
       if (inTurn.pendingCount === 0) socket.resume();
     });
   });
 
   pump(services, team, after, { gone: gone.signal, backlog: () => socket.bufferedAmount, send }).then(
-    () => socket.close(1001),
+    (end) => (end === 'deleted' ? socket.close(1000, 'The team was deleted.') : socket.close(1001)),
     (err: unknown) => {
       log.warn({ err }, 'a stream broke off');
       socket.close(1011);
@@ -104,10 +106,10 @@ function serve(socket: WebSocket, services: Services, team: TeamRow, after: numb
   );
 }
 
-async function answer({ store }: Services, team: TeamRow, text: string): Promise<object> {
+async function answer({ store }: Services, team: TeamRow, bytes: Buffer): Promise<object> {
   let id: string | number | null = null;
   try {
-    const frame = parseJson(text);
+    const frame = parseJson(bytes);
     id = validate(CommandId, frame).id;
     const { data } = validate(Command, frame);
     return { id, ok: true, data: await inTeam(store, team.id, (tx) => sendMessage(tx, data)) };

@@ -1,0 +1,74 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ApiError, type Client, ConnectionError, type Request } from '../client/index.ts';
+import { API, type Operation, type ResponseOf } from '../schema/api.ts';
+import { type Config, hasModelKey } from './config.ts';
+import { type Connection, connect, findDaemon, type Need } from './connect.ts';
+import { note } from './terminal.ts';
+
+const OUTAGE_PATIENCE_MS = 120_000;
+const RETRY_MS = 250;
+
+const isOutage = (error: unknown): boolean =>
+  error instanceof ConnectionError || (error instanceof ApiError && error.problem.code === 'unavailable');
+
+/**
+ * A command's way to a daemon, which outlasts any one daemon: a server may restart, and one that another command
+ * runs for itself ends with that command.
+ */
+export class Link {
+  readonly #config: Config;
+  readonly #need: Need;
+  #connection: Connection;
+  /** Until MUSTER_URL has answered once, silence means a wrong address rather than an outage. */
+  #isProven: boolean;
+  #outageSince: number | null = null;
+
+  static async open(config: Config, need: Need): Promise<Link> {
+    return new Link(config, need, await connect(config, need));
+  }
+
+  private constructor(config: Config, need: Need, connection: Connection) {
+    this.#config = config;
+    this.#need = need;
+    this.#connection = connection;
+    this.#isProven = config.serverUrl === undefined;
+  }
+
+  get client(): Client {
+    return this.#connection.client;
+  }
+
+  /** Repeats a request until it is answered. Its idempotency key makes that safe. */
+  async call<Op extends Operation>(operation: Op, request: Request<Op>): Promise<ResponseOf<Op>> {
+    const idempotencyKey = API[operation].method === 'POST' ? randomUUID() : undefined;
+    for (;;) {
+      try {
+        const response = await this.client.call(operation, { idempotencyKey, ...request });
+        this.#isProven = true;
+        this.#outageSince = null;
+        return response;
+      } catch (error) {
+        await this.recoverFrom(error);
+      }
+    }
+  }
+
+  /** After an outage, looks for a daemon again. Any other error is thrown on, and so is an outage that lasts. */
+  async recoverFrom(error: unknown): Promise<void> {
+    if (!isOutage(error) || !this.#isProven) throw error;
+    if (this.#outageSince === null) note('The daemon does not answer. Trying again.');
+    this.#outageSince ??= Date.now();
+    if (Date.now() - this.#outageSince > OUTAGE_PATIENCE_MS) throw error;
+    await sleep(RETRY_MS);
+    // A daemon of this command's own is still there: it is its database that is away.
+    if (this.#connection.isOwn) return;
+    const canTakeOver = this.#need === 'records' || hasModelKey(this.#config);
+    const next = await (canTakeOver ? connect(this.#config, this.#need) : findDaemon(this.#config));
+    this.#connection = next ?? this.#connection;
+  }
+
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+}

@@ -1,0 +1,78 @@
+// What a client sends, made into values that handlers can trust.
+import { createHash } from 'node:crypto';
+import { z } from 'zod';
+import { describeError, invalidInput, MusterError } from '../schema/errors.ts';
+import { LIMITS } from '../schema/limits.ts';
+import type { RequestKey } from '../store/idempotency.ts';
+
+export const IdempotencyKey = z.string().min(1).max(255);
+
+/** Validation costs time and memory for each wrong value, and a body within the byte limit can hold millions. */
+const MOST_VALUES = 100_000;
+
+export function validate<T>(schema: z.ZodType<T>, value: unknown): T {
+  const { data, error } = schema.safeParse(value);
+  if (error) throw invalidInput(error);
+  return data;
+}
+
+/** The body is JSON whatever its Content-Type says, so that a plain `curl -d` works. */
+export async function readJsonBody(request: Request): Promise<unknown> {
+  const tooLarge = (): MusterError =>
+    new MusterError('too_large', `The body is over the limit of ${LIMITS.bodyBytes} bytes.`);
+  if (Number(request.headers.get('content-length')) > LIMITS.bodyBytes) throw tooLarge();
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  try {
+    // Cancelling would close the connection before the refusal is sent.
+    for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
+      size += chunk.length;
+      if (size > LIMITS.bodyBytes) break;
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw new MusterError('invalid_request', `The body broke off: ${describeError(error)}`);
+  }
+  if (size > LIMITS.bodyBytes) throw tooLarge();
+  return parseJson(Buffer.concat(chunks));
+}
+
+/** Nothing at all counts as `{}`. */
+export function parseJson(bytes: Uint8Array): unknown {
+  let value: unknown;
+  try {
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    value = text.trim() === '' ? {} : JSON.parse(text);
+  } catch (error) {
+    throw new MusterError('invalid_request', `The body is not JSON: ${describeError(error)}`);
+  }
+  assertFewValues(value);
+  return value;
+}
+
+function assertFewValues(root: unknown): void {
+  const values = [root];
+  for (const value of values) {
+    if (value === null || typeof value !== 'object') continue;
+    for (const item of Array.isArray(value) ? value : Object.values(value)) {
+      if (values.push(item) > MOST_VALUES)
+        throw new MusterError('too_large', `The body is over the limit of ${MOST_VALUES} JSON values.`);
+    }
+  }
+}
+
+/** `body` must have been validated, which bounds its depth. */
+export function requestKeyOf(header: string | undefined, path: string, body: unknown): RequestKey | null {
+  if (header === undefined) return null;
+  if (!IdempotencyKey.safeParse(header).success)
+    throw new MusterError('invalid_request', 'Idempotency-Key must have 1 to 255 characters.');
+  const fingerprint = createHash('sha256').update(JSON.stringify(body, withSortedKeys)).digest('hex');
+  // A key belongs to its path, so that two teams' clients cannot collide.
+  return { key: `${path} ${header}`, fingerprint };
+}
+
+/** A client that repeats a request may well write its fields in another order. */
+function withSortedKeys(_key: string, value: unknown): unknown {
+  if (value === null || typeof value !== 'object' || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
