@@ -1,7 +1,4 @@
-import { MusterError, systemCode } from '../schema/errors.ts';
 import type { Page, PageQuery } from '../schema/fields.ts';
-
-const NUMBER_OUT_OF_RANGE = '22003';
 
 /** Reads one row more than asked for, which tells whether another page follows. */
 export async function readPage<Row, Item>(
@@ -10,10 +7,7 @@ export async function readPage<Row, Item>(
   positionOf: (row: Row) => number,
   view: (row: Row) => Item,
 ): Promise<Page<Item>> {
-  const rows = await select(Number(cursor ?? 0), limit + 1).catch((error: unknown) => {
-    if (systemCode(error) !== NUMBER_OUT_OF_RANGE) throw error;
-    throw new MusterError('invalid_request', 'cursor: must be the nextCursor of an earlier page');
-  });
+  const rows = await select(Number(cursor ?? 0), limit + 1);
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   return { data: rows.slice(0, limit).map(view), nextCursor: last ? String(positionOf(last)) : null };
 }

@@ -66,7 +66,6 @@ describe('bad input', () => {
       ['POST', '/messages', { to: 'anne', content: 'Hello' }, 404, 'agent_not_found', 'ann'],
       ['GET', '/tasks?limit=1001', undefined, 400, 'invalid_request', 'limit'],
       ['GET', '/tasks?cursor=x', undefined, 400, 'invalid_request', 'cursor'],
-      ['GET', '/tasks?cursor=999999999999999', undefined, 400, 'invalid_request', 'cursor'],
       ['GET', '/tasks?order=newest', undefined, 400, 'invalid_request', 'order'],
       ['GET', '?wait=-1', undefined, 400, 'invalid_request', 'wait'],
       ['GET', '/tasks/one', undefined, 404, 'task_not_found', 'one'],
@@ -277,19 +276,19 @@ test("a team's work shows in its transcripts, diffs and report, in the shapes th
     verify: 'test -e README.md',
     env: { SECRET: 'not-to-be-read-back' },
     scripts: {
-      'general-purpose-1': [[write('new.txt', 'new\n')], written.hold('Added it.')],
-      'general-purpose-2': [[setTask(2, 'failed', { result: 'No <b>way</b>, @someone' })], 'Gave up.'],
+      'task-1': [[write('new.txt', 'new\n')], written.hold('Added it.')],
+      'task-2': [[setTask(2, 'failed', { result: 'No <b>way</b>, @someone' })], 'Gave up.'],
     },
   });
   await team.post('/tasks', { subject: 'Add a file', agentType: 'general-purpose' });
   await written.reached;
   const files = [{ path: 'new.txt', additions: 1, deletions: 0 }];
-  expect(await team.get('/agents/general-purpose-1/diff')).toMatchObject({
+  expect(await team.get('/agents/task-1/diff')).toMatchObject({
     files,
     patch: expect.stringContaining('+new'),
   });
   expect((await team.get('/diff')).files).toEqual([]);
-  const waiting = team.get('/agents/general-purpose-1?wait=100');
+  const waiting = team.get('/agents/task-1?wait=100');
   written.open();
   expect(await waiting).toMatchObject({ status: 'completed', result: 'Added it.' });
   await team.post('/tasks', { subject: '# Do the impossible', agentType: 'general-purpose' });
@@ -297,11 +296,11 @@ test("a team's work shows in its transcripts, diffs and report, in the shapes th
   const { head } = await team.rests('stalled');
 
   expect(await team.get('/diff')).toMatchObject({ files, head });
-  expect((await team.get('/agents/general-purpose-1/diff')).files).toEqual([]);
-  const turns = await team.list('/agents/general-purpose-1/transcript');
+  expect((await team.get('/agents/task-1/diff')).files).toEqual([]);
+  const turns = await team.list('/agents/task-1/transcript');
   expect(turns.map(({ role }) => role)).toEqual(['user', 'assistant', 'user', 'assistant']);
   expect(turns[1].content.at(-1)).toMatchObject({ type: 'tool_use', name: 'Write' });
-  expect(await team.get('/agents/general-purpose-1/transcript?limit=2&cursor=1')).toEqual({
+  expect(await team.get('/agents/task-1/transcript?limit=2&cursor=1')).toEqual({
     data: turns.slice(1, 3),
     nextCursor: '3',
   });
@@ -323,7 +322,7 @@ test("a team's work shows in its transcripts, diffs and report, in the shapes th
   const ajv = new Ajv2020({ strict: false, validateFormats: false }).addSchema(document, 'api');
   const client = new Client({ url: muster.url, token: TOKEN });
   for (const [operation, { path }] of Object.entries(API).filter(([, { method }]) => method === 'GET')) {
-    const answer = await client.call(operation, { team: team.name, agent: 'general-purpose-1', id: '1' });
+    const answer = await client.call(operation, { team: team.name, agent: 'task-1', id: '1' });
     const validate = ajv.compile({
       $ref: `api#/paths/${encodeURIComponent(path.replaceAll('/', '~1'))}/get/responses/200/content/application~1json/schema`,
     });

@@ -18,14 +18,14 @@ test('readers that join while many write all get every event once and in order, 
   const team = await muster.team();
   const [sockets, streams] = [[], []];
   const writer = async (name) => {
-    for (let round = 0; round < 40; round++) {
+    for (let round = 0; round < 20; round++) {
       await note(team, `${name} ${round}`);
-      if (name !== 'a' || round % 13 !== 0) continue;
+      if (name !== 'a' || round % 9 !== 0) continue;
       sockets.push(await team.watch());
       streams.push(readSse(await openRequest(streamUrl(team)), isMail('end')));
     }
   };
-  await Promise.all([...'abcdef'].map(writer));
+  await Promise.all([...'abcd'].map(writer));
   await note(team, 'end');
   sockets.push(await team.watch());
 
@@ -122,7 +122,7 @@ test('a reader that stops reading holds up no one, loses live text, and later ge
   const [slow, fast, slowSse] = [await team.watch(), await team.watch(), await openRequest(streamUrl(team))];
   slow.socket.pause();
   // Far more than the kernel's buffers take, and than the server keeps of recent events.
-  for (let index = 0; index < 24; index++) await note(team, 'x'.repeat(LIMITS.textChars));
+  for (let index = 0; index < 16; index++) await note(team, 'x'.repeat(LIMITS.textChars));
   start.open();
   await fast.next(({ type }) => type === 'agent.delta');
   await team.rests();

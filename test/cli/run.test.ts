@@ -107,7 +107,7 @@ test("stream-json: one object a line, a subagent's marked with its call; dirty f
   writeFiles(repo, { 'draft.txt': 'uncommitted' });
   const { exited } = run(
     'lines',
-    { 'team-lead': [[spawn({ subagent_type: 'Explore' })], 'Done.'], 'explore-1': ['Found it.'] },
+    { 'team-lead': [[write('a.txt', 'a'), spawn({ subagent_type: 'Explore' })], 'Done.'], 'explore-1': ['Found it.'] },
     ['Go', '--output-format', 'stream-json', '--include-dirty', '--push', '--dangerously-skip-permissions'],
     { repo, env: { IS_SANDBOX: '1' } },
   );
