@@ -5,11 +5,12 @@ import { join } from 'node:path';
 import { MusterError } from '../schema/errors.ts';
 import type { GitIdentity, IncludedFile, Snapshot } from '../schema/files.ts';
 import { LIMITS } from '../schema/limits.ts';
+import { listSome } from '../schema/text.ts';
 import type { BareRepo } from './bare-repo.ts';
 import { configEnv, type Git } from './git.ts';
 import type { Environment } from './program.ts';
 import { userGit } from './source.ts';
-import { literalPattern, stageEverything, stageForced } from './staging.ts';
+import { followIgnored, literalPattern, nulTerminated, stageEverything, updateIndex } from './staging.ts';
 
 /** A commit on `base` with the checkout's uncommitted files, made in the hub with an index of its own. */
 export async function commitDirtyFiles(
@@ -31,11 +32,16 @@ export async function commitDirtyFiles(
     Object.assign(git.env, configEnv(Object.entries(settings)));
 
     await git.run(['read-tree', base.tree]);
-    await keepSparseFiles(git, own);
+    const clean = await cleanFiles(git, own);
+    await updateIndex(git, ['--skip-worktree'], clean);
     await stageEverything(git);
-    await stageForced(git, own);
+    await followIgnored(git, own, new Set(clean));
     const tree = await git.run(['write-tree']);
     if (tree === base.tree) return base;
+    await assertUnfiltered(
+      own,
+      await git.list(['diff-tree', '-r', '-z', '--name-only', '--diff-filter=d', base.tree, tree]),
+    );
     const commit = await hub.git.commitTree(
       tree,
       [base.commit],
@@ -58,13 +64,23 @@ async function fileSettingsOf(own: Git): Promise<Record<string, string>> {
   );
 }
 
-/** A file that a sparse checkout leaves out has not been deleted. */
-async function keepSparseFiles(git: Git, own: Git): Promise<void> {
-  const absent = (await own.list(['ls-files', '-z', '-t'])).filter((row) => row.startsWith('S '));
-  if (absent.length === 0) return;
-  await git.run(['update-index', '--skip-worktree', '-z', '--stdin'], {
-    stdin: absent.map((row) => `${row.slice(2)}\0`).join(''),
-  });
+/** Only the checkout's own git can tell: a clean file may be left out by a sparse checkout, or decrypted by a filter. */
+async function cleanFiles(git: Git, own: Git): Promise<string[]> {
+  const status = await own.list(['status', '--porcelain', '-z', '--no-renames', '--untracked-files=no']);
+  const dirty = new Set(status.map((row) => row.slice(3)));
+  // A name that is not UTF-8 cannot be handed back to git, which then compares that file itself.
+  return (await git.list(['ls-files', '-z'])).filter((path) => !dirty.has(path) && !path.includes('\uFFFD'));
+}
+
+/** Taken as it is on disk, a file that git-crypt guards would be committed in the clear. */
+async function assertUnfiltered(own: Git, paths: string[]): Promise<void> {
+  const fields = await own.list(['check-attr', '-z', '--stdin', 'filter'], { stdin: nulTerminated(paths) });
+  const filtered = paths.filter((_, index) => !['unspecified', 'unset'].includes(fields[index * 3 + 2] ?? 'unset'));
+  if (filtered.length === 0) return;
+  throw new MusterError(
+    'invalid_repo',
+    `includeDirty cannot take along files that go through a git filter. Commit them first: ${listSome(filtered)}`,
+  );
 }
 
 /** The ignored files that `.worktreeinclude` names. Links are left out: they could lead anywhere. */

@@ -37,16 +37,32 @@ export async function mergeCommits(git: Git, ours: string, theirs: string): Prom
   return { tree, conflicts: result.exitCode === 1 && conflicts.length === 0 ? ['.'] : conflicts };
 }
 
-/** Those of `paths` that have more conflict markers in `tree` than in `before`. A file may hold some by rights. */
-export async function pathsWithNewMarkers(git: Git, before: string, tree: string, paths: string[]): Promise<string[]> {
-  if (paths.length === 0) return [];
-  const [old, now] = await Promise.all([countMarkers(git, before, paths), countMarkers(git, tree, paths)]);
-  return [...now].filter(([path, count]) => count > (old.get(path) ?? 0)).map(([path]) => path);
+const ANY_MARKER = '^(<{7,}|>{7,})( |\r?$)';
+/** Muster's merges label each side with a commit's full name. */
+const OWN_MARKER = '^(<{7,}|>{7,}) [0-9a-f]{40}';
+
+/**
+ * The files that have more conflict markers in `tree` than in `before`; a file may hold some by rights. Any marker
+ * counts in the files that had `conflicts`, and Muster's own count everywhere, since such a file may have been moved.
+ */
+export async function pathsWithNewMarkers(
+  git: Git,
+  before: string,
+  tree: string,
+  conflicts: string[],
+): Promise<string[]> {
+  if (conflicts.length === 0) return [];
+  const gained = async (marker: string): Promise<string[]> => {
+    const [old, now] = await Promise.all([countLines(git, before, marker), countLines(git, tree, marker)]);
+    return [...now].filter(([path, count]) => count > (old.get(path) ?? 0)).map(([path]) => path);
+  };
+  const inPlace = (await gained(ANY_MARKER)).filter((path) => conflicts.includes(path));
+  return [...new Set([...inPlace, ...(await gained(OWN_MARKER))])];
 }
 
-async function countMarkers(git: Git, tree: string, paths: string[]): Promise<Map<string, number>> {
-  const args = ['grep', '--count', '-z', '-E', '^(<{7}|>{7}) ', tree, '--', ...paths];
-  const result = await git.attempt(args, { env: { GIT_LITERAL_PATHSPECS: '1' } });
+async function countLines(git: Git, tree: string, pattern: string): Promise<Map<string, number>> {
+  const args = ['grep', '--count', '-z', '-E', pattern, tree, '--'];
+  const result = await git.attempt(args);
   if (result.exitCode !== 0 && result.exitCode !== 1) throw new GitError(args, result);
   const rows = result.stdout.toString().matchAll(/[0-9a-f]+:([^\0]+)\0(\d+)\n/g);
   return new Map([...rows].map(([, path = '', count]) => [path, Number(count)]));

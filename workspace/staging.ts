@@ -4,8 +4,7 @@ import type { Git } from './git.ts';
  * Brings git's index up to date with every file that is not ignored, and says whether anything had changed.
  *
  * Left alone, git takes a nested repository for a submodule: it saves a link and none of the files, or fails when
- * there is no commit yet. But it walks into any folder that the index has an entry under, so each one gets a
- * placeholder, which the same `add` then removes.
+ * there is no commit yet. So each one is opened first.
  */
 export async function stageEverything(git: Git): Promise<boolean> {
   let changed = await listChanges(git);
@@ -14,9 +13,7 @@ export async function stageEverything(git: Git): Promise<boolean> {
   for (;;) {
     const nested = changed.filter((path) => path.endsWith('/') && !opened.has(path));
     if (nested.length === 0) break;
-    const empty = await git.run(['hash-object', '-w', '--stdin'], { stdin: '' });
-    const stdin = nested.map((folder) => `100644 ${empty}\t${folder}.muster-placeholder\0`).join('');
-    await git.run(['update-index', '--replace', '-z', '--index-info'], { stdin });
+    await openFolders(git, nested);
     for (const folder of nested) opened.add(folder);
     changed = await listChanges(git);
   }
@@ -24,20 +21,53 @@ export async function stageEverything(git: Git): Promise<boolean> {
   return true;
 }
 
+/** Git walks into any folder that the index has an entry under. The next `add` removes this placeholder again. */
+export async function openFolders(git: Git, folders: string[]): Promise<void> {
+  const empty = await git.run(['hash-object', '-w', '--stdin'], { stdin: '' });
+  const stdin = folders.map((folder) => `100644 ${empty}\t${folder}.muster-placeholder\0`).join('');
+  await git.run(['update-index', '--replace', '-z', '--index-info'], { stdin });
+}
+
 function listChanges(git: Git): Promise<string[]> {
   return git.list(['ls-files', '-z', '--modified', '--others', '--killed', '--exclude-standard']);
 }
 
-/** Stages files that an ignore rule covers but that `tracker`'s index has, as after `git add --force`. */
-export async function stageForced(git: Git, tracker: Git, except: ReadonlySet<string> = new Set()): Promise<boolean> {
-  const listing = await tracker.ask(['ls-files', '-z', '--cached', '--ignored', '--exclude-standard']);
-  const paths = (listing ?? '').split('\0').filter((path) => path !== '' && !except.has(path));
-  if (paths.length === 0) return false;
-  await git.run(['update-index', '--add', '--remove', '-z', '--stdin'], {
-    stdin: paths.map((path) => `${path}\0`).join(''),
-  });
-  return true;
+/**
+ * Of the files that an ignore rule covers, makes `git` track just those that `model` does. That takes in what
+ * `git add --force` added, and lets go of what `git rm --cached` removed or a new rule has come to cover.
+ * It says whether the index may have changed.
+ */
+export async function followIgnored(git: Git, model: Git, except: ReadonlySet<string> = new Set()): Promise<boolean> {
+  const list = ['ls-files', '-z', '--cached', '--ignored', '--exclude-standard'];
+  const [tracked, listing] = await Promise.all([git.list(list), model.ask(list)]);
+  if (listing === null) return false;
+  const wanted = new Set(listing.split('\0').slice(0, -1));
+  const dropped = tracked.filter((path) => !wanted.has(path) && !except.has(path));
+  const known = new Set([...tracked, ...except]);
+  const added = [...wanted].filter((path) => !known.has(path));
+  await updateIndex(git, ['--force-remove'], dropped);
+  // One at a time if need be: git refuses, rightly, a path that has become a folder or lies beyond a link.
+  const add = (paths: string[]): Promise<string | null> =>
+    git.ask(['update-index', '--add', '--remove', '-z', '--stdin'], { stdin: nulTerminated(paths) });
+  if (added.length > 0 && (await add(added)) === null) for (const path of added) await add([path]);
+  return dropped.length + added.length > 0;
 }
+
+/** Puts the index's entries for `paths` back to what they are in `tree`. */
+export async function unstage(git: Git, tree: string, paths: Iterable<string>): Promise<void> {
+  const stdin = nulTerminated(paths);
+  if (stdin === '') return;
+  await git.run(['reset', '--quiet', '--pathspec-from-file=-', '--pathspec-file-nul', tree], {
+    stdin,
+    env: { GIT_LITERAL_PATHSPECS: '1' },
+  });
+}
+
+export async function updateIndex(git: Git, flags: string[], paths: string[]): Promise<void> {
+  if (paths.length > 0) await git.run(['update-index', ...flags, '-z', '--stdin'], { stdin: nulTerminated(paths) });
+}
+
+export const nulTerminated = (paths: Iterable<string>): string => [...paths].map((path) => `${path}\0`).join('');
 
 /** An ignore pattern that matches this one path and nothing else. */
 export function literalPattern(path: string): string {

@@ -6,7 +6,8 @@ import { type CommandEnd, runCommand } from './command.ts';
 import { confine } from './confine.ts';
 import { Git, GitError } from './git.ts';
 import { OutputCapture } from './output.ts';
-import { literalPattern, stageEverything, stageForced } from './staging.ts';
+import { followIgnored, literalPattern, stageEverything, unstage } from './staging.ts';
+import { Submodules } from './submodules.ts';
 import type { TeamObjects } from './team-objects.ts';
 
 export interface ShellOptions {
@@ -38,6 +39,7 @@ export class Worktree {
   readonly #tracker: Git;
   readonly #agentGit: Git;
   readonly #included: ReadonlySet<string>;
+  readonly #submodules: Submodules;
   #snapshot: Snapshot;
 
   private constructor(dir: string, objects: TeamObjects, snapshot: Snapshot, included: IncludedFile[]) {
@@ -48,6 +50,7 @@ export class Worktree {
     this.#snapshot = snapshot;
     this.#included = new Set(included.map(({ path }) => path));
     this.#tracker = Git.isolated({ GIT_DIR: join(dir, 'tracker.git'), GIT_WORK_TREE: this.root }, this.root);
+    this.#submodules = new Submodules(this.#tracker, this.root, snapshot.tree);
     this.#agentGit = Git.isolated(
       { GIT_DIR: join(dir, 'repo.git/worktrees/files'), GIT_WORK_TREE: this.root },
       this.root,
@@ -98,7 +101,9 @@ export class Worktree {
     await this.#tracker.run(['read-tree', '--reset', '-u', this.#snapshot.tree]);
     // The copy brings each file's size and time along, which spares the agent's git from reading them all again.
     await copyFile(join(this.dir, 'tracker.git/index'), join(own, 'worktrees/files/index'));
-    if (this.#snapshot.commit !== this.#snapshot.head) await this.#agentGit.run(['read-tree', '--reset', 'HEAD']);
+    if (this.#snapshot.commit === this.#snapshot.head) return;
+    await this.#agentGit.run(['read-tree', '--reset', 'HEAD']);
+    await followIgnored(this.#agentGit, this.#tracker);
   }
 
   async #include(files: IncludedFile[]): Promise<void> {
@@ -120,10 +125,13 @@ export class Worktree {
   /** Keeps what `setup` made out of checkpoints, even where the repository forgot to ignore it. */
   async ignoreUntracked(): Promise<void> {
     const list = ['ls-files', '-z', '--others', '--exclude-standard'];
-    const files = await this.#tracker.list(list);
-    await this.#ignore(
-      files.length > MOST_IGNORE_PATTERNS ? await this.#tracker.list([...list, '--directory']) : files,
-    );
+    await this.#submodules.staging(this.#snapshot, async () => {
+      const files = await this.#tracker.list(list);
+      await this.#ignore(
+        files.length > MOST_IGNORE_PATTERNS ? await this.#tracker.list([...list, '--directory']) : files,
+      );
+      return false;
+    });
   }
 
   /** Makes the files those of `target`, dropping any change since the last checkpoint. Ignored files stay. */
@@ -147,6 +155,7 @@ export class Worktree {
       await this.#agentGit.run(['symbolic-ref', 'HEAD', BRANCH]);
       await this.#agentGit.run(['reset', '--quiet', target.head, '--']);
     }
+    if (target.commit !== target.head) await followIgnored(this.#agentGit, this.#tracker);
     this.#snapshot = target;
     this.isUnsettled = false;
   }
@@ -159,9 +168,12 @@ export class Worktree {
     const previous = this.#snapshot;
     const [head, wasStaged] = await Promise.all([
       gitMayHaveRun ? this.#agentGit.ask(['rev-parse', '--verify', '--quiet', 'HEAD^{commit}']) : null,
-      stageEverything(this.#tracker),
+      this.#submodules.staging(previous, () => stageEverything(this.#tracker)),
     ]);
-    const wasForced = gitMayHaveRun && (await stageForced(this.#tracker, this.#agentGit, this.#included));
+    const wasForced =
+      (gitMayHaveRun || wasStaged) && (await followIgnored(this.#tracker, this.#agentGit, this.#included));
+    // A rule such as `!.env` outranks the one that hides an included file.
+    if (wasStaged) await unstage(this.#tracker, previous.tree, this.#included);
     const next = {
       head: head ?? previous.head,
       tree: wasStaged || wasForced ? await this.#tracker.run(['write-tree']) : previous.tree,

@@ -1,8 +1,9 @@
 import type { Snapshot } from '../../schema/files.ts';
 import type { MergeRow, TeamRow } from '../../schema/tables/index.ts';
-import { cleanText, clip } from '../../schema/text.ts';
+import { cleanText, clip, listSome } from '../../schema/text.ts';
 import type { MergeOutcome, Verdict } from '../../store/merges/landing.ts';
-import { type Merged, mergeCommits, mergeTrees, pathsWithNewMarkers } from '../../workspace/merge.ts';
+import { mergeCommits, mergeTrees, pathsWithNewMarkers } from '../../workspace/merge.ts';
+import { submodulesWithWork } from '../../workspace/submodules.ts';
 import type { TeamObjects } from '../../workspace/team-objects.ts';
 import { runTeamCommand } from '../files/team-command.ts';
 import type { Life } from '../life.ts';
@@ -18,39 +19,70 @@ export const scratchKey = (teamId: string): string => `merge-${teamId}`;
 
 /** Merges and verifies, and puts the resulting commit in the hub. It decides the outcome but records nothing. */
 export async function judge(hearing: Hearing, merge: MergeRow): Promise<MergeOutcome> {
-  const { team, objects, signal, life } = hearing;
-  const { head } = team;
   const { work } = merge;
-  if (work.kind === 'check') {
-    await objects.fetch([head.commit], signal);
-    return { status: 'landed', head, output: null, verdict: await verify(hearing, head) };
-  }
-
-  const { tree, conflicts } = await mergeOntoHead(hearing, work);
-  if (conflicts.length > 0) return { status: 'conflict', conflicts };
-  if (tree === head.tree && work.kind === 'change') return { status: 'landed', head, output: null };
-  const parents = work.kind === 'sync' ? [head.commit, work.commit] : [head.commit];
-  const commit = await objects.repo.git.commitTree(tree, parents, commitMessage(team, merge), team.source.identity);
-
-  const outcome = await gate(hearing, { commit, tree, head: commit });
-  if (outcome.status === 'landed') await objects.save(`refs/landings/${life.id}`, commit, signal);
-  return outcome;
+  if (work.kind === 'check') return judgeHead(hearing);
+  return work.kind === 'sync' ? judgeSync(hearing, merge, work.commit) : judgeChange(hearing, merge, work);
 }
 
-async function mergeOntoHead(
-  { team: { head }, objects, signal }: Hearing,
-  work: Exclude<MergeRow['work'], { kind: 'check' }>,
-): Promise<Merged> {
+const unchanged = ({ head }: TeamRow): MergeOutcome => ({ status: 'landed', head, output: null });
+
+async function judgeHead(hearing: Hearing): Promise<MergeOutcome> {
+  const { team, objects, signal } = hearing;
+  // It was switched off while the check waited.
+  if (team.settings.verify === null) return unchanged(team);
+  await objects.fetch([team.head.commit], signal);
+  return { ...unchanged(team), verdict: await verify(hearing, team.head) };
+}
+
+async function judgeSync(hearing: Hearing, merge: MergeRow, source: string): Promise<MergeOutcome> {
+  const { team, objects, signal } = hearing;
+  const { repo } = objects;
+  const head = team.head.commit;
+  await objects.fetch([head, source], signal);
+  if (await repo.isAncestor(source, head)) return unchanged(team);
+  if (await repo.isAncestor(head, source)) return propose(hearing, await repo.snapshotOf(source));
+  const { tree, conflicts } = await mergeCommits(repo.git, head, source);
+  if (conflicts.length > 0) return { status: 'conflict', conflicts };
+  return propose(hearing, await commitOf(hearing, merge, tree, [head, source]));
+}
+
+async function judgeChange(
+  hearing: Hearing,
+  merge: MergeRow,
+  work: Extract<MergeRow['work'], { kind: 'change' }>,
+): Promise<MergeOutcome> {
+  const { team, objects, signal } = hearing;
+  const { head } = team;
   const { git } = objects.repo;
-  if (work.kind === 'sync') {
-    await objects.fetch([head.commit, work.commit], signal);
-    return mergeCommits(git, head.commit, work.commit);
-  }
   const { base, checkpoint } = work.change;
   await objects.fetch([head.commit, base.commit, checkpoint.commit], signal);
-  const merged = await mergeTrees(git, base.tree, head.tree, checkpoint.tree);
-  if (merged.conflicts.length > 0) return merged;
-  return { ...merged, conflicts: await pathsWithNewMarkers(git, head.tree, merged.tree, work.conflicts) };
+  const submodules = await submodulesWithWork(git, base.tree, checkpoint.tree);
+  if (submodules.length > 0) return { status: 'failed', output: submoduleRefusal(submodules) };
+
+  const { tree, conflicts } = await mergeTrees(git, base.tree, head.tree, checkpoint.tree);
+  const unresolved = conflicts.length > 0 ? conflicts : await pathsWithNewMarkers(git, head.tree, tree, work.conflicts);
+  if (unresolved.length > 0) return { status: 'conflict', conflicts: unresolved };
+  return tree === head.tree ? unchanged(team) : propose(hearing, await commitOf(hearing, merge, tree, [head.commit]));
+}
+
+const submoduleRefusal = (paths: string[]): string =>
+  `Changes inside a submodule cannot land: ${listSome(paths)}. Move them out of it, or undo them.`;
+
+async function commitOf(
+  { team, objects }: Hearing,
+  merge: MergeRow,
+  tree: string,
+  parents: string[],
+): Promise<Snapshot> {
+  const commit = await objects.repo.git.commitTree(tree, parents, commitMessage(team, merge), team.source.identity);
+  return { commit, tree, head: commit };
+}
+
+async function propose(hearing: Hearing, candidate: Snapshot): Promise<MergeOutcome> {
+  const { objects, life, signal } = hearing;
+  const outcome = await gate(hearing, candidate);
+  if (outcome.status === 'landed') await objects.save(`refs/landings/${life.id}`, candidate.commit, signal);
+  return outcome;
 }
 
 /** A green branch never turns red. One that has never been green takes changes until `verify` first passes. */
