@@ -27,7 +27,10 @@ export async function publishBranch({ hub, source, commit, branch, push, userEnv
 
   if (!existsSync(location)) throw new Error(`${location} no longer exists.`);
   const git = userGit(userEnv, location);
-  if ((await git.ask(['rev-parse', '--verify', '--quiet', `refs/heads/${branch}`])) !== commit) {
+  // The user may have built on the branch since.
+  const isOnBranch = async (): Promise<boolean> =>
+    (await git.ask(['merge-base', '--is-ancestor', commit, `refs/heads/${branch}`])) !== null;
+  if (!(await isOnBranch())) {
     // Git itself refuses to fetch into a branch that any worktree has checked out.
     await git.run([
       'fetch',
@@ -39,10 +42,20 @@ export async function publishBranch({ hub, source, commit, branch, push, userEnv
       hub.dir,
       refspec,
     ]);
+    // Git only warns when it turns down a branch whose history is cut off at a place that is new to it.
+    if (!(await isOnBranch())) throw new Error(`${location} lacks the history that the branch builds on.`);
   }
   // Pushing to the remote's URL, and not its name, leaves the remote-tracking branches alone.
-  if (push) await pushTo(git, await git.run(['remote', 'get-url', '--push', 'origin']), refspec);
+  if (push) await pushTo(git, await git.run(['remote', 'get-url', '--push', await pushRemote(git)]), refspec);
   return true;
+}
+
+async function pushRemote(git: Git): Promise<string> {
+  const remotes = (await git.run(['remote'])).split('\n').filter(Boolean);
+  const choices = [await git.ask(['config', 'remote.pushDefault']), 'origin', remotes.length === 1 ? remotes[0] : null];
+  const remote = choices.find((name) => name && remotes.includes(name));
+  if (!remote) throw new Error('There is no remote to push to. Add one named origin, or set remote.pushDefault.');
+  return remote;
 }
 
 async function pushTo(git: Git, url: string, refspec: string, env: Environment = {}): Promise<void> {

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeError } from '../../schema/errors.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
@@ -8,7 +10,7 @@ import { repeat } from '../../store/repeat.ts';
 import { recordPublication } from '../../store/teams/publication.ts';
 import { findTeamById, unpublishedTeamIds } from '../../store/teams/rows.ts';
 import { inTeam } from '../../store/transaction.ts';
-import { teamRef } from '../../workspace/bare-repo.ts';
+import { type BareRepo, teamRef } from '../../workspace/bare-repo.ts';
 import { publishBranch } from '../../workspace/publish.ts';
 import type { Services } from '../services.ts';
 import { hubOf } from './hubs.ts';
@@ -68,13 +70,18 @@ async function publish(
     if (isOutage(error)) throw error;
     const [delay, ...later] = delays;
     if (delay !== undefined) return sleep(delay).then(() => publish(services, team, later));
-    const dir = /^[\w./-]+$/.test(hub.dir) ? hub.dir : `'${hub.dir.replaceAll("'", "'\\''")}'`;
-    const rescue = `git fetch ${dir} ${teamRef(team.id, `refs/heads/${branch}`)}`;
     return {
       published: false,
-      error: `${branch} could not be published: ${describeError(error)}\nGet the work with: ${rescue}`,
+      error: `${branch} could not be published: ${describeError(error)}\nGet the work, as FETCH_HEAD, with: ${rescueCommand(hub, team)}`,
     };
   }
+}
+
+/** It names no branch to fetch into, so it works whatever kept the branch from moving. */
+function rescueCommand({ dir }: BareRepo, team: TeamRow): string {
+  const quoted = /^[\w./-]+$/.test(dir) ? dir : `'${dir.replaceAll("'", "'\\''")}'`;
+  const flags = existsSync(join(dir, 'shallow')) ? '--update-shallow ' : '';
+  return `git fetch ${flags}${quoted} ${teamRef(team.id, `refs/heads/${branchOf(team.name)}`)}`;
 }
 
 export async function copyRefsToHub({ store, layout }: Services, team: TeamRow): Promise<void> {
