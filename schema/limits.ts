@@ -16,8 +16,6 @@ export const LIMITS = {
   /** Agents that the models of one team may start, directly or through a task's `agentType`. Clients' do not count. */
   spawnedAgents: 200,
   fruitlessWakeUps: 10,
-  /** Rounds of sending and getting mail, for agents that answer each other too fast to ever fall asleep. */
-  fruitlessExchanges: 20,
   failedLandings: 5,
   invalidOutputs: 3,
   repeatsBeforeWarning: 4,

@@ -15,8 +15,9 @@ function count(tx: TeamTx, agent: AgentRow, what: 'wakeUps' | 'exchanges'): void
   tx.updateAgent(agent, { strikes: { ...agent.strikes, ...counts, progress: tx.team.progress } });
 }
 
+/** Agents that answer each other within one turn never need waking, so rounds of sending and getting mail count too. */
 export function hasTalkedEnough(tx: TeamTx, agent: AgentRow): boolean {
-  return countsOf(tx, agent).exchanges >= LIMITS.fruitlessExchanges;
+  return countsOf(tx, agent).exchanges >= LIMITS.fruitlessWakeUps;
 }
 
 /** Whether an agent that has ended its turn may begin another. If not, it is held until the team makes progress. */
