@@ -1,15 +1,15 @@
-import { once } from 'node:events';
-import { createServer } from 'node:net';
+import { execFile } from 'node:child_process';
+import { randomInt } from 'node:crypto';
+import { promisify } from 'node:util';
+import { expect } from 'vitest';
 
-/** A command whose grandchild holds a connection to the test for as long as it lives. */
-export async function lingeringProcess(deployment) {
-  const server = createServer((socket) => socket.resume()).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  deployment.onClose(() => server.close());
-  const started = once(server, 'connection');
-  return {
-    command: `(exec 3<>/dev/tcp/127.0.0.1/${server.address().port}; sleep 600) & wait`,
-    started,
-    ended: started.then(([socket]) => once(socket, 'close')),
+/** A command that leaves a grandchild running. The process table shows it even from outside a sandbox. */
+export function lingeringProcess() {
+  const sleep = `sleep 600.${randomInt(1e9)}`;
+  const isAlive = async () => {
+    const { stdout } = await promisify(execFile)('ps', ['-A', '-o', 'args=']);
+    return stdout.split('\n').some((line) => line.trim() === sleep);
   };
+  const until = (alive) => expect.poll(isAlive, { timeout: 100_000, interval: 100 }).toBe(alive);
+  return { command: `(${sleep}; true) & wait`, started: () => until(true), ended: () => until(false) };
 }

@@ -311,7 +311,7 @@ describe('tools', () => {
 
 describe('stopping', () => {
   test('an agent drops its model calls, ends its processes and children, and releases its task', async () => {
-    const { command, started, ended } = await lingeringProcess(muster);
+    const { command, started, ended } = lingeringProcess();
     const team = await muster.team({
       scripts: {
         ann: [
@@ -322,10 +322,10 @@ describe('stopping', () => {
     });
     await hire(team, 'ann');
     await team.post('/tasks', { subject: 'Work' });
-    const [childCall] = await Promise.all([team.reaches('general-purpose-1', 0), started]);
+    const [childCall] = await Promise.all([team.reaches('general-purpose-1', 0), started()]);
 
     expect((await team.post('/agents/ann/stop')).status).toBe('stopped');
-    await Promise.all([childCall.closed, ended]);
+    await Promise.all([childCall.closed, ended()]);
     expect((await team.get('/agents/general-purpose-1')).status).toBe('stopped');
     expect(await team.get('/tasks/1')).toMatchObject({ status: 'pending', owner: null });
     expect((await team.event('work.shelved')).agent).toBe('ann');
@@ -333,7 +333,7 @@ describe('stopping', () => {
   });
 
   test('a team ends background commands, is final, and returned mail wakes no one', async () => {
-    const { command, started, ended } = await lingeringProcess(muster);
+    const { command, started, ended } = lingeringProcess();
     const team = await muster.team({
       scripts: {
         ann: [[bash(command, { run_in_background: true })], never],
@@ -341,13 +341,13 @@ describe('stopping', () => {
       },
     });
     await start(team, 'ann');
-    await Promise.all([started, team.reaches('ann', 1)]);
+    await Promise.all([started(), team.reaches('ann', 1)]);
     await team.post('/tasks', { subject: 'Work', agentType: 'general-purpose' });
     await becomes(team, 'task-1', 'completed');
 
     expect((await team.post('/stop')).status).toBe('stopped');
     expect((await team.get('/agents/task-1')).status).toBe('completed');
-    await ended;
+    await ended();
     for (const [path, body] of [
       ['/resume'],
       ['/tasks', { subject: 'More' }],
