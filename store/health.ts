@@ -6,11 +6,12 @@ const CHECK_TIMEOUT_MS = 2_000;
 
 /** For each dependency, `ok` or what is wrong with it. */
 export async function checkDependencies(store: Store): Promise<Record<string, string>> {
-  const [database, redis] = await Promise.all([
+  const [database, redis, disk] = await Promise.all([
     verdictOf(store.controlDb.execute(sql`select 1`)),
     store.checkRedis && verdictOf(store.checkRedis()),
+    store.checkDisk && verdictOf(store.checkDisk()),
   ]);
-  return { database, ...(redis && { redis }) };
+  return { database, ...(redis && { redis }), ...(disk && { disk }) };
 }
 
 function verdictOf(check: Promise<unknown>): Promise<string> {

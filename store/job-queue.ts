@@ -26,6 +26,9 @@ export interface Consumer {
   close(): Promise<void>;
 }
 
+/** A job whose taker vanished keeps its id from being added again. BullMQ's defaults would take a minute to free it. */
+export const CONSUMER_OPTIONS = { lockDuration: 10_000, stalledInterval: 5_000, runRetryDelay: 500 };
+
 /** BullMQ's classes, bound to Redis or to the embedded database. */
 export interface QueueBackend {
   producer(name: string): Consumer & {

@@ -17,6 +17,10 @@ export interface Store {
   log: Logger;
   /** Fails while Redis is unreachable. Embedded mode has none. */
   checkRedis?(): Promise<void>;
+  /** Fails while the embedded database has no room to write. */
+  checkDisk?(): Promise<void>;
+  /** Aborts when the embedded database has crashed, and the process must start afresh. */
+  broken?: AbortSignal;
   /** Upkeep that this kind of database does not do by itself. Cheap to call often. */
   maintain(): Promise<void>;
   close(): Promise<void>;

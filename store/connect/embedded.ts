@@ -7,9 +7,10 @@ import { drizzle } from 'drizzle-orm/pglite';
 import type { Logger } from 'pino';
 import { workers } from '../../schema/tables/index.ts';
 import { localBus } from '../bus.ts';
-import { JobQueue, type QueueBackend } from '../job-queue.ts';
+import { CONSUMER_OPTIONS, JobQueue, type QueueBackend } from '../job-queue.ts';
 import type { Store } from '../store.ts';
 import { lockDirectory } from './directory-lock.ts';
+import { assertRoom, GuardedPglite } from './guarded-pglite.ts';
 import { migrate } from './migrate.ts';
 import { PglitePool } from './pglite-pool.ts';
 
@@ -20,7 +21,8 @@ export async function openEmbedded(dataDir: string, log: Logger): Promise<Store>
   await mkdir(dataDir, { recursive: true, mode: 0o700 });
   const unlock = lockDirectory(dataDir);
   try {
-    return await open(await openPglite(join(dataDir, 'db')), log, unlock);
+    assertRoom(dataDir);
+    return await open(await openPglite(join(dataDir, 'db')), dataDir, log, unlock);
   } catch (error) {
     unlock();
     throw error;
@@ -28,17 +30,19 @@ export async function openEmbedded(dataDir: string, log: Logger): Promise<Store>
 }
 
 /** A new database is made aside and renamed, since one that was killed while it was being made never opens. */
-async function openPglite(directory: string): Promise<PGlite> {
+async function openPglite(directory: string): Promise<GuardedPglite> {
   if (!existsSync(directory)) {
     const draft = `${directory}.new`;
     await rm(draft, { recursive: true, force: true });
     await (await PGlite.create(draft)).close();
     await rename(draft, directory);
   }
-  return PGlite.create(directory);
+  const pglite = new GuardedPglite(directory);
+  await pglite.waitReady;
+  return pglite;
 }
 
-async function open(pglite: PGlite, log: Logger, unlock: () => void): Promise<Store> {
+async function open(pglite: GuardedPglite, dataDir: string, log: Logger, unlock: () => void): Promise<Store> {
   const db = drizzle(pglite, { casing: 'snake_case' });
   const pool = new PglitePool(pglite).setMaxListeners(0);
   await migrate(db);
@@ -47,7 +51,7 @@ async function open(pglite: PGlite, log: Logger, unlock: () => void): Promise<St
   // Whoever held the directory before is dead, so its leases need not run out.
   await db.delete(workers);
 
-  const queue = new JobQueue(queueBackend(pool, log), log);
+  const queue = new JobQueue(queueBackend(pool, dataDir, log), log);
   let vacuumedAt = Date.now();
   return {
     mode: 'embedded',
@@ -56,9 +60,12 @@ async function open(pglite: PGlite, log: Logger, unlock: () => void): Promise<St
     queue,
     bus: localBus(),
     log,
+    broken: pglite.panicked,
+    checkDisk: async () => assertRoom(dataDir),
     // PGlite has no background processes: without this, dead rows and the write-ahead log grow for ever.
     async maintain() {
       if (Date.now() - vacuumedAt < VACUUM_EVERY_MS) return;
+      assertRoom(dataDir);
       vacuumedAt = Date.now();
       await pglite.exec('vacuum analyze');
       await pglite.exec('checkpoint');
@@ -71,13 +78,22 @@ async function open(pglite: PGlite, log: Logger, unlock: () => void): Promise<St
   };
 }
 
-function queueBackend(connection: PglitePool, log: Logger): QueueBackend {
+function queueBackend(connection: PglitePool, dataDir: string, log: Logger): QueueBackend {
   const { Queue, Worker } = withBackend(createPostgresBackend);
   const onError = (err: Error): void => log.warn({ err }, 'the queue reported an error');
   return {
-    producer: (name) => new Queue(name, { connection }).on('error', onError),
+    producer(name) {
+      const queue = new Queue(name, { connection }).on('error', onError);
+      return {
+        async addBulk(jobs) {
+          assertRoom(dataDir);
+          await queue.addBulk(jobs);
+        },
+        close: () => queue.close(),
+      };
+    },
     consumer(name, concurrency, run) {
-      const worker = new Worker(name, run, { connection, concurrency }).on('error', onError);
+      const worker = new Worker(name, run, { ...CONSUMER_OPTIONS, connection, concurrency }).on('error', onError);
       return { close: () => worker.close(true) };
     },
   };

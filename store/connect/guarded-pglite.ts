@@ -1,0 +1,55 @@
+import { statfsSync } from 'node:fs';
+import { PGlite, type QueryOptions, type Results, type Transaction } from '@electric-sql/pglite';
+
+/** Room for a new 16 MiB segment of the write-ahead log, and for the largest transaction, in the log and in tables. */
+const RESERVE_MIB = 64;
+
+/** Fails, with the system's own code, while the disk has too little room for the database to write safely. */
+export function assertRoom(directory: string): void {
+  const { bavail, bsize } = statfsSync(directory);
+  if (bavail * bsize >= RESERVE_MIB * 2 ** 20) return;
+  const message = `The disk is full: the database in ${directory} needs ${RESERVE_MIB} MiB free. Work goes on once there is room.`;
+  throw Object.assign(new Error(message), { code: 'ENOSPC' });
+}
+
+/**
+ * Postgres panics when it cannot write its log, and expects to be restarted. PGlite carries on, and acknowledges
+ * writes that are never stored. So this one writes nothing near a full disk, and answers nothing after a panic.
+ */
+export class GuardedPglite extends PGlite {
+  readonly #directory: string;
+  readonly #panic = new AbortController();
+
+  constructor(directory: string) {
+    super(directory);
+    this.#directory = directory;
+  }
+
+  /** Aborts on a panic. Only opening the directory again, which replays the log, mends that. */
+  get panicked(): AbortSignal {
+    return this.#panic.signal;
+  }
+
+  override async transaction<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
+    assertRoom(this.#directory);
+    return super.transaction(work);
+  }
+
+  override async query<T>(text: string, params?: unknown[], options?: QueryOptions): Promise<Results<T>> {
+    if (/^(insert|update|delete)\b/.test(text)) assertRoom(this.#directory);
+    return super.query(text, params, options);
+  }
+
+  /** Every statement passes through here. */
+  override async execProtocolStream(
+    ...args: Parameters<PGlite['execProtocolStream']>
+  ): ReturnType<PGlite['execProtocolStream']> {
+    this.panicked.throwIfAborted();
+    try {
+      return await super.execProtocolStream(...args);
+    } catch (error) {
+      if (error instanceof Error && 'severity' in error && error.severity === 'PANIC') this.#panic.abort(error);
+      throw error;
+    }
+  }
+}
