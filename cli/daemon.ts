@@ -1,6 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import type { Logger } from 'pino';
-import { systemCode } from '../schema/errors.ts';
+import { describeError, systemCode } from '../schema/errors.ts';
 import { type RunningServer, startServer } from '../server/server.ts';
 import type { Store } from '../store/store.ts';
 import { keepUp } from '../store/upkeep.ts';
@@ -42,8 +42,15 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
     await mkdir(config.dataDir, { recursive: true, mode: 0o700 });
     const store = await openStore(config, log);
     stops.push(() => store.close());
+    store.broken?.addEventListener('abort', () => abandon(store.broken?.reason));
     const token = await ensureToken(config);
     const layout = new Layout(config.dataDir);
+    const upkeep = new AbortController();
+    const keepingUp = keepUp(store, config.leaseMs, upkeep.signal);
+    stops.push(() => {
+      upkeep.abort();
+      return keepingUp;
+    });
 
     const server = roles.server && (await listen(config, store, token, roles.server));
     if (server) {
@@ -51,22 +58,25 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
       await recordAddress(config, server.url);
     }
     if (roles.worker) {
-      const hubServer = !server && config.serverUrl ? { url: config.serverUrl, token } : null;
+      const onDelay = (err: Error): void => log.warn({ err }, 'a push waits for the server');
+      const hubServer = !server && config.serverUrl ? { url: config.serverUrl, token, onDelay } : null;
       stops.push(
         (await startWorker({ ...config, store, layout, hubServer, model: anthropicProvider(config.model) })).stop,
       );
     }
-    const upkeep = new AbortController();
-    const keepingUp = keepUp(store, config.leaseMs, upkeep.signal);
-    stops.push(() => {
-      upkeep.abort();
-      return keepingUp;
-    });
     return { url: server ? server.url : '', token, store, stop };
   } catch (error) {
     await stop();
     throw error;
   }
+}
+
+/** An orderly stop needs the database. Ending at once is a crash like any other, which the next start recovers from. */
+function abandon(cause: unknown): never {
+  process.stderr.write(
+    `muster: The embedded database crashed: ${describeError(cause)}. Nothing that was acknowledged is lost; start Muster again.\n`,
+  );
+  process.exit(1);
 }
 
 async function listen(config: Config, store: Store, token: string, where: Roles['server']): Promise<RunningServer> {

@@ -6,18 +6,34 @@ import { agentJob } from './agents/admission.ts';
 import { recoverFromWorkerLoss } from './agents/recovery.ts';
 import { fireTimers } from './agents/timers.ts';
 import { mergeJob, releaseMergeQueue } from './merges/lease.ts';
+import { isOutage } from './outage.ts';
 import type { Database, Store } from './store.ts';
 import type { TeamTx } from './team-tx.ts';
 import { addJobs, inTeam } from './transaction.ts';
-import { retireSilentWorkers } from './workers.ts';
+import { registeredWorkerIds, retireSilentWorkers } from './workers.ts';
 
-/** Repairs what crashes leave behind: leases of dead workers, missed timers and lost jobs. Any process may run it. */
-export async function sweep(store: Store): Promise<void> {
-  // The embedded worker lives as long as this process does, even through a laptop's sleep.
-  const deaths = store.mode === 'cluster' ? await retireSilentWorkers(store.db) : 0;
-  await reclaimLeases(store);
-  await fireDueTimers(store);
-  await restoreJobs(store, deaths > 0);
+/** The longest that a process waits between two attempts to reach the database. */
+const RECONNECT_MS = 1_000;
+
+/** A chore that repairs what crashes leave behind: leases of dead workers, missed timers and lost jobs. Any process may run it. */
+export function sweeper(store: Store, leaseMs: number): () => Promise<void> {
+  let known: string[] | null = null;
+  let graceEndsAt = 0;
+  return async () => {
+    try {
+      // The embedded worker lives as long as this process does, even through a laptop's sleep.
+      if (store.mode === 'cluster' && performance.now() >= graceEndsAt) await retireSilentWorkers(store.db);
+      const living = await registeredWorkerIds(store.db);
+      await reclaimLeases(store);
+      await fireDueTimers(store);
+      await restoreJobs(store, known?.some((id) => !living.includes(id)) ?? true);
+      known = living;
+    } catch (error) {
+      // While the database is away no worker can renew its lease, so their silence says nothing about them.
+      if (isOutage(error)) graceEndsAt = performance.now() + leaseMs + RECONNECT_MS;
+      throw error;
+    }
+  };
 }
 
 const namesDeadWorker = (db: Database, column: AnyPgColumn): SQL | undefined =>
@@ -48,7 +64,7 @@ async function fireDueTimers(store: Store): Promise<void> {
   for (const { teamId } of due) await repair(store, teamId, fireTimers);
 }
 
-/** A dead worker may have taken a job that it never began. That id stays in use for a while, so `anew` changes it. */
+/** A worker that left may have taken a job and never begun it. Its id stays in use for a while, so `anew` changes it. */
 async function restoreJobs(store: Store, anew: boolean): Promise<void> {
   const waitingAgents = await store.db
     .select({ id: agents.id, teamId: agents.teamId, job: agents.job, home: agents.home, pinned: agents.pinned })

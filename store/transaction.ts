@@ -1,12 +1,15 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { eq, sql } from 'drizzle-orm';
 import { MusterError } from '../schema/errors.ts';
 import { teams } from '../schema/tables/index.ts';
 import type { Job } from './job-queue.ts';
+import { isOutage } from './outage.ts';
 import type { Database, Store } from './store.ts';
 import { TeamTx } from './team-tx.ts';
 import { settle } from './teams/settle.ts';
 
 const HOME_HEAD_START_MS = 150;
+const PATIENCE = { forMs: 60_000, everyMs: 250 };
 
 /**
  * Every change to a team goes through here: lock its row, do the work, derive its status, commit, and only then
@@ -30,6 +33,28 @@ export async function inTeam<T>(
   for (const [topic, signal] of tx.signals) store.bus.publish(topic, signal);
   addJobs(store, tx.jobs);
   return value;
+}
+
+/**
+ * Outwaits a restart of the database, for a result that would be dear to lose: a paid reply, a command's output.
+ * It tries again only while `work` has not begun, since after that a lost connection leaves the outcome unknown.
+ */
+export async function inTeamPatiently<T>(
+  store: Store,
+  teamId: string,
+  work: (tx: TeamTx) => Promise<T> | T,
+): Promise<T> {
+  let hasBegun = false;
+  for (const deadline = Date.now() + PATIENCE.forMs; ; await sleep(PATIENCE.everyMs)) {
+    try {
+      return await inTeam(store, teamId, (tx) => {
+        hasBegun = true;
+        return work(tx);
+      });
+    } catch (error) {
+      if (hasBegun || !isOutage(error) || Date.now() > deadline) throw error;
+    }
+  }
 }
 
 async function lockTeam(db: Database, teamId: string): Promise<TeamTx> {

@@ -1,13 +1,13 @@
 import { forgetOldKeys } from './idempotency.ts';
 import { repeat } from './repeat.ts';
 import type { Store } from './store.ts';
-import { sweep } from './sweep.ts';
+import { sweeper } from './sweep.ts';
 
 /** The chores that every process does, until `signal` aborts. A dead worker is noticed within a fifth of a lease. */
 export async function keepUp(store: Store, leaseMs: number, signal: AbortSignal): Promise<void> {
   const everyMs = Math.min(leaseMs / 5, 1_000);
   await Promise.all([
-    repeat({ name: 'the sweep', everyMs, work: () => sweep(store) }, signal, store.log),
+    repeat({ name: 'the sweep', everyMs, work: sweeper(store, leaseMs) }, signal, store.log),
     repeat({ name: 'database upkeep', everyMs, work: () => store.maintain() }, signal, store.log),
     repeat({ name: 'forgetting old keys', everyMs: 3_600_000, work: () => forgetOldKeys(store.db) }, signal, store.log),
   ]);

@@ -29,8 +29,8 @@ export async function retireWorker(store: Store, id: string): Promise<void> {
 }
 
 /** Deleting the row is what ends a lease, so a late heartbeat and the sweep cannot both win. */
-export async function retireSilentWorkers(db: Database): Promise<number> {
-  return (await db.delete(workers).where(lt(workers.expiresAt, sql`clock_timestamp()`)).returning()).length;
+export async function retireSilentWorkers(db: Database): Promise<void> {
+  await db.delete(workers).where(lt(workers.expiresAt, sql`clock_timestamp()`));
 }
 
 export async function isWorkerRegistered(db: Database, id: string): Promise<boolean> {

@@ -67,7 +67,7 @@ export class AgentRunner {
   }
 
   async #hold(agent: AgentRow, team: TeamRow, stopped: AbortSignal): Promise<void> {
-    const { store, worktrees, draining, ended } = this.#life;
+    const { store, layout, worktrees, draining, ended } = this.#life;
     const key = worktreeKey(agent.id);
     const startedAt = Date.now();
     const mustGiveWay = (): boolean =>
@@ -82,12 +82,13 @@ export class AgentRunner {
       const wasTakenAway = err instanceof LeaseLost || stopped.aborted;
       if (!wasTakenAway && !draining.aborted)
         store.log.warn({ err, team: team.name, agent: agent.name }, 'a run broke off');
+      const fault = faultOf(err, layout);
       // Nothing is known of the worktree's state, so the next run builds a new one.
       await this.#life.background.stop(agent.id);
       await worktrees.discard(key);
       if (wasTakenAway) return;
       await underLease(store, leaseOf(agent), (tx, row) =>
-        draining.aborted ? enqueue(tx, row) : recordFault(tx, row, faultOf(err)),
+        draining.aborted ? enqueue(tx, row) : recordFault(tx, row, fault),
       );
     }
   }

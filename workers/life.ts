@@ -1,4 +1,5 @@
 import type { Store } from '../store/store.ts';
+import type { Layout } from '../workspace/layout.ts';
 import type { TeamAddress, TeamObjects } from '../workspace/team-objects.ts';
 import type { BackgroundCommands } from './files/background.ts';
 import type { WorktreeCache } from './files/worktree-cache.ts';
@@ -11,6 +12,7 @@ import type { ModelProvider } from './models/model.ts';
 export interface Life {
   id: string;
   store: Store;
+  layout: Layout;
   model: ModelProvider;
   worktrees: WorktreeCache;
   background: BackgroundCommands;

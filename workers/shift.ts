@@ -121,6 +121,7 @@ function newLife({ store, layout, model, hubServer }: WorkerConfig, draining: Ab
   return {
     id,
     store,
+    layout,
     model,
     draining,
     ended,

@@ -24,6 +24,8 @@ export interface TeamAddress {
 export interface HubServer {
   url: string;
   token: string;
+  /** Told once when a push has to wait, and why. */
+  onDelay(cause: HubUnreachable): void;
 }
 
 /** The hub is out of reach for now. Work that needs it waits, and is not given up. */
@@ -47,6 +49,10 @@ export function directObjects(layout: Layout, team: TeamAddress): TeamObjects {
 const PUSH_PATIENCE_MS = 120_000;
 const SERVER_AWAY =
   /unable to access|RPC failed|hung up|early EOF|unexpected disconnect|Connection (reset|refused)|error: 5\d\d|Authentication failed|could not read Username/i;
+/** The server answers but cannot write, as when its disk is full. It does not always pass on why. */
+const HUB_UNWRITABLE =
+  /No space left|quota exceeded|diskspace|unable to (create temporary|migrate|write)|couldn't write/i;
+const REF_LOCKED = /cannot lock ref/;
 
 export function mirroredObjects(layout: Layout, team: TeamAddress, server: HubServer): TeamObjects {
   const repo = new BareRepo(layout.mirror(team.hub));
@@ -63,6 +69,19 @@ export function mirroredObjects(layout: Layout, team: TeamAddress, server: HubSe
       ? new HubUnreachable(`The server at MUSTER_URL is out of reach. ${error.message}`)
       : error;
 
+  async function push(ref: string, commit: string, signal: AbortSignal): Promise<void> {
+    try {
+      await remote.run(['push', '--quiet', '--no-thin', url, `+${commit}:${ref}`], { signal });
+    } catch (error) {
+      if (!(error instanceof GitError)) throw error;
+      if (HUB_UNWRITABLE.test(error.message))
+        throw new HubUnreachable(`The server cannot write to its hub. Its disk may be full. ${error.message}`);
+      // A server that was killed can leave a ref locked for good. The ref only keeps the commit, so another will do.
+      if (REF_LOCKED.test(error.message) && !ref.endsWith(commit)) return push(`${ref}-${commit}`, commit, signal);
+      throw asOutage(error);
+    }
+  }
+
   return {
     repo,
     objectFormat: team.source.objectFormat,
@@ -77,12 +96,14 @@ export function mirroredObjects(layout: Layout, team: TeamAddress, server: HubSe
     // Giving up would throw away the result of a command that cannot be run again, so it outwaits a restart.
     async save(ref, commit, signal) {
       await repo.setRefs({ [teamRef(team.id, ref)]: commit });
-      for (const deadline = Date.now() + PUSH_PATIENCE_MS; ; await sleep(500, undefined, { signal })) {
-        const failure = await remote
-          .run(['push', '--quiet', '--no-thin', url, `+${commit}:${ref}`], { signal })
-          .then(() => null, asOutage);
-        if (failure === null) return;
-        if (!(failure instanceof HubUnreachable) || Date.now() > deadline) throw failure;
+      const deadline = Date.now() + PUSH_PATIENCE_MS;
+      for (let tries = 1; ; tries++, await sleep(500, undefined, { signal })) {
+        try {
+          return await push(ref, commit, signal);
+        } catch (error) {
+          if (!(error instanceof HubUnreachable) || Date.now() > deadline) throw error;
+          if (tries === 1) server.onDelay(error);
+        }
       }
     },
   };

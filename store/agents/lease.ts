@@ -4,8 +4,9 @@ import { type AgentRow, agents, type TeamRow } from '../../schema/tables/index.t
 import type { AgentJob } from '../job-queue.ts';
 import type { Database, Store } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
-import { inTeam } from '../transaction.ts';
+import { inTeam, inTeamPatiently } from '../transaction.ts';
 import { isWorkerRegistered } from '../workers.ts';
+import { agentJob } from './admission.ts';
 import { selectAgents } from './rows.ts';
 import { setStatus } from './transitions.ts';
 
@@ -34,7 +35,9 @@ export function acquireAgent(
 ): Promise<{ agent: AgentRow; team: TeamRow } | null> {
   return inTeam(store, job.teamId, async (tx) => {
     const [agent] = await selectAgents(tx, eq(agents.id, job.agentId));
-    if (!agent || agent.job === null || (agent.pinned && agent.home !== worker)) return null;
+    // A copy of an earlier job would let the agent jump the queue, or be taken from the worker that has its files.
+    if (!agent || agent.job === null || !job.id.startsWith(agentJob(agent).id)) return null;
+    if (agent.pinned && agent.home !== worker) return null;
     if (tx.team.paused) {
       tx.updateAgent(agent, { job: null });
       return null;
@@ -52,7 +55,7 @@ export function underLease<T>(
   lease: Lease,
   work: (tx: TeamTx, agent: AgentRow) => Promise<T> | T,
 ): Promise<T> {
-  return inTeam(store, lease.teamId, async (tx) => {
+  return inTeamPatiently(store, lease.teamId, async (tx) => {
     const [agent] = await selectAgents(tx, eq(agents.id, lease.agentId));
     if (!agent || agent.fence !== lease.fence) throw new LeaseLost();
     return work(tx, agent);

@@ -5,7 +5,7 @@ import type { Logger } from 'pino';
 import postgres from 'postgres';
 import { describeError } from '../../schema/errors.ts';
 import { redisBus } from '../bus.ts';
-import { JobQueue, type QueueBackend } from '../job-queue.ts';
+import { CONSUMER_OPTIONS, JobQueue, type QueueBackend } from '../job-queue.ts';
 import type { Store } from '../store.ts';
 import { migrate } from './migrate.ts';
 
@@ -105,9 +105,11 @@ function queueBackend(sender: Redis, listen: () => Redis, prefix: string, log: L
         onError,
       ),
     consumer(name, concurrency, run) {
-      const worker = new Worker(name, run, { connection: listen(), prefix, concurrency, runRetryDelay: 500 });
+      const connection = listen();
+      // A frozen worker can swallow the wake-up for a job, so the others look for themselves every `drainDelay` seconds.
+      const worker = new Worker(name, run, { ...CONSUMER_OPTIONS, connection, prefix, concurrency, drainDelay: 1 });
       worker.on('error', onError);
-      return { close: () => worker.close(true) };
+      return { close: () => worker.close(true).finally(() => connection.disconnect()) };
     },
   };
 }

@@ -2,7 +2,7 @@ import { describeError } from '../../schema/errors.ts';
 import { firstLine } from '../../schema/text.ts';
 import { COMMAND_LOST, commandsOn, finishCommand } from '../../store/agents/commands.ts';
 import type { Store } from '../../store/store.ts';
-import { inTeam } from '../../store/transaction.ts';
+import { inTeam, inTeamPatiently } from '../../store/transaction.ts';
 import { describeEnd } from '../../workspace/command.ts';
 import { maskSecrets, type OutputCapture } from '../../workspace/output.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
@@ -63,7 +63,7 @@ export class BackgroundCommands {
           `${name} (${firstLine(command, 200)}) ended. ${how}.\n${output.text()}`.trimEnd(),
           env,
         );
-        await inTeam(this.#store, teamId, (tx) => finishCommand(tx, agentId, name, report));
+        await inTeamPatiently(this.#store, teamId, (tx) => finishCommand(tx, agentId, name, report));
       })
       .catch((err: unknown) =>
         this.#store.log.warn({ err, teamId }, 'the end of a background command was not recorded'),

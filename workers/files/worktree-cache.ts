@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Snapshot } from '../../schema/files.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
@@ -7,6 +8,7 @@ import { readIncludedFiles } from '../../store/teams/rows.ts';
 import type { Layout } from '../../workspace/layout.ts';
 import type { TeamObjects } from '../../workspace/team-objects.ts';
 import { Worktree } from '../../workspace/worktree.ts';
+import { blameDisk } from '../faults.ts';
 
 interface Entry {
   worktree: Worktree;
@@ -31,11 +33,21 @@ export class WorktreeCache {
   /** The worktree, if there is one. It is in use until `release`. */
   take(key: string): Worktree | undefined {
     const entry = this.#entries.get(key);
-    if (entry) entry.idleSince = null;
-    return entry?.worktree;
+    this.assertIntact(key);
+    if (!entry || !existsSync(entry.worktree.root)) return undefined;
+    entry.idleSince = null;
+    return entry.worktree;
+  }
+
+  /** Fails if the files were deleted while they were in use, since nothing that ran there can then be believed. */
+  assertIntact(key: string): void {
+    const entry = this.#entries.get(key);
+    if (entry?.idleSince === null && !existsSync(entry.worktree.root))
+      throw new Error('The worktree was deleted while it was in use.');
   }
 
   async create(key: string, team: TeamRow, objects: TeamObjects, snapshot: Snapshot): Promise<Worktree> {
+    await this.discard(key);
     const dir = join(this.#dir, `${key}-${randomUUID().slice(0, 8)}`);
     try {
       const worktree = await Worktree.create(
@@ -48,8 +60,9 @@ export class WorktreeCache {
       this.#entries.set(key, { worktree, teamId: team.id, idleSince: null });
       return worktree;
     } catch (error) {
+      const cause = blameDisk(error, this.#layout);
       await this.#layout.remove(dir);
-      throw error;
+      throw cause;
     }
   }
 

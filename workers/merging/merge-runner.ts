@@ -1,6 +1,8 @@
+import { rootCause } from '../../schema/errors.ts';
 import { LIMITS } from '../../schema/limits.ts';
 import type { MergeRow, TeamRow } from '../../schema/tables/index.ts';
 import { LeaseLost, rethrowDeletedAsLost } from '../../store/agents/lease.ts';
+import type { Fault } from '../../store/agents/recovery.ts';
 import {
   beginNextMerge,
   type MergeOutcome,
@@ -42,7 +44,7 @@ export class MergeRunner {
   }
 
   async #drain(lease: MergeLease): Promise<void> {
-    const { store, worktrees } = this.#life;
+    const { store, layout, worktrees } = this.#life;
     for (;;) {
       const next = await underMergeLease(store, lease, beginNextMerge);
       if (!next) return;
@@ -52,10 +54,12 @@ export class MergeRunner {
         worktrees.release(scratchKey(team.id));
         await underMergeLease(store, lease, (tx) => recordMergeOutcome(tx, merge.id, team, outcome));
       } catch (error) {
+        const fault = faultOf(error, layout);
         await worktrees.discard(scratchKey(team.id));
-        if (error instanceof Withdrawn) continue;
+        if (rootCause(error) instanceof Withdrawn) continue;
         if (error instanceof LeaseLost) return;
-        return this.#giveUp(lease, merge, error);
+        if (!this.#life.draining.aborted) store.log.warn({ err: error, team: team.name }, 'a merge broke off');
+        return this.#giveUp(lease, merge, fault);
       }
     }
   }
@@ -69,19 +73,19 @@ export class MergeRunner {
     }
     const life = this.#life;
     const stopper = new AbortController();
-    this.#hearings.set(merge.id, stopper);
     const signal = AbortSignal.any([stopper.signal, life.draining]);
     signal.throwIfAborted();
-    return judge({ life, team, objects: life.objectsOf(team), signal }, merge).finally(() =>
+    this.#hearings.set(merge.id, stopper);
+    const outcome = await judge({ life, team, objects: life.objectsOf(team), signal }, merge).finally(() =>
       this.#hearings.delete(merge.id),
     );
+    life.worktrees.assertIntact(scratchKey(team.id));
+    return outcome;
   }
 
   /** Leaves the merge in the queue. The sweep brings it up again, here or elsewhere. */
-  #giveUp(lease: MergeLease, merge: MergeRow, err: unknown): Promise<void> {
+  #giveUp(lease: MergeLease, merge: MergeRow, { message, passing }: Fault): Promise<void> {
     const { store, draining } = this.#life;
-    const { message, passing } = faultOf(err);
-    if (!draining.aborted) store.log.warn({ err, teamId: lease.teamId }, 'a merge broke off');
     return underMergeLease(store, lease, async (tx) => {
       await postponeMerge(tx, merge.id, {
         reason: draining.aborted ? null : message,
