@@ -15,6 +15,11 @@ export class Layout {
     return join(this.root, 'hubs');
   }
 
+  /** Where an import builds hubs. It is among them, so that moving one into place never crosses a file system. */
+  get incoming(): string {
+    return join(this.hubs, 'incoming');
+  }
+
   get mirrors(): string {
     return join(this.root, 'mirrors');
   }

@@ -1,19 +1,49 @@
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { TeamRow } from '../../schema/tables/index.ts';
+import type { Store } from '../../store/store.ts';
+import { isHubQuiet, objectIdsInUse, teamIdsInHub } from '../../store/teams/hub-use.ts';
 import { isHubInUse } from '../../store/teams/rows.ts';
 import { BareRepo } from '../../workspace/bare-repo.ts';
 import type { Layout } from '../../workspace/layout.ts';
+import {
+  ABANDONED_MS,
+  deletedTeams,
+  dropTeam,
+  forEachRepo,
+  isOlderThan,
+  listFolder,
+  longDeletedTeams,
+  packLooseObjects,
+  pruneObjects,
+  QUIET_MS,
+  removeRepo,
+  teamsWithRefs,
+} from '../../workspace/repo-upkeep.ts';
 import type { Services } from '../services.ts';
 
 type HubUser = Pick<TeamRow, 'id' | 'hub'>;
+type Storage = Pick<Services, 'layout' | 'store'>;
 
 export const hubOf = (layout: Layout, { hub }: Pick<TeamRow, 'hub'>): BareRepo => new BareRepo(layout.hub(hub));
 
+/** Postgres survives a power loss, so in a cluster the commits that it names must too. */
+export const hubSettings = (mode: Store['mode']): Record<string, string> =>
+  mode === 'cluster' ? { 'core.fsync': 'committed' } : {};
+
+const claimPath = (layout: Layout, { id, hub }: HubUser): string => join(layout.hubs, `${hub}.claim-${id}`);
+
+async function claimants(layout: Layout, hub: string): Promise<string[]> {
+  const prefix = `${hub}.claim-`;
+  return (await listFolder(layout.hubs))
+    .filter((name) => name.startsWith(prefix))
+    .map((name) => name.slice(prefix.length));
+}
+
 /** A team that is being made has no row yet. A file beside the hub keeps every server from removing it meanwhile. */
 export async function whileClaimingHub<T>(layout: Layout, { id, hub }: HubUser, work: () => Promise<T>): Promise<T> {
-  const claim = join(layout.hubs, `${hub}.claim-${id}`);
+  const claim = claimPath(layout, { id, hub });
   await mkdir(layout.hubs, { recursive: true, mode: 0o700 });
   await writeFile(claim, '');
   try {
@@ -23,14 +53,61 @@ export async function whileClaimingHub<T>(layout: Layout, { id, hub }: HubUser, 
   }
 }
 
-/** Frees what a team that no longer exists had in its hub, and the hub itself when no team is left in it. */
-export async function releaseHub({ layout, store }: Services, team: HubUser): Promise<void> {
-  const hub = hubOf(layout, team);
+/** Frees the refs of a team that no longer exists, and the hub itself when no team is left in it. */
+export async function releaseHub(storage: Storage, team: HubUser): Promise<void> {
+  const hub = hubOf(storage.layout, team);
   if (!existsSync(hub.dir)) return;
-  await hub.deleteTeamRefs(team.id);
-  const isClaimed = (await readdir(layout.hubs)).some((name) => name.startsWith(`${team.hub}.claim-`));
-  if (isClaimed || (await isHubInUse(store.db, team.hub)) || !existsSync(hub.dir)) return;
-  const doomed = `${hub.dir}.${team.id}.old`;
-  await rename(hub.dir, doomed);
-  await layout.remove(doomed);
+  await dropTeam(hub, team.id);
+  await removeIfUnused(storage, team.hub);
+}
+
+/**
+ * Refs of a team that this database does not know, and was not seen to delete, keep the hub: the data directory
+ * may have been started on the wrong database.
+ */
+async function removeIfUnused({ layout, store }: Storage, key: string): Promise<void> {
+  const hub = hubOf(layout, { hub: key });
+  const owners = await teamsWithRefs(hub).catch((error: unknown) => (existsSync(hub.dir) ? Promise.reject(error) : []));
+  const deleted = await deletedTeams(hub);
+  if (owners.some((id) => !deleted.includes(id))) return;
+  // A claim ends only after its team has a row, hence the order.
+  if ((await claimants(layout, key)).length > 0 || (await isHubInUse(store.db, key))) return;
+  await removeRepo(layout, hub);
+}
+
+/** One pass over the hubs. Any number of servers may make it. */
+export function tidyHubs(storage: Storage, signal: AbortSignal): Promise<void> {
+  return forEachRepo(storage.layout, storage.layout.hubs, (key) => tidyHub(storage, key, signal));
+}
+
+async function tidyHub(storage: Storage, key: string, signal: AbortSignal): Promise<void> {
+  const { layout, store } = storage;
+  const hub = hubOf(layout, { hub: key });
+  await dropAbandonedClaims(storage, key);
+  const noted = await deletedTeams(hub);
+  const living = await teamIdsInHub(store.db, key);
+  const deleted = noted.filter((id) => !living.includes(id));
+  if (deleted.length === 0) return packLooseObjects(hub, signal);
+
+  // A worker may have pushed one last checkpoint after the deletion.
+  const owners = await teamsWithRefs(hub);
+  for (const id of deleted.filter((id) => owners.includes(id))) await hub.deleteTeamRefs(id);
+  await removeIfUnused(storage, key);
+  if (!existsSync(hub.dir)) return;
+
+  const hasStrangers = owners.some((id) => !living.includes(id) && !deleted.includes(id));
+  const isBusy = (await claimants(layout, key)).length > 0 || !(await isHubQuiet(store.db, key, QUIET_MS));
+  const due = await longDeletedTeams(hub);
+  if (hasStrangers || isBusy || due.length === 0) return packLooseObjects(hub, signal);
+  await pruneObjects(hub, due, await objectIdsInUse(store.db, key), signal);
+}
+
+/** A server that died while it made a team has left its claim, and perhaps refs. */
+async function dropAbandonedClaims({ layout, store }: Storage, hub: string): Promise<void> {
+  for (const id of await claimants(layout, hub)) {
+    const claim = claimPath(layout, { id, hub });
+    if (!(await isOlderThan(claim, ABANDONED_MS))) continue;
+    if (!(await teamIdsInHub(store.db, hub)).includes(id)) await dropTeam(hubOf(layout, { hub }), id);
+    await rm(claim, { force: true });
+  }
 }

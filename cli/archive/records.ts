@@ -1,0 +1,24 @@
+import type { Records } from '../../store/archive/connect.ts';
+import { DirectoryLocked } from '../../store/connect/directory-lock.ts';
+import { assertGitVersion } from '../../workspace/git.ts';
+import type { Config } from '../config.ts';
+import { createLogger } from '../logger.ts';
+
+/** Opens the database itself, and not through a daemon, for as long as `work` takes. */
+export async function withRecords<T>(config: Config, work: (records: Records) => Promise<T>): Promise<T> {
+  await assertGitVersion();
+  const records = await open(config).catch((error: unknown) => {
+    if (!(error instanceof DirectoryLocked)) throw error;
+    throw new Error(`A Muster daemon holds ${config.dataDir}. Stop it first; its teams go on when it starts again.`);
+  });
+  try {
+    return await work(records);
+  } finally {
+    await records.close();
+  }
+}
+
+async function open({ cluster, dataDir, logLevel }: Config): Promise<Records> {
+  if (cluster) return (await import('../../store/archive/connect.ts')).openClusterRecords(cluster.databaseUrl);
+  return (await import('../../store/connect/embedded.ts')).openEmbedded(dataDir, createLogger(logLevel ?? 'error'));
+}

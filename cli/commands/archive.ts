@@ -1,0 +1,45 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { Command } from 'commander';
+import type { Contents } from '../archive/export.ts';
+import { type Config, readConfig } from '../config.ts';
+import { interruption } from '../signals.ts';
+import { UsageError } from '../usage-error.ts';
+
+export function addArchiveCommands(program: Command): void {
+  program
+    .command('export')
+    .description('write every team, with its conversations and files, to one archive')
+    .argument('<file>')
+    .option('--force', 'replace the file if it exists')
+    .option('--json', 'print JSON')
+    .action(async (file: string, { force, json }: { force?: boolean; json?: boolean }) => {
+      const [config, path] = [localConfig(), resolve(file)];
+      if (existsSync(path) && !force) throw new Error(`${path} exists. Choose another name, or pass --force.`);
+      const { exportAll } = await import('../archive/export.ts');
+      const contents = await exportAll(config, path, interruption());
+      console.log(json ? JSON.stringify({ file: path, ...contents }) : `Exported ${count(contents)} to ${path}.`);
+    });
+  program
+    .command('import')
+    .description('fill an empty data directory or cluster from an archive')
+    .argument('<file>')
+    .option('--json', 'print JSON')
+    .action(async (file: string, { json }: { json?: boolean }) => {
+      const [config, path] = [localConfig(), resolve(file)];
+      const { importAll } = await import('../archive/import.ts');
+      const contents = await importAll(config, path, interruption());
+      const sentence = `Imported ${count(contents)}. Unfinished work goes on when Muster starts.`;
+      console.log(json ? JSON.stringify({ file: path, ...contents }) : sentence);
+    });
+}
+
+/** With only MUSTER_URL set, every other command means that daemon, and these two would quietly mean another. */
+function localConfig(): Config {
+  const config = readConfig(process.env);
+  if (!config.serverUrl || config.cluster) return config;
+  throw new UsageError("This command reads the data itself. Run it on the daemon's machine, without MUSTER_URL.");
+}
+
+const count = ({ teams, hubs }: Contents): string =>
+  `${teams} team${teams === 1 ? '' : 's'} and ${hubs} hub${hubs === 1 ? '' : 's'}`;
