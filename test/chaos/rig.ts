@@ -1,0 +1,126 @@
+// The system under test: a private copy of the build, its processes, and for a cluster its own Postgres and Redis.
+import { randomUUID } from 'node:crypto';
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { Child, Deployment, TOKEN } from '../support/deployment.ts';
+import { ScriptedModel } from '../support/model.ts';
+import { freePort, MISSING_PROGRAMS, startServices } from '../support/services.ts';
+import { until } from './waiting.ts';
+
+const ROOT = resolve(import.meta.dirname, '../..');
+const WORKERS = 3;
+const SETTINGS = {
+  MUSTER_LEASE_MS: '1500',
+  MUSTER_WORKTREE_IDLE_MS: '2000',
+  // Commands keep a ledger outside their worktree.
+  MUSTER_SANDBOX: 'off',
+};
+
+const FENCING_CHECKS = {
+  'store/agents/lease.js': /agent\.fence !== lease\.fence/g,
+  'store/merges/landing.js': /tx\.team\.mergeFence !== lease\.fence/g,
+};
+
+export class Rig extends Deployment {
+  /** Each has a `name`, and `healing` while a fault has it. Muster's own also have `child`, `dataDir` and `start`. */
+  parts = { daemon: [], server: [], worker: [], postgres: [], redis: [] };
+  /** Gives the model's reply to a request. The workload sets it. */
+  answer = null;
+  #build = join(this.dir, 'build');
+  #services = null;
+
+  async setUp({ mode, withoutFencing }) {
+    if (mode === 'cluster' && MISSING_PROGRAMS.length > 0)
+      throw new Error(`Cluster mode needs ${MISSING_PROGRAMS.join(', ')}. Install them, or pass --mode embedded.`);
+    if (mode === 'embedded' && withoutFencing)
+      throw new Error('--without-fencing needs cluster mode: one process alone has no rival to be fenced off from.');
+    this.#copyBuild(withoutFencing);
+    this.#services = mode === 'cluster' ? await startServices() : null;
+    await this.prepare({ cluster: this.#services, env: { ...SETTINGS, MUSTER_PORT: String(await freePort()) } });
+    if (!this.#services) return this.#add('daemon', this.dataDir, (env) => this.serve({ env }));
+
+    for (const name of ['postgres', 'redis']) this.parts[name].push({ name, service: this.#services[name] });
+    await this.#add('server', this.dataDir, (env) => this.serve({ args: ['--no-worker'], env }));
+    const dirs = Array.from({ length: WORKERS }, () => this.path('worker'));
+    await Promise.all(dirs.map((dir) => this.#add('worker', dir, (env) => this.startWorker(env))));
+  }
+
+  #copyBuild(withoutFencing) {
+    for (const name of ['bin', 'dist', 'package.json'])
+      cpSync(join(ROOT, name), join(this.#build, name), { recursive: true });
+    symlinkSync(join(ROOT, 'node_modules'), join(this.#build, 'node_modules'));
+    for (const [name, check] of Object.entries(withoutFencing ? FENCING_CHECKS : {})) {
+      const path = join(this.#build, 'dist', name);
+      const code = readFileSync(path, 'utf8');
+      if (!code.match(check)) throw new Error(`${name} has no ${check} to remove.`);
+      writeFileSync(path, code.replace(check, 'false'));
+    }
+  }
+
+  cli(args, { env } = {}) {
+    const bin = join(this.#build, 'bin/muster.js');
+    const child = new Child(process.execPath, [bin, ...args], { cwd: this.dir, env: { ...this.env, ...env } });
+    this.children.push(child);
+    return child;
+  }
+
+  async #add(role, dataDir, launch) {
+    const part = { name: `${role} ${this.parts[role].length + 1}`, dataDir, awaited: new Set() };
+    this.parts[role].push(part);
+    const env = { MUSTER_DATA_DIR: dataDir, ANTHROPIC_BASE_URL: await this.#startModel(part) };
+    // A process refuses to start while the database is away, and a supervisor would start it again.
+    const attempt = () =>
+      launch(env).catch((error) =>
+        /Could not open the database|ECONN|CONNECTION_|database system/.test(error.message)
+          ? null
+          : Promise.reject(error),
+      );
+    part.start = async () => {
+      part.child = await until(`${part.name} to start`, attempt);
+    };
+    return part.start();
+  }
+
+  /** Each process has an endpoint of its own, so that `awaited` can hold the requests that it has open. */
+  async #startModel(part) {
+    const model = await Object.assign(new ScriptedModel(), { faults: this.model.faults }).start();
+    const reply = (request) => {
+      model.requests.length = 0;
+      part.awaited.add(request);
+      return this.answer(request).finally(() => part.awaited.delete(request));
+    };
+    model.script('*', { '*': reply });
+    this.onClose(() => model.close());
+    return model.url;
+  }
+
+  get processes() {
+    return [...this.parts.worker, ...this.parts.server, ...this.parts.daemon];
+  }
+
+  /** Asks as a careful client would: again and again through an outage, with a key that makes a repeat harmless. */
+  async ok(method, path, body) {
+    const headers = { 'idempotency-key': randomUUID() };
+    let last = null;
+    const attempt = async () => {
+      last = await this.request(method, path, body, headers).catch((error) => ({ status: 599, body: error.message }));
+      return last.status < 500;
+    };
+    await until(() => `${method} ${path}: ${last.status} ${JSON.stringify(last.body)}`, attempt);
+    if (last.status >= 300) throw new Error(`${method} ${path} answered ${last.status}: ${JSON.stringify(last.body)}`);
+    return last.body;
+  }
+
+  /** The workers that hold a lease, or null while the server cannot say. */
+  async registeredWorkers() {
+    const headers = { authorization: `Bearer ${TOKEN}` };
+    const response = await fetch(`${this.url}/v1/workers`, { headers, signal: AbortSignal.timeout(5_000) })
+      .then((answer) => answer.json())
+      .catch(() => null);
+    return response?.data ?? null;
+  }
+
+  async close() {
+    await super.close().finally(() => this.#services?.close());
+  }
+}

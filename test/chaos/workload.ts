@@ -1,0 +1,115 @@
+// The work that the faults strike: small teams, one after another, that use every kind of tool call.
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { bash, mail, setTask, spawn, write } from '../support/model.ts';
+import { draw } from './schedule.ts';
+import { until } from './waiting.ts';
+
+export const TASK_AGENTS = ['task-1', 'task-2', 'task-3'];
+export const SUBAGENT = 'general-purpose-1';
+export const SENDERS = ['user', ...TASK_AGENTS];
+export const lettersOf = (sender) => [1, 2, 3].map((number) => `letter:${sender}:${number}`);
+export const ledgerOf = (rig) => join(rig.dir, 'ledger');
+
+/** Each agent's replies. A file holds its own name, and each command leaves a process behind for Muster to end. */
+export function scriptsOf(rig, team) {
+  const file = (name) => write(name, `${name}\n`);
+  const command = (agent) =>
+    bash(
+      [
+        `echo ${team}/${agent} >> '${ledgerOf(rig)}'`,
+        `(exec -a '${rig.dir}/stray' bash -c 'sleep 900; true' >/dev/null 2>&1 &)`,
+        `echo ${agent}.out > ${agent}.out`,
+        'sleep 0.2',
+      ].join('\n'),
+    );
+  const worker = (agent, index) => {
+    const [first, second, third] = lettersOf(agent).map((letter) => mail('listener', letter));
+    return [
+      [file(`${agent}.txt`), first, second],
+      [command(agent)],
+      [third, ...(index === 0 ? [spawn()] : [])],
+      [setTask(index + 1, 'completed')],
+      'Done.',
+    ];
+  };
+  return {
+    ...Object.fromEntries(TASK_AGENTS.map((agent, index) => [agent, worker(agent, index)])),
+    [SUBAGENT]: [[file('subagent.txt')], 'Done.'],
+    listener: ['Noted.'],
+  };
+}
+
+export class Workload {
+  teams = [];
+  /** How many lethal faults there have been. The run counts them. */
+  blows = 0;
+  #rig;
+  #seed;
+  #repo;
+  #isOpen = true;
+  #lanes = [];
+  #made = 1;
+  #latest = new Map();
+  /** For each agent in mid-script, the count of blows when it began its latest step. */
+  #underWay = new Map();
+
+  constructor(rig, seed) {
+    this.#rig = rig;
+    this.#seed = seed;
+    this.#repo = rig.repo();
+    rig.answer = (request) => this.#answer(request);
+  }
+
+  /** Keeps `count` teams at work until `finish`. `onTrouble` hears of a lane that could not go on. */
+  start(count, onTrouble) {
+    const lane = async () => {
+      while (this.#isOpen) await this.#runTeam(`team-${this.#made++}`);
+    };
+    this.#lanes = Array.from({ length: count }, () => lane().catch(onTrouble));
+  }
+
+  async finish() {
+    this.#isOpen = false;
+    await Promise.all(this.#lanes);
+  }
+
+  /** The agents that have taken no step during the last `blows` lethal faults. */
+  starved(blows) {
+    return [...this.#underWay].filter(([, last]) => this.blows - last >= blows).map(([name]) => name);
+  }
+
+  async #runTeam(name) {
+    const team = await this.#rig.team({
+      name,
+      repo: this.#repo,
+      verify: 'sleep 0.1 && test -f README.md',
+    });
+    this.teams.push(team);
+    await team.post('/agents', { name: 'listener', prompt: 'Listen.' });
+    for (const [index, content] of lettersOf('user').entries()) {
+      const blockedBy = index === 2 ? ['2'] : [];
+      await team.post('/tasks', { subject: `Task ${index + 1}`, agentType: 'general-purpose', blockedBy });
+      await team.post('/messages', { to: 'listener', content });
+    }
+    await until(`${name} to come to rest`, async () => (await team.get('?wait=5')).status !== 'running', 300_000);
+    for (const agent of Object.keys(scriptsOf(this.#rig, name))) {
+      this.#underWay.delete(`${name}/${agent}`);
+      this.#latest.delete(`${name}/${agent}`);
+    }
+  }
+
+  /** A model takes a while, which is when most faults find an agent. */
+  async #answer(request) {
+    const { team, agent, step } = request;
+    const key = `${team}/${agent}`;
+    const replies = scriptsOf(this.#rig, team)[agent];
+    const previous = this.#latest.get(key);
+    if (previous) previous.isOvertaken = true;
+    this.#latest.set(key, request);
+    if (step >= replies.length - 1) this.#underWay.delete(key);
+    else if (step !== previous?.step) this.#underWay.set(key, this.blows);
+    await sleep(50 + draw(this.#seed, `${key} ${step}`) * 350);
+    return replies[Math.min(step, replies.length - 1)];
+  }
+}
