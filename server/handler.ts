@@ -40,6 +40,13 @@ export async function changeTeam<Changed, T>(
   );
 }
 
+/** By id, since another team may have taken the name of a deleted one. */
+async function readAgain({ store }: Services, { id, name }: TeamRow): Promise<TeamRow> {
+  const team = await findTeamById(store.db, id);
+  if (!team) throw new MusterError('team_not_found', `Team ${name} has been deleted.`);
+  return team;
+}
+
 /** Reads again after each of the team's events, until the value rests or `seconds` have passed. */
 export async function waitUntil<T>(
   call: TeamCall,
@@ -47,22 +54,23 @@ export async function waitUntil<T>(
   read: (team: TeamRow) => Promise<{ value: T; rests: boolean }> | { value: T; rests: boolean },
 ): Promise<T> {
   let team = await teamOf(call);
-  let { value, rests } = await read(team);
-  if (rests || seconds === 0) return value;
-
   const over = new AbortController();
   const timer = setTimeout(() => over.abort(), seconds * 1_000);
-  const signal = AbortSignal.any([over.signal, call.request.signal, call.closing]);
-  const feed = call.feeds.follow(team, signal);
   try {
+    let { value, rests } = await read(team);
+    if (rests || seconds === 0) return value;
+    const signal = AbortSignal.any([over.signal, call.request.signal, call.closing]);
+    const feed = call.feeds.follow(team, signal);
     while (!rests && !signal.aborted) {
       await feed.beyond(team.lastSeq, signal);
-      const current = await findTeamById(call.store.db, team.id);
-      if (!current) throw new MusterError('team_not_found', `Team ${team.name} has been deleted.`);
-      team = current;
+      team = await readAgain(call, team);
       ({ value, rests } = await read(team));
     }
     return value;
+  } catch (error) {
+    // A team that is deleted between two reads takes its members and tasks along, but it is the cause to name.
+    await readAgain(call, team);
+    throw error;
   } finally {
     clearTimeout(timer);
     over.abort();
