@@ -1,7 +1,7 @@
 import { describeError } from '../schema/errors.ts';
 import type { GitIdentity } from '../schema/files.ts';
 import { withoutCredentials } from '../schema/text.ts';
-import { type Environment, type ProgramOptions, type ProgramResult, runProgram, useLauncher } from './program.ts';
+import { type Environment, type ProgramOptions, type ProgramResult, type RunProgram, runProgram, useLauncher } from './program.ts';
 
 export class GitError extends Error {
   override readonly name = 'GitError';
@@ -28,14 +28,16 @@ type GitOptions = Partial<ProgramOptions>;
 export class Git {
   readonly env: Environment;
   readonly #cwd: string;
+  readonly #run: RunProgram;
 
-  constructor(env: Environment, cwd = '/') {
+  constructor(env: Environment, cwd = '/', run = runProgram) {
     this.env = env;
     this.#cwd = cwd;
+    this.#run = run;
   }
 
   /** Sees none of the user's or the system's configuration. */
-  static isolated(env: Environment, cwd?: string): Git {
+  static isolated(env: Environment, cwd?: string, run?: RunProgram): Git {
     const blind = {
       PATH: process.env.PATH,
       LC_ALL: 'C',
@@ -43,12 +45,12 @@ export class Git {
       GIT_CONFIG_GLOBAL: '/dev/null',
       GIT_TERMINAL_PROMPT: '0',
     };
-    return new Git({ ...blind, ...identityEnv(MUSTER_IDENTITY), ...env }, cwd);
+    return new Git({ ...blind, ...identityEnv(MUSTER_IDENTITY), ...env }, cwd, run);
   }
 
   /** For commands whose exit code is an answer. */
   attempt(args: string[], options: GitOptions = {}): Promise<ProgramResult> {
-    return runProgram('git', [...QUIET_GIT, ...args], {
+    return this.#run('git', [...QUIET_GIT, ...args], {
       cwd: this.#cwd,
       ...options,
       env: { ...this.env, ...options.env },

@@ -99,9 +99,12 @@ export class Sandbox {
   /** Runs Muster's own helpers, such as git and ripgrep, with no network and only `view` to see. */
   runner(view: View): RunProgram {
     const { bwrap, prefix } = this.#programs;
-    return (program, args, { cwd = '/', ...options }) => {
+    return async (program, args, { cwd = '/', ...options }) => {
       const [first = bwrap, ...rest] = [...prefix, bwrap, ...this.#options(view, cwd), '--', program, ...args];
-      return runProgram(first, rest, { ...options, cwd: '/' });
+      const result = await runProgram(first, rest, { ...options, cwd: '/' });
+      // Its exit code would pass for the program's own "no".
+      if (result.exitCode === 1 && result.stderr.startsWith('bwrap: ')) throw new Error(result.stderr.trim());
+      return result;
     };
   }
 

@@ -1,0 +1,24 @@
+import { homedir } from 'node:os';
+import type { Logger } from 'pino';
+import type { Environment } from '../workspace/program.ts';
+import { NoSandbox, Sandbox } from '../workspace/sandbox/sandbox.ts';
+
+export interface SandboxConfig {
+  sandboxMode: 'auto' | 'required' | 'off';
+  dataDir: string;
+  env: Environment;
+}
+
+/** The sandbox that a worker is to use, if any. The data directory must exist. */
+export async function chooseSandbox({ sandboxMode, dataDir, env }: SandboxConfig, log: Logger): Promise<Sandbox | null> {
+  if (sandboxMode === 'off') return null;
+  try {
+    return await Sandbox.detect({ searchPath: env.PATH ?? '', home: env.HOME || homedir(), dataDir });
+  } catch (error) {
+    if (!(error instanceof NoSandbox)) throw error;
+    if (sandboxMode === 'required')
+      throw new Error(`MUSTER_SANDBOX is required, and there is no sandbox. ${error.message}`);
+    log.warn(`There is no sandbox, so nothing confines a command once it is approved. ${error.message}`);
+    return null;
+  }
+}
