@@ -10,7 +10,10 @@ export interface SandboxConfig {
 }
 
 /** The sandbox that a worker is to use, if any. The data directory must exist. */
-export async function chooseSandbox({ sandboxMode, dataDir, env }: SandboxConfig, log: Logger): Promise<Sandbox | null> {
+export async function chooseSandbox(
+  { sandboxMode, dataDir, env }: SandboxConfig,
+  log: Logger,
+): Promise<Sandbox | null> {
   if (sandboxMode === 'off') return null;
   try {
     return await Sandbox.detect({ searchPath: env.PATH ?? '', home: env.HOME || homedir(), dataDir });

@@ -77,6 +77,7 @@ export function runCommand(command: string, options: CommandOptions): Promise<Co
       clearTimeout(graceTimer);
       signal.removeEventListener('abort', onAbort);
       stopCounting();
+      if (!hasExited) signalGroup(group, 'SIGKILL');
       signalGroup(child.pid, 'SIGKILL');
       child.removeAllListeners('exit');
       for (const stream of child.stdio ?? []) stream?.destroy();

@@ -1,7 +1,14 @@
 import { describeError } from '../schema/errors.ts';
 import type { GitIdentity } from '../schema/files.ts';
 import { withoutCredentials } from '../schema/text.ts';
-import { type Environment, type ProgramOptions, type ProgramResult, type RunProgram, runProgram, useLauncher } from './program.ts';
+import {
+  type Environment,
+  type ProgramOptions,
+  type ProgramResult,
+  type RunProgram,
+  runProgram,
+  useLauncher,
+} from './program.ts';
 
 export class GitError extends Error {
   override readonly name = 'GitError';

@@ -33,6 +33,8 @@ function schedule(): void {
   if (timer !== null || watches.size === 0) return;
   timer = setTimeout(async () => {
     await inspect().catch((error: unknown) => {
+      // A passing shortage of descriptors is no reason to end every command; the next count makes up for this one.
+      if (['EMFILE', 'ENFILE'].includes(systemCode(error) ?? '')) return;
       for (const { onError } of watches) onError(error);
     });
     timer = null;

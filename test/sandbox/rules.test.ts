@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { AllowedHost, parseHostRule } from '../../schema/allowed-host.ts';
 import { withFileBeneath } from '../../workspace/beneath.ts';
 import { doorsFor, ruleFor } from '../../workspace/sandbox/routes.ts';
+import { findToolchains } from '../../workspace/sandbox/toolchains.ts';
 import { writeFiles } from '../support/git.ts';
 
 test('an allowed host is a name, a wildcard or an address, with or without a port', () => {
@@ -33,9 +34,22 @@ test('a name without a port gets doors for the web, and what cannot have a door 
   expect(doors.map(({ host, port }) => `${host}:${port}`)).toEqual(['a.test:80', 'a.test:443']);
 });
 
-test('a file beneath a folder is never opened through a link', async () => {
-  const dir = fs.mkdtempSync(join(tmpdir(), 'muster-test-'));
+function scratch() {
+  const dir = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'muster-test-')));
   onTestFinished(() => fs.rmSync(dir, { recursive: true }));
+  return dir;
+}
+
+test('a toolchain is shown when the home lies in a system folder, but never from the data directory', () => {
+  const usr = scratch();
+  writeFiles(usr, { 'bin/a': '', 'me/node/bin/a': '', 'me/node/lib/a': '', 'me/node/etc/a': '', 'me/data/bin/a': '' });
+  const searchPath = `.:${usr}/bin:${usr}/me/node/bin:${usr}/me/data/bin`;
+  const { paths } = findToolchains({ searchPath, home: `${usr}/me`, dataDir: `${usr}/me/data`, system: [usr] });
+  expect(paths).toEqual([`${usr}/me/node/bin`, `${usr}/me/node/lib`]);
+});
+
+test('a file beneath a folder is never opened through a link', async () => {
+  const dir = scratch();
   const root = join(dir, 'root');
   writeFiles(dir, { 'root/kept': '', 'outside/file': 'untouched' });
   fs.symlinkSync('../outside', join(root, 'folder'));

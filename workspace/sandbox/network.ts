@@ -92,7 +92,6 @@ export class PrivateNetwork {
     const variables = { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: unproxiedHosts(rules).join(',') };
     for (const [name, value] of Object.entries(variables))
       Object.assign(this.env, { [name]: value, [name.toLowerCase()]: value });
-    this.env.NODE_USE_ENV_PROXY = '1';
   }
 
   #serve(server: Server, handle: (socket: Socket) => void): void {

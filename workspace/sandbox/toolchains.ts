@@ -60,7 +60,10 @@ export function findToolchains({ searchPath, home, dataDir, system }: Surroundin
     '/tmp',
     ...['.local/share', '.config', '.ssh'].map((name) => join(home, name)),
   ].map((path) => realPathOf(path) ?? path);
-  const [realHome, realDataDir = dataDir] = neverWhole;
+  const [realHome = home, realDataDir = dataDir] = neverWhole;
+  // A home under /usr is hidden like any other, so the toolchains in it do not come with the system.
+  const isSystem = (path: string): boolean =>
+    system.some((folder) => isWithin(folder, path) && !(isWithin(folder, realHome) && isWithin(realHome, path)));
   const found = new Set<string>();
   const visited = new Set<string>();
   const env: Toolchains['env'] = {};
@@ -72,7 +75,7 @@ export function findToolchains({ searchPath, home, dataDir, system }: Surroundin
   }
 
   function showAround(folder: string): void {
-    if (visited.has(folder) || system.some((shown) => isWithin(shown, folder))) return;
+    if (visited.has(folder) || isSystem(folder)) return;
     visited.add(folder);
     show(folder);
     const prefix = dirname(folder);
@@ -105,7 +108,7 @@ export function findToolchains({ searchPath, home, dataDir, system }: Surroundin
     }
   }
 
-  const shown = [...system, ...found];
+  const shown = [...found];
   const isCovered = (path: string): boolean => shown.some((other) => other !== path && isWithin(other, path));
-  return { paths: [...found].filter((path) => !system.includes(path) && !isCovered(path)), env };
+  return { paths: shown.filter((path) => !isSystem(path) && !isCovered(path)), env };
 }
