@@ -7,7 +7,7 @@ const CHECK_TIMEOUT_MS = 2_000;
 /** For each dependency, `ok` or what is wrong with it. */
 export async function checkDependencies(store: Store): Promise<Record<string, string>> {
   const [database, redis, disk] = await Promise.all([
-    verdictOf(store.controlDb.execute(sql`select 1`)),
+    verdictOf(store.db.execute(sql`select 1`)),
     store.checkRedis && verdictOf(store.checkRedis()),
     store.checkDisk && verdictOf(store.checkDisk()),
   ]);
