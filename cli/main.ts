@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander';
 import { ApiError } from '../client/index.ts';
 import { describeError, systemCode } from '../schema/errors.ts';
 import { VERSION } from '../schema/version.ts';
+import { addApproveCommand } from './commands/approve.ts';
 import { addArchiveCommands } from './commands/archive.ts';
 import { addDemoCommand } from './commands/demo.ts';
 import { addReportCommand } from './commands/report.ts';
@@ -23,7 +24,15 @@ const program = new Command('muster')
   .description('Runs teams of coding agents, and lands their work on one tested branch.')
   .version(VERSION)
   .exitOverride();
-for (const add of [addRunCommand, addDemoCommand, addServeCommands, addReportCommand, addArchiveCommands]) add(program);
+for (const add of [
+  addRunCommand,
+  addDemoCommand,
+  addServeCommands,
+  addApproveCommand,
+  addReportCommand,
+  addArchiveCommands,
+])
+  add(program);
 
 /** The exit status for a command that threw. */
 function explain(error: unknown): number {

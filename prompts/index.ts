@@ -46,12 +46,18 @@ export function noticeBlocks(notice: Notice): string[] {
   return notice.kind === 'assignment' ? [text, defuse(notice.description.trim() || notice.subject)] : [text];
 }
 
+const REQUEST_REMINDERS = new Map([
+  ['shutdown_request', 'shutdown-request'],
+  ['plan_approval_request', 'plan-request'],
+]);
+
 export function mailBlocks({ sender, type, summary, requestId, approve, content }: MessageRow): string[] {
   const attributes = Object.entries({ from: sender, type, summary, request_id: requestId, approve })
     .filter(([, value]) => value !== null)
     .map(([name, value]) => `${name}="${String(value).replace(/["<>&\r\n]/g, (mark) => `&#${mark.charCodeAt(0)};`)}"`);
   const mail = `<team-mail ${attributes.join(' ')}>\n${defuse(content)}\n</team-mail>`;
-  return type === 'shutdown_request' ? [mail, reminder('shutdown-request', { requestId: requestId ?? '' })] : [mail];
+  const howToAnswer = REQUEST_REMINDERS.get(type);
+  return howToAnswer ? [mail, reminder(howToAnswer, { agent: sender, requestId: requestId ?? '' })] : [mail];
 }
 
 export interface Situation {

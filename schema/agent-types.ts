@@ -10,11 +10,12 @@ export interface AgentDefinition extends AgentType {
   readOnly: boolean;
 }
 
-const READING = ['Read', 'Glob', 'Grep', 'SendMessage'];
+const READING = ['Read', 'Glob', 'Grep', 'Bash', 'SendMessage'];
 const WORKING = [
   ...READING,
-  ...['Write', 'Edit', 'Bash', 'Agent', 'TaskOutput', 'TaskStop'],
+  ...['Write', 'Edit', 'Agent', 'TaskOutput', 'TaskStop'],
   ...['TaskCreate', 'TaskGet', 'TaskList', 'TaskUpdate'],
+  ...['EnterPlanMode', 'ExitPlanMode', 'AskUserQuestion'],
 ];
 
 export const LEAD_TYPE: AgentDefinition = {

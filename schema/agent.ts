@@ -23,7 +23,7 @@ export const hasEnded = ({ status }: { status: AgentStatus }): boolean => status
 export const AgentRole = z.enum(['lead', 'teammate', 'subagent', 'worker', 'external']);
 export type AgentRole = z.infer<typeof AgentRole>;
 
-export const WaitingOn = z.enum(['subagents', 'background', 'output', 'merge', 'retry']);
+export const WaitingOn = z.enum(['subagents', 'background', 'output', 'merge', 'retry', 'approval']);
 export type WaitingOn = z.infer<typeof WaitingOn>;
 
 export const CreateAgent = z

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Agent, CreateAgent } from './agent.ts';
 import { AgentType } from './agent-types.ts';
+import { AnswerApproval, Approval, ApprovalStatus } from './approval.ts';
 import { AfterQuery, TeamEvent } from './events.ts';
 import { PageQuery, pageOf, WaitQuery } from './fields.ts';
 import { Diff, Merge } from './merge.ts';
@@ -182,6 +183,22 @@ export const API = {
     summary: "Mark an external member's mail as read",
     body: AcknowledgeMail,
     response: z.object({ acknowledged: z.int() }),
+  },
+
+  listApprovals: {
+    method: 'GET',
+    path: `${T}/approvals`,
+    summary: 'List permission requests, plans and questions',
+    query: PageQuery.extend({ status: ApprovalStatus.optional() }),
+    response: pageOf(Approval),
+  },
+  getApproval: { method: 'GET', path: `${T}/approvals/{approval}`, summary: 'Get an approval', response: Approval },
+  answerApproval: {
+    method: 'POST',
+    path: `${T}/approvals/{approval}`,
+    summary: 'Answer an approval',
+    body: AnswerApproval,
+    response: Approval,
   },
 
   listWorkers: {

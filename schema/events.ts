@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Agent } from './agent.ts';
+import { Approval } from './approval.ts';
 import { Time } from './fields.ts';
 import { Merge, Shelf } from './merge.ts';
 import { Message } from './message.ts';
@@ -32,6 +33,9 @@ export const EVENT_DATA = {
   'task.updated': Task,
   'message.sent': Message,
   'message.delivered': Message.pick({ id: true, from: true, to: true }),
+  'approval.requested': Approval,
+  'approval.answered': Approval,
+  'approval.withdrawn': Approval,
   'merge.updated': Merge,
   'work.shelved': Shelf,
 } as const;

@@ -12,6 +12,7 @@ export const SendableType = z.enum([
 /** Beside what members send, the mail that Muster writes on an agent's behalf. */
 export const MessageType = z.enum([
   ...SendableType.options,
+  'plan_approval_request',
   'idle_notification',
   'agent_result',
   'agent_ended',

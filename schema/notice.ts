@@ -26,6 +26,14 @@ export type Notice =
   | { kind: 'worktree-restored' }
   | { kind: 'setup-failed'; output: string }
   | { kind: 'revived'; error: string }
+  | { kind: 'plan-mode' }
+  | { kind: 'plan-mode-subagent' }
+  | { kind: 'plan-approved'; by: string; feedback: string; mode: string }
+  | { kind: 'plan-rejected'; by: string; feedback: string }
+  | { kind: 'question-declined'; feedback: string }
+  | { kind: 'call-denied'; tool: string; reason: string }
+  | { kind: 'call-refused'; by: string }
+  | { kind: 'call-refused-with-advice'; by: string; feedback: string }
   | { kind: 'reply-empty' }
   | { kind: 'reply-cut' }
   | { kind: 'call-cut' }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { AllowedHost } from './allowed-host.ts';
 import {
   Argument,
   Count,
@@ -11,7 +12,7 @@ import {
   Time,
 } from './fields.ts';
 import { OutputSchema } from './output-schema.ts';
-import { ToolRule } from './tool-rule.ts';
+import { ToolRules } from './tool-rule.ts';
 import { Usage } from './usage.ts';
 
 export const TeamStatus = z.enum(['idle', 'running', 'waiting', 'completed', 'stalled', 'failed', 'stopped']);
@@ -28,8 +29,11 @@ export const TeamSettings = z.strictObject({
   setup: RequiredArgument.nullable(),
   model: RequiredLine.nullable(),
   permissionMode: PermissionMode,
-  allowedTools: z.array(ToolRule).max(1_000),
-  disallowedTools: z.array(ToolRule).max(1_000),
+  allowedTools: ToolRules,
+  askTools: ToolRules,
+  disallowedTools: ToolRules,
+  trustRepo: z.boolean(),
+  allowedHosts: z.array(AllowedHost).max(1_000),
   maxTurns: Count.nullable(),
   maxAgents: Count,
   shutdownTimeoutMs: z.int().min(1).max(86_400_000),
@@ -46,7 +50,10 @@ export const DEFAULT_SETTINGS: TeamSettings = {
   model: null,
   permissionMode: 'acceptEdits',
   allowedTools: [],
+  askTools: [],
   disallowedTools: [],
+  trustRepo: false,
+  allowedHosts: [],
   maxTurns: null,
   maxAgents: 16,
   shutdownTimeoutMs: 30_000,

@@ -1,23 +1,46 @@
 import { z } from 'zod';
 
-const RULE = /^([\w-]+)(?:\((.+)\))?$/s;
+const RULE = /^([\w*-]+)(?:\((.+)\))?$/s;
 
 export interface ParsedRule {
+  /** In lower case. It may hold `*`. */
   tool: string;
   /** What stands between the parentheses; null covers every call of the tool. */
   pattern: string | null;
 }
 
+const ALIASES = new Map([
+  ['task', 'agent'],
+  ['multiedit', 'edit'],
+]);
+
+/** Reads `Tool` or `Tool(pattern)`. */
 export function parseToolRule(rule: string): ParsedRule | null {
-  const [, tool, pattern] = RULE.exec(rule.trim()) ?? [];
-  if (tool === undefined) return null;
-  return { tool: tool === 'Task' ? 'Agent' : tool, pattern: pattern === undefined || pattern === '*' ? null : pattern };
+  const [, name, pattern] = RULE.exec(rule.trim()) ?? [];
+  if (name === undefined) return null;
+  const tool = name.toLowerCase();
+  return { tool: ALIASES.get(tool) ?? tool, pattern: pattern === undefined || pattern === '*' ? null : pattern };
 }
 
 export const ToolRule = z
   .string()
-  .max(10_000)
-  .refine((rule) => {
-    const parsed = parseToolRule(rule);
-    return parsed !== null && (parsed.pattern === null || parsed.tool === 'Bash');
-  }, 'must be the name of a tool, or a command pattern such as "Bash(npm test:*)"');
+  .max(250_000)
+  .refine((rule) => parseToolRule(rule) !== null, 'must be a rule such as "Edit", "Bash(npm test:*)" or "Read(.env)"');
+
+export const ToolRules = z.array(ToolRule).max(10_000);
+
+/** What a repository's `.claude/settings.json` says. */
+export interface RepoRules {
+  allow: string[];
+  ask: string[];
+  deny: string[];
+}
+
+/** What narrows an agent beyond its team's rules. Whoever it starts, directly or through a task, inherits them. */
+export interface Restrictions {
+  deny: string[];
+  /** Where one of these lists names a tool with patterns, that tool may be used only as they say. */
+  only: string[][];
+}
+
+export const NO_RESTRICTIONS: Restrictions = { deny: [], only: [] };

@@ -5,6 +5,7 @@ import { authenticate, tokenOf } from './auth.ts';
 import { mountApi } from './mount.ts';
 import { problemResponse, toProblem } from './problems.ts';
 import { agentHandlers } from './routes/agents.ts';
+import { approvalHandlers } from './routes/approvals.ts';
 import { mountGit } from './routes/git.ts';
 import { healthHandlers, mountHealth } from './routes/health.ts';
 import { historyHandlers } from './routes/history.ts';
@@ -39,7 +40,15 @@ export function createApp(services: Services): OpenAPIHono {
   mountEventStream(app, services);
   mountApi(
     app,
-    { ...teamHandlers, ...agentHandlers, ...taskHandlers, ...mailHandlers, ...historyHandlers, ...healthHandlers },
+    {
+      ...teamHandlers,
+      ...agentHandlers,
+      ...taskHandlers,
+      ...mailHandlers,
+      ...approvalHandlers,
+      ...historyHandlers,
+      ...healthHandlers,
+    },
     services,
   );
   return app;

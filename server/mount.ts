@@ -2,6 +2,7 @@ import type { OpenAPIHono, RouteConfig } from '@hono/zod-openapi';
 import type { Context } from 'hono';
 import { z } from 'zod';
 import { API, type Operation, type Route } from '../schema/api.ts';
+import { ApprovalId } from '../schema/approval.ts';
 import { MusterError, Problem } from '../schema/errors.ts';
 import { Name } from '../schema/fields.ts';
 import { TaskId } from '../schema/task.ts';
@@ -16,6 +17,7 @@ const PARAMS = {
   team: [Name, 'team_not_found'],
   agent: [Name, 'agent_not_found'],
   id: [TaskId, 'task_not_found'],
+  approval: [ApprovalId, 'request_not_found'],
 } as const;
 
 /** A name that could not exist is simply not found. */

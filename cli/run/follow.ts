@@ -1,6 +1,7 @@
 import type { TeamEvent } from '../../schema/events.ts';
 import type { Team } from '../../schema/team.ts';
 import type { Link } from '../link.ts';
+import { attend } from './attendant.ts';
 
 export interface Following {
   link: Link;
@@ -13,17 +14,24 @@ export interface Following {
 /** Passes on each of a team's events, once and in order, until the team no longer runs. Null when `signal` aborts. */
 export async function followToRest({ link, team, after, signal, onEvent }: Following): Promise<Team | null> {
   let cursor = after;
-  const isOver = ({ status, lastSeq }: Team): boolean => status !== 'running' && cursor >= lastSeq;
+  // A team that waits for an approval is not at rest: this command is who it waits for.
+  const isOver = async ({ status, reason, lastSeq }: Team): Promise<boolean> => {
+    if (status === 'running' || cursor < lastSeq) return false;
+    if (reason === 'approval') await attend(link, team, true, signal);
+    return reason !== 'approval';
+  };
   for (;;) {
     try {
       let latest = await link.call('getTeam', { team, signal });
-      if (isOver(latest)) return latest;
+      if (await isOver(latest)) return latest;
       for await (const frame of link.client.stream(team, cursor, signal)) {
         if (frame.type === 'agent.delta') continue;
         await onEvent(frame);
         cursor = frame.seq;
-        if (frame.type === 'team.status') latest = await link.call('getTeam', { team, signal });
-        if (isOver(latest)) return latest;
+        if (frame.type === 'approval.requested') await attend(link, team, false, signal);
+        if (frame.type === 'team.status' || latest.reason === 'approval')
+          latest = await link.call('getTeam', { team, signal });
+        if (await isOver(latest)) return latest;
       }
     } catch (error) {
       if (signal.aborted) return null;

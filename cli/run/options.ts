@@ -24,6 +24,7 @@ export interface RunOptions {
   envFile?: string;
   model?: string;
   push?: boolean;
+  trustRepo?: boolean;
   timeout?: number;
   resume?: string;
   detach?: boolean;
@@ -50,6 +51,7 @@ export function addRunOptions(command: Command): Command {
     .option('--setup <command>', 'what prepares a new worktree, such as "npm ci"')
     .option('--env-file <file>', "variables for the team's commands")
     .option('--model <model>', 'a model id, or opus, sonnet or haiku')
+    .option('--trust-repo', "obey the allow rules in the repository's .claude/settings.json")
     .option('--push', 'also push the branch to the remote')
     .option('--timeout <duration>', 'stop the team after this long, such as 90s, 30m or 8h', parseDuration)
     .option('--resume <team>', 'go on with a team; GOAL, if given, is a follow-up for its lead')
@@ -128,14 +130,14 @@ function check<T>(schema: z.ZodType<T>, fields: object): T {
 
 /** The settings that the options name, and no others. */
 export function settingsOf(options: RunOptions, env: Environment): UpdateTeam {
-  const { verify, verifyOn, setup, model, push, maxTurns, envFile, dangerouslySkipPermissions } = options;
+  const { verify, verifyOn, setup, model, push, trustRepo, maxTurns, envFile, dangerouslySkipPermissions } = options;
   if (dangerouslySkipPermissions && process.getuid?.() === 0 && env.IS_SANDBOX !== '1') {
     throw new UsageError(
       '--dangerously-skip-permissions is refused as root. In a throwaway container, set IS_SANDBOX=1.',
     );
   }
   return check(UpdateTeam, {
-    ...{ verify, verifyOn, setup, model, push, maxTurns },
+    ...{ verify, verifyOn, setup, model, push, trustRepo, maxTurns },
     env: envFile === undefined ? undefined : reading('--env-file', () => parseEnvFile(readFileSync(envFile, 'utf8'))),
     allowedTools: splitRules('--allowedTools', options.allowedTools),
     disallowedTools: splitRules('--disallowedTools', options.disallowedTools),

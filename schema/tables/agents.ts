@@ -4,6 +4,7 @@ import type { AgentRole, AgentStatus, Failure, WaitingOn } from '../agent.ts';
 import type { JsonObject, PermissionMode } from '../fields.ts';
 import type { Snapshot } from '../files.ts';
 import type { Notice, NoticeOf } from '../notice.ts';
+import type { Restrictions } from '../tool-rule.ts';
 import type { Block, Preamble, Role } from '../transcript.ts';
 import type { Spending } from '../usage.ts';
 import { bigNumber, json, muster, prose, time } from './columns.ts';
@@ -54,6 +55,9 @@ export const agents = muster.table(
     model: prose(),
     /** Null follows the team's setting. */
     permissionMode: text().$type<PermissionMode>(),
+    /** What an approved plan returns it to. */
+    modeBeforePlan: text().$type<PermissionMode>(),
+    restrictions: json().$type<Restrictions>().notNull(),
     maxTurns: integer(),
     outputSchema: json().$type<JsonObject>(),
 

@@ -1,4 +1,5 @@
 export * from './agents.ts';
+export * from './approvals.ts';
 export { muster } from './columns.ts';
 export * from './processes.ts';
 export * from './teams.ts';

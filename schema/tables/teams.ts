@@ -2,6 +2,7 @@ import { boolean, index, integer, primaryKey, text, uuid } from 'drizzle-orm/pg-
 import type { EventType } from '../events.ts';
 import type { Snapshot, Source } from '../files.ts';
 import type { TeamSettings, TeamStatus } from '../team.ts';
+import type { RepoRules } from '../tool-rule.ts';
 import type { Spending } from '../usage.ts';
 import { bigNumber, json, muster, prose, time } from './columns.ts';
 
@@ -26,6 +27,8 @@ export const teams = muster.table(
     leadRemindedAt: bigNumber(),
 
     source: json().$type<Source>().notNull(),
+    /** From the source, never from what agents have landed. */
+    repoRules: json().$type<RepoRules>().notNull(),
     hub: text().notNull(),
     base: text().notNull(),
     head: json().$type<Snapshot>().notNull(),

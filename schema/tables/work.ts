@@ -19,6 +19,8 @@ export const tasks = muster.table(
     status: text().$type<TaskStatus>().notNull(),
     owner: text(),
     agentType: prose(),
+    /** The agent that made it. An agent that is started for it has no more rights than that one. */
+    creator: text(),
     /** Muster has started an agent for it. It starts another only when someone sets the task to pending. */
     dispatched: boolean().notNull().default(false),
     blockedBy: json().$type<number[]>().notNull(),

@@ -9,6 +9,7 @@ import { createTeam, nameTaken } from '../../store/teams/create.ts';
 import { findTeam, findTeamById } from '../../store/teams/rows.ts';
 import { type BareRepo, teamRef } from '../../workspace/bare-repo.ts';
 import { commitDirtyFiles, readIncludedFiles } from '../../workspace/checkout.ts';
+import { readRepoRules } from '../../workspace/repo-rules.ts';
 import { fetchSource, inspectSource } from '../../workspace/source.ts';
 import type { Services } from '../services.ts';
 import { hubOf, releaseHub, whileClaimingHub } from './hubs.ts';
@@ -56,10 +57,11 @@ async function makeTeam(services: Services, request: CreateTeam, key: RequestKey
     return await whileClaimingHub(layout, { id, hub }, async () => {
       const head = await importBase(services, hubOf(layout, { hub }), id, source, includeDirty ? checkout : null);
       const included = checkout === null ? [] : await readIncludedFiles(checkout, userEnv);
+      const repoRules = await readRepoRules(hubOf(layout, { hub }).git, head.commit);
       const lead = prompt ? { prompt, outputSchema } : null;
       return createTeam(
         store,
-        { id, name, settings: { ...DEFAULT_SETTINGS, ...settings }, env, source, hub, head, included, lead },
+        { id, name, settings: { ...DEFAULT_SETTINGS, ...settings }, env, source, repoRules, hub, head, included, lead },
         key,
       );
     });

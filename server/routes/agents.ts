@@ -28,7 +28,10 @@ export const agentHandlers = {
       const agent = await readAgent(call.store.db, team, call.params.agent);
       return {
         value: agentView(agent, team),
-        rests: !isActive(agent) || (team.status !== 'running' && agent.status !== 'running'),
+        rests:
+          !isActive(agent) ||
+          agent.waitingOn === 'approval' ||
+          (team.status !== 'running' && agent.status !== 'running'),
       };
     }),
 

@@ -34,7 +34,7 @@ export const teamHandlers = {
     const earlier = await recallResponse<Team>(call.store.db, call.requestKey);
     if (earlier) return earlier.response;
     const newer = await fetchNewerCommits(call, await teamOf(call), call.body.ref);
-    return changeTeam(call, (tx) => newer && queueSync(tx, newer.commit, newer.ref), presentTeam);
+    return changeTeam(call, (tx) => newer && queueSync(tx, newer), presentTeam);
   },
 
   async deleteTeam(call) {

@@ -3,12 +3,17 @@ import type { Duplex } from 'node:stream';
 import pLimit from 'p-limit';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { z } from 'zod';
+import { USER } from '../../schema/agent.ts';
+import { AnswerApproval, ApprovalId } from '../../schema/approval.ts';
 import { MusterError, type Problem } from '../../schema/errors.ts';
 import { AfterQuery } from '../../schema/events.ts';
 import { LIMITS } from '../../schema/limits.ts';
 import { SendMessage } from '../../schema/message.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
+import { answerApproval } from '../../store/approvals/answer.ts';
+import { approvalView } from '../../store/approvals/rows.ts';
 import { sendMessage } from '../../store/mail/send.ts';
+import type { TeamTx } from '../../store/team-tx.ts';
 import { readTeam } from '../../store/teams/rows.ts';
 import { inTeam } from '../../store/transaction.ts';
 import { authenticate, tokenOf } from '../auth.ts';
@@ -19,7 +24,14 @@ import type { Services } from '../services.ts';
 import { HEARTBEAT_MS, pump } from './pump.ts';
 
 const CommandId = z.object({ id: z.union([z.string().max(255), z.number()]) });
-const Command = z.strictObject({ ...CommandId.shape, type: z.literal('message.send'), data: SendMessage });
+const Command = z.discriminatedUnion('type', [
+  z.strictObject({ ...CommandId.shape, type: z.literal('message.send'), data: SendMessage }),
+  z.strictObject({
+    ...CommandId.shape,
+    type: z.literal('approval.answer'),
+    data: AnswerApproval.extend({ id: ApprovalId }),
+  }),
+]);
 
 export function acceptWebSockets(server: Server, services: Services): void {
   const { log } = services.store;
@@ -111,9 +123,13 @@ async function answer({ store }: Services, team: TeamRow, bytes: Buffer): Promis
   try {
     const frame = parseJson(bytes);
     id = validate(CommandId, frame).id;
-    const { data } = validate(Command, frame);
-    return { id, ok: true, data: await inTeam(store, team.id, (tx) => sendMessage(tx, data)) };
+    const command = validate(Command, frame);
+    return { id, ok: true, data: await inTeam(store, team.id, (tx) => perform(tx, command)) };
   } catch (error) {
     return { id, ok: false, error: toProblem(error, store.log) };
   }
+}
+
+async function perform(tx: TeamTx, { type, data }: z.infer<typeof Command>): Promise<object> {
+  return type === 'message.send' ? sendMessage(tx, data) : approvalView(await answerApproval(tx, data.id, data, USER));
 }

@@ -2,6 +2,7 @@ import { and, eq, ne } from 'drizzle-orm';
 import { type Failure, hasEnded, USER } from '../../schema/agent.ts';
 import { MusterError } from '../../schema/errors.ts';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
+import { withdrawApprovalsOf } from '../approvals/rows.ts';
 import { returnUnreadMail } from '../mail/inbox.ts';
 import { shelveChanges } from '../merges/shelves.ts';
 import { releaseTasksOf } from '../tasks/lifecycle.ts';
@@ -45,6 +46,7 @@ async function endAgent(tx: TeamTx, agent: AgentRow, { status, reason, code, by 
   if (agent.role === 'lead' && !tx.team.ended) await endTeam(tx, status, `${agent.name} ${status}: ${reason}`);
 
   await closeAllCommands(tx, agent);
+  await withdrawApprovalsOf(tx, agent.name);
   for (const child of await selectAgents(tx, and(eq(agents.parent, agent.name), whereNotEnded))) {
     if (child.status === 'completed') await shelveChanges(tx, child, `Its parent ${status}.`);
     else await stopAgent(tx, child, `Its parent, ${agent.name}, ${status}.`);

@@ -5,7 +5,9 @@ import { MusterError } from '../../schema/errors.ts';
 import type { JsonObject, PermissionMode } from '../../schema/fields.ts';
 import { LIMITS } from '../../schema/limits.ts';
 import type { Notice } from '../../schema/notice.ts';
+import { isStricter } from '../../schema/permission-mode.ts';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
+import { NO_RESTRICTIONS } from '../../schema/tool-rule.ts';
 import type { ToolCall } from '../../schema/transcript.ts';
 import { NO_SPENDING } from '../../schema/usage.ts';
 import { only } from '../store.ts';
@@ -26,10 +28,15 @@ interface NewAgent
   role: AgentRole;
   type: Pick<AgentDefinition, 'name' | 'readOnly'>;
   parent?: AgentRow;
+  /** Whose restrictions it inherits, if not its parent's. */
+  sponsor?: AgentRow;
   outputSchema?: JsonObject;
 }
 
-export async function insertAgent(tx: TeamTx, { type, parent, ...fields }: NewAgent): Promise<AgentRow> {
+export async function insertAgent(
+  tx: TeamTx,
+  { type, parent, sponsor = parent, ...fields }: NewAgent,
+): Promise<AgentRow> {
   if (await findAgent(tx, fields.name)) {
     throw new MusterError('name_taken', `Team ${tx.team.name} already has a member named ${fields.name}.`);
   }
@@ -41,6 +48,7 @@ export async function insertAgent(tx: TeamTx, { type, parent, ...fields }: NewAg
       teamId: tx.team.id,
       type: type.name,
       readOnly: type.readOnly || parent?.readOnly === true,
+      restrictions: sponsor?.restrictions ?? NO_RESTRICTIONS,
       parent: parent?.name,
       depth: parent ? parent.depth + 1 : 0,
       status: 'idle',
@@ -151,15 +159,10 @@ export async function spawnChild(tx: TeamTx, parent: AgentRow, request: Delegati
     foreground: !request.name && !request.background,
     description: request.description,
     model: request.model === undefined || request.model === 'inherit' ? parent.model : request.model,
-    permissionMode: isStricter(request.mode, modeOf(parent, tx.team)) ? request.mode : parent.permissionMode,
+    permissionMode:
+      request.mode && isStricter(request.mode, modeOf(parent, tx.team)) ? request.mode : parent.permissionMode,
     maxTurns: request.maxTurns,
   });
   start(tx, child, { kind: 'prompt', text: request.prompt });
   return child;
-}
-
-const MODES_BY_RIGHTS: PermissionMode[] = ['plan', 'dontAsk', 'default', 'acceptEdits', 'bypassPermissions'];
-
-function isStricter(mode: PermissionMode | undefined, than: PermissionMode): boolean {
-  return mode !== undefined && MODES_BY_RIGHTS.indexOf(mode) < MODES_BY_RIGHTS.indexOf(than);
 }

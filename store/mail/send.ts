@@ -4,7 +4,8 @@ import { MusterError } from '../../schema/errors.ts';
 import type { SendMessage, SentMessage } from '../../schema/message.ts';
 import { type AgentRow, agents, type MessageRow } from '../../schema/tables/index.ts';
 import { noteMailSent } from '../agents/circles.ts';
-import { getAgent, selectAgents, whereActive } from '../agents/rows.ts';
+import { findAgent, getAgent, selectAgents, whereActive } from '../agents/rows.ts';
+import { answerPlanByMail } from '../approvals/plans.ts';
 import { only } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { assertTeamLives, noteOutsideInput } from '../teams/progress.ts';
@@ -45,6 +46,10 @@ function checkFields(request: SendMessage, type: NonNullable<SendMessage['type']
 async function deliver(tx: TeamTx, sender: AgentRow, to: string | undefined, letter: Letter): Promise<MessageRow[]> {
   if (letter.type === 'broadcast') return broadcast(tx, sender, letter);
   if (letter.type === 'shutdown_response') return [await answerShutdown(tx, sender, to, letter)];
+  // An external member keeps its plans itself, so a verdict on one is just mail.
+  if (letter.type === 'plan_approval_response' && (await findAgent(tx, to ?? null))?.role !== 'external') {
+    return [await answerPlanByMail(tx, sender, to, letter)];
+  }
   if (to === undefined || to === '*') throw invalid(`A ${letter.type} needs one recipient in "to".`);
   const recipient = await getAgent(tx, to);
   assertReachable(recipient);

@@ -34,6 +34,7 @@ export async function createTask(tx: TeamTx, request: CreateTask, actor?: AgentR
       agentType: request.agentType && findAgentType(request.agentType).name,
       blockedBy: blockers.map(({ id }) => id),
       blocks: [],
+      creator: actor?.name,
       openBlockers: countOpen(blockers),
       metadata: request.metadata ?? {},
       createdAt: tx.now,

@@ -1,7 +1,7 @@
 import { and, eq, inArray, isNotNull, isNull, ne, not, or } from 'drizzle-orm';
 import { findAgentType } from '../../schema/agent-types.ts';
 import { type AgentRow, agents, type TaskRow, tasks } from '../../schema/tables/index.ts';
-import { selectAgents, whereActive } from '../agents/rows.ts';
+import { findAgent, selectAgents, whereActive } from '../agents/rows.ts';
 import { freeName, insertAgent } from '../agents/spawn.ts';
 import { rouse, tell } from '../agents/transitions.ts';
 import type { TeamTx } from '../team-tx.ts';
@@ -22,7 +22,10 @@ export async function dispatchTasks(tx: TeamTx): Promise<void> {
 }
 
 async function startWorker(tx: TeamTx, task: TaskRow): Promise<void> {
+  const sponsor = await findAgent(tx, task.creator);
   const worker = await insertAgent(tx, {
+    sponsor,
+    permissionMode: sponsor?.modeBeforePlan ?? sponsor?.permissionMode,
     name: await freeName(tx, `task-${task.id}`, true),
     role: 'worker',
     type: findAgentType(task.agentType ?? ''),

@@ -8,6 +8,7 @@ import { clip, listSome, tailOf } from '../../schema/text.ts';
 import { rejectOutput } from '../agents/conclude.ts';
 import { findLead, selectAgents, whereNotEnded } from '../agents/rows.ts';
 import { enqueue, setStrikes, tell } from '../agents/transitions.ts';
+import { hasPendingApproval } from '../approvals/rows.ts';
 import { queueMerge } from '../merges/queue.ts';
 import { selectTasks, whereReady } from '../tasks/rows.ts';
 import type { TeamTx } from '../team-tx.ts';
@@ -20,6 +21,7 @@ const stalled = (reason: string): Standing => ({ status: 'stalled', reason });
  * the final `verify`), or the answer says what it is stuck on.
  */
 export async function standingWhenQuiet(tx: TeamTx): Promise<Standing> {
+  if (await hasPendingApproval(tx)) return { status: 'waiting', reason: 'approval' };
   const lead = await findLead(tx);
   return (
     (await stuckAgents(tx)) ??

@@ -4,9 +4,11 @@ import { MusterError } from '../../schema/errors.ts';
 import { type AgentRow, agents, tasks, teams } from '../../schema/tables/index.ts';
 import type { UpdateTeam } from '../../schema/team.ts';
 import { listSome } from '../../schema/text.ts';
+import type { RepoRules } from '../../schema/tool-rule.ts';
 import { endTeam, stopAgent } from '../agents/end.ts';
 import { findAgent, selectAgents, whereActive, whereNotEnded } from '../agents/rows.ts';
 import { enqueue, rouse, tell } from '../agents/transitions.ts';
+import { applyNewPermissions } from '../approvals/policy-change.ts';
 import { startShutdownClock } from '../mail/shutdown.ts';
 import { gateOf } from '../merges/landing.ts';
 import { requestMergeJob } from '../merges/lease.ts';
@@ -17,7 +19,7 @@ import type { TeamTx } from '../team-tx.ts';
 import { teamView } from '../views.ts';
 import { assertTeamLives, noteOutsideInput, reviseRefs } from './progress.ts';
 
-export function updateTeam(tx: TeamTx, { env, ...settings }: UpdateTeam): void {
+export async function updateTeam(tx: TeamTx, { env, ...settings }: UpdateTeam): Promise<void> {
   const { team } = tx;
   if (settings.push && team.source.kind === 'none')
     throw new MusterError('invalid_request', 'push: the team has no repo to push to.');
@@ -27,6 +29,7 @@ export function updateTeam(tx: TeamTx, { env, ...settings }: UpdateTeam): void {
   if (team.settings.push !== before.settings.push) reviseRefs(tx);
   tx.stale.status = true;
   tx.emit('team.updated', teamView(team));
+  await applyNewPermissions(tx, before);
 }
 
 /** Running agents finish the step that they are in, and then wait in the queue. */
@@ -88,11 +91,19 @@ export async function disbandTeammates(tx: TeamTx, lead: AgentRow): Promise<stri
   return teammates.map(({ name }) => name);
 }
 
-/** `commit` must be in the hub already. */
-export async function queueSync(tx: TeamTx, commit: string, ref: string): Promise<void> {
+export interface SourceTip {
+  /** It must be in the hub already. */
+  commit: string;
+  ref: string;
+  repoRules: RepoRules;
+}
+
+export async function queueSync(tx: TeamTx, { commit, ref, repoRules }: SourceTip): Promise<void> {
   assertTeamLives(tx);
+  const before = { ...tx.team };
   noteOutsideInput(tx);
-  tx.updateTeam({ hasWork: true });
+  tx.updateTeam({ hasWork: true, repoRules });
+  await applyNewPermissions(tx, before);
   await queueMerge(tx, { work: { kind: 'sync', commit }, agent: USER, subject: `Merge ${ref}` });
 }
 

@@ -6,6 +6,7 @@ import type { IncludedFile, Snapshot, Source } from '../../schema/files.ts';
 import { includedFiles, teams } from '../../schema/tables/index.ts';
 import type { Team, TeamSettings } from '../../schema/team.ts';
 import { firstLine } from '../../schema/text.ts';
+import type { RepoRules } from '../../schema/tool-rule.ts';
 import { insertAgent, start } from '../agents/spawn.ts';
 import { once, type RequestKey } from '../idempotency.ts';
 import type { Database, Store } from '../store.ts';
@@ -20,6 +21,7 @@ export interface NewTeam {
   settings: TeamSettings;
   env: Record<string, string>;
   source: Source;
+  repoRules: RepoRules;
   hub: string;
   /** It must be in the hub already. */
   head: Snapshot;

@@ -6,6 +6,7 @@ import type { Block } from '../../schema/transcript.ts';
 import { readRoster } from '../../store/agents/rows.ts';
 import { takeNews } from '../../store/agents/steps.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
+import { modeOf } from '../../store/views.ts';
 
 const isBrief = ({ kind }: Notice): boolean => kind === 'prompt' || kind === 'assignment';
 
@@ -23,5 +24,7 @@ export async function collectNews(tx: TeamTx, agent: AgentRow): Promise<Block[]>
 
 async function describeSituation({ db, team, now }: TeamTx, agent: AgentRow): Promise<string[]> {
   const members = listSome(await readRoster(db, team.id), 50);
-  return situationBlocks({ agent, team: team.name, members, verify: team.settings.verify, now });
+  const situation = situationBlocks({ agent, team: team.name, members, verify: team.settings.verify, now });
+  if (modeOf(agent, team) !== 'plan' || agent.readOnly) return situation;
+  return [...situation, ...noticeBlocks({ kind: agent.role === 'subagent' ? 'plan-mode-subagent' : 'plan-mode' })];
 }

@@ -4,10 +4,11 @@ import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
 import { registerCommand } from '../../store/agents/commands.ts';
 import { owesFileWork, recordCheckpoint } from '../../store/agents/files.ts';
 import { clearCrashRecord, markStarted } from '../../store/agents/steps.ts';
-import { modeOf } from '../../store/views.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
 import { openWorktree, takeCheckpoint } from '../files/agent-files.ts';
-import { refusalOf } from '../permissions/decide.ts';
+import type { Access } from '../permissions/action.ts';
+import { authorize, judgeCall, policyOfRun } from '../permissions/authorize.ts';
+import { hiddenGlobs } from '../permissions/decide.ts';
 import { findTool } from '../tools/index.ts';
 import { type OutsideContext, PARKED, type TeamContext, type Tool } from '../tools/tool.ts';
 import type { AgentRun, Commit } from './agent-run.ts';
@@ -17,33 +18,39 @@ interface Ready<Kind extends Tool['kind'] = Tool['kind']> {
   call: ToolCall;
   tool: Tool & { kind: Kind };
   input: unknown;
+  access: Access;
 }
 
 const PARALLEL_READS = 8;
 
 /** Runs the first of a turn's remaining calls, together with the neighbours that may overlap with it. */
 export async function runNextCalls(run: AgentRun, calls: ToolCall[]): Promise<void> {
-  const [call] = calls;
+  const [call, ...later] = calls;
   if (!call) return;
   const next = prepare(run, call);
   if (!('tool' in next)) return commitResults(run, [[call, next]]);
-  if (isKind(next, 'read')) return runReads(run, leading(run, calls, 'read'));
-  if (isKind(next, 'team')) return runTeamCall(run, next, leading(run, calls, 'team'));
+  // A call that has started was allowed then, and has to be seen through.
+  const refusal =
+    run.agent.startedCall === call.key ? null : await authorize(run, call, next.tool.name, await judge(run, next));
+  if (refusal === PARKED) return;
+  if (refusal) return commitResults(run, [[call, refusal]]);
+
+  if (isKind(next, 'read')) return runReads(run, [next, ...(await leading(run, later, 'read'))]);
+  if (isKind(next, 'team'))
+    return runTeamCall(run, next, next.tool.begin ? [next, ...(await leading(run, later, 'team'))] : []);
   if (isKind(next, 'file'))
     return runOnFiles(run, call, (worktree) => next.tool.run(next.input, { worktree, signal: run.signal }), false);
   if (isKind(next, 'outside')) return runOutsideCall(run, next);
 }
 
-/** An unknown tool, bad arguments and a denial all end here, as an ordinary error result. */
-function prepare({ conversation, agent, team }: AgentRun, call: ToolCall): Ready | ToolResult {
+/** An unknown tool and bad arguments end here, as an ordinary error result. */
+function prepare({ conversation }: AgentRun, call: ToolCall): Ready | ToolResult {
   const offered = conversation.preamble.tools.map(({ name }) => name);
   const tool = findTool(call.name);
   if (!tool || !offered.includes(tool.name))
     return { text: `You have no tool named ${call.name}. Yours are: ${offered.join(', ')}.`, isError: true };
   try {
-    const { input, access } = tool.parse(call.input);
-    const refusal = refusalOf(tool.name, access, agent.readOnly ? 'plan' : modeOf(agent, team), team.settings);
-    return refusal === null ? { call, tool, input } : { text: refusal, isError: true, denied: true };
+    return { call, tool, ...tool.parse(call.input) };
   } catch (error) {
     return refusalAsResult(error);
   }
@@ -53,11 +60,20 @@ function isKind<Kind extends Tool['kind']>(prepared: Ready | ToolResult, kind: K
   return 'tool' in prepared && prepared.tool.kind === kind;
 }
 
-function leading<Kind extends Tool['kind']>(run: AgentRun, calls: ToolCall[], kind: Kind): Ready<Kind>[] {
+function judge(run: AgentRun, { tool, input, access }: Ready): ReturnType<typeof judgeCall> {
+  return judgeCall(run, tool.name, input, access);
+}
+
+/** The calls of one kind at the start of `calls` that may run without anyone being asked. */
+async function leading<Kind extends Tool['kind']>(
+  run: AgentRun,
+  calls: ToolCall[],
+  kind: Kind,
+): Promise<Ready<Kind>[]> {
   const batch: Ready<Kind>[] = [];
   for (const call of calls) {
     const prepared = prepare(run, call);
-    if (!isKind(prepared, kind)) break;
+    if (!isKind(prepared, kind) || (await judge(run, prepared)).verdict !== 'allow') break;
     batch.push(prepared);
   }
   return batch;
@@ -71,7 +87,7 @@ function commitResults(run: AgentRun, results: [ToolCall, ToolResult][]): Promis
 }
 
 async function runReads(run: AgentRun, reads: Ready<'read'>[]): Promise<void> {
-  const context = { worktree: await openWorktree(run), signal: run.signal };
+  const context = { worktree: await openWorktree(run), signal: run.signal, hidden: hiddenGlobs(policyOfRun(run)) };
   const results = await pLimit(PARALLEL_READS).map(
     reads,
     async ({ call, tool, input }): Promise<[ToolCall, ToolResult]> => [

@@ -1,48 +1,87 @@
-import type { PermissionMode } from '../../schema/fields.ts';
-import type { TeamSettings } from '../../schema/team.ts';
-import { parseToolRule } from '../../schema/tool-rule.ts';
+import type { Action, ExaminedCommand } from './action.ts';
+import { exactPattern } from './command-patterns.ts';
+import { catches, covers, namesTool } from './matching.ts';
+import { exactPath, globsOf, isProtected } from './path-patterns.ts';
+import type { Policy, Rule } from './policy.ts';
 
-/** What a call would do, as far as permissions care. */
-export type Access = { kind: 'read' | 'team' | 'edit' } | { kind: 'command'; command: string };
+export type Decision =
+  | { verdict: 'allow' }
+  | { verdict: 'deny'; reason: string }
+  /** `rules` would allow it from now on. There are none where no allow rule could. */
+  | { verdict: 'ask'; reason: string; rules: string[] };
 
-const SHELL_SYNTAX = /[;&|<>`$(){}\n\\]/;
+const ALLOW: Decision = { verdict: 'allow' };
 
-/** Why the call is refused, or null when it may run. */
-export function refusalOf(tool: string, access: Access, mode: PermissionMode, rules: TeamSettings): string | null {
-  const command = access.kind === 'command' ? access.command.trim() : null;
-  const denial = findRule(rules.disallowedTools, tool, (pattern) =>
-    (command ?? '').split(SHELL_SYNTAX).some((part) => matches(pattern, part.trim())),
-  );
-  if (denial) return `The team's rule "${denial}" denies this call.`;
-  if (access.kind === 'read' || access.kind === 'team') return null;
-  if (mode === 'plan') return `${tool} is refused in plan mode, which is read-only.`;
-  if (mode === 'bypassPermissions' || (mode === 'acceptEdits' && access.kind === 'edit')) return null;
-  // A pattern vouches for one plain command, never for whatever is chained to it.
-  if (
-    findRule(
-      rules.allowedTools,
-      tool,
-      (pattern) => command !== null && !SHELL_SYNTAX.test(command) && matches(pattern, command),
-    )
-  )
-    return null;
-  return `This ${tool} call is not permitted: the mode is ${mode}, and no rule in the team's allowedTools covers it.`;
+/** Deny, then ask, then allow, wherever each rule comes from; then the mode. */
+export function decide(action: Action, policy: Policy): Decision {
+  const refusal = refusalOf(action, policy);
+  if (refusal) return { verdict: 'deny', reason: refusal };
+  const decision = consentNeeded(action, policy);
+  if (decision.verdict !== 'ask' || policy.mode !== 'dontAsk') return decision;
+  return { verdict: 'deny', reason: `it needs approval (${decision.reason}), and in dontAsk mode no one is asked` };
 }
 
-function findRule(rules: string[], tool: string, covers: (pattern: string) => boolean): string | undefined {
-  return rules.find((rule) => {
-    const parsed = parseToolRule(rule);
-    const isForTool = parsed?.tool === tool || (parsed?.tool === 'Edit' && tool === 'Write');
-    return isForTool && (parsed.pattern === null || covers(parsed.pattern));
-  });
+function refusalOf(action: Action, policy: Policy): string | null {
+  const denial = policy.deny.find((rule) => catches(rule, action, policy.repo));
+  if (denial) return `${denial.label} denies it`;
+  for (const list of policy.only) {
+    const bounds = list.filter((rule) => namesTool(rule, action));
+    if (bounds.length > 0 && !covers(bounds, action, policy.repo, () => false))
+      return `it goes beyond ${bounds.map(({ label }) => label).join(' and ')}`;
+  }
+  if (onlyReads(action, policy)) return null;
+  // In a sandbox, a read-only agent's worktree is mounted read-only, so its commands need not be understood.
+  if (policy.isReadOnly && policy.isSandboxed && action.access.kind === 'command') return null;
+  if (policy.isReadOnly) return 'you are a read-only agent, and it is not plainly read-only';
+  return policy.mode === 'plan'
+    ? 'you are in plan mode until a plan is approved, and it is not plainly read-only'
+    : null;
 }
 
-/** `*` stands for anything. A final `:*` or ` *` stands for any further arguments, or none. */
-function matches(pattern: string, command: string): boolean {
-  const stem = pattern.replace(/[: ]\*$/, '');
-  const body = stem
-    .split('*')
-    .map((part) => part.replace(/[^\w\s]/g, '\\$&'))
-    .join('.*');
-  return new RegExp(`^${body}${stem === pattern ? '' : '( .*)?'}$`).test(command);
+function consentNeeded(action: Action, policy: Policy): Decision {
+  const { access, script } = action;
+  const { mode, repo } = policy;
+  const demand = policy.ask.find((rule) => catches(rule, action, repo));
+  if (demand) return { verdict: 'ask', reason: `${demand.label} says to ask`, rules: [] };
+  if (mode === 'bypassPermissions' || access.kind === 'team' || onlyReads(action, policy)) return ALLOW;
+  const guarded = access.kind === 'edit' && action.writes.find(isProtected);
+  if (guarded) return { verdict: 'ask', reason: `${guarded} is a protected file`, rules: [] };
+  if (covers(policy.allow, action, repo, (command) => isPlainRead(command, policy))) return ALLOW;
+
+  if (access.kind !== 'command') {
+    const rules = action.writes.map((path) => `Edit(${exactPath(path)})`);
+    // With no name in the worktree, the path leads outside. The tool refuses that without anyone being asked.
+    return mode === 'acceptEdits' || rules.length === 0
+      ? ALLOW
+      : { verdict: 'ask', reason: 'no rule allows this edit', rules };
+  }
+  const mayDodgeRules = script?.hasHiddenProgram && [...policy.deny, ...policy.ask].some(({ tool }) => tool === 'bash');
+  if (policy.isSandboxed && (mode === 'acceptEdits' || mode === 'plan') && !mayDodgeRules) return ALLOW;
+  const unallowed =
+    script?.isUnderstood && script.inputStaysInside
+      ? script.commands.filter((command) => !isPlainRead(command, policy))
+      : [];
+  const texts = unallowed.length > 0 ? unallowed.map(({ text }) => text) : [access.command.trim()];
+  const reason = `no rule allows this command${policy.isSandboxed ? '' : ', and there is no sandbox'}`;
+  return { verdict: 'ask', reason, rules: [...new Set(texts)].map((text) => `Bash(${exactPattern(text)})`) };
+}
+
+function onlyReads({ access, script }: Action, policy: Policy): boolean {
+  if (access.kind === 'team') return !access.changesWork;
+  if (!script) return access.kind === 'read';
+  const isInputSafe = policy.isSandboxed || script.inputStaysInside;
+  return script.isUnderstood && isInputSafe && script.commands.every((command) => isPlainRead(command, policy));
+}
+
+/** Without a sandbox it must also stay in the worktree, and where files are off limits it must name those it reads. */
+function isPlainRead({ reading, staysInside }: ExaminedCommand, policy: Policy): boolean {
+  if (reading === null || (reading.roams && hiddenGlobs(policy).length > 0)) return false;
+  return staysInside || (policy.isSandboxed && reading.program !== 'cd' && reading.program !== 'git');
+}
+
+/** Files that a search must leave out, since reading them is denied or needs approval. */
+export function hiddenGlobs({ deny, ask, repo }: Policy): string[] {
+  const globsOfRule = ({ tool, pattern }: Rule): string[] =>
+    tool === 'read' && pattern !== null ? globsOf(pattern, true, repo) : [];
+  return [...deny, ...ask].flatMap(globsOfRule);
 }

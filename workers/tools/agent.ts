@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { noticeText } from '../../prompts/index.ts';
 import { hasEnded, isActive } from '../../schema/agent.ts';
+import { DEFAULT_TYPE } from '../../schema/agent-types.ts';
 import { Count, Line, Name, PermissionMode, RequiredLine, RequiredText } from '../../schema/fields.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { clip, listSome } from '../../schema/text.ts';
@@ -58,6 +59,11 @@ export const Agent = defineTool({
   kind: 'team',
   input: AgentInput,
   unlisted: ['team_name', 'isolation'],
+  access: ({ subagent_type = DEFAULT_TYPE, resume }) => ({
+    kind: 'team',
+    subject: subagent_type,
+    changesWork: resume !== undefined,
+  }),
   begin: launch,
   async run(input, context) {
     const { tx, agent } = context;

@@ -2,6 +2,7 @@ import { Agent } from './agent.ts';
 import { TaskOutput, TaskStop } from './background-work.ts';
 import { Bash } from './bash.ts';
 import { Edit } from './edit.ts';
+import { AskUserQuestion, EnterPlanMode, ExitPlanMode } from './planning.ts';
 import { Read } from './read.ts';
 import { Glob, Grep } from './search.ts';
 import { SendMessage } from './send-message.ts';
@@ -15,6 +16,7 @@ export const TOOLS: readonly Tool[] = [
   ...[Read, Write, Edit, Glob, Grep, Bash],
   ...[Agent, TaskOutput, TaskStop],
   ...[SendMessage, TaskCreate, TaskGet, TaskList, TaskUpdate, TeamCreate, TeamDelete],
+  ...[EnterPlanMode, ExitPlanMode, AskUserQuestion],
 ];
 
 export function findTool(name: string): Tool | undefined {

@@ -111,11 +111,16 @@ export const Grep = defineTool({
   limits: { results: GREP_RESULTS },
   input: GrepInput,
   unlisted: ['context', '-n'],
-  run: (input, { worktree, signal }) =>
+  run: (input, { worktree, signal, hidden }) =>
     withReadable(worktree, input.path ?? '.', async ({ absolute, shown }) => {
       const stats = await stat(absolute);
       if (!stats.isFile() && !stats.isDirectory()) throw toolError(`${shown} is not a regular file.`);
-      const found = await ripgrep(grepFlags(input), shown === '-' ? './-' : shown, worktree.root, signal);
+      const found = await ripgrep(
+        [...grepFlags(input), ...hidden.map((glob) => `--iglob=!/${glob}`)],
+        shown === '-' ? './-' : shown,
+        worktree.root,
+        signal,
+      );
       return { text: pageOfMatches(found, input.offset ?? 0, input.head_limit ?? GREP_RESULTS) };
     }),
 });

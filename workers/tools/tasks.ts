@@ -25,6 +25,7 @@ export const TaskCreate = defineTool({
   kind: 'team',
   input: CreateTask.extend({ blockedBy: Ids }),
   unlisted: ['outputSchema'],
+  access: ({ agentType }) => ({ kind: 'team', subject: agentType, changesWork: agentType !== undefined }),
   async run(input, { tx, agent }) {
     const task = await createTask(tx, input, agent);
     return { text: `Created task ${task.id}: ${task.subject}` };
@@ -87,6 +88,10 @@ export const TaskUpdate = defineTool({
     addBlockedBy: Ids,
     removeBlockedBy: Ids,
     addBlocks: Ids,
+  }),
+  access: ({ status }) => ({
+    kind: 'team',
+    changesWork: status !== undefined && status !== 'in_progress' && status !== 'failed',
   }),
   async run({ taskId, addBlocks = [], ...request }, { tx, agent, call }) {
     for (const dependant of addBlocks) await updateTask(tx, dependant, { addBlockedBy: [taskId] }, agent);

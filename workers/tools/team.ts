@@ -12,7 +12,7 @@ export const TeamCreate = defineTool({
   input: z.strictObject({ team_name: Line.optional(), description: Text.optional(), agent_type: Line.optional() }),
   unlisted: ['team_name', 'agent_type'],
   async run({ team_name, description }, { tx }) {
-    if (description !== undefined) updateTeam(tx, { description });
+    if (description !== undefined) await updateTeam(tx, { description });
     const { id, name } = tx.team;
     const kept = team_name && team_name !== name ? ', which keeps its name' : '';
     return {
@@ -25,6 +25,7 @@ export const TeamDelete = defineTool({
   name: 'TeamDelete',
   kind: 'team',
   input: z.strictObject({}),
+  access: () => ({ kind: 'team', changesWork: true }),
   async run(_, { tx, agent }) {
     const dismissed = await disbandTeammates(tx, agent);
     return { text: dismissed.length > 0 ? `Dismissed ${listSome(dismissed)}.` : 'There were no teammates.' };

@@ -8,11 +8,16 @@ import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
 import type { BackgroundCommands } from '../files/background.ts';
-import type { Access } from '../permissions/decide.ts';
+import type { Access } from '../permissions/action.ts';
 
 export interface FileContext {
   worktree: Worktree;
   signal: AbortSignal;
+}
+
+export interface ReadContext extends FileContext {
+  /** Globs of the files that rules keep from this agent, which a search must leave out. */
+  hidden: string[];
 }
 
 export interface OutsideContext extends FileContext {
@@ -39,7 +44,7 @@ export const PARKED = Symbol('parked');
  * - `outside` has its start recorded and never runs again.
  */
 type Behaviour<Input> =
-  | { kind: 'read'; run(input: Input, context: FileContext): Promise<ToolResult> }
+  | { kind: 'read'; run(input: Input, context: ReadContext): Promise<ToolResult> }
   | { kind: 'file'; run(input: Input, context: FileContext): Promise<ToolResult> }
   | { kind: 'outside'; run(input: Input, context: OutsideContext): Promise<ToolResult> }
   | {
@@ -76,10 +81,17 @@ export function defineTool<Input>(definition: Definition<Input>): Tool {
       if (error) throw new MusterError('invalid_request', `Bad arguments for ${name}. ${invalidInput(error).message}`);
       return {
         input: data,
-        access: definition.access?.(data) ?? { kind: kind === 'read' || kind === 'team' ? kind : 'edit' },
+        access: definition.access?.(data) ?? usualAccess(kind, data),
       };
     },
   };
+}
+
+/** A tool that works on files names its target in `file_path` or `path`. */
+function usualAccess(kind: Tool['kind'], input: unknown): Access {
+  if (kind === 'team') return { kind };
+  const { file_path, path } = input as { file_path?: string; path?: string };
+  return { kind: kind === 'read' ? 'read' : 'edit', path: file_path ?? path ?? '.' };
 }
 
 const VALIDATION_ONLY = new Set([

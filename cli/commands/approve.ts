@@ -1,0 +1,81 @@
+import type { Command } from 'commander';
+import type { AnswerApproval, Approval } from '../../schema/approval.ts';
+import { LIMITS } from '../../schema/limits.ts';
+import { describeApproval, interpretAnswer } from '../approvals.ts';
+import { readConfig } from '../config.ts';
+import { Link } from '../link.ts';
+import { UsageError } from '../usage-error.ts';
+
+interface ApproveOptions {
+  deny?: boolean;
+  feedback?: string;
+  answer?: string[];
+  remember?: boolean;
+  json?: boolean;
+}
+
+const EXAMPLES = `
+Examples:
+  muster approve nightly                 list what waits
+  muster approve nightly 12 --remember
+  muster approve nightly 13 --deny --feedback "Use the staging database"
+  muster approve nightly 14 --answer 2 --answer "Keep both"`;
+
+export function addApproveCommand(program: Command): void {
+  program
+    .command('approve')
+    .description("list a team's pending approvals, or answer one")
+    .argument('<team>')
+    .argument('[id]', 'the approval to answer')
+    .option('--deny', 'refuse it')
+    .option('--feedback <text>', 'what to tell the agent')
+    .option(
+      '--answer <text>',
+      "for each question in turn: an option's number, or your own words",
+      (text: string, earlier: string[] = []) => [...earlier, text],
+    )
+    .option('--remember', 'allow the same call from now on, for the whole team')
+    .option('--json', 'print JSON')
+    .addHelpText('after', EXAMPLES)
+    .action(approve);
+}
+
+async function approve(team: string, id: string | undefined, { json, ...options }: ApproveOptions): Promise<void> {
+  if (id === undefined && Object.keys(options).length > 0)
+    throw new UsageError(`Say which approval to answer. "muster approve ${team}" lists them.`);
+  const link = await Link.open(readConfig(process.env), 'records');
+  try {
+    if (id === undefined) {
+      const { data } = await link.call('listApprovals', { team, query: { status: 'pending', limit: LIMITS.pageSize } });
+      console.log(
+        json ? JSON.stringify(data, null, 2) : data.map(describeApproval).join('\n\n') || 'Nothing waits for approval.',
+      );
+    } else {
+      const answered = await answer(link, team, id, options);
+      console.log(json ? JSON.stringify(answered, null, 2) : `Approval ${id} is ${answered.status}.`);
+    }
+  } finally {
+    await link.close();
+  }
+}
+
+async function answer(
+  link: Link,
+  team: string,
+  approval: string,
+  { deny, feedback, answer: typed, remember }: ApproveOptions,
+): Promise<Approval> {
+  const answers = typed && pairAnswers(await link.call('getApproval', { team, approval }), typed);
+  return link.call('answerApproval', { team, approval, body: { approve: !deny, feedback, answers, remember } });
+}
+
+function pairAnswers({ id, kind, request }: Approval, typed: string[]): AnswerApproval['answers'] {
+  const questions = kind === 'question' ? request.questions : [];
+  if (typed.length !== questions.length)
+    throw new UsageError(
+      `Approval ${id} has ${questions.length} questions, and --answer was given ${typed.length} times.`,
+    );
+  return Object.fromEntries(
+    questions.map((question, index) => [question.question, interpretAnswer(question, typed[index] ?? '')]),
+  );
+}

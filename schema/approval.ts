@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import { Line, RequiredLine, RequiredText, Text, Time } from './fields.ts';
+
+export const ApprovalStatus = z.enum(['pending', 'approved', 'denied', 'withdrawn']);
+export type ApprovalStatus = z.infer<typeof ApprovalStatus>;
+
+export const ApprovalId = z.string().regex(/^\d{1,15}$/, 'must be an approval id such as "1"');
+
+export const Question = z.strictObject({
+  question: RequiredLine,
+  header: Line.optional(),
+  options: z
+    .array(z.strictObject({ label: RequiredLine, description: Line.optional(), preview: Text.optional() }))
+    .min(2)
+    .max(4),
+  multiSelect: z.boolean().optional(),
+});
+export type Question = z.infer<typeof Question>;
+
+const Permission = z.object({
+  kind: z.literal('permission'),
+  request: z.object({
+    tool: z.string(),
+    input: z.unknown(),
+    reason: z.string().meta({ description: 'Why the call needs approval.' }),
+    rules: z
+      .array(z.string())
+      .meta({ description: 'What `remember` would allow. Empty when no allow rule can cover the call.' }),
+  }),
+});
+const Plan = z.object({ kind: z.literal('plan'), request: z.object({ plan: RequiredText }) });
+const Questions = z.object({ kind: z.literal('question'), request: z.object({ questions: z.array(Question) }) });
+
+/** What an agent asks for. */
+export type Petition = z.infer<typeof Permission | typeof Plan | typeof Questions>;
+
+const common = {
+  id: ApprovalId,
+  agent: z.string(),
+  reviewer: z
+    .string()
+    .meta({ description: '`user`, or the lead for a plan of its teammate. A person can answer either.' }),
+  status: ApprovalStatus,
+  feedback: z.string().nullable(),
+  answers: z.record(z.string(), z.string()).nullable(),
+  answeredBy: z.string().nullable(),
+  createdAt: Time,
+  answeredAt: Time.nullable(),
+};
+
+export const Approval = z
+  .discriminatedUnion('kind', [Permission.extend(common), Plan.extend(common), Questions.extend(common)])
+  .meta({ id: 'Approval' });
+export type Approval = z.infer<typeof Approval>;
+
+export const AnswerApproval = z
+  .strictObject({
+    approve: z.boolean(),
+    feedback: Text.optional(),
+    answers: z
+      .record(Line, Text)
+      .optional()
+      .meta({ description: "For a question: each answer, under the question's text or header." }),
+    remember: z.boolean().optional(),
+  })
+  .meta({ id: 'AnswerApproval' });
+export type AnswerApproval = z.infer<typeof AnswerApproval>;

@@ -1,0 +1,30 @@
+import { index, text } from 'drizzle-orm/pg-core';
+import type { ApprovalStatus, Petition } from '../approval.ts';
+import { bigNumber, json, muster, prose, time } from './columns.ts';
+import { teamReference } from './teams.ts';
+
+export const approvals = muster.table(
+  'approvals',
+  {
+    id: bigNumber().primaryKey().generatedByDefaultAsIdentity(),
+    teamId: teamReference(),
+    agent: text().notNull(),
+    /** The call that is parked on it. */
+    call: text().notNull(),
+    kind: text().$type<Petition['kind']>().notNull(),
+    petition: json().$type<Petition>().notNull(),
+    reviewer: text().notNull(),
+    status: text().$type<ApprovalStatus>().notNull(),
+    feedback: prose(),
+    answers: json().$type<Record<string, string>>(),
+    answeredBy: text(),
+    createdAt: time().notNull(),
+    answeredAt: time(),
+  },
+  (table) => [
+    index().on(table.teamId, table.id),
+    index().on(table.teamId, table.status),
+    index().on(table.teamId, table.agent),
+  ],
+);
+export type ApprovalRow = typeof approvals.$inferSelect;

@@ -1,0 +1,76 @@
+import { and, eq } from 'drizzle-orm';
+import { USER } from '../../schema/agent.ts';
+import type { AnswerApproval, Question } from '../../schema/approval.ts';
+import { MusterError } from '../../schema/errors.ts';
+import { type ApprovalRow, approvals } from '../../schema/tables/index.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { noteOutsideInput } from '../teams/progress.ts';
+import { teamView } from '../views.ts';
+import { closeApproval, readApproval, selectApprovals, wherePending } from './rows.ts';
+
+const invalid = (detail: string): MusterError => new MusterError('invalid_request', detail);
+
+export function assertPending({ id, status, answeredBy }: ApprovalRow): void {
+  if (status !== 'pending')
+    throw new MusterError(
+      'already_answered',
+      `Approval ${id} was already ${status}${answeredBy ? ` by ${answeredBy}` : ''}.`,
+    );
+}
+
+/** An answer from outside the team's agents. `by` is `user` for the admin, and otherwise whoever holds the token. */
+export async function answerApproval(tx: TeamTx, id: string, answer: AnswerApproval, by: string): Promise<ApprovalRow> {
+  const approval = await readApproval(tx.db, tx.team.id, id);
+  const { petition } = approval;
+  const { approve, feedback, remember } = answer;
+  if (petition.kind === 'permission' && by !== USER)
+    throw new MusterError('forbidden', `Only the admin and the member ${USER} answer permission requests.`);
+  assertPending(approval);
+  if (answer.answers && !(petition.kind === 'question' && approve))
+    throw invalid('answers: only an approved question has answers.');
+  if (remember && !(petition.kind === 'permission' && approve))
+    throw invalid('remember: only an approved permission request can be remembered.');
+
+  const answers = petition.kind === 'question' && approve ? matchAnswers(petition.request.questions, answer) : null;
+  noteOutsideInput(tx);
+  const closed = await closeApproval(tx, approval, {
+    status: approve ? 'approved' : 'denied',
+    feedback,
+    answers,
+    answeredBy: by,
+  });
+  if (remember && petition.kind === 'permission') await allowFromNowOn(tx, petition.request, by);
+  return closed;
+}
+
+/** The answers under their questions' texts. Free-form `feedback` can stand in for them. */
+function matchAnswers(questions: Question[], { answers = {}, feedback }: AnswerApproval): Record<string, string> {
+  if (Object.keys(answers).length === 0 && !feedback) throw invalid('answers: give the answers, or some feedback.');
+  return Object.fromEntries(
+    Object.entries(answers).map(([key, answer]) => {
+      const asked =
+        questions.find(({ question }) => question === key) ?? questions.find(({ header }) => header === key);
+      if (!asked)
+        throw invalid(
+          `answers: "${key}" was not asked. The questions: ${questions.map(({ question }) => `"${question}"`).join(', ')}.`,
+        );
+      return [asked.question, answer];
+    }),
+  );
+}
+
+async function allowFromNowOn(
+  tx: TeamTx,
+  { rules, reason }: { rules: string[]; reason: string },
+  by: string,
+): Promise<void> {
+  if (rules.length === 0) throw invalid(`remember: an allow rule would not help, because ${reason}.`);
+  const allowed = new Set([...tx.team.settings.allowedTools, ...rules]);
+  tx.updateTeam({ settings: { ...tx.team.settings, allowedTools: [...allowed] } });
+  tx.emit('team.updated', teamView(tx.team));
+  for (const other of await selectApprovals(tx, and(wherePending, eq(approvals.kind, 'permission')))) {
+    const needed = other.petition.kind === 'permission' ? other.petition.request.rules : [];
+    if (needed.length > 0 && needed.every((rule) => allowed.has(rule)))
+      await closeApproval(tx, other, { status: 'approved', answeredBy: by });
+  }
+}

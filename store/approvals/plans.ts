@@ -1,0 +1,61 @@
+import { hasEnded, LEAD, USER } from '../../schema/agent.ts';
+import { MusterError } from '../../schema/errors.ts';
+import type { PermissionMode } from '../../schema/fields.ts';
+import { isStricter } from '../../schema/permission-mode.ts';
+import type { AgentRow, MessageRow } from '../../schema/tables/index.ts';
+import { findAgent, getAgent } from '../agents/rows.ts';
+import { type Letter, post } from '../mail/post.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { modeOf } from '../views.ts';
+import { assertPending } from './answer.ts';
+import { closeApproval, readApproval } from './rows.ts';
+
+/** A teammate's plan goes to the lead. The lead's goes to a person, and so does any when the lead could not act on one itself. */
+export async function planReviewerOf(tx: TeamTx, agent: AgentRow): Promise<string> {
+  const lead = await findAgent(tx, LEAD);
+  return lead && lead !== agent && !hasEnded(lead) && (lead.role === 'external' || modeOf(lead, tx.team) !== 'plan')
+    ? LEAD
+    : USER;
+}
+
+export function enterPlanMode(tx: TeamTx, agent: AgentRow): void {
+  const mode = modeOf(agent, tx.team);
+  if (mode !== 'plan') tx.updateAgent(agent, { permissionMode: 'plan', modeBeforePlan: mode });
+}
+
+/** Returns the agent to its earlier mode, or to `acceptEdits` if it began in `plan`; never to more than its parent has. */
+export async function leavePlanMode(tx: TeamTx, agent: AgentRow): Promise<PermissionMode> {
+  const wanted = agent.modeBeforePlan ?? 'acceptEdits';
+  const parent = await findAgent(tx, agent.parent);
+  const ceiling =
+    parent && modeOf(parent, tx.team) === 'plan' ? parent.modeBeforePlan : parent && modeOf(parent, tx.team);
+  const mode = ceiling && isStricter(ceiling, wanted) ? ceiling : wanted;
+  tx.updateAgent(agent, {
+    permissionMode: mode === tx.team.settings.permissionMode ? null : mode,
+    modeBeforePlan: null,
+  });
+  return mode;
+}
+
+/** A `plan_approval_response`. It can settle a plan and nothing else: no mail is consent to a call. */
+export async function answerPlanByMail(
+  tx: TeamTx,
+  sender: AgentRow,
+  to: string | undefined,
+  letter: Letter,
+): Promise<MessageRow> {
+  const approval = await readApproval(tx.db, tx.team.id, letter.requestId ?? '');
+  if (approval.kind !== 'plan' || (sender.name !== approval.reviewer && sender.name !== USER)) {
+    throw new MusterError('forbidden', `Request ${approval.id} is not a plan that was sent to ${sender.name}.`);
+  }
+  if (to !== undefined && to !== approval.agent)
+    throw new MusterError('wrong_recipient', `Plan ${approval.id} is by ${approval.agent}, so the answer goes there.`);
+  assertPending(approval);
+  const response = await post(tx, await getAgent(tx, approval.agent), letter);
+  await closeApproval(tx, approval, {
+    status: letter.approve ? 'approved' : 'denied',
+    feedback: letter.content || null,
+    answeredBy: sender.name,
+  });
+  return response;
+}

@@ -1,0 +1,60 @@
+import { and, eq, ne } from 'drizzle-orm';
+import { USER } from '../../schema/agent.ts';
+import type { Petition } from '../../schema/approval.ts';
+import { type AgentRow, type ApprovalRow, approvals } from '../../schema/tables/index.ts';
+import { getAgent } from '../agents/rows.ts';
+import { park } from '../agents/transitions.ts';
+import { post } from '../mail/post.ts';
+import { only } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { approvalView, selectApprovals } from './rows.ts';
+
+/** The answer to a call's request, once there is one. Until then it asks, once, parks the agent and returns null. */
+export async function awaitApproval(
+  tx: TeamTx,
+  agent: AgentRow,
+  call: string,
+  petition: Petition,
+  reviewer: string,
+): Promise<ApprovalRow | null> {
+  const ofCall = and(
+    eq(approvals.agent, agent.name),
+    eq(approvals.call, call),
+    eq(approvals.kind, petition.kind),
+    ne(approvals.status, 'withdrawn'),
+  );
+  const approval = (await selectApprovals(tx, ofCall))[0] ?? (await ask(tx, agent, call, petition, reviewer));
+  if (approval.status !== 'pending') return approval;
+  park(tx, agent, { on: 'approval', for: `${petition.kind} request ${approval.id}` });
+  return null;
+}
+
+async function ask(
+  tx: TeamTx,
+  agent: AgentRow,
+  call: string,
+  petition: Petition,
+  reviewer: string,
+): Promise<ApprovalRow> {
+  const values = {
+    teamId: tx.team.id,
+    agent: agent.name,
+    call,
+    kind: petition.kind,
+    petition,
+    reviewer,
+    status: 'pending' as const,
+    createdAt: tx.now,
+  };
+  const approval = only(await tx.db.insert(approvals).values(values).returning());
+  tx.emit('approval.requested', approvalView(approval), agent.name);
+  if (petition.kind === 'plan' && reviewer !== USER) {
+    await post(tx, await getAgent(tx, reviewer), {
+      type: 'plan_approval_request',
+      sender: agent.name,
+      content: petition.request.plan,
+      requestId: String(approval.id),
+    });
+  }
+  return approval;
+}

@@ -1,0 +1,95 @@
+import { and, eq, gt, type SQL } from 'drizzle-orm';
+import { type Approval, ApprovalId, type ApprovalStatus } from '../../schema/approval.ts';
+import { MusterError } from '../../schema/errors.ts';
+import type { Page, PageQuery } from '../../schema/fields.ts';
+import { type ApprovalRow, approvals } from '../../schema/tables/index.ts';
+import { clip } from '../../schema/text.ts';
+import { getAgent } from '../agents/rows.ts';
+import { unpark } from '../agents/transitions.ts';
+import { readPage } from '../paging.ts';
+import { type Database, only } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+
+export const wherePending = eq(approvals.status, 'pending');
+
+export function approvalView(approval: ApprovalRow): Approval {
+  const { id, petition, agent, reviewer, status, feedback, answers, answeredBy, createdAt, answeredAt } = approval;
+  return {
+    id: String(id),
+    ...petition,
+    agent,
+    reviewer,
+    status,
+    feedback,
+    answers,
+    answeredBy,
+    createdAt: createdAt.toISOString(),
+    answeredAt: answeredAt?.toISOString() ?? null,
+  };
+}
+
+export function selectApprovals(tx: TeamTx, where: SQL | undefined): Promise<ApprovalRow[]> {
+  return tx.db
+    .select()
+    .from(approvals)
+    .where(and(eq(approvals.teamId, tx.team.id), where))
+    .orderBy(approvals.id);
+}
+
+export async function readApproval(db: Database, teamId: string, id: string): Promise<ApprovalRow> {
+  const isIt = and(eq(approvals.teamId, teamId), eq(approvals.id, Number(id)));
+  const [approval] = ApprovalId.safeParse(id).success ? await db.select().from(approvals).where(isIt) : [];
+  if (!approval) throw new MusterError('request_not_found', `There is no approval "${clip(id, 80)}".`);
+  return approval;
+}
+
+export async function hasPendingApproval(tx: TeamTx): Promise<boolean> {
+  return (await tx.db.$count(approvals, and(eq(approvals.teamId, tx.team.id), wherePending))) > 0;
+}
+
+type Closing = Pick<ApprovalRow, 'status'> & Partial<Pick<ApprovalRow, 'feedback' | 'answers' | 'answeredBy'>>;
+
+/** Wakes the agent, whose parked call then finds the outcome. */
+export async function closeApproval(tx: TeamTx, { id }: ApprovalRow, closing: Closing): Promise<ApprovalRow> {
+  const closed = only(
+    await tx.db
+      .update(approvals)
+      .set({ ...closing, answeredAt: tx.now })
+      .where(eq(approvals.id, id))
+      .returning(),
+  );
+  tx.emit(
+    closed.status === 'withdrawn' ? 'approval.withdrawn' : 'approval.answered',
+    approvalView(closed),
+    closed.agent,
+  );
+  unpark(tx, await getAgent(tx, closed.agent), 'approval');
+  tx.stale.status = true;
+  return closed;
+}
+
+export async function withdrawApprovalsOf(tx: TeamTx, agent: string): Promise<void> {
+  for (const approval of await selectApprovals(tx, and(wherePending, eq(approvals.agent, agent))))
+    await closeApproval(tx, approval, { status: 'withdrawn' });
+}
+
+/** The rules have changed, so each waiting call is judged again, and asks anew if it still has to. */
+export async function withdrawPermissionRequests(tx: TeamTx): Promise<void> {
+  for (const approval of await selectApprovals(tx, and(wherePending, eq(approvals.kind, 'permission'))))
+    await closeApproval(tx, approval, { status: 'withdrawn' });
+}
+
+export function listApprovals(
+  db: Database,
+  teamId: string,
+  { status, ...page }: PageQuery & { status?: ApprovalStatus },
+): Promise<Page<Approval>> {
+  const select = (after: number, limit: number): Promise<ApprovalRow[]> =>
+    db
+      .select()
+      .from(approvals)
+      .where(and(eq(approvals.teamId, teamId), status && eq(approvals.status, status), gt(approvals.id, after)))
+      .orderBy(approvals.id)
+      .limit(limit);
+  return readPage(page, select, (approval) => approval.id, approvalView);
+}

@@ -1,0 +1,84 @@
+import { join } from 'node:path';
+import { type Reading, readingOf } from './read-only-commands.ts';
+import { parseScript, type Script, type SimpleCommand } from './shell.ts';
+
+/** What a tool says that a call will do. */
+export type Access =
+  | { kind: 'read' | 'edit'; path: string }
+  | { kind: 'command'; command: string }
+  /** `subject` is what a rule's pattern is compared with, such as an agent's type. */
+  | { kind: 'team'; subject?: string; changesWork?: boolean };
+
+/** The names that a path has in the worktree: as given, and with links followed. Empty when it leads outside. */
+export type Locate = (path: string) => Promise<string[]>;
+
+export interface ExaminedCommand extends SimpleCommand {
+  reading: Reading | null;
+  /** Every file that it can read is in the worktree. */
+  staysInside: boolean;
+}
+
+/** A call, with its paths resolved and its command parsed, so that rules can be applied without further looking. */
+export interface Action {
+  tool: string;
+  input: unknown;
+  access: Access;
+  reads: string[];
+  writes: string[];
+  script: (Omit<Script, 'commands'> & { commands: ExaminedCommand[]; inputStaysInside: boolean }) | null;
+}
+
+/** Bounds the work for one command. Past these, it no longer counts as staying inside. */
+const MOST = { folders: 8, lookUps: 2_000 };
+
+export async function examine(tool: string, input: unknown, access: Access, locate: Locate): Promise<Action> {
+  const action: Action = { tool, input, access, reads: [], writes: [], script: null };
+  if (access.kind === 'team') return action;
+  if (access.kind === 'command') return { ...action, ...(await examineCommand(access.command, locate)) };
+  const names = await locate(access.path);
+  return { ...action, reads: names, writes: access.kind === 'edit' ? names : [] };
+}
+
+async function examineCommand(source: string, locate: Locate): Promise<Pick<Action, 'reads' | 'writes' | 'script'>> {
+  const script = await parseScript(source);
+  // A `cd` may fail, or be in a pipeline, so each path is looked at from every folder that the shell could be in.
+  let folders = ['.'];
+  let lookUps = 0;
+  async function locateAll(paths: string[], found: string[]): Promise<boolean> {
+    let areInside = folders.length <= MOST.folders;
+    for (const path of paths) {
+      // The system follows a link before it goes up, and `locate` does not.
+      if (/[^./][^/]*\/(.*\/)?\.\.(\/|$)/.test(path.slice(0, 4_096))) areInside = false;
+      for (const folder of folders.slice(0, MOST.folders)) {
+        const names = ++lookUps > MOST.lookUps ? [] : await locate(path.startsWith('/') ? path : join(folder, path));
+        if (names.length === 0) areInside = false;
+        found.push(...names);
+      }
+    }
+    return areInside;
+  }
+
+  const [reads, writes]: [string[], string[]] = [[], []];
+  const commands: ExaminedCommand[] = [];
+  for (const command of script.commands) {
+    const reading = readingOf(command);
+    const [program, ...args] = command.words.map(({ value }) => value);
+    const paths = reading?.paths ?? args;
+    const isInside = await locateAll(paths, WRITES_ITS_ARGUMENTS.test(program ?? '') ? writes : reads);
+    const hasMoved = folders.length > 1;
+    // Below the root, git could take files that an agent wrote for a repository, and obey their configuration.
+    const isUnknowable =
+      reading?.hasGlob || (hasMoved && (reading?.program === 'git' || paths.some((path) => path.includes('..'))));
+    const goesHome = reading?.program === 'cd' && paths.length !== 1;
+    commands.push({ ...command, reading, staysInside: isInside && !isUnknowable && !goesHome });
+    if (reading?.program === 'cd' && folders.length <= MOST.folders) {
+      const [target = '.'] = paths;
+      folders = folders.flatMap((folder) => [folder, target.startsWith('/') ? target : join(folder, target)]);
+    }
+  }
+  await locateAll(script.writes, writes);
+  const inputStaysInside = await locateAll(script.reads, reads);
+  return { reads: [...reads, ...writes], writes, script: { ...script, commands, inputStaysInside } };
+}
+
+const WRITES_ITS_ARGUMENTS = /^(rm|rmdir|mv|touch|tee|truncate|chmod|mkdir)$/;

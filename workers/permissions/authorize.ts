@@ -1,0 +1,63 @@
+import { noticeText } from '../../prompts/index.ts';
+import { USER } from '../../schema/agent.ts';
+import { mapStrings } from '../../schema/text.ts';
+import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
+import { awaitApproval } from '../../store/approvals/request.ts';
+import { maskSecrets } from '../../workspace/output.ts';
+import { namesOf } from '../../workspace/path-names.ts';
+import { openWorktree } from '../files/agent-files.ts';
+import type { AgentRun } from '../loop/agent-run.ts';
+import { PARKED } from '../tools/tool.ts';
+import { type Access, examine } from './action.ts';
+import { type Decision, decide } from './decide.ts';
+import { type Policy, policyOf } from './policy.ts';
+
+export const policyOfRun = ({ agent, team, life }: AgentRun): Policy =>
+  policyOf(agent, team, 'sandbox' in life && life.sandbox !== null);
+
+export async function judgeCall(run: AgentRun, tool: string, input: unknown, access: Access): Promise<Decision> {
+  const policy = policyOfRun(run);
+  // With nothing that could stand in its way, a call need not be parsed or have its paths resolved.
+  const isUnrestricted = policy.deny.length + policy.ask.length + policy.only.length === 0;
+  if (isUnrestricted && (access.kind === 'read' || (policy.mode === 'bypassPermissions' && !policy.isReadOnly)))
+    return { verdict: 'allow' };
+  return decide(await examine(tool, input, access, (path) => locate(run, path)), policy);
+}
+
+async function locate(run: AgentRun, path: string): Promise<string[]> {
+  const { root, outputDir } = await openWorktree(run);
+  return namesOf(root, path, [outputDir]);
+}
+
+/** Null when the call may run. Otherwise the agent has parked until a person answers, or this is the call's result. */
+export async function authorize(
+  run: AgentRun,
+  call: ToolCall,
+  tool: string,
+  decision: Decision,
+): Promise<ToolResult | typeof PARKED | null> {
+  if (decision.verdict === 'allow') return null;
+  if (decision.verdict === 'deny') return denied(noticeText({ kind: 'call-denied', tool, reason: decision.reason }));
+
+  const { reason, rules } = decision;
+  const request = mapStrings({ tool, input: call.input, reason, rules }, (text) => maskSecrets(text, run.team.env));
+  const { settings } = run.team;
+  const answer = await run.commit(({ tx, agent }) =>
+    // The rules may have changed since the decision, and then it is made again.
+    JSON.stringify(tx.team.settings) === JSON.stringify(settings)
+      ? awaitApproval(tx, agent, call.key, { kind: 'permission', request }, USER)
+      : null,
+  );
+  if (answer === null) return PARKED;
+  if (answer.status === 'approved') return null;
+  const by = answer.answeredBy ?? USER;
+  return denied(
+    noticeText(
+      answer.feedback
+        ? { kind: 'call-refused-with-advice', by, feedback: answer.feedback }
+        : { kind: 'call-refused', by },
+    ),
+  );
+}
+
+const denied = (text: string): ToolResult => ({ text, isError: true, denied: true });

@@ -1,0 +1,88 @@
+import { basename } from 'node:path';
+import type { SimpleCommand } from './shell.ts';
+
+/** `*` stands for any text, and `\*` for a star. It never backtracks, so no pattern can make it slow. */
+export function matchesWildcards(pattern: string, text: string): boolean {
+  const parts = [''];
+  for (const [piece] of pattern.matchAll(/\\[\\*]|[\s\S]/g)) {
+    if (piece === '*') parts.push('');
+    else parts[parts.length - 1] += piece.at(-1) ?? '';
+  }
+  const [first = '', ...middle] = parts;
+  const last = middle.pop();
+  if (last === undefined) return text === first;
+  if (!text.startsWith(first)) return false;
+  let at = first.length;
+  for (const part of middle) {
+    const found = text.indexOf(part, at);
+    if (found === -1) return false;
+    at = found + part.length;
+  }
+  return text.length - last.length >= at && text.endsWith(last);
+}
+
+/** A pattern that matches this text and nothing else. */
+export const exactPattern = (text: string): string => text.replace(/[\\*]/g, '\\$&');
+
+/** A final `:*` or ` *` stands for any further arguments, or none. */
+export function matchesCommand(pattern: string, text: string): boolean {
+  const stem = pattern.replace(/[: ]\*$/, '');
+  return matchesWildcards(stem, text) || (stem !== pattern && matchesWildcards(`${stem} *`, text));
+}
+
+/** Programs that run the rest of their arguments unchanged, each with the options that may stand in between. */
+const TRANSPARENT =
+  /^(?:timeout \d+(?:\.\d+)?[smhd]?|time|nice(?: -n -?\d+)?|nohup|stdbuf(?: -[ioe]\w+)+|command|builtin|noglob) (?!-)/;
+
+export function withoutWrappers(command: SimpleCommand): SimpleCommand {
+  let { text, words } = command;
+  for (let wrapper = TRANSPARENT.exec(text); wrapper; wrapper = TRANSPARENT.exec(text)) {
+    text = text.slice(wrapper[0].length);
+    words = words.slice(wrapper[0].trim().split(' ').length);
+  }
+  return { text, words };
+}
+
+const valuesOf = ({ words }: SimpleCommand): string[] => words.map(({ value }) => value);
+
+/** They run or delete whatever their arguments say, so their own name tells nothing. */
+function isOpenEnded({ words }: SimpleCommand): boolean {
+  const [program, ...rest] = words;
+  const name = program?.value ?? '';
+  if (name === 'find') return rest.some(({ value, isGlob }) => isGlob || /^-(exec|ok|delete|fprint|fls)/.test(value));
+  return ['watch', 'setsid', 'flock'].includes(name);
+}
+
+export function allowPatternCovers(pattern: string, command: SimpleCommand): boolean {
+  const inner = withoutWrappers(command);
+  if (isOpenEnded(inner)) return pattern === exactPattern(command.text);
+  return [command.text, inner.text, valuesOf(inner).join(' ')].some((text) => matchesCommand(pattern, text));
+}
+
+const RUNS_ANOTHER =
+  /^(timeout|time|nice|nohup|stdbuf|command|builtin|noglob|xargs|env|sudo|doas|exec|eval|find|watch|setsid|flock|(ba|da|z)?sh)$/;
+const GIT_OPTION_WITH_VALUE = /^(-C|-c|--git-dir|--work-tree|--namespace)$/;
+/** How far into a wrapper's arguments the program that it runs is looked for. */
+const WRAPPER_REACH = 40;
+
+/** Every way to read a command that a deny or ask rule should catch: by path, behind a wrapper, past git's options. */
+export function spellingsOf(command: SimpleCommand): string[] {
+  const values = valuesOf(command);
+  const starts = RUNS_ANOTHER.test(basename(values[0] ?? '')) ? Math.min(values.length, WRAPPER_REACH) : 1;
+  const readings = Array.from({ length: starts }, (_, start) => {
+    const [program = '', ...rest] = values.slice(start);
+    const plain = basename(program) === 'git' ? withoutGitOptions(rest) : rest;
+    return [
+      [program, ...rest],
+      [basename(program), ...rest],
+      [basename(program), ...plain],
+    ];
+  });
+  return [...new Set([command.text, ...readings.flat().map((reading) => reading.join(' '))])];
+}
+
+function withoutGitOptions(args: string[]): string[] {
+  let at = 0;
+  while (args[at]?.startsWith('-')) at += GIT_OPTION_WITH_VALUE.test(args[at] ?? '') ? 2 : 1;
+  return args.slice(at);
+}

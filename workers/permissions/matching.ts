@@ -1,0 +1,82 @@
+import type { Action, ExaminedCommand } from './action.ts';
+import { allowPatternCovers, exactPattern, matchesCommand, matchesWildcards, spellingsOf } from './command-patterns.ts';
+import { globsOf, matchesPath } from './path-patterns.ts';
+import type { Rule } from './policy.ts';
+
+const isEditRule = ({ tool }: Rule): boolean => tool === 'edit' || tool === 'write';
+
+/** `Read` stands for every tool that reads files, and `Edit` for every tool that changes them. */
+export function namesTool(rule: Rule, { tool, access }: Action): boolean {
+  const name = tool.toLowerCase();
+  return matchesWildcards(rule.tool, name) || rule.tool === access.kind;
+}
+
+/** Whether a deny or ask rule applies. In doubt it does. */
+export function catches(rule: Rule, action: Action, repo: string | null): boolean {
+  const { pattern } = rule;
+  const { access, script } = action;
+  // A task with an `agentType` starts an agent too.
+  if (
+    rule.tool === 'agent' &&
+    access.kind === 'team' &&
+    access.subject &&
+    matchesSubject(pattern ?? '*', access.subject)
+  )
+    return true;
+  if (pattern === null) return namesTool(rule, action);
+  if (rule.tool === 'read' || isEditRule(rule)) {
+    const globs = globsOf(pattern, true, repo);
+    if ((isEditRule(rule) ? action.writes : action.reads).some((path) => matchesPath(globs, path, true))) return true;
+  }
+  if (!namesTool(rule, action)) return false;
+  if (matchesParameter(pattern, action.input)) return true;
+  if (access.kind === 'command') {
+    return [access.command.trim(), ...(script?.commands.flatMap(spellingsOf) ?? [])].some((text) =>
+      matchesCommand(pattern, text),
+    );
+  }
+  if (access.kind === 'team') return matchesSubject(pattern, access.subject);
+  return action.reads.some((path) => matchesPath(globsOf(pattern, true, repo), path, true));
+}
+
+/** `Agent(model:opus)`: a field of the input, and its value. */
+function matchesParameter(pattern: string, input: unknown): boolean {
+  const [, field = '', wanted = ''] = /^([\w-]+):(.+)$/s.exec(pattern) ?? [];
+  const value = new Map(Object.entries(input ?? {})).get(field);
+  return value !== undefined && typeof value !== 'object' && matchesWildcards(wanted.trim(), String(value));
+}
+
+/** `Agent(Explore, Plan)` lists several. */
+function matchesSubject(pattern: string, subject: string | undefined): boolean {
+  return (
+    subject !== undefined &&
+    pattern.split(',').some((one) => matchesWildcards(one.trim().toLowerCase(), subject.toLowerCase()))
+  );
+}
+
+/** Whether allow rules cover a call. In doubt they do not. A command that `isFree` needs no rule of its own. */
+export function covers(
+  rules: Rule[],
+  action: Action,
+  repo: string | null,
+  isFree: (command: ExaminedCommand) => boolean,
+): boolean {
+  const { access, script } = action;
+  const own = rules.filter(
+    (rule) => namesTool(rule, action) || (rule.pattern !== null && isEditRule(rule) && access.kind === 'edit'),
+  );
+  if (own.some(({ pattern }) => pattern === null)) return true;
+  const patterns = own.map(({ pattern }) => pattern ?? '');
+  if (access.kind === 'team') return patterns.some((pattern) => matchesSubject(pattern, access.subject));
+  if (access.kind !== 'command') {
+    return (
+      action.reads.length > 0 &&
+      action.reads.every((path) => patterns.some((pattern) => matchesPath(globsOf(pattern, false, repo), path, false)))
+    );
+  }
+  if (patterns.includes(exactPattern(access.command.trim()))) return true;
+  if (!script?.isUnderstood || !script.inputStaysInside) return false;
+  return script.commands.every(
+    (command) => isFree(command) || patterns.some((pattern) => allowPatternCovers(pattern, command)),
+  );
+}

@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import { noticeText } from '../../prompts/index.ts';
+import { USER } from '../../schema/agent.ts';
+import { Question } from '../../schema/approval.ts';
+import { RequiredText } from '../../schema/fields.ts';
+import type { AgentRow } from '../../schema/tables/index.ts';
+import type { ToolResult } from '../../schema/transcript.ts';
+import { enterPlanMode, leavePlanMode, planReviewerOf } from '../../store/approvals/plans.ts';
+import { awaitApproval } from '../../store/approvals/request.ts';
+import { modeOf } from '../../store/views.ts';
+import { defineTool, PARKED, toolError } from './tool.ts';
+
+function assertNotSubagent({ role }: AgentRow, instead: string): void {
+  if (role === 'subagent') throw toolError(`A subagent cannot do this. ${instead}`);
+}
+
+function noOneToAsk(tool: string): ToolResult {
+  return {
+    text: noticeText({ kind: 'call-denied', tool, reason: 'in dontAsk mode no one is asked' }),
+    isError: true,
+    denied: true,
+  };
+}
+
+export const EnterPlanMode = defineTool({
+  name: 'EnterPlanMode',
+  kind: 'team',
+  input: z.strictObject({}),
+  async run(_, { tx, agent }) {
+    assertNotSubagent(agent, 'Plan as you go.');
+    // It could never leave again.
+    if (modeOf(agent, tx.team) === 'dontAsk' && (await planReviewerOf(tx, agent)) === USER)
+      return noOneToAsk('EnterPlanMode');
+    enterPlanMode(tx, agent);
+    return { text: noticeText({ kind: 'plan-mode' }) };
+  },
+});
+
+export const ExitPlanMode = defineTool({
+  name: 'ExitPlanMode',
+  kind: 'team',
+  input: z.strictObject({ plan: RequiredText }),
+  async run(request, { tx, agent, call }) {
+    assertNotSubagent(agent, 'Give your plan as your answer.');
+    if (modeOf(agent, tx.team) !== 'plan')
+      throw toolError('You are not in plan mode, so no approval is needed. Go ahead.');
+    const answer = await awaitApproval(tx, agent, call.key, { kind: 'plan', request }, await planReviewerOf(tx, agent));
+    if (!answer) return PARKED;
+    const verdict = { by: answer.answeredBy ?? USER, feedback: answer.feedback ?? '' };
+    if (answer.status !== 'approved') return { text: noticeText({ kind: 'plan-rejected', ...verdict }), isError: true };
+    return { text: noticeText({ kind: 'plan-approved', ...verdict, mode: await leavePlanMode(tx, agent) }) };
+  },
+});
+
+export const AskUserQuestion = defineTool({
+  name: 'AskUserQuestion',
+  kind: 'team',
+  input: z.strictObject({ questions: z.array(Question).min(1).max(4) }),
+  async run(request, { tx, agent, call }) {
+    assertNotSubagent(agent, 'Put the question in your answer.');
+    if (modeOf(agent, tx.team) === 'dontAsk') return noOneToAsk('AskUserQuestion');
+    const answer = await awaitApproval(tx, agent, call.key, { kind: 'question', request }, USER);
+    if (!answer) return PARKED;
+    const feedback = answer.feedback ?? '';
+    if (answer.status !== 'approved')
+      return { text: noticeText({ kind: 'question-declined', feedback }), isError: true, denied: true };
+    const answers = Object.entries(answer.answers ?? {}).map(([question, text]) => `${question}\n${text}`);
+    return { text: [...answers, feedback].join('\n\n').trim() };
+  },
+});
