@@ -106,11 +106,11 @@ export async function startShift(config: WorkerConfig): Promise<Shift> {
       await Promise.all([...underWay, life.background.stop()]);
       retired.abort();
       await Promise.all(chores);
-      await life.worktrees.discardAll();
       // Without this the lease runs out by itself, a little later.
       await retireWorker(store, life.id).catch((err: unknown) =>
         store.log.warn({ err }, 'the worker could not sign off'),
       );
+      await life.worktrees.discardAll();
     },
   };
 }
