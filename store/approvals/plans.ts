@@ -23,13 +23,20 @@ export function enterPlanMode(tx: TeamTx, agent: AgentRow): void {
   if (mode !== 'plan') tx.updateAgent(agent, { permissionMode: 'plan', modeBeforePlan: mode });
 }
 
-/** Returns the agent to its earlier mode, or to `acceptEdits` if it began in `plan`; never to more than its parent has. */
-export async function leavePlanMode(tx: TeamTx, agent: AgentRow): Promise<PermissionMode> {
-  const wanted = agent.modeBeforePlan ?? 'acceptEdits';
-  const parent = await findAgent(tx, agent.parent);
-  const ceiling =
-    parent && modeOf(parent, tx.team) === 'plan' ? parent.modeBeforePlan : parent && modeOf(parent, tx.team);
-  const mode = ceiling && isStricter(ceiling, wanted) ? ceiling : wanted;
+/**
+ * Returns the agent to its earlier mode, or to `acceptEdits` if it began in `plan`. It never gets more than its parent
+ * has, nor, unless a person approved, more than the approver has.
+ */
+export async function leavePlanMode(tx: TeamTx, agent: AgentRow, approver: string): Promise<PermissionMode> {
+  const workingModeOf = (other: AgentRow | undefined): PermissionMode => {
+    const mode = other?.modeBeforePlan ?? other?.permissionMode ?? tx.team.settings.permissionMode;
+    return mode === 'plan' ? 'acceptEdits' : mode;
+  };
+  let mode = agent.modeBeforePlan ?? 'acceptEdits';
+  for (const name of [agent.parent, approver === USER ? null : approver]) {
+    const ceiling = name === null ? mode : workingModeOf(await findAgent(tx, name));
+    if (isStricter(ceiling, mode)) mode = ceiling;
+  }
   tx.updateAgent(agent, {
     permissionMode: mode === tx.team.settings.permissionMode ? null : mode,
     modeBeforePlan: null,

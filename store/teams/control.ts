@@ -67,7 +67,7 @@ async function retryIdleOwners(tx: TeamTx): Promise<void> {
 async function reviveLead(tx: TeamTx): Promise<void> {
   const lead = await findAgent(tx, LEAD);
   if (!lead) return;
-  tx.updateTeam({ ended: null });
+  tx.updateTeam({ ended: null, trouble: null });
   tell(tx, lead, { kind: 'revived', error: lead.error ?? '' });
   tx.updateAgent(lead, { error: null, errorCode: null, strikes: {}, replyTrouble: {}, concluding: false });
   enqueue(tx, lead);

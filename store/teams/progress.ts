@@ -7,10 +7,11 @@ export function noteProgress(tx: TeamTx): void {
   tx.stale.held = true;
 }
 
-/** Someone outside has acted, and so has had the chance to see what went wrong before. */
+/** Someone outside has acted. A failure counts as seen only if the team had already stalled and said so. */
 export function noteOutsideInput(tx: TeamTx): void {
   noteProgress(tx);
-  if (!tx.team.ended) tx.updateTeam({ trouble: null, redHeads: 0 });
+  tx.updateTeam({ redHeads: 0 });
+  if (tx.team.status === 'stalled') tx.updateTeam({ trouble: null });
   tx.stale.status = true;
 }
 

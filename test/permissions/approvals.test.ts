@@ -216,6 +216,14 @@ describe('plan mode', () => {
     expect(team.files()).toContain('new.txt');
   });
 
+  test('that the lead approves leads to no more rights than the lead has', async () => {
+    const lead = ({ latest }) => (latest.includes('A plan') ? verdict(true) : 'Done.');
+    const team = await careful({ scripts: { 'team-lead': lead, builder: [[exitPlan('A plan')], 'Ready.'] } });
+    await team.post('/agents', { name: 'builder', prompt: 'Go.', permissionMode: 'plan' });
+    await team.rests();
+    expect((await team.get('/agents/builder')).permissionMode).toBe('default');
+  });
+
   test("sends a teammate's plan to the lead, whose rejection keeps the mode", async () => {
     const lead = (request) => {
       if (request.step === 0) return [spawn({ name: 'builder', mode: 'plan' })];

@@ -48,7 +48,9 @@ export const ExitPlanMode = defineTool({
     if (!answer) return PARKED;
     const verdict = { by: answer.answeredBy ?? USER, feedback: answer.feedback ?? '' };
     if (answer.status !== 'approved') return { text: noticeText({ kind: 'plan-rejected', ...verdict }), isError: true };
-    return { text: noticeText({ kind: 'plan-approved', ...verdict, mode: await leavePlanMode(tx, agent) }) };
+    return {
+      text: noticeText({ kind: 'plan-approved', ...verdict, mode: await leavePlanMode(tx, agent, verdict.by) }),
+    };
   },
 });
 
