@@ -10,6 +10,7 @@ import { assertGitVersion } from '../workspace/git.ts';
 import { Layout } from '../workspace/layout.ts';
 import type { Config } from './config.ts';
 import { ensureToken, forgetAddress, recordAddress } from './data-files.ts';
+import { startHousekeeping } from './housekeeping.ts';
 
 export interface Roles {
   /** `anywhere` takes any free port when the configured one is in use. */
@@ -45,6 +46,7 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
     store.broken?.addEventListener('abort', () => abandon(store.broken?.reason));
     const token = await ensureToken(config);
     const layout = new Layout(config.dataDir);
+    stops.push(startHousekeeping(store, layout, Boolean(roles.server)));
     const upkeep = new AbortController();
     const keepingUp = keepUp(store, config.leaseMs, upkeep.signal);
     stops.push(() => {

@@ -12,7 +12,7 @@ import { commitDirtyFiles, readIncludedFiles } from '../../workspace/checkout.ts
 import { readRepoRules } from '../../workspace/repo-rules.ts';
 import { fetchSource, inspectSource } from '../../workspace/source.ts';
 import type { Services } from '../services.ts';
-import { hubOf, releaseHub, whileClaimingHub } from './hubs.ts';
+import { hubOf, hubSettings, releaseHub, whileClaimingHub } from './hubs.ts';
 
 const invalid = (detail: string): MusterError => new MusterError('invalid_request', detail);
 
@@ -79,8 +79,7 @@ async function importBase(
   source: Source,
   dirtyCheckout: string | null,
 ): Promise<Snapshot> {
-  // Postgres survives a power loss, so in a cluster the commits that it names must too.
-  await hub.create(source.objectFormat, store.mode === 'cluster' ? { 'core.fsync': 'committed' } : {});
+  await hub.create(source.objectFormat, hubSettings(store.mode));
   const ref = teamRef(teamId, 'refs/source/base');
   const committed =
     (await fetchSource(hub, source, source.ref ?? 'HEAD', ref, userEnv)) ?? (await emptyCommit(hub, source));
