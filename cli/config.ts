@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { invalidInput } from '../schema/errors.ts';
 import type { AnthropicConfig } from '../workers/models/anthropic.ts';
 import type { Environment } from '../workspace/program.ts';
+import type { SandboxConfig } from './sandbox.ts';
 import { UsageError } from './usage-error.ts';
 
 const wholeNumber = (least: number, most: number): z.ZodNumber =>
@@ -26,6 +27,7 @@ const Variables = z.object({
   MUSTER_LEASE_MS: wholeNumber(100, 3_600_000).default(10_000),
   MUSTER_DRAIN_MS: wholeNumber(0, 3_600_000).default(6_000),
   MUSTER_WORKTREE_IDLE_MS: wholeNumber(100, 2 ** 31 - 1).default(600_000),
+  MUSTER_SANDBOX: z.enum(['auto', 'required', 'off']).default('auto'),
   MUSTER_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).optional(),
   ANTHROPIC_API_KEY: z.string().optional(),
   ANTHROPIC_AUTH_TOKEN: z.string().optional(),
@@ -46,6 +48,7 @@ export interface Config {
   leaseMs: number;
   drainMs: number;
   worktreeIdleMs: number;
+  sandboxMode: SandboxConfig['sandboxMode'];
   logLevel?: string;
   model: AnthropicConfig;
   env: Environment;
@@ -75,6 +78,7 @@ export function readConfig(env: Environment): Config {
     leaseMs: vars.MUSTER_LEASE_MS,
     drainMs: vars.MUSTER_DRAIN_MS,
     worktreeIdleMs: vars.MUSTER_WORKTREE_IDLE_MS,
+    sandboxMode: vars.MUSTER_SANDBOX,
     logLevel: vars.MUSTER_LOG_LEVEL,
     model: {
       apiKey: vars.ANTHROPIC_API_KEY,

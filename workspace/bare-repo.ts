@@ -52,9 +52,15 @@ export class BareRepo {
 
   /** A borrower must know where history is cut off, or it takes the missing parents for damage. */
   async shareShallowRoots(dir: string): Promise<void> {
-    await copyFile(join(this.dir, 'shallow'), join(dir, 'shallow')).catch((error: unknown) => {
-      if (systemCode(error) !== 'ENOENT') throw error;
-    });
+    // Copied beside the borrower and renamed, since a copy would write through a link that an agent left in it.
+    const draft = `${dir}.${randomUUID()}.shallow`;
+    try {
+      await copyFile(join(this.dir, 'shallow'), draft);
+    } catch (error) {
+      if (systemCode(error) === 'ENOENT') return;
+      throw error;
+    }
+    await rename(draft, join(dir, 'shallow'));
   }
 
   /** Fetches into one repository take turns, because they share its list of shallow roots. */

@@ -4,11 +4,10 @@ import { join, relative, sep } from 'node:path';
 import { systemCode } from '../schema/errors.ts';
 import { isWithin } from './paths.ts';
 
-const { O_APPEND, O_CREAT, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } = constants;
+const { O_APPEND, O_CREAT, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_TRUNC, O_WRONLY } = constants;
 
 const FLAGS = {
   read: O_RDONLY,
-  update: O_RDWR,
   replace: O_WRONLY | O_CREAT | O_TRUNC,
   append: O_WRONLY | O_CREAT | O_APPEND,
 };

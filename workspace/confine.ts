@@ -1,6 +1,7 @@
 import { readlink, realpath } from 'node:fs/promises';
-import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { MusterError, systemCode } from '../schema/errors.ts';
+import { isWithin } from './paths.ts';
 
 export interface ConfinedPath {
   /** With every link resolved. */
@@ -8,8 +9,6 @@ export interface ConfinedPath {
   /** As results name it: relative to the worktree, or absolute for a file outside it. */
   shown: string;
 }
-
-const isWithin = (folder: string, path: string): boolean => path === folder || path.startsWith(folder + sep);
 
 /** The system cannot see a loop that passes through a missing folder, such as `a -> missing/../a`. */
 const MOST_LINKS = 40;

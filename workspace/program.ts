@@ -66,6 +66,5 @@ export function useLauncher(): void {
 
 /** Runs one of Muster's own helpers, such as git or ripgrep, to its end. Agents' commands go through `runCommand`. */
 export function runProgram(program: string, args: string[], options: ProgramOptions): Promise<ProgramResult> {
-  const sharesDescriptors = typeof options.stdin === 'number' || typeof options.stdout === 'number';
-  return launcher && !sharesDescriptors ? launcher.run(program, args, options) : spawnProgram(program, args, options);
+  return launcher ? launcher.run(program, args, options) : spawnProgram(program, args, options);
 }

@@ -7,9 +7,9 @@ export interface ProgramOptions {
   env: Environment;
   cwd?: string;
   /** Text to send, or a file to read from. */
-  stdin?: string | Buffer | number | { file: string };
+  stdin?: string | Buffer | { file: string };
   /** A file that takes the output in place of the result. */
-  stdout?: number | { file: string };
+  stdout?: { file: string };
   /** Past this much output the program is ended and the result is `truncated`. */
   maxBytes?: number;
   signal?: AbortSignal;

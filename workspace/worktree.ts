@@ -1,21 +1,18 @@
 import { randomUUID } from 'node:crypto';
-import { appendFile, copyFile, mkdir, open, realpath, rm, writeFile } from 'node:fs/promises';
+import { copyFile, mkdir, realpath, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { GitIdentity, IncludedFile, Snapshot } from '../schema/files.ts';
-import { type CommandEnd, runCommand } from './command.ts';
+import { withFileBeneath } from './beneath.ts';
+import type { CommandEnd } from './command.ts';
 import { confine } from './confine.ts';
 import { Git, GitError } from './git.ts';
 import { OutputCapture } from './output.ts';
+import type { RunProgram } from './program.ts';
+import type { Sandbox } from './sandbox/sandbox.ts';
 import { followIgnored, literalPattern, stageEverything, unstage } from './staging.ts';
 import { Submodules } from './submodules.ts';
 import type { TeamObjects } from './team-objects.ts';
-
-export interface ShellOptions {
-  env: Record<string, string>;
-  timeoutMs: number;
-  signal: AbortSignal;
-  output: OutputCapture;
-}
+import { type Rights, type ShellOptions, WorktreePrograms } from './worktree-programs.ts';
 
 const BRANCH = 'refs/heads/work';
 /** Past this many, `ignoreUntracked` names whole folders, since git tries each pattern on each file. */
@@ -34,6 +31,9 @@ export class Worktree {
   readonly outputDir: string;
   /** The files may differ from `snapshot`. Whoever is about to change them sets this. */
   isUnsettled = false;
+  /** What `shell` allows. Whoever opens the worktree for an agent sets this. */
+  rights: Rights = { readOnly: true, allowedHosts: [] };
+  readonly programs: WorktreePrograms;
 
   readonly #objects: TeamObjects;
   readonly #tracker: Git;
@@ -42,19 +42,25 @@ export class Worktree {
   readonly #submodules: Submodules;
   #snapshot: Snapshot;
 
-  private constructor(dir: string, objects: TeamObjects, snapshot: Snapshot, included: IncludedFile[]) {
+  private constructor(
+    dir: string,
+    objects: TeamObjects,
+    snapshot: Snapshot,
+    included: IncludedFile[],
+    sandbox: Sandbox | null,
+  ) {
     this.dir = dir;
     this.root = join(dir, 'files');
     this.outputDir = join(dir, 'output');
     this.#objects = objects;
     this.#snapshot = snapshot;
     this.#included = new Set(included.map(({ path }) => path));
-    this.#tracker = Git.isolated({ GIT_DIR: join(dir, 'tracker.git'), GIT_WORK_TREE: this.root }, this.root);
+    this.programs = new WorktreePrograms(dir, join(objects.repo.dir, 'objects'), sandbox);
+    const git = (gitDir: string, run: RunProgram): Git =>
+      Git.isolated({ GIT_DIR: join(dir, gitDir), GIT_WORK_TREE: this.root }, this.root, run);
+    this.#tracker = git('tracker.git', this.programs.runTracker);
     this.#submodules = new Submodules(this.#tracker, this.root, snapshot.tree);
-    this.#agentGit = Git.isolated(
-      { GIT_DIR: join(dir, 'repo.git/worktrees/files'), GIT_WORK_TREE: this.root },
-      this.root,
-    );
+    this.#agentGit = git('repo.git/worktrees/files', this.programs.runAgentGit);
   }
 
   /** `dir` must be new, and `snapshot` in `objects` already. */
@@ -64,9 +70,10 @@ export class Worktree {
     snapshot: Snapshot,
     identity: GitIdentity,
     included: IncludedFile[],
+    sandbox: Sandbox | null,
   ): Promise<Worktree> {
     await mkdir(dir, { recursive: true });
-    const worktree = new Worktree(await realpath(dir), objects, snapshot, included);
+    const worktree = new Worktree(await realpath(dir), objects, snapshot, included, sandbox);
     await worktree.#populate(identity);
     await worktree.#include(included);
     return worktree;
@@ -79,7 +86,7 @@ export class Worktree {
   async #populate({ name, email }: GitIdentity): Promise<void> {
     const { repo, objectFormat } = this.#objects;
     const own = join(this.dir, 'repo.git');
-    await Promise.all(['home', 'output'].map((folder) => mkdir(join(this.dir, folder))));
+    await Promise.all(['home', 'output', 'tmp'].map((folder) => mkdir(join(this.dir, folder))));
     await writeFile(
       join(this.dir, 'home/.gitconfig'),
       `[user]\nname = ${JSON.stringify(name)}\nemail = ${JSON.stringify(email)}\n`,
@@ -118,8 +125,8 @@ export class Worktree {
   async #ignore(paths: string[]): Promise<void> {
     const patterns = paths.map((path) => `${literalPattern(path)}\n`).join('');
     if (patterns === '') return;
-    for (const gitDir of ['tracker.git', 'repo.git'])
-      await appendFile(join(this.dir, gitDir, 'info/exclude'), patterns);
+    for (const gitDir of [join(this.dir, 'tracker.git'), join(this.dir, 'repo.git')])
+      await withFileBeneath(gitDir, join(gitDir, 'info/exclude'), { to: 'append' }, (file) => file.writeFile(patterns));
   }
 
   /** Keeps what `setup` made out of checkpoints, even where the repository forgot to ignore it. */
@@ -181,6 +188,7 @@ export class Worktree {
     if (next.tree !== previous.tree || next.head !== previous.head) {
       const commit = await this.#tracker.commitTree(next.tree, [next.head, previous.commit], 'Checkpoint');
       await this.#export(commit, previous.commit);
+      await this.#assertInHub({ ...next, commit });
       this.#snapshot = { ...next, commit };
     }
     this.isUnsettled = false;
@@ -189,15 +197,22 @@ export class Worktree {
 
   /** Objects leave a worktree only as a pack, which git checks as it takes it in. */
   async #export(commit: string, known: string): Promise<void> {
-    const path = join(this.dir, 'outgoing.pack');
-    const [writer, reader] = [await open(path, 'w'), await open(path, 'r')];
+    const file = join(this.dir, 'outgoing.pack');
     try {
       const flags = ['--revs', '--stdout', '--quiet', '--window=0', '--compression=0'];
-      await this.#tracker.run(['pack-objects', ...flags], { stdin: `${commit}\n^${known}\n`, stdout: writer.fd });
-      await this.#objects.repo.git.run(['unpack-objects', '-q', '--strict'], { stdin: reader.fd });
+      await this.#tracker.run(['pack-objects', ...flags], { stdin: `${commit}\n^${known}\n`, stdout: { file } });
+      await this.#objects.repo.git.run(['unpack-objects', '-q', '--strict'], { stdin: { file } });
     } finally {
-      await Promise.all([writer.close(), reader.close(), rm(path)]);
+      await rm(file, { force: true });
     }
+  }
+
+  /** Git ran among the agent's files, so what it said of a commit counts only once the hub says the same. */
+  async #assertInHub({ commit, tree, head }: Snapshot): Promise<void> {
+    const revisions = [`${commit}^{commit}`, `${commit}^{tree}`, `${commit}^1`];
+    const found = /^[0-9a-f]+$/.test(commit) && (await this.#objects.repo.git.ask(['rev-parse', ...revisions]));
+    if (found !== [commit, tree, head].join('\n'))
+      throw new Error('The checkpoint that left the worktree is not the one that git reported there.');
   }
 
   async addRefs(refs: Record<string, string>): Promise<void> {
@@ -209,27 +224,7 @@ export class Worktree {
     return new OutputCapture(join(this.outputDir, `${randomUUID().slice(0, 8)}.txt`));
   }
 
-  /** Runs a command among the files, with the team's variables and none of the daemon's but PATH. */
-  async shell(command: string, { env, timeoutMs, signal, output }: ShellOptions): Promise<CommandEnd> {
-    const unattended = {
-      TERM: 'dumb',
-      NO_COLOR: '1',
-      PAGER: 'cat',
-      GIT_PAGER: 'cat',
-      GIT_EDITOR: 'true',
-      GIT_TERMINAL_PROMPT: '0',
-    };
-    const own = { PATH: process.env.PATH, LANG: 'C.UTF-8', HOME: join(this.dir, 'home') };
-    try {
-      return await runCommand(command, {
-        cwd: this.root,
-        env: { ...own, ...unattended, ...env },
-        timeoutMs,
-        signal,
-        onOutput: (text) => output.add(text),
-      });
-    } finally {
-      output.close();
-    }
+  shell(command: string, options: Omit<ShellOptions, 'rights'>): Promise<CommandEnd> {
+    return this.programs.shell(command, { ...options, rights: this.rights });
   }
 }

@@ -22,6 +22,7 @@ export interface RunOptions {
   verifyOn?: string;
   setup?: string;
   envFile?: string;
+  allowHost?: string[];
   model?: string;
   push?: boolean;
   trustRepo?: boolean;
@@ -50,6 +51,11 @@ export function addRunOptions(command: Command): Command {
     .addOption(new Option('--verify-on <when>', 'before every landing, or once at the end').choices(['task', 'end']))
     .option('--setup <command>', 'what prepares a new worktree, such as "npm ci"')
     .option('--env-file <file>', "variables for the team's commands")
+    .option(
+      '--allow-host <host>',
+      'what sandboxed commands may reach: host, *.host, host:port or *; repeat it, or use commas',
+      (hosts: string, earlier: string[] = []) => [...earlier, ...hosts.split(',').map((host) => host.trim())],
+    )
     .option('--model <model>', 'a model id, or opus, sonnet or haiku')
     .option('--trust-repo', "obey the allow rules in the repository's .claude/settings.json")
     .option('--push', 'also push the branch to the remote')
@@ -139,6 +145,7 @@ export function settingsOf(options: RunOptions, env: Environment): UpdateTeam {
   return check(UpdateTeam, {
     ...{ verify, verifyOn, setup, model, push, trustRepo, maxTurns },
     env: envFile === undefined ? undefined : reading('--env-file', () => parseEnvFile(readFileSync(envFile, 'utf8'))),
+    allowedHosts: options.allowHost,
     allowedTools: splitRules('--allowedTools', options.allowedTools),
     disallowedTools: splitRules('--disallowedTools', options.disallowedTools),
     permissionMode: dangerouslySkipPermissions

@@ -9,6 +9,12 @@ export const worktreeKey = (agentId: number): string => `agent-${agentId}`;
 
 /** The agent's worktree, with exactly the files of its recorded checkpoint. It is made on first use. */
 export async function openWorktree(run: AgentRun): Promise<Worktree> {
+  const worktree = await worktreeAtCheckpoint(run);
+  worktree.rights = { readOnly: run.agent.readOnly, allowedHosts: run.team.settings.allowedHosts };
+  return worktree;
+}
+
+async function worktreeAtCheckpoint(run: AgentRun): Promise<Worktree> {
   const { checkpoint, id } = run.agent;
   const cached = run.life.worktrees.take(worktreeKey(id));
   if (cached && !cached.isUnsettled && cached.snapshot.commit === checkpoint.commit) return cached;

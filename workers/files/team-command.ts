@@ -1,3 +1,4 @@
+import { EVERY_HOST } from '../../schema/allowed-host.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { DEFAULT_SETTINGS } from '../../schema/team.ts';
 import { describeEnd, succeeded } from '../../workspace/command.ts';
@@ -22,8 +23,9 @@ export async function runTeamCommand(
   // A short limit for the tests must not starve an install.
   const timeoutMs = which === 'verify' ? verifyTimeoutMs : Math.max(verifyTimeoutMs, DEFAULT_SETTINGS.verifyTimeoutMs);
   const capture = new OutputCapture(null);
+  const rights = { readOnly: false, allowedHosts: which === 'setup' ? [EVERY_HOST] : team.settings.allowedHosts };
   worktree.isUnsettled = true;
-  const end = await worktree.shell(command, { env: team.env, timeoutMs, signal, output: capture });
+  const end = await worktree.programs.shell(command, { env: team.env, rights, timeoutMs, signal, output: capture });
   signal.throwIfAborted();
   const output = succeeded(end) ? capture.text() : `${capture.text()}\n[${which}: ${describeEnd(end)}]`.trimStart();
   return { passed: succeeded(end), output: maskSecrets(output, team.env) };

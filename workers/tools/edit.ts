@@ -1,8 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import { readFile, stat, writeFile } from 'node:fs/promises';
 import { z } from 'zod';
 import { undoDefusing } from '../../prompts/index.ts';
-import { assertRegularFile, FilePath, withWritable } from './file-access.ts';
+import { FilePath, withOpened, withWritable } from './file-access.ts';
 import { replaceText } from './replace-text.ts';
 import { defineTool, toolError } from './tool.ts';
 
@@ -19,11 +18,11 @@ export const Edit = defineTool({
   }),
   run: ({ file_path, old_string, new_string, replace_all = false }, { worktree }) =>
     withWritable(worktree, file_path, async (file) => {
-      const stats = await stat(file.absolute);
-      assertRegularFile(stats, file);
-      if (stats.size > MAX_BYTES)
-        throw toolError(`${file.shown} has ${stats.size} bytes, and Edit takes at most ${MAX_BYTES}.`);
-      const bytes = await readFile(file.absolute);
+      const bytes = await withOpened(worktree, file, 'read', (handle, stats) => {
+        if (stats.size > MAX_BYTES)
+          throw toolError(`${file.shown} has ${stats.size} bytes, and Edit takes at most ${MAX_BYTES}.`);
+        return handle.readFile();
+      });
       if (!isUtf8(bytes)) throw toolError(`${file.shown} is not valid UTF-8, so editing it as text would damage it.`);
 
       const text = bytes.toString();
@@ -32,7 +31,7 @@ export const Edit = defineTool({
         undoDefusing(old_string) !== old_string && undoDefusing(text) === text ? undoDefusing(quoted) : quoted;
       const edit = replaceText(text, meant(old_string), meant(new_string), replace_all);
       if ('problem' in edit) throw toolError(`${file.shown} was not changed: ${edit.problem}`);
-      await writeFile(file.absolute, edit.text);
+      await withOpened(worktree, file, 'replace', (handle) => handle.writeFile(edit.text));
       return { text: `Edited ${file.shown}: ${edit.count} ${edit.count === 1 ? 'replacement' : 'replacements'}.` };
     }),
 });

@@ -1,10 +1,12 @@
 import type { Stats } from 'node:fs';
-import { readFile, stat } from 'node:fs/promises';
+import { type FileHandle, lstat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { z } from 'zod';
 import { systemCode } from '../../schema/errors.ts';
 import { RequiredArgument } from '../../schema/fields.ts';
+import { type Opening, withFileBeneath } from '../../workspace/beneath.ts';
 import { type ConfinedPath, confine } from '../../workspace/confine.ts';
+import { isWithin } from '../../workspace/paths.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
 import { toolError } from './tool.ts';
 
@@ -14,6 +16,8 @@ export const Amount = z.int().min(0);
 /** `.git`, and the spellings that Windows takes for it, which git refuses to store on any system. */
 const GIT_FOLDER = /(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])/i;
 
+const MOST_GITMODULES_BYTES = 1024 * 1024;
+
 const PROBLEMS: Record<string, string> = {
   ENOENT: 'does not exist',
   EISDIR: 'is a folder',
@@ -22,6 +26,7 @@ const PROBLEMS: Record<string, string> = {
   EACCES: 'is not accessible',
   EPERM: 'is not accessible',
   ETXTBSY: 'is a program that is running',
+  ENXIO: 'is not a regular file',
   ELOOP: 'is a loop of links',
   ENAMETOOLONG: 'is too long a name',
 };
@@ -51,17 +56,38 @@ export function withWritable<T>(worktree: Worktree, path: string, use: (file: Co
   });
 }
 
-async function submodulesOf({ root }: Worktree): Promise<string[]> {
-  const path = join(root, '.gitmodules');
-  if (!(await statIfPresent(path))?.isFile()) return [];
-  return [...(await readFile(path, 'utf8')).matchAll(/^\s*path\s*=\s*(.+?)\s*$/gm)].map(([, folder = '']) => folder);
+/** Opens a regular file at a confined path, which a background command may have turned into a link since. */
+export function withOpened<T>(
+  { root, outputDir }: Worktree,
+  file: ConfinedPath,
+  to: Opening['to'],
+  use: (handle: FileHandle, stats: Stats) => Promise<T>,
+): Promise<T> {
+  return withFileBeneath(
+    isWithin(outputDir, file.absolute) ? outputDir : root,
+    file.absolute,
+    { to },
+    async (handle) => {
+      const stats = await handle.stat();
+      assertRegularFile(stats, file);
+      return use(handle, stats);
+    },
+  );
+}
+
+async function submodulesOf(worktree: Worktree): Promise<string[]> {
+  const file = { absolute: join(worktree.root, '.gitmodules'), shown: '.gitmodules' };
+  const stats = await statIfPresent(file.absolute);
+  if (!stats?.isFile() || stats.size > MOST_GITMODULES_BYTES) return [];
+  const text = await withOpened(worktree, file, 'read', (handle) => handle.readFile('utf8'));
+  return [...text.matchAll(/^\s*path\s*=\s*(.+?)\s*$/gm)].map(([, folder = '']) => folder);
 }
 
 export function statIfPresent(path: string): Promise<Stats | null> {
-  return stat(path).catch((error: unknown) => (systemCode(error) === 'ENOENT' ? null : Promise.reject(error)));
+  return lstat(path).catch((error: unknown) => (systemCode(error) === 'ENOENT' ? null : Promise.reject(error)));
 }
 
-/** Opening a pipe or a device could block for ever. */
-export function assertRegularFile(stats: Stats, { shown }: ConfinedPath): void {
+/** Reading a pipe or a device could block for ever. */
+function assertRegularFile(stats: Stats, { shown }: ConfinedPath): void {
   if (!stats.isFile()) throw toolError(`${shown} is ${stats.isDirectory() ? 'a folder' : 'not a regular file'}.`);
 }

@@ -1,13 +1,11 @@
-import { createReadStream } from 'node:fs';
-import { readFile, stat } from 'node:fs/promises';
-import { buffer } from 'node:stream/consumers';
+import type { FileHandle } from 'node:fs/promises';
 import { imageMeta } from 'image-meta';
 import { z } from 'zod';
 import { describeError } from '../../schema/errors.ts';
 import { headOf } from '../../schema/text.ts';
 import type { ToolResult } from '../../schema/transcript.ts';
 import type { ConfinedPath } from '../../workspace/confine.ts';
-import { Amount, assertRegularFile, FilePath, withReadable } from './file-access.ts';
+import { Amount, FilePath, withOpened, withReadable } from './file-access.ts';
 import { defineTool, toolError } from './tool.ts';
 
 const LINE_CHARS = 2_000;
@@ -36,32 +34,56 @@ export const Read = defineTool({
   limits,
   input: z.strictObject({ file_path: FilePath, offset: Amount.optional(), limit: Amount.min(1).optional() }),
   run: ({ file_path, offset, limit }, { worktree, signal }) =>
-    withReadable(worktree, file_path, async (file) => {
-      const stats = await stat(file.absolute);
-      assertRegularFile(stats, file);
-      if (stats.size === 0) return { text: `${file.shown} is empty.` };
-      const start = await buffer(createReadStream(file.absolute, { end: 4_095 }));
-      const signature = start.toString('hex', 0, 12);
-      const [mediaType] = SIGNATURES.find(([, pattern]) => pattern.test(signature)) ?? [];
-      if (mediaType) return readImage(file, stats.size, mediaType);
+    withReadable(worktree, file_path, (file) =>
+      withOpened(worktree, file, 'read', async (handle, stats) => {
+        if (stats.size === 0) return { text: `${file.shown} is empty.` };
+        const start = await readAt(handle, 0, 4_096);
+        const signature = start.toString('hex', 0, 12);
+        const [mediaType] = SIGNATURES.find(([, pattern]) => pattern.test(signature)) ?? [];
+        if (mediaType) return readImage(file, handle, stats.size, mediaType);
 
-      const encoding = signature.startsWith('fffe') ? 'utf-16le' : signature.startsWith('feff') ? 'utf-16be' : 'utf-8';
-      if (encoding === 'utf-8' && looksBinary(start))
-        throw toolError(`${file.shown} is a binary file of ${stats.size} bytes.`);
-      const lines = linesOf(createReadStream(file.absolute, { signal }), encoding);
-      return { text: await readPage(lines, offset || 1, Math.min(limit ?? limits.lines, limits.lines)) };
-    }),
+        const encoding = signature.startsWith('fffe')
+          ? 'utf-16le'
+          : signature.startsWith('feff')
+            ? 'utf-16be'
+            : 'utf-8';
+        if (encoding === 'utf-8' && looksBinary(start))
+          throw toolError(`${file.shown} is a binary file of ${stats.size} bytes.`);
+        const lines = linesOf(chunksOf(handle, signal), encoding);
+        return { text: await readPage(lines, offset || 1, Math.min(limit ?? limits.lines, limits.lines)) };
+      }),
+    ),
 });
+
+async function readAt(handle: FileHandle, position: number, length: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await handle.read(Buffer.allocUnsafe(length), 0, length, position);
+  return buffer.subarray(0, bytesRead);
+}
+
+async function* chunksOf(handle: FileHandle, signal: AbortSignal): AsyncGenerator<Buffer> {
+  for (let position = 0; ; ) {
+    signal.throwIfAborted();
+    const chunk = await readAt(handle, position, 65_536);
+    if (chunk.length === 0) return;
+    position += chunk.length;
+    yield chunk;
+  }
+}
 
 /** A stray control byte does not make a text unreadable. */
 const looksBinary = (start: Buffer): boolean =>
   start.filter((byte) => byte < 9).length > Math.max(8, start.length / 50);
 
 /** An image that the API refuses would stay in the conversation, and fail every later request. */
-async function readImage(file: ConfinedPath, bytes: number, mediaType: MediaType): Promise<ToolResult> {
+async function readImage(
+  file: ConfinedPath,
+  handle: FileHandle,
+  bytes: number,
+  mediaType: MediaType,
+): Promise<ToolResult> {
   if (bytes > IMAGE.bytes)
     throw toolError(`${file.shown} has ${bytes} bytes; an image may have ${IMAGE.bytes}. Scale it down first.`);
-  const data = await readFile(file.absolute);
+  const data = await readAt(handle, 0, bytes);
   const { width, height } = measure(data, file);
   if (!IS_WHOLE[mediaType](data)) throw toolError(`${file.shown} is a damaged image: its end is missing.`);
   if (!width || !height || Math.max(width, height) > IMAGE.pixels) {

@@ -5,9 +5,8 @@ import picomatch from 'picomatch';
 import { z } from 'zod';
 import { Argument, RequiredArgument } from '../../schema/fields.ts';
 import { OUTPUT_LIMITS } from '../../workspace/output.ts';
-import { runProgram } from '../../workspace/program.ts';
 import { Amount, FilePath, withReadable } from './file-access.ts';
-import { defineTool, toolError } from './tool.ts';
+import { defineTool, type FileContext, toolError } from './tool.ts';
 
 const GLOB_RESULTS = 100;
 const GREP_RESULTS = 250;
@@ -28,18 +27,25 @@ const countAfter = ({ lines, truncated }: Found, shown: number): string =>
   `${truncated ? 'Over ' : ''}${lines.length - shown}`;
 
 /** Ripgrep follows no link that it meets, so a search that starts inside the worktree stays there. */
-async function ripgrep(flags: string[], target: string, cwd: string, signal: AbortSignal): Promise<Found> {
+async function ripgrep(
+  flags: string[],
+  target: string,
+  cwd: string,
+  { worktree, signal }: FileContext,
+): Promise<Found> {
   const timeout = AbortSignal.timeout(TIMEOUT_MS);
   const always = ['--no-config', '--no-ignore-global', '--hidden', '--color=never', '--no-messages'];
   const args = [...always, ...flags, '--glob=!.git', '--', target];
-  const { exitCode, stdout, stderr, truncated } = await runProgram(rgPath, args, {
-    cwd,
-    env: {},
-    maxBytes: MAX_BYTES,
-    signal: AbortSignal.any([signal, timeout]),
-  }).catch((error: unknown) => {
-    throw timeout.aborted ? toolError(`The search took more than ${TIMEOUT_MS} ms. Narrow it.`) : error;
-  });
+  const { exitCode, stdout, stderr, truncated } = await worktree.programs
+    .runReader(rgPath, args, {
+      cwd,
+      env: {},
+      maxBytes: MAX_BYTES,
+      signal: AbortSignal.any([signal, timeout]),
+    })
+    .catch((error: unknown) => {
+      throw timeout.aborted ? toolError(`The search took more than ${TIMEOUT_MS} ms. Narrow it.`) : error;
+    });
   // With --no-messages, what is left on standard error is a bad pattern, glob or type.
   if (exitCode === 2 && stderr.trim() !== '') throw toolError(stderr.trim());
   if (!truncated && (exitCode === null || exitCode > 2)) throw toolError(`The search broke off. ${stderr}`.trim());
@@ -60,12 +66,10 @@ export const Glob = defineTool({
     const { folder, glob } = splitPattern(pattern, path);
     return withReadable(worktree, folder, async ({ absolute, shown }) => {
       if (!(await stat(absolute)).isDirectory()) throw toolError(`${shown} is not a folder.`);
-      const found = await ripgrep(
-        ['--files', '--no-ignore', '--sortr=modified', `--glob=${glob}`],
-        '.',
-        absolute,
+      const found = await ripgrep(['--files', '--no-ignore', '--sortr=modified', `--glob=${glob}`], '.', absolute, {
+        worktree,
         signal,
-      );
+      });
       const more =
         found.lines.length > GLOB_RESULTS
           ? [`[${countAfter(found, GLOB_RESULTS)} more files match. Narrow the pattern.]`]
@@ -119,7 +123,7 @@ export const Grep = defineTool({
         [...grepFlags(input), ...hidden.map((glob) => `--iglob=!/${glob}`)],
         shown === '-' ? './-' : shown,
         worktree.root,
-        signal,
+        { worktree, signal },
       );
       return { text: pageOfMatches(found, input.offset ?? 0, input.head_limit ?? GREP_RESULTS) };
     }),

@@ -1,0 +1,63 @@
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { BareRepo } from '../../dist/workspace/bare-repo.js';
+import { MUSTER_IDENTITY } from '../../dist/workspace/git.js';
+import { Sandbox } from '../../dist/workspace/sandbox/sandbox.js';
+import { Worktree } from '../../dist/workspace/worktree.js';
+import { commitFiles, git, writeFiles } from '../support/git.ts';
+import { bubblewrapWorks } from './support.ts';
+
+function scratch() {
+  const dir = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'muster-test-')));
+  onTestFinished(() => fs.rmSync(dir, { recursive: true }));
+  return dir;
+}
+
+async function worktreeIn(dir, sandbox) {
+  git(dir, 'init', '--quiet', 'source');
+  commitFiles(join(dir, 'source'), { 'a.txt': 'a\n' }, 'Start');
+  git(dir, 'clone', '--quiet', '--bare', 'source', 'hub.git');
+  const repo = new BareRepo(join(dir, 'hub.git'));
+  const objects = { repo, objectFormat: 'sha1' };
+  return Worktree.create(join(dir, 'agent'), objects, await repo.snapshotOf('HEAD'), MUSTER_IDENTITY, [], sandbox);
+}
+
+test.runIf(bubblewrapWorks('the test of a read-only worktree'))(
+  'a read-only worktree can be read, with git too, and not changed',
+  async () => {
+    const dir = scratch();
+    const sandbox = await Sandbox.detect({ searchPath: process.env.PATH, home: join(dir, 'home'), dataDir: dir });
+    const worktree = await worktreeIn(dir, sandbox);
+    const shell = async (command, readOnly) => {
+      const output = worktree.newCapture();
+      worktree.rights = { readOnly, allowedHosts: [] };
+      await worktree.shell(command, { env: {}, timeoutMs: 100_000, signal: new AbortController().signal, output });
+      return output.text();
+    };
+    const changes = 'echo b > a.txt; touch new; git branch topic';
+
+    expect((await shell(changes, true)).match(/Read-only file system/g)).toHaveLength(3);
+    expect(await shell('git status -s; git log --format=%s > /tmp/log; cat a.txt /tmp/log', true)).toBe('a\nStart');
+    expect(await shell(`${changes}; git status -s`, false)).toBe(' M a.txt\n?? new');
+  },
+);
+
+test('a checkpoint counts only if the commit in the hub is what git reported among the files', async () => {
+  const dir = scratch();
+  const realGit = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
+  const lie = `case "$*" in *commit-tree*) test -e ${dir}/lie && exec cat ${dir}/lie;; esac`;
+  writeFiles(dir, { 'bin/git': `#!/bin/sh\n${lie}\nexec ${realGit} "$@"\n` });
+  fs.chmodSync(join(dir, 'bin/git'), 0o755);
+  vi.stubEnv('PATH', `${dir}/bin:${process.env.PATH}`);
+  onTestFinished(() => vi.unstubAllEnvs());
+  const worktree = await worktreeIn(dir, null);
+
+  writeFiles(worktree.root, { 'a.txt': 'honest\n' });
+  const honest = await worktree.checkpoint(true);
+  writeFiles(dir, { lie: honest.commit, 'agent/files/a.txt': 'never saved\n' });
+  await expect(worktree.checkpoint(true)).rejects.toThrow('not the one that git reported');
+  expect(worktree.snapshot).toEqual(honest);
+});
