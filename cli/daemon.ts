@@ -8,9 +8,11 @@ import { anthropicProvider } from '../workers/models/anthropic.ts';
 import { startWorker } from '../workers/worker.ts';
 import { assertGitVersion } from '../workspace/git.ts';
 import { Layout } from '../workspace/layout.ts';
+import { useLauncher } from '../workspace/program.ts';
 import type { Config } from './config.ts';
 import { ensureToken, forgetAddress, recordAddress } from './data-files.ts';
 import { startHousekeeping } from './housekeeping.ts';
+import { chooseSandbox } from './sandbox.ts';
 
 export interface Roles {
   /** `anywhere` takes any free port when the configured one is in use. */
@@ -39,8 +41,10 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
     while (stops.length > 0) await stops.pop()?.();
   };
   try {
+    useLauncher();
     await assertGitVersion();
     await mkdir(config.dataDir, { recursive: true, mode: 0o700 });
+    const sandbox = roles.worker ? await chooseSandbox(config, log) : null;
     const store = await openStore(config, log);
     stops.push(() => store.close());
     store.broken?.addEventListener('abort', () => abandon(store.broken?.reason));
@@ -63,7 +67,8 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
       const onDelay = (err: Error): void => log.warn({ err }, 'a push waits for the server');
       const hubServer = !server && config.serverUrl ? { url: config.serverUrl, token, onDelay } : null;
       stops.push(
-        (await startWorker({ ...config, store, layout, hubServer, model: anthropicProvider(config.model) })).stop,
+        (await startWorker({ ...config, store, layout, hubServer, sandbox, model: anthropicProvider(config.model) }))
+          .stop,
       );
     }
     return { url: server ? server.url : '', token, store, stop };

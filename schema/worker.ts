@@ -7,6 +7,7 @@ export const Worker = z
     host: z.string(),
     pid: z.int(),
     concurrency: z.int(),
+    sandbox: z.boolean().meta({ description: 'Whether it runs commands in the sandbox.' }),
     running: z.int().meta({ description: 'Agents that it holds now.' }),
     startedAt: Time,
     expiresAt: Time,

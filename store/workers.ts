@@ -3,7 +3,7 @@ import { agents, workers } from '../schema/tables/index.ts';
 import type { Worker } from '../schema/worker.ts';
 import type { Database, Store } from './store.ts';
 
-export type WorkerIdentity = Pick<Worker, 'id' | 'host' | 'pid' | 'concurrency'>;
+export type WorkerIdentity = Pick<Worker, 'id' | 'host' | 'pid' | 'concurrency' | 'sandbox'>;
 
 const leaseEnd = (leaseMs: number): SQL => sql`clock_timestamp() + make_interval(secs => ${leaseMs / 1000})`;
 

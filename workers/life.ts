@@ -1,5 +1,6 @@
 import type { Store } from '../store/store.ts';
 import type { Layout } from '../workspace/layout.ts';
+import type { Sandbox } from '../workspace/sandbox/sandbox.ts';
 import type { TeamAddress, TeamObjects } from '../workspace/team-objects.ts';
 import type { BackgroundCommands } from './files/background.ts';
 import type { WorktreeCache } from './files/worktree-cache.ts';
@@ -14,6 +15,8 @@ export interface Life {
   store: Store;
   layout: Layout;
   model: ModelProvider;
+  /** Null when nothing confines commands on this worker. */
+  sandbox: Sandbox | null;
   worktrees: WorktreeCache;
   background: BackgroundCommands;
   objectsOf(team: TeamAddress): TeamObjects;

@@ -8,6 +8,7 @@ import type { Store } from '../store/store.ts';
 import { inTeam } from '../store/transaction.ts';
 import { registerWorker, renewWorker, retireWorker } from '../store/workers.ts';
 import type { Layout } from '../workspace/layout.ts';
+import type { Sandbox } from '../workspace/sandbox/sandbox.ts';
 import { directObjects, type HubServer, mirroredObjects } from '../workspace/team-objects.ts';
 import { AgentRunner } from './agent-runner.ts';
 import { BackgroundCommands } from './files/background.ts';
@@ -22,6 +23,7 @@ export interface WorkerConfig {
   model: ModelProvider;
   /** Where to mirror the hubs from. Without it, they are read in place. */
   hubServer: HubServer | null;
+  sandbox: Sandbox | null;
   concurrency: number;
   leaseMs: number;
   /** How long commands that are under way get to finish when the worker stops. */
@@ -44,7 +46,11 @@ export async function startShift(config: WorkerConfig): Promise<Shift> {
   const { store, concurrency, leaseMs } = config;
   const [draining, ended, retired] = [new AbortController(), new AbortController(), new AbortController()];
   const life = newLife(config, draining.signal, ended.signal);
-  await registerWorker(store, { id: life.id, host: hostname(), pid: process.pid, concurrency }, leaseMs);
+  await registerWorker(
+    store,
+    { id: life.id, host: hostname(), pid: process.pid, concurrency, sandbox: life.sandbox !== null },
+    leaseMs,
+  );
 
   const agents = new AgentRunner(life, concurrency);
   const merges = new MergeRunner(life);
@@ -115,7 +121,11 @@ export async function startShift(config: WorkerConfig): Promise<Shift> {
   };
 }
 
-function newLife({ store, layout, model, hubServer }: WorkerConfig, draining: AbortSignal, ended: AbortSignal): Life {
+function newLife(
+  { store, layout, model, hubServer, sandbox }: WorkerConfig,
+  draining: AbortSignal,
+  ended: AbortSignal,
+): Life {
   const id = randomUUID();
   setMaxListeners(0, draining, ended);
   return {
@@ -125,7 +135,8 @@ function newLife({ store, layout, model, hubServer }: WorkerConfig, draining: Ab
     model,
     draining,
     ended,
-    worktrees: new WorktreeCache(store.db, layout, id),
+    sandbox,
+    worktrees: new WorktreeCache(store.db, layout, id, sandbox),
     background: new BackgroundCommands(store, id),
     objectsOf: (team) => (hubServer ? mirroredObjects(layout, team, hubServer) : directObjects(layout, team)),
   };

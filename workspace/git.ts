@@ -1,14 +1,7 @@
 import { describeError } from '../schema/errors.ts';
 import type { GitIdentity } from '../schema/files.ts';
 import { withoutCredentials } from '../schema/text.ts';
-import {
-  type Environment,
-  type ProgramOptions,
-  type ProgramResult,
-  type RunProgram,
-  runProgram,
-  useLauncher,
-} from './program.ts';
+import { type Environment, type ProgramOptions, type ProgramResult, type RunProgram, runProgram } from './program.ts';
 
 export class GitError extends Error {
   override readonly name = 'GitError';
@@ -97,7 +90,6 @@ function identityEnv({ name, email }: GitIdentity): Environment {
 
 /** Merging without a worktree came with git 2.38. */
 export async function assertGitVersion(): Promise<void> {
-  useLauncher();
   const version = await Git.isolated({})
     .run(['version'])
     .catch((error: unknown) => {

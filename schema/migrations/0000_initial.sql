@@ -113,6 +113,7 @@ CREATE TABLE "muster"."workers" (
 	"host" text NOT NULL,
 	"pid" integer NOT NULL,
 	"concurrency" integer NOT NULL,
+	"sandbox" boolean NOT NULL,
 	"started_at" timestamp (3) with time zone DEFAULT now() NOT NULL,
 	"expires_at" timestamp (3) with time zone NOT NULL
 );

@@ -1,4 +1,4 @@
-import { integer, text, uuid } from 'drizzle-orm/pg-core';
+import { boolean, integer, text, uuid } from 'drizzle-orm/pg-core';
 import { muster, time } from './columns.ts';
 
 /** One row. Its id keeps the jobs and signals of installations that share a Redis apart. */
@@ -10,6 +10,7 @@ export const workers = muster.table('workers', {
   host: text().notNull(),
   pid: integer().notNull(),
   concurrency: integer().notNull(),
+  sandbox: boolean().notNull(),
   startedAt: time().notNull().defaultNow(),
   expiresAt: time().notNull(),
 });

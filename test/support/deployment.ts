@@ -85,6 +85,8 @@ export class Deployment {
       HOME: join(this.dir, 'home'),
       MUSTER_DATA_DIR: this.dataDir,
       MUSTER_PORT: '0',
+      // Many tests talk to their commands through files outside the worktree.
+      MUSTER_SANDBOX: 'off',
       MUSTER_TOKEN: TOKEN,
       ANTHROPIC_BASE_URL: this.model.url,
       ANTHROPIC_API_KEY: MODEL_KEY,

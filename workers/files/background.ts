@@ -53,7 +53,7 @@ export class BackgroundCommands {
     const output = worktree.newCapture();
     const stopper = new AbortController();
     const ended = worktree
-      .shell(command, { env, timeoutMs, output, signal: stopper.signal })
+      .shell(command, { env, timeoutMs, output, signal: stopper.signal, isLasting: true })
       .then(describeEnd, describeError);
     const reported = ended
       .then(async (how) => {

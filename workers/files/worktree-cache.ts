@@ -6,6 +6,7 @@ import type { TeamRow } from '../../schema/tables/index.ts';
 import type { Database } from '../../store/store.ts';
 import { readIncludedFiles } from '../../store/teams/rows.ts';
 import type { Layout } from '../../workspace/layout.ts';
+import type { Sandbox } from '../../workspace/sandbox/sandbox.ts';
 import type { TeamObjects } from '../../workspace/team-objects.ts';
 import { Worktree } from '../../workspace/worktree.ts';
 import { blameDisk } from '../faults.ts';
@@ -22,9 +23,11 @@ export class WorktreeCache {
   readonly #db: Database;
   readonly #layout: Layout;
   readonly #dir: string;
+  readonly #sandbox: Sandbox | null;
   readonly #entries = new Map<string, Entry>();
 
-  constructor(db: Database, layout: Layout, lifeId: string) {
+  constructor(db: Database, layout: Layout, lifeId: string, sandbox: Sandbox | null) {
+    this.#sandbox = sandbox;
     this.#db = db;
     this.#layout = layout;
     this.#dir = join(layout.work, lifeId);
@@ -56,6 +59,7 @@ export class WorktreeCache {
         snapshot,
         team.source.identity,
         await readIncludedFiles(this.#db, team.id),
+        this.#sandbox,
       );
       this.#entries.set(key, { worktree, teamId: team.id, idleSince: null });
       return worktree;
