@@ -14,6 +14,7 @@ const url = (protocol: RegExp, kind: string): z.ZodOptional<z.ZodString> =>
 
 const Variables = z.object({
   MUSTER_DATA_DIR: z.string().optional(),
+  MUSTER_CLAUDE_DIR: z.string().optional(),
   MUSTER_HOST: z.string().default('127.0.0.1'),
   MUSTER_PORT: wholeNumber(0, 65_535).default(7420),
   MUSTER_TOKEN: z
@@ -37,6 +38,7 @@ const Variables = z.object({
 
 export interface Config {
   dataDir: string;
+  claudeDir: string;
   host: string;
   port: number;
   token?: string;
@@ -69,6 +71,7 @@ export function readConfig(env: Environment): Config {
     dataDir: resolve(
       vars.MUSTER_DATA_DIR ?? join(env.XDG_DATA_HOME || join(env.HOME || homedir(), '.local/share'), 'muster'),
     ),
+    claudeDir: resolve(vars.MUSTER_CLAUDE_DIR ?? join(env.HOME || homedir(), '.claude')),
     host: vars.MUSTER_HOST,
     port: vars.MUSTER_PORT,
     token: vars.MUSTER_TOKEN,

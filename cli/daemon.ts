@@ -89,7 +89,15 @@ function abandon(cause: unknown): never {
 async function listen(config: Config, store: Store, token: string, where: Roles['server']): Promise<RunningServer> {
   const { host, port } = config;
   try {
-    return await startServer({ host, port, store, token, layout: new Layout(config.dataDir), userEnv: config.env });
+    return await startServer({
+      host,
+      port,
+      store,
+      token,
+      layout: new Layout(config.dataDir),
+      userEnv: config.env,
+      claudeDir: config.claudeDir,
+    });
   } catch (error) {
     if (systemCode(error) !== 'EADDRINUSE') throw error;
     if (where === 'anywhere') return listen({ ...config, port: 0 }, store, token, 'configured');

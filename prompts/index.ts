@@ -1,6 +1,8 @@
+import type { AgentType } from '../schema/agent-types.ts';
 import type { Notice } from '../schema/notice.ts';
 import type { AgentRow, MessageRow } from '../schema/tables/index.ts';
 import { render, type Values } from './template.ts';
+import { listTypes } from './type-listing.ts';
 
 const OWN_TAG = String.raw`(?=[\s/\p{Cf}]*(?:system-reminder|team-mail))`;
 const LIVE = new RegExp(`<${OWN_TAG}`, 'giu');
@@ -19,6 +21,15 @@ export function undoDefusing(text: string): string {
 /** The same bytes for every agent of a type, so that they share a cached prefix. */
 export function systemPrompt(type: string): string {
   return `${render(`roles/${type.toLowerCase()}`)}\n\n${render('principles')}`;
+}
+
+export function customSystemPrompt(instructions: string): string {
+  return `${render('roles/custom', { instructions: defuse(instructions) })}\n\n${render('principles')}`;
+}
+
+export function agentTypeBlocks(types: AgentType[]): string[] {
+  const custom = types.filter(({ source }) => source !== 'built-in');
+  return custom.length === 0 ? [] : [reminder('agent-types', { types: listTypes(custom) })];
 }
 
 export function toolManual(name: string, limits: Values = {}): string {

@@ -1,13 +1,20 @@
 import { z } from 'zod';
-import { MusterError } from './errors.ts';
+import type { AgentProfile } from './agent-file.ts';
 
 export const AgentType = z
-  .object({ name: z.string(), description: z.string(), tools: z.array(z.string()), source: z.string() })
+  .object({
+    name: z.string(),
+    description: z.string(),
+    tools: z.array(z.string()),
+    source: z.enum(['built-in', 'personal', 'project']),
+  })
   .meta({ id: 'AgentType' });
 export type AgentType = z.infer<typeof AgentType>;
 
-export interface AgentDefinition extends AgentType {
+export interface AgentDefinition extends AgentType, Partial<Omit<AgentProfile, keyof AgentType>> {
   readOnly: boolean;
+  /** The stored version of its file. A built-in type has none. */
+  fileId?: number;
 }
 
 const READING = ['Read', 'Glob', 'Grep', 'Bash', 'SendMessage'];
@@ -46,9 +53,6 @@ export const BUILT_IN_TYPES: readonly AgentDefinition[] = [
   { name: 'Plan', description: 'Designs a change. Read-only.', tools: READING, source: 'built-in', readOnly: true },
 ];
 
-export function findAgentType(name: string): AgentDefinition {
-  const found = BUILT_IN_TYPES.find((type) => type.name.toLowerCase() === name.toLowerCase());
-  if (found) return found;
-  const known = BUILT_IN_TYPES.map((type) => type.name).join(', ');
-  throw new MusterError('invalid_request', `There is no agent type "${name}". The types are: ${known}.`);
+export function findBuiltInType(name: string): AgentDefinition | undefined {
+  return BUILT_IN_TYPES.find((type) => type.name.toLowerCase() === name.toLowerCase());
 }

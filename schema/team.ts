@@ -71,6 +71,7 @@ export const CreateTeam = UpdateTeam.extend({
   baseRef: RequiredArgument.optional(),
   includeDirty: z.boolean().optional(),
   prompt: RequiredText.optional(),
+  leadType: RequiredLine.optional(),
   outputSchema: OutputSchema.optional(),
 }).meta({ id: 'CreateTeam' });
 export type CreateTeam = z.infer<typeof CreateTeam>;

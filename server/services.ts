@@ -10,6 +10,8 @@ export interface Services {
   token: string;
   /** The server's own environment, for git's credentials and identity. Only the server talks to a source. */
   userEnv: Environment;
+  /** The server's personal Claude Code folder. */
+  claudeDir: string;
   /** The server is shutting down, so long answers should end. */
   closing: AbortSignal;
 }

@@ -24,6 +24,7 @@ export interface RunOptions {
   envFile?: string;
   allowHost?: string[];
   model?: string;
+  agent?: string;
   push?: boolean;
   trustRepo?: boolean;
   timeout?: number;
@@ -58,6 +59,7 @@ export function addRunOptions(command: Command): Command {
     )
     .option('--model <model>', 'a model id, or opus, sonnet or haiku')
     .option('--trust-repo', "obey the allow rules in the repository's .claude/settings.json")
+    .addOption(forNewTeam('--agent <type>', "the lead's type, such as one in .claude/agents"))
     .option('--push', 'also push the branch to the remote')
     .option('--timeout <duration>', 'stop the team after this long, such as 90s, 30m or 8h', parseDuration)
     .option('--resume <team>', 'go on with a team; GOAL, if given, is a follow-up for its lead')
@@ -118,6 +120,7 @@ function reading<T>(flag: string, read: () => T): T {
 const FLAGS: Record<string, string> = {
   prompt: 'The goal',
   env: '--env-file',
+  leadType: '--agent',
   outputSchema: '--json-schema',
   allowedTools: '--allowedTools',
   disallowedTools: '--disallowedTools',
@@ -160,7 +163,7 @@ export function newTeamOf(goal: string, options: RunOptions, env: Environment): 
   if (repo === '') throw new UsageError('--repo: must not be blank');
   return check(CreateTeam, {
     ...settingsOf(options, env),
-    ...{ name, baseRef, includeDirty, prompt: goal },
+    ...{ name, baseRef, includeDirty, prompt: goal, leadType: options.agent },
     repo: repo.includes(':') && !existsSync(repo) ? repo : resolve(repo),
     outputSchema: jsonSchema && reading('--json-schema', () => JSON.parse(jsonSchema)),
   });

@@ -1,6 +1,7 @@
 import { sql } from 'drizzle-orm';
 import { boolean, index, integer, primaryKey, text, unique, uuid } from 'drizzle-orm/pg-core';
 import type { AgentRole, AgentStatus, Failure, WaitingOn } from '../agent.ts';
+import type { Effort } from '../agent-file.ts';
 import type { JsonObject, PermissionMode } from '../fields.ts';
 import type { Snapshot } from '../files.ts';
 import type { Notice, NoticeOf } from '../notice.ts';
@@ -42,6 +43,8 @@ export const agents = muster.table(
     teamId: teamReference(),
     name: text().notNull(),
     type: prose().notNull(),
+    /** The version of its type's file that it was made from. Null for a built-in type. */
+    fileId: bigNumber(),
     role: text().$type<AgentRole>().notNull(),
     description: prose(),
     parent: text(),
@@ -53,6 +56,7 @@ export const agents = muster.table(
     depth: integer().notNull().default(0),
     readOnly: boolean().notNull(),
     model: prose(),
+    effort: text().$type<Effort>(),
     /** Null follows the team's setting. */
     permissionMode: text().$type<PermissionMode>(),
     /** What an approved plan returns it to. */

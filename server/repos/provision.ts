@@ -11,6 +11,7 @@ import { type BareRepo, teamRef } from '../../workspace/bare-repo.ts';
 import { commitDirtyFiles, readIncludedFiles } from '../../workspace/checkout.ts';
 import { readRepoRules } from '../../workspace/repo-rules.ts';
 import { fetchSource, inspectSource } from '../../workspace/source.ts';
+import { findPersonalAgents, findProjectAgents, loadAgentFolder } from '../agent-files/folders.ts';
 import type { Services } from '../services.ts';
 import { hubOf, hubSettings, releaseHub, whileClaimingHub } from './hubs.ts';
 
@@ -38,6 +39,7 @@ async function makeTeam(services: Services, request: CreateTeam, key: RequestKey
     baseRef,
     includeDirty,
     prompt,
+    leadType,
     outputSchema,
     env = {},
     ...settings
@@ -45,6 +47,7 @@ async function makeTeam(services: Services, request: CreateTeam, key: RequestKey
   const [needsRepo] = Object.entries({ baseRef, includeDirty, push: settings.push }).find(([, value]) => value) ?? [];
   if (needsRepo && repo === undefined) throw invalid(`${needsRepo} needs a repo.`);
   if (outputSchema && !prompt) throw invalid("outputSchema describes the lead's answer, so it needs a prompt.");
+  if (leadType && !prompt) throw invalid('leadType is the type of the lead, so it needs a prompt.');
   if (await findTeam(store.db, name)) throw nameTaken(name);
 
   const { source, hub } = await inspectSource(repo, baseRef, userEnv);
@@ -57,11 +60,28 @@ async function makeTeam(services: Services, request: CreateTeam, key: RequestKey
     return await whileClaimingHub(layout, { id, hub }, async () => {
       const head = await importBase(services, hubOf(layout, { hub }), id, source, includeDirty ? checkout : null);
       const included = checkout === null ? [] : await readIncludedFiles(checkout, userEnv);
-      const repoRules = await readRepoRules(hubOf(layout, { hub }).git, head.commit);
-      const lead = prompt ? { prompt, outputSchema } : null;
+      const { git } = hubOf(layout, { hub });
+      const repoRules = await readRepoRules(git, head.commit);
+      const agentFolders = [
+        await loadAgentFolder('personal', await findPersonalAgents(services.claudeDir)),
+        await loadAgentFolder('project', await findProjectAgents(git, head.commit)),
+      ];
+      const lead = prompt ? { prompt, type: leadType, outputSchema } : null;
       return createTeam(
         store,
-        { id, name, settings: { ...DEFAULT_SETTINGS, ...settings }, env, source, repoRules, hub, head, included, lead },
+        {
+          id,
+          name,
+          settings: { ...DEFAULT_SETTINGS, ...settings },
+          env,
+          source,
+          repoRules,
+          hub,
+          head,
+          included,
+          agentFolders,
+          lead,
+        },
         key,
       );
     });

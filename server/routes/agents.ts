@@ -1,6 +1,7 @@
 import { isActive, USER } from '../../schema/agent.ts';
-import { BUILT_IN_TYPES } from '../../schema/agent-types.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
+import { readAgentFileWarnings } from '../../store/agent-types/folders.ts';
+import { listAgentTypes } from '../../store/agent-types/lookup.ts';
 import { stopAgent } from '../../store/agents/end.ts';
 import { getAgent, listAgents, readAgent } from '../../store/agents/rows.ts';
 import { createAgent } from '../../store/agents/spawn.ts';
@@ -47,13 +48,10 @@ export const agentHandlers = {
   },
 
   async listAgentTypes(call) {
-    await teamOf(call);
+    const { id } = await teamOf(call);
     return {
-      ...slicePage(
-        BUILT_IN_TYPES.map(({ readOnly: _, ...type }) => type),
-        call.query,
-      ),
-      warnings: [],
+      ...slicePage(await listAgentTypes(call.store.db, id), call.query),
+      warnings: await readAgentFileWarnings(call.store.db, id),
     };
   },
 } satisfies Partial<Handlers>;

@@ -1,15 +1,16 @@
 import { and, eq, like } from 'drizzle-orm';
 import { type AgentRole, type CreateAgent, LEAD } from '../../schema/agent.ts';
-import { type AgentDefinition, DEFAULT_TYPE, findAgentType, LEAD_TYPE } from '../../schema/agent-types.ts';
+import { type AgentDefinition, DEFAULT_TYPE, LEAD_TYPE } from '../../schema/agent-types.ts';
 import { MusterError } from '../../schema/errors.ts';
 import type { JsonObject, PermissionMode } from '../../schema/fields.ts';
 import { LIMITS } from '../../schema/limits.ts';
 import type { Notice } from '../../schema/notice.ts';
 import { isStricter } from '../../schema/permission-mode.ts';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
-import { NO_RESTRICTIONS } from '../../schema/tool-rule.ts';
 import type { ToolCall } from '../../schema/transcript.ts';
 import { NO_SPENDING } from '../../schema/usage.ts';
+import { getAgentType } from '../agent-types/lookup.ts';
+import { settingsOfType } from '../agent-types/settings.ts';
 import { only } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { assertTeamLives, noteOutsideInput } from '../teams/progress.ts';
@@ -26,7 +27,7 @@ interface NewAgent
   > {
   name: string;
   role: AgentRole;
-  type: Pick<AgentDefinition, 'name' | 'readOnly'>;
+  type: Pick<AgentDefinition, 'name' | 'readOnly'> & Partial<AgentDefinition>;
   parent?: AgentRow;
   /** Whose restrictions it inherits, if not its parent's. */
   sponsor?: AgentRow;
@@ -45,10 +46,10 @@ export async function insertAgent(
     .insert(agents)
     .values({
       ...fields,
+      ...settingsOfType(type, fields, tx.team.settings, sponsor),
       teamId: tx.team.id,
       type: type.name,
       readOnly: type.readOnly || parent?.readOnly === true,
-      restrictions: sponsor?.restrictions ?? NO_RESTRICTIONS,
       parent: parent?.name,
       depth: parent ? parent.depth + 1 : 0,
       status: 'idle',
@@ -105,7 +106,7 @@ export async function createAgent(tx: TeamTx, { external, prompt, ...request }: 
     });
   }
   const isLead = request.name === LEAD;
-  const type = isLead && !request.type ? LEAD_TYPE : findAgentType(request.type ?? DEFAULT_TYPE);
+  const type = isLead && !request.type ? LEAD_TYPE : await getAgentType(tx, request.type ?? DEFAULT_TYPE);
   const role = isLead ? 'lead' : request.name || !prompt ? 'teammate' : 'worker';
   const agent = await insertAgent(tx, {
     ...request,
@@ -148,7 +149,7 @@ export async function spawnChild(tx: TeamTx, parent: AgentRow, request: Delegati
   }
   countSpawn(tx);
   if (request.name === LEAD) throw new MusterError('name_taken', `The name ${LEAD} is reserved.`);
-  const type = findAgentType(request.type ?? DEFAULT_TYPE);
+  const type = await getAgentType(tx, request.type ?? DEFAULT_TYPE);
   const child = await insertAgent(tx, {
     name: request.name ?? (await freeName(tx, type.name)),
     role: request.name ? 'teammate' : 'subagent',
@@ -158,7 +159,7 @@ export async function spawnChild(tx: TeamTx, parent: AgentRow, request: Delegati
     parentToolUseId: request.call.id,
     foreground: !request.name && !request.background,
     description: request.description,
-    model: request.model === undefined || request.model === 'inherit' ? parent.model : request.model,
+    model: request.model === 'inherit' ? parent.model : (request.model ?? type.model ?? parent.model),
     permissionMode:
       request.mode && isStricter(request.mode, modeOf(parent, tx.team)) ? request.mode : parent.permissionMode,
     maxTurns: request.maxTurns,

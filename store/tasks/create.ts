@@ -1,7 +1,7 @@
-import { findAgentType } from '../../schema/agent-types.ts';
 import { MusterError } from '../../schema/errors.ts';
 import { type AgentRow, type TaskRow, tasks } from '../../schema/tables/index.ts';
 import type { CreateTask } from '../../schema/task.ts';
+import { getAgentType } from '../agent-types/lookup.ts';
 import { countSpawn } from '../agents/spawn.ts';
 import { only } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
@@ -31,7 +31,7 @@ export async function createTask(tx: TeamTx, request: CreateTask, actor?: AgentR
       id: tx.team.lastTaskId,
       description: request.description ?? '',
       status: 'pending',
-      agentType: request.agentType && findAgentType(request.agentType).name,
+      agentType: request.agentType && (await getAgentType(tx, request.agentType)).name,
       blockedBy: blockers.map(({ id }) => id),
       blocks: [],
       creator: actor?.name,

@@ -1,6 +1,6 @@
 import { and, eq, inArray, isNotNull, isNull, ne, not, or } from 'drizzle-orm';
-import { findAgentType } from '../../schema/agent-types.ts';
 import { type AgentRow, agents, type TaskRow, tasks } from '../../schema/tables/index.ts';
+import { getPromisedType } from '../agent-types/lookup.ts';
 import { findAgent, selectAgents, whereActive } from '../agents/rows.ts';
 import { freeName, insertAgent } from '../agents/spawn.ts';
 import { rouse, tell } from '../agents/transitions.ts';
@@ -28,7 +28,7 @@ async function startWorker(tx: TeamTx, task: TaskRow): Promise<void> {
     permissionMode: sponsor?.modeBeforePlan ?? sponsor?.permissionMode,
     name: await freeName(tx, `task-${task.id}`, true),
     role: 'worker',
-    type: findAgentType(task.agentType ?? ''),
+    type: await getPromisedType(tx, task.agentType ?? ''),
     description: task.subject,
   });
   await startTask(tx, task, worker);

@@ -1,4 +1,5 @@
 import { LEAD, USER } from '../../schema/agent.ts';
+import type { AgentFolder } from '../../schema/agent-file.ts';
 import { LEAD_TYPE } from '../../schema/agent-types.ts';
 import { MusterError } from '../../schema/errors.ts';
 import type { JsonObject } from '../../schema/fields.ts';
@@ -7,6 +8,8 @@ import { includedFiles, teams } from '../../schema/tables/index.ts';
 import type { Team, TeamSettings } from '../../schema/team.ts';
 import { firstLine } from '../../schema/text.ts';
 import type { RepoRules } from '../../schema/tool-rule.ts';
+import { saveAgentFolder } from '../agent-types/folders.ts';
+import { getAgentType } from '../agent-types/lookup.ts';
 import { insertAgent, start } from '../agents/spawn.ts';
 import { once, type RequestKey } from '../idempotency.ts';
 import type { Database, Store } from '../store.ts';
@@ -26,7 +29,8 @@ export interface NewTeam {
   /** It must be in the hub already. */
   head: Snapshot;
   included: IncludedFile[];
-  lead: { prompt: string; outputSchema?: JsonObject } | null;
+  agentFolders: AgentFolder[];
+  lead: { prompt: string; type?: string; outputSchema?: JsonObject } | null;
 }
 
 export const nameTaken = (name: string): MusterError =>
@@ -34,7 +38,7 @@ export const nameTaken = (name: string): MusterError =>
 
 export function createTeam(
   store: Store,
-  { included, lead, ...team }: NewTeam,
+  { included, agentFolders, lead, ...team }: NewTeam,
   request: RequestKey | null,
 ): Promise<Team> {
   const insert = async (db: Database): Promise<void> => {
@@ -50,23 +54,24 @@ export function createTeam(
       once(
         tx,
         request,
-        () => populate(tx, lead),
+        () => populate(tx, agentFolders, lead),
         () => teamView(tx.team),
       ),
     insert,
   );
 }
 
-async function populate(tx: TeamTx, lead: NewTeam['lead']): Promise<void> {
+async function populate(tx: TeamTx, agentFolders: AgentFolder[], lead: NewTeam['lead']): Promise<void> {
   tx.emit('team.created', teamView(tx.team));
   await insertAgent(tx, { name: USER, role: 'external', type: { name: 'external', readOnly: false } });
   if (tx.team.source.kind === 'path') reviseRefs(tx);
+  for (const folder of agentFolders) await saveAgentFolder(tx, folder);
   if (!lead) return;
   const { prompt, outputSchema } = lead;
   const agent = await insertAgent(tx, {
     name: LEAD,
     role: 'lead',
-    type: LEAD_TYPE,
+    type: lead.type ? await getAgentType(tx, lead.type) : LEAD_TYPE,
     description: firstLine(prompt, 200),
     outputSchema,
   });

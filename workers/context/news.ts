@@ -1,8 +1,9 @@
-import { mailBlocks, noticeBlocks, situationBlocks } from '../../prompts/index.ts';
+import { agentTypeBlocks, mailBlocks, noticeBlocks, situationBlocks } from '../../prompts/index.ts';
 import type { Notice } from '../../schema/notice.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { cleanText, listSome } from '../../schema/text.ts';
-import type { Block } from '../../schema/transcript.ts';
+import type { Block, Preamble } from '../../schema/transcript.ts';
+import { listAgentTypes } from '../../store/agent-types/lookup.ts';
 import { readRoster } from '../../store/agents/rows.ts';
 import { takeNews } from '../../store/agents/steps.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
@@ -11,15 +12,20 @@ import { modeOf } from '../../store/views.ts';
 const isBrief = ({ kind }: Notice): boolean => kind === 'prompt' || kind === 'assignment';
 
 /** Takes what has come for an agent since its last step, as the blocks of a user turn: context, the brief, mail. */
-export async function collectNews(tx: TeamTx, agent: AgentRow): Promise<Block[]> {
+export async function collectNews(tx: TeamTx, agent: AgentRow, preamble: Preamble): Promise<Block[]> {
   const { notices, mail } = await takeNews(tx, agent);
   const texts = [
-    ...(agent.entries === 0 ? await describeSituation(tx, agent) : []),
+    ...(agent.entries === 0 ? [...(await describeTypes(tx, preamble)), ...(await describeSituation(tx, agent))] : []),
     ...notices.filter((notice) => !isBrief(notice)).flatMap(noticeBlocks),
     ...notices.filter(isBrief).flatMap(noticeBlocks),
     ...mail.flatMap(mailBlocks),
   ];
   return texts.map((text) => ({ type: 'text', text: cleanText(text) }));
+}
+
+async function describeTypes({ db, team }: TeamTx, { tools }: Preamble): Promise<string[]> {
+  const canDelegate = tools.some(({ name }) => name === 'Agent' || name === 'TaskCreate');
+  return canDelegate ? agentTypeBlocks(await listAgentTypes(db, team.id)) : [];
 }
 
 async function describeSituation({ db, team, now }: TeamTx, agent: AgentRow): Promise<string[]> {

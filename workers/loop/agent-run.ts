@@ -5,7 +5,7 @@ import { appendEntry, readPreamble, readTurns, storePreamble } from '../../store
 import type { TeamTx } from '../../store/team-tx.ts';
 import type { TeamObjects } from '../../workspace/team-objects.ts';
 import { Conversation } from '../context/conversation.ts';
-import { preambleFor } from '../context/preamble.ts';
+import { firstPreamble } from '../context/preamble.ts';
 import type { Life } from '../life.ts';
 
 export interface Commit {
@@ -39,7 +39,7 @@ export class AgentRun {
 
   static async load(life: Life, agent: AgentRow, team: TeamRow, signal: AbortSignal): Promise<AgentRun> {
     const { db } = life.store;
-    const preamble = agent.preamble === null ? preambleFor(agent.type) : await readPreamble(db, agent.preamble);
+    const preamble = agent.preamble === null ? await firstPreamble(db, agent) : await readPreamble(db, agent.preamble);
     const conversation = new Conversation(preamble, await readTurns(db, agent.id, 0, agent.turnIndex));
     const run = new AgentRun(life, agent, team, conversation, signal);
     if (agent.preamble === null) {

@@ -22,6 +22,7 @@ export async function takeStep(run: AgentRun): Promise<void> {
     .reply({
       model,
       maxTokens,
+      effort: agent.effort,
       preamble: conversation.preamble,
       turns: conversation.turns,
       signal,
@@ -46,7 +47,7 @@ async function prepareRequest(run: AgentRun, { tx, agent, append }: Commit): Pro
   }
   if (repeats === LIMITS.repeatsBeforeWarning) tell(tx, agent, { kind: 'call-repeated' });
   // A turn that the API paused must be sent back as it is, with nothing after it.
-  const news = agent.replyTrouble.pauses ? [] : await collectNews(tx, agent);
+  const news = agent.replyTrouble.pauses ? [] : await collectNews(tx, agent, run.conversation.preamble);
   if (news.length > 0) await append('user', news);
   else if (agent.lastRole === 'assistant' && !agent.replyTrouble.pauses) tx.updateAgent(agent, { concluding: true });
   return !agent.concluding;

@@ -4,7 +4,7 @@ import { describeError } from '../../schema/errors.ts';
 import { clip, withoutCredentials } from '../../schema/text.ts';
 import type { Block } from '../../schema/transcript.ts';
 import { NO_SPENDING } from '../../schema/usage.ts';
-import { DEFAULT_MODEL, expandAlias } from './catalog.ts';
+import { DEFAULT_MODEL, effortFor, expandAlias } from './catalog.ts';
 import type { ModelError, ModelProvider, ModelRequest, Reply } from './model.ts';
 import { ReplyBuilder } from './reply-builder.ts';
 
@@ -69,11 +69,13 @@ const CACHE = { cache_control: { type: 'ephemeral' } } as const;
  * Three cache breakpoints: after the system prompt, which every agent of the type shares; at the end, for the next
  * step; and where the previous request ended, which a long turn would otherwise put out of the cache's reach.
  */
-function toParams({ model, preamble, turns, maxTokens }: ModelRequest): MessageCreateParamsStreaming {
+function toParams({ model, preamble, turns, maxTokens, effort }: ModelRequest): MessageCreateParamsStreaming {
+  const accepted = effort && effortFor(model, effort);
   const lastUserTurn = turns.findLastIndex((turn) => turn.role === 'user');
   return {
     model,
     max_tokens: maxTokens,
+    ...(accepted && { output_config: { effort: accepted } }),
     stream: true,
     tools: preamble.tools,
     system: [{ type: 'text', text: preamble.system, ...CACHE }],

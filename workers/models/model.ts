@@ -1,3 +1,4 @@
+import type { Effort } from '../../schema/agent-file.ts';
 import type { Block, Preamble, Turn } from '../../schema/transcript.ts';
 import type { Spending } from '../../schema/usage.ts';
 
@@ -6,6 +7,8 @@ export interface ModelRequest {
   preamble: Preamble;
   turns: readonly Turn[];
   maxTokens: number;
+  /** Null leaves it to the model. */
+  effort: Effort | null;
   signal: AbortSignal;
   onText(text: string): void;
 }

@@ -1,0 +1,32 @@
+import { boolean, index, primaryKey, text } from 'drizzle-orm/pg-core';
+import type { AgentProfile, FileWarning, FolderSource } from '../agent-file.ts';
+import { bigNumber, json, muster, prose } from './columns.ts';
+import { teamReference } from './teams.ts';
+
+export const agentFolders = muster.table(
+  'agent_folders',
+  {
+    teamId: teamReference(),
+    source: text().$type<FolderSource>().notNull(),
+    version: text().notNull(),
+    warnings: json().$type<FileWarning[]>().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.teamId, table.source] })],
+);
+
+/** Every version of an agent file that a team has had, since agents and tasks outlive the file. */
+export const agentFiles = muster.table(
+  'agent_files',
+  {
+    id: bigNumber().primaryKey().generatedByDefaultAsIdentity(),
+    teamId: teamReference(),
+    source: text().$type<FolderSource>().notNull(),
+    /** The type's name in lower case. */
+    key: text().notNull(),
+    hash: text().notNull(),
+    current: boolean().notNull(),
+    profile: json().$type<AgentProfile>().notNull(),
+    prompt: prose().notNull(),
+  },
+  (table) => [index().on(table.teamId, table.key)],
+);

@@ -1,0 +1,129 @@
+import { isMap, parseDocument } from 'yaml';
+import { AGENT_FILE_LIMITS } from '../../schema/agent-file.ts';
+import { cleanText } from '../../schema/text.ts';
+
+/** Why a file is not loaded. */
+export class Unreadable extends Error {
+  override readonly name = 'Unreadable';
+}
+
+/** By `keyOf`. Every scalar is a string. */
+export type Fields = Map<string, unknown>;
+
+type Entry = [key: string, value: unknown];
+
+const SYNONYMS = new Map([
+  ['tool', 'tools'],
+  ['allowedtools', 'tools'],
+  ['disallowedtool', 'disallowedtools'],
+  ['deniedtools', 'disallowedtools'],
+]);
+
+/** To miss one of these, or to pick the wrong one of two, would give an agent more than it asked for. */
+const LIMITING = ['tools', 'disallowedtools', 'permissionmode'];
+
+/** Only these end a description that runs over unindented lines, so that `user:` and `Context:` do not. */
+const KNOWN = [
+  ...LIMITING,
+  ...['name', 'description', 'model', 'effort', 'maxturns', 'skills', 'memory', 'hooks', 'mcpservers'],
+  ...['background', 'isolation', 'initialprompt', 'color', 'version', 'author', 'tags', 'category'],
+];
+
+const FENCE = /^(-{3,}|\.{3})\s*$/;
+const KEY_LINE = /^(\s*)["']?([A-Za-z][\w -]{0,40})["']?\s*[:=：](.*)$/s;
+
+function keyOf(text: string): string {
+  const key = text.toLowerCase().replace(/[\s_-]/g, '');
+  return SYNONYMS.get(key) ?? key;
+}
+
+const keyOfLine = (line: string): string => keyOf(KEY_LINE.exec(line)?.[2] ?? '');
+
+export function splitFrontMatter(bytes: Uint8Array): { fields: Fields; body: string } {
+  const [opening = '', ...lines] = decode(bytes)
+    .trimStart()
+    .split(/\r\n?|\n/);
+  if (!FENCE.test(opening)) throw new Unreadable('it does not begin with front matter between two lines of ---');
+  const end = lines.findIndex((line) => line.startsWith('-') && FENCE.test(line));
+  const closing = end === -1 ? lines.findIndex((line) => FENCE.test(line)) : end;
+  if (closing === -1) throw new Unreadable('its front matter is not closed by a line of ---');
+  // Text copied from a web page has no-break spaces, which would keep a rule from ever matching.
+  const head = lines.slice(0, closing).map((line) => line.replaceAll('\u00A0', ' '));
+  const body = lines.slice(closing + 1);
+  if (head.join('\n').length > AGENT_FILE_LIMITS.frontMatterChars) {
+    throw new Unreadable(`its front matter is over ${AGENT_FILE_LIMITS.frontMatterChars} characters`);
+  }
+
+  const fields: Fields = new Map();
+  for (const [key, value] of strictEntries(head.join('\n')) ?? looseEntries(head)) {
+    if (!fields.has(key)) fields.set(key, value);
+    else if (LIMITING.includes(key)) throw new Unreadable(`it gives ${key} twice`);
+  }
+  assertNothingCutOff(fields, body);
+  return { fields, body: body.join('\n').trim() };
+}
+
+function decode(bytes: Uint8Array): string {
+  const mark = Buffer.from(bytes.subarray(0, 2)).toString('hex');
+  const text = new TextDecoder({ fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8').decode(bytes);
+  if (text.includes('\0')) throw new Unreadable('it is not text in UTF-8, or in UTF-16 with a byte-order mark');
+  return cleanText(text);
+}
+
+/** A `---` in a description closes the front matter early, and the fields after it would pass for prose. */
+function assertNothingCutOff(fields: Fields, body: string[]): void {
+  const outsideCode = body
+    .join('\n')
+    .replace(/^ *(```|~~~).*?^ *\1/gms, '')
+    .split('\n');
+  const stray = outsideCode
+    .slice(0, outsideCode.findLastIndex((line) => FENCE.test(line)) + 1)
+    .filter((line) => /^[a-z]/.test(line))
+    .map(keyOfLine)
+    .find((key) => LIMITING.includes(key) && !fields.has(key));
+  if (stray) throw new Unreadable(`${stray} stands after the --- that closes its front matter`);
+}
+
+/** Null unless the text is a YAML mapping. */
+function strictEntries(text: string): Entry[] | null {
+  const document = parseDocument(text, { schema: 'failsafe', uniqueKeys: false, prettyErrors: false });
+  if (document.errors.length + document.warnings.length > 0 || !isMap(document.contents)) return null;
+  try {
+    return document.contents.items.map(({ key, value }) => [
+      keyOf(String(key)),
+      value?.toJS(document, { mapAsMap: true }) ?? '',
+    ]);
+  } catch (error) {
+    // What begins with `*` is an alias to YAML, which finds out only now that it stands for nothing.
+    // Very deep nesting runs out of stack.
+    if (error instanceof ReferenceError || error instanceof RangeError) return null;
+    throw error;
+  }
+}
+
+/** Cuts the lines into fields, and reads each by itself: as YAML where it is YAML, else as text. */
+function looseEntries(lines: string[]): Entry[] {
+  const margin = lines.find((line) => KEY_LINE.test(line))?.search(/\S/) ?? 0;
+  const fields: { key: string; lines: string[] }[] = [];
+  for (const line of lines) {
+    const [, indent, name = '', rest = ''] = KEY_LINE.exec(line) ?? [];
+    const key = keyOf(name);
+    const current = fields.at(-1);
+    const isFlush = indent !== undefined && indent.length <= margin;
+    const begins = LIMITING.includes(key) || (isFlush && (KNOWN.includes(key) || current?.key !== 'description'));
+    if (begins) fields.push({ key, lines: [rest.trim()] });
+    else current?.lines.push(line.replace(/^\t+/, '  '));
+  }
+  return fields.map(({ key, lines }) => [key, looseValue(key, lines)]);
+}
+
+function looseValue(key: string, lines: string[]): unknown {
+  const text = lines.join('\n').trim();
+  const [entry, ...others] = strictEntries(`value: ${lines.join('\n')}`) ?? [];
+  if (entry && others.length === 0 && (key !== 'description' || typeof entry[1] === 'string')) return entry[1];
+  if (key !== 'description') return text;
+  return text
+    .replace(/^[|>][+-]?\n/, '')
+    .replace(/^(["'])(.*)\1$/s, '$2')
+    .replaceAll('\\n', '\n');
+}

@@ -1,0 +1,65 @@
+import { basename } from 'node:path';
+import { and, desc, eq, type SQL } from 'drizzle-orm';
+import { type AgentFile, canWrite } from '../../schema/agent-file.ts';
+import { type AgentDefinition, type AgentType, BUILT_IN_TYPES, findBuiltInType } from '../../schema/agent-types.ts';
+import { MusterError } from '../../schema/errors.ts';
+import { agentFiles } from '../../schema/tables/index.ts';
+import { cleanText, listSome } from '../../schema/text.ts';
+import { type Database, only } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { readAgentFileWarnings } from './folders.ts';
+
+/** Prompts stay behind: only an agent's first run needs one. */
+async function selectDefinitions(db: Database, teamId: string, where: SQL | undefined): Promise<AgentDefinition[]> {
+  const rows = await db
+    .select({ fileId: agentFiles.id, source: agentFiles.source, profile: agentFiles.profile })
+    .from(agentFiles)
+    .where(and(eq(agentFiles.teamId, teamId), where))
+    .orderBy(desc(eq(agentFiles.source, 'project')), desc(agentFiles.id));
+  return rows.map(({ profile, ...origin }) => ({
+    ...profile,
+    ...origin,
+    readOnly: !canWrite(profile),
+  }));
+}
+
+const whereNamed = (name: string): SQL => eq(agentFiles.key, cleanText(name).toLowerCase());
+
+async function findCurrentType({ db, team }: TeamTx, name: string): Promise<AgentDefinition | undefined> {
+  const [custom] = await selectDefinitions(db, team.id, and(whereNamed(name), agentFiles.current));
+  return custom ?? findBuiltInType(name);
+}
+
+/** The project's type of that name, else the personal one, else the built-in one. */
+export async function getAgentType(tx: TeamTx, name: string): Promise<AgentDefinition> {
+  const found = await findCurrentType(tx, name);
+  if (found) return found;
+  const known = (await listAgentTypes(tx.db, tx.team.id)).map((type) => type.name);
+  const clue = (await readAgentFileWarnings(tx.db, tx.team.id)).find(
+    ({ file }) => basename(file).toLowerCase() === `${name.toLowerCase()}.md`,
+  );
+  throw new MusterError(
+    'invalid_request',
+    `There is no agent type "${name}". The types are: ${listSome(known, 100)}.${clue ? ` ${clue.file}: ${clue.message}` : ''}`,
+  );
+}
+
+/** For a task that was accepted while its type existed. If the file has gone since, its last version serves. */
+export async function getPromisedType(tx: TeamTx, name: string): Promise<AgentDefinition> {
+  return (await findCurrentType(tx, name)) ?? only(await selectDefinitions(tx.db, tx.team.id, whereNamed(name)));
+}
+
+/** The built-in types, or what overrides them, and then the others by name. */
+export async function listAgentTypes(db: Database, teamId: string): Promise<AgentType[]> {
+  const custom = await selectDefinitions(db, teamId, eq(agentFiles.current, true));
+  const keyOf = ({ name }: AgentType): string => name.toLowerCase();
+  // Of two with one name the later wins, and the project's were first.
+  const rising = custom.reverse().sort((one, other) => keyOf(one).localeCompare(keyOf(other), 'en'));
+  const types = new Map([...BUILT_IN_TYPES, ...rising].map((type) => [keyOf(type), type]));
+  return [...types.values()].map(({ name, description, tools, source }) => ({ name, description, tools, source }));
+}
+
+export async function readAgentFile(db: Database, id: number): Promise<AgentFile> {
+  const { profile, prompt } = agentFiles;
+  return only(await db.select({ profile, prompt }).from(agentFiles).where(eq(agentFiles.id, id)));
+}

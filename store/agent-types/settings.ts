@@ -1,0 +1,44 @@
+import type { AgentDefinition } from '../../schema/agent-types.ts';
+import type { PermissionMode } from '../../schema/fields.ts';
+import { isStricter } from '../../schema/permission-mode.ts';
+import type { AgentRow } from '../../schema/tables/index.ts';
+import type { TeamSettings } from '../../schema/team.ts';
+import { NO_RESTRICTIONS, type Restrictions } from '../../schema/tool-rule.ts';
+
+type Type = Partial<AgentDefinition>;
+type Asked = Pick<AgentRow, 'role'> & Partial<Pick<AgentRow, 'model' | 'maxTurns' | 'permissionMode'>>;
+
+/** What a type's file makes of a new agent. It fills in what was not asked for, and never adds to the agent's rights. */
+export function settingsOfType(
+  type: Type,
+  asked: Asked,
+  team: TeamSettings,
+  sponsor: AgentRow | undefined,
+): Pick<AgentRow, 'restrictions'> & Partial<AgentRow> {
+  // A team's model is chosen for its lead above all.
+  const model = asked.role === 'lead' && team.model ? null : type.model;
+  const maxTurns = type.maxTurns && Math.min(type.maxTurns, team.maxTurns ?? type.maxTurns);
+  return {
+    fileId: type.fileId,
+    effort: type.effort,
+    model: asked.model === undefined ? model : asked.model,
+    maxTurns: asked.maxTurns ?? maxTurns,
+    restrictions: narrow(sponsor?.restrictions ?? NO_RESTRICTIONS, type),
+    ...narrowMode(type, asked.permissionMode ?? team.permissionMode),
+  };
+}
+
+function narrow(inherited: Restrictions, { deny = [], only = [] }: Type): Restrictions {
+  return {
+    deny: [...new Set([...inherited.deny, ...deny])],
+    only: only.length > 0 ? [...inherited.only, only] : inherited.only,
+  };
+}
+
+function narrowMode({ permissionMode = 'bypassPermissions' }: Type, otherwise: PermissionMode): Partial<AgentRow> {
+  const applies = isStricter(permissionMode, otherwise);
+  const [strict, lax] = applies ? [permissionMode, otherwise] : [otherwise, permissionMode];
+  // An approved plan leads to acceptEdits, which must not be a way around the other of the two modes.
+  const isCapped = strict === 'plan' && lax !== 'plan' && isStricter(lax, 'acceptEdits');
+  return { ...(applies && { permissionMode }), modeBeforePlan: isCapped ? lax : null };
+}
