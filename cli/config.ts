@@ -2,6 +2,9 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { invalidInput } from '../schema/errors.ts';
+import { LIMITS } from '../schema/limits.ts';
+import { Origins } from '../schema/origins.ts';
+import type { AccessConfig } from '../server/server.ts';
 import type { AnthropicConfig } from '../workers/models/anthropic.ts';
 import type { Environment } from '../workspace/program.ts';
 import type { SandboxConfig } from './sandbox.ts';
@@ -21,6 +24,9 @@ const Variables = z.object({
     .string()
     .regex(/^[\x21-\x7e]+$/, 'must be printable ASCII without spaces')
     .optional(),
+  MUSTER_ALLOWED_ORIGINS: Origins.default([]),
+  MUSTER_RATE_LIMIT: wholeNumber(1, 2 ** 31 - 1).default(LIMITS.requestsPerMinute),
+  MUSTER_STREAM_LIMIT: wholeNumber(1, 2 ** 31 - 1).default(LIMITS.openStreams),
   MUSTER_URL: url(/^https?:\/\/./, 'an http(s)'),
   MUSTER_DATABASE_URL: url(/^postgres(ql)?:\/\//, 'a postgres://'),
   MUSTER_REDIS_URL: url(/^rediss?:\/\//, 'a redis://'),
@@ -42,6 +48,7 @@ export interface Config {
   host: string;
   port: number;
   token?: string;
+  access: AccessConfig;
   serverUrl?: string;
   /** The daemon runs inside a command, and ends with it. */
   isTransient?: boolean;
@@ -75,6 +82,11 @@ export function readConfig(env: Environment): Config {
     host: vars.MUSTER_HOST,
     port: vars.MUSTER_PORT,
     token: vars.MUSTER_TOKEN,
+    access: {
+      allowedOrigins: vars.MUSTER_ALLOWED_ORIGINS,
+      requestsPerMinute: vars.MUSTER_RATE_LIMIT,
+      openStreams: vars.MUSTER_STREAM_LIMIT,
+    },
     serverUrl: vars.MUSTER_URL,
     cluster: databaseUrl && redisUrl ? { databaseUrl, redisUrl } : null,
     concurrency: vars.MUSTER_CONCURRENCY,

@@ -87,11 +87,12 @@ function abandon(cause: unknown): never {
 }
 
 async function listen(config: Config, store: Store, token: string, where: Roles['server']): Promise<RunningServer> {
-  const { host, port } = config;
+  const { host, port, access } = config;
   try {
     return await startServer({
       host,
       port,
+      access,
       store,
       token,
       layout: new Layout(config.dataDir),

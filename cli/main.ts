@@ -8,6 +8,7 @@ import { addDemoCommand } from './commands/demo.ts';
 import { addReportCommand } from './commands/report.ts';
 import { addRunCommand } from './commands/run.ts';
 import { addServeCommands } from './commands/serve.ts';
+import { addTokenCommand } from './commands/token.ts';
 import { UsageError } from './usage-error.ts';
 
 // `npm start` runs in the package's folder, but paths on the command line mean the folder where it was typed.
@@ -30,6 +31,7 @@ for (const add of [
   addServeCommands,
   addApproveCommand,
   addReportCommand,
+  addTokenCommand,
   addArchiveCommands,
 ])
   add(program);

@@ -1,6 +1,7 @@
 import { API, type BodyOf, type Operation, type ParamsOf, type QueryOf, type ResponseOf } from '../schema/api.ts';
 import { describeError, type Problem } from '../schema/errors.ts';
 import type { DeltaFrame, TeamEvent } from '../schema/events.ts';
+import type { WithheldEvent } from '../schema/token.ts';
 
 /** The server refused a request. */
 export class ApiError extends Error {
@@ -58,7 +59,10 @@ export class Client {
     return (await response.json().catch(this.#lost(signal))) as ResponseOf<Op>;
   }
 
-  /** A team's events after `after`, and live text. It ends only by throwing, so that no gap can pass unnoticed. */
+  /**
+   * The team's events after `after` that the token may read, and live text. It ends only by throwing, so that no gap
+   * can pass unnoticed.
+   */
   async *stream(team: string, after: number, signal?: AbortSignal): AsyncGenerator<TeamEvent | DeltaFrame> {
     const { body } = await this.#fetch(`/v1/teams/${encodeURIComponent(team)}/stream?after=${after}`, { signal });
     const reader = (body ?? new Blob([]).stream()).pipeThrough(new TextDecoderStream()).getReader();
@@ -69,7 +73,10 @@ export class Client {
         if (done) throw new ConnectionError(`The stream from ${this.url} ended.`);
         const lines = (partial + value).split('\n');
         partial = lines.pop() ?? '';
-        for (const line of lines) if (line.startsWith('data: ')) yield JSON.parse(line.slice('data: '.length));
+        for (const line of lines.filter((line) => line.startsWith('data: '))) {
+          const frame: TeamEvent | WithheldEvent | DeltaFrame = JSON.parse(line.slice('data: '.length));
+          if (frame.type !== 'event.withheld') yield frame;
+        }
       }
     } finally {
       await Promise.allSettled([reader.cancel()]);

@@ -9,12 +9,15 @@ import { AcknowledgeMail, Message, SendMessage, SentMessage } from './message.ts
 import { Report } from './report.ts';
 import { ClaimTask, CreateTask, Task, UpdateTask } from './task.ts';
 import { CreateTeam, SyncTeam, Team, UpdateTeam } from './team.ts';
+import { type Access, CreateToken, NewToken, Token, WithheldEvent } from './token.ts';
 import { TranscriptTurn } from './transcript.ts';
 import { Worker } from './worker.ts';
 
 export interface Route {
   method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
   path: string;
+  /** The narrowest token that may call it. Its handler checks what the body asks for. */
+  access: Access;
   summary: string;
   query?: z.ZodObject;
   body?: z.ZodType;
@@ -32,62 +35,103 @@ export const API = {
   createTeam: {
     method: 'POST',
     path: '/v1/teams',
+    access: 'admin',
     summary: 'Make a team',
     body: CreateTeam,
     response: Team,
     created: true,
   },
-  listTeams: { method: 'GET', path: '/v1/teams', summary: 'List teams', query: PageQuery, response: pageOf(Team) },
+  listTeams: {
+    method: 'GET',
+    path: '/v1/teams',
+    access: 'member',
+    summary: 'List teams',
+    query: PageQuery,
+    response: pageOf(Team),
+  },
   getTeam: {
     method: 'GET',
     path: T,
+    access: 'member',
     summary: 'Get a team, or wait until it no longer runs',
     query: WaitQuery,
     response: Team,
   },
-  updateTeam: { method: 'PATCH', path: T, summary: "Change a team's settings", body: UpdateTeam, response: Team },
+  updateTeam: {
+    method: 'PATCH',
+    path: T,
+    access: 'admin',
+    summary: "Change a team's settings",
+    body: UpdateTeam,
+    response: Team,
+  },
   deleteTeam: {
     method: 'DELETE',
     path: T,
+    access: 'admin',
     summary: 'Delete a team, with its records and its refs in the hub',
     query: z.strictObject({ force: z.enum(['true', 'false']).optional() }),
     response: z.null(),
   },
-  stopTeam: { method: 'POST', path: `${T}/stop`, summary: 'Stop a team for good', response: Team },
-  pauseTeam: { method: 'POST', path: `${T}/pause`, summary: 'Pause a team after the steps under way', response: Team },
+  stopTeam: { method: 'POST', path: `${T}/stop`, access: 'team', summary: 'Stop a team for good', response: Team },
+  pauseTeam: {
+    method: 'POST',
+    path: `${T}/pause`,
+    access: 'team',
+    summary: 'Pause a team after the steps under way',
+    response: Team,
+  },
   resumeTeam: {
     method: 'POST',
     path: `${T}/resume`,
+    access: 'team',
     summary: 'Resume a paused, stalled or failed team',
     response: Team,
   },
   syncTeam: {
     method: 'POST',
     path: `${T}/sync`,
+    access: 'team',
     summary: "Merge the source's newer commits",
     body: SyncTeam,
     response: Team,
   },
-  getTeamDiff: { method: 'GET', path: `${T}/diff`, summary: "The team branch's changes", response: Diff },
+  getTeamDiff: {
+    method: 'GET',
+    path: `${T}/diff`,
+    access: 'member',
+    summary: "The team branch's changes",
+    response: Diff,
+  },
   getReport: {
     method: 'GET',
     path: `${T}/report`,
+    access: 'team',
     summary: 'What landed, what failed and what it cost; Markdown alone with format=markdown or Accept: text/markdown',
     query: z.strictObject({ format: z.enum(['json', 'markdown']).optional() }),
     response: Report,
   },
-  listMerges: { method: 'GET', path: `${T}/merges`, summary: 'List merges', query: PageQuery, response: pageOf(Merge) },
+  listMerges: {
+    method: 'GET',
+    path: `${T}/merges`,
+    access: 'member',
+    summary: 'List merges',
+    query: PageQuery,
+    response: pageOf(Merge),
+  },
   listEvents: {
     method: 'GET',
     path: `${T}/events`,
+    access: 'member',
     summary: 'List events',
     query: PageQuery.extend(AfterQuery.shape),
-    response: pageOf(TeamEvent),
+    response: pageOf(z.union([TeamEvent, WithheldEvent])),
   },
 
   createAgent: {
     method: 'POST',
     path: `${T}/agents`,
+    access: 'team',
     summary: 'Add a member',
     body: CreateAgent,
     response: Agent,
@@ -96,6 +140,7 @@ export const API = {
   listAgents: {
     method: 'GET',
     path: `${T}/agents`,
+    access: 'member',
     summary: 'List members',
     query: PageQuery,
     response: pageOf(Agent),
@@ -103,22 +148,37 @@ export const API = {
   getAgent: {
     method: 'GET',
     path: A,
+    access: 'member',
     summary: 'Get a member, or wait until it rests',
     query: WaitQuery,
     response: Agent,
   },
-  stopAgent: { method: 'POST', path: `${A}/stop`, summary: 'Stop a member and its children', response: Agent },
+  stopAgent: {
+    method: 'POST',
+    path: `${A}/stop`,
+    access: 'member',
+    summary: 'Stop a member and its children',
+    response: Agent,
+  },
   getTranscript: {
     method: 'GET',
     path: `${A}/transcript`,
+    access: 'self',
     summary: "List an agent's turns",
     query: PageQuery,
     response: pageOf(TranscriptTurn),
   },
-  getAgentDiff: { method: 'GET', path: `${A}/diff`, summary: "An agent's unlanded changes", response: Diff },
+  getAgentDiff: {
+    method: 'GET',
+    path: `${A}/diff`,
+    access: 'member',
+    summary: "An agent's unlanded changes",
+    response: Diff,
+  },
   listAgentTypes: {
     method: 'GET',
     path: `${T}/agent-types`,
+    access: 'member',
     summary: 'List agent types',
     query: PageQuery,
     response: pageOf(AgentType).extend({ warnings: z.array(Warning) }),
@@ -127,6 +187,7 @@ export const API = {
   createTask: {
     method: 'POST',
     path: `${T}/tasks`,
+    access: 'member',
     summary: 'Add a task',
     body: CreateTask,
     response: Task,
@@ -135,6 +196,7 @@ export const API = {
   listTasks: {
     method: 'GET',
     path: `${T}/tasks`,
+    access: 'member',
     summary: 'List tasks that are not deleted',
     query: PageQuery,
     response: pageOf(Task),
@@ -142,6 +204,7 @@ export const API = {
   claimTask: {
     method: 'POST',
     path: `${T}/tasks/claim`,
+    access: 'member',
     summary: 'Claim a ready task',
     body: ClaimTask,
     response: Task.nullable(),
@@ -149,15 +212,24 @@ export const API = {
   getTask: {
     method: 'GET',
     path: `${T}/tasks/{id}`,
+    access: 'member',
     summary: 'Get a task, or wait until it is closed',
     query: WaitQuery,
     response: Task,
   },
-  updateTask: { method: 'PATCH', path: `${T}/tasks/{id}`, summary: 'Change a task', body: UpdateTask, response: Task },
+  updateTask: {
+    method: 'PATCH',
+    path: `${T}/tasks/{id}`,
+    access: 'member',
+    summary: 'Change a task',
+    body: UpdateTask,
+    response: Task,
+  },
 
   sendMessage: {
     method: 'POST',
     path: `${T}/messages`,
+    access: 'member',
     summary: 'Send mail',
     body: SendMessage,
     response: SentMessage,
@@ -166,13 +238,15 @@ export const API = {
   listMessages: {
     method: 'GET',
     path: `${T}/messages`,
-    summary: 'List all mail',
+    access: 'member',
+    summary: "List all mail, or for a member's token its own",
     query: PageQuery,
     response: pageOf(Message),
   },
   getInbox: {
     method: 'GET',
     path: `${A}/inbox`,
+    access: 'self',
     summary: 'List unread mail, or wait for some',
     query: PageQuery.extend(WaitQuery.shape),
     response: pageOf(Message),
@@ -180,6 +254,7 @@ export const API = {
   acknowledgeMail: {
     method: 'POST',
     path: `${A}/inbox/ack`,
+    access: 'self',
     summary: "Mark an external member's mail as read",
     body: AcknowledgeMail,
     response: z.object({ acknowledged: z.int() }),
@@ -188,22 +263,56 @@ export const API = {
   listApprovals: {
     method: 'GET',
     path: `${T}/approvals`,
+    access: 'member',
     summary: 'List permission requests, plans and questions',
     query: PageQuery.extend({ status: ApprovalStatus.optional() }),
     response: pageOf(Approval),
   },
-  getApproval: { method: 'GET', path: `${T}/approvals/{approval}`, summary: 'Get an approval', response: Approval },
+  getApproval: {
+    method: 'GET',
+    path: `${T}/approvals/{approval}`,
+    access: 'member',
+    summary: 'Get an approval',
+    response: Approval,
+  },
   answerApproval: {
     method: 'POST',
     path: `${T}/approvals/{approval}`,
+    access: 'member',
     summary: 'Answer an approval',
     body: AnswerApproval,
     response: Approval,
   },
 
+  createToken: {
+    method: 'POST',
+    path: '/v1/tokens',
+    access: 'admin',
+    summary: 'Make a scoped token',
+    body: CreateToken,
+    response: NewToken,
+    created: true,
+  },
+  listTokens: {
+    method: 'GET',
+    path: '/v1/tokens',
+    access: 'admin',
+    summary: 'List scoped tokens',
+    query: PageQuery,
+    response: pageOf(Token),
+  },
+  revokeToken: {
+    method: 'DELETE',
+    path: '/v1/tokens/{tokenId}',
+    access: 'admin',
+    summary: 'Revoke a token, and end its streams and waits',
+    response: z.null(),
+  },
+
   listWorkers: {
     method: 'GET',
     path: '/v1/workers',
+    access: 'installation',
     summary: 'List live workers',
     query: PageQuery,
     response: pageOf(Worker),

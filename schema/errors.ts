@@ -11,6 +11,7 @@ const STATUS_BY_CODE = {
   agent_not_found: 404,
   task_not_found: 404,
   request_not_found: 404,
+  token_not_found: 404,
   name_taken: 409,
   team_active: 409,
   team_ended: 409,
@@ -28,6 +29,8 @@ const STATUS_BY_CODE = {
   limit_reached: 409,
   idempotency_mismatch: 409,
   too_large: 413,
+  rate_limited: 429,
+  too_many_streams: 429,
   internal: 500,
   unavailable: 503,
 } as const;

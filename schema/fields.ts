@@ -10,11 +10,16 @@ export const RequiredText = Text.refine(isNotBlank, 'must not be blank');
 export const Line = z.string().max(LIMITS.lineChars);
 export const RequiredLine = Line.refine(isNotBlank, 'must not be blank');
 
-/** Text that is handed to another program, where a NUL cannot go. */
+/** Text that is handed to another program. A NUL cannot go there, and Linux takes no argument over 128 KiB. */
 export const Argument = z
   .string()
-  .max(100_000)
-  .refine((text) => !text.includes('\0'), 'must not contain a NUL character');
+  .max(LIMITS.argumentBytes, { abort: true })
+  .refine((text) => !text.includes('\0'), 'must not contain a NUL character')
+  .superRefine((text, context) => {
+    const maximum = LIMITS.argumentBytes;
+    if (new TextEncoder().encode(text).length <= maximum) return;
+    context.addIssue({ code: 'too_big', origin: 'string', maximum, message: `is over the limit of ${maximum} bytes` });
+  });
 export const RequiredArgument = Argument.refine(isNotBlank, 'must not be blank');
 
 export const Count = z.int().min(1).max(1_000_000);

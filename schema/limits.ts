@@ -5,9 +5,19 @@ export const LIMITS = {
   textChars: 1_000_000,
   /** Characters of a subject, summary or other one-line field. */
   lineChars: 1_000,
+  /** Of a command, path, ref or variable, in UTF-8. */
+  argumentBytes: 100_000,
   jsonDepth: 64,
+  /** Of a task's metadata as JSON, which changes add to. */
+  metadataChars: 4_000_000,
   pageSize: 1_000,
   waitSeconds: 600,
+  /** Of one team, deleted tasks and ended members included. */
+  tasks: 100_000,
+  members: 50_000,
+  /** For each token on each server, unless MUSTER_RATE_LIMIT and MUSTER_STREAM_LIMIT say otherwise. */
+  requestsPerMinute: 120_000,
+  openStreams: 20_000,
   blockersPerTask: 10_000,
   includedFileBytes: 32 * 1024 * 1024,
 

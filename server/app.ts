@@ -1,9 +1,12 @@
 import { OpenAPIHono } from '@hono/zod-openapi';
 import { MusterError } from '../schema/errors.ts';
 import { VERSION } from '../schema/version.ts';
-import { authenticate, tokenOf } from './auth.ts';
+import { checkOrigins } from './access/origins.ts';
+import { isAdmin } from './access/principal.ts';
+import { authenticate, tokenOf } from './access/secrets.ts';
+import { createMetrics, mountMetrics } from './metrics.ts';
 import { mountApi } from './mount.ts';
-import { problemResponse, toProblem } from './problems.ts';
+import { problemResponse } from './problems.ts';
 import { agentHandlers } from './routes/agents.ts';
 import { approvalHandlers } from './routes/approvals.ts';
 import { mountGit } from './routes/git.ts';
@@ -12,30 +15,34 @@ import { historyHandlers } from './routes/history.ts';
 import { mailHandlers } from './routes/mail.ts';
 import { taskHandlers } from './routes/tasks.ts';
 import { teamHandlers } from './routes/teams.ts';
-import type { Services } from './services.ts';
+import { tokenHandlers } from './routes/tokens.ts';
+import type { App, Services } from './services.ts';
 import { mountEventStream } from './stream/sse.ts';
 
-export function createApp(services: Services): OpenAPIHono {
-  const app = new OpenAPIHono();
+export function createApp(services: Services): App {
+  const app: App = new OpenAPIHono();
   app.onError((error, { req }) =>
-    problemResponse(
-      toProblem(error, services.store.log),
-      req.path.startsWith('/git/') ? 'Basic realm="Muster"' : undefined,
-    ),
+    problemResponse(error, services.store.log, req.path.startsWith('/git/') ? 'Basic realm="Muster"' : undefined),
   );
   app.notFound(({ req }) => {
     throw new MusterError('not_found', `There is no route ${req.method} ${req.path}. /openapi.json lists them.`);
   });
 
+  const metrics = createMetrics(services.store);
+  app.use(metrics.timeRequests, checkOrigins(services.allowedOrigins));
   mountHealth(app, services);
   app.openAPIRegistry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
   app.doc31('/openapi.json', { openapi: '3.1.0', info: { title: 'Muster', version: VERSION } });
 
-  // Everything from here on needs the token.
-  app.use((context, next) => {
-    authenticate(tokenOf(context.req.header('authorization')), services.token);
-    return next();
+  // Everything from here on needs a token.
+  app.use(async (context, next) => {
+    const principal = await authenticate(services, tokenOf(context.req.header('authorization')));
+    const isWorkerTraffic = isAdmin(principal) && context.req.path.startsWith('/git/');
+    if (!isWorkerTraffic) services.rate.count(principal);
+    context.set('principal', principal);
+    await next();
   });
+  mountMetrics(app, metrics);
   mountGit(app, services);
   mountEventStream(app, services);
   mountApi(
@@ -47,6 +54,7 @@ export function createApp(services: Services): OpenAPIHono {
       ...mailHandlers,
       ...approvalHandlers,
       ...historyHandlers,
+      ...tokenHandlers,
       ...healthHandlers,
     },
     services,

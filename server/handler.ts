@@ -3,12 +3,14 @@ import { MusterError } from '../schema/errors.ts';
 import type { TeamRow } from '../schema/tables/index.ts';
 import { once, type RequestKey } from '../store/idempotency.ts';
 import type { TeamTx } from '../store/team-tx.ts';
-import { findTeamById, readTeam } from '../store/teams/rows.ts';
+import { findTeamById } from '../store/teams/rows.ts';
 import { inTeam } from '../store/transaction.ts';
+import { type Principal, reachTeam } from './access/principal.ts';
 import type { Services } from './services.ts';
 
-/** A request that has been authenticated and validated. */
+/** A request that has been authorized and validated. */
 export interface Call<Op extends Operation = Operation> extends Services {
+  principal: Principal;
   params: ParamsOf<Op>;
   query: QueryOf<Op>;
   body: BodyOf<Op>;
@@ -19,9 +21,10 @@ export interface Call<Op extends Operation = Operation> extends Services {
 export type Handler<Op extends Operation> = (call: Call<Op>) => Promise<ResponseOf<Op> | Response>;
 export type Handlers = { [Op in Operation]: Handler<Op> };
 
-type TeamCall = Services & Pick<Call, 'requestKey' | 'request'> & { params: { team: string } };
+type TeamCall = Services & Pick<Call, 'principal' | 'requestKey' | 'request'> & { params: { team: string } };
 
-export const teamOf = ({ store, params }: TeamCall): Promise<TeamRow> => readTeam(store.db, params.team);
+export const teamOf = ({ store, principal, params }: TeamCall): Promise<TeamRow> =>
+  reachTeam(store.db, principal, params.team);
 
 /** One idempotent transaction on the team in the path. The answer shows the status that the change led to. */
 export async function changeTeam<Changed, T>(
@@ -59,10 +62,12 @@ export async function waitUntil<T>(
   try {
     let { value, rests } = await read(team);
     if (rests || seconds === 0) return value;
-    const signal = AbortSignal.any([over.signal, call.request.signal, call.closing]);
+    const revoked = call.openRequests.hold(call.principal, over.signal);
+    const signal = AbortSignal.any([over.signal, revoked, call.request.signal, call.closing]);
     const feed = call.feeds.follow(team, signal);
     while (!rests && !signal.aborted) {
       await feed.beyond(team.lastSeq, signal);
+      revoked.throwIfAborted();
       team = await readAgain(call, team);
       ({ value, rests } = await read(team));
     }

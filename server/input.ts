@@ -61,14 +61,16 @@ function assertFewValues(root: unknown): void {
   }
 }
 
-/** `body` must have been validated, which bounds its depth. */
-export function requestKeyOf(header: string | undefined, path: string, body: unknown): RequestKey | null {
+/**
+ * A key belongs to its `scope`, the token and the path, so that no client gets another's answer. `body` must have been
+ * validated, which bounds its depth.
+ */
+export function requestKeyOf(header: string | undefined, scope: string, body: unknown): RequestKey | null {
   if (header === undefined) return null;
   if (!IdempotencyKey.safeParse(header).success)
     throw new MusterError('invalid_request', 'Idempotency-Key must have 1 to 255 characters.');
   const fingerprint = createHash('sha256').update(JSON.stringify(body, withSortedKeys)).digest('hex');
-  // A key belongs to its path, so that two teams' clients cannot collide.
-  return { key: `${path} ${header}`, fingerprint };
+  return { key: `${scope} ${header}`, fingerprint };
 }
 
 /** A client that repeats a request may well write its fields in another order. */

@@ -1,4 +1,4 @@
-import type { OpenAPIHono, RouteConfig } from '@hono/zod-openapi';
+import type { RouteConfig } from '@hono/zod-openapi';
 import type { Context } from 'hono';
 import { z } from 'zod';
 import { API, type Operation, type Route } from '../schema/api.ts';
@@ -7,9 +7,11 @@ import { MusterError, Problem } from '../schema/errors.ts';
 import { Name } from '../schema/fields.ts';
 import { TaskId } from '../schema/task.ts';
 import { clip } from '../schema/text.ts';
+import { TokenId } from '../schema/token.ts';
+import { authorize, type Principal } from './access/principal.ts';
 import type { Call, Handlers } from './handler.ts';
 import { IdempotencyKey, readJsonBody, requestKeyOf, validate } from './input.ts';
-import type { Services } from './services.ts';
+import type { App, Services } from './services.ts';
 
 const NOTHING = z.strictObject({});
 
@@ -18,6 +20,7 @@ const PARAMS = {
   agent: [Name, 'agent_not_found'],
   id: [TaskId, 'task_not_found'],
   approval: [ApprovalId, 'request_not_found'],
+  tokenId: [TokenId, 'token_not_found'],
 } as const;
 
 /** A name that could not exist is simply not found. */
@@ -25,37 +28,56 @@ export function validateParam(name: string, value: string | undefined): string {
   const [schema, code] = PARAMS[name as keyof typeof PARAMS];
   const { data } = schema.safeParse(value);
   if (data === undefined)
-    throw new MusterError(code, `There is no ${name === 'id' ? 'task' : name} "${clip(value ?? '', 80)}".`);
+    throw new MusterError(
+      code,
+      `There is no ${name === 'id' ? 'task' : name.replace(/Id$/, '')} "${clip(value ?? '', 80)}".`,
+    );
   return data;
 }
 
 /** Serves and documents every route of `API`. */
-export function mountApi(app: OpenAPIHono, handlers: Handlers, services: Services): void {
+export function mountApi(app: App, handlers: Handlers, services: Services): void {
   for (const [operation, route] of Object.entries(API) as [Operation, Route][]) {
     const handle = handlers[operation] as (call: Call) => Promise<unknown>;
     app.openAPIRegistry.registerPath(describeRoute(operation, route));
     app.on(route.method, route.path.replace(/\{(\w+)\}/g, ':$1'), async (context) => {
-      const answer = await handle({ ...services, ...(await readRequest(context, route)) } as Call);
+      const answer = await handle({
+        ...services,
+        ...(await readRequest(context, route, context.var.principal)),
+      } as Call);
       if (answer instanceof Response) return answer;
       return answer === null ? context.body(null, 204) : context.json(answer as object, route.created ? 201 : 200);
     });
   }
 }
 
-async function readRequest({ req }: Context, route: Route): Promise<Record<keyof Omit<Call, keyof Services>, unknown>> {
+async function readRequest(
+  { req }: Context,
+  route: Route,
+  principal: Principal,
+): Promise<Record<keyof Omit<Call, keyof Services>, unknown>> {
+  authorize(principal, {
+    access: route.access,
+    writes: route.method !== 'GET',
+    team: req.param('team'),
+    agent: req.param('agent'),
+  });
   const params = Object.fromEntries(
     Object.entries(req.param()).map(([name, value]) => [name, validateParam(name, String(value))]),
   );
   const query = validate(route.query ?? NOTHING, req.query());
   const json = route.method === 'GET' ? {} : await readJsonBody(req.raw);
   const body = validate(route.body ?? NOTHING, json);
-  const requestKey = route.method === 'POST' ? requestKeyOf(req.header('idempotency-key'), req.path, json) : null;
-  return { params, query, body, requestKey, request: req.raw };
+  const requestKey =
+    route.method === 'POST'
+      ? requestKeyOf(req.header('idempotency-key'), `${principal.tokenId ?? 'admin'} ${req.path}`, json)
+      : null;
+  return { principal, params, query, body, requestKey, request: req.raw };
 }
 
 function describeRoute(
   operationId: string,
-  { method, path, summary, query, body, response, created }: Route,
+  { method, path, access, summary, query, body, response, created }: Route,
 ): RouteConfig {
   const json = (schema: z.ZodType): { content: Record<string, { schema: z.ZodType }> } => ({
     content: { 'application/json': { schema } },
@@ -68,6 +90,7 @@ function describeRoute(
     path,
     method: method.toLowerCase() as RouteConfig['method'],
     security: [{ token: [] }],
+    'x-access': access,
     request: {
       params: z.object(Object.fromEntries(names.map((name) => [name, PARAMS[name][0]]))),
       query,

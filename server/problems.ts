@@ -2,6 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import type { Logger } from 'pino';
 import { describeError, MusterError, type Problem } from '../schema/errors.ts';
 import { isOutage } from '../store/outage.ts';
+import { RateLimited } from './access/rate.ts';
 
 /** The one place where errors become answers. What was not meant for a client is logged, and not shown. */
 export function toProblem(error: unknown, log: Logger): Problem {
@@ -16,10 +17,15 @@ function explain(error: unknown): MusterError {
     : new MusterError('internal', "Something went wrong in Muster. The server's log has the details.");
 }
 
-export function problemResponse(problem: Problem, challenge = 'Bearer'): Response {
-  const headers = {
+export function problemHeaders(error: unknown, challenge = 'Bearer'): Record<string, string> {
+  return {
     'content-type': 'application/problem+json',
-    ...(problem.status === 401 && { 'www-authenticate': challenge }),
+    ...(error instanceof MusterError && error.status === 401 && { 'www-authenticate': challenge }),
+    ...(error instanceof RateLimited && { 'retry-after': String(error.retryAfterSeconds) }),
   };
-  return new Response(JSON.stringify(problem), { status: problem.status, headers });
+}
+
+export function problemResponse(error: unknown, log: Logger, challenge?: string): Response {
+  const problem = toProblem(error, log);
+  return new Response(JSON.stringify(problem), { status: problem.status, headers: problemHeaders(error, challenge) });
 }

@@ -2,6 +2,8 @@ import { once, setMaxListeners } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
+import { OpenRequests } from './access/open-requests.ts';
+import { RequestRate } from './access/rate.ts';
 import { createApp } from './app.ts';
 import { runPublisher } from './repos/publisher.ts';
 import type { Services } from './services.ts';
@@ -9,7 +11,13 @@ import { Feeds } from './stream/feed.ts';
 import { WebSocketOnlyRequest } from './stream/upgrade.ts';
 import { acceptWebSockets } from './stream/websocket.ts';
 
-export interface ServerConfig extends Omit<Services, 'feeds' | 'closing'> {
+export interface AccessConfig extends Pick<Services, 'allowedOrigins'> {
+  requestsPerMinute: number;
+  openStreams: number;
+}
+
+export interface ServerConfig extends Pick<Services, 'store' | 'layout' | 'token' | 'userEnv' | 'claudeDir'> {
+  access: AccessConfig;
   host: string;
   port: number;
 }
@@ -22,10 +30,17 @@ export interface RunningServer {
 /** How long requests that are under way get when the server stops. */
 const CLOSE_GRACE_MS = 1_000;
 
-export async function startServer({ host, port, ...config }: ServerConfig): Promise<RunningServer> {
+export async function startServer({ host, port, access, ...config }: ServerConfig): Promise<RunningServer> {
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
-  const services: Services = { ...config, feeds: new Feeds(config.store), closing: closing.signal };
+  const services: Services = {
+    ...config,
+    feeds: new Feeds(config.store),
+    allowedOrigins: access.allowedOrigins,
+    rate: new RequestRate(access.requestsPerMinute),
+    openRequests: new OpenRequests(config.store, access.openStreams, closing.signal),
+    closing: closing.signal,
+  };
   const server = createServer(
     { keepAliveTimeout: 65_000, IncomingMessage: WebSocketOnlyRequest },
     getRequestListener(createApp(services).fetch, { overrideGlobalObjects: false }),

@@ -1,13 +1,21 @@
+import type { OpenAPIHono } from '@hono/zod-openapi';
 import type { Store } from '../store/store.ts';
 import type { Layout } from '../workspace/layout.ts';
 import type { Environment } from '../workspace/program.ts';
+import type { OpenRequests } from './access/open-requests.ts';
+import type { Principal } from './access/principal.ts';
+import type { RequestRate } from './access/rate.ts';
 import type { Feeds } from './stream/feed.ts';
 
 export interface Services {
   store: Store;
   layout: Layout;
   feeds: Feeds;
+  /** The admin's. */
   token: string;
+  allowedOrigins: readonly string[];
+  rate: RequestRate;
+  openRequests: OpenRequests;
   /** The server's own environment, for git's credentials and identity. Only the server talks to a source. */
   userEnv: Environment;
   /** The server's personal Claude Code folder. */
@@ -15,3 +23,5 @@ export interface Services {
   /** The server is shutting down, so long answers should end. */
   closing: AbortSignal;
 }
+
+export type App = OpenAPIHono<{ Variables: { principal: Principal } }>;

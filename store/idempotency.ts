@@ -4,6 +4,7 @@ import { idempotencyKeys } from '../schema/tables/index.ts';
 import type { Database } from './store.ts';
 import type { TeamTx } from './team-tx.ts';
 import { settle } from './teams/settle.ts';
+import { forgetTokenRequests } from './tokens.ts';
 
 export interface RequestKey {
   key: string;
@@ -11,7 +12,7 @@ export interface RequestKey {
   fingerprint: string;
 }
 
-const mismatch = (): MusterError =>
+export const keyMismatch = (): MusterError =>
   new MusterError('idempotency_mismatch', 'This Idempotency-Key was already used for a different request.');
 
 export async function recallResponse<T>(
@@ -20,7 +21,7 @@ export async function recallResponse<T>(
 ): Promise<{ response: T; teamId: string } | null> {
   if (!request) return null;
   const [earlier] = await db.select().from(idempotencyKeys).where(eq(idempotencyKeys.key, request.key));
-  if (earlier && earlier.fingerprint !== request.fingerprint) throw mismatch();
+  if (earlier && earlier.fingerprint !== request.fingerprint) throw keyMismatch();
   return earlier ? { response: earlier.response as T, teamId: earlier.teamId } : null;
 }
 
@@ -36,7 +37,7 @@ export async function once<Changed, T>(
 ): Promise<T> {
   const earlier = await recallResponse<T>(tx.db, request);
   // A repeat that raced the first request to make a team has inserted a second one, which must not commit.
-  if (earlier && earlier.teamId !== tx.team.id) throw mismatch();
+  if (earlier && earlier.teamId !== tx.team.id) throw keyMismatch();
   if (earlier) return earlier.response;
   const changed = await change();
   await settle(tx);
@@ -47,10 +48,12 @@ export async function once<Changed, T>(
     .values({ ...request, teamId: tx.team.id, response })
     .onConflictDoNothing()
     .returning({ key: idempotencyKeys.key });
-  if (stored.length === 0) throw mismatch();
+  if (stored.length === 0) throw keyMismatch();
   return response;
 }
 
 export async function forgetOldKeys(db: Database): Promise<void> {
-  await db.delete(idempotencyKeys).where(lt(idempotencyKeys.createdAt, sql`now() - interval '24 hours'`));
+  const before = sql`now() - interval '24 hours'`;
+  await db.delete(idempotencyKeys).where(lt(idempotencyKeys.createdAt, before));
+  await forgetTokenRequests(db, before);
 }

@@ -1,4 +1,6 @@
-import { isActive, USER } from '../../schema/agent.ts';
+import { type CreateAgent, isActive, USER } from '../../schema/agent.ts';
+import { MusterError } from '../../schema/errors.ts';
+import { LIMITS } from '../../schema/limits.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { readAgentFileWarnings } from '../../store/agent-types/folders.ts';
 import { listAgentTypes } from '../../store/agent-types/lookup.ts';
@@ -6,23 +8,36 @@ import { stopAgent } from '../../store/agents/end.ts';
 import { getAgent, listAgents, readAgent } from '../../store/agents/rows.ts';
 import { createAgent } from '../../store/agents/spawn.ts';
 import { listTurns } from '../../store/agents/transcript.ts';
+import { countMembers } from '../../store/census.ts';
 import { slicePage } from '../../store/paging.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
 import { agentView } from '../../store/views.ts';
 import { diffCommits } from '../../workspace/diff.ts';
+import { assertMayDirect, assertStillMember, permittedAgent } from '../access/acts.ts';
+import type { Principal } from '../access/principal.ts';
 import { changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
 import { hubOf } from '../repos/hubs.ts';
 
-async function stopNamed(tx: TeamTx, name: string): Promise<AgentRow> {
+async function addMember(tx: TeamTx, principal: Principal, request: CreateAgent): Promise<AgentRow> {
+  const { id, name, lastSeq, settings } = tx.team;
+  // Each member has made an event, so a short log spares the count.
+  if (lastSeq >= LIMITS.members && (await countMembers(tx.db, id)) >= LIMITS.members)
+    throw new MusterError('limit_reached', `Team ${name} has reached its limit of ${LIMITS.members} members.`);
+  return createAgent(tx, permittedAgent(principal, settings, request));
+}
+
+async function stopNamed(tx: TeamTx, principal: Principal, name: string): Promise<AgentRow> {
+  assertMayDirect(principal, name, 'stop');
+  if (name !== principal.member) await assertStillMember(tx, principal);
   const agent = await getAgent(tx, name);
-  if (agent.status !== 'completed') await stopAgent(tx, agent, 'Stopped on request.', USER);
+  if (agent.status !== 'completed') await stopAgent(tx, agent, 'Stopped on request.', principal.member ?? USER);
   return agent;
 }
 
 export const agentHandlers = {
-  createAgent: (call) => changeTeam(call, (tx) => createAgent(tx, call.body), agentView),
+  createAgent: (call) => changeTeam(call, (tx) => addMember(tx, call.principal, call.body), agentView),
   listAgents: async (call) => listAgents(call.store.db, await teamOf(call), call.query),
-  stopAgent: (call) => changeTeam(call, (tx) => stopNamed(tx, call.params.agent), agentView),
+  stopAgent: (call) => changeTeam(call, (tx) => stopNamed(tx, call.principal, call.params.agent), agentView),
 
   getAgent: (call) =>
     waitUntil(call, call.query.wait, async (team) => {

@@ -1,12 +1,29 @@
-import { USER } from '../../schema/agent.ts';
+import type { AnswerApproval, Approval } from '../../schema/approval.ts';
 import { answerApproval } from '../../store/approvals/answer.ts';
 import { approvalView, listApprovals, readApproval } from '../../store/approvals/rows.ts';
+import type { TeamTx } from '../../store/team-tx.ts';
+import { assertStillMember } from '../access/acts.ts';
+import { actorName, type Principal } from '../access/principal.ts';
 import { changeTeam, type Handlers, teamOf } from '../handler.ts';
+
+export async function answerAs(
+  tx: TeamTx,
+  principal: Principal,
+  id: string,
+  answer: AnswerApproval,
+): Promise<Approval> {
+  await assertStillMember(tx, principal);
+  return approvalView(await answerApproval(tx, id, answer, actorName(principal)));
+}
 
 export const approvalHandlers = {
   listApprovals: async (call) => listApprovals(call.store.db, (await teamOf(call)).id, call.query),
   getApproval: async (call) =>
     approvalView(await readApproval(call.store.db, (await teamOf(call)).id, call.params.approval)),
   answerApproval: (call) =>
-    changeTeam(call, (tx) => answerApproval(tx, call.params.approval, call.body, USER), approvalView),
+    changeTeam(
+      call,
+      (tx) => answerAs(tx, call.principal, call.params.approval, call.body),
+      (approval) => approval,
+    ),
 } satisfies Partial<Handlers>;

@@ -1,16 +1,17 @@
 import { spawn } from 'node:child_process';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import type { OpenAPIHono } from '@hono/zod-openapi';
+import type { HttpBindings } from '@hono/node-server';
 import type { Logger } from 'pino';
 import { MusterError } from '../../schema/errors.ts';
-import { readTeam } from '../../store/teams/rows.ts';
 import { configEnv } from '../../workspace/git.ts';
 import type { Environment } from '../../workspace/program.ts';
+import { authorize, isAdmin, reachTeam } from '../access/principal.ts';
 import { validateParam } from '../mount.ts';
 import { hubOf } from '../repos/hubs.ts';
 import { copyRefsToHub } from '../repos/publisher.ts';
-import type { Services } from '../services.ts';
+import type { App, Services } from '../services.ts';
+import { closeOf } from '../stream/connection.ts';
 
 const SERVICES = ['git-upload-pack', 'git-receive-pack'];
 
@@ -27,13 +28,22 @@ const SETTINGS: [string, string][] = [
 ];
 
 /** Smart HTTP through git's own backend, showing one team's namespace of its hub. */
-export function mountGit(app: OpenAPIHono, services: Services): void {
-  app.on(['GET', 'POST'], '/git/:team/:action{info/refs|git-upload-pack|git-receive-pack}', async ({ req }) => {
-    const team = await readTeam(services.store.db, validateParam('team', req.param('team').replace(/\.git$/, '')));
+export function mountGit(app: App, services: Services): void {
+  app.on(['GET', 'POST'], '/git/:team/:action{info/refs|git-upload-pack|git-receive-pack}', async (context) => {
+    const { req } = context;
+    const { principal } = context.var;
+    const name = req.param('team').replace(/\.git$/, '');
     const action = req.param('action');
     const service = action === 'info/refs' ? req.query('service') : action;
+    const isPush = service === 'git-receive-pack';
+    authorize(principal, { access: isPush ? 'admin' : 'member', writes: isPush, team: name });
+    const team = await reachTeam(services.store.db, principal, validateParam('team', name));
     if (!SERVICES.includes(service ?? ''))
       throw new MusterError('invalid_request', "Only git's smart HTTP protocol is served.");
+    if (!isAdmin(principal)) {
+      const { outgoing } = context.env as HttpBindings;
+      services.openRequests.hold(principal, closeOf(outgoing)).addEventListener('abort', () => outgoing.destroy());
+    }
     const isDiscovery = action === 'info/refs';
     if (isDiscovery && service === 'git-upload-pack') {
       await copyRefsToHub(services, team).catch((err: unknown) =>

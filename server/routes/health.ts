@@ -1,4 +1,3 @@
-import type { OpenAPIHono } from '@hono/zod-openapi';
 import { MusterError } from '../../schema/errors.ts';
 import { checkDependencies } from '../../store/health.ts';
 import { slicePage } from '../../store/paging.ts';
@@ -6,9 +5,9 @@ import { listWorkers } from '../../store/workers.ts';
 import type { Handlers } from '../handler.ts';
 import { INSTANCE } from '../instance.ts';
 import { toProblem } from '../problems.ts';
-import type { Services } from '../services.ts';
+import type { App, Services } from '../services.ts';
 
-export function mountHealth(app: OpenAPIHono, { store }: Services): void {
+export function mountHealth(app: App, { store }: Services): void {
   app.get('/healthz', (context) => context.json({ status: 'ok' }, 200, { [INSTANCE.header]: INSTANCE.id }));
   app.get('/readyz', async (context) => {
     const checks = await checkDependencies(store);

@@ -3,6 +3,7 @@ import { listMerges } from '../../store/merges/queue.ts';
 import { readPage } from '../../store/paging.ts';
 import { readReportRecords } from '../../store/teams/report.ts';
 import { changedFiles, diffCommits } from '../../workspace/diff.ts';
+import { audienceOf, isAmong, withhold } from '../access/visibility.ts';
 import { type Handlers, teamOf } from '../handler.ts';
 import { reportMarkdown } from '../report-markdown.ts';
 import { hubOf } from '../repos/hubs.ts';
@@ -18,7 +19,7 @@ export const historyHandlers = {
       call.query,
       select,
       (event) => event.seq,
-      (event) => event,
+      (event) => (isAmong(call.principal, audienceOf(event)) ? event : withhold(event)),
     );
   },
 

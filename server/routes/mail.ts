@@ -1,16 +1,25 @@
 import { getAgent, readAgent } from '../../store/agents/rows.ts';
+import { listCorrespondence } from '../../store/mail/correspondence.ts';
 import { acknowledgeMail, listInbox, listMessages } from '../../store/mail/inbox.ts';
 import { sendMessage } from '../../store/mail/send.ts';
+import { permittedMessage } from '../access/acts.ts';
 import { changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
 
 export const mailHandlers = {
   sendMessage: (call) =>
     changeTeam(
       call,
-      (tx) => sendMessage(tx, call.body),
+      (tx) => sendMessage(tx, permittedMessage(call.principal, call.body)),
       (sent) => sent,
     ),
-  listMessages: async (call) => listMessages(call.store.db, (await teamOf(call)).id, call.query),
+
+  async listMessages(call) {
+    const { id } = await teamOf(call);
+    const { member } = call.principal;
+    return member === null
+      ? listMessages(call.store.db, id, call.query)
+      : listCorrespondence(call.store.db, id, member, call.query);
+  },
 
   getInbox: (call) =>
     waitUntil(call, call.query.wait, async (team) => {

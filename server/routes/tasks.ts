@@ -1,38 +1,50 @@
+import { MusterError } from '../../schema/errors.ts';
+import { LIMITS } from '../../schema/limits.ts';
+import type { TaskRow } from '../../schema/tables/index.ts';
 import { claimTask } from '../../store/tasks/claim.ts';
 import { createTask } from '../../store/tasks/create.ts';
-import { listTasks, readTask } from '../../store/tasks/rows.ts';
+import { getTask, listTasks, readTask } from '../../store/tasks/rows.ts';
 import { updateTask } from '../../store/tasks/update.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
 import { noteOutsideInput } from '../../store/teams/progress.ts';
 import { taskView } from '../../store/views.ts';
-import { changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
+import { assertActsAs, assertMayDirect, assertStillMember, permittedTaskChange } from '../access/acts.ts';
+import { type Call, changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
 
-function fromOutside<T>(change: (tx: TeamTx) => Promise<T>): (tx: TeamTx) => Promise<T> {
-  return (tx) => {
-    noteOutsideInput(tx);
-    return change(tx);
-  };
+/** Checks the outcome, since changes are merged. A refusal rolls the transaction back. */
+function withBoundedMetadata(task: TaskRow): TaskRow {
+  if (JSON.stringify(task.metadata).length <= LIMITS.metadataChars) return task;
+  throw new MusterError('too_large', `metadata: is over the limit of ${LIMITS.metadataChars} characters of JSON.`);
+}
+
+async function add(tx: TeamTx, { principal, body }: Call<'createTask'>): Promise<TaskRow> {
+  assertMayDirect(principal, body.owner, 'give a task to');
+  await assertStillMember(tx, principal);
+  if (tx.team.lastTaskId >= LIMITS.tasks)
+    throw new MusterError('limit_reached', `Team ${tx.team.name} has reached its limit of ${LIMITS.tasks} tasks.`);
+  noteOutsideInput(tx);
+  return withBoundedMetadata(await createTask(tx, body));
+}
+
+async function change(tx: TeamTx, { principal, params, body }: Call<'updateTask'>): Promise<TaskRow> {
+  await assertStillMember(tx, principal);
+  const request = principal.member === null ? body : permittedTaskChange(principal, await getTask(tx, params.id), body);
+  noteOutsideInput(tx);
+  const task = await updateTask(tx, params.id, request);
+  return body.metadata ? withBoundedMetadata(task) : task;
 }
 
 export const taskHandlers = {
-  createTask: (call) =>
-    changeTeam(
-      call,
-      fromOutside((tx) => createTask(tx, call.body)),
-      taskView,
-    ),
-  updateTask: (call) =>
-    changeTeam(
-      call,
-      fromOutside((tx) => updateTask(tx, call.params.id, call.body)),
-      taskView,
-    ),
-  claimTask: (call) =>
-    changeTeam(
+  createTask: (call) => changeTeam(call, (tx) => add(tx, call), taskView),
+  updateTask: (call) => changeTeam(call, (tx) => change(tx, call), taskView),
+  claimTask(call) {
+    assertActsAs(call.principal, call.body.owner);
+    return changeTeam(
       call,
       (tx) => claimTask(tx, call.body),
       (task) => task && taskView(task),
-    ),
+    );
+  },
   listTasks: async (call) => listTasks(call.store.db, (await teamOf(call)).id, call.query),
 
   getTask: (call) =>

@@ -1,6 +1,7 @@
 import type { TeamRow } from '../../schema/tables/index.ts';
 import type { Team } from '../../schema/team.ts';
 import { recallResponse } from '../../store/idempotency.ts';
+import { slicePage } from '../../store/paging.ts';
 import {
   deleteTeam,
   pauseTeam,
@@ -13,6 +14,7 @@ import {
 import { listTeams } from '../../store/teams/rows.ts';
 import { inTeam } from '../../store/transaction.ts';
 import { teamView } from '../../store/views.ts';
+import { forbidden, isAdmin, reachTeam } from '../access/principal.ts';
 import { changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
 import { releaseHub } from '../repos/hubs.ts';
 import { provisionTeam } from '../repos/provision.ts';
@@ -22,7 +24,10 @@ const presentTeam = (_: unknown, team: TeamRow): Team => teamView(team);
 
 export const teamHandlers = {
   createTeam: (call) => provisionTeam(call, call.body, call.requestKey),
-  listTeams: ({ store, query }) => listTeams(store.db, query),
+  listTeams: async ({ store, principal, query }) =>
+    principal.team
+      ? slicePage([teamView(await reachTeam(store.db, principal, principal.team.name))], query)
+      : listTeams(store.db, query),
   getTeam: (call) =>
     waitUntil(call, call.query.wait, (team) => ({ value: teamView(team), rests: team.status !== 'running' })),
   updateTeam: (call) => changeTeam(call, (tx) => updateTeam(tx, call.body), presentTeam),
@@ -31,6 +36,8 @@ export const teamHandlers = {
   resumeTeam: (call) => changeTeam(call, resumeTeam, presentTeam),
 
   async syncTeam(call) {
+    // Another ref would bring in code, and permission rules, that the admin did not choose for the team.
+    if (call.body.ref !== undefined && !isAdmin(call.principal)) throw forbidden('ref: only the admin can choose one.');
     const earlier = await recallResponse<Team>(call.store.db, call.requestKey);
     if (earlier) return earlier.response;
     const newer = await fetchNewerCommits(call, await teamOf(call), call.body.ref);

@@ -1,13 +1,28 @@
 import { EventEmitter } from 'node:events';
+import type { TeamEvent } from '../../schema/events.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { readEventBatch } from '../../store/events.ts';
 import type { Store } from '../../store/store.ts';
 import { findTeamById } from '../../store/teams/rows.ts';
+import { type Audience, audienceOf, withhold } from '../access/visibility.ts';
 
 /** A stored event, serialised once for all its readers. */
 export interface Frame {
   seq: number;
   text: string;
+  audience: Audience;
+  /** What a reader outside the audience gets. */
+  withheld(): string;
+}
+
+function frameOf(event: TeamEvent): Frame {
+  const standIn = withhold(event);
+  return {
+    seq: event.seq,
+    text: JSON.stringify(event),
+    audience: audienceOf(event),
+    withheld: () => JSON.stringify(standIn),
+  };
 }
 
 /** What is read from the log at a time, and so the most that a reader who has stopped reading keeps in memory. */
@@ -17,7 +32,7 @@ const RECENT = { frames: 1_000, chars: 4_000_000 };
 const POLL_MS = 1_000;
 
 /** Follows one team's log for any number of readers. Each reads at its own pace, so a slow one holds only its place. */
-export class Feed extends EventEmitter<{ change: []; delta: [text: string] }> {
+export class Feed extends EventEmitter<{ change: []; delta: [text: string, audience: Audience] }> {
   /** The team has been deleted. */
   isGone = false;
   readonly close: () => void;
@@ -36,7 +51,7 @@ export class Feed extends EventEmitter<{ change: []; delta: [text: string] }> {
     this.#team = { id, name };
     this.#head = this.#known = lastSeq;
     const unsubscribe = store.bus.subscribe(`team:${id}`, (signal) => {
-      if (signal.type === 'agent.delta') this.emit('delta', JSON.stringify(signal));
+      if (signal.type === 'agent.delta') this.emit('delta', JSON.stringify(signal), [signal.agent]);
       else this.#advance(signal.type === 'events' ? signal.lastSeq : undefined);
     });
     const timer = setInterval(() => this.#advance(), POLL_MS);
@@ -85,10 +100,7 @@ export class Feed extends EventEmitter<{ change: []; delta: [text: string] }> {
   }
 
   async #load(after: number): Promise<Frame[]> {
-    return (await readEventBatch(this.#store.db, this.#team, after, BATCH)).map((event) => ({
-      seq: event.seq,
-      text: JSON.stringify(event),
-    }));
+    return (await readEventBatch(this.#store.db, this.#team, after, BATCH)).map(frameOf);
   }
 
   /** The next frames after `seq`: from memory for a reader that keeps up, and from the log for one that does not. */

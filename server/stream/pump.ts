@@ -1,17 +1,19 @@
 import type { TeamRow } from '../../schema/tables/index.ts';
+import type { Principal } from '../access/principal.ts';
+import { type Audience, isAmong } from '../access/visibility.ts';
 import type { Services } from '../services.ts';
-import type { Frame } from './feed.ts';
 
 export const HEARTBEAT_MS = 15_000;
 /** What may be on its way to one reader. Stored events wait in the log beyond that, and live text is dropped. */
 export const BACKLOG_BYTES = 256 * 1024;
 
 export interface Reader {
+  principal: Principal;
   /** Bytes written to it that it has not taken yet. */
   backlog(): number;
   /** Resolves once the frame has left this process, or the connection has closed. */
-  send(frame: Frame | { text: string }): Promise<void>;
-  /** Aborts when it disconnects. */
+  send(frame: { seq?: number; text: string }): Promise<void>;
+  /** Aborts when it disconnects, or its token is revoked. */
   gone: AbortSignal;
 }
 
@@ -25,7 +27,9 @@ export async function pump(
   const done = new AbortController();
   const signal = AbortSignal.any([done.signal, reader.gone, closing]);
   const feed = feeds.follow(team, signal);
-  const preview = (text: string): void => void (reader.backlog() < BACKLOG_BYTES && reader.send({ text }));
+  const preview = (text: string, audience: Audience): void => {
+    if (isAmong(reader.principal, audience) && reader.backlog() < BACKLOG_BYTES) void reader.send({ text });
+  };
   feed.on('delta', preview);
   try {
     for (let cursor = after; ; ) {
@@ -34,7 +38,10 @@ export async function pump(
       const frames = feed.isGone ? [] : await feed.read(cursor);
       if (frames.length === 0) return 'deleted';
       for (const frame of frames) {
-        const sent = reader.send(frame);
+        if (signal.aborted) return 'closed';
+        const sent = reader.send(
+          isAmong(reader.principal, frame.audience) ? frame : { seq: frame.seq, text: frame.withheld() },
+        );
         if (reader.backlog() >= BACKLOG_BYTES) await sent;
         cursor = frame.seq;
       }

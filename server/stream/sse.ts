@@ -1,41 +1,43 @@
 import type { HttpBindings } from '@hono/node-server';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
-import type { OpenAPIHono } from '@hono/zod-openapi';
 import { z } from 'zod';
 import { AfterQuery, TeamEvent } from '../../schema/events.ts';
 import { Name } from '../../schema/fields.ts';
-import { readTeam } from '../../store/teams/rows.ts';
+import { WithheldEvent } from '../../schema/token.ts';
+import { authorize, reachTeam } from '../access/principal.ts';
 import { validate } from '../input.ts';
 import { validateParam } from '../mount.ts';
-import type { Services } from '../services.ts';
+import type { App, Services } from '../services.ts';
+import { closeOf } from './connection.ts';
 import { HEARTBEAT_MS, pump } from './pump.ts';
 
 const HEADERS = { 'content-type': 'text/event-stream', 'cache-control': 'no-store', 'x-accel-buffering': 'no' };
 
 /** The stream without an upgrade. It writes to Node's response itself, to know how much a reader has left unread. */
-export function mountEventStream(app: OpenAPIHono, services: Services): void {
+export function mountEventStream(app: App, services: Services): void {
   app.openAPIRegistry.registerPath({
     method: 'get',
     path: '/v1/teams/{team}/stream',
     operationId: 'streamEvents',
     summary: 'Follow events, as a WebSocket or as Server-Sent Events',
     security: [{ token: [] }],
+    'x-access': 'member',
     request: { params: z.object({ team: Name }), query: AfterQuery },
     responses: {
       101: { description: 'A WebSocket' },
-      200: { description: 'OK', content: { 'text/event-stream': { schema: TeamEvent } } },
+      200: { description: 'OK', content: { 'text/event-stream': { schema: z.union([TeamEvent, WithheldEvent]) } } },
     },
   });
 
-  app.get('/v1/teams/:team/stream', async ({ req, env }) => {
-    const team = await readTeam(services.store.db, validateParam('team', req.param('team')));
+  app.get('/v1/teams/:team/stream', async ({ req, env, var: { principal } }) => {
+    authorize(principal, { access: 'member', writes: false, team: req.param('team') });
+    const team = await reachTeam(services.store.db, principal, validateParam('team', req.param('team')));
     const resumeAt = req.header('last-event-id');
     const { after } = validate(AfterQuery, { ...req.query(), ...(resumeAt && { after: resumeAt }) });
     if (req.method === 'HEAD') return new Response(null, { headers: HEADERS });
     const { outgoing } = env as HttpBindings;
-    const gone = new AbortController();
-    if (outgoing.destroyed) gone.abort();
-    outgoing.on('close', () => gone.abort());
+    const closed = closeOf(outgoing);
+    const revoked = services.openRequests.hold(principal, closed);
     outgoing.writeHead(200, HEADERS);
 
     let sentAt = Date.now();
@@ -52,9 +54,10 @@ export function mountEventStream(app: OpenAPIHono, services: Services): void {
     );
     void write(': connected\n\n');
     await pump(services, team, after, {
-      gone: gone.signal,
+      principal,
+      gone: AbortSignal.any([closed, revoked]),
       backlog: () => outgoing.writableLength,
-      send: (frame) => write(`${'seq' in frame ? `id: ${frame.seq}\n` : ''}data: ${frame.text}\n\n`),
+      send: (frame) => write(`${frame.seq === undefined ? '' : `id: ${frame.seq}\n`}data: ${frame.text}\n\n`),
     }).catch((err: unknown) => services.store.log.warn({ err }, 'a stream broke off'));
     clearInterval(heartbeat);
     outgoing.end();

@@ -1,81 +1,83 @@
 import type { IncomingMessage, Server } from 'node:http';
 import type { Duplex } from 'node:stream';
 import pLimit from 'p-limit';
-import { type WebSocket, WebSocketServer } from 'ws';
-import { z } from 'zod';
-import { USER } from '../../schema/agent.ts';
-import { AnswerApproval, ApprovalId } from '../../schema/approval.ts';
-import { MusterError, type Problem } from '../../schema/errors.ts';
+import type { Logger } from 'pino';
+import { WebSocket, WebSocketServer } from 'ws';
+import { MusterError } from '../../schema/errors.ts';
 import { AfterQuery } from '../../schema/events.ts';
 import { LIMITS } from '../../schema/limits.ts';
-import { SendMessage } from '../../schema/message.ts';
-import type { TeamRow } from '../../schema/tables/index.ts';
-import { answerApproval } from '../../store/approvals/answer.ts';
-import { approvalView } from '../../store/approvals/rows.ts';
-import { sendMessage } from '../../store/mail/send.ts';
-import type { TeamTx } from '../../store/team-tx.ts';
-import { readTeam } from '../../store/teams/rows.ts';
-import { inTeam } from '../../store/transaction.ts';
-import { authenticate, tokenOf } from '../auth.ts';
-import { parseJson, validate } from '../input.ts';
+import { assertOrigin } from '../access/origins.ts';
+import { authorize, reachTeam } from '../access/principal.ts';
+import { authenticate, tokenOf } from '../access/secrets.ts';
+import { validate } from '../input.ts';
 import { validateParam } from '../mount.ts';
-import { toProblem } from '../problems.ts';
+import { problemHeaders, toProblem } from '../problems.ts';
 import type { Services } from '../services.ts';
+import { answerCommand, type Caller } from './commands.ts';
+import { closeOf } from './connection.ts';
 import { HEARTBEAT_MS, pump } from './pump.ts';
 
-const CommandId = z.object({ id: z.union([z.string().max(255), z.number()]) });
-const Command = z.discriminatedUnion('type', [
-  z.strictObject({ ...CommandId.shape, type: z.literal('message.send'), data: SendMessage }),
-  z.strictObject({
-    ...CommandId.shape,
-    type: z.literal('approval.answer'),
-    data: AnswerApproval.extend({ id: ApprovalId }),
-  }),
-]);
+const CLOSE = { deleted: 1000, stopping: 1001, revoked: 1008, tooLarge: 1009, broken: 1011 };
+
+/** `ws` closes on a frame that is too large, and gives no reason. */
+class ExplainingSocket extends WebSocket {
+  override close(code?: number, reason?: string | Buffer): void {
+    super.close(code, code === CLOSE.tooLarge ? `The frame is over the limit of ${LIMITS.bodyBytes} bytes.` : reason);
+  }
+}
 
 export function acceptWebSockets(server: Server, services: Services): void {
   const { log } = services.store;
   const sockets = new WebSocketServer({
     noServer: true,
+    WebSocket: ExplainingSocket,
     maxPayload: LIMITS.bodyBytes,
     handleProtocols: (offered) => offered.has('bearer') && 'bearer',
   });
   server.on('upgrade', (request, socket, head) => {
     socket.on('error', (err) => log.debug({ err }, 'a socket failed'));
-    admit(request, services).then(
-      ({ team, after }) =>
-        sockets.handleUpgrade(request, socket, head, (webSocket) => serve(webSocket, services, team, after)),
-      (error: unknown) => refuse(socket, toProblem(error, log)),
+    admit(request, socket, services).then(
+      ({ after, ...caller }) =>
+        sockets.handleUpgrade(request, socket, head, (webSocket) => serve(webSocket, services, caller, after)),
+      (error: unknown) => refuse(socket, error, log),
     );
   });
 }
 
 async function admit(
   { url = '', headers }: IncomingMessage,
-  { token, store }: Services,
-): Promise<{ team: TeamRow; after: number }> {
+  socket: Duplex,
+  services: Services,
+): Promise<Caller & { after: number }> {
+  assertOrigin(headers, services.allowedOrigins);
   // A browser cannot set headers, so it offers the subprotocols "bearer" and then the token.
-  const [scheme, offered] = (headers['sec-websocket-protocol'] ?? '').split(/\s*,\s*/);
-  authenticate(tokenOf(headers.authorization) ?? (scheme === 'bearer' ? offered : undefined), token);
+  const [scheme, offered] = (headers['sec-websocket-protocol'] ?? '').split(',').map((protocol) => protocol.trim());
+  const principal = await authenticate(
+    services,
+    tokenOf(headers.authorization) ?? (scheme === 'bearer' ? offered : undefined),
+  );
+  services.rate.count(principal);
   const [, name, query] = /^\/v1\/teams\/([^/?]+)\/stream(?:\?(.*))?$/.exec(url) ?? [];
   if (name === undefined) throw new MusterError('not_found', 'The only WebSocket is /v1/teams/{team}/stream.');
+  authorize(principal, { access: 'member', writes: false, team: name });
   const { after } = validate(AfterQuery, Object.fromEntries(new URLSearchParams(query)));
-  return { team: await readTeam(store.db, validateParam('team', name)), after };
+  const team = await reachTeam(services.store.db, principal, validateParam('team', name));
+  return { team, principal, after, revoked: services.openRequests.hold(principal, closeOf(socket)) };
 }
 
-function refuse(socket: Duplex, problem: Problem): void {
+function refuse(socket: Duplex, error: unknown, log: Logger): void {
+  const problem = toProblem(error, log);
   const body = JSON.stringify(problem);
+  const headers = { ...problemHeaders(error), connection: 'close', 'content-length': Buffer.byteLength(body) };
   const head = [
     `HTTP/1.1 ${problem.status} ${problem.title}`,
-    'Connection: close',
-    ...(problem.status === 401 ? ['WWW-Authenticate: Bearer'] : []),
-    'Content-Type: application/problem+json',
-    `Content-Length: ${Buffer.byteLength(body)}`,
+    ...Object.entries(headers).map(([name, value]) => `${name}: ${value}`),
   ];
   socket.end(`${head.join('\r\n')}\r\n\r\n${body}`, () => socket.destroy());
 }
 
-function serve(socket: WebSocket, services: Services, team: TeamRow, after: number): void {
+function serve(socket: WebSocket, services: Services, caller: Caller, after: number): void {
+  const { team, principal, revoked } = caller;
   const { log } = services.store;
   const gone = new AbortController();
   const send = ({ text }: { text: string }): Promise<void> =>
@@ -104,32 +106,26 @@ function serve(socket: WebSocket, services: Services, team: TeamRow, after: numb
   socket.on('message', (data) => {
     socket.pause();
     void inTurn(async () => {
-      await send({ text: JSON.stringify(await answer(services, team, data as Buffer)) });
+      await send({ text: JSON.stringify(await answerCommand(services, caller, data as Buffer)) });
       if (inTurn.pendingCount === 0) socket.resume();
     });
   });
 
-  pump(services, team, after, { gone: gone.signal, backlog: () => socket.bufferedAmount, send }).then(
-    (end) => (end === 'deleted' ? socket.close(1000, 'The team was deleted.') : socket.close(1001)),
+  const reader = {
+    principal,
+    gone: AbortSignal.any([gone.signal, revoked]),
+    backlog: () => socket.bufferedAmount,
+    send,
+  };
+  pump(services, team, after, reader).then(
+    (end) => {
+      if (end === 'deleted') socket.close(CLOSE.deleted, 'The team was deleted.');
+      else if (revoked.aborted) socket.close(CLOSE.revoked, 'The token has been revoked.');
+      else socket.close(CLOSE.stopping);
+    },
     (err: unknown) => {
       log.warn({ err }, 'a stream broke off');
-      socket.close(1011);
+      socket.close(CLOSE.broken);
     },
   );
-}
-
-async function answer({ store }: Services, team: TeamRow, bytes: Buffer): Promise<object> {
-  let id: string | number | null = null;
-  try {
-    const frame = parseJson(bytes);
-    id = validate(CommandId, frame).id;
-    const command = validate(Command, frame);
-    return { id, ok: true, data: await inTeam(store, team.id, (tx) => perform(tx, command)) };
-  } catch (error) {
-    return { id, ok: false, error: toProblem(error, store.log) };
-  }
-}
-
-async function perform(tx: TeamTx, { type, data }: z.infer<typeof Command>): Promise<object> {
-  return type === 'message.send' ? sendMessage(tx, data) : approvalView(await answerApproval(tx, data.id, data, USER));
 }

@@ -1,0 +1,58 @@
+// What a token may put in a request, once its route has let it in.
+import { type CreateAgent, LEAD, USER } from '../../schema/agent.ts';
+import type { SendMessage } from '../../schema/message.ts';
+import { isStricter } from '../../schema/permission-mode.ts';
+import type { TaskRow } from '../../schema/tables/index.ts';
+import type { UpdateTask } from '../../schema/task.ts';
+import type { TeamSettings } from '../../schema/team.ts';
+import { getAgent } from '../../store/agents/rows.ts';
+import { assertReachable } from '../../store/mail/post.ts';
+import type { TeamTx } from '../../store/team-tx.ts';
+import { actorName, forbidden, isAdmin, type Principal } from './principal.ts';
+
+/** As among agents, only the user and the lead stop other members and move their tasks. */
+const directsOthers = ({ member }: Principal): boolean => member === null || member === USER || member === LEAD;
+
+export function assertActsAs({ member }: Principal, name: string): void {
+  if (member !== null && name !== member) throw forbidden(`This token acts only as ${member}, not as ${name}.`);
+}
+
+/** `name` is the member that an act would affect, if any. */
+export function assertMayDirect(principal: Principal, name: string | null | undefined, act: string): void {
+  if (!name || name === principal.member || directsOthers(principal)) return;
+  throw forbidden(`This token acts only as ${principal.member}, who cannot ${act} ${name}.`);
+}
+
+/** A member that has been stopped can still read how things ended, and no longer changes them. */
+export async function assertStillMember(tx: TeamTx, { member }: Principal): Promise<void> {
+  if (member !== null) assertReachable(await getAgent(tx, member));
+}
+
+export function permittedMessage(principal: Principal, message: SendMessage): SendMessage {
+  const from = message.from ?? principal.member ?? USER;
+  assertActsAs(principal, from);
+  // A request that goes unanswered stops its recipient.
+  if (message.type === 'shutdown_request') assertMayDirect(principal, message.to, 'shut down');
+  if (message.type === 'plan_approval_response' && from === USER && actorName(principal) !== USER)
+    throw forbidden(`This token cannot approve as ${USER}. Answer the approval itself, under the token's own name.`);
+  return { ...message, from };
+}
+
+export function permittedTaskChange(principal: Principal, task: TaskRow, change: UpdateTask): UpdateTask {
+  assertMayDirect(principal, task.owner, 'change a task of');
+  assertMayDirect(principal, change.owner, 'give a task to');
+  const takesIt = change.status === 'in_progress' && !change.owner && task.owner === null;
+  return takesIt && principal.member !== null ? { ...change, owner: principal.member } : change;
+}
+
+/** Only the admin gives an agent more than the team's settings do. */
+export function permittedAgent(principal: Principal, team: TeamSettings, agent: CreateAgent): CreateAgent {
+  if (isAdmin(principal) || agent.external) return agent;
+  const { permissionMode = team.permissionMode, ...rest } = agent;
+  if (isStricter(team.permissionMode, permissionMode))
+    throw forbidden(`permissionMode: only the admin can give an agent more than the team's ${team.permissionMode}.`);
+  if (team.maxTurns !== null && (agent.maxTurns ?? 0) > team.maxTurns)
+    throw forbidden(`maxTurns: only the admin can give an agent more than the team's ${team.maxTurns}.`);
+  // Left out, the mode follows the team's, also when the admin narrows that.
+  return permissionMode === team.permissionMode ? rest : agent;
+}

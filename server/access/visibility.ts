@@ -1,0 +1,27 @@
+// A member reads only its own mail, and other agents' turns and tool calls quote theirs.
+import type { TeamEvent } from '../../schema/events.ts';
+import type { WithheldEvent } from '../../schema/token.ts';
+import type { Principal } from './principal.ts';
+
+/** What any member can also read from a route. A type that is not named here is private. */
+const SHARED = /^(?:(?:team|task|merge|work|approval)\.|agent\.(?:created|status)$)/;
+
+/** The members that may read an event, or null for all of them. */
+export type Audience = readonly string[] | null;
+
+export function audienceOf(event: TeamEvent): Audience {
+  if (event.type === 'message.sent' || event.type === 'message.delivered') return [event.data.from, event.data.to];
+  if (SHARED.test(event.type)) return null;
+  return event.agent === undefined ? [] : [event.agent];
+}
+
+export const isAmong = ({ member }: Principal, audience: Audience): boolean =>
+  member === null || audience === null || audience.includes(member);
+
+export const withhold = ({ seq, at, team }: Pick<TeamEvent, 'seq' | 'at' | 'team'>): WithheldEvent => ({
+  seq,
+  type: 'event.withheld',
+  at,
+  team,
+  data: {},
+});

@@ -1,0 +1,44 @@
+import { getAgent } from '../../store/agents/rows.ts';
+import { keyMismatch } from '../../store/idempotency.ts';
+import { readTeam } from '../../store/teams/rows.ts';
+import { insertToken, listTokens, revokeToken, type StoredToken, tokenView } from '../../store/tokens.ts';
+import { inTeam } from '../../store/transaction.ts';
+import { deriveSecret, hashOf, newSalt } from '../access/secrets.ts';
+import type { Call, Handlers } from '../handler.ts';
+
+type Secret = Pick<StoredToken, 'hash' | 'requestHash' | 'salt'>;
+
+async function storeToken({ store, body }: Call<'createToken'>, secret: Secret): Promise<StoredToken> {
+  const token = { ...secret, member: body.member, readOnly: body.readOnly ?? false };
+  if (body.team === undefined) return insertToken(store.db, token);
+  const { id: teamId } = await readTeam(store.db, body.team);
+  return inTeam(store, teamId, async (tx) => {
+    if (body.member !== undefined) await getAgent(tx, body.member);
+    return insertToken(tx.db, { ...token, teamId });
+  });
+}
+
+export const tokenHandlers = {
+  async createToken(call) {
+    const { requestKey } = call;
+    const secretOf = (salt: string): string =>
+      deriveSecret(call.token, salt, requestKey ? `${requestKey.key} ${requestKey.fingerprint}` : '');
+    const salt = newSalt();
+    const stored = await storeToken(call, {
+      hash: hashOf(secretOf(salt)),
+      requestHash: requestKey && hashOf(requestKey.key),
+      salt: requestKey && salt,
+    });
+    const token = secretOf(stored.salt ?? salt);
+    if (hashOf(token) !== stored.hash) throw keyMismatch();
+    return { ...tokenView(stored), token };
+  },
+
+  listTokens: ({ store, query }) => listTokens(store.db, query),
+
+  async revokeToken({ store, params, openRequests }) {
+    await revokeToken(store.db, Number(params.tokenId));
+    openRequests.end(Number(params.tokenId));
+    return null;
+  },
+} satisfies Partial<Handlers>;

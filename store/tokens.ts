@@ -1,0 +1,73 @@
+import { and, eq, gt, inArray, isNotNull, isNull, lt, type SQL, sql } from 'drizzle-orm';
+import { MusterError } from '../schema/errors.ts';
+import type { Page, PageQuery } from '../schema/fields.ts';
+import { type TokenRow, teams, tokens } from '../schema/tables/index.ts';
+import type { Token } from '../schema/token.ts';
+import { readPage } from './paging.ts';
+import { type Database, only } from './store.ts';
+
+/** A token's row with its team's name. */
+export type StoredToken = TokenRow & { team: string | null };
+
+const isLive = isNull(tokens.revokedAt);
+
+export function tokenView({ id, team, member, readOnly, createdAt }: StoredToken): Token {
+  return { id: String(id), team, member, readOnly, createdAt: createdAt.toISOString() };
+}
+
+async function selectTokens(db: Database, where: SQL | undefined, limit: number): Promise<StoredToken[]> {
+  const rows = await db
+    .select({ token: tokens, team: teams.name })
+    .from(tokens)
+    .leftJoin(teams, eq(teams.id, tokens.teamId))
+    .where(where)
+    .orderBy(tokens.id)
+    .limit(limit);
+  return rows.map(({ token, team }) => ({ ...token, team }));
+}
+
+/** Returns the new token, or the one that an earlier request with the same `requestHash` made. */
+export async function insertToken(db: Database, token: typeof tokens.$inferInsert): Promise<StoredToken> {
+  await db.insert(tokens).values(token).onConflictDoNothing({ target: tokens.requestHash });
+  const isIt = token.requestHash ? eq(tokens.requestHash, token.requestHash) : eq(tokens.hash, token.hash);
+  return only(await selectTokens(db, isIt, 1));
+}
+
+export async function findLiveToken(db: Database, hash: string): Promise<StoredToken | undefined> {
+  return (await selectTokens(db, and(eq(tokens.hash, hash), isLive), 1))[0];
+}
+
+export async function liveTokenIds(db: Database, among: number[]): Promise<Set<number>> {
+  // One parameter, since a statement takes only so many.
+  const ids = sql`(select json_array_elements_text(${JSON.stringify(among)}::text::json)::bigint)`;
+  const rows = await db
+    .select({ id: tokens.id })
+    .from(tokens)
+    .where(and(inArray(tokens.id, ids), isLive));
+  return new Set(rows.map(({ id }) => id));
+}
+
+export function listTokens(db: Database, page: PageQuery): Promise<Page<Token>> {
+  const select = (after: number, limit: number): Promise<StoredToken[]> =>
+    selectTokens(db, and(gt(tokens.id, after), isLive), limit);
+  return readPage(page, select, (token) => token.id, tokenView);
+}
+
+/** The row stays for a while, so that a late repeat of the request that made it does not make it anew. */
+export async function revokeToken(db: Database, id: number): Promise<void> {
+  const revoked = await db
+    .update(tokens)
+    .set({ revokedAt: sql`now()` })
+    .where(and(eq(tokens.id, id), isLive))
+    .returning({ id: tokens.id });
+  if (revoked.length === 0) throw new MusterError('token_not_found', `There is no token ${id}.`);
+}
+
+export async function forgetTokenRequests(db: Database, before: SQL): Promise<void> {
+  const isOld = lt(tokens.createdAt, before);
+  await db.delete(tokens).where(and(isOld, isNotNull(tokens.revokedAt)));
+  await db
+    .update(tokens)
+    .set({ requestHash: null, salt: null })
+    .where(and(isOld, isNotNull(tokens.requestHash)));
+}

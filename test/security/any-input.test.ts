@@ -1,0 +1,113 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { TOKEN } from '../support/deployment.ts';
+import { ownMuster } from '../support/fixtures.ts';
+import { hire, send } from '../support/members.ts';
+import { valuesOf } from '../support/openapi-values.ts';
+import { mint } from '../support/tokens.ts';
+
+const SEED = Number(process.env.MUSTER_TEST_SEED ?? 1);
+const RUNS = Number(process.env.MUSTER_TEST_RUNS ?? 30);
+
+const inUrl = (value) =>
+  encodeURIComponent((typeof value === 'string' ? value : JSON.stringify(value)).toWellFormed().slice(0, 200));
+
+/** A team with something in it for every kind of route. */
+async function furnish(muster, repo) {
+  const team = await muster.team({ repo });
+  await hire(team, 'ann', { external: true });
+  await hire(team, 'bob');
+  await team.post('/tasks', { subject: 'First', outputSchema: { type: 'object' } });
+  await team.post('/tasks', { subject: 'Second', blockedBy: ['1'] });
+  const { id } = await send(team, 'ann', 'Stop', { type: 'shutdown_request', requestId: 'asked' });
+  const member = await mint(muster, { team: team.name, member: 'ann' });
+  const [members, tasks] = [
+    ['ann', 'ann', 'bob', 'user'],
+    ['1', '2'],
+  ];
+  const known = {
+    team: [team.name],
+    ...Object.fromEntries(['agent', 'owner', 'from', 'to', 'member'].map((name) => [name, members])),
+    ...Object.fromEntries(
+      ['id', 'taskId', 'blockedBy', 'addBlockedBy', 'removeBlockedBy'].map((name) => [name, tasks]),
+    ),
+    ids: [id],
+    tokenId: [member.id],
+    requestId: ['asked'],
+    type: ['Explore'],
+    agentType: ['Explore'],
+    ref: ['main'],
+    content: ['Hello'],
+  };
+  return { known, tokens: [TOKEN, TOKEN, TOKEN, member.token] };
+}
+
+function requestsFor(values, template, { parameters = [], requestBody }) {
+  const part = (place) => {
+    const chosen = parameters.filter((parameter) => parameter.in === place);
+    return values.record({
+      properties: Object.fromEntries(chosen.map(({ name, schema }) => [name, schema])),
+      required: chosen.filter(({ required }) => required).map(({ name }) => name),
+    });
+  };
+  const body = requestBody
+    ? values.valid(requestBody.content['application/json'].schema).map(JSON.stringify)
+    : fc.constant();
+  const cutShort = fc
+    .tuple(body, fc.integer({ min: 0, max: 15 }))
+    .map(([json, dice]) => (dice === 7 ? json?.slice(0, -1) : json));
+  return fc.tuple(part('path'), part('query'), cutShort).map(([names, query, body]) => {
+    const search = Object.entries(query).map(([name, value]) => `${name}=${inUrl(value)}`);
+    return { path: `${template.replace(/\{(\w+)\}/g, (_, name) => inUrl(names[name]))}?${search.join('&')}`, body };
+  });
+}
+
+test('no request that the OpenAPI document suggests gives a 500', async () => {
+  const muster = await ownMuster();
+  // With no worker, no prompt reaches a model and no command runs.
+  await muster.serve({ args: ['--no-worker'] });
+  const repo = muster.repo();
+  const document = await muster.ok('GET', '/openapi.json');
+  // Whatever could name a host or a command, or hold an answer.
+  const pinned = {
+    repo: [repo, repo, muster.dir, muster.path('missing'), `${repo}/README.md`, `/${'a'.repeat(5_000)}`, '', 7],
+    verify: ['true', null],
+    setup: ['true', null],
+    url: [`${muster.url}/healthz`],
+    mcpServers: [{}],
+    wait: [0, 0.001, -1, 'long'],
+  };
+  const operations = Object.entries(document.paths).flatMap(([template, item]) =>
+    Object.entries(item).map(([method, operation]) => ({ template, method: method.toUpperCase(), operation })),
+  );
+
+  const neverServed = [];
+  let scene = await furnish(muster, repo);
+  for (const { template, method, operation } of operations) {
+    const requests = requestsFor(valuesOf(document, { known: scene.known, pinned }), template, operation);
+    let isServed = false;
+    const property = fc.asyncProperty(
+      requests,
+      fc.constantFrom(...scene.tokens),
+      fc.boolean(),
+      async ({ path, body }, token, hasKey) => {
+        const headers = {
+          authorization: `Bearer ${token}`,
+          ...(hasKey && { 'idempotency-key': `key-${body?.length}` }),
+        };
+        const response = await fetch(muster.url + path, { method, headers, body });
+        isServed ||= response.ok;
+        expect(response.status, muster.takeFaults().join()).toBeLessThan(500);
+        if (response.headers.get('content-type') === 'text/event-stream') await response.body.cancel();
+        else if (response.ok) await response.arrayBuffer();
+        else expect(await response.json()).toMatchObject({ status: response.status, detail: expect.any(String) });
+      },
+    );
+    await fc.assert(property, { seed: SEED, numRuns: operation.requestBody ? RUNS : RUNS / 2, endOnFailure: true });
+    if (!isServed) neverServed.push(operation.operationId);
+    if (method === 'DELETE' || template.endsWith('/stop')) scene = await furnish(muster, repo);
+  }
+  expect(muster.takeFaults()).toEqual([]);
+  // The requests get past validation. Only a few routes need what a running agent makes, such as an approval.
+  expect(neverServed.length, neverServed.join()).toBeLessThan(operations.length / 5);
+});
