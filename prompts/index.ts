@@ -79,9 +79,11 @@ export interface Situation {
   now: Date;
 }
 
+const READING_DUTIES: Partial<Record<AgentRow['role'], string>> = { teammate: 'reader', worker: 'reading-worker' };
+
 /** Everything that differs between agents of a type opens the first user turn. */
 export function situationBlocks({ agent, team, members, verify, now }: Situation): string[] {
-  const duty = render(`duties/${agent.role === 'teammate' && agent.readOnly ? 'reader' : agent.role}`, {
+  const duty = render(`duties/${(agent.readOnly && READING_DUTIES[agent.role]) || agent.role}`, {
     parent: agent.parent ?? '',
   });
   const facts = {

@@ -27,6 +27,8 @@ export const LIMITS = {
   spawnedAgents: 200,
   fruitlessWakeUps: 10,
   failedLandings: 5,
+  /** How often one agent may reopen one task. */
+  taskRetries: 5,
   invalidOutputs: 3,
   repeatsBeforeWarning: 4,
   repeatsBeforeFailure: 7,

@@ -25,7 +25,7 @@ export type Notice =
   | { kind: 'handover-conflict'; agent: string; files: string; ref: string }
   | { kind: 'worktree-restored' }
   | { kind: 'setup-failed'; output: string }
-  | { kind: 'revived'; error: string }
+  | { kind: 'revived'; error: string; shelves: string }
   | { kind: 'plan-mode' }
   | { kind: 'plan-mode-subagent' }
   | { kind: 'plan-approved'; by: string; feedback: string; mode: string }

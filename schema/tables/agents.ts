@@ -29,6 +29,10 @@ export interface Strikes {
   hasWritten?: boolean;
   /** The team's `progress` when `wakeUps` and `exchanges` began to count. */
   progress?: number;
+  /** Since it last woke, it has done something that can lead to its being woken again. */
+  hasStirred?: boolean;
+  /** How often it has reopened each task. */
+  retries?: Record<number, number>;
   landings?: number;
   outputs?: number;
   remindedOfTask?: number;

@@ -25,11 +25,20 @@ export function grantWakeUp(tx: TeamTx, agent: AgentRow): boolean {
   const held = countsOf(tx, agent).wakeUps >= LIMITS.fruitlessWakeUps || hasTalkedEnough(tx, agent);
   tx.updateAgent(agent, { held });
   tx.stale.status = true;
-  if (!held) count(tx, agent, 'wakeUps');
-  return !held;
+  if (held) return false;
+  // One that only listens, like a lead who collects a dozen answers, keeps no circle going.
+  if (agent.strikes.hasStirred) count(tx, agent, 'wakeUps');
+  tx.updateAgent(agent, { strikes: { ...agent.strikes, hasStirred: false } });
+  return true;
+}
+
+/** Its next wake-up may be of its own or its parent's making, and so counts. */
+export function noteStirring(tx: TeamTx, agent: AgentRow): void {
+  if (!agent.strikes.hasStirred) tx.updateAgent(agent, { strikes: { ...agent.strikes, hasStirred: true } });
 }
 
 export function noteMailSent(tx: TeamTx, agent: AgentRow): void {
+  noteStirring(tx, agent);
   if (!agent.strikes.hasWritten) tx.updateAgent(agent, { strikes: { ...agent.strikes, hasWritten: true } });
 }
 

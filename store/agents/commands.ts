@@ -4,6 +4,7 @@ import { cleanText } from '../../schema/text.ts';
 import { post } from '../mail/post.ts';
 import type { Database } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
+import { noteStirring } from './circles.ts';
 import { selectAgents } from './rows.ts';
 import { unpark } from './transitions.ts';
 
@@ -16,6 +17,7 @@ export async function registerCommand(tx: TeamTx, agent: AgentRow, worker: strin
   const name = `command-${(await tx.db.$count(commands, eq(commands.agentId, agent.id))) + 1}`;
   await tx.db.insert(commands).values({ agentId: agent.id, teamId: tx.team.id, name, command, worker, running: true });
   tx.updateAgent(agent, { pinned: true, home: worker });
+  noteStirring(tx, agent);
   return name;
 }
 

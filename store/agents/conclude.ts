@@ -77,7 +77,8 @@ async function concludeWithTask(tx: TeamTx, agent: AgentRow, task: TaskRow): Pro
     const problem = outputSchemaProblem(task, agent.result);
     if (problem) return rejectOutput(tx, agent, problem);
     if (hasChanges(agent)) return queueChange(tx, agent, { task, result: agent.result });
-    await closeTask(tx, task, 'completed', agent.result);
+    if (agent.result === null) await closeTask(tx, task, 'failed', `${agent.name} gave no answer and changed nothing.`);
+    else await closeTask(tx, task, 'completed', agent.result);
     return rest(tx, agent);
   }
   // A lead may well keep a task open while it waits for its team; `settle` reminds it when all goes quiet.

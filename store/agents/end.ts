@@ -1,6 +1,7 @@
 import { and, eq, ne } from 'drizzle-orm';
 import { type Failure, hasEnded, USER } from '../../schema/agent.ts';
 import { MusterError } from '../../schema/errors.ts';
+import type { Shelf } from '../../schema/merge.ts';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
 import { withdrawApprovalsOf } from '../approvals/rows.ts';
 import { returnUnreadMail } from '../mail/inbox.ts';
@@ -20,8 +21,8 @@ interface Ending {
   by?: string;
 }
 
-export function failAgent(tx: TeamTx, agent: AgentRow, { code, message }: Failure): Promise<void> {
-  return endAgent(tx, agent, { status: 'failed', reason: message, code });
+export async function failAgent(tx: TeamTx, agent: AgentRow, { code, message }: Failure): Promise<void> {
+  await endAgent(tx, agent, { status: 'failed', reason: message, code });
 }
 
 export async function stopAgent(tx: TeamTx, agent: AgentRow, reason: string, by?: string): Promise<void> {
@@ -37,9 +38,12 @@ export async function endTeam(tx: TeamTx, ended: 'failed' | 'stopped', reason: s
   for (const agent of await selectAgents(tx, unfinished)) await stopAgent(tx, agent, `The team ${ended}.`);
 }
 
-/** Leaves nothing hanging: its call, commands and children end, its work is shelved, its task and mail go back. */
-async function endAgent(tx: TeamTx, agent: AgentRow, { status, reason, code, by }: Ending): Promise<void> {
-  if (hasEnded(agent)) return;
+/**
+ * Leaves nothing hanging: its call, commands and children end, its task and mail go back, and its work and its
+ * children's is shelved. Returns those shelves.
+ */
+async function endAgent(tx: TeamTx, agent: AgentRow, { status, reason, code, by }: Ending): Promise<Shelf[]> {
+  if (hasEnded(agent)) return [];
   if (agent.worker || agent.pinned) tx.signals.push(['workers', { type: 'revoked', agentId: agent.id }]);
   tx.updateAgent(agent, { error: reason, errorCode: code ?? null, held: false, shutdownAt: null, offer: null });
   setStatus(tx, agent, status);
@@ -47,21 +51,40 @@ async function endAgent(tx: TeamTx, agent: AgentRow, { status, reason, code, by 
 
   await closeAllCommands(tx, agent);
   await withdrawApprovalsOf(tx, agent.name);
-  for (const child of await selectAgents(tx, and(eq(agents.parent, agent.name), whereNotEnded))) {
-    if (child.status === 'completed') await shelveChanges(tx, child, `Its parent ${status}.`);
-    else await stopAgent(tx, child, `Its parent, ${agent.name}, ${status}.`);
-  }
-  const hadTask = agent.taskId !== null;
-  const shelf = await shelveChanges(tx, agent, `The agent ${status}: ${reason}`);
+  const shelves = await endChildren(tx, agent);
+  const { base, conflicts, taskId } = agent;
+  const own = await shelveChanges(tx, agent, `The agent ${status}: ${reason}`);
+  if (own) shelves.unshift(own);
   await releaseTasksOf(tx, agent, status === 'failed' ? reason : null);
   await returnUnreadMail(tx, agent);
-  if (tx.team.ended) return;
-  // Its response has said all there is to say, unless it leaves changes behind or a parent waits for its answer.
-  const leavesQuietly = agent.shutdownAgreed && status === 'stopped' && !shelf && agent.role !== 'subagent';
-  if (leavesQuietly) return wakeWatchers(tx, agent);
+  // A lead can be resumed, and then goes on with its files.
+  if (agent.role === 'lead') tx.updateAgent(agent, { base, conflicts });
+  tx.stale.dispatch = true;
+  if (!tx.team.ended) await reportEnd(tx, agent, { shelves, hadTask: taskId !== null, by });
+  return shelves;
+}
 
-  const content = `${agent.name} ${status}: ${reason}${shelf ? ` Its unlanded changes are commit ${shelf.commit}.` : ''}`;
+async function endChildren(tx: TeamTx, parent: AgentRow): Promise<Shelf[]> {
+  const reason = `Its parent, ${parent.name}, ${parent.status}.`;
+  const shelves: (Shelf | null)[] = [];
+  for (const child of await selectAgents(tx, and(eq(agents.parent, parent.name), whereNotEnded))) {
+    if (child.status === 'completed') shelves.push(await shelveChanges(tx, child, reason));
+    else shelves.push(...(await endAgent(tx, child, { status: 'stopped', reason })));
+  }
+  return shelves.filter((shelf) => shelf !== null);
+}
+
+async function reportEnd(
+  tx: TeamTx,
+  agent: AgentRow,
+  { shelves, hadTask, by }: { shelves: Shelf[]; hadTask: boolean; by: string | undefined },
+): Promise<void> {
+  const isLoss = agent.status === 'failed' || shelves.length > 0;
+  // Its response has said all there is to say, unless it leaves changes behind or a parent waits for its answer.
+  if (agent.shutdownAgreed && !isLoss && agent.role !== 'subagent') return wakeWatchers(tx, agent);
+
+  const left = shelves.map((shelf) => ` The unlanded changes of ${shelf.agent} are commit ${shelf.commit}.`);
+  const content = `${agent.name} ${agent.status}: ${agent.error}${left.join('')}`;
   const wasHeard = await announce(tx, agent, { type: 'agent_ended', content }, by);
-  const isLoss = status === 'failed' || shelf !== null;
   if (isLoss && !wasHeard && !hadTask && agent.role !== 'subagent') tx.updateTeam({ trouble: content });
 }

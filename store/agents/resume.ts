@@ -3,6 +3,7 @@ import { MusterError } from '../../schema/errors.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { assertReachable } from '../mail/post.ts';
 import type { TeamTx } from '../team-tx.ts';
+import { noteStirring } from './circles.ts';
 import { getAgent } from './rows.ts';
 import type { Delegation } from './spawn.ts';
 import { rouse, tell } from './transitions.ts';
@@ -21,6 +22,7 @@ export async function resumeChild(
   }
   if (isActive(child)) throw new MusterError('owner_busy', `${name} is still at work. Send it a message instead.`);
   tell(tx, child, { kind: 'prompt', text: request.prompt });
+  noteStirring(tx, child);
   await rouse(tx, child);
   if (child.held)
     throw new MusterError('limit_reached', `${name} has been woken too often with nothing to show for it.`);

@@ -1,3 +1,4 @@
+import { USER } from '../../schema/agent.ts';
 import type { Notice } from '../../schema/notice.ts';
 import type { AgentRow, MessageRow } from '../../schema/tables/index.ts';
 import { clip, mapStrings } from '../../schema/text.ts';
@@ -5,6 +6,7 @@ import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
 import { addSpending, NO_SPENDING, type Spending, usageAndCost } from '../../schema/usage.ts';
 import { mergeIdleNotices } from '../mail/idle-notices.ts';
 import { takeMail } from '../mail/inbox.ts';
+import { startShutdownClock } from '../mail/shutdown.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { hasTalkedEnough, noteMailRead } from './circles.ts';
 import { setStrikes } from './transitions.ts';
@@ -23,6 +25,12 @@ export async function takeNews(tx: TeamTx, agent: AgentRow): Promise<News> {
   if (notices.length > 0) tx.updateAgent(agent, { notices: [] });
   const mail = hasTalkedEnough(tx, agent) ? [] : await takeMail(tx, agent);
   if (mail.length > 0) noteMailRead(tx, agent);
+  if (agent.shutdownAt && mail.some(({ type }) => type === 'shutdown_request')) startShutdownClock(tx, agent);
+  // Its last answer must not pass for the answer to new instructions.
+  const isInstructed =
+    notices.some(({ kind }) => kind === 'prompt' || kind === 'assignment') ||
+    mail.some(({ sender }) => sender === USER);
+  if (isInstructed && agent.result !== null) tx.updateAgent(agent, { result: null });
   return { notices, mail: mergeIdleNotices(mail) };
 }
 

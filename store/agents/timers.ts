@@ -6,13 +6,17 @@ import { stopAgent } from './end.ts';
 import { selectAgents } from './rows.ts';
 import { enqueue } from './transitions.ts';
 
+/** A tiny timeout must not turn a long wait into a storm of timers. */
+const SHORTEST_EXTENSION_MS = 1_000;
+
 export async function fireTimers(tx: TeamTx): Promise<void> {
   const isDue = (time: Date | null): boolean => time !== null && time <= tx.now;
   for (const agent of await selectAgents(tx, or(lte(agents.wakeAt, tx.now), lte(agents.shutdownAt, tx.now)))) {
     if (isDue(agent.wakeAt)) enqueue(tx, agent);
     if (!isDue(agent.shutdownAt)) continue;
-    // While the team is paused the agent has no chance to answer.
-    if (tx.team.paused) startShutdownClock(tx, agent);
+    // Time in which Muster itself keeps the agent from answering does not count.
+    const isKeptWaiting = agent.status === 'queued' || agent.waitingOn === 'merge' || agent.waitingOn === 'retry';
+    if (tx.team.paused || isKeptWaiting) startShutdownClock(tx, agent, SHORTEST_EXTENSION_MS);
     else await stopAgent(tx, agent, 'It did not answer a shutdown request in time.');
   }
 }

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { PGlite } from '@electric-sql/pglite';
 import { createPostgresBackend, runMigrations, withBackend } from 'bullmq';
 import { drizzle } from 'drizzle-orm/pglite';
@@ -93,7 +94,9 @@ function queueBackend(connection: PglitePool, dataDir: string, log: Logger): Que
       };
     },
     consumer(name, concurrency, run) {
-      const worker = new Worker(name, run, { ...CONSUMER_OPTIONS, connection, concurrency }).on('error', onError);
+      // PGlite answers without a turn of the event loop, so a run of short jobs would starve every socket.
+      const runInTurn: typeof run = (job) => setImmediate(job).then(run);
+      const worker = new Worker(name, runInTurn, { ...CONSUMER_OPTIONS, connection, concurrency }).on('error', onError);
       return { close: () => worker.close(true) };
     },
   };

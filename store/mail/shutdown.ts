@@ -20,8 +20,8 @@ export async function requestShutdown(
   return post(tx, recipient, { ...letter, requestId: letter.requestId ?? `shutdown-${tx.team.lastSeq}` });
 }
 
-export function startShutdownClock(tx: TeamTx, agent: AgentRow): void {
-  const deadline = inMs(tx, tx.team.settings.shutdownTimeoutMs);
+export function startShutdownClock(tx: TeamTx, agent: AgentRow, atLeastMs = 0): void {
+  const deadline = inMs(tx, Math.max(tx.team.settings.shutdownTimeoutMs, atLeastMs));
   tx.updateAgent(agent, { shutdownAt: deadline });
   if (!tx.team.paused) setTimer(tx, deadline);
   tx.stale.status = true;

@@ -1,4 +1,4 @@
-import { eq } from 'drizzle-orm';
+import { and, eq } from 'drizzle-orm';
 import { hasChanges } from '../../schema/files.ts';
 import type { Shelf } from '../../schema/merge.ts';
 import { type AgentRow, shelves } from '../../schema/tables/index.ts';
@@ -25,6 +25,13 @@ export async function shelveChanges(tx: TeamTx, agent: AgentRow, reason: string)
   tx.updateAgent(agent, { base: agent.checkpoint, conflicts: [], refresh: agent.role === 'subagent' ? null : 'try' });
   setStrikes(tx, agent, { landings: 0 });
   return shelf;
+}
+
+/** The agent goes on with the files that were shelved when it ended. */
+export async function unshelve(tx: TeamTx, { name, checkpoint }: AgentRow): Promise<void> {
+  await tx.db
+    .delete(shelves)
+    .where(and(eq(shelves.teamId, tx.team.id), eq(shelves.agent, name), eq(shelves.commit, checkpoint.commit)));
 }
 
 export async function listShelves(db: Database, teamId: string): Promise<Shelf[]> {

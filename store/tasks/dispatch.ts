@@ -5,7 +5,7 @@ import { findAgent, selectAgents, whereActive } from '../agents/rows.ts';
 import { freeName, insertAgent } from '../agents/spawn.ts';
 import { rouse, tell } from '../agents/transitions.ts';
 import type { TeamTx } from '../team-tx.ts';
-import { brief, startTask } from './lifecycle.ts';
+import { awaitsResults, brief, startTask } from './lifecycle.ts';
 import { rememberOffer } from './offers.ts';
 import { selectTasks, whereReady } from './rows.ts';
 
@@ -16,7 +16,8 @@ const WINDOW = 200;
 export async function dispatchTasks(tx: TeamTx): Promise<void> {
   if (tx.team.ended || tx.team.lastTaskId === 0) return;
   const needsWorker = and(whereReady, isNotNull(tasks.agentType), not(tasks.dispatched), isNull(tasks.owner));
-  for (const task of await selectTasks(tx, needsWorker)) await startWorker(tx, task);
+  for (const task of await selectTasks(tx, needsWorker))
+    if (!(await awaitsResults(tx, task))) await startWorker(tx, task);
   await wakeOwners(tx);
   await offerUnownedTasks(tx);
 }

@@ -1,5 +1,5 @@
 import { and, eq, inArray } from 'drizzle-orm';
-import { hasEnded } from '../../schema/agent.ts';
+import { hasEnded, isActive } from '../../schema/agent.ts';
 import { MusterError } from '../../schema/errors.ts';
 import type { Notice } from '../../schema/notice.ts';
 import { checkOutput } from '../../schema/output-schema.ts';
@@ -63,6 +63,15 @@ export async function startTask(
     setStrikes(tx, owner, { remindedOfTask: undefined });
   }
   await saveTask(tx, task, { ...changes, status: 'in_progress', owner: owner.name, dispatched: true });
+}
+
+/** A worker that has completed a blocker without a result is about to give one, as its final answer. */
+export async function awaitsResults(tx: TeamTx, task: TaskRow): Promise<boolean> {
+  for (const { result, owner } of await getTasks(tx, task.blockedBy)) {
+    const author = result === null ? await findAgent(tx, owner) : undefined;
+    if (author?.role === 'worker' && isActive(author)) return true;
+  }
+  return false;
 }
 
 /** Tells an owner of a task that it did not claim itself: what its blockers found, then the task. */

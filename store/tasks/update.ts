@@ -2,12 +2,13 @@ import { isActive, USER } from '../../schema/agent.ts';
 import { MusterError } from '../../schema/errors.ts';
 import type { JsonObject } from '../../schema/fields.ts';
 import { hasChanges } from '../../schema/files.ts';
+import { LIMITS } from '../../schema/limits.ts';
 import type { AgentRow, TaskRow } from '../../schema/tables/index.ts';
 import type { UpdateTask } from '../../schema/task.ts';
 import { stopAgent } from '../agents/end.ts';
 import { findAgent } from '../agents/rows.ts';
 import { countSpawn } from '../agents/spawn.ts';
-import { tell } from '../agents/transitions.ts';
+import { setStrikes, tell } from '../agents/transitions.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { assertTeamLives } from '../teams/progress.ts';
 import { rewire, toIds } from './graph.ts';
@@ -60,10 +61,23 @@ async function moveIntoProgress(
   isClaim: boolean,
 ): Promise<void> {
   const name = changes.owner ?? actor?.name ?? task.owner ?? USER;
-  if (task.status === 'in_progress' && (!isClaim || name === task.owner)) return saveTask(tx, task, changes);
+  if (task.status === 'in_progress' && (!isClaim || name === task.owner)) {
+    if ((changes.openBlockers ?? 0) > task.openBlockers) await assertCanWait(tx, task);
+    return saveTask(tx, task, changes);
+  }
   const owner = await getOwner(tx, name);
   await startTask(tx, task, owner, changes);
   if (owner !== actor) await brief(tx, task, owner);
+}
+
+/** Some holders complete a task without a further look at its blockers, so they cannot be given one in mid-course. */
+async function assertCanWait(tx: TeamTx, task: TaskRow): Promise<void> {
+  const holder = await findAgent(tx, task.owner);
+  if (!holder || !(holder.role === 'worker' || holder.readOnly || holder.waitingOn === 'merge')) return;
+  throw new MusterError(
+    'task_taken',
+    `${holder.name} has already started task ${task.id}. To have it start over after its blockers, set it to pending in the same call.`,
+  );
 }
 
 async function moveOutOfProgress(
@@ -77,14 +91,18 @@ async function moveOutOfProgress(
   const result = changes.result ?? (task.status === 'failed' ? null : task.result);
   if (status === 'completed') {
     await assertCompletable(tx, { ...task, ...changes }, result);
-    if (holder && hasChanges(holder)) {
+    // An owner may have done the work without claiming the task first.
+    const owner = task.status === 'completed' ? undefined : await findAgent(tx, task.owner);
+    if (owner && hasChanges(owner) && (owner.taskId ?? task.id) === task.id) {
       throw new MusterError(
         'task_unlanded',
-        `${holder.name} has changes for task ${task.id} that have not landed. Only it can complete the task.`,
+        `${owner.name} has changes for task ${task.id} that have not landed. Only it can complete the task.`,
       );
     }
   }
-  const reopening = status === 'pending' && (await reopen(tx, task, actor));
+  const reopening =
+    status === 'pending' &&
+    (await reopen(tx, { ...task, openBlockers: changes.openBlockers ?? task.openBlockers }, actor));
   await closeTask(tx, task, status, result, { ...reopening, ...changes });
   if (!holder || holder === actor || holder.role === 'external') return;
   if (holder.role === 'worker' && isActive(holder) && status !== 'completed') {
@@ -96,17 +114,29 @@ async function moveOutOfProgress(
 
 /**
  * Returns the changes that put a task back on the board. An agent that gives up its own task does not get it again,
- * and no new agent is started for it, or the task would go round for ever.
+ * and no new agent is started for it, or the task would go round for ever. It is different when the task is to wait for a blocker.
  */
 async function reopen(tx: TeamTx, task: TaskRow, actor: AgentRow | undefined): Promise<Partial<TaskRow>> {
   const released = task.status === 'pending' ? {} : { owner: null };
-  if (actor?.name === task.owner && actor.role !== 'lead' && task.status !== 'pending') {
+  if (actor?.name === task.owner && actor.role !== 'lead' && task.status !== 'pending' && task.openBlockers === 0) {
     rememberOffer(tx, actor, task.id);
     return released;
   }
+  if (actor && task.status !== 'pending') countRetry(tx, actor, task);
   if (actor && task.agentType && task.dispatched) countSpawn(tx);
   if (!actor || actor.role === 'lead') await renewOffers(tx, task.id);
   return { ...released, dispatched: false };
+}
+
+function countRetry(tx: TeamTx, actor: AgentRow, { id }: TaskRow): void {
+  const retries = actor.strikes.retries?.[id] ?? 0;
+  if (retries >= LIMITS.taskRetries) {
+    throw new MusterError(
+      'limit_reached',
+      `You have reopened task ${id} ${retries} times. Leave it, and report why it does not succeed.`,
+    );
+  }
+  setStrikes(tx, actor, { retries: { ...actor.strikes.retries, [id]: retries + 1 } });
 }
 
 export async function assertCompletable(tx: TeamTx, task: TaskRow, result: string | null): Promise<void> {

@@ -60,7 +60,9 @@ async function unfinishedTasks(tx: TeamTx, lead: AgentRow | undefined): Promise<
 
   const list = causes.map(describeObstacle).join('; ');
   if (!lead || tx.team.leadRemindedAt === tx.team.progress) {
-    return stalled(`${list}. Set a task to pending to try it again, give it another owner, or delete it.`);
+    return stalled(
+      `${list}. Add an agent to take a task, set one to pending to try it again, give it another owner, or delete it.`,
+    );
   }
   tx.updateTeam({ leadRemindedAt: tx.team.progress });
   return remind(tx, lead, { kind: 'tasks-unfinished', tasks: list });

@@ -13,6 +13,7 @@ import { startShutdownClock } from '../mail/shutdown.ts';
 import { gateOf } from '../merges/landing.ts';
 import { requestMergeJob } from '../merges/lease.ts';
 import { cancelMerges, queueMerge } from '../merges/queue.ts';
+import { listShelves, unshelve } from '../merges/shelves.ts';
 import { renewOffers } from '../tasks/offers.ts';
 import { saveTask, selectTasks } from '../tasks/rows.ts';
 import type { TeamTx } from '../team-tx.ts';
@@ -68,7 +69,14 @@ async function reviveLead(tx: TeamTx): Promise<void> {
   const lead = await findAgent(tx, LEAD);
   if (!lead) return;
   tx.updateTeam({ ended: null, trouble: null });
-  tell(tx, lead, { kind: 'revived', error: lead.error ?? '' });
+  await unshelve(tx, lead);
+  const shelves = await listShelves(tx.db, tx.team.id);
+  tx.updateAgent(lead, { refs: Object.fromEntries(shelves.map(({ ref, commit }) => [ref, commit])) });
+  tell(tx, lead, {
+    kind: 'revived',
+    error: lead.error ?? '',
+    shelves: listSome(shelves.map(({ ref }) => ref)) || 'none',
+  });
   tx.updateAgent(lead, { error: null, errorCode: null, strikes: {}, replyTrouble: {}, concluding: false });
   enqueue(tx, lead);
 }
