@@ -14,7 +14,7 @@ import { UsageError } from '../usage-error.ts';
 
 const EXAMPLES = `
 Examples:
-  muster run "Add a --json flag" --verify "npm test" --setup "npm ci" --allowedTools Bash
+  muster run "Add a --json flag" --verify "npm test" --setup "npm ci"
   muster run --resume add-a-json-flag-1f2e "Document it too"`;
 
 export function addRunCommand(program: Command): void {
@@ -72,10 +72,10 @@ async function planStart(goal: string, options: RunOptions): Promise<(link: Link
   }
   if (goal.trim() === '') throw new UsageError('Give the goal as an argument or on standard input: muster run "GOAL"');
   const body = newTeamOf(goal, options, process.env);
-  const warnings = await warningsAbout(body);
   return async (link) => {
     const team = await link.call('createTeam', { body });
-    for (const warning of warnings) note(styled('yellow', warning));
+    for (const warning of [await uncommittedWarning(body), await sandboxWarning(link)])
+      if (warning) note(styled('yellow', warning));
     return { team, after: 0 };
   };
 }
@@ -90,24 +90,14 @@ async function resumeTeam(link: Link, team: string, followUp: string, settings: 
   return { team: resumed, after: lastSeq };
 }
 
-async function warningsAbout({
-  repo = '',
-  includeDirty,
-  baseRef = 'HEAD',
-  permissionMode,
-  allowedTools = [],
-}: CreateTeam): Promise<string[]> {
-  const isAtStake = !includeDirty && baseRef === 'HEAD' && existsSync(`${repo}/`);
-  const isDirty = isAtStake && Boolean(await userGit(process.env, repo).ask(['status', '--porcelain']));
-  const mayRunCommands = permissionMode === 'bypassPermissions' || allowedTools.some((rule) => rule.startsWith('Bash'));
-  return [
-    ...(isDirty
-      ? [
-          'Warning: the team starts from HEAD and will not see your uncommitted changes. --include-dirty takes them along.',
-        ]
-      : []),
-    ...(mayRunCommands || permissionMode === 'plan'
-      ? []
-      : ['Note: agents cannot run commands. To let them, pass --allowedTools Bash.']),
-  ];
+async function uncommittedWarning({ repo = '', includeDirty, baseRef = 'HEAD' }: CreateTeam): Promise<string | null> {
+  if (includeDirty || baseRef !== 'HEAD' || !existsSync(`${repo}/`)) return null;
+  if (!(await userGit(process.env, repo).ask(['status', '--porcelain']))) return null;
+  return 'Warning: the team starts from HEAD and will not see your uncommitted changes. --include-dirty takes them along.';
+}
+
+async function sandboxWarning(link: Link): Promise<string | null> {
+  const { data: workers } = await link.call('listWorkers', { query: { limit: LIMITS.pageSize } });
+  if (workers.every(({ sandbox }) => sandbox)) return null;
+  return 'There is no sandbox: commands need approval or --allowedTools, and then run unconfined. To get one, install bubblewrap on Linux and leave MUSTER_SANDBOX unset.';
 }

@@ -1,6 +1,7 @@
 import type { Snapshot } from '../../schema/files.ts';
 import type { Notice } from '../../schema/notice.ts';
 import { tell } from '../../store/agents/transitions.ts';
+import { modeOf } from '../../store/views.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
 import type { AgentRun } from '../loop/agent-run.ts';
 import { runTeamCommand } from './team-command.ts';
@@ -10,7 +11,9 @@ export const worktreeKey = (agentId: number): string => `agent-${agentId}`;
 /** The agent's worktree, with exactly the files of its recorded checkpoint. It is made on first use. */
 export async function openWorktree(run: AgentRun): Promise<Worktree> {
   const worktree = await worktreeAtCheckpoint(run);
-  worktree.rights = { readOnly: run.agent.readOnly, allowedHosts: run.team.settings.allowedHosts };
+  // Plan mode allows only commands that read, but even `git status` runs whatever the repository's settings name.
+  const readOnly = run.agent.readOnly || modeOf(run.agent, run.team) === 'plan';
+  worktree.rights = { readOnly, allowedHosts: run.team.settings.allowedHosts };
   return worktree;
 }
 

@@ -12,8 +12,7 @@ import { type Access, examine } from './action.ts';
 import { type Decision, decide } from './decide.ts';
 import { type Policy, policyOf } from './policy.ts';
 
-export const policyOfRun = ({ agent, team, life }: AgentRun): Policy =>
-  policyOf(agent, team, 'sandbox' in life && life.sandbox !== null);
+export const policyOfRun = ({ agent, team, life }: AgentRun): Policy => policyOf(agent, team, life.sandbox !== null);
 
 export async function judgeCall(run: AgentRun, tool: string, input: unknown, access: Access): Promise<Decision> {
   const policy = policyOfRun(run);
