@@ -58,6 +58,7 @@ CREATE TABLE "muster"."agents" (
 	"call_started_at" timestamp (3) with time zone,
 	"concluding" boolean DEFAULT false NOT NULL,
 	"notices" text NOT NULL,
+	"shown" text NOT NULL,
 	"reply_trouble" text NOT NULL,
 	"strikes" text NOT NULL,
 	"held" boolean DEFAULT false NOT NULL,

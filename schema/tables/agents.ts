@@ -92,6 +92,11 @@ export const agents = muster.table(
     /** The model has ended its turn, and what follows from that is not done yet. */
     concluding: boolean().notNull().default(false),
     notices: json().$type<Notice[]>().notNull(),
+    /** The instruction files and skills that its conversation holds. Each is shown once, until this is emptied. */
+    shown: json()
+      .$type<string[]>()
+      .notNull()
+      .$defaultFn(() => []),
     replyTrouble: json().$type<ReplyTrouble>().notNull(),
     strikes: json().$type<Strikes>().notNull(),
     /** It has mail, but the guard against fruitless wake-ups keeps it asleep. */

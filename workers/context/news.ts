@@ -15,12 +15,17 @@ const isBrief = ({ kind }: Notice): boolean => kind === 'prompt' || kind === 'as
 export async function collectNews(tx: TeamTx, agent: AgentRow, preamble: Preamble): Promise<Block[]> {
   const { notices, mail } = await takeNews(tx, agent);
   const texts = [
-    ...(agent.entries === 0 ? [...(await describeTypes(tx, preamble)), ...(await describeSituation(tx, agent))] : []),
+    ...(agent.entries === 0 ? await openingBlocks(tx, agent, preamble) : []),
     ...notices.filter((notice) => !isBrief(notice)).flatMap(noticeBlocks),
     ...notices.filter(isBrief).flatMap(noticeBlocks),
     ...mail.flatMap(mailBlocks),
   ];
   return texts.map((text) => ({ type: 'text', text: cleanText(text) }));
+}
+
+/** What a conversation opens with, and opens with again when it restarts. What siblings share comes first. */
+export async function openingBlocks(tx: TeamTx, agent: AgentRow, preamble: Preamble): Promise<string[]> {
+  return [...(await describeTypes(tx, preamble)), ...(await describeSituation(tx, agent))];
 }
 
 async function describeTypes({ db, team }: TeamTx, { tools }: Preamble): Promise<string[]> {
