@@ -23,6 +23,7 @@ const WORKING = [
   ...['Write', 'Edit', 'Agent', 'TaskOutput', 'TaskStop'],
   ...['TaskCreate', 'TaskGet', 'TaskList', 'TaskUpdate'],
   ...['EnterPlanMode', 'ExitPlanMode', 'AskUserQuestion'],
+  'ToolSearch',
 ];
 
 export const LEAD_TYPE: AgentDefinition = {

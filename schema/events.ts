@@ -5,7 +5,7 @@ import { Time } from './fields.ts';
 import { Merge, Shelf } from './merge.ts';
 import { Message } from './message.ts';
 import { Task } from './task.ts';
-import { Team } from './team.ts';
+import { Team, TeamWarning } from './team.ts';
 import { Usage } from './usage.ts';
 
 const Call = z.object({ id: z.string(), name: z.string(), input: z.unknown() });
@@ -17,6 +17,7 @@ export const EVENT_DATA = {
   'team.status': Team.pick({ status: true, reason: true }),
   'team.published': Team.pick({ head: true, published: true }).extend({ error: z.string().nullable() }),
   'team.verified': z.object({ head: z.string(), passed: z.boolean(), output: z.string() }),
+  'team.warning': TeamWarning,
   'agent.created': Agent,
   'agent.status': Agent.pick({ status: true, waitingOn: true, waitingFor: true, error: true }),
   'agent.turn': z.object({

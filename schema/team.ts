@@ -78,6 +78,10 @@ export type CreateTeam = z.infer<typeof CreateTeam>;
 
 export const SyncTeam = z.strictObject({ ref: RequiredArgument.optional() });
 
+/** Something in the team's set-up that Muster leaves out or cannot use. The team goes on without it. */
+export const TeamWarning = z.object({ source: z.string(), message: z.string() }).meta({ id: 'TeamWarning' });
+export type TeamWarning = z.infer<typeof TeamWarning>;
+
 export const Team = z
   .object({
     ...TeamSettings.shape,
@@ -93,6 +97,7 @@ export const Team = z
     verified: z.boolean().meta({ description: 'Whether `verify` has passed on `head`.' }),
     published: z.boolean().meta({ description: 'Whether `head` is on the branch in `repo`.' }),
     envNames: z.array(z.string()),
+    warnings: z.array(TeamWarning),
     result: z.string().nullable(),
     structuredOutput: z.unknown(),
     turns: z.int(),

@@ -21,6 +21,10 @@ export const TranscriptTurn = z
 export interface Preamble {
   system: string;
   tools: Tool[];
+  /** The names of the tools that the agent may use although they are not declared. */
+  onDemand?: string[];
+  /** What ToolSearch has loaded since. The API keeps deferred tools out of the prefix, so this alone may grow. */
+  loaded?: Tool[];
 }
 
 export interface ToolCall {
@@ -34,6 +38,8 @@ export interface ToolCall {
 export interface ToolResult {
   text: string;
   image?: { mediaType: 'image/png' | 'image/jpeg' | 'image/gif' | 'image/webp'; base64: string };
+  /** Declarations for the model to have from now on. It is shown these in place of `text`. */
+  loads?: Tool[];
   isError?: boolean;
   /** The call was refused by a permission rule or mode. */
   denied?: boolean;

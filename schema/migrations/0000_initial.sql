@@ -180,6 +180,7 @@ CREATE TABLE "muster"."teams" (
 	"trouble" text,
 	"progress" bigint DEFAULT 0 NOT NULL,
 	"lead_reminded_at" bigint,
+	"warnings" text,
 	"source" text NOT NULL,
 	"repo_rules" text NOT NULL,
 	"hub" text NOT NULL,

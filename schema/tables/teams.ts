@@ -1,7 +1,7 @@
 import { boolean, index, integer, primaryKey, text, uuid } from 'drizzle-orm/pg-core';
 import type { EventType } from '../events.ts';
 import type { Snapshot, Source } from '../files.ts';
-import type { TeamSettings, TeamStatus } from '../team.ts';
+import type { TeamSettings, TeamStatus, TeamWarning } from '../team.ts';
 import type { RepoRules } from '../tool-rule.ts';
 import type { Spending } from '../usage.ts';
 import { bigNumber, json, muster, prose, time } from './columns.ts';
@@ -25,6 +25,7 @@ export const teams = muster.table(
     /** Counts changes to files and tasks, and outside input. Guards compare it with what it was. */
     progress: bigNumber().notNull().default(0),
     leadRemindedAt: bigNumber(),
+    warnings: json().$type<TeamWarning[]>(),
 
     source: json().$type<Source>().notNull(),
     /** From the source, never from what agents have landed. */

@@ -36,11 +36,23 @@ test.each(NOTICES)('the notice $kind renders, and its values cannot forge a tag'
 
 test.each([LEAD_TYPE, ...BUILT_IN_TYPES])('$name has a system prompt, and a manual for each of its tools', (type) => {
   const preamble = preambleFor(type.name);
-  expect(preamble.tools.map(({ name }) => name).sort()).toEqual([...type.tools].sort());
+  expect([...preamble.tools.map(({ name }) => name), ...(preamble.onDemand ?? [])].sort()).toEqual(
+    [...type.tools].sort(),
+  );
   for (const text of [preamble.system, ...preamble.tools.map(({ description }) => description)]) {
     expect(text).toMatch(/\w/);
     expect(text).not.toContain('{{');
   }
+});
+
+test.each([
+  ['lead', 20_000],
+  ['Explore', 7_000],
+])('the system prompt and tools of %s stay within %i bytes', (type, most) => {
+  const { system, tools } = preambleFor(type);
+  expect(Buffer.byteLength(JSON.stringify({ system: [{ type: 'text', text: system }], tools }))).toBeLessThan(
+    most - 100,
+  );
 });
 
 test('each role is told its own duty, and only one that writes is told of verify', () => {

@@ -6,7 +6,7 @@ const IMAGES = { count: 20, base64Chars: 20_000_000 };
 
 /** A transcript in memory. Where an agent stands is read off its end, so it is the same after any crash. */
 export class Conversation {
-  readonly preamble: Preamble;
+  preamble: Preamble;
   readonly #turns: Turn[];
 
   constructor(preamble: Preamble, turns: Turn[]) {

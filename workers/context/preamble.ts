@@ -7,21 +7,19 @@ import type { Preamble } from '../../schema/transcript.ts';
 import { readAgentFile } from '../../store/agent-types/lookup.ts';
 import type { Database } from '../../store/store.ts';
 import { TOOLS } from '../tools/index.ts';
+import { ToolSearch } from '../tools/tool-search.ts';
 
 /** What a new conversation begins with. Running ones keep the one that they began with. */
 export async function firstPreamble(db: Database, { type, fileId, role }: AgentRow): Promise<Preamble> {
   if (fileId === null) return preambleFor(type);
   const { profile, prompt } = await readAgentFile(db, fileId);
-  return {
-    system: customSystemPrompt(prompt),
-    tools: declarationsOf([...profile.tools, ...toolsOfRole(role, profile)]),
-  };
+  return { system: customSystemPrompt(prompt), ...declare([...profile.tools, ...toolsOfRole(role, profile)]) };
 }
 
 export function preambleFor(builtInName: string): Preamble {
   const type = builtInName === LEAD_TYPE.name ? LEAD_TYPE : findBuiltInType(builtInName);
   if (!type) throw new Error(`This version of Muster has no built-in agent type ${builtInName}`);
-  return { system: systemPrompt(type.name), tools: declarationsOf(type.tools) };
+  return { system: systemPrompt(type.name), ...declare(type.tools) };
 }
 
 /** What an agent needs for its part in the team. One that only reads has no plan, and its answer ends its task. */
@@ -31,6 +29,15 @@ function toolsOfRole(role: AgentRole, profile: AgentProfile): string[] {
   return canWrite(profile) ? MEMBER_TOOLS : ['SendMessage'];
 }
 
-function declarationsOf(names: string[]): Preamble['tools'] {
-  return TOOLS.filter((tool) => names.includes(tool.name)).map((tool) => tool.declaration);
+/** An agent without ToolSearch has all of its tools declared. */
+function declare(names: string[]): Pick<Preamble, 'tools' | 'onDemand'> {
+  const own = TOOLS.filter(({ name }) => names.includes(name));
+  if (!own.includes(ToolSearch)) return { tools: own.map(({ declaration }) => declaration) };
+  const onDemand = own.filter((tool) => tool.onDemand).map(({ name }) => name);
+  const search = {
+    ...ToolSearch.declaration,
+    description: [ToolSearch.declaration.description, onDemand.join(', ')].join('\n').trim(),
+  };
+  const usual = own.filter((tool) => !tool.onDemand && tool !== ToolSearch);
+  return { tools: [...usual.map(({ declaration }) => declaration), search], onDemand };
 }

@@ -1,5 +1,5 @@
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
-import type { Block, Role, Turn } from '../../schema/transcript.ts';
+import type { Block, Preamble, Role, Turn } from '../../schema/transcript.ts';
 import { type Lease, underLease } from '../../store/agents/lease.ts';
 import { appendEntry, readPreamble, readTurns, storePreamble } from '../../store/agents/transcript.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
@@ -42,11 +42,22 @@ export class AgentRun {
     const preamble = agent.preamble === null ? await firstPreamble(db, agent) : await readPreamble(db, agent.preamble);
     const conversation = new Conversation(preamble, await readTurns(db, agent.id, 0, agent.turnIndex));
     const run = new AgentRun(life, agent, team, conversation, signal);
-    if (agent.preamble === null) {
-      const hash = await storePreamble(db, preamble);
-      await run.commit(({ tx, agent }) => tx.updateAgent(agent, { preamble: hash }));
-    }
+    if (agent.preamble === null) await run.#adopt(preamble);
     return run;
+  }
+
+  /** A tool that is loaded already keeps the declaration that the model has seen. */
+  async loadTools(declarations: Preamble['tools']): Promise<void> {
+    const { preamble } = this.conversation;
+    const loaded = [...(preamble.loaded ?? [])];
+    for (const tool of declarations) if (!loaded.some(({ name }) => name === tool.name)) loaded.push(tool);
+    if (loaded.length > (preamble.loaded?.length ?? 0)) await this.#adopt({ ...preamble, loaded });
+  }
+
+  async #adopt(preamble: Preamble): Promise<void> {
+    const hash = await storePreamble(this.life.store.db, preamble);
+    await this.commit(({ tx, agent }) => tx.updateAgent(agent, { preamble: hash }));
+    this.conversation.preamble = preamble;
   }
 
   /** Parking, resting and failing all give the lease up. */

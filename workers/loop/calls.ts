@@ -9,7 +9,7 @@ import { openWorktree, takeCheckpoint } from '../files/agent-files.ts';
 import type { Access } from '../permissions/action.ts';
 import { authorize, judgeCall, policyOfRun } from '../permissions/authorize.ts';
 import { hiddenGlobs } from '../permissions/decide.ts';
-import { findTool } from '../tools/index.ts';
+import { loadableTools, toolOfAgent } from '../tools/on-demand.ts';
 import { type OutsideContext, PARKED, type TeamContext, type Tool } from '../tools/tool.ts';
 import type { AgentRun, Commit } from './agent-run.ts';
 import { appendResults, refusalAsResult } from './results.ts';
@@ -27,7 +27,7 @@ const PARALLEL_READS = 8;
 export async function runNextCalls(run: AgentRun, calls: ToolCall[]): Promise<void> {
   const [call, ...later] = calls;
   if (!call) return;
-  const next = prepare(run, call);
+  const next = await prepare(run, call);
   if (!('tool' in next)) return commitResults(run, [[call, next]]);
   // A call that has started was allowed then, and has to be seen through.
   const refusal =
@@ -44,11 +44,13 @@ export async function runNextCalls(run: AgentRun, calls: ToolCall[]): Promise<vo
 }
 
 /** An unknown tool and bad arguments end here, as an ordinary error result. */
-function prepare({ conversation }: AgentRun, call: ToolCall): Ready | ToolResult {
-  const offered = conversation.preamble.tools.map(({ name }) => name);
-  const tool = findTool(call.name);
-  if (!tool || !offered.includes(tool.name))
+async function prepare(run: AgentRun, call: ToolCall): Promise<Ready | ToolResult> {
+  const tool = await toolOfAgent(run, call.name);
+  if (!tool) {
+    const { tools, onDemand = [] } = run.conversation.preamble;
+    const offered = [...tools.map(({ name }) => name), ...onDemand];
     return { text: `You have no tool named ${call.name}. Yours are: ${offered.join(', ')}.`, isError: true };
+  }
   try {
     return { call, tool, ...tool.parse(call.input) };
   } catch (error) {
@@ -72,7 +74,7 @@ async function leading<Kind extends Tool['kind']>(
 ): Promise<Ready<Kind>[]> {
   const batch: Ready<Kind>[] = [];
   for (const call of calls) {
-    const prepared = prepare(run, call);
+    const prepared = await prepare(run, call);
     if (!isKind(prepared, kind) || (await judge(run, prepared)).verdict !== 'allow') break;
     batch.push(prepared);
   }
@@ -87,7 +89,12 @@ function commitResults(run: AgentRun, results: [ToolCall, ToolResult][]): Promis
 }
 
 async function runReads(run: AgentRun, reads: Ready<'read'>[]): Promise<void> {
-  const context = { worktree: await openWorktree(run), signal: run.signal, hidden: hiddenGlobs(policyOfRun(run)) };
+  const context = {
+    worktree: await openWorktree(run),
+    signal: run.signal,
+    hidden: hiddenGlobs(policyOfRun(run)),
+    loadableTools: () => loadableTools(run),
+  };
   const results = await pLimit(PARALLEL_READS).map(
     reads,
     async ({ call, tool, input }): Promise<[ToolCall, ToolResult]> => [
@@ -106,6 +113,7 @@ async function runReads(run: AgentRun, reads: Ready<'read'>[]): Promise<void> {
         isError: true,
       };
   }
+  await run.loadTools(results.flatMap(([, { loads = [] }]) => loads));
   await commitResults(run, results);
 }
 

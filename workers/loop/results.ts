@@ -26,7 +26,11 @@ export async function appendResults({ tx, agent, append }: Commit, results: [Too
   await append('user', blocks);
 }
 
-function toBlock({ id }: ToolCall, { text, image, isError }: ToolResult): Block {
+function toBlock({ id }: ToolCall, { text, image, loads, isError }: ToolResult): Block {
+  if (loads) {
+    const content = loads.map(({ name }) => ({ type: 'tool_reference' as const, tool_name: name }));
+    return { type: 'tool_result', tool_use_id: id, content };
+  }
   if (!image) return { type: 'tool_result', tool_use_id: id, content: text, ...(isError && { is_error: true }) };
   const source = { type: 'base64', media_type: image.mediaType, data: image.base64 } as const;
   return {

@@ -9,6 +9,7 @@ import { SendMessage } from './send-message.ts';
 import { TaskCreate, TaskGet, TaskList, TaskUpdate } from './tasks.ts';
 import { TeamCreate, TeamDelete } from './team.ts';
 import type { Tool } from './tool.ts';
+import { ToolSearch } from './tool-search.ts';
 import { Write } from './write.ts';
 
 /** In the order in which requests declare them. */
@@ -17,6 +18,7 @@ export const TOOLS: readonly Tool[] = [
   ...[Agent, TaskOutput, TaskStop],
   ...[SendMessage, TaskCreate, TaskGet, TaskList, TaskUpdate, TeamCreate, TeamDelete],
   ...[EnterPlanMode, ExitPlanMode, AskUserQuestion],
+  ToolSearch,
 ];
 
 export function findTool(name: string): Tool | undefined {

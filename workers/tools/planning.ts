@@ -24,6 +24,7 @@ function noOneToAsk(tool: string): ToolResult {
 
 export const EnterPlanMode = defineTool({
   name: 'EnterPlanMode',
+  onDemand: true,
   kind: 'team',
   input: z.strictObject({}),
   async run(_, { tx, agent }) {

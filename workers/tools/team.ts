@@ -8,6 +8,7 @@ import { defineTool } from './tool.ts';
 
 export const TeamCreate = defineTool({
   name: 'TeamCreate',
+  onDemand: true,
   kind: 'team',
   input: z.strictObject({ team_name: Line.optional(), description: Text.optional(), agent_type: Line.optional() }),
   unlisted: ['team_name', 'agent_type'],
@@ -23,6 +24,7 @@ export const TeamCreate = defineTool({
 
 export const TeamDelete = defineTool({
   name: 'TeamDelete',
+  onDemand: true,
   kind: 'team',
   input: z.strictObject({}),
   access: () => ({ kind: 'team', changesWork: true }),

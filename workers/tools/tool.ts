@@ -18,6 +18,7 @@ export interface FileContext {
 export interface ReadContext extends FileContext {
   /** Globs of the files that rules keep from this agent, which a search must leave out. */
   hidden: string[];
+  loadableTools(): Promise<Tool[]>;
 }
 
 export interface OutsideContext extends FileContext {
@@ -57,6 +58,8 @@ type Behaviour<Input> =
 type Definition<Input> = Behaviour<Input> & {
   name: string;
   input: z.ZodType<Input>;
+  /** Too rarely used for a place in every request: ToolSearch loads it. */
+  onDemand?: boolean;
   /** Fields that are understood, since models know them from elsewhere, but not worth a place in every request. */
   unlisted?: string[];
   /** The numbers in its manual, taken from the constants that enforce them. */
@@ -67,6 +70,7 @@ type Definition<Input> = Behaviour<Input> & {
 export type Tool = Behaviour<unknown> & {
   name: string;
   declaration: ToolDeclaration;
+  onDemand?: boolean;
   /** Throws a `MusterError` that names the wrong fields. */
   parse(input: unknown): { input: unknown; access: Access };
 };

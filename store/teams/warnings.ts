@@ -1,0 +1,14 @@
+import { cleanText, clip } from '../../schema/text.ts';
+import type { TeamTx } from '../team-tx.ts';
+
+const MOST = { warnings: 50, chars: 500 };
+
+/** Tells the team's users, once, of something that it has to do without. */
+export function warn(tx: TeamTx, source: string, message: string): void {
+  const warning = { source: cleanText(clip(source, MOST.chars)), message: cleanText(clip(message, MOST.chars)) };
+  const known = tx.team.warnings ?? [];
+  const isKnown = known.some((other) => other.source === warning.source && other.message === warning.message);
+  if (isKnown || known.length >= MOST.warnings) return;
+  tx.updateTeam({ warnings: [...known, warning] });
+  tx.emit('team.warning', warning);
+}

@@ -1,0 +1,15 @@
+import type { AgentRun } from '../loop/agent-run.ts';
+import { findTool } from './index.ts';
+import type { Tool } from './tool.ts';
+
+/** The tools that an agent may use although its requests do not declare them. */
+export async function loadableTools({ conversation }: AgentRun): Promise<Tool[]> {
+  return (conversation.preamble.onDemand ?? []).flatMap((name) => findTool(name) ?? []);
+}
+
+/** The tool that a call names, if the agent has it. An on-demand tool need not have been loaded. */
+export async function toolOfAgent(run: AgentRun, name: string): Promise<Tool | undefined> {
+  const tool = findTool(name);
+  if (run.conversation.preamble.tools.some((declared) => declared.name === tool?.name)) return tool;
+  return (await loadableTools(run)).find((loadable) => loadable.name === name);
+}
