@@ -322,6 +322,8 @@ test("a team's work shows in its transcripts, diffs and report, in the shapes th
   const ajv = new Ajv2020({ strict: false, validateFormats: false }).addSchema(document, 'api');
   const client = new Client({ url: muster.url, token: TOKEN });
   for (const [operation, { path }] of Object.entries(API).filter(([, { method }]) => method === 'GET')) {
+    // This team has no approval, schedule or the like to ask for by id.
+    if (/\{(?!team\}|agent\})/.test(path.replace('tasks/{id}', ''))) continue;
     const answer = await client.call(operation, { team: team.name, agent: 'task-1', id: '1' });
     const validate = ajv.compile({
       $ref: `api#/paths/${encodeURIComponent(path.replaceAll('/', '~1'))}/get/responses/200/content/application~1json/schema`,

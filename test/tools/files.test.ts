@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { refusalAsResult } from '../../workers/loop/results.ts';
 import { findTool } from '../../workers/tools/index.ts';
+import { WorktreePrograms } from '../../workspace/worktree-programs.ts';
 import { git, writeFiles } from '../support/git.ts';
 import { png } from '../support/images.ts';
 
@@ -17,7 +18,8 @@ function folderWith(files = {}) {
   writeFiles(root, files);
   writeFiles(outside, { 'private.txt': 'private' });
   writeFiles(outputDir, { 'saved.txt': 'saved' });
-  const context = { worktree: { root, outputDir }, signal: new AbortController().signal };
+  const programs = new WorktreePrograms(dir, join(root, '.git/objects'), null);
+  const context = { worktree: { root, outputDir, programs }, hidden: [], signal: new AbortController().signal };
   const run = async (name, input) => findTool(name).run(findTool(name).parse(input).input, context);
   /** A result's text, after `error: ` if it is one. */
   const use = async (name, input) => {
