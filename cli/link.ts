@@ -1,6 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ApiError, type Client, ConnectionError, type Request } from '../client/index.ts';
+import {
+  ApiError,
+  type Client,
+  ConnectionError,
+  type Frame,
+  type Request,
+  type StreamOptions,
+} from '../client/index.ts';
 import { API, type Operation, type ResponseOf } from '../schema/api.ts';
 import { type Config, hasModelKey } from './config.ts';
 import { type Connection, connect, findDaemon, type Need } from './connect.ts';
@@ -49,13 +56,28 @@ export class Link {
         this.#outageSince = null;
         return response;
       } catch (error) {
-        await this.recoverFrom(error);
+        await this.#recoverFrom(error);
       }
     }
   }
 
+  /** The client's stream, which after an outage goes on with whichever daemon is there. */
+  stream(team: string, options: StreamOptions): AsyncGenerator<Frame, void> {
+    return this.client.stream(team, {
+      ...options,
+      onState: (state) => {
+        if (state.status === 'open') this.#outageSince = null;
+        options.onState?.(state);
+      },
+      reconnect: async (error) => {
+        await this.#recoverFrom(error);
+        return this.client;
+      },
+    });
+  }
+
   /** After an outage, looks for a daemon again. Any other error is thrown on, and so is an outage that lasts. */
-  async recoverFrom(error: unknown): Promise<void> {
+  async #recoverFrom(error: unknown): Promise<void> {
     if (!isOutage(error) || !this.#isProven) throw error;
     if (this.#outageSince === null) note('The daemon does not answer. Trying again.');
     this.#outageSince ??= Date.now();

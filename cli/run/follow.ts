@@ -20,22 +20,20 @@ export async function followToRest({ link, team, after, signal, onEvent }: Follo
     if (reason === 'approval') await attend(link, team, true, signal);
     return reason !== 'approval';
   };
-  for (;;) {
-    try {
-      let latest = await link.call('getTeam', { team, signal });
+  try {
+    let latest = await link.call('getTeam', { team, signal });
+    if (await isOver(latest)) return latest;
+    for await (const frame of link.stream(team, { after, signal })) {
+      if (frame.type === 'agent.delta') continue;
+      if (frame.type !== 'event.withheld') await onEvent(frame);
+      cursor = frame.seq;
+      if (frame.type === 'approval.requested') await attend(link, team, false, signal);
+      if (frame.type === 'team.status' || latest.reason === 'approval')
+        latest = await link.call('getTeam', { team, signal });
       if (await isOver(latest)) return latest;
-      for await (const frame of link.client.stream(team, cursor, signal)) {
-        if (frame.type === 'agent.delta') continue;
-        await onEvent(frame);
-        cursor = frame.seq;
-        if (frame.type === 'approval.requested') await attend(link, team, false, signal);
-        if (frame.type === 'team.status' || latest.reason === 'approval')
-          latest = await link.call('getTeam', { team, signal });
-        if (await isOver(latest)) return latest;
-      }
-    } catch (error) {
-      if (signal.aborted) return null;
-      await link.recoverFrom(error);
     }
+  } catch (error) {
+    if (!signal.aborted) throw error;
   }
+  return null;
 }
