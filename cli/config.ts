@@ -3,10 +3,12 @@ import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { invalidInput } from '../schema/errors.ts';
 import { LIMITS } from '../schema/limits.ts';
+import { ModelTable } from '../schema/model-table.ts';
 import { Origins } from '../schema/origins.ts';
 import type { AccessConfig } from '../server/server.ts';
 import type { AnthropicConfig } from '../workers/models/anthropic.ts';
 import type { Environment } from '../workspace/program.ts';
+import { readModelsFile } from './models-file.ts';
 import type { SandboxConfig } from './sandbox.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -36,10 +38,13 @@ const Variables = z.object({
   MUSTER_WORKTREE_IDLE_MS: wholeNumber(100, 2 ** 31 - 1).default(600_000),
   MUSTER_SANDBOX: z.enum(['auto', 'required', 'off']).default('auto'),
   MUSTER_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).optional(),
+  MUSTER_MODELS: z.string().optional(),
+  MUSTER_CONTEXT_WINDOW: wholeNumber(1_000, 100_000_000).optional(),
   ANTHROPIC_API_KEY: z.string().optional(),
   ANTHROPIC_AUTH_TOKEN: z.string().optional(),
   ANTHROPIC_BASE_URL: url(/^https?:\/\/./, 'an http(s)'),
   ANTHROPIC_MODEL: z.string().optional(),
+  ANTHROPIC_SMALL_FAST_MODEL: z.string().optional(),
 });
 
 export interface Config {
@@ -60,6 +65,7 @@ export interface Config {
   sandboxMode: SandboxConfig['sandboxMode'];
   logLevel?: string;
   model: AnthropicConfig;
+  models: ModelTable;
   env: Environment;
 }
 
@@ -74,6 +80,7 @@ export function readConfig(env: Environment): Config {
     throw new UsageError('Set both MUSTER_DATABASE_URL and MUSTER_REDIS_URL for cluster mode, or neither.');
   if (databaseUrl && !vars.MUSTER_TOKEN)
     throw new UsageError('Cluster mode needs MUSTER_TOKEN, the same in every process.');
+  const modelsFile = vars.MUSTER_MODELS && resolve(vars.MUSTER_MODELS);
   return {
     dataDir: resolve(
       vars.MUSTER_DATA_DIR ?? join(env.XDG_DATA_HOME || join(env.HOME || homedir(), '.local/share'), 'muster'),
@@ -99,9 +106,15 @@ export function readConfig(env: Environment): Config {
       apiKey: vars.ANTHROPIC_API_KEY,
       authToken: vars.ANTHROPIC_AUTH_TOKEN,
       baseUrl: vars.ANTHROPIC_BASE_URL,
-      defaultModel: vars.ANTHROPIC_MODEL,
     },
-    env,
+    models: new ModelTable({
+      main: vars.ANTHROPIC_MODEL,
+      small: vars.ANTHROPIC_SMALL_FAST_MODEL,
+      window: vars.MUSTER_CONTEXT_WINDOW,
+      overrides: modelsFile ? readModelsFile(modelsFile) : {},
+    }),
+    // A detached daemon starts in another directory.
+    env: modelsFile ? { ...env, MUSTER_MODELS: modelsFile } : env,
   };
 }
 

@@ -67,8 +67,16 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
       const onDelay = (err: Error): void => log.warn({ err }, 'a push waits for the server');
       const hubServer = !server && config.serverUrl ? { url: config.serverUrl, token, onDelay } : null;
       stops.push(
-        (await startWorker({ ...config, store, layout, hubServer, sandbox, model: anthropicProvider(config.model) }))
-          .stop,
+        (
+          await startWorker({
+            ...config,
+            store,
+            layout,
+            hubServer,
+            sandbox,
+            model: anthropicProvider(config.model, config.models),
+          })
+        ).stop,
       );
     }
     return { url: server ? server.url : '', token, store, stop };
@@ -98,6 +106,7 @@ async function listen(config: Config, store: Store, token: string, where: Roles[
       layout: new Layout(config.dataDir),
       userEnv: config.env,
       claudeDir: config.claudeDir,
+      models: config.models,
     });
   } catch (error) {
     if (systemCode(error) !== 'EADDRINUSE') throw error;

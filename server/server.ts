@@ -16,7 +16,8 @@ export interface AccessConfig extends Pick<Services, 'allowedOrigins'> {
   openStreams: number;
 }
 
-export interface ServerConfig extends Pick<Services, 'store' | 'layout' | 'token' | 'userEnv' | 'claudeDir'> {
+export interface ServerConfig
+  extends Pick<Services, 'store' | 'layout' | 'token' | 'userEnv' | 'claudeDir' | 'models'> {
   access: AccessConfig;
   host: string;
   port: number;

@@ -1,4 +1,5 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
+import type { ModelTable } from '../schema/model-table.ts';
 import type { Store } from '../store/store.ts';
 import type { Layout } from '../workspace/layout.ts';
 import type { Environment } from '../workspace/program.ts';
@@ -20,6 +21,7 @@ export interface Services {
   userEnv: Environment;
   /** The server's personal Claude Code folder. */
   claudeDir: string;
+  models: ModelTable;
   /** The server is shutting down, so long answers should end. */
   closing: AbortSignal;
 }

@@ -1,17 +1,22 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { ModelTable } from '../../schema/model-table.ts';
 import { anthropicProvider } from '../../workers/models/anthropic.ts';
-import { costInNanoUsd, maxOutputOf } from '../../workers/models/catalog.ts';
 import { ScriptedModel } from '../support/model.ts';
+
+const table = new ModelTable();
 
 async function askWith(keys) {
   const endpoint = await new ScriptedModel().start();
   onTestFinished(() => endpoint.close());
-  return anthropicProvider({ ...keys, baseUrl: endpoint.url }).reply({
+  return anthropicProvider({ ...keys, baseUrl: endpoint.url }, table).reply({
     model: 'claude-opus-5-6',
     preamble: { system: 'Be brief.', tools: [] },
     turns: [{ role: 'user', content: [{ type: 'text', text: 'Hello' }] }],
     maxTokens: 10,
     signal: new AbortController().signal,
+    cacheFor: '5m',
+    sharedBlocks: 0,
+    onBegin: () => undefined,
     onText: () => undefined,
   });
 }
@@ -30,12 +35,14 @@ test.each([
 
 test('prices follow the model, the length of the prompt and the life of a cache write', () => {
   const none = { inputTokens: 0, outputTokens: 0, cacheReadInputTokens: 0, cacheCreationInputTokens: 0 };
-  const usd = (model, usage, hourTokens = 0) => costInNanoUsd(model, { ...none, ...usage }, hourTokens) / 1e9;
+  const usd = (model, usage, hourTokens = 0) => table.costInNanoUsd(model, { ...none, ...usage }, hourTokens) / 1e9;
 
   expect(usd('claude-haiku-5-5', { inputTokens: 100_000 })).toBe(0.01);
   expect(usd('claude-haiku-5-5', { inputTokens: 100_000, cacheReadInputTokens: 100_000 })).toBe(0.055);
   expect(usd('claude-opus-5-6', { cacheCreationInputTokens: 2e6 }, 1e6)).toBe(5 + 8);
   expect(usd('claude-haiku-4-5-20251001', { outputTokens: 1e6 })).toBe(5);
   expect(usd('a-local-model', { outputTokens: 1e6 })).toBe(0);
-  expect(['claude-haiku-4-5', 'claude-opus-5-6', 'a-local-model'].map(maxOutputOf)).toEqual([64_000, 128_000, 32_000]);
+  expect(['claude-haiku-4-5', 'claude-opus-5-6', 'a-local-model'].map((model) => table.maxOutputOf(model))).toEqual([
+    64_000, 128_000, 32_000,
+  ]);
 });

@@ -6,14 +6,18 @@
 //   'text'                                         ends the turn
 //   [call(...), ...]                               calls tools
 //   { text, calls, stopReason, usage }             any of these, spelled out
+//   { ..., blocks }                                whole content blocks, which come before the text
 //   { ..., cutInput: true }                        the last call's JSON breaks off
 //   { ..., breakOff: 'eof' | 'socket' | 'error' }  the stream ends before the message does
 //   { status, type, message, code, headers }       an HTTP error
+//
+// A request that is no agent's step (the start-up check, the web tools) is answered by `aside`, and kept in `asides`.
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { blocksOf, joinTurns, promptBlocks, requestProblems, sign } from './api-rules.ts';
+import { blocksOf, joinTurns, readPrompt, requestProblems, sign } from './api-rules.ts';
+import { PromptCache } from './prompt-cache.ts';
 
 export const MODEL_KEY = 'test-model-key';
 
@@ -68,12 +72,17 @@ function describeRequest(body) {
 }
 
 export class ScriptedModel extends EventEmitter {
-  /** Every accepted request. */
+  /** Every accepted request of an agent. Once it is answered, it has the `usage` that was reported. */
   requests = [];
+  asides = [];
+  aside = () => 'ok';
+  /** Requests that were refused for being longer than a simulated window. */
+  overflows = [];
   /** Refused requests and broken scripts. A test fails if there are any. */
   faults = [];
   url = '';
   #scripts = new Map();
+  #simulations = new Map();
   #attempts = new Map();
   #paused = new Set();
   #server = createServer({ keepAliveTimeout: 120_000 }, (request, response) =>
@@ -98,6 +107,16 @@ export class ScriptedModel extends EventEmitter {
     this.#scripts.set(team, scripts);
   }
 
+  /**
+   * Counts the team's tokens, keeps a prompt cache for it (which is returned), refuses a prompt of more than `window`
+   * tokens, and reports no more output than `max_tokens`. The team `*` stands for every other team.
+   */
+  simulate(team, { window = Number.POSITIVE_INFINITY } = {}) {
+    const cache = new PromptCache();
+    this.#simulations.set(team, { window, cache });
+    return cache;
+  }
+
   /** The first request, past or future, that matches. */
   async request(matches) {
     while (!this.requests.some(matches)) await once(this, 'request');
@@ -114,34 +133,57 @@ export class ScriptedModel extends EventEmitter {
     const body = await json(incoming);
     const request = describeRequest(body);
     const speaker = `${request.team}/${request.agent}`;
-    const [problem] = requestProblems(body, { mayEndWithAssistant: this.#paused.has(speaker) });
+    const prompt = readPrompt(body);
+    const [problem] = requestProblems(body, { prompt, mayEndWithAssistant: this.#paused.has(speaker) });
     if (problem) throw new Error(`${speaker}: ${problem}`);
+
+    const simulation = request.team && (this.#simulations.get(request.team) ?? this.#simulations.get('*'));
+    const reading = simulation?.cache.read(body, prompt);
+    if (reading && reading.tokens > simulation.window) {
+      this.overflows.push(request);
+      const message = `prompt is too long: ${reading.tokens} tokens > ${simulation.window} maximum`;
+      return refuse(response, { status: 400, type: 'invalid_request_error', message });
+    }
 
     const attempt = (this.#attempts.get(`${speaker}/${request.step}`) ?? 0) + 1;
     this.#attempts.set(`${speaker}/${request.step}`, attempt);
     // `closed` resolves when the reply has been sent, or Muster has hung up.
-    this.requests.push(Object.assign(request, { attempt, closed: dropped }));
-    this.emit('request');
+    (request.team ? this.requests : this.asides).push(Object.assign(request, { attempt, closed: dropped }));
+    this.emit(request.team ? 'request' : 'aside');
 
-    const reply = await this.#replyTo(request);
+    const reply = await settle(request.team ? this.#scriptFor(request) : this.aside, request);
+    if (reply.status) return refuse(response, reply);
     if (reply.stopReason === 'pause_turn') this.#paused.add(speaker);
-    else if (!reply.status) this.#paused.delete(speaker);
-    return reply.status ? refuse(response, reply) : stream(response, body, reply);
+    else this.#paused.delete(speaker);
+    request.usage = usageOf(reply, reading, body);
+    reading?.begin();
+    return stream(response, body, { ...reply, usage: request.usage, signature: sign(prompt) });
   }
 
-  async #replyTo(request) {
-    const { team, agent, step } = request;
+  #scriptFor({ team, agent, step }) {
     const scripts = this.#scripts.get(team) ?? this.#scripts.get('*') ?? {};
     const name =
       agent in scripts
         ? agent
         : Object.keys(scripts).find((key) => key.endsWith('*') && agent.startsWith(key.slice(0, -1)));
     if (name === undefined) throw new Error(`no script for ${team}/${agent}`);
-    let reply = Array.isArray(scripts[name]) ? scripts[name][Math.min(step, scripts[name].length - 1)] : scripts[name];
-    while (typeof reply === 'function' || reply instanceof Promise)
-      reply = await (typeof reply === 'function' ? reply(request) : reply);
-    return typeof reply === 'string' ? { text: reply } : Array.isArray(reply) ? { calls: reply } : reply;
+    return Array.isArray(scripts[name]) ? scripts[name][Math.min(step, scripts[name].length - 1)] : scripts[name];
   }
+}
+
+/** A scripted reply, spelled out. */
+export async function settle(scripted, request) {
+  let reply = scripted;
+  while (typeof reply === 'function' || reply instanceof Promise)
+    reply = await (typeof reply === 'function' ? reply(request) : reply);
+  return typeof reply === 'string' ? { text: reply } : Array.isArray(reply) ? { calls: reply } : reply;
+}
+
+function usageOf({ text, calls, blocks, usage }, reading, body) {
+  const uncached = { input_tokens: 100, cache_creation_input_tokens: 0, cache_read_input_tokens: 0 };
+  if (!reading) return { ...uncached, output_tokens: 10, ...usage };
+  const output = usage?.output_tokens ?? Math.ceil(Buffer.byteLength(JSON.stringify({ text, calls, blocks })) / 4);
+  return { ...reading.usage, ...usage, output_tokens: Math.min(output, body.max_tokens) };
 }
 
 function refuse(response, { status, type = 'api_error', message = 'A scripted failure', code, headers }) {
@@ -151,9 +193,24 @@ function refuse(response, { status, type = 'api_error', message = 'A scripted fa
 }
 
 /** Splits in the middle, wherever that falls, as the real stream does. */
-const halves = (text) => [text.slice(0, text.length >> 1), text.slice(text.length >> 1)];
+export const halves = (text) => [text.slice(0, text.length >> 1), text.slice(text.length >> 1)];
 
-function stream(response, body, { text, calls = [], stopReason, stopDetails = null, usage, cutInput, breakOff }) {
+/** A block as its start and its deltas. */
+function inPieces(block, isCut) {
+  if (block.type === 'text') {
+    const citations = (block.citations ?? []).map((citation) => ({ type: 'citations_delta', citation }));
+    return [
+      { type: 'text', text: '' },
+      [...citations, ...halves(block.text).map((text) => ({ type: 'text_delta', text }))],
+    ];
+  }
+  if (!('input' in block)) return [block, []];
+  const input = JSON.stringify(block.input).slice(0, isCut ? -1 : undefined);
+  return [{ ...block, input: {} }, halves(input).map((partial_json) => ({ type: 'input_json_delta', partial_json }))];
+}
+
+function stream(response, body, reply) {
+  const { text, calls = [], blocks = [], stopReason, stopDetails = null, usage, signature, cutInput, breakOff } = reply;
   const send = (type, fields) => response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`);
   let index = 0;
   const block = (start, deltas) => {
@@ -162,12 +219,7 @@ function stream(response, body, { text, calls = [], stopReason, stopDetails = nu
     send('content_block_stop', { index: index++ });
   };
 
-  const { output_tokens = 10, ...input } = {
-    input_tokens: 100,
-    cache_creation_input_tokens: 0,
-    cache_read_input_tokens: 0,
-    ...usage,
-  };
+  const { output_tokens, server_tool_use, ...input } = usage;
   response.writeHead(200, { 'content-type': 'text/event-stream' });
   send('message_start', {
     message: {
@@ -181,27 +233,22 @@ function stream(response, body, { text, calls = [], stopReason, stopDetails = nu
     },
   });
   send('ping');
-  block({ type: 'thinking', thinking: '', signature: '' }, [
-    { type: 'signature_delta', signature: sign(promptBlocks(body)) },
-  ]);
-  if (text !== undefined)
-    block(
-      { type: 'text', text: '' },
-      halves(text).map((part) => ({ type: 'text_delta', text: part })),
-    );
+  block({ type: 'thinking', thinking: '', signature: '' }, [{ type: 'signature_delta', signature }]);
+  for (const one of blocks) block(...inPieces(one));
+  if (text !== undefined) block(...inPieces({ type: 'text', text }));
   for (const one of calls) {
-    const input = JSON.stringify(one.input).slice(0, cutInput && one === calls.at(-1) ? -1 : undefined);
-    block(
-      { type: 'tool_use', id: `toolu_${randomUUID()}`, name: one.name, input: {} },
-      halves(input).map((part) => ({ type: 'input_json_delta', partial_json: part })),
-    );
+    const whole = { type: 'tool_use', id: `toolu_${randomUUID()}`, name: one.name, input: one.input };
+    block(...inPieces(whole, cutInput && one === calls.at(-1)));
   }
 
   if (breakOff === 'socket') return response.write('', () => response.destroy());
   if (breakOff === 'error') send('error', { error: { type: 'overloaded_error', message: 'Overloaded' } });
   if (!breakOff) {
     const stop_reason = stopReason ?? (calls.length > 0 ? 'tool_use' : 'end_turn');
-    send('message_delta', { delta: { stop_reason, stop_details: stopDetails }, usage: { output_tokens } });
+    send('message_delta', {
+      delta: { stop_reason, stop_details: stopDetails },
+      usage: { output_tokens, server_tool_use },
+    });
     send('message_stop');
   }
   response.end();

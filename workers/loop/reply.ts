@@ -5,13 +5,14 @@ import { type Block, textOf } from '../../schema/transcript.ts';
 import { failAgent } from '../../store/agents/end.ts';
 import { countTurn, recordSpending } from '../../store/agents/steps.ts';
 import { inMs, park, tell } from '../../store/agents/transitions.ts';
-import { maxOutputOf } from '../models/catalog.ts';
 import type { ModelError, Reply } from '../models/model.ts';
 import type { Commit } from './agent-run.ts';
 
 interface Asked {
   model: string;
   maxTokens: number;
+  /** The most that the model could be asked for. */
+  maxOutput: number;
 }
 
 const BACKOFF = { firstMs: 500, longestMs: 60_000, longestAskedMs: 3_600_000 };
@@ -102,7 +103,7 @@ async function cutText(commit: Commit, reply: Reply, asked: Asked): Promise<void
 /** First asks again with all the room that the model has. If that is not enough, the model has to be told. */
 async function cutCall(commit: Commit, reply: Reply, asked: Asked): Promise<void> {
   const { tx, agent, append } = commit;
-  const maxTokens = maxOutputOf(asked.model);
+  const maxTokens = asked.maxOutput;
   if (asked.maxTokens < maxTokens) return tx.updateAgent(agent, { replyTrouble: { ...agent.replyTrouble, maxTokens } });
   const { cuts = 0 } = agent.replyTrouble;
   const calls = reply.content.filter((block) => block.type === 'tool_use');

@@ -1,10 +1,10 @@
 import type { Failure } from '../../schema/agent.ts';
 import { LIMITS } from '../../schema/limits.ts';
+import { USUAL_MAX_TOKENS } from '../../schema/model-table.ts';
 import { failAgent } from '../../store/agents/end.ts';
 import { owesFileWork } from '../../store/agents/files.ts';
 import { enqueue, tell } from '../../store/agents/transitions.ts';
 import { collectNews } from '../context/news.ts';
-import { USUAL_MAX_TOKENS } from '../models/catalog.ts';
 import type { AgentRun, Commit } from './agent-run.ts';
 import { liveText } from './live-text.ts';
 import { commitReply } from './reply.ts';
@@ -14,8 +14,10 @@ export async function takeStep(run: AgentRun): Promise<void> {
   if (!(await run.commit((commit) => prepareRequest(run, commit)))) return;
 
   const { life, agent, conversation } = run;
-  const model = life.model.resolve(agent.model ?? run.team.settings.model);
-  const maxTokens = agent.replyTrouble.maxTokens ?? USUAL_MAX_TOKENS;
+  const { table } = life.model;
+  const model = table.resolve(agent.model ?? run.team.settings.model);
+  const maxOutput = table.maxOutputOf(model);
+  const maxTokens = Math.min(agent.replyTrouble.maxTokens ?? USUAL_MAX_TOKENS, maxOutput);
   const preview = liveText(life.store.bus, run.team, agent.name);
   const signal = AbortSignal.any([run.signal, life.draining]);
   const reply = await life.model
@@ -25,11 +27,14 @@ export async function takeStep(run: AgentRun): Promise<void> {
       effort: agent.effort,
       preamble: conversation.preamble,
       turns: conversation.turns,
+      cacheFor: '5m',
+      sharedBlocks: 0,
       signal,
+      onBegin: () => undefined,
       onText: preview.add,
     })
     .finally(preview.flush);
-  await run.commit((commit) => commitReply(commit, reply, { model, maxTokens }));
+  await run.commit((commit) => commitReply(commit, reply, { model, maxTokens, maxOutput }));
 }
 
 /** False when no request is to be made after all. */

@@ -1,15 +1,28 @@
 import type { Effort } from '../../schema/agent-file.ts';
+import type { ModelTable } from '../../schema/model-table.ts';
 import type { Block, Preamble, Turn } from '../../schema/transcript.ts';
 import type { Spending } from '../../schema/usage.ts';
 
-export interface ModelRequest {
+/** All that decides a request's body. */
+export interface Prompt {
   model: string;
   preamble: Preamble;
   turns: readonly Turn[];
   maxTokens: number;
   /** Null leaves it to the model. */
   effort: Effort | null;
+  /** How long the endpoint should keep the prompt in its cache. */
+  cacheFor: '5m' | '1h' | 'never';
+  /** How many leading blocks of the first turn are the same for the agent's siblings. */
+  sharedBlocks: number;
+  /** Lets the model search the web, where the provider `hasWebSearch`. At most one list may have entries. */
+  webSearch?: { allowedDomains?: string[]; blockedDomains?: string[]; maxUses: number };
+}
+
+export interface ModelRequest extends Prompt {
   signal: AbortSignal;
+  /** The response has begun, so what the request writes to the cache can be read. */
+  onBegin(): void;
   onText(text: string): void;
 }
 
@@ -28,14 +41,18 @@ export interface Reply {
 export interface ModelError {
   ok: false;
   message: string;
+  /** `overflow`: the prompt is too long. `rate-limit`: the endpoint wants fewer requests, from everyone. */
+  cause: 'overflow' | 'rate-limit' | 'other';
   retryable: boolean;
   retryAfterMs?: number;
   spent: Spending;
 }
 
 export interface ModelProvider {
-  /** The id for an agent's `model` setting, which may be an alias or absent. */
-  resolve(model: string | null): string;
+  table: ModelTable;
+  hasWebSearch: boolean;
+  /** The JSON that `reply` sends. */
+  bodyOf(prompt: Prompt): object;
   /** Makes one attempt. It reports failure as a value, and throws only when `signal` aborts. */
   reply(request: ModelRequest): Promise<Reply | ModelError>;
 }

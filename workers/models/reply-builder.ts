@@ -5,9 +5,9 @@ import type {
   Usage,
 } from '@anthropic-ai/sdk/resources/messages';
 import { isShallow } from '../../schema/fields.ts';
+import type { ModelTable } from '../../schema/model-table.ts';
 import type { Block } from '../../schema/transcript.ts';
 import type { Spending } from '../../schema/usage.ts';
-import { costInNanoUsd } from './catalog.ts';
 
 /**
  * Assembles a reply from its stream. The SDK's own helper turns a tool call that was cut short into a
@@ -48,6 +48,8 @@ export class ReplyBuilder {
     if (delta.type === 'input_json_delta')
       this.#inputs.set(index, (this.#inputs.get(index) ?? '') + delta.partial_json);
     if (delta.type === 'text_delta' && block?.type === 'text') block.text += delta.text;
+    if (delta.type === 'citations_delta' && block?.type === 'text')
+      block.citations = [...(block.citations ?? []), delta.citation];
     if (delta.type === 'thinking_delta' && block?.type === 'thinking') block.thinking += delta.thinking;
     if (delta.type === 'signature_delta' && block?.type === 'thinking') block.signature = delta.signature;
   }
@@ -65,18 +67,21 @@ export class ReplyBuilder {
     return { content, hasBrokenCall };
   }
 
-  spent(model: string, apiMs: number): Spending {
+  spent(table: ModelTable, model: string, apiMs: number): Spending {
     const usage = {
       inputTokens: this.#usage.input_tokens ?? 0,
       outputTokens: this.#usage.output_tokens ?? 0,
       cacheReadInputTokens: this.#usage.cache_read_input_tokens ?? 0,
       cacheCreationInputTokens: this.#usage.cache_creation_input_tokens ?? 0,
     };
-    return {
-      ...usage,
-      apiMs,
-      nanoUsd: costInNanoUsd(model, usage, this.#usage.cache_creation?.ephemeral_1h_input_tokens ?? 0),
-    };
+    const hourTokens = this.#usage.cache_creation?.ephemeral_1h_input_tokens;
+    // A stream that breaks off never counts its searches, though they were made.
+    const searches =
+      this.#usage.server_tool_use?.web_search_requests ||
+      [...this.#blocks.values()].filter(
+        (block) => block.type === 'web_search_tool_result' && Array.isArray(block.content),
+      ).length;
+    return { ...usage, apiMs, nanoUsd: table.costInNanoUsd(model, usage, hourTokens, searches) };
   }
 }
 
