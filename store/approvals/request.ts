@@ -5,7 +5,7 @@ import { type AgentRow, type ApprovalRow, approvals } from '../../schema/tables/
 import { getAgent } from '../agents/rows.ts';
 import { park } from '../agents/transitions.ts';
 import { post } from '../mail/post.ts';
-import { only } from '../store.ts';
+import { type Database, only } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { approvalView, selectApprovals } from './rows.ts';
 
@@ -27,6 +27,21 @@ export async function awaitApproval(
   if (approval.status !== 'pending') return approval;
   park(tx, agent, { on: 'approval', for: `${petition.kind} request ${approval.id}` });
   return null;
+}
+
+/** A refusal stands, even if the call would no longer have to ask by the time that its agent wakes. */
+export async function findRefusal(
+  db: Database,
+  { teamId, name }: AgentRow,
+  call: string,
+  kind: Petition['kind'],
+): Promise<ApprovalRow | undefined> {
+  const ofCall = and(eq(approvals.teamId, teamId), eq(approvals.agent, name), eq(approvals.call, call));
+  const [refusal] = await db
+    .select()
+    .from(approvals)
+    .where(and(ofCall, eq(approvals.kind, kind), eq(approvals.status, 'denied')));
+  return refusal;
 }
 
 async function ask(

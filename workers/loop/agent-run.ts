@@ -23,6 +23,8 @@ export class AgentRun {
   readonly signal: AbortSignal;
   /** Calls that were started ahead of their turn in this run, and need not be started again. */
   readonly begunCalls = new Set<string>();
+  /** The call at which the last run left off. No other can have been waiting for an answer. */
+  readonly resumedCall: string | undefined;
   agent: AgentRow;
   team: TeamRow;
   readonly #lease: Lease;
@@ -34,6 +36,7 @@ export class AgentRun {
     this.conversation = conversation;
     this.objects = life.objectsOf(team);
     this.signal = signal;
+    this.resumedCall = conversation.pendingCalls()[0]?.key;
     this.#lease = leaseOf(agent);
   }
 

@@ -1,8 +1,9 @@
 import { noticeText } from '../../prompts/index.ts';
 import { USER } from '../../schema/agent.ts';
+import type { ApprovalRow } from '../../schema/tables/index.ts';
 import { mapStrings } from '../../schema/text.ts';
 import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
-import { awaitApproval } from '../../store/approvals/request.ts';
+import { awaitApproval, findRefusal } from '../../store/approvals/request.ts';
 import { maskSecrets } from '../../workspace/output.ts';
 import { namesOf } from '../../workspace/path-names.ts';
 import { openWorktree } from '../files/agent-files.ts';
@@ -35,6 +36,9 @@ export async function authorize(
   tool: string,
   decision: Decision,
 ): Promise<ToolResult | typeof PARKED | null> {
+  const refusal =
+    call.key === run.resumedCall && (await findRefusal(run.life.store.db, run.agent, call.key, 'permission'));
+  if (refusal) return refusedBy(refusal);
   if (decision.verdict === 'allow') return null;
   if (decision.verdict === 'deny') return denied(noticeText({ kind: 'call-denied', tool, reason: decision.reason }));
 
@@ -48,14 +52,13 @@ export async function authorize(
       : null,
   );
   if (answer === null) return PARKED;
-  if (answer.status === 'approved') return null;
-  const by = answer.answeredBy ?? USER;
+  return answer.status === 'approved' ? null : refusedBy(answer);
+}
+
+export function refusedBy({ answeredBy, feedback }: ApprovalRow): ToolResult {
+  const by = answeredBy ?? USER;
   return denied(
-    noticeText(
-      answer.feedback
-        ? { kind: 'call-refused-with-advice', by, feedback: answer.feedback }
-        : { kind: 'call-refused', by },
-    ),
+    noticeText(feedback ? { kind: 'call-refused-with-advice', by, feedback } : { kind: 'call-refused', by }),
   );
 }
 

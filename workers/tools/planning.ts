@@ -6,8 +6,9 @@ import { RequiredText } from '../../schema/fields.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import type { ToolResult } from '../../schema/transcript.ts';
 import { enterPlanMode, leavePlanMode, planReviewerOf } from '../../store/approvals/plans.ts';
-import { awaitApproval } from '../../store/approvals/request.ts';
+import { awaitApproval, findRefusal } from '../../store/approvals/request.ts';
 import { modeOf } from '../../store/views.ts';
+import { refusedBy } from '../permissions/authorize.ts';
 import { defineTool, PARKED, toolError } from './tool.ts';
 
 function assertNotSubagent({ role }: AgentRow, instead: string): void {
@@ -43,8 +44,11 @@ export const ExitPlanMode = defineTool({
   input: z.strictObject({ plan: RequiredText }),
   async run(request, { tx, agent, call }) {
     assertNotSubagent(agent, 'Give your plan as your answer.');
-    if (modeOf(agent, tx.team) !== 'plan')
+    if (modeOf(agent, tx.team) !== 'plan') {
+      const refusal = await findRefusal(tx.db, agent, call.key, 'plan');
+      if (refusal) return refusedBy(refusal);
       throw toolError('You are not in plan mode, so no approval is needed. Go ahead.');
+    }
     const answer = await awaitApproval(tx, agent, call.key, { kind: 'plan', request }, await planReviewerOf(tx, agent));
     if (!answer) return PARKED;
     const verdict = { by: answer.answeredBy ?? USER, feedback: answer.feedback ?? '' };
