@@ -44,8 +44,8 @@ function consentNeeded(action: Action, policy: Policy): Decision {
   const demand = policy.ask.find((rule) => catches(rule, action, repo));
   if (demand) return { verdict: 'ask', reason: `${demand.label} says to ask`, rules: [] };
   if (mode === 'bypassPermissions' || access.kind === 'team' || onlyReads(action, policy)) return ALLOW;
-  const guarded = access.kind === 'edit' && action.writes.find(isProtected);
-  if (guarded) return { verdict: 'ask', reason: `${guarded} is a protected file`, rules: [] };
+  const guarded = !policy.isReadOnly && action.writes.find(isProtected);
+  if (guarded && access.kind === 'edit') return { verdict: 'ask', reason: `${guarded} is a protected file`, rules: [] };
   if (covers(policy.allow, action, repo, (command) => isPlainRead(command, policy))) return ALLOW;
 
   if (access.kind !== 'command') {
@@ -56,13 +56,15 @@ function consentNeeded(action: Action, policy: Policy): Decision {
       : { verdict: 'ask', reason: 'no rule allows this edit', rules };
   }
   const mayDodgeRules = script?.hasHiddenProgram && [...policy.deny, ...policy.ask].some(({ tool }) => tool === 'bash');
-  if (policy.isSandboxed && (mode === 'acceptEdits' || mode === 'plan') && !mayDodgeRules) return ALLOW;
+  if (policy.isSandboxed && (mode === 'acceptEdits' || mode === 'plan') && !mayDodgeRules && !guarded) return ALLOW;
   const unallowed =
     script?.isUnderstood && script.inputStaysInside
       ? script.commands.filter((command) => !isPlainRead(command, policy))
       : [];
   const texts = unallowed.length > 0 ? unallowed.map(({ text }) => text) : [access.command.trim()];
-  const reason = `no rule allows this command${policy.isSandboxed ? '' : ', and there is no sandbox'}`;
+  const reason = guarded
+    ? `${guarded} is a protected file`
+    : `no rule allows this command${policy.isSandboxed ? '' : ', and there is no sandbox'}`;
   return { verdict: 'ask', reason, rules: [...new Set(texts)].map((text) => `Bash(${exactPattern(text)})`) };
 }
 
