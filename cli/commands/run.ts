@@ -4,7 +4,7 @@ import { LEAD } from '../../schema/agent.ts';
 import { LIMITS } from '../../schema/limits.ts';
 import type { CreateTeam, Team, UpdateTeam } from '../../schema/team.ts';
 import { userGit } from '../../workspace/source.ts';
-import { readConfig } from '../config.ts';
+import { type Config, readConfig } from '../config.ts';
 import { Link } from '../link.ts';
 import { addRunOptions, newTeamOf, type RunOptions, settingsOf } from '../run/options.ts';
 import { seeThrough } from '../run/session.ts';
@@ -16,6 +16,9 @@ const EXAMPLES = `
 Examples:
   muster run "Add a --json flag" --verify "npm test" --setup "npm ci"
   muster run --resume add-a-json-flag-1f2e "Document it too"`;
+
+const NO_SANDBOX =
+  'There is no sandbox: commands need approval or --allowedTools, and then run unconfined. To get one, install bubblewrap on Linux and leave MUSTER_SANDBOX unset.';
 
 export function addRunCommand(program: Command): void {
   const command = program
@@ -37,6 +40,7 @@ async function run(argument: string | undefined, options: RunOptions): Promise<v
   const link = await Link.open(config, options.detach ? 'detached' : 'agents');
   const interrupted = interruption();
   try {
+    await checkWorkers(link, config);
     const { team, after } = await start(link);
     if (options.detach)
       return console.log(
@@ -74,8 +78,8 @@ async function planStart(goal: string, options: RunOptions): Promise<(link: Link
   const body = newTeamOf(goal, options, process.env);
   return async (link) => {
     const team = await link.call('createTeam', { body });
-    for (const warning of [await uncommittedWarning(body), await sandboxWarning(link)])
-      if (warning) note(styled('yellow', warning));
+    const warning = await uncommittedWarning(body);
+    if (warning) note(styled('yellow', warning));
     return { team, after: 0 };
   };
 }
@@ -96,8 +100,14 @@ async function uncommittedWarning({ repo = '', includeDirty, baseRef = 'HEAD' }:
   return 'Warning: the team starts from HEAD and will not see your uncommitted changes. --include-dirty takes them along.';
 }
 
-async function sandboxWarning(link: Link): Promise<string | null> {
+/** The daemon may be one that was started earlier, or elsewhere, with other settings than this command's. */
+async function checkWorkers(link: Link, { sandboxMode }: Config): Promise<void> {
   const { data: workers } = await link.call('listWorkers', { query: { limit: LIMITS.pageSize } });
-  if (workers.every(({ sandbox }) => sandbox)) return null;
-  return 'There is no sandbox: commands need approval or --allowedTools, and then run unconfined. To get one, install bubblewrap on Linux and leave MUSTER_SANDBOX unset.';
+  if (workers.length === 0) note(styled('yellow', 'No worker is running, so the team waits until one starts.'));
+  if (workers.every(({ sandbox }) => sandbox)) return;
+  if (sandboxMode === 'required')
+    throw new Error(
+      'MUSTER_SANDBOX is required, and the daemon has a worker with no sandbox. Restart that with MUSTER_SANDBOX=required.',
+    );
+  note(styled('yellow', NO_SANDBOX));
 }
