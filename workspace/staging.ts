@@ -1,13 +1,25 @@
-import type { Git } from './git.ts';
+import { type Git, GitError } from './git.ts';
+
+const LIST_CHANGES = ['ls-files', '-z', '--modified', '--others', '--killed', '--exclude-standard'];
 
 /**
  * Brings git's index up to date with every file that is not ignored, and says whether anything had changed.
  *
  * Left alone, git takes a nested repository for a submodule: it saves a link and none of the files, or fails when
  * there is no commit yet. So each one is opened first.
+ *
+ * It also fails on a file that it may not read, and passes over such a folder. `unlock` is called to mend that.
  */
-export async function stageEverything(git: Git): Promise<boolean> {
-  let changed = await listChanges(git);
+export async function stageEverything(git: Git, unlock?: () => Promise<unknown>): Promise<boolean> {
+  async function run(args: string[]): Promise<Buffer> {
+    const result = await git.attempt(args);
+    if (unlock && result.stderr.includes('Permission denied')) return unlock().then(() => git.bytes(args));
+    if (result.exitCode !== 0) throw new GitError(args, result);
+    return result.stdout;
+  }
+  const listChanges = async (): Promise<string[]> => (await run(LIST_CHANGES)).toString().split('\0').slice(0, -1);
+
+  let changed = await listChanges();
   if (changed.length === 0) return false;
   const opened = new Set<string>();
   for (;;) {
@@ -15,9 +27,9 @@ export async function stageEverything(git: Git): Promise<boolean> {
     if (nested.length === 0) break;
     await openFolders(git, nested);
     for (const folder of nested) opened.add(folder);
-    changed = await listChanges(git);
+    changed = await listChanges();
   }
-  await git.run(['add', '--all']);
+  await run(['add', '--all']);
   return true;
 }
 
@@ -26,10 +38,6 @@ export async function openFolders(git: Git, folders: string[]): Promise<void> {
   const empty = await git.run(['hash-object', '-w', '--stdin'], { stdin: '' });
   const stdin = folders.map((folder) => `100644 ${empty}\t${folder}.muster-placeholder\0`).join('');
   await git.run(['update-index', '--replace', '-z', '--index-info'], { stdin });
-}
-
-function listChanges(git: Git): Promise<string[]> {
-  return git.list(['ls-files', '-z', '--modified', '--others', '--killed', '--exclude-standard']);
 }
 
 /**

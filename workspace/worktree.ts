@@ -148,7 +148,7 @@ export class Worktree {
     this.isUnsettled = true;
     const reset = (): Promise<string> => this.#tracker.run(['read-tree', '--reset', '-u', target.tree]);
     if (wasUnsettled) {
-      await stageEverything(this.#tracker);
+      await this.#stage();
       await reset();
     } else if (target.tree !== from.tree) {
       // The gentle way touches only what differs, and so spares the files that a background command is writing.
@@ -175,7 +175,7 @@ export class Worktree {
     const previous = this.#snapshot;
     const [head, wasStaged] = await Promise.all([
       gitMayHaveRun ? this.#agentGit.ask(['rev-parse', '--verify', '--quiet', 'HEAD^{commit}']) : null,
-      this.#submodules.staging(previous, () => stageEverything(this.#tracker)),
+      this.#submodules.staging(previous, () => this.#stage()),
     ]);
     const wasForced =
       (gitMayHaveRun || wasStaged) && (await followIgnored(this.#tracker, this.#agentGit, this.#included));
@@ -193,6 +193,12 @@ export class Worktree {
     }
     this.isUnsettled = false;
     return this.#snapshot;
+  }
+
+  /** Git records no such permissions, so a file that a command made unreadable would not come back that way either. */
+  #stage(): Promise<boolean> {
+    const options = { env: { PATH: process.env.PATH } };
+    return stageEverything(this.#tracker, () => this.programs.runTracker('chmod', ['-R', 'u+rX', this.root], options));
   }
 
   /** Objects leave a worktree only as a pack, which git checks as it takes it in. */
