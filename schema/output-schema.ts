@@ -15,7 +15,8 @@ function compile(schema: JsonObject): (value: unknown) => string | null {
 
 export const OutputSchema = JsonObject.superRefine((schema, context) => {
   try {
-    compile(schema);
+    // One that is nothing but a reference to itself compiles, and then never ends.
+    compile(schema)({});
   } catch (error) {
     context.addIssue({ code: 'custom', message: `is not a valid JSON Schema: ${describeError(error)}` });
   }
@@ -31,9 +32,19 @@ function parseAnswer(answer: string): CheckedOutput {
   }
 }
 
+function problemWith(value: unknown, schema: JsonObject): string | null {
+  if (!isShallow(value)) return 'the answer nests too deeply';
+  try {
+    return compile(schema)(value);
+  } catch (error) {
+    if (error instanceof RangeError) return 'the schema refers to itself without end for this answer';
+    throw error;
+  }
+}
+
 export function checkOutput(schema: JsonObject, answer: string): CheckedOutput {
   const parsed = parseAnswer(answer);
   if (!parsed.valid) return parsed;
-  const problem = isShallow(parsed.value) ? compile(schema)(parsed.value) : 'the answer nests too deeply';
+  const problem = problemWith(parsed.value, schema);
   return problem === null ? parsed : { valid: false, problem };
 }

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { dirname } from 'node:path/posix';
 import type { Source } from '../schema/files.ts';
 import type { BareRepo } from './bare-repo.ts';
 import type { Git } from './git.ts';
@@ -48,6 +49,29 @@ export async function publishBranch({ hub, source, commit, branch, push, userEnv
   // Pushing to the remote's URL, and not its name, leaves the remote-tracking branches alone.
   if (push) await pushTo(git, await git.run(['remote', 'get-url', '--push', await pushRemote(git)]), refspec);
   return true;
+}
+
+/** The source's branch, if any, that would keep `branch` from ever being published there at `commit` or beyond. */
+export async function branchInTheWay({
+  hub,
+  source,
+  commit,
+  branch,
+  push,
+  userEnv,
+}: Publishing): Promise<string | null> {
+  if (source.location === null || (source.kind === 'url' && !push)) return null;
+  // Git cannot have both a branch and a folder of branches under one name.
+  const patterns = [dirname(branch), branch, `${branch}/*`].map((name) => `refs/heads/${name}`);
+  const listing = await userGit(userEnv).ask(
+    ['ls-remote', '--heads', '--end-of-options', source.location, ...patterns],
+    {
+      signal: AbortSignal.timeout(REMOTE_TIMEOUT_MS),
+    },
+  );
+  for (const [, tip = '', name = ''] of (listing ?? '').matchAll(/^(\w+)\trefs\/heads\/(.+)$/gm))
+    if (name !== branch || !(await hub.isAncestor(tip, commit))) return name;
+  return null;
 }
 
 async function pushRemote(git: Git): Promise<string> {

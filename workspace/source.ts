@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
-import { MusterError } from '../schema/errors.ts';
+import { MusterError, systemCode } from '../schema/errors.ts';
 import type { GitIdentity, Snapshot, Source } from '../schema/files.ts';
 import { withoutCredentials } from '../schema/text.ts';
 import type { BareRepo } from './bare-repo.ts';
@@ -46,6 +46,7 @@ export async function inspectSource(
   if (!existsSync(`${repo}/`)) throw refused(`repo: there is no directory ${repo} on the server.`);
   const git = userGit(userEnv, repo);
   const facts = await git.run(['rev-parse', '--absolute-git-dir', '--show-object-format']).catch((error: unknown) => {
+    if (systemCode(error) === 'EACCES') throw refused(`repo: Muster's user has no permission to enter ${repo}.`);
     throw error instanceof GitError ? refused(`repo: ${repo} cannot be used. ${error.message}`) : error;
   });
   const [gitDir = repo, objectFormat = 'sha1'] = facts.split('\n');

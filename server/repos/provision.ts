@@ -3,12 +3,14 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { MusterError } from '../../schema/errors.ts';
 import type { Snapshot, Source } from '../../schema/files.ts';
-import { type CreateTeam, DEFAULT_SETTINGS, type Team } from '../../schema/team.ts';
+import { branchOf, type CreateTeam, DEFAULT_SETTINGS, type Team } from '../../schema/team.ts';
 import { type RequestKey, recallResponse } from '../../store/idempotency.ts';
 import { createTeam, nameTaken } from '../../store/teams/create.ts';
 import { findTeam, findTeamById } from '../../store/teams/rows.ts';
 import { type BareRepo, teamRef } from '../../workspace/bare-repo.ts';
 import { commitDirtyFiles, readIncludedFiles } from '../../workspace/checkout.ts';
+import { GitError } from '../../workspace/git.ts';
+import { branchInTheWay, type Publishing } from '../../workspace/publish.ts';
 import { readRepoRules } from '../../workspace/repo-rules.ts';
 import { fetchSource, inspectSource } from '../../workspace/source.ts';
 import { findPersonalAgents, findProjectAgents, loadAgentFolder } from '../agent-files/folders.ts';
@@ -59,6 +61,14 @@ async function makeTeam(services: Services, request: CreateTeam, key: RequestKey
   try {
     return await whileClaimingHub(layout, { id, hub }, async () => {
       const head = await importBase(services, hubOf(layout, { hub }), id, source, includeDirty ? checkout : null);
+      await assertPublishable({
+        hub: hubOf(layout, { hub }),
+        source,
+        commit: head.commit,
+        branch: branchOf(name),
+        push: settings.push ?? false,
+        userEnv,
+      });
       const included = checkout === null ? [] : await readIncludedFiles(checkout, userEnv);
       const { git } = hubOf(layout, { hub });
       const repoRules = await readRepoRules(git, head.commit);
@@ -92,6 +102,19 @@ async function makeTeam(services: Services, request: CreateTeam, key: RequestKey
   }
 }
 
+/** A deleted team's branch stays in the repository. Better to say so now than when the work is done. */
+async function assertPublishable(publishing: Publishing): Promise<void> {
+  const { branch } = publishing;
+  const obstacle = await branchInTheWay(publishing);
+  if (obstacle === null) return;
+  throw new MusterError(
+    'name_taken',
+    obstacle === branch
+      ? `The repository already has a branch ${branch}, with commits that this team would not start from. Choose another name, delete that branch, or make it the base ref.`
+      : `The repository has a branch ${obstacle}, so git cannot also have ${branch}. Rename that branch.`,
+  );
+}
+
 async function importBase(
   { store, userEnv }: Services,
   hub: BareRepo,
@@ -106,7 +129,9 @@ async function importBase(
   const base =
     dirtyCheckout === null
       ? committed
-      : await commitDirtyFiles(hub, dirtyCheckout, committed, source.identity, userEnv);
+      : await commitDirtyFiles(hub, dirtyCheckout, committed, source.identity, userEnv).catch((error: unknown) => {
+          throw error instanceof GitError ? new MusterError('invalid_repo', `includeDirty: ${error.message}`) : error;
+        });
   await hub.setRefs({ [ref]: base.commit });
   return base;
 }
