@@ -70,16 +70,27 @@ export async function longDeletedTeams(repo: BareRepo): Promise<string[]> {
   return ids.filter((_, index) => areOld[index]);
 }
 
-/** Drops a deleted team's refs now, and leaves a note that its objects can go. */
-export async function dropTeam(repo: BareRepo, teamId: string): Promise<void> {
-  try {
+/** Leaves a note that a team's refs and objects can go, once it has no row. */
+export function noteDeletion(repo: BareRepo, teamId: string): Promise<void> {
+  return unlessRemoved(repo, async () => {
     await mkdir(deletedTeamsDir(repo)).catch((error: unknown) => {
       if (systemCode(error) !== 'EEXIST') throw error;
     });
     await writeFile(join(deletedTeamsDir(repo), teamId), '');
-    await repo.deleteTeamRefs(teamId);
+  });
+}
+
+/** Drops a deleted team's refs now, and its objects later. */
+export async function dropTeam(repo: BareRepo, teamId: string): Promise<void> {
+  await noteDeletion(repo, teamId);
+  await unlessRemoved(repo, () => repo.deleteTeamRefs(teamId));
+}
+
+/** The deletion of its last other team may take the whole repository at any moment. */
+async function unlessRemoved(repo: BareRepo, work: () => Promise<void>): Promise<void> {
+  try {
+    await work();
   } catch (error) {
-    // The deletion of its last other team has just taken the whole repository.
     if (existsSync(repo.dir)) throw error;
   }
 }

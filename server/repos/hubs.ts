@@ -15,6 +15,7 @@ import {
   isOlderThan,
   listFolder,
   longDeletedTeams,
+  noteDeletion,
   packLooseObjects,
   pruneObjects,
   QUIET_MS,
@@ -51,6 +52,13 @@ export async function whileClaimingHub<T>(layout: Layout, { id, hub }: HubUser, 
   } finally {
     await rm(claim, { force: true });
   }
+}
+
+/** The note comes first, so that after a crash at any point `tidyHubs` frees what the team has left. */
+export async function deleteWithRefs(storage: Storage, team: HubUser, deleteRows: () => Promise<void>): Promise<void> {
+  await noteDeletion(hubOf(storage.layout, team), team.id);
+  await deleteRows();
+  await releaseHub(storage, team);
 }
 
 /** Frees the refs of a team that no longer exists, and the hub itself when no team is left in it. */

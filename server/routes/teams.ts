@@ -16,7 +16,7 @@ import { inTeam } from '../../store/transaction.ts';
 import { teamView } from '../../store/views.ts';
 import { forbidden, isAdmin, reachTeam } from '../access/principal.ts';
 import { changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
-import { releaseHub } from '../repos/hubs.ts';
+import { deleteWithRefs } from '../repos/hubs.ts';
 import { provisionTeam } from '../repos/provision.ts';
 import { fetchNewerCommits } from '../repos/sync.ts';
 
@@ -47,8 +47,7 @@ export const teamHandlers = {
   async deleteTeam(call) {
     const team = await teamOf(call);
     await inTeam(call.store, team.id, (tx) => prepareDeletion(tx, call.query.force === 'true'));
-    await inTeam(call.store, team.id, deleteTeam);
-    await releaseHub(call, team);
+    await deleteWithRefs(call, team, () => inTeam(call.store, team.id, deleteTeam));
     return null;
   },
 } satisfies Partial<Handlers>;
