@@ -30,7 +30,7 @@ async function stopNamed(tx: TeamTx, principal: Principal, name: string): Promis
   assertMayDirect(principal, name, 'stop');
   if (name !== principal.member) await assertStillMember(tx, principal);
   const agent = await getAgent(tx, name);
-  if (agent.status !== 'completed') await stopAgent(tx, agent, 'Stopped on request.', principal.member ?? USER);
+  await stopAgent(tx, agent, 'Stopped on request.', principal.member ?? USER);
   return agent;
 }
 

@@ -44,6 +44,7 @@ export async function endTeam(tx: TeamTx, ended: 'failed' | 'stopped', reason: s
  */
 async function endAgent(tx: TeamTx, agent: AgentRow, { status, reason, code, by }: Ending): Promise<Shelf[]> {
   if (hasEnded(agent)) return [];
+  const hadAnswered = agent.status === 'completed' && by !== undefined;
   if (agent.worker || agent.pinned) tx.signals.push(['workers', { type: 'revoked', agentId: agent.id }]);
   tx.updateAgent(agent, { error: reason, errorCode: code ?? null, held: false, shutdownAt: null, offer: null });
   setStatus(tx, agent, status);
@@ -60,7 +61,9 @@ async function endAgent(tx: TeamTx, agent: AgentRow, { status, reason, code, by 
   // A lead can be resumed, and then goes on with its files.
   if (agent.role === 'lead') tx.updateAgent(agent, { base, conflicts });
   tx.stale.dispatch = true;
-  if (!tx.team.ended) await reportEnd(tx, agent, { shelves, hadTask: taskId !== null, by });
+  // Those who have had its answer lose nothing, and word of it would only wake them.
+  const isNews = !hadAnswered || shelves.length > 0;
+  if (isNews && !tx.team.ended) await reportEnd(tx, agent, { shelves, hadTask: taskId !== null, by });
   return shelves;
 }
 

@@ -13,6 +13,10 @@ export async function linkBlockers(tx: TeamTx, taskId: number, blockers: TaskRow
     await saveTask(tx, blocker, { blocks: [...blocker.blocks, taskId].sort((a, b) => a - b) });
 }
 
+export async function unlinkBlockers(tx: TeamTx, taskId: number, blockers: TaskRow[]): Promise<void> {
+  for (const blocker of blockers) await saveTask(tx, blocker, { blocks: blocker.blocks.filter((id) => id !== taskId) });
+}
+
 /** Changes the far end of each edge, and returns the changes for `task` itself. */
 export async function rewire(tx: TeamTx, task: TaskRow, add: number[], remove: number[]): Promise<Partial<TaskRow>> {
   const added = await getTasks(
@@ -28,7 +32,7 @@ export async function rewire(tx: TeamTx, task: TaskRow, add: number[], remove: n
   }
   await assertNoCycle(tx, task, added);
   await linkBlockers(tx, task.id, added);
-  for (const blocker of removed) await saveTask(tx, blocker, { blocks: blocker.blocks.filter((id) => id !== task.id) });
+  await unlinkBlockers(tx, task.id, removed);
   return { blockedBy, openBlockers: task.openBlockers + countOpen(added) - countOpen(removed) };
 }
 

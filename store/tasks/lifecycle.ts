@@ -10,7 +10,7 @@ import { rouse, setStrikes, tell } from '../agents/transitions.ts';
 import { assertReachable } from '../mail/post.ts';
 import { shelveChanges } from '../merges/shelves.ts';
 import type { TeamTx } from '../team-tx.ts';
-import { adjustDependants } from './graph.ts';
+import { adjustDependants, unlinkBlockers } from './graph.ts';
 import { forgetOffer, renewOffers } from './offers.ts';
 import { getTasks, isResolved, saveTask, selectTasks } from './rows.ts';
 
@@ -118,6 +118,7 @@ export async function closeTask(
   const output = status === 'completed' && task.outputSchema ? checkOutput(task.outputSchema, result ?? '') : null;
   await saveTask(tx, task, { ...changes, status, result, structuredOutput: output?.valid ? output.value : null });
   if (isResolved(task) !== wasResolved) await adjustDependants(tx, task, wasResolved ? 1 : -1);
+  if (status === 'deleted') await unlinkBlockers(tx, task.id, await getTasks(tx, task.blockedBy));
 }
 
 /** An ended agent's tasks go back on the board, except that the one it was doing fails with it. */

@@ -14,8 +14,9 @@ export class BoardModel {
 
   task = (id) => this.tasks.find((task) => task.id === id);
   isBlocked = (task) => task.blockedBy.some((id) => !['completed', 'deleted'].includes(this.task(id).status));
+  blockersOf = (task) => (task.status === 'deleted' ? [] : task.blockedBy);
   isReady = (task) => task.status === 'pending' && !this.isBlocked(task);
-  waitsFor = (id, other) => id === other || this.task(id).blockedBy.some((next) => this.waitsFor(next, other));
+  waitsFor = (id, other) => id === other || this.blockersOf(this.task(id)).some((next) => this.waitsFor(next, other));
   living = () => this.members.filter((name) => !this.stopped.has(name));
 
   create({ blockedBy, owner = null }) {
@@ -95,7 +96,7 @@ export class BoardModel {
       .map((task) => ({
         ...task,
         ready: this.isReady(task),
-        blocks: this.tasks.filter(({ blockedBy }) => blockedBy.includes(task.id)).map(({ id }) => id),
+        blocks: this.tasks.filter((other) => this.blockersOf(other).includes(task.id)).map(({ id }) => id),
       }));
   }
 
