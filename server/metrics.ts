@@ -64,7 +64,7 @@ export function mountMetrics(app: App, { registry }: Metrics): void {
     summary: "Metrics in Prometheus's text format",
     security: [{ token: [] }],
     'x-access': 'installation',
-    responses: { 200: { description: 'OK' } },
+    responses: { 200: { description: 'OK', content: { 'text/plain': { schema: { type: 'string' } } } } },
   });
   app.get('/metrics', async (context) => {
     authorize(context.var.principal, { access: 'installation', writes: false });

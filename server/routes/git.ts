@@ -3,7 +3,9 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { HttpBindings } from '@hono/node-server';
 import type { Logger } from 'pino';
-import { MusterError } from '../../schema/errors.ts';
+import { z } from 'zod';
+import { MusterError, Problem } from '../../schema/errors.ts';
+import { Name } from '../../schema/fields.ts';
 import { configEnv } from '../../workspace/git.ts';
 import type { Environment } from '../../workspace/program.ts';
 import { authorize, isAdmin, reachTeam } from '../access/principal.ts';
@@ -13,7 +15,7 @@ import { copyRefsToHub } from '../repos/publisher.ts';
 import type { App, Services } from '../services.ts';
 import { closeOf } from '../stream/connection.ts';
 
-const SERVICES = ['git-upload-pack', 'git-receive-pack'];
+const Service = z.enum(['git-upload-pack', 'git-receive-pack']);
 
 /** Only a landing moves a team's branch, so a push can reach nothing but the workers' own refs. */
 const SETTINGS: [string, string][] = [
@@ -29,6 +31,7 @@ const SETTINGS: [string, string][] = [
 
 /** Smart HTTP through git's own backend, showing one team's namespace of its hub. */
 export function mountGit(app: App, services: Services): void {
+  describeRoutes(app);
   app.on(['GET', 'POST'], '/git/:team/:action{info/refs|git-upload-pack|git-receive-pack}', async (context) => {
     const { req } = context;
     const { principal } = context.var;
@@ -38,13 +41,16 @@ export function mountGit(app: App, services: Services): void {
     const isPush = service === 'git-receive-pack';
     authorize(principal, { access: isPush ? 'admin' : 'member', writes: isPush, team: name });
     const team = await reachTeam(services.store.db, principal, validateParam('team', name));
-    if (!SERVICES.includes(service ?? ''))
+    const isDiscovery = action === 'info/refs';
+    const isWellFormed = isDiscovery
+      ? req.method !== 'POST'
+      : req.method === 'POST' && req.header('content-type') === `application/x-${service}-request`;
+    if (!Service.safeParse(service).success || !isWellFormed)
       throw new MusterError('invalid_request', "Only git's smart HTTP protocol is served.");
     if (!isAdmin(principal)) {
       const { outgoing } = context.env as HttpBindings;
       services.openRequests.hold(principal, closeOf(outgoing)).addEventListener('abort', () => outgoing.destroy());
     }
-    const isDiscovery = action === 'info/refs';
     if (isDiscovery && service === 'git-upload-pack') {
       await copyRefsToHub(services, team).catch((err: unknown) =>
         services.store.log.debug({ err }, 'the refs are served as they are'),
@@ -68,6 +74,43 @@ export function mountGit(app: App, services: Services): void {
     };
     return runBackend(env, req.raw, services.store.log);
   });
+}
+
+function describeRoutes({ openAPIRegistry }: App): void {
+  const params = z.object({ team: Name });
+  const common = {
+    description:
+      'For git itself: `git clone http://git:TOKEN@HOST/git/TEAM`. The token is the password, or a bearer token.',
+    security: [{ token: [] }],
+    responses: {
+      200: { description: "In git's smart HTTP protocol" },
+      default: { description: 'A problem', content: { 'application/problem+json': { schema: Problem } } },
+    },
+  };
+  openAPIRegistry.registerPath({
+    ...common,
+    method: 'get',
+    path: '/git/{team}/info/refs',
+    operationId: 'listGitRefs',
+    summary: "List a team's refs; for a push, with the admin token",
+    'x-access': 'member',
+    request: { params, query: z.object({ service: Service }) },
+  });
+  for (const [service, operationId, summary, access] of [
+    ['git-upload-pack', 'fetchGit', "Fetch from a team's refs", 'member'],
+    ['git-receive-pack', 'pushGit', "Push a worker's commits; it cannot move the team's branch", 'admin'],
+  ] as const) {
+    const content = { [`application/x-${service}-request`]: { schema: z.string().meta({ format: 'binary' }) } };
+    openAPIRegistry.registerPath({
+      ...common,
+      method: 'post',
+      path: `/git/{team}/${service}`,
+      operationId,
+      summary,
+      'x-access': access,
+      request: { params, body: { content } },
+    });
+  }
 }
 
 async function runBackend(env: Environment, request: Request, log: Logger): Promise<Response> {

@@ -51,7 +51,7 @@ function requestsFor(values, template, { parameters = [], requestBody }) {
     });
   };
   const body = requestBody
-    ? values.valid(requestBody.content['application/json'].schema).map(JSON.stringify)
+    ? values.valid(Object.values(requestBody.content)[0].schema).map(JSON.stringify)
     : fc.constant();
   const cutShort = fc
     .tuple(body, fc.integer({ min: 0, max: 15 }))
@@ -93,6 +93,7 @@ test('no request that the OpenAPI document suggests gives a 500', async () => {
       async ({ path, body }, token, hasKey) => {
         const headers = {
           authorization: `Bearer ${token}`,
+          ...(operation.requestBody && { 'content-type': Object.keys(operation.requestBody.content)[0] }),
           ...(hasKey && { 'idempotency-key': `key-${body?.length}` }),
         };
         const response = await fetch(muster.url + path, { method, headers, body });
