@@ -17,13 +17,13 @@ export interface AgentDefinition extends AgentType, Partial<Omit<AgentProfile, k
   fileId?: number;
 }
 
-const READING = ['Read', 'Glob', 'Grep', 'Bash', 'SendMessage'];
+const READING = ['Read', 'Glob', 'Grep', 'Bash', 'SendMessage', 'ReportFindings', 'ToolSearch'];
 const WORKING = [
   ...READING,
   ...['Write', 'Edit', 'Agent', 'TaskOutput', 'TaskStop'],
   ...['TaskCreate', 'TaskGet', 'TaskList', 'TaskUpdate'],
+  ...['Workflow', 'EnterWorktree', 'ExitWorktree'],
   ...['EnterPlanMode', 'ExitPlanMode', 'AskUserQuestion'],
-  'ToolSearch',
 ];
 
 export const LEAD_TYPE: AgentDefinition = {

@@ -68,6 +68,14 @@ export const Agent = z
 export type Agent = z.infer<typeof Agent>;
 
 export interface Failure {
-  code: 'model' | 'max_turns' | 'invalid_output' | 'repeated_call' | 'failed_landings' | 'worker_deaths' | 'internal';
+  code:
+    | 'model'
+    | 'max_turns'
+    | 'invalid_output'
+    | 'repeated_call'
+    | 'failed_landings'
+    | 'worker_deaths'
+    | 'script'
+    | 'internal';
   message: string;
 }

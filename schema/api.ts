@@ -4,6 +4,7 @@ import { AgentType } from './agent-types.ts';
 import { AnswerApproval, Approval, ApprovalStatus } from './approval.ts';
 import { AfterQuery, TeamEvent } from './events.ts';
 import { PageQuery, pageOf, WaitQuery } from './fields.ts';
+import { Finding } from './finding.ts';
 import { Diff, Merge } from './merge.ts';
 import { AcknowledgeMail, Message, SendMessage, SentMessage } from './message.ts';
 import { Report } from './report.ts';
@@ -12,6 +13,7 @@ import { CreateTeam, SyncTeam, Team, UpdateTeam } from './team.ts';
 import { type Access, CreateToken, NewToken, Token, WithheldEvent } from './token.ts';
 import { TranscriptTurn } from './transcript.ts';
 import { Worker } from './worker.ts';
+import { Workflow } from './workflow.ts';
 
 export interface Route {
   method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
@@ -118,6 +120,22 @@ export const API = {
     summary: 'List merges',
     query: PageQuery,
     response: pageOf(Merge),
+  },
+  listWorkflows: {
+    method: 'GET',
+    path: `${T}/workflows`,
+    access: 'member',
+    summary: 'List workflows, with their phases, logs and agents',
+    query: PageQuery,
+    response: pageOf(Workflow),
+  },
+  listFindings: {
+    method: 'GET',
+    path: `${T}/findings`,
+    access: 'member',
+    summary: 'List what reviews have found',
+    query: PageQuery,
+    response: pageOf(Finding),
   },
   listEvents: {
     method: 'GET',

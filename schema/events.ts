@@ -2,11 +2,13 @@ import { z } from 'zod';
 import { Agent } from './agent.ts';
 import { Approval } from './approval.ts';
 import { Time } from './fields.ts';
+import { Finding } from './finding.ts';
 import { Merge, Shelf } from './merge.ts';
 import { Message } from './message.ts';
 import { Task } from './task.ts';
 import { Team, TeamWarning } from './team.ts';
 import { Usage } from './usage.ts';
+import { Workflow } from './workflow.ts';
 
 const Call = z.object({ id: z.string(), name: z.string(), input: z.unknown() });
 
@@ -39,6 +41,10 @@ export const EVENT_DATA = {
   'approval.withdrawn': Approval,
   'merge.updated': Merge,
   'work.shelved': Shelf,
+  'workflow.started': Workflow.pick({ title: true, description: true, phases: true }),
+  'workflow.phase': z.object({ phase: z.string() }),
+  'workflow.log': z.object({ text: z.string() }),
+  'findings.reported': z.object({ taskId: z.string().nullable(), findings: z.array(Finding) }),
 } as const;
 
 export type EventType = keyof typeof EVENT_DATA;

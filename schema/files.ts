@@ -14,6 +14,14 @@ export interface Change {
 
 export const hasChanges = ({ base, checkpoint }: Change): boolean => base.tree !== checkpoint.tree;
 
+/** While an agent experiments, the files that it can go back to. */
+export interface SideWorktree extends Change {
+  name: string;
+  conflicts: string[];
+  /** It has ended a turn in here once. */
+  reminded?: boolean;
+}
+
 export interface GitIdentity {
   name: string;
   email: string;

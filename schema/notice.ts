@@ -24,6 +24,8 @@ export type Notice =
   | { kind: 'refresh-postponed'; files: string }
   | { kind: 'handover-conflict'; agent: string; files: string; ref: string }
   | { kind: 'worktree-restored' }
+  | { kind: 'side-worktree-open'; name: string }
+  | { kind: 'side-worktree-closed'; name: string; ref: string }
   | { kind: 'setup-failed'; output: string }
   | { kind: 'revived'; error: string; shelves: string }
   | { kind: 'plan-mode' }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Agent } from './agent.ts';
+import { Finding } from './finding.ts';
 import { Diff, Merge, Shelf } from './merge.ts';
 import { Task } from './task.ts';
 import { Team } from './team.ts';
@@ -13,6 +14,7 @@ export const Report = z
     files: Diff.shape.files,
     tasks: z.array(Task.pick({ id: true, subject: true, status: true, owner: true, result: true })),
     agents: z.array(Agent.pick({ name: true, type: true, status: true, error: true, turns: true, costUsd: true })),
+    findings: z.array(Finding),
     shelved: z.array(Shelf),
     needsAttention: z.array(z.string()).meta({ description: 'What waits for a person.' }),
     markdown: z.string(),

@@ -1,3 +1,4 @@
+import type { Finding } from '../schema/finding.ts';
 import type { Merge } from '../schema/merge.ts';
 import type { Report } from '../schema/report.ts';
 import { clip, tailOf } from '../schema/text.ts';
@@ -48,6 +49,7 @@ export function reportMarkdown(facts: Facts): string {
       'Needs attention',
       needsAttention.map((item) => plain(item, 1_500)),
     ),
+    ...section('Findings', facts.findings.map(finding)),
     ...section('Landed', landed.map(landing)),
     ...section('Files', [
       ...files
@@ -79,6 +81,12 @@ function verification({ verification }: Facts): string {
   return passed
     ? `${code(command)} passes on this commit.`
     : `${code(command)} **fails** on this commit:\n\n${block(tailOf(output, 3_000))}`;
+}
+
+function finding({ file, line, branch, summary, failureScenario, agent, ...about }: Finding): string {
+  const place = code(`${branch ? `${branch}:` : ''}${file}${line === null ? '' : `:${line}`}`);
+  const labels = [about.severity, about.category, about.verdict?.toLowerCase(), about.outcome, `by ${agent}`];
+  return `${place} (${plain(labels.filter(Boolean).join(', '))}): ${plain(summary, 1_000)}\n  - How it fails: ${plain(failureScenario, 1_000)}`;
 }
 
 function landing(merge: Merge): string {

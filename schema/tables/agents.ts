@@ -3,7 +3,7 @@ import { boolean, index, integer, primaryKey, text, unique, uuid } from 'drizzle
 import type { AgentRole, AgentStatus, Failure, WaitingOn } from '../agent.ts';
 import type { Effort } from '../agent-file.ts';
 import type { JsonObject, PermissionMode } from '../fields.ts';
-import type { Snapshot } from '../files.ts';
+import type { SideWorktree, Snapshot } from '../files.ts';
 import type { Notice, NoticeOf } from '../notice.ts';
 import type { Restrictions } from '../tool-rule.ts';
 import type { Block, Preamble, Role } from '../transcript.ts';
@@ -118,6 +118,7 @@ export const agents = muster.table(
     incoming: boolean().notNull().default(false),
     conflicts: json().$type<string[]>().notNull(),
     handoverConflict: json().$type<NoticeOf<'handover-conflict'>>(),
+    sideWorktree: json().$type<SideWorktree>(),
     /** Refs that it has been told of, which its repository must have wherever it is rebuilt. */
     refs: json().$type<Record<string, string>>().notNull(),
 

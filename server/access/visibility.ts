@@ -4,7 +4,7 @@ import type { WithheldEvent } from '../../schema/token.ts';
 import type { Principal } from './principal.ts';
 
 /** What any member can also read from a route. A type that is not named here is private. */
-const SHARED = /^(?:(?:team|task|merge|work|approval)\.|agent\.(?:created|status)$)/;
+const SHARED = /^(?:(?:team|task|merge|work|workflow|findings|approval)\.|agent\.(?:created|status)$)/;
 
 /** The members that may read an event, or null for all of them. */
 export type Audience = readonly string[] | null;

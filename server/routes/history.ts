@@ -1,7 +1,9 @@
 import { readEvents } from '../../store/events.ts';
+import { listFindings } from '../../store/findings.ts';
 import { listMerges } from '../../store/merges/queue.ts';
 import { readPage } from '../../store/paging.ts';
 import { readReportRecords } from '../../store/teams/report.ts';
+import { listWorkflows } from '../../store/workflows/list.ts';
 import { changedFiles, diffCommits } from '../../workspace/diff.ts';
 import { audienceOf, isAmong, withhold } from '../access/visibility.ts';
 import { type Handlers, teamOf } from '../handler.ts';
@@ -10,6 +12,8 @@ import { hubOf } from '../repos/hubs.ts';
 
 export const historyHandlers = {
   listMerges: async (call) => listMerges(call.store.db, (await teamOf(call)).id, call.query),
+  listWorkflows: async (call) => listWorkflows(call.store.db, (await teamOf(call)).id, call.query),
+  listFindings: async (call) => listFindings(call.store.db, (await teamOf(call)).id, call.query),
 
   async listEvents(call) {
     const team = await teamOf(call);

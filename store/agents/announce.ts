@@ -1,6 +1,7 @@
 import { eq } from 'drizzle-orm';
 import type { MessageType } from '../../schema/message.ts';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
+import { isWorkflow } from '../../schema/workflow.ts';
 import { post } from '../mail/post.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { activeSubagents, overseersOf, selectAgents } from './rows.ts';
@@ -15,6 +16,11 @@ export async function announce(
 ): Promise<boolean> {
   const overseers = await overseersOf(tx, agent);
   for (const overseer of overseers) {
+    // A script reads no mail, and may have something to do after each answer.
+    if (isWorkflow(overseer)) {
+      unpark(tx, overseer, 'subagents');
+      continue;
+    }
     if (!agent.foreground && overseer.name !== except) await post(tx, overseer, { ...mail, sender: agent.name });
     if (overseer.waitingOn !== 'subagents') continue;
     const isStillAwaited = (await activeSubagents(tx, overseer)).some((child) => child.foreground);

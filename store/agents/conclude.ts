@@ -17,11 +17,13 @@ import { grantWakeUp } from './circles.ts';
 import { runningCommands } from './commands.ts';
 import { failAgent, stopAgent } from './end.ts';
 import { activeSubagents, findAgent, overseersOf } from './rows.ts';
+import { concludeInSideWorktree } from './side-worktree.ts';
 import { park, setStatus, setStrikes, strike, tell } from './transitions.ts';
 
 /** These only colour the next step. They are no reason to take one. */
 const PASSIVE_NOTICES: Notice['kind'][] = [
   'worktree-restored',
+  'side-worktree-closed',
   'refresh-postponed',
   'setup-failed',
   'task-withdrawn',
@@ -43,6 +45,7 @@ export async function concludeTurn(tx: TeamTx, agent: AgentRow): Promise<void> {
   if (awaited.length > 0) return park(tx, agent, { on: 'background', for: listSome(awaited.map(({ name }) => name)) });
   // A command has just ended, and what it wrote is not checkpointed yet.
   if (agent.pinned) return;
+  if (agent.sideWorktree) return concludeInSideWorktree(tx, agent, agent.sideWorktree);
 
   if (agent.outputSchema) {
     const output = checkOutput(agent.outputSchema, agent.result ?? '');
@@ -101,12 +104,13 @@ async function closeOutJob(tx: TeamTx, worker: AgentRow): Promise<void> {
 }
 
 async function shutDown(tx: TeamTx, agent: AgentRow): Promise<void> {
+  if (agent.sideWorktree) return concludeInSideWorktree(tx, agent, agent.sideWorktree);
   const mayLand = agent.taskId === null && agent.role !== 'subagent' && !agent.strikes.landings;
   if (mayLand && hasChanges(agent)) return queueChange(tx, agent, { result: agent.result });
   await stopAgent(tx, agent, 'It agreed to shut down.');
 }
 
-async function rest(tx: TeamTx, agent: AgentRow, remark?: string): Promise<void> {
+export async function rest(tx: TeamTx, agent: AgentRow, remark?: string): Promise<void> {
   // An agent's first answer is news. Without this, a lead with a dozen readers would look as if it went in circles.
   if (!agent.hasAnswered) noteProgress(tx);
   tx.updateAgent(agent, { concluding: false, offer: null, hasAnswered: true });

@@ -142,11 +142,15 @@ export function countSpawn(tx: TeamTx): void {
   tx.updateTeam({ spawned: tx.team.spawned + 1 });
 }
 
-/** An agent starts another. With a name that is a teammate; otherwise a subagent. */
-export async function spawnChild(tx: TeamTx, parent: AgentRow, request: Delegation): Promise<AgentRow> {
+export function assertMayNest(parent: AgentRow): void {
   if (parent.depth >= LIMITS.subagentDepth) {
     throw new MusterError('limit_reached', `Agents nest at most ${LIMITS.subagentDepth} deep. Do this work yourself.`);
   }
+}
+
+/** An agent starts another. With a name that is a teammate; otherwise a subagent. */
+export async function spawnChild(tx: TeamTx, parent: AgentRow, request: Delegation): Promise<AgentRow> {
+  assertMayNest(parent);
   countSpawn(tx);
   if (request.name === LEAD) throw new MusterError('name_taken', `The name ${LEAD} is reserved.`);
   const type = await getAgentType(tx, request.type ?? DEFAULT_TYPE);

@@ -2,6 +2,7 @@ import type { AgentStatus, WaitingOn } from '../../schema/agent.ts';
 import { hasChanges } from '../../schema/files.ts';
 import type { Notice } from '../../schema/notice.ts';
 import type { AgentRow, Strikes } from '../../schema/tables/index.ts';
+import { isWorkflow } from '../../schema/workflow.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { grantWakeUp } from './circles.ts';
 import { findAgent } from './rows.ts';
@@ -78,6 +79,10 @@ export async function rouse(tx: TeamTx, agent: AgentRow): Promise<void> {
   if (agent.role !== 'subagent') {
     tx.updateAgent(agent, { refresh: agent.refresh ?? 'try' });
   } else if (agent.status === 'completed') {
+    const parent = await findAgent(tx, agent.parent);
+    // Its workflow is over, so from now on it works for whoever called that.
+    if (parent && isWorkflow(parent) && parent.status === 'completed')
+      tx.updateAgent(agent, { parent: parent.parent, parentCall: null });
     const start = hasChanges(agent) ? undefined : (await findAgent(tx, agent.parent))?.checkpoint;
     tx.updateAgent(agent, { foreground: false, ...(start && { base: start, checkpoint: start }) });
   }

@@ -1,6 +1,7 @@
 import { hasEnded } from '../../schema/agent.ts';
 import { MusterError } from '../../schema/errors.ts';
 import { type AgentRow, type MessageRow, messages } from '../../schema/tables/index.ts';
+import { isWorkflow } from '../../schema/workflow.ts';
 import { rouse } from '../agents/transitions.ts';
 import { only } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
@@ -19,5 +20,10 @@ export async function post(tx: TeamTx, recipient: AgentRow, letter: Letter): Pro
 }
 
 export function assertReachable(agent: AgentRow): void {
+  if (isWorkflow(agent))
+    throw new MusterError(
+      'wrong_recipient',
+      `${agent.name} is a script, and takes no mail or prompts. It gets only its agents' final answers.`,
+    );
   if (hasEnded(agent)) throw new MusterError('agent_ended', `${agent.name} has ${agent.status}. ${agent.error}`);
 }

@@ -1,4 +1,5 @@
 import { and, eq } from 'drizzle-orm';
+import { hasEnded } from '../../schema/agent.ts';
 import { hasChanges } from '../../schema/files.ts';
 import type { Shelf } from '../../schema/merge.ts';
 import { type AgentRow, shelves } from '../../schema/tables/index.ts';
@@ -10,20 +11,36 @@ import { cancelMerges } from './queue.ts';
 
 /** Sets an agent's changes aside under a ref; at its next step its files are the team's head. Null if it has none. */
 export async function shelveChanges(tx: TeamTx, agent: AgentRow, reason: string): Promise<Shelf | null> {
+  await shelveBehindSideWorktree(tx, agent, reason);
   if (!hasChanges(agent)) return null;
   await cancelMerges(tx, reason, agent.name);
   unpark(tx, agent, 'merge');
-  const { commit } = agent.checkpoint;
-  const kept = { ref: `refs/shelved/${agent.name}-${commit.slice(0, 8)}`, commit, agent: agent.name, reason };
-  await tx.db
-    .insert(shelves)
-    .values({ ...kept, teamId: tx.team.id, taskId: agent.taskId })
-    .onConflictDoNothing();
-  const shelf = { ...kept, taskId: agent.taskId?.toString() ?? null };
-  tx.emit('work.shelved', shelf, agent.name);
-  reviseRefs(tx);
+  const shelf = await addShelf(tx, agent, agent.checkpoint.commit, reason);
   tx.updateAgent(agent, { base: agent.checkpoint, conflicts: [], refresh: agent.role === 'subagent' ? null : 'try' });
   setStrikes(tx, agent, { landings: 0 });
+  return shelf;
+}
+
+/** The changes that it had before its experiment go too, or leaving the side worktree would bring them back. */
+async function shelveBehindSideWorktree(tx: TeamTx, agent: AgentRow, reason: string): Promise<void> {
+  const side = agent.sideWorktree;
+  if (!side || !hasChanges(side)) return;
+  if (side.checkpoint.commit !== agent.checkpoint.commit) await addShelf(tx, agent, side.checkpoint.commit, reason);
+  // A lead can be resumed, and then goes on with both.
+  if (!hasEnded(agent)) tx.updateAgent(agent, { sideWorktree: { ...side, base: side.checkpoint, conflicts: [] } });
+}
+
+/** Puts one of an agent's commits under a ref, and leaves its files as they are. */
+export async function addShelf(tx: TeamTx, agent: AgentRow, commit: string, reason: string): Promise<Shelf> {
+  const kept = { ref: `refs/shelved/${agent.name}-${commit.slice(0, 8)}`, commit, agent: agent.name, reason };
+  const added = await tx.db
+    .insert(shelves)
+    .values({ ...kept, teamId: tx.team.id, taskId: agent.taskId })
+    .onConflictDoNothing()
+    .returning({ ref: shelves.ref });
+  const shelf = { ...kept, taskId: agent.taskId?.toString() ?? null };
+  if (added.length > 0) tx.emit('work.shelved', shelf, agent.name);
+  reviseRefs(tx);
   return shelf;
 }
 

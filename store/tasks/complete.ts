@@ -4,6 +4,7 @@ import type { AgentRow, MergeRow } from '../../schema/tables/index.ts';
 import type { UpdateTask } from '../../schema/task.ts';
 import { listSome } from '../../schema/text.ts';
 import { activeSubagents } from '../agents/rows.ts';
+import { assertNoSideWorktree } from '../agents/side-worktree.ts';
 import { park } from '../agents/transitions.ts';
 import { findMergeOfCall, queueChange } from '../merges/queue.ts';
 import type { TeamTx } from '../team-tx.ts';
@@ -39,6 +40,7 @@ export async function completeAsAgent(
         'Your changes go to your parent, so it completes the task. Give it your answer.',
       );
     }
+    assertNoSideWorktree(agent);
     const helpers = (await activeSubagents(tx, agent)).filter((child) => !child.readOnly);
     if (helpers.length > 0) {
       park(tx, agent, { on: 'subagents', for: listSome(helpers.map(({ name }) => name)) });

@@ -5,6 +5,7 @@ import type { Report } from '../../schema/report.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { firstLine } from '../../schema/text.ts';
 import { listAgents, readAgent } from '../agents/rows.ts';
+import { listFindings } from '../findings.ts';
 import { listInbox } from '../mail/inbox.ts';
 import { listMerges } from '../merges/queue.ts';
 import { listShelves } from '../merges/shelves.ts';
@@ -45,6 +46,7 @@ export async function readReportRecords(db: Database, team: TeamRow): Promise<Om
     agents: agents
       .filter(({ external }) => !external)
       .map(({ name, type, status, error, turns, costUsd }) => ({ name, type, status, error, turns, costUsd })),
+    findings: await all((page) => listFindings(db, team.id, page)),
     shelved: await listShelves(db, team.id),
     needsAttention: [
       ...(team.reason === null || team.status === 'stopped' ? [] : [`The team is ${team.status}: ${team.reason}`]),

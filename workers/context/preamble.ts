@@ -4,6 +4,7 @@ import { type AgentProfile, canWrite, MEMBER_TOOLS } from '../../schema/agent-fi
 import { findBuiltInType, LEAD_TYPE } from '../../schema/agent-types.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import type { Preamble } from '../../schema/transcript.ts';
+import { isWorkflow } from '../../schema/workflow.ts';
 import { readAgentFile } from '../../store/agent-types/lookup.ts';
 import type { Database } from '../../store/store.ts';
 import { TOOLS } from '../tools/index.ts';
@@ -11,6 +12,7 @@ import { ToolSearch } from '../tools/tool-search.ts';
 
 /** What a new conversation begins with. Running ones keep the one that they began with. */
 export async function firstPreamble(db: Database, { type, fileId, role }: AgentRow): Promise<Preamble> {
+  if (isWorkflow({ type, fileId, role })) return { system: '', tools: [] };
   if (fileId === null) return preambleFor(type);
   const { profile, prompt } = await readAgentFile(db, fileId);
   return { system: customSystemPrompt(prompt), ...declare([...profile.tools, ...toolsOfRole(role, profile)]) };

@@ -27,6 +27,7 @@ async function worktreeAtCheckpoint(run: AgentRun): Promise<Worktree> {
   const notices: Notice[] = cached.isUnsettled || run.agent.home === run.life.id ? [] : [{ kind: 'worktree-restored' }];
   await cached.moveTo(checkpoint);
   if (run.agent.home !== run.life.id) await moveIn(run, cached, notices);
+  else await addPromisedRefs(run, cached);
   return cached;
 }
 

@@ -167,6 +167,8 @@ async function runTeamCall(
   { call, tool, input }: Ready<'team'>,
   neighbours: Ready<'team'>[],
 ): Promise<void> {
+  const refusal = await tool.vet?.(input, run.signal).catch(refusalAsResult);
+  if (refusal) return commitResults(run, [[call, refusal]]);
   await beginOverlapping(run, neighbours);
   const attempt = async (commit: Commit): Promise<void> => {
     if (owesFileWork(commit.agent)) return;

@@ -1,7 +1,9 @@
+import { isWorkflow } from '../../schema/workflow.ts';
 import { concludeTurn } from '../../store/agents/conclude.ts';
 import { owesFileWork } from '../../store/agents/files.ts';
 import { enqueue } from '../../store/agents/transitions.ts';
 import { syncFiles } from '../files/sync.ts';
+import { advanceWorkflow } from '../workflow/advance.ts';
 import type { AgentRun } from './agent-run.ts';
 import { runNextCalls } from './calls.ts';
 import { takeStep } from './step.ts';
@@ -17,7 +19,8 @@ export async function runAgent(run: AgentRun, mustGiveWay: () => boolean): Promi
     await syncFiles(run);
 
     const calls = run.conversation.pendingCalls();
-    if (calls.length > 0) await runNextCalls(run, calls);
+    if (isWorkflow(run.agent)) await advanceWorkflow(run);
+    else if (calls.length > 0) await runNextCalls(run, calls);
     else if (run.agent.concluding || run.agent.shutdownAgreed) await endTurn(run);
     else await takeStep(run);
   }

@@ -2,14 +2,17 @@ import { Agent } from './agent.ts';
 import { TaskOutput, TaskStop } from './background-work.ts';
 import { Bash } from './bash.ts';
 import { Edit } from './edit.ts';
+import { ReportFindings } from './findings.ts';
 import { AskUserQuestion, EnterPlanMode, ExitPlanMode } from './planning.ts';
 import { Read } from './read.ts';
 import { Glob, Grep } from './search.ts';
 import { SendMessage } from './send-message.ts';
+import { EnterWorktree, ExitWorktree } from './side-worktree.ts';
 import { TaskCreate, TaskGet, TaskList, TaskUpdate } from './tasks.ts';
 import { TeamCreate, TeamDelete } from './team.ts';
 import type { Tool } from './tool.ts';
 import { ToolSearch } from './tool-search.ts';
+import { Workflow } from './workflow.ts';
 import { Write } from './write.ts';
 
 /** In the order in which requests declare them. */
@@ -18,6 +21,7 @@ export const TOOLS: readonly Tool[] = [
   ...[Agent, TaskOutput, TaskStop],
   ...[SendMessage, TaskCreate, TaskGet, TaskList, TaskUpdate, TeamCreate, TeamDelete],
   ...[EnterPlanMode, ExitPlanMode, AskUserQuestion],
+  ...[Workflow, EnterWorktree, ExitWorktree, ReportFindings],
   ToolSearch,
 ];
 

@@ -51,6 +51,8 @@ type Behaviour<Input> =
   | {
       kind: 'team';
       run(input: Input, context: TeamContext): Promise<ToolResult | typeof PARKED>;
+      /** Refuses a call on grounds that take too long to check inside a transaction. Changes nothing. */
+      vet?(input: Input, signal: AbortSignal): Promise<void>;
       /** Gets the work going ahead of the call's turn, so that neighbouring calls overlap. Must bear repeating. */
       begin?(input: Input, context: TeamContext): Promise<unknown>;
     };

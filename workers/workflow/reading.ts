@@ -1,0 +1,22 @@
+// What comes out of the sandbox is JSON of any shape. Each of these throws a `MusterError` that says what is wrong.
+import type { z } from 'zod';
+import { invalidInput, MusterError } from '../../schema/errors.ts';
+import { isShallow } from '../../schema/fields.ts';
+import { LIMITS } from '../../schema/limits.ts';
+import { AgentRequest, WorkflowMeta } from '../../schema/workflow.ts';
+
+function read<T>(what: string, schema: z.ZodType<T>, json: string): T {
+  const { data, error } = schema.safeParse(JSON.parse(json));
+  if (error) throw new MusterError('invalid_request', `Bad ${what}. ${invalidInput(error).message}`);
+  return data;
+}
+
+export const readMeta = (json = '{}'): WorkflowMeta => read('meta', WorkflowMeta, json);
+
+export const readRequest = (json: string): AgentRequest => read('arguments for agent()', AgentRequest, json);
+
+export function readReturned(json: string): unknown {
+  const value: unknown = JSON.parse(json);
+  if (isShallow(value)) return value;
+  throw new MusterError('invalid_request', `Its return value nests deeper than ${LIMITS.jsonDepth} levels.`);
+}
