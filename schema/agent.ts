@@ -75,6 +75,7 @@ export interface Failure {
     | 'repeated_call'
     | 'failed_landings'
     | 'worker_deaths'
+    | 'hook'
     | 'script'
     | 'internal';
   message: string;

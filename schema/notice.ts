@@ -36,6 +36,10 @@ export type Notice =
   | { kind: 'call-denied'; tool: string; reason: string }
   | { kind: 'call-refused'; by: string }
   | { kind: 'call-refused-with-advice'; by: string; feedback: string }
+  | { kind: 'hook-blocked'; event: string; reason: string }
+  | { kind: 'hook-context'; event: string; text: string }
+  | { kind: 'hook-feedback'; tool: string; text: string }
+  | { kind: 'hook-not-done'; event: string; reason: string }
   | { kind: 'reply-empty' }
   | { kind: 'reply-cut' }
   | { kind: 'call-cut' }

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import type { FileWarning } from './agent-file.ts';
+import type { Hook } from './hook.ts';
 
 const RULE = /^([\w*-]+)(?:\((.+)\))?$/s;
 
@@ -34,6 +36,9 @@ export interface RepoRules {
   allow: string[];
   ask: string[];
   deny: string[];
+  hooks: Hook[];
+  /** What had to be left out of the parts that only a team with `trustRepo` uses. */
+  warnings: FileWarning[];
 }
 
 /** What narrows an agent beyond its team's rules. Whoever it starts, directly or through a task, inherits them. */

@@ -1,11 +1,13 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import type { Duplex } from 'node:stream';
+import type { Duplex, Readable } from 'node:stream';
 import type { Environment } from './program.ts';
 
 export interface StartOptions {
   cwd: string;
   env: Environment;
   enclosure?: Enclosure;
+  /** For a program that Muster talks to: it gets standard input, and its standard error is kept apart. */
+  dialogue?: { input: Readable; onErrorOutput(text: string): void };
 }
 
 /** How to run a command in the sandbox. */
@@ -26,21 +28,32 @@ export interface Enclosure {
  * closes, so no command outlives its worker, even one that was killed. The other is `cat`: Node's pipes are
  * sockets, which a command could not reopen as /dev/stdout.
  */
-const SUPERVISOR = `
+const supervisor = (redirections: string): string => `
 trap '' TERM
 ( { read -r -u 3; kill -KILL 0; } >/dev/null 2>&1 & )
 exec 3<&-
-exec > >(cat <&0 &) 2>&1
+${redirections}
 trap - TERM
 exec "$@"`;
+
+const ONE_OUTPUT = 'exec > >(cat <&0 &) 2>&1';
+const DIALOGUE = 'exec < <(cat <&0 2>/dev/null &); exec 2> >(cat <&0 >&2 &); exec > >(cat <&0 2>/dev/null &)';
 
 /** The descriptors on which bubblewrap reads its options and /etc/hosts, and reports its first process. */
 const [OPTIONS_FD, HOSTS_FD, INFO_FD] = [4, 5, 6];
 
 /** Starts a command as the leader of a new session. */
-export function startCommand(command: string, { cwd, env, enclosure }: StartOptions): ChildProcess {
-  const supervised = (argv: string[]): string[] => ['-c', SUPERVISOR, 'bash', ...argv];
-  const stdio = ['ignore', 'pipe', 'ignore', 'pipe'] as const;
+export function startCommand(command: string, { cwd, env, enclosure, dialogue }: StartOptions): ChildProcess {
+  // With a socket as its input, bash would take itself for a remote shell and read ~/.bashrc.
+  const supervised = (argv: string[]): string[] => [
+    '--norc',
+    '-c',
+    supervisor(dialogue ? DIALOGUE : ONE_OUTPUT),
+    'bash',
+    ...argv,
+  ];
+  const ifDialogue = dialogue ? 'pipe' : 'ignore';
+  const stdio = [ifDialogue, 'pipe', ifDialogue, 'pipe'] as const;
   if (!enclosure)
     return spawn('bash', supervised(['bash', '-c', command]), { cwd, env, detached: true, stdio: [...stdio] });
 

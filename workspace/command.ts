@@ -1,4 +1,5 @@
 import type { ChildProcess } from 'node:child_process';
+import type { Readable } from 'node:stream';
 import { describeError, systemCode } from '../schema/errors.ts';
 import { onSandboxGroup, type StartOptions, startCommand } from './command-start.ts';
 import { watchProcessCount } from './process-count.ts';
@@ -16,7 +17,7 @@ export type CommandEnd =
 export interface CommandOptions extends StartOptions {
   timeoutMs: number;
   signal: AbortSignal;
-  /** Standard output and standard error together, in the order written. */
+  /** Standard output and standard error together, in the order written, unless there is a `dialogue`. */
   onOutput(text: string): void;
   limits?: Partial<Pick<typeof COMMAND_LIMITS, 'processes' | 'outputChars'>>;
 }
@@ -26,7 +27,7 @@ const GRACE_MS = 2_000;
 
 /** Runs a shell command. By the time it resolves, everything in the command's process group has been killed. */
 export function runCommand(command: string, options: CommandOptions): Promise<CommandEnd> {
-  const { timeoutMs, signal, onOutput } = options;
+  const { timeoutMs, signal, onOutput, dialogue } = options;
   const limits = { ...COMMAND_LIMITS, ...options.limits };
   if (signal.aborted) return Promise.resolve({ kind: 'aborted' });
   return new Promise((resolve, reject) => {
@@ -72,6 +73,23 @@ export function runCommand(command: string, options: CommandOptions): Promise<Co
       finish();
     }
 
+    function listen(stream: Readable | null, onText: (text: string) => void): void {
+      stream?.setEncoding('utf8').on('end', finishIfDrained);
+      stream?.on('data', (text: string) => {
+        try {
+          onText(text);
+        } catch (error) {
+          fail(error);
+        }
+        outputChars += text.length;
+        if (outputChars > limits.outputChars) exceed(limits.outputChars, 'characters of output');
+      });
+    }
+
+    function finishIfDrained(): void {
+      if (hasExited && child.stdout?.readableEnded && child.stderr?.readableEnded !== false) finish();
+    }
+
     function finish(): void {
       clearTimeout(timeout);
       clearTimeout(graceTimer);
@@ -92,18 +110,14 @@ export function runCommand(command: string, options: CommandOptions): Promise<Co
     child.on('exit', (code, signalName) => {
       hasExited = true;
       wind(code === null ? { kind: 'signal', signal: String(signalName) } : { kind: 'exit', code });
-      if (child.stdout?.readableEnded) finish();
+      finishIfDrained();
     });
-    child.stdout?.setEncoding('utf8').on('data', (text: string) => {
-      try {
-        onOutput(text);
-      } catch (error) {
-        fail(error);
-      }
-      outputChars += text.length;
-      if (outputChars > limits.outputChars) exceed(limits.outputChars, 'characters of output');
-    });
-    child.stdout?.on('end', () => hasExited && finish());
+    listen(child.stdout, onOutput);
+    if (dialogue && child.stdin) {
+      listen(child.stderr, dialogue.onErrorOutput);
+      // A program need not read its input. If it has failed, its exit says so.
+      dialogue.input.pipe(child.stdin.on('error', () => undefined));
+    }
   });
 }
 

@@ -1,32 +1,43 @@
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { z } from 'zod';
 import { invalidInput, MusterError } from '../schema/errors.ts';
+import { HOOK_LIMITS } from '../schema/hook.ts';
 import { type RepoRules, ToolRules } from '../schema/tool-rule.ts';
 import type { Git } from './git.ts';
+import { parseHooks } from './repo-hooks.ts';
 
 const FILES = ['.claude/settings.json', '.claude/settings.local.json'];
 const MAX_BYTES = 1024 * 1024;
+const MOST_WARNINGS = 20;
 
 const Settings = z.object({
   permissions: z
     .object({ allow: z.array(z.string()).nullish(), ask: ToolRules.nullish(), deny: ToolRules.nullish() })
     .nullish(),
+  hooks: z.unknown().optional(),
+  disableAllHooks: z.unknown().optional(),
 });
 
 /**
- * The permission rules that a commit of the source holds. A file that cannot be understood is refused, since going
+ * The permission rules and hooks that a commit of the source holds. A file that cannot be understood is refused, since going
  * on without it would drop its deny rules.
  */
 export async function readRepoRules(git: Git, commit: string): Promise<RepoRules> {
-  const rules: RepoRules = { allow: [], ask: [], deny: [] };
+  const rules: RepoRules = { allow: [], ask: [], deny: [], hooks: [], warnings: [] };
+  let areHooksOff = false;
   for (const file of FILES) {
     const text = await readBlob(git, commit, file);
-    const { allow, ask, deny } = parseSettings(file, text).permissions ?? {};
+    const { permissions, hooks, disableAllHooks } = parseSettings(file, text);
+    const { allow, ask, deny } = permissions ?? {};
     rules.allow.push(...(allow ?? []));
     rules.ask.push(...(ask ?? []));
     rules.deny.push(...(deny ?? []));
+    const warn = (message: string): unknown => rules.warnings.push({ file, message });
+    rules.hooks = [...rules.hooks, ...parseHooks(hooks, warn)];
+    if (rules.hooks.splice(HOOK_LIMITS.hooks).length > 0) warn(`Only the first ${HOOK_LIMITS.hooks} hooks run.`);
+    if (typeof disableAllHooks === 'boolean') areHooksOff = disableAllHooks;
   }
-  return rules;
+  return { ...rules, hooks: areHooksOff ? [] : rules.hooks, warnings: rules.warnings.slice(0, MOST_WARNINGS) };
 }
 
 const unreadable = (file: string, why: string): MusterError =>

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { EVERY_HOST } from '../schema/allowed-host.ts';
-import { type CommandEnd, runCommand, succeeded } from './command.ts';
+import { type CommandEnd, type CommandOptions, runCommand, succeeded } from './command.ts';
 import type { OutputCapture } from './output.ts';
-import { type RunProgram, runProgram } from './program.ts';
+import { type Environment, type RunProgram, runProgram } from './program.ts';
 import { Cell } from './sandbox/cell.ts';
 import type { View } from './sandbox/mounts.ts';
 import type { Sandbox } from './sandbox/sandbox.ts';
@@ -23,6 +23,8 @@ export interface ShellOptions {
   isLasting?: boolean;
 }
 
+export type RunOptions = Omit<ShellOptions, 'output'> & Pick<CommandOptions, 'onOutput' | 'dialogue' | 'limits'>;
+
 const UNATTENDED = {
   TERM: 'dumb',
   NO_COLOR: '1',
@@ -31,6 +33,10 @@ const UNATTENDED = {
   GIT_EDITOR: 'true',
   GIT_TERMINAL_PROMPT: '0',
 };
+
+export function commandEnvironment(home: string, env: Record<string, string>): Environment {
+  return { PATH: process.env.PATH, LANG: 'C.UTF-8', HOME: home, ...UNATTENDED, ...env };
+}
 
 /** A filter of the agent's, or a pipe named `.gitignore`, could hold git for ever. */
 const GIT_TIMEOUT_MS = 600_000;
@@ -83,22 +89,22 @@ export class WorktreePrograms {
   };
 
   /** Runs a command among the files, with the team's variables and none of the daemon's but PATH. */
-  async shell(command: string, { env, output, rights, isLasting = false, ...rest }: ShellOptions): Promise<CommandEnd> {
-    const own = { PATH: process.env.PATH, LANG: 'C.UTF-8', HOME: join(this.#dir, 'home') };
-    const options = {
-      ...rest,
-      cwd: join(this.#dir, 'files'),
-      env: { ...own, ...UNATTENDED, ...env },
-      onOutput: (text: string) => output.add(text),
-    };
+  run(command: string, { env, rights, isLasting = false, ...rest }: RunOptions): Promise<CommandEnd> {
+    const options = { ...rest, cwd: join(this.#dir, 'files'), env: commandEnvironment(join(this.#dir, 'home'), env) };
+    if (!this.#cell) return runCommand(command, options);
+    const { readOnly, allowedHosts } = rights;
+    const work = ['files', 'repo.git'];
+    const view = readOnly ? this.#view(['output', ...work], ['home']) : this.#view(['output'], ['home', ...work]);
+    const tmp = join(this.#dir, 'tmp');
+    return this.#cell.run(command, { ...options, view: { ...view, tmp }, allowedHosts, isLasting });
+  }
+
+  /** Runs a command whose output a model or a person will read. */
+  async shell(command: string, { output, ...options }: ShellOptions): Promise<CommandEnd> {
     try {
-      if (!this.#cell) return await runCommand(command, options);
-      const { readOnly, allowedHosts } = rights;
-      const work = ['files', 'repo.git'];
-      const view = readOnly ? this.#view(['output', ...work], ['home']) : this.#view(['output'], ['home', ...work]);
-      const tmp = join(this.#dir, 'tmp');
-      const end = await this.#cell.run(command, { ...options, view: { ...view, tmp }, allowedHosts, isLasting });
-      if (!succeeded(end) && !allowedHosts.includes(EVERY_HOST) && NETWORK_TROUBLE.test(output.text()))
+      const end = await this.run(command, { ...options, onOutput: (text) => output.add(text) });
+      const { allowedHosts } = options.rights;
+      if (this.#cell && !succeeded(end) && !allowedHosts.includes(EVERY_HOST) && NETWORK_TROUBLE.test(output.text()))
         output.add(`\n[The sandbox reaches only the team's allowedHosts: ${allowedHosts.join(', ') || 'none'}.]`);
       return end;
     } finally {

@@ -61,6 +61,7 @@ CREATE TABLE "muster"."agents" (
 	"shown" text NOT NULL,
 	"reply_trouble" text NOT NULL,
 	"strikes" text NOT NULL,
+	"hook_state" text NOT NULL,
 	"held" boolean DEFAULT false NOT NULL,
 	"shutdown_at" timestamp (3) with time zone,
 	"shutdown_agreed" boolean DEFAULT false NOT NULL,

@@ -4,6 +4,7 @@ import type { AgentRole, AgentStatus, Failure, WaitingOn } from '../agent.ts';
 import type { Effort } from '../agent-file.ts';
 import type { JsonObject, PermissionMode } from '../fields.ts';
 import type { SideWorktree, Snapshot } from '../files.ts';
+import type { HookState } from '../hook.ts';
 import type { Notice, NoticeOf } from '../notice.ts';
 import type { Restrictions } from '../tool-rule.ts';
 import type { Block, Preamble, Role } from '../transcript.ts';
@@ -99,6 +100,10 @@ export const agents = muster.table(
       .$defaultFn(() => []),
     replyTrouble: json().$type<ReplyTrouble>().notNull(),
     strikes: json().$type<Strikes>().notNull(),
+    hookState: json()
+      .$type<HookState>()
+      .notNull()
+      .$defaultFn(() => ({})),
     /** It has mail, but the guard against fruitless wake-ups keeps it asleep. */
     held: boolean().notNull().default(false),
     shutdownAt: time(),

@@ -5,6 +5,7 @@ import type { Notice } from '../../schema/notice.ts';
 import { checkOutput } from '../../schema/output-schema.ts';
 import type { AgentRow, TaskRow } from '../../schema/tables/index.ts';
 import { listSome } from '../../schema/text.ts';
+import { holdEndForHooks } from '../hooks/occasions.ts';
 import { hasUnreadMail } from '../mail/inbox.ts';
 import { queueChange } from '../merges/queue.ts';
 import { shelveChanges } from '../merges/shelves.ts';
@@ -53,6 +54,7 @@ export async function concludeTurn(tx: TeamTx, agent: AgentRow): Promise<void> {
     // A lead also ends its turn to wait. Its answer is judged once the team has nothing left to do.
     if (!output.valid && agent.role !== 'lead') return rejectOutput(tx, agent, output.problem);
   }
+  if (await holdEndForHooks(tx, agent)) return;
   if (agent.taskId !== null) return concludeWithTask(tx, agent, await getTask(tx, agent.taskId));
   if (agent.role === 'worker') await closeOutJob(tx, agent);
   if (agent.role !== 'subagent' && hasChanges(agent)) return queueChange(tx, agent, { result: agent.result });

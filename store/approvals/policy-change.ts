@@ -4,6 +4,7 @@ import { isStricter } from '../../schema/permission-mode.ts';
 import { agents, type TeamRow } from '../../schema/tables/index.ts';
 import { selectAgents } from '../agents/rows.ts';
 import type { TeamTx } from '../team-tx.ts';
+import { warnOfRepoSettings } from '../teams/repo-warnings.ts';
 import { withdrawPermissionRequests } from './rows.ts';
 
 function permissionsOf({ settings, repoRules }: TeamRow): string {
@@ -14,6 +15,7 @@ function permissionsOf({ settings, repoRules }: TeamRow): string {
 /** Makes a change to the team's mode or rules reach the agents that already exist. */
 export async function applyNewPermissions(tx: TeamTx, before: TeamRow): Promise<void> {
   if (permissionsOf(tx.team) === permissionsOf(before)) return;
+  warnOfRepoSettings(tx);
   await withdrawPermissionRequests(tx);
   const mode = tx.team.settings.permissionMode;
   if (!isStricter(mode, before.settings.permissionMode)) return;

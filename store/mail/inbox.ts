@@ -2,8 +2,10 @@ import { and, eq, gt, inArray, isNull, type SQL } from 'drizzle-orm';
 import { hasEnded } from '../../schema/agent.ts';
 import { MusterError } from '../../schema/errors.ts';
 import type { Page, PageQuery } from '../../schema/fields.ts';
+import { LIMITS } from '../../schema/limits.ts';
 import { type Message, SendableType } from '../../schema/message.ts';
 import { type AgentRow, type MessageRow, messages } from '../../schema/tables/index.ts';
+import { clip } from '../../schema/text.ts';
 import { findAgent } from '../agents/rows.ts';
 import { readPage } from '../paging.ts';
 import type { Database } from '../store.ts';
@@ -19,6 +21,10 @@ const inOrder = (mail: MessageRow[]): MessageRow[] => mail.sort((a, b) => a.id -
 
 export async function hasUnreadMail(tx: TeamTx, agent: AgentRow): Promise<boolean> {
   return (await tx.db.select({ id: messages.id }).from(messages).where(unreadBy(agent)).limit(1)).length > 0;
+}
+
+export function peekAtMail(tx: TeamTx, agent: AgentRow): Promise<MessageRow[]> {
+  return tx.db.select().from(messages).where(unreadBy(agent)).orderBy(messages.id);
 }
 
 /** Marks unread mail as delivered, all of it or what `which` selects, and returns it in order. */
@@ -55,13 +61,24 @@ export async function acknowledgeMail(tx: TeamTx, agent: AgentRow, ids: string[]
 }
 
 /** What an ended agent had not read goes back to each sender. */
-export async function returnUnreadMail(tx: TeamTx, agent: AgentRow): Promise<void> {
-  const unread = await tx.db.update(messages).set({ returnedAt: tx.now }).where(unreadBy(agent)).returning();
+export function returnUnreadMail(tx: TeamTx, agent: AgentRow): Promise<void> {
+  return sendBack(tx, agent, `${agent.name} ${agent.status} before it read this`);
+}
+
+export function refuseMail(tx: TeamTx, agent: AgentRow, id: number, why: string): Promise<void> {
+  return sendBack(tx, agent, clip(why, LIMITS.lineChars), eq(messages.id, id));
+}
+
+async function sendBack(tx: TeamTx, agent: AgentRow, summary: string, which?: SQL): Promise<void> {
+  const unread = await tx.db
+    .update(messages)
+    .set({ returnedAt: tx.now })
+    .where(and(unreadBy(agent), which))
+    .returning();
   for (const message of inOrder(unread)) {
     const sender = SendableType.safeParse(message.type).success ? await findAgent(tx, message.sender) : undefined;
     // A child that has completed would be woken with no parent left to work for.
     if (!sender || hasEnded(sender) || (sender.status === 'completed' && sender.parent === agent.name)) continue;
-    const summary = `${agent.name} ${agent.status} before it read this`;
     await post(tx, sender, { type: 'undeliverable', sender: agent.name, summary, content: message.content });
   }
 }

@@ -23,11 +23,16 @@ export function selectTasks(tx: TeamTx, where: SQL | undefined, limit?: number):
   return limit === undefined ? query : query.limit(limit);
 }
 
-export async function readTask(db: Database, teamId: string, id: number | string): Promise<TaskRow> {
+export async function findTask(db: Database, teamId: string, id: number | string): Promise<TaskRow | undefined> {
   const [task] = await db
     .select()
     .from(tasks)
     .where(and(eq(tasks.teamId, teamId), eq(tasks.id, Number(id))));
+  return task;
+}
+
+export async function readTask(db: Database, teamId: string, id: number | string): Promise<TaskRow> {
+  const task = await findTask(db, teamId, id);
   if (!task) throw new MusterError('task_not_found', `There is no task ${id}.`);
   return task;
 }

@@ -17,6 +17,7 @@ import type { TeamTx } from '../team-tx.ts';
 import { inTeam } from '../transaction.ts';
 import { teamView } from '../views.ts';
 import { reviseRefs } from './progress.ts';
+import { warnOfRepoSettings } from './repo-warnings.ts';
 
 export interface NewTeam {
   id: string;
@@ -66,6 +67,7 @@ async function populate(tx: TeamTx, agentFolders: AgentFolder[], lead: NewTeam['
   await insertAgent(tx, { name: USER, role: 'external', type: { name: 'external', readOnly: false } });
   if (tx.team.source.kind === 'path') reviseRefs(tx);
   for (const folder of agentFolders) await saveAgentFolder(tx, folder);
+  warnOfRepoSettings(tx);
   if (!lead) return;
   const { prompt, outputSchema } = lead;
   const agent = await insertAgent(tx, {

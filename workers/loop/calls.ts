@@ -1,11 +1,13 @@
 import pLimit from 'p-limit';
 import { noticeText } from '../../prompts/index.ts';
+import type { CallVerdict } from '../../schema/hook.ts';
 import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
 import { registerCommand } from '../../store/agents/commands.ts';
 import { owesFileWork, recordCheckpoint } from '../../store/agents/files.ts';
 import { clearCrashRecord, markStarted } from '../../store/agents/steps.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
 import { openWorktree, takeCheckpoint } from '../files/agent-files.ts';
+import { blockedByHook, screenCall, screenTaskChange } from '../hooks/calls.ts';
 import type { Access } from '../permissions/action.ts';
 import { authorize, judgeCall, policyOfRun } from '../permissions/authorize.ts';
 import { hiddenGlobs } from '../permissions/decide.ts';
@@ -19,6 +21,7 @@ interface Ready<Kind extends Tool['kind'] = Tool['kind']> {
   tool: Tool & { kind: Kind };
   input: unknown;
   access: Access;
+  verdict?: CallVerdict;
 }
 
 const PARALLEL_READS = 8;
@@ -27,11 +30,10 @@ const PARALLEL_READS = 8;
 export async function runNextCalls(run: AgentRun, calls: ToolCall[]): Promise<void> {
   const [call, ...later] = calls;
   if (!call) return;
-  const next = await prepare(run, call);
+  const next = await screen(run, await prepare(run, call));
   if (!('tool' in next)) return commitResults(run, [[call, next]]);
   // A call that has started was allowed then, and has to be seen through.
-  const refusal =
-    run.agent.startedCall === call.key ? null : await authorize(run, call, next.tool.name, await judge(run, next));
+  const refusal = run.agent.startedCall === call.key ? null : await refusalOf(run, next);
   if (refusal === PARKED) return;
   if (refusal) return commitResults(run, [[call, refusal]]);
 
@@ -39,7 +41,7 @@ export async function runNextCalls(run: AgentRun, calls: ToolCall[]): Promise<vo
   if (isKind(next, 'team'))
     return runTeamCall(run, next, next.tool.begin ? [next, ...(await leading(run, later, 'team'))] : []);
   if (isKind(next, 'file'))
-    return runOnFiles(run, call, (worktree) => next.tool.run(next.input, { worktree, signal: run.signal }), false);
+    return runOnFiles(run, next.call, (worktree) => next.tool.run(next.input, { worktree, signal: run.signal }), false);
   if (isKind(next, 'outside')) return runOutsideCall(run, next);
 }
 
@@ -58,12 +60,29 @@ async function prepare(run: AgentRun, call: ToolCall): Promise<Ready | ToolResul
   }
 }
 
+/** The call as PreToolUse hooks leave it. Input that they have changed is checked as if the model had written it. */
+async function screen(run: AgentRun, prepared: Ready | ToolResult): Promise<Ready | ToolResult> {
+  if (!('tool' in prepared)) return prepared;
+  const verdict = await screenCall(run, prepared.call);
+  if (!verdict) return prepared;
+  if (verdict.decision === 'deny') return blockedByHook('PreToolUse', verdict.reason);
+  const changed = verdict.updatedInput
+    ? await prepare(run, { ...prepared.call, input: verdict.updatedInput })
+    : prepared;
+  return 'tool' in changed ? { ...changed, verdict } : changed;
+}
+
+async function refusalOf(run: AgentRun, ready: Ready): ReturnType<typeof authorize> {
+  const { call, tool, input } = ready;
+  return (await authorize(run, call, tool.name, await judge(run, ready))) ?? screenTaskChange(run, tool.name, input);
+}
+
 function isKind<Kind extends Tool['kind']>(prepared: Ready | ToolResult, kind: Kind): prepared is Ready<Kind> {
   return 'tool' in prepared && prepared.tool.kind === kind;
 }
 
-function judge(run: AgentRun, { tool, input, access }: Ready): ReturnType<typeof judgeCall> {
-  return judgeCall(run, tool.name, input, access);
+function judge(run: AgentRun, { tool, input, access, verdict }: Ready): ReturnType<typeof judgeCall> {
+  return judgeCall(run, tool.name, input, access, verdict);
 }
 
 /** The calls of one kind at the start of `calls` that may run without anyone being asked. */
@@ -74,7 +93,10 @@ async function leading<Kind extends Tool['kind']>(
 ): Promise<Ready<Kind>[]> {
   const batch: Ready<Kind>[] = [];
   for (const call of calls) {
-    const prepared = await prepare(run, call);
+    const written = await prepare(run, call);
+    // Hooks are asked early only about a call that would run early.
+    if (!isKind(written, kind) || (isKind(written, 'team') && !written.tool.begin)) break;
+    const prepared = await screen(run, written);
     if (!isKind(prepared, kind) || (await judge(run, prepared)).verdict !== 'allow') break;
     batch.push(prepared);
   }
@@ -182,8 +204,7 @@ async function runTeamCall(
 
 /** Starts a row of Agent calls before the first of them parks. One that is refused here is refused again in its turn. */
 async function beginOverlapping(run: AgentRun, calls: Ready<'team'>[]): Promise<void> {
-  const end = calls.findIndex(({ tool }) => !tool.begin);
-  const row = (end === -1 ? calls : calls.slice(0, end)).filter(({ call }) => !run.begunCalls.has(call.key));
+  const row = calls.filter(({ call }) => !run.begunCalls.has(call.key));
   if (row.length < 2) return;
   for (const { call, tool, input } of row) {
     await run.commit((commit) => tool.begin?.(input, teamContext(run, commit, call))).catch(refusalAsResult);

@@ -3,6 +3,7 @@ import { concludeTurn } from '../../store/agents/conclude.ts';
 import { owesFileWork } from '../../store/agents/files.ts';
 import { enqueue } from '../../store/agents/transitions.ts';
 import { syncFiles } from '../files/sync.ts';
+import { runDueHooks } from '../hooks/run.ts';
 import { advanceWorkflow } from '../workflow/advance.ts';
 import type { AgentRun } from './agent-run.ts';
 import { runNextCalls } from './calls.ts';
@@ -19,7 +20,9 @@ export async function runAgent(run: AgentRun, mustGiveWay: () => boolean): Promi
     await syncFiles(run);
 
     const calls = run.conversation.pendingCalls();
+    const [occasion] = run.agent.hookState.due ?? [];
     if (isWorkflow(run.agent)) await advanceWorkflow(run);
+    else if (occasion) await runDueHooks(run, occasion);
     else if (calls.length > 0) await runNextCalls(run, calls);
     else if (run.agent.concluding || run.agent.shutdownAgreed) await endTurn(run);
     else await takeStep(run);

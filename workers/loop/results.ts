@@ -3,6 +3,7 @@ import { MusterError } from '../../schema/errors.ts';
 import { cleanText, clip } from '../../schema/text.ts';
 import type { Block, ToolCall, ToolResult } from '../../schema/transcript.ts';
 import { markFinished } from '../../store/agents/steps.ts';
+import { noteResultForHooks } from '../../store/hooks/occasions.ts';
 import { maskSecrets } from '../../workspace/output.ts';
 import type { Commit } from './agent-run.ts';
 
@@ -21,6 +22,7 @@ export async function appendResults({ tx, agent, append }: Commit, results: [Too
     const text = defuse(cleanText(clip(maskSecrets(raw.text, tx.team.env), RESULT_CHARS)));
     const result = { ...raw, text: text.trim() === '' ? '(no output)' : text };
     markFinished(tx, agent, call, result);
+    noteResultForHooks(tx, agent, call, result.isError ? null : text);
     return toBlock(call, result);
   });
   await append('user', blocks);

@@ -4,6 +4,7 @@ import { USUAL_MAX_TOKENS } from '../../schema/model-table.ts';
 import { failAgent } from '../../store/agents/end.ts';
 import { owesFileWork } from '../../store/agents/files.ts';
 import { enqueue, tell } from '../../store/agents/transitions.ts';
+import { holdStepForHooks } from '../../store/hooks/occasions.ts';
 import { collectNews } from '../context/news.ts';
 import type { AgentRun, Commit } from './agent-run.ts';
 import { liveText } from './live-text.ts';
@@ -40,7 +41,7 @@ export async function takeStep(run: AgentRun): Promise<void> {
 /** False when no request is to be made after all. */
 async function prepareRequest(run: AgentRun, { tx, agent, append }: Commit): Promise<boolean> {
   if (tx.team.paused) enqueue(tx, agent);
-  if (tx.team.paused || owesFileWork(agent)) return false;
+  if (tx.team.paused || owesFileWork(agent) || (await holdStepForHooks(tx, agent))) return false;
 
   // An agent that was resumed after failing gets the chance to do something else.
   const isRevived = agent.notices.some(({ kind }) => kind === 'revived');

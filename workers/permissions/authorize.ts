@@ -1,27 +1,43 @@
 import { noticeText } from '../../prompts/index.ts';
 import { USER } from '../../schema/agent.ts';
+import type { CallVerdict } from '../../schema/hook.ts';
 import type { ApprovalRow } from '../../schema/tables/index.ts';
 import { mapStrings } from '../../schema/text.ts';
+import type { ParsedRule } from '../../schema/tool-rule.ts';
 import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
 import { awaitApproval, findRefusal } from '../../store/approvals/request.ts';
 import { maskSecrets } from '../../workspace/output.ts';
 import { namesOf } from '../../workspace/path-names.ts';
 import { openWorktree } from '../files/agent-files.ts';
 import type { AgentRun } from '../loop/agent-run.ts';
-import { PARKED } from '../tools/tool.ts';
+import { PARKED, type Tool } from '../tools/tool.ts';
 import { type Access, examine } from './action.ts';
 import { type Decision, decide } from './decide.ts';
-import { type Policy, policyOf } from './policy.ts';
+import { catches } from './matching.ts';
+import { type Policy, policyOf, withHookVerdict } from './policy.ts';
 
 export const policyOfRun = ({ agent, team, life }: AgentRun): Policy => policyOf(agent, team, life.sandbox !== null);
 
-export async function judgeCall(run: AgentRun, tool: string, input: unknown, access: Access): Promise<Decision> {
-  const policy = policyOfRun(run);
+export async function judgeCall(
+  run: AgentRun,
+  tool: string,
+  input: unknown,
+  access: Access,
+  verdict?: CallVerdict,
+): Promise<Decision> {
+  const policy = withHookVerdict(policyOfRun(run), verdict);
   // With nothing that could stand in its way, a call need not be parsed or have its paths resolved.
   const isUnrestricted = policy.deny.length + policy.ask.length + policy.only.length === 0;
   if (isUnrestricted && (access.kind === 'read' || (policy.mode === 'bypassPermissions' && !policy.isReadOnly)))
     return { verdict: 'allow' };
   return decide(await examine(tool, input, access, (path) => locate(run, path)), policy);
+}
+
+/** Whether a rule would catch a call, were it a deny rule. */
+export async function matchesRule(run: AgentRun, rule: ParsedRule, tool: Tool, raw: unknown): Promise<boolean> {
+  const { input, access } = tool.parse(raw);
+  const action = await examine(tool.name, input, access, (path) => locate(run, path));
+  return catches({ ...rule, label: '' }, action, policyOfRun(run).repo);
 }
 
 async function locate(run: AgentRun, path: string): Promise<string[]> {

@@ -1,4 +1,5 @@
 import type { PermissionMode } from '../../schema/fields.ts';
+import type { CallVerdict } from '../../schema/hook.ts';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
 import { type ParsedRule, parseToolRule } from '../../schema/tool-rule.ts';
 import { modeOf } from '../../store/views.ts';
@@ -49,4 +50,11 @@ export function policyOf(agent: AgentRow, team: TeamRow, isSandboxed: boolean): 
     ],
     only: agent.restrictions.only.map((list) => rulesOf(list, agentFile)),
   };
+}
+
+/** For the one call that it is about, a hook's allow or ask is one more rule, and so never beats a stricter one. */
+export function withHookVerdict(policy: Policy, verdict: CallVerdict | undefined): Policy {
+  if (!verdict?.decision) return policy;
+  const rule = { tool: '*', pattern: null, label: `a PreToolUse hook (${verdict.reason})` };
+  return { ...policy, [verdict.decision]: [...policy[verdict.decision], rule] };
 }

@@ -1,0 +1,78 @@
+import { USER } from '../../schema/agent.ts';
+import type { Hook, HookEvent, HookState, Occasion } from '../../schema/hook.ts';
+import type { AgentRow, TaskRow, TeamRow } from '../../schema/tables/index.ts';
+import type { ToolCall } from '../../schema/transcript.ts';
+import { peekAtMail } from '../mail/inbox.ts';
+import { getTask } from '../tasks/rows.ts';
+import type { TeamTx } from '../team-tx.ts';
+
+/** The hooks that an event runs for this team. Without a subject, matchers are not looked at. */
+export function hooksFor({ settings, repoRules }: TeamRow, event: HookEvent, subject?: string): Hook[] {
+  if (!settings.trustRepo) return [];
+  const names = subject === 'Agent' ? [subject, 'Task'] : [subject];
+  const matches = ({ matcher }: Hook): boolean =>
+    matcher === null || names.some((name) => name === undefined || new RegExp(matcher).test(name));
+  return repoRules.hooks.filter((hook) => hook.event === event && matches(hook));
+}
+
+export function setHookState(tx: TeamTx, agent: AgentRow, changes: HookState): void {
+  tx.updateAgent(agent, { hookState: { ...agent.hookState, ...changes } });
+}
+
+/** No hook runs in a transaction. This notes those that are to run after it, and says whether there are any. */
+function makeDue(tx: TeamTx, agent: AgentRow, occasions: Occasion[], progress: HookState = {}): boolean {
+  const heeded = occasions.filter(({ event, subject }) => hooksFor(tx.team, event, subject).length > 0);
+  if (heeded.length > 0) setHookState(tx, agent, { ...progress, due: [...(agent.hookState.due ?? []), ...heeded] });
+  return heeded.length > 0;
+}
+
+/** Whether hooks must run before the next step. Asked where mail is delivered, so that no prompt slips past them. */
+export async function holdStepForHooks(tx: TeamTx, agent: AgentRow): Promise<boolean> {
+  const { hasStarted, lastMessageId = 0 } = agent.hookState;
+  const event = 'UserPromptSubmit';
+  const occasions: Occasion[] = [];
+  if (agent.turns === 0 && !hasStarted) {
+    if (agent.role !== 'subagent')
+      occasions.push({ event: 'SessionStart', subject: 'startup', fields: { source: 'startup' } });
+    const first = agent.notices.find((notice) => notice.kind === 'prompt');
+    if (first && agent.parent === null) occasions.push({ event, fields: { prompt: first.text } });
+  }
+  const unread = hooksFor(tx.team, event).length > 0 ? await peekAtMail(tx, agent) : [];
+  for (const { id, sender, requestId, content } of unread)
+    if (sender === USER && requestId === null && id > lastMessageId)
+      occasions.push({ event, fields: { prompt: content }, messageId: id });
+  return makeDue(tx, agent, occasions, { hasStarted: true, lastMessageId: unread.at(-1)?.id ?? lastMessageId });
+}
+
+/** Whether hooks must see the end of this turn before anything follows from it. */
+export async function holdEndForHooks(tx: TeamTx, agent: AgentRow): Promise<boolean> {
+  const { endedAt, blocks } = agent.hookState;
+  if (endedAt === agent.turns) return false;
+  const event = agent.role === 'lead' ? 'Stop' : agent.role === 'teammate' ? 'TeammateIdle' : 'SubagentStop';
+  const fields = { stop_hook_active: Boolean(blocks?.[event]), last_assistant_message: agent.result ?? '' };
+  const occasions: Occasion[] = [{ event, fields, ...(event === 'SubagentStop' && { subject: agent.type }) }];
+  const answerCompletesTask = agent.role === 'worker' || agent.readOnly;
+  if (agent.taskId !== null && answerCompletesTask && hooksFor(tx.team, 'TaskCompleted').length > 0)
+    occasions.unshift(taskOccasion('TaskCompleted', await getTask(tx, agent.taskId)));
+  return makeDue(tx, agent, occasions, { endedAt: agent.turns });
+}
+
+export function taskOccasion(
+  event: 'TaskCreated' | 'TaskCompleted',
+  { id, subject, description }: Pick<TaskRow, 'id' | 'subject' | 'description'>,
+): Occasion {
+  return { event, fields: { task_id: String(id), task_subject: subject, task_description: description } };
+}
+
+export function callOccasion(event: 'PreToolUse' | 'PostToolUse', call: ToolCall, response?: string): Occasion {
+  const tool = call.name === 'Task' ? 'Agent' : call.name;
+  const fields = { tool_name: tool, tool_input: call.input, tool_use_id: call.id, tool_response: response };
+  return { event, subject: tool, fields };
+}
+
+/** A call has its result. `output` is null when it failed. */
+export function noteResultForHooks(tx: TeamTx, agent: AgentRow, call: ToolCall, output: string | null): void {
+  const { [call.key]: spent, ...verdicts } = agent.hookState.verdicts ?? {};
+  if (spent) setHookState(tx, agent, { verdicts });
+  if (output !== null) makeDue(tx, agent, [callOccasion('PostToolUse', call, output)]);
+}

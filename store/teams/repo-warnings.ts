@@ -1,0 +1,9 @@
+import type { TeamTx } from '../team-tx.ts';
+import { warn } from './warnings.ts';
+
+/** Says which parts of the repository's own settings the team goes without. */
+export function warnOfRepoSettings(tx: TeamTx): void {
+  const { settings, repoRules } = tx.team;
+  if (settings.trustRepo) for (const { file, message } of repoRules.warnings) warn(tx, file, message);
+  else if (repoRules.hooks.length > 0) warn(tx, '.claude/settings.json', 'Its hooks run only with trustRepo.');
+}

@@ -1,0 +1,65 @@
+import { noticeText } from '../../prompts/index.ts';
+import type { CallVerdict, HookEvent, Occasion } from '../../schema/hook.ts';
+import type { CreateTask, UpdateTask } from '../../schema/task.ts';
+import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
+import { LeaseLost } from '../../store/agents/lease.ts';
+import { callOccasion, hooksFor, setHookState, taskOccasion } from '../../store/hooks/occasions.ts';
+import { recordOutcome } from '../../store/hooks/outcomes.ts';
+import { findTask } from '../../store/tasks/rows.ts';
+import type { AgentRun } from '../loop/agent-run.ts';
+import { runHooks } from './run.ts';
+
+/**
+ * What PreToolUse hooks say of a call, or null when none is meant for it. They run once, however often the call is
+ * looked at.
+ */
+export async function screenCall(run: AgentRun, call: ToolCall): Promise<CallVerdict | null> {
+  const earlier = run.agent.hookState.verdicts?.[call.key] ?? null;
+  if (run.agent.startedCall === call.key) return earlier;
+  const occasion = callOccasion('PreToolUse', call);
+  if (hooksFor(run.team, occasion.event, occasion.subject).length === 0) return null;
+  return (
+    earlier ??
+    runGuards(run, occasion, async ({ tx, agent }, answer) => {
+      if (await recordOutcome(tx, agent, occasion.event, answer))
+        setHookState(tx, agent, { verdicts: { ...agent.hookState.verdicts, [call.key]: answer.verdict } });
+      return answer.verdict;
+    })
+  );
+}
+
+export const blockedByHook = (event: HookEvent, reason: string): ToolResult => ({
+  text: noticeText({ kind: 'hook-blocked', event, reason }),
+  isError: true,
+  denied: event === 'PreToolUse',
+});
+
+/** The result of an allowed call, if it would make or complete a task and hooks object. */
+export async function screenTaskChange(run: AgentRun, tool: string, input: unknown): Promise<ToolResult | null> {
+  const occasion = await taskOccasionOf(run, tool, input);
+  if (!occasion) return null;
+  return runGuards(run, occasion, async ({ tx, agent }, answer) => {
+    await recordOutcome(tx, agent, occasion.event, answer);
+    return answer.objection === null ? null : blockedByHook(occasion.event, answer.objection);
+  });
+}
+
+/** Hooks can end the agent, and then the call that they were asked about must go no further. */
+const runGuards: typeof runHooks = async (run, occasion, record) => {
+  const value = await runHooks(run, occasion, record);
+  if (!run.holdsLease) throw new LeaseLost();
+  return value;
+};
+
+async function taskOccasionOf(run: AgentRun, tool: string, input: unknown): Promise<Occasion | null> {
+  const isHeeded = (event: HookEvent): boolean => hooksFor(run.team, event).length > 0;
+  // Asked beforehand, since a task that exists may already have been handed to an agent.
+  if (tool === 'TaskCreate' && isHeeded('TaskCreated')) {
+    const { subject, description = '' } = input as CreateTask;
+    return taskOccasion('TaskCreated', { id: run.team.lastTaskId + 1, subject, description });
+  }
+  if (tool !== 'TaskUpdate' || !isHeeded('TaskCompleted')) return null;
+  const { taskId, status } = input as UpdateTask & { taskId: string };
+  const task = status === 'completed' && (await findTask(run.life.store.db, run.team.id, taskId));
+  return task && task.status !== 'completed' ? taskOccasion('TaskCompleted', task) : null;
+}

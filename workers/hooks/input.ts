@@ -1,0 +1,57 @@
+import { writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { JsonObject } from '../../schema/fields.ts';
+import type { Occasion } from '../../schema/hook.ts';
+import { mapStrings } from '../../schema/text.ts';
+import { endsTurn } from '../../store/hooks/outcomes.ts';
+import { modeOf } from '../../store/views.ts';
+import type { Worktree } from '../../workspace/worktree.ts';
+import type { AgentRun } from '../loop/agent-run.ts';
+
+const PATH_FIELDS = ['file_path', 'notebook_path'];
+
+/** The JSON that a hook reads, in the form that hooks written for Claude Code expect. */
+export async function hookInput(run: AgentRun, worktree: Worktree, { event, fields }: Occasion): Promise<string> {
+  const { agent, team } = run;
+  const transcript = endsTurn(event) ? await saveTranscript(run, worktree) : '/dev/null';
+  const input = {
+    session_id: `${team.id}-${agent.name}`,
+    transcript_path: transcript,
+    cwd: worktree.root,
+    hook_event_name: event,
+    permission_mode: modeOf(agent, team),
+    team_name: team.name,
+    teammate_name: agent.name,
+    // Hooks tell the main conversation from the others by the absence of these.
+    ...(agent.role !== 'lead' && { agent_id: agent.name, agent_type: agent.type }),
+    ...(event === 'SubagentStop' && { agent_transcript_path: transcript }),
+    ...fields,
+    ...('tool_name' in fields && callFields(fields, worktree.root)),
+  };
+  return `${JSON.stringify(input)}\n`;
+}
+
+/** Hooks count on absolute paths, and on a response that is an object. */
+function callFields({ tool_name, tool_input, tool_response: output }: JsonObject, root: string): JsonObject {
+  const input = JsonObject.safeParse(tool_input).data ?? {};
+  for (const field of PATH_FIELDS) if (typeof input[field] === 'string') input[field] = resolve(root, input[field]);
+  const response = { output, filePath: input.file_path, ...(tool_name === 'Bash' && { stdout: output, stderr: '' }) };
+  return { tool_input: input, tool_response: output === undefined ? undefined : response };
+}
+
+/** The call may well run in another worktree, after an approval or a crash. */
+export function withRelativePaths(input: JsonObject, root: string): JsonObject {
+  const relative = (path: string): string => (path.startsWith(`${root}/`) ? path.slice(root.length + 1) : path);
+  return Object.fromEntries(
+    Object.entries(input).map(([key, value]) => [key, PATH_FIELDS.includes(key) ? mapStrings(value, relative) : value]),
+  );
+}
+
+async function saveTranscript({ conversation }: AgentRun, { outputDir }: Worktree): Promise<string> {
+  const path = join(outputDir, 'transcript.jsonl');
+  await writeFile(
+    path,
+    conversation.turns.map((message) => `${JSON.stringify({ type: message.role, message })}\n`),
+  );
+  return path;
+}
