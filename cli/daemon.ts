@@ -104,6 +104,8 @@ async function listen(config: Config, store: Store, token: string, where: Roles[
       store,
       token,
       layout: new Layout(config.dataDir),
+      leaseMs: config.leaseMs,
+      isTransient: config.isTransient,
       userEnv: config.env,
       claudeDir: config.claudeDir,
       models: config.models,

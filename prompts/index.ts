@@ -60,6 +60,7 @@ export function noticeBlocks(notice: Notice): string[] {
 const REQUEST_REMINDERS = new Map([
   ['shutdown_request', 'shutdown-request'],
   ['plan_approval_request', 'plan-request'],
+  ['timer', 'timer-mail'],
 ]);
 
 export function mailBlocks({ sender, type, summary, requestId, approve, content }: MessageRow): string[] {

@@ -23,6 +23,7 @@ const WORKING = [
   ...['Write', 'Edit', 'Agent', 'TaskOutput', 'TaskStop'],
   ...['TaskCreate', 'TaskGet', 'TaskList', 'TaskUpdate'],
   ...['Workflow', 'EnterWorktree', 'ExitWorktree'],
+  ...['CronCreate', 'CronList', 'CronDelete', 'ScheduleWakeup'],
   ...['EnterPlanMode', 'ExitPlanMode', 'AskUserQuestion'],
 ];
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Agent, CreateAgent } from './agent.ts';
 import { AgentType } from './agent-types.ts';
+import { UNATTENDED_API } from './api-unattended.ts';
 import { AnswerApproval, Approval, ApprovalStatus } from './approval.ts';
 import { AfterQuery, TeamEvent } from './events.ts';
 import { PageQuery, pageOf, WaitQuery } from './fields.ts';
@@ -301,6 +302,8 @@ export const API = {
     body: AnswerApproval,
     response: Approval,
   },
+
+  ...UNATTENDED_API,
 
   createToken: {
     method: 'POST',

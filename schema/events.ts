@@ -5,6 +5,7 @@ import { Time } from './fields.ts';
 import { Finding } from './finding.ts';
 import { Merge, Shelf } from './merge.ts';
 import { Message } from './message.ts';
+import { MailSchedule, ScheduleNews } from './schedule.ts';
 import { Task } from './task.ts';
 import { Team, TeamWarning } from './team.ts';
 import { Usage } from './usage.ts';
@@ -41,6 +42,10 @@ export const EVENT_DATA = {
   'approval.withdrawn': Approval,
   'merge.updated': Merge,
   'work.shelved': Shelf,
+  'schedule.created': MailSchedule,
+  'schedule.fired': ScheduleNews,
+  'schedule.skipped': ScheduleNews.extend({ reason: z.string() }),
+  'schedule.ended': ScheduleNews.pick({ id: true }).extend({ reason: z.string() }),
   'workflow.started': Workflow.pick({ title: true, description: true, phases: true }),
   'workflow.phase': z.object({ phase: z.string() }),
   'workflow.log': z.object({ text: z.string() }),

@@ -18,6 +18,7 @@ export const MessageType = z.enum([
   'agent_ended',
   'command_result',
   'undeliverable',
+  'timer',
 ]);
 export type MessageType = z.infer<typeof MessageType>;
 

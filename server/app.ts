@@ -13,9 +13,11 @@ import { mountGit } from './routes/git.ts';
 import { healthHandlers, mountHealth } from './routes/health.ts';
 import { historyHandlers } from './routes/history.ts';
 import { mailHandlers } from './routes/mail.ts';
+import { scheduleHandlers } from './routes/schedules.ts';
 import { taskHandlers } from './routes/tasks.ts';
 import { teamHandlers } from './routes/teams.ts';
 import { tokenHandlers } from './routes/tokens.ts';
+import { webhookHandlers } from './routes/webhooks.ts';
 import type { App, Services } from './services.ts';
 import { mountEventStream } from './stream/sse.ts';
 
@@ -54,6 +56,8 @@ export function createApp(services: Services): App {
       ...mailHandlers,
       ...approvalHandlers,
       ...historyHandlers,
+      ...scheduleHandlers,
+      ...webhookHandlers,
       ...tokenHandlers,
       ...healthHandlers,
     },

@@ -5,9 +5,11 @@ import { API, type Operation, type Route } from '../schema/api.ts';
 import { ApprovalId } from '../schema/approval.ts';
 import { MusterError, Problem } from '../schema/errors.ts';
 import { Name } from '../schema/fields.ts';
+import { ScheduleId } from '../schema/schedule.ts';
 import { TaskId } from '../schema/task.ts';
 import { clip } from '../schema/text.ts';
 import { TokenId } from '../schema/token.ts';
+import { WebhookId } from '../schema/webhook.ts';
 import { authorize, type Principal } from './access/principal.ts';
 import type { Call, Handlers } from './handler.ts';
 import { IdempotencyKey, readJsonBody, requestKeyOf, validate } from './input.ts';
@@ -20,6 +22,8 @@ const PARAMS = {
   agent: [Name, 'agent_not_found'],
   id: [TaskId, 'task_not_found'],
   approval: [ApprovalId, 'request_not_found'],
+  scheduleId: [ScheduleId, 'schedule_not_found'],
+  webhookId: [WebhookId, 'webhook_not_found'],
   tokenId: [TokenId, 'token_not_found'],
 } as const;
 

@@ -5,6 +5,8 @@ import { getRequestListener } from '@hono/node-server';
 import { OpenRequests } from './access/open-requests.ts';
 import { RequestRate } from './access/rate.ts';
 import { createApp } from './app.ts';
+import { runScheduler } from './background/scheduler.ts';
+import { runWebhooks } from './background/webhooks.ts';
 import { runPublisher } from './repos/publisher.ts';
 import type { Services } from './services.ts';
 import { Feeds } from './stream/feed.ts';
@@ -21,6 +23,9 @@ export interface ServerConfig
   access: AccessConfig;
   host: string;
   port: number;
+  leaseMs: number;
+  /** It ends with the command that runs it, so it starts no scheduled team, which it would leave half done. */
+  isTransient?: boolean;
 }
 
 export interface RunningServer {
@@ -31,7 +36,14 @@ export interface RunningServer {
 /** How long requests that are under way get when the server stops. */
 const CLOSE_GRACE_MS = 1_000;
 
-export async function startServer({ host, port, access, ...config }: ServerConfig): Promise<RunningServer> {
+export async function startServer({
+  host,
+  port,
+  access,
+  leaseMs,
+  isTransient,
+  ...config
+}: ServerConfig): Promise<RunningServer> {
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   const services: Services = {
@@ -48,7 +60,11 @@ export async function startServer({ host, port, access, ...config }: ServerConfi
   );
   acceptWebSockets(server, services);
   await once(server.listen(port, host), 'listening');
-  const publishing = runPublisher(services);
+  const chores = [
+    runPublisher(services),
+    runWebhooks(services, leaseMs),
+    !isTransient && runScheduler(services, leaseMs),
+  ];
 
   const bound = server.address() as AddressInfo;
   const reachable = { '0.0.0.0': '127.0.0.1', '::': '::1' }[bound.address] ?? bound.address;
@@ -59,7 +75,7 @@ export async function startServer({ host, port, access, ...config }: ServerConfi
       const closed = once(server.close(), 'close');
       const sweeper = setInterval(() => server.closeIdleConnections(), 20);
       const deadline = setTimeout(() => server.closeAllConnections(), CLOSE_GRACE_MS);
-      await Promise.all([closed, publishing]);
+      await Promise.all([closed, ...chores]);
       clearInterval(sweeper);
       clearTimeout(deadline);
     },

@@ -6,6 +6,8 @@ import type { AgentJob } from './job-queue.ts';
 
 export type Signal =
   | { type: 'events'; lastSeq: number }
+  | { type: 'logged'; teamId: string; types: string[] }
+  | { type: 'webhook-added' }
   | { type: 'deleted'; teamId: string }
   | DeltaFrame
   | { type: 'revoked'; agentId: number }

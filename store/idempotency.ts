@@ -18,7 +18,7 @@ export const keyMismatch = (): MusterError =>
 export async function recallResponse<T>(
   db: Database,
   request: RequestKey | null,
-): Promise<{ response: T; teamId: string } | null> {
+): Promise<{ response: T; teamId: string | null } | null> {
   if (!request) return null;
   const [earlier] = await db.select().from(idempotencyKeys).where(eq(idempotencyKeys.key, request.key));
   if (earlier && earlier.fingerprint !== request.fingerprint) throw keyMismatch();
@@ -50,6 +50,23 @@ export async function once<Changed, T>(
     .returning({ key: idempotencyKeys.key });
   if (stored.length === 0) throw keyMismatch();
   return response;
+}
+
+/** The same for a change that belongs to no team. With no team's row to lock, repeats wait on the key. */
+export function onceWithoutTeam<T>(
+  db: Database,
+  request: RequestKey | null,
+  change: (tx: Database) => Promise<T>,
+): Promise<T> {
+  return db.transaction(async (tx) => {
+    if (!request) return change(tx);
+    await tx.execute(sql`select pg_advisory_xact_lock(hashtext(${request.key}))`);
+    const earlier = await recallResponse<T>(tx, request);
+    if (earlier) return earlier.response;
+    const response = await change(tx);
+    await tx.insert(idempotencyKeys).values({ ...request, response });
+    return response;
+  });
 }
 
 export async function forgetOldKeys(db: Database): Promise<void> {

@@ -7,6 +7,7 @@ import { recoverFromWorkerLoss } from './agents/recovery.ts';
 import { fireTimers } from './agents/timers.ts';
 import { mergeJob, releaseMergeQueue } from './merges/lease.ts';
 import { isOutage } from './outage.ts';
+import { fireMailSchedules, teamsWithDueSchedules } from './schedules/mail.ts';
 import type { Database, Store } from './store.ts';
 import type { TeamTx } from './team-tx.ts';
 import { addJobs, inTeam } from './transaction.ts';
@@ -62,6 +63,7 @@ async function fireDueTimers(store: Store): Promise<void> {
     .from(agents)
     .where(or(lte(agents.wakeAt, sql`now()`), lte(agents.shutdownAt, sql`now()`)));
   for (const { teamId } of due) await repair(store, teamId, fireTimers);
+  for (const { teamId } of await teamsWithDueSchedules(store.db)) await repair(store, teamId, fireMailSchedules);
 }
 
 /** A worker that left may have taken a job and never begun it. Its id stays in use for a while, so `anew` changes it. */

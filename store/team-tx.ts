@@ -69,6 +69,8 @@ export class TeamTx {
     }
     if (this.#events.length > 0) {
       this.signals.push([`team:${this.team.id}`, { type: 'events', lastSeq: this.team.lastSeq }]);
+      const types = [...new Set(this.#events.map(({ type }) => type))];
+      this.signals.push(['servers', { type: 'logged', teamId: this.team.id, types }]);
     }
     if (Object.keys(this.#teamChanges).length === 0) return;
     await this.db

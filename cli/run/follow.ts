@@ -2,6 +2,7 @@ import type { TeamEvent } from '../../schema/events.ts';
 import type { Team } from '../../schema/team.ts';
 import type { Link } from '../link.ts';
 import { attend } from './attendant.ts';
+import { explainTimer } from './timers.ts';
 
 export interface Following {
   link: Link;
@@ -18,7 +19,8 @@ export async function followToRest({ link, team, after, signal, onEvent }: Follo
   const isOver = async ({ status, reason, lastSeq }: Team): Promise<boolean> => {
     if (status === 'running' || cursor < lastSeq) return false;
     if (reason === 'approval') await attend(link, team, true, signal);
-    return reason !== 'approval';
+    if (reason === 'timer') await explainTimer(link, team, signal);
+    return reason !== 'approval' && reason !== 'timer';
   };
   try {
     let latest = await link.call('getTeam', { team, signal });
@@ -28,7 +30,7 @@ export async function followToRest({ link, team, after, signal, onEvent }: Follo
       if (frame.type !== 'event.withheld') await onEvent(frame);
       cursor = frame.seq;
       if (frame.type === 'approval.requested') await attend(link, team, false, signal);
-      if (frame.type === 'team.status' || latest.reason === 'approval')
+      if (frame.type === 'team.status' || latest.status === 'waiting')
         latest = await link.call('getTeam', { team, signal });
       if (await isOver(latest)) return latest;
     }

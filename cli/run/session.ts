@@ -37,7 +37,8 @@ export async function seeThrough({ link, team, after, style, interrupted, timeou
 async function breakOff(link: Link, team: string, cause: string): Promise<[Team, string | null]> {
   const current = await link.call('getTeam', { team });
   // It came to rest just in time, and a pause or a stop would hide how it ended.
-  if (current.status !== 'running' && current.reason !== 'approval') return [current, null];
+  if (current.status !== 'running' && current.reason !== 'approval' && current.reason !== 'timer')
+    return [current, null];
   const howToResume = `Go on with: muster run --resume ${team}`;
   if (cause === 'timeout')
     return [await link.call('stopTeam', { team }), 'The team ran out of time (--timeout), and was stopped.'];

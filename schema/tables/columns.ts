@@ -1,4 +1,4 @@
-import { bigint, customType, pgSchema, timestamp } from 'drizzle-orm/pg-core';
+import { bigint, customType, pgSchema, timestamp, uuid } from 'drizzle-orm/pg-core';
 import { cleanText } from '../text.ts';
 
 export const muster = pgSchema('muster');
@@ -15,3 +15,6 @@ export const json = customType<{ data: unknown; driverData: string }>({
 
 export const time = () => timestamp({ withTimezone: true, precision: 3 });
 export const bigNumber = () => bigint({ mode: 'number' });
+
+/** Which server works on a row, and until when. See `store/claims.ts`. */
+export const claimColumns = () => ({ holder: uuid(), heldUntil: time() });

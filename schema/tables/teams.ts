@@ -90,7 +90,7 @@ export const idempotencyKeys = muster.table(
   'idempotency_keys',
   {
     key: text().primaryKey(),
-    teamId: teamReference(),
+    teamId: uuid().references(() => teams.id, { onDelete: 'cascade' }),
     fingerprint: text().notNull(),
     response: json(),
     createdAt: time().notNull().defaultNow(),

@@ -5,7 +5,7 @@ import { MusterError } from '../../schema/errors.ts';
 import type { Snapshot, Source } from '../../schema/files.ts';
 import { branchOf, type CreateTeam, DEFAULT_SETTINGS, type Team } from '../../schema/team.ts';
 import { type RequestKey, recallResponse } from '../../store/idempotency.ts';
-import { createTeam, nameTaken } from '../../store/teams/create.ts';
+import { type Alongside, createTeam, nameTaken } from '../../store/teams/create.ts';
 import { findTeam, findTeamById } from '../../store/teams/rows.ts';
 import { type BareRepo, teamRef } from '../../workspace/bare-repo.ts';
 import { commitDirtyFiles, readIncludedFiles } from '../../workspace/checkout.ts';
@@ -20,10 +20,15 @@ import { hubOf, hubSettings, releaseHub, whileClaimingHub } from './hubs.ts';
 const invalid = (detail: string): MusterError => new MusterError('invalid_request', detail);
 
 /** Makes a team at most once for a key, even when a repeated request overtakes the first. */
-export async function provisionTeam(services: Services, request: CreateTeam, key: RequestKey | null): Promise<Team> {
+export async function provisionTeam(
+  services: Services,
+  request: CreateTeam,
+  key: RequestKey | null,
+  alongside?: Alongside,
+): Promise<Team> {
   const recall = (): Promise<{ response: Team } | null> => recallResponse<Team>(services.store.db, key);
   try {
-    return (await recall())?.response ?? (await makeTeam(services, request, key));
+    return (await recall())?.response ?? (await makeTeam(services, request, key, alongside));
   } catch (error) {
     const earlier = await recall();
     if (earlier) return earlier.response;
@@ -32,7 +37,12 @@ export async function provisionTeam(services: Services, request: CreateTeam, key
 }
 
 /** The git work comes first, so that the transaction which makes the team does none. */
-async function makeTeam(services: Services, request: CreateTeam, key: RequestKey | null): Promise<Team> {
+async function makeTeam(
+  services: Services,
+  request: CreateTeam,
+  key: RequestKey | null,
+  alongside?: Alongside,
+): Promise<Team> {
   const { store, layout, userEnv } = services;
   const id = randomUUID();
   const {
@@ -93,6 +103,7 @@ async function makeTeam(services: Services, request: CreateTeam, key: RequestKey
           lead,
         },
         key,
+        alongside,
       );
     });
   } catch (error) {

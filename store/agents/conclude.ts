@@ -9,6 +9,7 @@ import { holdEndForHooks } from '../hooks/occasions.ts';
 import { hasUnreadMail } from '../mail/inbox.ts';
 import { queueChange } from '../merges/queue.ts';
 import { shelveChanges } from '../merges/shelves.ts';
+import { waitsForOwnTimer } from '../schedules/mail.ts';
 import { closeTask, outputSchemaProblem } from '../tasks/lifecycle.ts';
 import { getTask, saveTask, tasksOwnedBy } from '../tasks/rows.ts';
 import type { TeamTx } from '../team-tx.ts';
@@ -77,6 +78,7 @@ function goOn(tx: TeamTx, agent: AgentRow, notice: Notice): void {
 }
 
 async function concludeWithTask(tx: TeamTx, agent: AgentRow, task: TaskRow): Promise<void> {
+  if (await waitsForOwnTimer(tx, agent)) return rest(tx, agent);
   // A read-only agent has no TaskUpdate, and its answer is all of its work.
   if (agent.role === 'worker' || agent.readOnly) {
     const problem = outputSchemaProblem(task, agent.result);

@@ -6,6 +6,7 @@ import { type AgentRow, agents } from '../../schema/tables/index.ts';
 import { withdrawApprovalsOf } from '../approvals/rows.ts';
 import { returnUnreadMail } from '../mail/inbox.ts';
 import { shelveChanges } from '../merges/shelves.ts';
+import { endAllSchedules, endSchedulesOf } from '../schedules/mail.ts';
 import { releaseTasksOf } from '../tasks/lifecycle.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { announce, wakeWatchers } from './announce.ts';
@@ -34,6 +35,7 @@ export async function stopAgent(tx: TeamTx, agent: AgentRow, reason: string, by?
 export async function endTeam(tx: TeamTx, ended: 'failed' | 'stopped', reason: string): Promise<void> {
   tx.updateTeam({ ended, trouble: reason, paused: false });
   tx.stale.status = true;
+  if (ended === 'stopped') await endAllSchedules(tx);
   const unfinished = and(whereNotEnded, ne(agents.status, 'completed'), ne(agents.role, 'external'));
   for (const agent of await selectAgents(tx, unfinished)) await stopAgent(tx, agent, `The team ${ended}.`);
 }
@@ -52,6 +54,7 @@ async function endAgent(tx: TeamTx, agent: AgentRow, { status, reason, code, by 
 
   await closeAllCommands(tx, agent);
   await withdrawApprovalsOf(tx, agent.name);
+  await endSchedulesOf(tx, agent);
   const shelves = await endChildren(tx, agent);
   const { base, conflicts, taskId } = agent;
   const own = await shelveChanges(tx, agent, `The agent ${status}: ${reason}`);

@@ -10,6 +10,7 @@ import { findLead, selectAgents, whereNotEnded } from '../agents/rows.ts';
 import { enqueue, setStrikes, tell } from '../agents/transitions.ts';
 import { hasPendingApproval } from '../approvals/rows.ts';
 import { queueMerge } from '../merges/queue.ts';
+import { hasSchedules, waitsForOwnTimer } from '../schedules/mail.ts';
 import { selectTasks, whereReady } from '../tasks/rows.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { RUNNING, type Standing } from './status.ts';
@@ -28,8 +29,13 @@ export async function standingWhenQuiet(tx: TeamTx): Promise<Standing> {
     (await unfinishedTasks(tx, lead)) ??
     (tx.team.trouble ? stalled(tx.team.trouble) : null) ??
     (await finalVerification(tx, lead)) ??
+    (await timerAhead(tx)) ??
     (await leadOutput(tx, lead)) ?? { status: 'completed', reason: null }
   );
+}
+
+export async function timerAhead(tx: TeamTx): Promise<Standing | null> {
+  return (await hasSchedules(tx)) ? { status: 'waiting', reason: 'timer' } : null;
 }
 
 function remind(tx: TeamTx, lead: AgentRow, notice: Notice): Standing {
@@ -59,9 +65,13 @@ async function unfinishedTasks(tx: TeamTx, lead: AgentRow | undefined): Promise<
   if (causes.length === 0) return null;
 
   const list = causes.map(describeObstacle).join('; ');
-  if (!lead || tx.team.leadRemindedAt === tx.team.progress) {
-    return stalled(
-      `${list}. Add an agent to take a task, set one to pending to try it again, give it another owner, or delete it.`,
+  // An agent that has set itself a timer has not forgotten its work.
+  if (!lead || tx.team.leadRemindedAt === tx.team.progress || (await waitsForOwnTimer(tx))) {
+    return (
+      (await timerAhead(tx)) ??
+      stalled(
+        `${list}. Add an agent to take a task, set one to pending to try it again, give it another owner, or delete it.`,
+      )
     );
   }
   tx.updateTeam({ leadRemindedAt: tx.team.progress });

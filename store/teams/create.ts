@@ -34,6 +34,9 @@ export interface NewTeam {
   lead: { prompt: string; type?: string; outputSchema?: JsonObject } | null;
 }
 
+/** Further work for the transaction that makes a team. If it throws, there is no team. */
+export type Alongside = (tx: TeamTx) => Promise<void>;
+
 export const nameTaken = (name: string): MusterError =>
   new MusterError('name_taken', `There is already a team named ${name}.`);
 
@@ -41,6 +44,7 @@ export function createTeam(
   store: Store,
   { included, agentFolders, lead, ...team }: NewTeam,
   request: RequestKey | null,
+  alongside?: Alongside,
 ): Promise<Team> {
   const insert = async (db: Database): Promise<void> => {
     const values = { ...team, base: team.head.commit, status: 'idle' as const, spending: {} };
@@ -55,7 +59,7 @@ export function createTeam(
       once(
         tx,
         request,
-        () => populate(tx, agentFolders, lead),
+        () => populate(tx, agentFolders, lead).then(() => alongside?.(tx)),
         () => teamView(tx.team),
       ),
     insert,

@@ -4,7 +4,7 @@ import type { TeamStatus } from '../../schema/team.ts';
 import { selectAgents } from '../agents/rows.ts';
 import { openMerges } from '../merges/queue.ts';
 import type { TeamTx } from '../team-tx.ts';
-import { standingWhenQuiet } from './completion.ts';
+import { standingWhenQuiet, timerAhead } from './completion.ts';
 
 export interface Standing {
   status: TeamStatus;
@@ -16,7 +16,8 @@ export const RUNNING: Standing = { status: 'running', reason: null };
 export async function deriveStanding(tx: TeamTx): Promise<Standing> {
   const { team } = tx;
   if (team.paused) return { status: 'waiting', reason: 'paused' };
-  if (!team.ended && !team.hasWork) return withPublishError(tx, { status: 'idle', reason: null });
+  if (!team.ended && !team.hasWork)
+    return withPublishError(tx, (await timerAhead(tx)) ?? { status: 'idle', reason: null });
   if (!team.ended && (await isBusy(tx))) return RUNNING;
   // A team's branch is in the user's repository by the time it rests. Only a stop does not wait for that.
   if (team.revision !== team.publishedRevision && team.ended !== 'stopped') return RUNNING;

@@ -10,6 +10,7 @@ import { SendMessage } from './send-message.ts';
 import { EnterWorktree, ExitWorktree } from './side-worktree.ts';
 import { TaskCreate, TaskGet, TaskList, TaskUpdate } from './tasks.ts';
 import { TeamCreate, TeamDelete } from './team.ts';
+import { CronCreate, CronDelete, CronList, ScheduleWakeup } from './time.ts';
 import type { Tool } from './tool.ts';
 import { ToolSearch } from './tool-search.ts';
 import { Workflow } from './workflow.ts';
@@ -22,6 +23,7 @@ export const TOOLS: readonly Tool[] = [
   ...[SendMessage, TaskCreate, TaskGet, TaskList, TaskUpdate, TeamCreate, TeamDelete],
   ...[EnterPlanMode, ExitPlanMode, AskUserQuestion],
   ...[Workflow, EnterWorktree, ExitWorktree, ReportFindings],
+  ...[CronCreate, CronList, CronDelete, ScheduleWakeup],
   ToolSearch,
 ];
 

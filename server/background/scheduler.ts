@@ -1,0 +1,66 @@
+// Makes the teams that schedules call for. That is a server's job, since only a server talks to a source.
+import { describeError, MusterError } from '../../schema/errors.ts';
+import type { CreateTeam } from '../../schema/team.ts';
+import { clip, withoutCredentials } from '../../schema/text.ts';
+import { repeat } from '../../store/repeat.ts';
+import {
+  type DueRun,
+  dueTeamScheduleIds,
+  recordFailure,
+  recordRun,
+  skipIfUnfinished,
+  withDueRun,
+} from '../../store/schedules/teams.ts';
+import { findTeam, findTeamById } from '../../store/teams/rows.ts';
+import { inTeam } from '../../store/transaction.ts';
+import { provisionTeam } from '../repos/provision.ts';
+import type { Services } from '../services.ts';
+import { Errands } from './errands.ts';
+
+const POLL_MS = 1_000;
+/** Leaves room in a team's name for the time. */
+const STEM_CHARS = 36;
+
+export async function runScheduler(services: Services, leaseMs: number): Promise<void> {
+  const { store, closing } = services;
+  const fire = (id: number): Promise<void> => withDueRun(store, id, leaseMs, (run) => startTeam(services, run));
+  const runs = new Errands('a schedule', fire, closing, store.log);
+  const poll = async (): Promise<void> => {
+    for (const id of await dueTeamScheduleIds(store.db)) runs.begin(id);
+  };
+  await repeat({ name: 'looking for due schedules', everyMs: POLL_MS, work: poll }, closing, store.log);
+  await runs.finished();
+}
+
+async function startTeam(services: Services, run: DueRun): Promise<void> {
+  const { store } = services;
+  const { id, team, lastTeamId } = run.schedule;
+  try {
+    const last = lastTeamId && (await findTeamById(store.db, lastTeamId));
+    if (last && (await inTeam(store, last.id, (tx) => skipIfUnfinished(tx, run)))) return;
+    await provisionTeam(services, { ...team, name: await nameFor(services, run) }, null, (tx) => recordRun(tx, run));
+  } catch (err) {
+    if (err instanceof MusterError && err.code === 'schedule_not_found') return;
+    const reason = clip(withoutCredentials(describeError(err)), 2_000);
+    store.log.warn({ schedule: id, reason }, 'a schedule could not make its team');
+    await recordFailure(store.db, run, reason);
+  }
+}
+
+async function nameFor({ store }: Services, { schedule, now }: DueRun): Promise<string> {
+  const { id, at, runs, team } = schedule;
+  const time = now.toISOString().slice(0, 16).replace(/[-:]/g, '').replace('T', '-');
+  const dated = `${team.name?.slice(0, STEM_CHARS) ?? `schedule-${id}`}-${time}`;
+  const wanted = at && team.name ? team.name : dated;
+  return (await findTeam(store.db, wanted)) ? `${dated}-${id}-${runs + 1}` : wanted;
+}
+
+/** Makes the team and rolls it back, so that whatever would refuse it at night refuses it now. */
+export async function rehearse(services: Services, team: CreateTeam): Promise<void> {
+  const curtain = new Error('The rehearsal is over');
+  try {
+    await provisionTeam(services, team, null, () => Promise.reject(curtain));
+  } catch (error) {
+    if (error !== curtain) throw error;
+  }
+}

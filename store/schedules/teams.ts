@@ -1,0 +1,125 @@
+// Schedules that make teams. A server claims one that is due, and moves it on in the transaction that makes the team.
+import { and, eq, gt, lte, sql } from 'drizzle-orm';
+import { MusterError } from '../../schema/errors.ts';
+import type { Page, PageQuery } from '../../schema/fields.ts';
+import { SCHEDULE_LIMITS, type TeamSchedule } from '../../schema/schedule.ts';
+import { type TeamScheduleRow, teamSchedules } from '../../schema/tables/index.ts';
+import type { CreateTeam } from '../../schema/team.ts';
+import { withoutCredentials } from '../../schema/text.ts';
+import { type Claim, whileClaiming } from '../claims.ts';
+import { readPage } from '../paging.ts';
+import { type Database, only, type Store } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { nextRun, noSuchSchedule, type Timing, timingView } from './timing.ts';
+
+/** A remote that is away for a moment, or a laptop that has just woken, should not cost a night's run. */
+const RETRY_MINUTES = [1, 5, 30];
+
+const whereDue = lte(teamSchedules.nextAt, sql`now()`);
+const databaseNow = sql`clock_timestamp()`.mapWith(teamSchedules.createdAt);
+
+export interface DueRun {
+  schedule: TeamScheduleRow;
+  claim: Claim;
+  /** The database's time when it was claimed. */
+  now: Date;
+}
+
+export function teamScheduleView(row: TeamScheduleRow): TeamSchedule {
+  const { env = {}, repo, ...body } = row.team;
+  const team = { ...body, repo: repo && withoutCredentials(repo), envNames: Object.keys(env) };
+  return { ...timingView(row), team, lastTeam: row.lastTeam, lastError: row.lastError };
+}
+
+export async function addTeamSchedule(db: Database, timing: Timing, team: CreateTeam): Promise<TeamScheduleRow> {
+  if ((await db.$count(teamSchedules)) >= SCHEDULE_LIMITS.schedules)
+    throw new MusterError('limit_reached', `There can be ${SCHEDULE_LIMITS.schedules} schedules that make teams.`);
+  const values = { ...timing, team, createdAt: sql`now()` };
+  return only(await db.insert(teamSchedules).values(values).returning());
+}
+
+export async function readTeamSchedule(db: Database, id: number): Promise<TeamScheduleRow> {
+  const [row] = await db.select().from(teamSchedules).where(eq(teamSchedules.id, id));
+  if (!row) throw noSuchSchedule(id);
+  return row;
+}
+
+export function listTeamSchedules(db: Database, page: PageQuery): Promise<Page<TeamSchedule>> {
+  const select = (after: number, limit: number): Promise<TeamScheduleRow[]> =>
+    db.select().from(teamSchedules).where(gt(teamSchedules.id, after)).orderBy(teamSchedules.id).limit(limit);
+  return readPage(page, select, ({ id }) => id, teamScheduleView);
+}
+
+export async function deleteTeamSchedule(db: Database, id: number): Promise<void> {
+  const deleted = await db.delete(teamSchedules).where(eq(teamSchedules.id, id)).returning({ id: teamSchedules.id });
+  if (deleted.length === 0) throw noSuchSchedule(id);
+}
+
+export async function dueTeamScheduleIds(db: Database): Promise<number[]> {
+  return (await db.select({ id: teamSchedules.id }).from(teamSchedules).where(whereDue)).map(({ id }) => id);
+}
+
+export function withDueRun(
+  store: Store,
+  id: number,
+  leaseMs: number,
+  work: (run: DueRun) => Promise<void>,
+): Promise<void> {
+  return whileClaiming(store, { table: teamSchedules, id, ready: whereDue, leaseMs }, async (claim) => {
+    const [due] = await store.db
+      .select({ schedule: teamSchedules, now: databaseNow })
+      .from(teamSchedules)
+      .where(claim.whereHeld);
+    if (due) await work({ ...due, claim });
+  });
+}
+
+/** It throws when the schedule was deleted or taken over meanwhile, which undoes the rest of the transaction. */
+async function moveOn(
+  tx: TeamTx,
+  { schedule, claim }: DueRun,
+  tally: Partial<TeamScheduleRow>,
+): Promise<string | null> {
+  const nextAt = nextRun(schedule, tx.now);
+  const moved = await tx.db
+    .update(teamSchedules)
+    .set({ ...tally, nextAt, failures: 0 })
+    .where(claim.whereHeld)
+    .returning({ id: teamSchedules.id });
+  if (moved.length === 0) throw noSuchSchedule(schedule.id);
+  return nextAt?.toISOString() ?? null;
+}
+
+/** `tx` is the transaction that makes the team. */
+export async function recordRun(tx: TeamTx, run: DueRun): Promise<void> {
+  const { id, runs } = run.schedule;
+  const made = { lastTeamId: tx.team.id, lastTeam: tx.team.name };
+  const nextAt = await moveOn(tx, run, { ...made, runs: runs + 1, lastRunAt: tx.now, lastError: null });
+  tx.emit('schedule.fired', { id: String(id), nextAt });
+}
+
+/** Skips the run if the team of `tx`, which the last run made, is not done. The log of that team says so. */
+export async function skipIfUnfinished(tx: TeamTx, run: DueRun): Promise<boolean> {
+  const { name, status, reason: cause } = tx.team;
+  if (status !== 'running' && status !== 'waiting') return false;
+  const reason = `Team ${name}, from the last run, is still ${status}${cause ? ` (${cause})` : ''}.`;
+  const { id, skips } = run.schedule;
+  const nextAt = await moveOn(tx, run, { skips: skips + 1, lastSkip: { at: tx.now.toISOString(), reason } });
+  tx.emit('schedule.skipped', { id: String(id), nextAt, reason });
+  return true;
+}
+
+export async function recordFailure(db: Database, { schedule, claim, now }: DueRun, reason: string): Promise<void> {
+  const regularAt = nextRun(schedule, now);
+  const minutes = RETRY_MINUTES[schedule.failures];
+  const retryAt = minutes === undefined ? null : new Date(now.getTime() + minutes * 60_000);
+  const next =
+    retryAt && (!regularAt || retryAt < regularAt)
+      ? { nextAt: retryAt, failures: schedule.failures + 1 }
+      : { nextAt: regularAt, failures: 0 };
+  await db
+    .update(teamSchedules)
+    .set({ ...next, lastError: { at: now.toISOString(), reason } })
+    // A commit can succeed although its answer is lost. Trying again would then make a second team.
+    .where(and(claim.whereHeld, eq(teamSchedules.runs, schedule.runs), eq(teamSchedules.skips, schedule.skips)));
+}
