@@ -60,6 +60,7 @@ describe('bad input', () => {
         'deeper',
       ],
       ['POST', '/tasks', { subject: 'A', blockedBy: ['9'] }, 404, 'task_not_found', '9'],
+      ['POST', '/tasks', { subject: 'A', outputSchema: { $ref: '#' } }, 400, 'invalid_request', 'outputSchema'],
       ['POST', '/pause', { now: true }, 400, 'invalid_request', 'now'],
       ['POST', '/agents', { name: 'a/b' }, 400, 'invalid_request', 'name'],
       ['POST', '/agents', { name: 'ann', external: true }, 409, 'name_taken', 'ann'],
@@ -79,6 +80,17 @@ describe('bad input', () => {
       expect(response.headers.get('content-type')).toBe('application/problem+json');
     }
     expect(await team.list('/tasks')).toEqual([]);
+  });
+
+  test('in a schema that loops on some answers only is named when such an answer comes', async () => {
+    const team = await muster.team();
+    await team.post('/tasks', {
+      subject: 'A',
+      outputSchema: { properties: { a: { $ref: '#/properties/b' }, b: { allOf: [{ $ref: '#/properties/b' }] } } },
+    });
+    expect(await team.request('PATCH', '/tasks/1', { status: 'completed', result: '{"a":1}' })).toMatchObject(
+      problem(400, 'invalid_request', 'refers to itself'),
+    );
   });
 
   test('past a limit is refused, whether or not its length was declared', async () => {
@@ -345,6 +357,9 @@ test('/openapi.json describes every route, with its parameters and valid schemas
     expect(inPath, path).toEqual(path.match(/\{\w+\}/g) ?? []);
     expect([Boolean(requestBody), security], path).toEqual([Boolean(body), [{ token: [] }]]);
   }
+  expect(Object.keys(paths)).toEqual(
+    expect.arrayContaining(['/metrics', '/git/{team}/info/refs', '/git/{team}/git-upload-pack']),
+  );
   const ajv = new Ajv2020();
   for (const [name, schema] of Object.entries(components.schemas))
     expect(ajv.validateSchema(schema) ? [] : ajv.errors, name).toEqual([]);

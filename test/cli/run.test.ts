@@ -205,3 +205,9 @@ test('MUSTER_URL names the daemon, whatever the data directory, and needs no key
     stdout: 'Done.\n',
   });
 });
+
+test('with MUSTER_SANDBOX=required, no team is made on a daemon that has no sandbox', async () => {
+  const { exited, team } = run('unconfined', {}, ['Go'], { env: { MUSTER_SANDBOX: 'required' } });
+  expect(await exited).toMatchObject({ code: 1, stderr: expect.stringContaining('a worker with no sandbox') });
+  expect((await team.request('GET', '')).status).toBe(404);
+});

@@ -322,6 +322,17 @@ describe('publishing', () => {
     expect(tip(team.repo, team.branch)).toBe(tip(team.repo));
   });
 
+  test("a deleted team's name is refused at once while its branch is in the way", async () => {
+    const { name, repo, branch, path } = await finished({ files, scripts: addsB });
+    await muster.ok('DELETE', path);
+    const taken = (text) => ({ code: 'name_taken', detail: expect.stringContaining(text) });
+    expect(await refusal({ name, repo })).toMatchObject(taken(`already has a branch ${branch}`));
+    expect(await refusal({ name, repo: `file://${repo}`, push: true })).toMatchObject(taken(branch));
+    git(repo, 'branch', 'muster/deep/er');
+    expect(await refusal({ name: 'deep', repo })).toMatchObject(taken('muster/deep/er'));
+    expect((await muster.team({ name, repo, baseRef: branch })).name).toBe(name);
+  });
+
   test('the work outlives a shallow clone that was replaced', async () => {
     const origin = muster.repo(files);
     commitFiles(origin, { c: '' });

@@ -8,7 +8,7 @@ import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { readConfig } from '../../cli/config.ts';
 import { openStore } from '../../cli/daemon.ts';
 import { agents, teams } from '../../schema/tables/index.ts';
-import { releaseHub, tidyHubs } from '../../server/repos/hubs.ts';
+import { deleteWithRefs, releaseHub, tidyHubs } from '../../server/repos/hubs.ts';
 import { allTables, queryRows } from '../../store/tables.ts';
 import { tidyMirrors } from '../../workers/files/mirrors.ts';
 import { Layout } from '../../workspace/layout.ts';
@@ -166,12 +166,15 @@ describe('a hub that two teams share', () => {
     expect(git(repos[0], 'for-each-ref')).toContain(`${kept.id}/refs/heads/muster/`);
     expect(list(workerDir(), 'mirrors')).toEqual([]);
 
-    // What a crash leaves: the claim of a team that was never made, and half of a repository.
+    // What a crash leaves: the claim of a team that was never made, half of a repository, and a deleted team's refs.
     writeFiles(layout.hubs, {
       [`${kept.hub}.claim-${randomUUID()}`]: '',
       [`${kept.hub}.git.${randomUUID()}.new/HEAD`]: '',
     });
-    await releaseHub({ store, layout }, kept);
+    await expect(deleteWithRefs({ store, layout }, kept, () => Promise.reject(new Error('Crashed')))).rejects.toThrow(
+      'Crashed',
+    );
+    await releaseHub({ store, layout }, { id: randomUUID(), hub: kept.hub });
     expect(existsSync(repos[0])).toBe(true);
     age(layout.hubs);
     await tidy();

@@ -126,6 +126,23 @@ describe('a permission request', () => {
     expect(team.files()).toContain('x.txt');
   });
 
+  test.each([
+    ['default', bash('touch refused.txt')],
+    ['plan', exitPlan('Rewrite it all')],
+  ])('stays refused when %s mode is lifted before the agent wakes', async (permissionMode, asking) => {
+    const team = await careful({ permissionMode, scripts: { 'team-lead': [[asking], 'Done.'] } });
+    const [{ id }] = await waitingFor(team);
+    await team.post('/pause');
+    await team.post(`/approvals/${id}`, { approve: false, feedback: 'Not like that' });
+    await team.patch('', { permissionMode: 'bypassPermissions' });
+    await team.post('/resume');
+    await team.rests();
+    expect(team.results('team-lead', 0)).toMatchObject([
+      { isError: true, text: expect.stringContaining('Not like that') },
+    ]);
+    expect(team.files()).toEqual(['README.md']);
+  });
+
   test('outlives a restart', async () => {
     const team = await careful({ scripts: { 'team-lead': [[write('kept.txt', 'x')], 'Done.'] } });
     const [{ id }] = await waitingFor(team);

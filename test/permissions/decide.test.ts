@@ -210,6 +210,14 @@ describe('path rules', () => {
   test('a protected file asks in every mode but bypassPermissions', async () => {
     expect(await edit('.claude/settings.json', { mode: 'acceptEdits', allow: ['Edit'] })).toBe('ask');
     expect(await edit('.claude/settings.json', { mode: 'bypassPermissions' })).toBe('allow');
+    const sandboxed = { mode: 'acceptEdits', isSandboxed: true };
+    const commands = ['echo {} > .claude/settings.json', 'rm .npmrc', 'cp .npmrc copy', 'echo {} > a.txt'];
+    expect(await Promise.all(commands.map((text) => command(text, sandboxed)))).toEqual([
+      'ask',
+      'ask',
+      'allow',
+      'allow',
+    ]);
   });
 });
 

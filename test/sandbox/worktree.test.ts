@@ -45,6 +45,25 @@ test.runIf(bubblewrapWorks('the test of a read-only worktree'))(
   },
 );
 
+// In the sandbox, even root may not read such files.
+test.runIf(bubblewrapWorks('the test of unreadable files'))(
+  'a checkpoint holds files that were made unreadable',
+  async () => {
+    const dir = scratch();
+    const sandbox = await Sandbox.detect({ searchPath: process.env.PATH, home: join(dir, 'home'), dataDir: dir });
+    const worktree = await worktreeIn(dir, sandbox);
+    for (const [path, locked] of [
+      ['file', 'file'],
+      ['folder/file', 'folder'],
+    ]) {
+      writeFiles(worktree.root, { [path]: 'kept' });
+      fs.chmodSync(join(worktree.root, locked), 0);
+      const { commit } = await worktree.checkpoint(true);
+      expect(git(join(dir, 'hub.git'), 'show', `${commit}:${path}`)).toBe('kept');
+    }
+  },
+);
+
 test('a checkpoint counts only if the commit in the hub is what git reported among the files', async () => {
   const dir = scratch();
   const realGit = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();

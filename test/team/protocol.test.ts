@@ -310,6 +310,16 @@ describe('tools', () => {
 });
 
 describe('stopping', () => {
+  test('an agent that has completed closes it to mail, keeps its answer and wakes no one', async () => {
+    const team = await muster.team({ scripts: { 'team-lead': [[spawn()], 'Done.'], 'general-purpose-1': ['Mine.'] } });
+    await team.rests();
+    expect(await team.post('/agents/general-purpose-1/stop')).toMatchObject({ status: 'stopped', result: 'Mine.' });
+    expect(await team.request('POST', '/messages', { to: 'general-purpose-1', content: 'More' })).toMatchObject(
+      problem(409, 'agent_ended'),
+    );
+    expect((await team.get()).status).toBe('completed');
+  });
+
   test('an agent drops its model calls, ends its processes and children, and releases its task', async () => {
     const { command, started, ended } = lingeringProcess();
     const team = await muster.team({
