@@ -36,7 +36,7 @@ export function toolManual(name: string, limits: Values = {}): string {
   return render(`tools/${name}`, limits);
 }
 
-function reminder(name: string, values: Values): string {
+export function reminder(name: string, values: Values): string {
   return `<system-reminder>\n${defuse(render(`reminders/${name}`, values))}\n</system-reminder>`;
 }
 

@@ -5,8 +5,11 @@ import { clip } from '../schema/text.ts';
 const DESCRIPTION_CHARS = 500;
 const MARKS = '- : \n'.length;
 
-/** One line a type. Names come before descriptions, which share the room that is left. */
-export function listTypes(types: Pick<AgentType, 'name' | 'description'>[]): string {
+/** One line a type or skill. Names come before descriptions, which share the room that is left. */
+export function listTypes(
+  types: Pick<AgentType, 'name' | 'description'>[],
+  descriptionChars = DESCRIPTION_CHARS,
+): string {
   let room: number = AGENT_FILE_LIMITS.listingChars;
   const shown = [];
   for (const type of types) {
@@ -14,7 +17,7 @@ export function listTypes(types: Pick<AgentType, 'name' | 'description'>[]): str
     room -= type.name.length + MARKS;
     shown.push(type);
   }
-  const share = Math.min(DESCRIPTION_CHARS, Math.floor(room / shown.length));
+  const share = Math.min(descriptionChars, Math.floor(room / shown.length));
   const lines = shown.map(({ name, description }) =>
     share < 20 ? `- ${name}` : `- ${name}: ${clip(description.replace(/\s+/g, ' '), share)}`,
   );

@@ -15,6 +15,8 @@ export interface FileWarning {
 export interface AgentProfile {
   name: string;
   description: string;
+  /** Of its file, for warnings. */
+  path?: string;
   tools: string[];
   /** Rules for what the agent, and whoever it starts, may not do. */
   deny: string[];
@@ -24,6 +26,10 @@ export interface AgentProfile {
   effort?: Effort;
   maxTurns?: number;
   permissionMode?: PermissionMode;
+  /** The names of skills that it starts with. */
+  skills?: string[];
+  /** Its type has a memory of its own: one for each repository, or one for all. */
+  memory?: 'project' | 'user';
 }
 
 export interface AgentFile {

@@ -24,6 +24,7 @@ const WORKING = [
   ...['TaskCreate', 'TaskGet', 'TaskList', 'TaskUpdate'],
   ...['Workflow', 'EnterWorktree', 'ExitWorktree'],
   ...['CronCreate', 'CronList', 'CronDelete', 'ScheduleWakeup'],
+  ...['Skill', 'Memory'],
   ...['EnterPlanMode', 'ExitPlanMode', 'AskUserQuestion'],
 ];
 
@@ -36,6 +37,7 @@ export const LEAD_TYPE: AgentDefinition = {
 };
 
 export const DEFAULT_TYPE = 'general-purpose';
+export const GUIDE_TYPE = 'guide';
 
 export const BUILT_IN_TYPES: readonly AgentDefinition[] = [
   {
@@ -53,6 +55,13 @@ export const BUILT_IN_TYPES: readonly AgentDefinition[] = [
     readOnly: true,
   },
   { name: 'Plan', description: 'Designs a change. Read-only.', tools: READING, source: 'built-in', readOnly: true },
+  {
+    name: GUIDE_TYPE,
+    description: "Answers questions about Muster from Muster's manual. Read-only.",
+    tools: ['Read', 'Glob', 'Grep', 'SendMessage'],
+    source: 'built-in',
+    readOnly: true,
+  },
 ];
 
 export function findBuiltInType(name: string): AgentDefinition | undefined {

@@ -6,8 +6,10 @@ import { AnswerApproval, Approval, ApprovalStatus } from './approval.ts';
 import { AfterQuery, TeamEvent } from './events.ts';
 import { PageQuery, pageOf, WaitQuery } from './fields.ts';
 import { Finding } from './finding.ts';
+import { Memory, MemoryFile, MemoryQuery } from './memory.ts';
 import { Diff, Merge } from './merge.ts';
 import { AcknowledgeMail, Message, SendMessage, SentMessage } from './message.ts';
+import { ProjectFile } from './project-files.ts';
 import { Report } from './report.ts';
 import { ClaimTask, CreateTask, Task, UpdateTask } from './task.ts';
 import { CreateTeam, SyncTeam, Team, UpdateTeam } from './team.ts';
@@ -202,6 +204,14 @@ export const API = {
     query: PageQuery,
     response: pageOf(AgentType).extend({ warnings: z.array(Warning) }),
   },
+  listProjectFiles: {
+    method: 'GET',
+    path: `${T}/project-files`,
+    access: 'member',
+    summary: 'List instructions, rules, skills and commands',
+    query: PageQuery,
+    response: pageOf(ProjectFile).extend({ warnings: z.array(Warning) }),
+  },
 
   createTask: {
     method: 'POST',
@@ -327,6 +337,29 @@ export const API = {
     path: '/v1/tokens/{tokenId}',
     access: 'admin',
     summary: 'Revoke a token, and end its streams and waits',
+    response: z.null(),
+  },
+
+  listMemories: {
+    method: 'GET',
+    path: '/v1/memories',
+    access: 'installation',
+    summary: "List the files of agents' memory",
+    query: MemoryQuery,
+    response: pageOf(Memory),
+  },
+  getMemory: {
+    method: 'GET',
+    path: '/v1/memories/{memoryId}',
+    access: 'installation',
+    summary: 'Get a memory file, with its content',
+    response: MemoryFile,
+  },
+  deleteMemory: {
+    method: 'DELETE',
+    path: '/v1/memories/{memoryId}',
+    access: 'admin',
+    summary: 'Delete a memory file',
     response: z.null(),
   },
 

@@ -12,6 +12,7 @@ const STATUS_BY_CODE = {
   task_not_found: 404,
   request_not_found: 404,
   token_not_found: 404,
+  memory_not_found: 404,
   schedule_not_found: 404,
   webhook_not_found: 404,
   name_taken: 409,

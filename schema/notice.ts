@@ -23,6 +23,8 @@ export type Notice =
   | { kind: 'conflict-markers'; files: string }
   | { kind: 'refresh-postponed'; files: string }
   | { kind: 'handover-conflict'; agent: string; files: string; ref: string }
+  | { kind: 'instructions'; file: string; when: string; text: string }
+  | { kind: 'skill'; name: string; notes: string; text: string }
   | { kind: 'worktree-restored' }
   | { kind: 'side-worktree-open'; name: string }
   | { kind: 'side-worktree-closed'; name: string; ref: string }

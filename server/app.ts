@@ -13,6 +13,7 @@ import { mountGit } from './routes/git.ts';
 import { healthHandlers, mountHealth } from './routes/health.ts';
 import { historyHandlers } from './routes/history.ts';
 import { mailHandlers } from './routes/mail.ts';
+import { projectFileHandlers } from './routes/project-files.ts';
 import { scheduleHandlers } from './routes/schedules.ts';
 import { taskHandlers } from './routes/tasks.ts';
 import { teamHandlers } from './routes/teams.ts';
@@ -52,6 +53,7 @@ export function createApp(services: Services): App {
     {
       ...teamHandlers,
       ...agentHandlers,
+      ...projectFileHandlers,
       ...taskHandlers,
       ...mailHandlers,
       ...approvalHandlers,

@@ -5,6 +5,7 @@ import { API, type Operation, type Route } from '../schema/api.ts';
 import { ApprovalId } from '../schema/approval.ts';
 import { MusterError, Problem } from '../schema/errors.ts';
 import { Name } from '../schema/fields.ts';
+import { MemoryId } from '../schema/memory.ts';
 import { ScheduleId } from '../schema/schedule.ts';
 import { TaskId } from '../schema/task.ts';
 import { clip } from '../schema/text.ts';
@@ -24,6 +25,7 @@ const PARAMS = {
   approval: [ApprovalId, 'request_not_found'],
   scheduleId: [ScheduleId, 'schedule_not_found'],
   webhookId: [WebhookId, 'webhook_not_found'],
+  memoryId: [MemoryId, 'memory_not_found'],
   tokenId: [TokenId, 'token_not_found'],
 } as const;
 

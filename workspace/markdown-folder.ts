@@ -8,11 +8,11 @@ import type { Git } from './git.ts';
 const { files: MOST_FILES, fileBytes, folderBytes, entries: MOST_ENTRIES, linkedFolders } = AGENT_FILE_LIMITS;
 const LISTING_BYTES = MOST_ENTRIES * 400;
 
-/** The Markdown files in a folder and below it, within bounds. What was left out has a warning. */
+/** The files in a folder and below it, Markdown unless others are `Wanted`, within bounds. What was left out has a warning. */
 export interface MarkdownFolder {
   /** Known before any file is read. In a commit, it changes whenever one of them does. */
   version: string;
-  read(): Promise<{ files: { path: string; bytes: Buffer }[]; warnings: FileWarning[] }>;
+  read(): Promise<{ files: { path: string; bytes: Buffer; isExecutable?: boolean }[]; warnings: FileWarning[] }>;
 }
 
 interface Found {
@@ -20,19 +20,30 @@ interface Found {
   /** Where its content is: an object's id, or a real path. */
   id: string;
   size: number;
+  isExecutable?: boolean;
 }
 
-const isMarkdown = (path: string): boolean => /\.md$/i.test(path);
+export interface Wanted {
+  pattern: RegExp;
+  /** What a warning calls them. */
+  label: string;
+}
+
+const MARKDOWN: Wanted = { pattern: /\.md$/i, label: 'Markdown files' };
+/** What tools leave in a folder on disk. It would use up the limits. */
+const BY_PRODUCTS = ['.git', 'node_modules', '.venv', '__pycache__'];
 
 class Survey {
   readonly files: Found[] = [];
   readonly warnings: FileWarning[] = [];
   readonly #root: string;
+  readonly #wanted: Wanted;
   #bytes = 0;
   #entries = 0;
   isFull = false;
 
-  constructor(root: string) {
+  constructor(root: string, wanted: Wanted) {
+    this.#wanted = wanted;
     this.#root = root;
   }
 
@@ -53,10 +64,11 @@ class Survey {
   }
 
   add(file: Found): void {
-    if (this.isFull || !isMarkdown(file.path)) return;
+    const { pattern, label } = this.#wanted;
+    if (this.isFull || !pattern.test(file.path)) return;
     if (file.size > fileBytes) this.skip(file.path, `it is over ${fileBytes} bytes`);
-    else if (this.files.length === MOST_FILES) this.stop(`${MOST_FILES} Markdown files`);
-    else if (this.#bytes + file.size > folderBytes) this.stop(`${folderBytes} bytes of Markdown`);
+    else if (this.files.length === MOST_FILES) this.stop(`${MOST_FILES} ${label}`);
+    else if (this.#bytes + file.size > folderBytes) this.stop(`${folderBytes} bytes of ${label}`);
     else {
       this.#bytes += file.size;
       this.files.push(file);
@@ -71,8 +83,13 @@ class Survey {
 }
 
 /** Reads git's objects and never the disk, so a link cannot reach anything that is not in the commit. */
-export async function folderInCommit(git: Git, commit: string, root: string): Promise<MarkdownFolder> {
-  const survey = new Survey(root);
+export async function folderInCommit(
+  git: Git,
+  commit: string,
+  root: string,
+  wanted = MARKDOWN,
+): Promise<MarkdownFolder> {
+  const survey = new Survey(root, wanted);
   const seen = new Set<string>();
   for (let paths = [root]; paths.length > 0 && !survey.isFull; ) {
     const links: string[] = [];
@@ -116,7 +133,7 @@ async function surveyTree(git: Git, tree: Found, survey: Survey): Promise<string
 }
 
 /** `kind` is `blob` or `tree`, or git's word for why the path leads to neither. */
-async function resolvePaths(git: Git, commit: string, paths: string[]): Promise<(Found & { kind: string })[]> {
+export async function resolvePaths(git: Git, commit: string, paths: string[]): Promise<(Found & { kind: string })[]> {
   const stdin = paths.map((path) => `${commit}:${path}\n`).join('');
   const output = await git.bytes(['cat-file', '--batch-check', '--follow-symlinks'], { stdin });
   let at = 0;
@@ -131,7 +148,7 @@ async function resolvePaths(git: Git, commit: string, paths: string[]): Promise<
   });
 }
 
-async function readBlobs(git: Git, files: Found[]): Promise<{ path: string; bytes: Buffer }[]> {
+export async function readBlobs(git: Git, files: Found[]): Promise<{ path: string; bytes: Buffer }[]> {
   if (files.length === 0) return [];
   const output = await git.bytes(['cat-file', '--batch'], { stdin: files.map(({ id }) => `${id}\n`).join('') });
   let at = 0;
@@ -143,17 +160,18 @@ async function readBlobs(git: Git, files: Found[]): Promise<{ path: string; byte
 }
 
 /** For the user's own folders, where links are followed: dotfiles are often kept elsewhere. */
-export async function folderOnDisk(root: string): Promise<MarkdownFolder> {
-  const survey = new Survey(root);
+export async function folderOnDisk(root: string, wanted = MARKDOWN): Promise<MarkdownFolder> {
+  const survey = new Survey(root, wanted);
   const seen = new Set<string>();
   async function visit(path: string): Promise<void> {
     try {
       const id = await realpath(path);
       const facts = await stat(id);
-      if (facts.isFile()) survey.add({ path, id, size: facts.size });
+      if (facts.isFile()) survey.add({ path, id, size: facts.size, isExecutable: (facts.mode & 0o100) !== 0 });
       if (!facts.isDirectory() || seen.has(id)) return;
       seen.add(id);
-      for (const name of (await readdir(id)).sort()) if (survey.admits()) await visit(join(path, name));
+      const names = (await readdir(id)).filter((name) => !BY_PRODUCTS.includes(name));
+      for (const name of names.sort()) if (survey.admits()) await visit(join(path, name));
     } catch (error) {
       const isAbsent = path === root && ['ENOENT', 'ENOTDIR'].includes(systemCode(error) ?? '');
       if (!isAbsent) survey.skip(path, describeError(error));
@@ -164,9 +182,9 @@ export async function folderOnDisk(root: string): Promise<MarkdownFolder> {
     version: survey.version,
     async read() {
       const files = [];
-      for (const { path, id } of survey.files) {
+      for (const { path, id, isExecutable } of survey.files) {
         const bytes = await readFile(id).catch((error: unknown) => survey.skip(path, describeError(error)));
-        if (bytes) files.push({ path, bytes });
+        if (bytes) files.push({ path, bytes, isExecutable });
       }
       return { files, warnings: survey.warnings };
     },

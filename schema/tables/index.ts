@@ -4,6 +4,7 @@ export * from './approvals.ts';
 export { muster } from './columns.ts';
 export * from './findings.ts';
 export * from './processes.ts';
+export * from './project-files.ts';
 export * from './schedules.ts';
 export * from './teams.ts';
 export * from './tokens.ts';

@@ -18,14 +18,14 @@ export async function loadAgentFolder(source: FolderSource, folder: MarkdownFold
   const files: AgentFile[] = [];
   const pathsByName = new Map<string, string>();
   for (const { path, bytes } of found.files.toSorted((one, other) => (one.path < other.path ? -1 : 1))) {
-    const { file, warnings: messages } = parseAgentFile(bytes);
+    const { file, warnings: messages } = parseAgentFile(bytes, source);
     const key = file?.profile.name.toLowerCase() ?? '';
     const rival = pathsByName.get(key);
     if (rival) warnings.push({ file: path, message: `Not loaded: ${rival} has the same name.` });
     else warnings.push(...messages.map((message) => ({ file: path, message })));
     if (file && !rival) {
       pathsByName.set(key, path);
-      files.push(file);
+      files.push({ ...file, profile: { ...file.profile, path } });
     }
     await yieldToOthers();
   }

@@ -1,6 +1,6 @@
 import { isMap, parseDocument } from 'yaml';
 import { AGENT_FILE_LIMITS } from '../../schema/agent-file.ts';
-import { cleanText } from '../../schema/text.ts';
+import { cleanText, clip, listSome } from '../../schema/text.ts';
 
 /** Why a file is not loaded. */
 export class Unreadable extends Error {
@@ -10,7 +10,14 @@ export class Unreadable extends Error {
 /** By `keyOf`. Every scalar is a string. */
 export type Fields = Map<string, unknown>;
 
-type Entry = [key: string, value: unknown];
+export interface MarkdownFile {
+  fields: Fields;
+  /** The fields' names as they are written. */
+  names: string[];
+  body: string;
+}
+
+type Entry = [name: string, value: unknown];
 
 const SYNONYMS = new Map([
   ['tool', 'tools'],
@@ -22,11 +29,19 @@ const SYNONYMS = new Map([
 /** To miss one of these, or to pick the wrong one of two, would give an agent more than it asked for. */
 const LIMITING = ['tools', 'disallowedtools', 'permissionmode'];
 
+/** These describe a file and ask for nothing, so there is nothing to warn of. */
+const LABELS = [
+  ...['name', 'description', 'title', 'color', 'version', 'author', 'tags', 'category'],
+  ...['license', 'metadata', 'compatibility'],
+];
+
 /** Only these end a description that runs over unindented lines, so that `user:` and `Context:` do not. */
 const KNOWN = [
   ...LIMITING,
-  ...['name', 'description', 'model', 'effort', 'maxturns', 'skills', 'memory', 'hooks', 'mcpservers'],
-  ...['background', 'isolation', 'initialprompt', 'color', 'version', 'author', 'tags', 'category'],
+  ...LABELS,
+  ...['model', 'effort', 'maxturns', 'skills', 'memory', 'hooks', 'mcpservers'],
+  ...['background', 'isolation', 'initialprompt'],
+  ...['paths', 'whentouse', 'argumenthint', 'arguments', 'disablemodelinvocation', 'userinvocable'],
 ];
 
 const FENCE = /^(-{3,}|\.{3})\s*$/;
@@ -39,35 +54,83 @@ function keyOf(text: string): string {
 
 const keyOfLine = (line: string): string => keyOf(KEY_LINE.exec(line)?.[2] ?? '');
 
-export function splitFrontMatter(bytes: Uint8Array): { fields: Fields; body: string } {
-  const [opening = '', ...lines] = decode(bytes)
-    .trimStart()
-    .split(/\r\n?|\n/);
-  if (!FENCE.test(opening)) throw new Unreadable('it does not begin with front matter between two lines of ---');
+/** For an agent file, which must have front matter, and in which nothing that limits the agent may be missed. */
+export function splitFrontMatter(bytes: Uint8Array): MarkdownFile {
+  const parts = cutFrontMatter(decode(bytes));
+  if (!parts) throw new Unreadable('it does not begin with front matter between two lines of ---');
+  const keys = parts.entries.map(([name]) => keyOf(name));
+  const doubled = LIMITING.find((key) => keys.indexOf(key) !== keys.lastIndexOf(key));
+  if (doubled) throw new Unreadable(`it gives ${doubled} twice`);
+  const file = fileOf(parts.entries, parts.body);
+  assertNothingCutOff(file.fields, parts.body);
+  return file;
+}
+
+/** For a skill, a command or a rule, which need none. */
+export function splitOptionalFrontMatter(bytes: Uint8Array): MarkdownFile {
+  const text = decode(bytes);
+  const { entries = [], body = [text] } = cutFrontMatter(text) ?? {};
+  return fileOf(entries, body);
+}
+
+function fileOf(entries: Entry[], body: string[]): MarkdownFile {
+  const fields = new Map(entries.toReversed().map(([name, value]) => [keyOf(name), value]));
+  return { fields, names: entries.map(([name]) => name), body: body.join('\n').trim() };
+}
+
+/** Empty for a field that is absent. */
+export function textOf(fields: Fields, key: string): string {
+  const value = fields.get(key) ?? '';
+  const items = value instanceof Map ? [...value.keys()] : [value].flat();
+  return cleanText(items.map((item) => (typeof item === 'string' ? item : '…')).join(', ')).trim();
+}
+
+/** A list, however it is written. A comma between braces is part of a glob. */
+export function listOf(fields: Fields, key: string): string[] {
+  const pieces = textOf(fields, key)
+    .replace(/^\[(.*)\]$/s, '$1')
+    .match(/(?:\{[^{}\n]*\}|[^,\n])+/g);
+  return (pieces ?? [])
+    .map((piece) =>
+      piece
+        .trim()
+        .replace(/^-\s+/, '')
+        .replace(/^(["'`])(.*)\1$/, '$2'),
+    )
+    .filter((item) => item !== '' && item !== 'null');
+}
+
+/** A warning about the fields that ask for something and are not `honoured`, if there are any. */
+export function unhonoured({ fields, names }: MarkdownFile, honoured: string[]): string[] {
+  const ignored = names
+    .filter((name) => ![...LABELS, ...honoured].includes(keyOf(name)))
+    .filter((name) => !/^(false|null|)$/i.test(textOf(fields, keyOf(name))))
+    .map((name) => clip(name, 60));
+  return ignored.length === 0
+    ? []
+    : [`Muster does not support these fields, so they have no effect: ${listSome(ignored)}.`];
+}
+
+function cutFrontMatter(text: string): { entries: Entry[]; body: string[] } | null {
+  const [opening = '', ...lines] = text.trimStart().split('\n');
+  if (!FENCE.test(opening)) return null;
   const end = lines.findIndex((line) => line.startsWith('-') && FENCE.test(line));
   const closing = end === -1 ? lines.findIndex((line) => FENCE.test(line)) : end;
   if (closing === -1) throw new Unreadable('its front matter is not closed by a line of ---');
   // Text copied from a web page has no-break spaces, which would keep a rule from ever matching.
   const head = lines.slice(0, closing).map((line) => line.replaceAll('\u00A0', ' '));
-  const body = lines.slice(closing + 1);
   if (head.join('\n').length > AGENT_FILE_LIMITS.frontMatterChars) {
     throw new Unreadable(`its front matter is over ${AGENT_FILE_LIMITS.frontMatterChars} characters`);
   }
-
-  const fields: Fields = new Map();
-  for (const [key, value] of strictEntries(head.join('\n')) ?? looseEntries(head)) {
-    if (!fields.has(key)) fields.set(key, value);
-    else if (LIMITING.includes(key)) throw new Unreadable(`it gives ${key} twice`);
-  }
-  assertNothingCutOff(fields, body);
-  return { fields, body: body.join('\n').trim() };
+  return { entries: strictEntries(head.join('\n')) ?? looseEntries(head), body: lines.slice(closing + 1) };
 }
 
-function decode(bytes: Uint8Array): string {
+/** Its lines end in LF, whatever they ended in. */
+export function decode(bytes: Uint8Array): string {
   const mark = Buffer.from(bytes.subarray(0, 2)).toString('hex');
   const text = new TextDecoder({ fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8').decode(bytes);
   if (text.includes('\0')) throw new Unreadable('it is not text in UTF-8, or in UTF-16 with a byte-order mark');
-  return cleanText(text);
+  return cleanText(text).replace(/\r\n?/g, '\n');
 }
 
 /** A `---` in a description closes the front matter early, and the fields after it would pass for prose. */
@@ -90,7 +153,7 @@ function strictEntries(text: string): Entry[] | null {
   if (document.errors.length + document.warnings.length > 0 || !isMap(document.contents)) return null;
   try {
     return document.contents.items.map(({ key, value }) => [
-      keyOf(String(key)),
+      String(key),
       value?.toJS(document, { mapAsMap: true }) ?? '',
     ]);
   } catch (error) {
@@ -104,17 +167,17 @@ function strictEntries(text: string): Entry[] | null {
 /** Cuts the lines into fields, and reads each by itself: as YAML where it is YAML, else as text. */
 function looseEntries(lines: string[]): Entry[] {
   const margin = lines.find((line) => KEY_LINE.test(line))?.search(/\S/) ?? 0;
-  const fields: { key: string; lines: string[] }[] = [];
+  const fields: { name: string; key: string; lines: string[] }[] = [];
   for (const line of lines) {
     const [, indent, name = '', rest = ''] = KEY_LINE.exec(line) ?? [];
     const key = keyOf(name);
     const current = fields.at(-1);
     const isFlush = indent !== undefined && indent.length <= margin;
     const begins = LIMITING.includes(key) || (isFlush && (KNOWN.includes(key) || current?.key !== 'description'));
-    if (begins) fields.push({ key, lines: [rest.trim()] });
+    if (begins) fields.push({ name: name.trim(), key, lines: [rest.trim()] });
     else current?.lines.push(line.replace(/^\t+/, '  '));
   }
-  return fields.map(({ key, lines }) => [key, looseValue(key, lines)]);
+  return fields.map(({ name, key, lines }) => [name, looseValue(key, lines)]);
 }
 
 function looseValue(key: string, lines: string[]): unknown {

@@ -1,52 +1,59 @@
-import { AGENT_FILE_LIMITS, type AgentFile, Effort } from '../../schema/agent-file.ts';
+import {
+  AGENT_FILE_LIMITS,
+  type AgentFile,
+  type AgentProfile,
+  Effort,
+  type FolderSource,
+} from '../../schema/agent-file.ts';
 import { Count, PermissionMode } from '../../schema/fields.ts';
-import { cleanText, clip } from '../../schema/text.ts';
-import { type Fields, splitFrontMatter, Unreadable } from './front-matter.ts';
+import { PROJECT_FILE_LIMITS } from '../../schema/project-files.ts';
+import { clip } from '../../schema/text.ts';
+import { type Fields, listOf, splitFrontMatter, textOf, Unreadable, unhonoured } from './front-matter.ts';
 import { readTools } from './tools.ts';
 
 type Warn = (message: string) => void;
 
-const NOT_SUPPORTED = ['skills', 'memory', 'hooks', 'mcpServers', 'background', 'initialPrompt'];
+/** `isolation` asks for a worktree, which every agent has. */
+const HONOURED = [
+  ...['tools', 'disallowedtools', 'model', 'effort', 'maxturns', 'permissionmode'],
+  ...['skills', 'memory', 'isolation'],
+];
 
 /** `file` is null where going on could give an agent more than it asked for. The warning then says why. */
-export function parseAgentFile(bytes: Uint8Array): { file: AgentFile | null; warnings: string[] } {
+export function parseAgentFile(
+  bytes: Uint8Array,
+  source: FolderSource,
+): { file: AgentFile | null; warnings: string[] } {
   const warnings: string[] = [];
   try {
-    return { file: readFile(bytes, (message) => warnings.push(message)), warnings };
+    return { file: readFile(bytes, source, (message) => warnings.push(message)), warnings };
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
     return { file: null, warnings: [`Not loaded: ${error.message}.`] };
   }
 }
 
-function readFile(bytes: Uint8Array, warn: Warn): AgentFile {
-  const { fields, body } = splitFrontMatter(bytes);
+function readFile(bytes: Uint8Array, source: FolderSource, warn: Warn): AgentFile {
+  const file = splitFrontMatter(bytes);
+  const { fields, body } = file;
   const [name, description] = [requiredText(fields, 'name'), requiredText(fields, 'description')];
   if (name.length > AGENT_FILE_LIMITS.nameChars || /\p{Cc}/u.test(name)) {
     throw new Unreadable(`its name must be one line of at most ${AGENT_FILE_LIMITS.nameChars} characters`);
   }
+  const memory = readMemory(textOf(fields, 'memory'), source, warn);
   const profile = {
     name,
     description,
-    ...readTools(fields, warn),
+    ...readTools(fields, memory ? ['Memory'] : [], warn),
+    memory,
+    skills: readSkills(listOf(fields, 'skills'), warn),
     model: readModel(textOf(fields, 'model'), warn),
     effort: readEffort(textOf(fields, 'effort'), warn),
     maxTurns: readMaxTurns(textOf(fields, 'maxturns'), warn),
     permissionMode: readMode(textOf(fields, 'permissionmode'), warn),
   };
-  for (const field of NOT_SUPPORTED) {
-    if (!/^(false|null|)$/i.test(textOf(fields, field.toLowerCase()))) {
-      warn(`Muster does not support ${field} in an agent file yet, so it has no effect.`);
-    }
-  }
+  for (const message of unhonoured(file, HONOURED)) warn(message);
   return { profile, prompt: body || description };
-}
-
-/** Empty for a field that is absent. */
-function textOf(fields: Fields, key: string): string {
-  const value = fields.get(key) ?? '';
-  const items = value instanceof Map ? [...value.keys()] : [value].flat();
-  return cleanText(items.map((item) => (typeof item === 'string' ? item : '…')).join(', ')).trim();
 }
 
 function requiredText(fields: Fields, key: string): string {
@@ -79,6 +86,23 @@ function readMaxTurns(text: string, warn: Warn): number | undefined {
   const { data } = Count.safeParse(Number(text));
   if (text && !data) warn(`maxTurns must be a whole number, 1 or more, so "${clip(text, 60)}" has no effect.`);
   return data;
+}
+
+function readSkills(names: string[], warn: Warn): string[] | undefined {
+  const most = PROJECT_FILE_LIMITS.preloadedSkills;
+  if (names.length > most) warn(`It names over ${most} skills. The rest are not loaded.`);
+  return names.length > 0 ? names.slice(0, most) : undefined;
+}
+
+/** A memory that spans repositories would let one repository's files read what was learnt in another. */
+function readMemory(text: string, source: FolderSource, warn: Warn): AgentProfile['memory'] {
+  const word = text.toLowerCase();
+  if (['', 'false', 'null', 'none'].includes(word)) return undefined;
+  if (word === 'user' && source === 'personal') return 'user';
+  if (word === 'user') warn('Only a personal file can have memory: user, so its memory stays with this repository.');
+  if (['user', 'project', 'local'].includes(word)) return 'project';
+  warn(`memory must be user, project or local, so "${clip(text, 60)}" has no effect.`);
+  return undefined;
 }
 
 function readMode(text: string, warn: Warn): PermissionMode | undefined {

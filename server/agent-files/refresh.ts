@@ -1,19 +1,27 @@
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { readFolderVersion, saveAgentFolder } from '../../store/agent-types/folders.ts';
+import { readProjectVersion, saveProjectFiles } from '../../store/project-files/save.ts';
 import { inTeam } from '../../store/transaction.ts';
+import { findProjectFiles } from '../project-files/load.ts';
 import { hubOf } from '../repos/hubs.ts';
 import type { Services } from '../services.ts';
 import { findProjectAgents, loadAgentFolder } from './folders.ts';
 
-/** Brings a team's project types up to its head. When no agent file has changed, none is read. */
-export async function refreshProjectAgents({ store, layout }: Services, team: TeamRow): Promise<void> {
+/** Brings a team's agent types, instructions and skills up to its head. What has not changed is not written. */
+export async function refreshProject({ store, layout }: Services, team: TeamRow): Promise<void> {
   const { commit } = team.head;
   if (commit === team.base) return;
-  const found = await findProjectAgents(hubOf(layout, team).git, commit);
-  if (found.version === (await readFolderVersion(store.db, team.id, 'project'))) return;
-  const folder = await loadAgentFolder('project', found);
+  const { git } = hubOf(layout, team);
+  const [foundAgents, foundFiles] = await Promise.all([findProjectAgents(git, commit), findProjectFiles(git, commit)]);
+  const agents =
+    foundAgents.version !== (await readFolderVersion(store.db, team.id, 'project')) &&
+    (await loadAgentFolder('project', foundAgents));
+  const files = foundFiles.version !== (await readProjectVersion(store.db, team.id)) && (await foundFiles.load());
+  if (!agents && !files) return;
   await inTeam(store, team.id, async (tx) => {
     // A newer head gets a turn of its own, which another server may have taken already.
-    if (tx.team.head.commit === commit) await saveAgentFolder(tx, folder);
+    if (tx.team.head.commit !== commit) return;
+    if (agents) await saveAgentFolder(tx, agents);
+    if (files) await saveProjectFiles(tx, files);
   });
 }

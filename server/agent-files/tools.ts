@@ -31,11 +31,12 @@ function toolsNamed({ tool }: ParsedRule): string[] {
 /** The tools that a file asks for, and the rules that hold it and whoever it starts to them. */
 export function readTools(
   fields: Fields,
+  implied: string[],
   warn: (message: string) => void,
 ): Pick<AgentProfile, 'tools' | 'deny' | 'only'> {
   const asked = fields.has('tools') ? readAsked(entriesOf('tools', fields.get('tools')), warn) : null;
   const { removed, rules } = readDisallowed(entriesOf('disallowedTools', fields.get('disallowedtools') ?? ''));
-  const tools = (asked?.tools ?? USUAL_TOOLS).filter((tool) => !removed.includes(tool));
+  const tools = [...new Set([...(asked?.tools ?? USUAL_TOOLS), ...implied])].filter((tool) => !removed.includes(tool));
   if (tools.length === 0) warn('It names no tool that Muster has, so it gets none.');
   // The rule `Edit` would deny Write as well.
   const withheld = WRITING_TOOLS.filter((tool) => !tools.includes(tool)).map((tool) =>

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { MusterError } from '../../schema/errors.ts';
 import type { Snapshot, Source } from '../../schema/files.ts';
@@ -14,6 +15,7 @@ import { branchInTheWay, type Publishing } from '../../workspace/publish.ts';
 import { readRepoRules } from '../../workspace/repo-rules.ts';
 import { fetchSource, inspectSource } from '../../workspace/source.ts';
 import { findPersonalAgents, findProjectAgents, loadAgentFolder } from '../agent-files/folders.ts';
+import { findProjectFiles, loadPersonalFiles } from '../project-files/load.ts';
 import type { Services } from '../services.ts';
 import { hubOf, hubSettings, releaseHub, whileClaimingHub } from './hubs.ts';
 
@@ -86,6 +88,10 @@ async function makeTeam(
         await loadAgentFolder('personal', await findPersonalAgents(services.claudeDir)),
         await loadAgentFolder('project', await findProjectAgents(git, head.commit)),
       ];
+      const projectFiles = [
+        await loadPersonalFiles(services.claudeDir, userEnv.HOME || homedir()),
+        await (await findProjectFiles(git, head.commit)).load(),
+      ];
       const lead = prompt ? { prompt, type: leadType, outputSchema } : null;
       return createTeam(
         store,
@@ -100,6 +106,7 @@ async function makeTeam(
           head,
           included,
           agentFolders,
+          projectFiles,
           lead,
         },
         key,

@@ -12,7 +12,7 @@ import { findTeamById, unpublishedTeamIds } from '../../store/teams/rows.ts';
 import { inTeam } from '../../store/transaction.ts';
 import { type BareRepo, teamRef } from '../../workspace/bare-repo.ts';
 import { publishBranch } from '../../workspace/publish.ts';
-import { refreshProjectAgents } from '../agent-files/refresh.ts';
+import { refreshProject } from '../agent-files/refresh.ts';
 import type { Services } from '../services.ts';
 import { hubOf } from './hubs.ts';
 
@@ -45,10 +45,10 @@ async function catchUp(services: Services, teamId: string): Promise<void> {
   for (;;) {
     const team = await findTeamById(services.store.db, teamId);
     if (!team || team.revision === team.publishedRevision) return;
-    await refreshProjectAgents(services, team).catch((err: unknown) => {
+    await refreshProject(services, team).catch((err: unknown) => {
       if (isOutage(err)) throw err;
-      // The work must be published all the same. The team keeps its types until the next landing.
-      services.store.log.error({ err, teamId }, 'the agent files of a new head could not be read');
+      // The work must be published all the same. The team keeps what it had until the next landing.
+      services.store.log.error({ err, teamId }, 'the project files of a new head could not be read');
     });
     const outcome = await publish(services, team);
     await inTeam(services.store, teamId, (tx) =>

@@ -1,9 +1,9 @@
 import { basename } from 'node:path';
 import { and, desc, eq, type SQL } from 'drizzle-orm';
-import { type AgentFile, canWrite } from '../../schema/agent-file.ts';
+import { type AgentFile, type AgentProfile, canWrite } from '../../schema/agent-file.ts';
 import { type AgentDefinition, type AgentType, BUILT_IN_TYPES, findBuiltInType } from '../../schema/agent-types.ts';
 import { MusterError } from '../../schema/errors.ts';
-import { agentFiles } from '../../schema/tables/index.ts';
+import { type AgentRow, agentFiles } from '../../schema/tables/index.ts';
 import { cleanText, listSome } from '../../schema/text.ts';
 import { type Database, only } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
@@ -62,4 +62,9 @@ export async function listAgentTypes(db: Database, teamId: string): Promise<Agen
 export async function readAgentFile(db: Database, id: number): Promise<AgentFile> {
   const { profile, prompt } = agentFiles;
   return only(await db.select({ profile, prompt }).from(agentFiles).where(eq(agentFiles.id, id)));
+}
+
+/** Null for a built-in type. */
+export async function readAgentProfile(db: Database, { fileId }: AgentRow): Promise<AgentProfile | null> {
+  return fileId === null ? null : (await readAgentFile(db, fileId)).profile;
 }

@@ -4,6 +4,7 @@ import { LEAD_TYPE } from '../../schema/agent-types.ts';
 import { MusterError } from '../../schema/errors.ts';
 import type { JsonObject } from '../../schema/fields.ts';
 import type { IncludedFile, Snapshot, Source } from '../../schema/files.ts';
+import type { ProjectFiles } from '../../schema/project-files.ts';
 import { includedFiles, teams } from '../../schema/tables/index.ts';
 import type { Team, TeamSettings } from '../../schema/team.ts';
 import { firstLine } from '../../schema/text.ts';
@@ -12,6 +13,7 @@ import { saveAgentFolder } from '../agent-types/folders.ts';
 import { getAgentType } from '../agent-types/lookup.ts';
 import { insertAgent, start } from '../agents/spawn.ts';
 import { once, type RequestKey } from '../idempotency.ts';
+import { saveProjectFiles } from '../project-files/save.ts';
 import type { Database, Store } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { inTeam } from '../transaction.ts';
@@ -31,6 +33,7 @@ export interface NewTeam {
   head: Snapshot;
   included: IncludedFile[];
   agentFolders: AgentFolder[];
+  projectFiles: ProjectFiles[];
   lead: { prompt: string; type?: string; outputSchema?: JsonObject } | null;
 }
 
@@ -42,7 +45,7 @@ export const nameTaken = (name: string): MusterError =>
 
 export function createTeam(
   store: Store,
-  { included, agentFolders, lead, ...team }: NewTeam,
+  { included, agentFolders, projectFiles, lead, ...team }: NewTeam,
   request: RequestKey | null,
   alongside?: Alongside,
 ): Promise<Team> {
@@ -59,18 +62,24 @@ export function createTeam(
       once(
         tx,
         request,
-        () => populate(tx, agentFolders, lead).then(() => alongside?.(tx)),
+        () => populate(tx, agentFolders, projectFiles, lead).then(() => alongside?.(tx)),
         () => teamView(tx.team),
       ),
     insert,
   );
 }
 
-async function populate(tx: TeamTx, agentFolders: AgentFolder[], lead: NewTeam['lead']): Promise<void> {
+async function populate(
+  tx: TeamTx,
+  agentFolders: AgentFolder[],
+  projectFiles: ProjectFiles[],
+  lead: NewTeam['lead'],
+): Promise<void> {
   tx.emit('team.created', teamView(tx.team));
   await insertAgent(tx, { name: USER, role: 'external', type: { name: 'external', readOnly: false } });
   if (tx.team.source.kind === 'path') reviseRefs(tx);
   for (const folder of agentFolders) await saveAgentFolder(tx, folder);
+  for (const files of projectFiles) await saveProjectFiles(tx, files);
   warnOfRepoSettings(tx);
   if (!lead) return;
   const { prompt, outputSchema } = lead;

@@ -3,11 +3,14 @@ import type { Notice } from '../../schema/notice.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { cleanText, listSome } from '../../schema/text.ts';
 import type { Block, Preamble } from '../../schema/transcript.ts';
-import { listAgentTypes } from '../../store/agent-types/lookup.ts';
+import { listAgentTypes, readAgentProfile } from '../../store/agent-types/lookup.ts';
 import { readRoster } from '../../store/agents/rows.ts';
 import { takeNews } from '../../store/agents/steps.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
 import { modeOf } from '../../store/views.ts';
+import { describeInstructions } from './instructions.ts';
+import { describeMemory } from './memory.ts';
+import { describeSkills, expandCommands, preloadSkills } from './skills.ts';
 
 const isBrief = ({ kind }: Notice): boolean => kind === 'prompt' || kind === 'assignment';
 
@@ -17,6 +20,7 @@ export async function collectNews(tx: TeamTx, agent: AgentRow, preamble: Preambl
   const texts = [
     ...(agent.entries === 0 ? await openingBlocks(tx, agent, preamble) : []),
     ...notices.filter((notice) => !isBrief(notice)).flatMap(noticeBlocks),
+    ...(await expandCommands(tx, agent, { notices, mail })),
     ...notices.filter(isBrief).flatMap(noticeBlocks),
     ...mail.flatMap(mailBlocks),
   ];
@@ -25,7 +29,15 @@ export async function collectNews(tx: TeamTx, agent: AgentRow, preamble: Preambl
 
 /** What a conversation opens with, and opens with again when it restarts. What siblings share comes first. */
 export async function openingBlocks(tx: TeamTx, agent: AgentRow, preamble: Preamble): Promise<string[]> {
-  return [...(await describeTypes(tx, preamble)), ...(await describeSituation(tx, agent))];
+  const profile = await readAgentProfile(tx.db, agent);
+  return [
+    ...(preamble.tools.some(({ name }) => name === 'Skill') ? await describeSkills(tx) : []),
+    ...(await describeTypes(tx, preamble)),
+    ...(await describeInstructions(tx, agent)),
+    ...(await preloadSkills(tx, agent, profile?.skills ?? [])),
+    ...(await describeMemory(tx, profile)),
+    ...(await describeSituation(tx, agent)),
+  ];
 }
 
 async function describeTypes({ db, team }: TeamTx, { tools }: Preamble): Promise<string[]> {

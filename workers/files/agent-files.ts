@@ -4,6 +4,7 @@ import { tell } from '../../store/agents/transitions.ts';
 import { modeOf } from '../../store/views.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
 import type { AgentRun } from '../loop/agent-run.ts';
+import { addReferenceFiles } from './reference-files.ts';
 import { runTeamCommand } from './team-command.ts';
 
 export const worktreeKey = (agentId: number): string => `agent-${agentId}`;
@@ -14,6 +15,7 @@ export async function openWorktree(run: AgentRun): Promise<Worktree> {
   // Plan mode allows only commands that read, but even `git status` runs whatever the repository's settings name.
   const readOnly = run.agent.readOnly || modeOf(run.agent, run.team) === 'plan';
   worktree.rights = { readOnly, allowedHosts: run.team.settings.allowedHosts };
+  await addReferenceFiles(run, worktree);
   return worktree;
 }
 

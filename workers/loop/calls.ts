@@ -6,6 +6,7 @@ import { registerCommand } from '../../store/agents/commands.ts';
 import { owesFileWork, recordCheckpoint } from '../../store/agents/files.ts';
 import { clearCrashRecord, markStarted } from '../../store/agents/steps.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
+import { noteTouches } from '../context/instructions.ts';
 import { openWorktree, takeCheckpoint } from '../files/agent-files.ts';
 import { blockedByHook, screenCall, screenTaskChange } from '../hooks/calls.ts';
 import type { Access } from '../permissions/action.ts';
@@ -40,6 +41,7 @@ export async function runNextCalls(run: AgentRun, calls: ToolCall[]): Promise<vo
   if (isKind(next, 'read')) return runReads(run, [next, ...(await leading(run, later, 'read'))]);
   if (isKind(next, 'team'))
     return runTeamCall(run, next, next.tool.begin ? [next, ...(await leading(run, later, 'team'))] : []);
+  await noteTouches(run, [next]);
   if (isKind(next, 'file'))
     return runOnFiles(run, next.call, (worktree) => next.tool.run(next.input, { worktree, signal: run.signal }), false);
   if (isKind(next, 'outside')) return runOutsideCall(run, next);
@@ -111,6 +113,7 @@ function commitResults(run: AgentRun, results: [ToolCall, ToolResult][]): Promis
 }
 
 async function runReads(run: AgentRun, reads: Ready<'read'>[]): Promise<void> {
+  await noteTouches(run, reads);
   const context = {
     worktree: await openWorktree(run),
     signal: run.signal,

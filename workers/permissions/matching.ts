@@ -18,6 +18,7 @@ export function catches(rule: Rule, action: Action, repo: string | null): boolea
   // A task with an `agentType` starts an agent too.
   if (
     rule.tool === 'agent' &&
+    action.tool !== 'Skill' &&
     access.kind === 'team' &&
     access.subject &&
     matchesSubject(pattern ?? '*', access.subject)
@@ -35,7 +36,9 @@ export function catches(rule: Rule, action: Action, repo: string | null): boolea
       matchesCommand(pattern, text),
     );
   }
-  if (access.kind === 'team') return matchesSubject(pattern, access.subject);
+  // `Skill(deploy *)` speaks of a skill's arguments, and catches the skill with none too.
+  if (access.kind === 'team')
+    return [pattern, pattern.replace(/[ :]\*$/, '')].some((one) => matchesSubject(one, access.subject));
   return action.reads.some((path) => matchesPath(globsOf(pattern, true, repo), path, true));
 }
 

@@ -3,11 +3,13 @@ import { TaskOutput, TaskStop } from './background-work.ts';
 import { Bash } from './bash.ts';
 import { Edit } from './edit.ts';
 import { ReportFindings } from './findings.ts';
+import { Memory } from './memory.ts';
 import { AskUserQuestion, EnterPlanMode, ExitPlanMode } from './planning.ts';
 import { Read } from './read.ts';
 import { Glob, Grep } from './search.ts';
 import { SendMessage } from './send-message.ts';
 import { EnterWorktree, ExitWorktree } from './side-worktree.ts';
+import { Skill } from './skill.ts';
 import { TaskCreate, TaskGet, TaskList, TaskUpdate } from './tasks.ts';
 import { TeamCreate, TeamDelete } from './team.ts';
 import { CronCreate, CronDelete, CronList, ScheduleWakeup } from './time.ts';
@@ -21,6 +23,7 @@ export const TOOLS: readonly Tool[] = [
   ...[Read, Write, Edit, Glob, Grep, Bash],
   ...[Agent, TaskOutput, TaskStop],
   ...[SendMessage, TaskCreate, TaskGet, TaskList, TaskUpdate, TeamCreate, TeamDelete],
+  ...[Skill, Memory],
   ...[EnterPlanMode, ExitPlanMode, AskUserQuestion],
   ...[Workflow, EnterWorktree, ExitWorktree, ReportFindings],
   ...[CronCreate, CronList, CronDelete, ScheduleWakeup],

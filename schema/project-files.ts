@@ -1,0 +1,78 @@
+import { z } from 'zod';
+import type { FileWarning, FolderSource } from './agent-file.ts';
+
+/** Which files bring an instruction file up when an agent touches them. Null shows it from the start. */
+export type Scope = { folder: string } | { globs: string[] } | null;
+
+/** A CLAUDE.md, an AGENTS.md, a rule, or a file that one of them imports. */
+export interface InstructionFile {
+  path: string;
+  scope: Scope;
+  text: string;
+}
+
+/** A skill or a command, without its text. */
+export interface SkillProfile {
+  name: string;
+  description: string;
+  kind: 'skill' | 'command';
+  path: string;
+  argumentHint: string;
+  argumentNames: string[];
+  byModel: boolean;
+  byUser: boolean;
+}
+
+export interface Skill {
+  profile: SkillProfile;
+  body: string;
+  /** The other files of a personal skill, by their paths in its folder. A project's are in every worktree. */
+  files: { path: string; mode: number; base64: string }[];
+}
+
+/** The instructions and skills of a commit, or of the personal directory. */
+export interface ProjectFiles {
+  source: FolderSource;
+  version: string;
+  instructions: InstructionFile[];
+  skills: Skill[];
+  warnings: FileWarning[];
+}
+
+export const ProjectFile = z
+  .object({
+    kind: z.enum(['instructions', 'skill', 'command']),
+    source: z.enum(['personal', 'project']),
+    file: z.string(),
+    name: z.string().nullable().meta({ description: 'Of a skill or a command.' }),
+    paths: z
+      .array(z.string())
+      .nullable()
+      .meta({ description: 'Instructions that wait until one of these is touched.' }),
+  })
+  .meta({ id: 'ProjectFile' });
+export type ProjectFile = z.infer<typeof ProjectFile>;
+
+export const pathsOf = (scope: Scope): string[] | null =>
+  scope && ('folder' in scope ? [`${scope.folder}/**`] : scope.globs);
+
+/** These two are relative to a worktree's root, so that they hold on whichever machine its agent goes on. */
+export const PERSONAL_SKILLS_FOLDER = '../output/skills';
+export const MANUAL_FOLDER = '../output/muster-docs';
+
+export const PROJECT_FILE_LIMITS = {
+  importHops: 4,
+  /** Of the instructions from one source that are shown at the start, and of those that one call brings up. */
+  instructionChars: 100_000,
+  globs: 100,
+  globChars: 200,
+  /** Runs of `*` in one glob. Matching slows down with their number. */
+  globStars: 6,
+  skillDescriptionChars: 1_536,
+  /** What its arguments may add to a skill, however often it names them. */
+  argumentChars: 1_000_000,
+  preloadedSkills: 20,
+} as const;
+
+/** A command in a skill, whose output its author expects in its place. */
+export const INLINE_COMMAND = /(?<!\S)!`[^`\n]+`|^```!/m;

@@ -1,0 +1,78 @@
+import { index, integer, primaryKey, text, unique, uuid } from 'drizzle-orm/pg-core';
+import type { FileWarning, FolderSource } from '../agent-file.ts';
+import type { Memory } from '../memory.ts';
+import type { Scope, SkillProfile } from '../project-files.ts';
+import { bigNumber, json, muster, prose, time } from './columns.ts';
+import { teamReference, teams } from './teams.ts';
+
+/** Which instructions and skills a team has from each source. */
+export const projectSources = muster.table(
+  'project_sources',
+  {
+    teamId: teamReference(),
+    source: text().$type<FolderSource>().notNull(),
+    version: text().notNull(),
+    warnings: json().$type<FileWarning[]>().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.teamId, table.source] })],
+);
+
+export const instructionFiles = muster.table(
+  'instruction_files',
+  {
+    id: bigNumber().primaryKey().generatedByDefaultAsIdentity(),
+    teamId: teamReference(),
+    source: text().$type<FolderSource>().notNull(),
+    path: prose().notNull(),
+    scope: json().$type<Scope>(),
+    text: prose().notNull(),
+  },
+  (table) => [index().on(table.teamId)],
+);
+export type InstructionRow = typeof instructionFiles.$inferSelect;
+
+export const skills = muster.table(
+  'skills',
+  {
+    teamId: teamReference(),
+    source: text().$type<FolderSource>().notNull(),
+    /** Its name in lower case. */
+    key: prose().notNull(),
+    profile: json().$type<SkillProfile>().notNull(),
+    body: prose().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.teamId, table.key, table.source] })],
+);
+export type SkillRow = typeof skills.$inferSelect;
+
+/** The other files of personal skills, since a worker need not share a disk with the server. */
+export const skillFiles = muster.table(
+  'skill_files',
+  {
+    teamId: teamReference(),
+    skill: prose().notNull(),
+    path: prose().notNull(),
+    mode: integer().notNull(),
+    base64: text().notNull(),
+  },
+  (table) => [index().on(table.teamId, table.skill)],
+);
+
+export const memories = muster.table(
+  'memories',
+  {
+    id: bigNumber().primaryKey().generatedByDefaultAsIdentity(),
+    /** A hash of the next three, which together say whose memory it is. */
+    owner: text().notNull(),
+    repo: prose(),
+    /** Only for a team without a repository, whose memory no other team could find. */
+    teamId: uuid().references(() => teams.id, { onDelete: 'cascade' }),
+    agentType: prose(),
+    name: text().notNull(),
+    content: prose().notNull(),
+    updatedBy: json().$type<Memory['updatedBy']>().notNull(),
+    updatedAt: time().notNull(),
+  },
+  (table) => [unique().on(table.owner, table.name), index().on(table.teamId)],
+);
+export type MemoryRow = typeof memories.$inferSelect;

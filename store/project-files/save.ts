@@ -1,0 +1,62 @@
+import { and, eq } from 'drizzle-orm';
+import type { PgInsertValue, PgTable } from 'drizzle-orm/pg-core';
+import type { ProjectFiles } from '../../schema/project-files.ts';
+import { instructionFiles, projectSources, skillFiles, skills } from '../../schema/tables/index.ts';
+import type { Database } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { warn } from '../teams/warnings.ts';
+
+const ROWS_PER_INSERT = 100;
+/** A large collection of skills must not crowd out the team's other warnings. */
+const TEAM_WARNINGS = 5;
+
+/** Makes these the team's instructions and skills from that source. Personal ones are saved only once. */
+export async function saveProjectFiles(tx: TeamTx, files: ProjectFiles): Promise<void> {
+  const { db, team } = tx;
+  const { source, version, warnings } = files;
+  for (const { file, message } of warnings.slice(0, TEAM_WARNINGS)) warn(tx, file, message);
+  if (warnings.length > TEAM_WARNINGS)
+    warn(tx, `${source} files`, `GET /v1/teams/${team.name}/project-files has more warnings.`);
+  const origin = { teamId: team.id, source };
+  await db
+    .insert(projectSources)
+    .values({ ...origin, version, warnings })
+    .onConflictDoUpdate({ target: [projectSources.teamId, projectSources.source], set: { version, warnings } });
+  for (const table of [instructionFiles, skills]) {
+    await db.delete(table).where(and(eq(table.teamId, team.id), eq(table.source, source)));
+  }
+  const keyed = files.skills.map((skill) => ({ ...skill, key: skill.profile.name.toLowerCase() }));
+  await insertAll(
+    db,
+    instructionFiles,
+    files.instructions.map((file) => ({ ...origin, ...file })),
+  );
+  await insertAll(
+    db,
+    skills,
+    keyed.map(({ key, profile, body }) => ({ ...origin, key, profile, body })),
+  );
+  await insertAll(
+    db,
+    skillFiles,
+    keyed.flatMap(({ key, files }) => files.map((file) => ({ ...file, teamId: team.id, skill: key }))),
+  );
+}
+
+async function insertAll<Table extends PgTable>(
+  db: Database,
+  table: Table,
+  rows: PgInsertValue<Table>[],
+): Promise<void> {
+  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
+    await db.insert(table).values(rows.slice(start, start + ROWS_PER_INSERT));
+  }
+}
+
+export async function readProjectVersion(db: Database, teamId: string): Promise<string | null> {
+  const [project] = await db
+    .select({ version: projectSources.version })
+    .from(projectSources)
+    .where(and(eq(projectSources.teamId, teamId), eq(projectSources.source, 'project')));
+  return project?.version ?? null;
+}
