@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
+import { ApiError } from '../../client/index.ts';
 import { LEAD } from '../../schema/agent.ts';
 import { LIMITS } from '../../schema/limits.ts';
 import type { CreateTeam, Team, UpdateTeam } from '../../schema/team.ts';
@@ -102,7 +103,13 @@ async function uncommittedWarning({ repo = '', includeDirty, baseRef = 'HEAD' }:
 
 /** The daemon may be one that was started earlier, or elsewhere, with other settings than this command's. */
 async function checkWorkers(link: Link, { sandboxMode }: Config): Promise<void> {
-  const { data: workers } = await link.call('listWorkers', { query: { limit: LIMITS.pageSize } });
+  const page = await link.call('listWorkers', { query: { limit: LIMITS.pageSize } }).catch((error: unknown) => {
+    // A team's token can resume its team, and may not see the workers.
+    if (error instanceof ApiError && error.problem.code === 'forbidden' && sandboxMode !== 'required') return null;
+    throw error;
+  });
+  if (page === null) return;
+  const workers = page.data;
   if (workers.length === 0) note(styled('yellow', 'No worker is running, so the team waits until one starts.'));
   if (workers.every(({ sandbox }) => sandbox)) return;
   if (sandboxMode === 'required')
