@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { eq, sql } from 'drizzle-orm';
+import { getTableColumns, sql } from 'drizzle-orm';
 import { MusterError } from '../schema/errors.ts';
 import { teams } from '../schema/tables/index.ts';
 import type { Job } from './job-queue.ts';
 import { isOutage } from './outage.ts';
+import { prebuiltSelect } from './prebuilt-select.ts';
 import type { Database, Store } from './store.ts';
 import { TeamTx } from './team-tx.ts';
 import { settle } from './teams/settle.ts';
@@ -57,14 +58,16 @@ export async function inTeamPatiently<T>(
   }
 }
 
+const selectTeamAndTime = prebuiltSelect(
+  { ...getTableColumns(teams), now: sql`clock_timestamp()`.mapWith(teams.createdAt) },
+  teams,
+);
+
 async function lockTeam(db: Database, teamId: string): Promise<TeamTx> {
-  const [locked] = await db
-    .select({ team: teams, now: sql`clock_timestamp()`.mapWith(teams.createdAt) })
-    .from(teams)
-    .where(eq(teams.id, teamId))
-    .for('update');
+  const [locked] = await selectTeamAndTime(db, sql`where ${teams.id} = ${teamId} for update`);
   if (!locked) throw new MusterError('team_not_found', 'The team has been deleted.');
-  return new TeamTx(db, locked.team, locked.now);
+  const { now, ...team } = locked;
+  return new TeamTx(db, team, now);
 }
 
 /** In a cluster, the worker that has an agent's worktree is offered the agent a moment before the others. */

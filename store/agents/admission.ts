@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { and, eq, isNotNull, isNull, or } from 'drizzle-orm';
+import { and, eq, isNotNull, isNull, or, sql } from 'drizzle-orm';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
 import type { AgentJob } from '../job-queue.ts';
 import type { TeamTx } from '../team-tx.ts';
+import { selectAgents } from './rows.ts';
 
 export function agentJob({
   id,
@@ -29,13 +30,8 @@ export async function admitQueuedAgents(tx: TeamTx): Promise<void> {
   );
   const room = tx.team.settings.maxAgents - admitted;
   if (room <= 0) return;
-  const next = await tx.db
-    .select()
-    .from(agents)
-    .where(and(inTeam, queued, isNull(agents.job)))
-    .orderBy(agents.queuedAt, agents.id)
-    .limit(room);
-  for (const agent of next.map((row) => tx.track(row))) {
+  const oldestFirst = sql`${agents.queuedAt}, ${agents.id}`;
+  for (const agent of await selectAgents(tx, and(queued, isNull(agents.job)), room, oldestFirst)) {
     tx.updateAgent(agent, { job: randomUUID() });
     tx.jobs.push(agentJob(agent));
   }

@@ -1,10 +1,11 @@
-import { and, eq, gt, inArray, ne, or, type SQL } from 'drizzle-orm';
+import { and, eq, getTableColumns, gt, inArray, ne, or, type SQL, sql } from 'drizzle-orm';
 import { ACTIVE_STATUSES, type Agent, hasEnded, LEAD } from '../../schema/agent.ts';
 import { MusterError } from '../../schema/errors.ts';
 import type { Page, PageQuery } from '../../schema/fields.ts';
 import { type AgentRow, agents, type TeamRow } from '../../schema/tables/index.ts';
 import { cleanText, clip, listSome } from '../../schema/text.ts';
 import { readPage } from '../paging.ts';
+import { prebuiltSelect } from '../prebuilt-select.ts';
 import type { Database } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { agentView } from '../views.ts';
@@ -12,14 +13,18 @@ import { agentView } from '../views.ts';
 export const whereActive = inArray(agents.status, [...ACTIVE_STATUSES]);
 export const whereNotEnded = and(ne(agents.status, 'failed'), ne(agents.status, 'stopped'));
 
-export async function selectAgents(tx: TeamTx, where: SQL | undefined, limit?: number): Promise<AgentRow[]> {
+const selectRows = prebuiltSelect(getTableColumns(agents), agents);
+
+export async function selectAgents(
+  tx: TeamTx,
+  where: SQL | undefined,
+  limit?: number,
+  order: SQL = sql`${agents.id}`,
+): Promise<AgentRow[]> {
   await tx.flushAgents();
-  const query = tx.db
-    .select()
-    .from(agents)
-    .where(and(eq(agents.teamId, tx.team.id), where))
-    .orderBy(agents.id);
-  return (await (limit === undefined ? query : query.limit(limit))).map((row) => tx.track(row));
+  const clauses = sql`where ${and(eq(agents.teamId, tx.team.id), where)} order by ${order}`;
+  const rows = await selectRows(tx.db, limit === undefined ? clauses : sql`${clauses} limit ${limit}`);
+  return rows.map((row) => tx.track(row));
 }
 
 export async function findAgent(tx: TeamTx, name: string | null): Promise<AgentRow | undefined> {

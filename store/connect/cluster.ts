@@ -8,6 +8,7 @@ import { redisBus } from '../bus.ts';
 import { CONSUMER_OPTIONS, JobQueue, type QueueBackend } from '../job-queue.ts';
 import type { Store } from '../store.ts';
 import { migrate } from './migrate.ts';
+import { preparing } from './prepared.ts';
 
 export interface ClusterConfig {
   databaseUrl: string;
@@ -18,7 +19,7 @@ export interface ClusterConfig {
 /** Postgres, and BullMQ on Redis, shared with any number of other processes. */
 export async function openCluster(config: ClusterConfig, log: Logger): Promise<Store> {
   const pool = connectPostgres(config, 10, log);
-  const db = drizzle(pool, { casing: 'snake_case' });
+  const db = drizzle(preparing(pool), { casing: 'snake_case' });
   const installationId = await migrate(db).catch(async (error: unknown) => {
     await pool.end({ timeout: 0 });
     throw new Error(`Could not open the database at MUSTER_DATABASE_URL: ${describeError(error)}`);
@@ -44,7 +45,7 @@ export async function openCluster(config: ClusterConfig, log: Logger): Promise<S
   return {
     mode: 'cluster',
     db,
-    controlDb: drizzle(control, { casing: 'snake_case' }),
+    controlDb: drizzle(preparing(control), { casing: 'snake_case' }),
     queue,
     bus: redisBus(sender, listen(), prefix, log),
     log,

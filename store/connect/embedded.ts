@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import { PGlite } from '@electric-sql/pglite';
 import { createPostgresBackend, runMigrations, withBackend } from 'bullmq';
 import { drizzle } from 'drizzle-orm/pglite';
@@ -16,6 +17,12 @@ import { migrate } from './migrate.ts';
 import { PglitePool } from './pglite-pool.ts';
 
 const VACUUM_EVERY_MS = 60_000;
+
+/**
+ * Left alone, V8 checks all of Postgres before running any of it, and spends seconds optimising what only start-up
+ * needs. With these it checks a function on first use, and optimises it once it has run long enough to repay that.
+ */
+const WASM_FLAGS = ['--wasm-lazy-validation', '--wasm-tiering-budget=500000000'];
 
 /** PGlite with BullMQ on it, in a data directory that this process alone holds. */
 export async function openEmbedded(dataDir: string, log: Logger): Promise<Store> {
@@ -32,6 +39,7 @@ export async function openEmbedded(dataDir: string, log: Logger): Promise<Store>
 
 /** A new database is made aside and renamed, since one that was killed while it was being made never opens. */
 async function openPglite(directory: string): Promise<GuardedPglite> {
+  for (const flag of WASM_FLAGS) setFlagsFromString(flag);
   if (!existsSync(directory)) {
     const draft = `${directory}.new`;
     await rm(draft, { recursive: true, force: true });

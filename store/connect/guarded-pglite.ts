@@ -1,5 +1,6 @@
 import { statfsSync } from 'node:fs';
-import { PGlite, type QueryOptions, type Results, type Transaction } from '@electric-sql/pglite';
+import type { PGlite, QueryOptions, Results, Transaction } from '@electric-sql/pglite';
+import { PreparingPglite } from './preparing-pglite.ts';
 
 /** Room for a new 16 MiB segment of the write-ahead log, and for the largest transaction, in the log and in tables. */
 const RESERVE_MIB = 64;
@@ -16,7 +17,7 @@ export function assertRoom(directory: string): void {
  * Postgres panics when it cannot write its log, and expects to be restarted. PGlite carries on, and acknowledges
  * writes that are never stored. So this one writes nothing near a full disk, and answers nothing after a panic.
  */
-export class GuardedPglite extends PGlite {
+export class GuardedPglite extends PreparingPglite {
   readonly #directory: string;
   readonly #panic = new AbortController();
 

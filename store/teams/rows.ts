@@ -1,15 +1,18 @@
-import { eq, gt, ne } from 'drizzle-orm';
+import { eq, getTableColumns, gt, ne, sql } from 'drizzle-orm';
 import { MusterError } from '../../schema/errors.ts';
 import type { Page, PageQuery } from '../../schema/fields.ts';
 import type { IncludedFile } from '../../schema/files.ts';
 import { includedFiles, type TeamRow, teams } from '../../schema/tables/index.ts';
 import type { Team } from '../../schema/team.ts';
 import { readPage } from '../paging.ts';
+import { prebuiltSelect } from '../prebuilt-select.ts';
 import type { Database } from '../store.ts';
 import { teamView } from '../views.ts';
 
+const selectRows = prebuiltSelect(getTableColumns(teams), teams);
+
 export async function findTeam(db: Database, name: string): Promise<TeamRow | undefined> {
-  return (await db.select().from(teams).where(eq(teams.name, name)))[0];
+  return (await selectRows(db, sql`where ${eq(teams.name, name)}`))[0];
 }
 
 export async function readTeam(db: Database, name: string): Promise<TeamRow> {
@@ -19,7 +22,7 @@ export async function readTeam(db: Database, name: string): Promise<TeamRow> {
 }
 
 export async function findTeamById(db: Database, id: string): Promise<TeamRow | undefined> {
-  return (await db.select().from(teams).where(eq(teams.id, id)))[0];
+  return (await selectRows(db, sql`where ${eq(teams.id, id)}`))[0];
 }
 
 export function listTeams(db: Database, page: PageQuery): Promise<Page<Team>> {
