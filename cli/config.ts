@@ -3,12 +3,12 @@ import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { invalidInput } from '../schema/errors.ts';
 import { LIMITS } from '../schema/limits.ts';
-import { ModelTable } from '../schema/model-table.ts';
+import type { ModelTable } from '../schema/model-table.ts';
 import { Origins } from '../schema/origins.ts';
 import type { AccessConfig } from '../server/server.ts';
-import type { AnthropicConfig } from '../workers/models/anthropic.ts';
+import { type Endpoint, keyProblem } from '../workers/models/endpoint.ts';
 import type { Environment } from '../workspace/program.ts';
-import { readModelsFile } from './models-file.ts';
+import { endpointOf, ModelVariables, modelTableOf } from './model-config.ts';
 import type { SandboxConfig } from './sandbox.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -38,13 +38,7 @@ const Variables = z.object({
   MUSTER_WORKTREE_IDLE_MS: wholeNumber(100, 2 ** 31 - 1).default(600_000),
   MUSTER_SANDBOX: z.enum(['auto', 'required', 'off']).default('auto'),
   MUSTER_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).optional(),
-  MUSTER_MODELS: z.string().optional(),
-  MUSTER_CONTEXT_WINDOW: wholeNumber(1_000, 100_000_000).optional(),
-  ANTHROPIC_API_KEY: z.string().optional(),
-  ANTHROPIC_AUTH_TOKEN: z.string().optional(),
-  ANTHROPIC_BASE_URL: url(/^https?:\/\/./, 'an http(s)'),
-  ANTHROPIC_MODEL: z.string().optional(),
-  ANTHROPIC_SMALL_FAST_MODEL: z.string().optional(),
+  ...ModelVariables.shape,
 });
 
 export interface Config {
@@ -64,7 +58,7 @@ export interface Config {
   worktreeIdleMs: number;
   sandboxMode: SandboxConfig['sandboxMode'];
   logLevel?: string;
-  model: AnthropicConfig;
+  model: Endpoint;
   models: ModelTable;
   env: Environment;
 }
@@ -102,20 +96,11 @@ export function readConfig(env: Environment): Config {
     worktreeIdleMs: vars.MUSTER_WORKTREE_IDLE_MS,
     sandboxMode: vars.MUSTER_SANDBOX,
     logLevel: vars.MUSTER_LOG_LEVEL,
-    model: {
-      apiKey: vars.ANTHROPIC_API_KEY,
-      authToken: vars.ANTHROPIC_AUTH_TOKEN,
-      baseUrl: vars.ANTHROPIC_BASE_URL,
-    },
-    models: new ModelTable({
-      main: vars.ANTHROPIC_MODEL,
-      small: vars.ANTHROPIC_SMALL_FAST_MODEL,
-      window: vars.MUSTER_CONTEXT_WINDOW,
-      overrides: modelsFile ? readModelsFile(modelsFile) : {},
-    }),
+    model: endpointOf(vars),
+    models: modelTableOf(vars),
     // A detached daemon starts in another directory.
     env: modelsFile ? { ...env, MUSTER_MODELS: modelsFile } : env,
   };
 }
 
-export const hasModelKey = ({ model }: Config): boolean => Boolean(model.apiKey || model.authToken);
+export const hasModelKey = ({ model }: Config): boolean => keyProblem(model) === null;

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '../client/index.ts';
 import { DirectoryLocked } from '../store/connect/directory-lock.ts';
-import { type Config, hasModelKey } from './config.ts';
+import { keyProblem } from '../workers/models/endpoint.ts';
+import type { Config } from './config.ts';
 import { findLiveAddress, findToken } from './data-files.ts';
 import { createLogger } from './logger.ts';
 import { note } from './terminal.ts';
@@ -25,8 +26,7 @@ export type Need = 'records' | 'agents' | 'detached';
 
 const START_PATIENCE_MS = 120_000;
 
-const NO_KEY = `There is no model key. Set ANTHROPIC_API_KEY (or ANTHROPIC_AUTH_TOKEN) and run this again.
-To see Muster work without a key, run "muster demo" (in a clone: npm start -- demo).`;
+const TRY_THE_DEMO = `To see Muster work without a key, run "muster demo" (in a clone: npm start -- demo).`;
 
 /** The daemon at MUSTER_URL, else the one that holds the data directory, else one of this command's own. */
 export async function connect(config: Config, need: Need): Promise<Connection> {
@@ -35,7 +35,8 @@ export async function connect(config: Config, need: Need): Promise<Connection> {
     const hasFailed = Boolean(detached?.exitCode ?? detached?.signalCode);
     const found = await findDaemon(config);
     if (found && !(need === 'detached' && found.isTransient)) return found;
-    if (need !== 'records' && !hasModelKey(config)) throw new Error(NO_KEY);
+    const noKey = need !== 'records' && keyProblem(config.model);
+    if (noKey) throw new Error(`${noKey}\n${TRY_THE_DEMO}`);
     if (hasFailed) throw new Error(`The daemon did not start. See ${logPath(config)}.`);
     if (need === 'detached') detached ??= spawnDaemon(config);
     // A transient daemon serves for now, and the detached one takes over when it ends.

@@ -4,7 +4,8 @@ import { describeError, systemCode } from '../schema/errors.ts';
 import { type RunningServer, startServer } from '../server/server.ts';
 import type { Store } from '../store/store.ts';
 import { keepUp } from '../store/upkeep.ts';
-import { anthropicProvider } from '../workers/models/anthropic.ts';
+import { startModelCheck } from '../workers/models/check.ts';
+import { createProvider } from '../workers/models/provider.ts';
 import { startWorker } from '../workers/worker.ts';
 import { assertGitVersion } from '../workspace/git.ts';
 import { Layout } from '../workspace/layout.ts';
@@ -65,6 +66,9 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
     }
     if (roles.worker) {
       const onDelay = (err: Error): void => log.warn({ err }, 'a push waits for the server');
+      const model = createProvider(config.model, config.models);
+      // A command shows no warnings from its own daemon. Its lead's first request is the check.
+      if (!config.isTransient) stops.push(startModelCheck(model, log));
       const hubServer = !server && config.serverUrl ? { url: config.serverUrl, token, onDelay } : null;
       stops.push(
         (
@@ -74,7 +78,7 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
             layout,
             hubServer,
             sandbox,
-            model: anthropicProvider(config.model, config.models),
+            model,
           })
         ).stop,
       );

@@ -17,6 +17,7 @@ export type Prices = z.infer<typeof Prices>;
 export const ModelFacts = z.strictObject({
   window: Tokens.optional(),
   maxOutput: Tokens.optional(),
+  images: z.boolean().optional(),
   efforts: z.array(Effort).optional(),
   /** `long` is for a prompt of more than `above` tokens. */
   prices: Prices.extend({ long: Prices.extend({ above: Tokens }).optional() }).optional(),

@@ -46,6 +46,14 @@ export class ModelTable {
     return Math.min(window, this.#window ?? window);
   }
 
+  knowsWindow(model: string): boolean {
+    return (this.#factsOf(model).window ?? this.#window) !== undefined;
+  }
+
+  seesImages(model: string): boolean {
+    return this.#factsOf(model).images ?? true;
+  }
+
   /** Some servers refuse a request unless the prompt and the whole output limit fit in the window together. */
   maxOutputOf(model: string): number {
     return this.#factsOf(model).maxOutput ?? Math.min(USUAL_MAX_TOKENS, Math.ceil(this.windowOf(model) / 4));

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, Option } from 'commander';
 import { DirectoryLocked } from '../../store/connect/directory-lock.ts';
-import { type Config, hasModelKey, readConfig } from '../config.ts';
+import { type Config, readConfig } from '../config.ts';
 import type { Daemon, Roles } from '../daemon.ts';
 import { findLiveAddress, tokenPath } from '../data-files.ts';
 import { createLogger } from '../logger.ts';
@@ -61,8 +61,6 @@ async function runDaemon(roles: Roles, isStandby = false): Promise<void> {
   const daemon = await (isStandby ? startWhenFree(config, start, interrupted) : start());
   if (!daemon) return;
 
-  if (roles.worker && !hasModelKey(config))
-    log.warn('there is no model key, so agents will fail; set ANTHROPIC_API_KEY');
   const token = config.token ? 'MUSTER_TOKEN' : tokenPath(config);
   console.log(
     roles.server

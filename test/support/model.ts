@@ -9,7 +9,7 @@
 //   { ..., blocks }                                whole content blocks, which come before the text
 //   { ..., cutInput: true }                        the last call's JSON breaks off
 //   { ..., breakOff: 'eof' | 'socket' | 'error' }  the stream ends before the message does
-//   { status, type, message, code, headers }       an HTTP error
+//   { status, type, message, code, headers }       an HTTP error; `body` replaces its JSON
 //
 // A request that is no agent's step (the start-up check, the web tools) is answered by `aside`, and kept in `asides`.
 import { randomUUID } from 'node:crypto';
@@ -148,7 +148,9 @@ export class ScriptedModel extends EventEmitter {
     const attempt = (this.#attempts.get(`${speaker}/${request.step}`) ?? 0) + 1;
     this.#attempts.set(`${speaker}/${request.step}`, attempt);
     // `closed` resolves when the reply has been sent, or Muster has hung up.
-    (request.team ? this.requests : this.asides).push(Object.assign(request, { attempt, closed: dropped }));
+    (request.team ? this.requests : this.asides).push(
+      Object.assign(request, { attempt, headers: incoming.headers, closed: dropped }),
+    );
     this.emit(request.team ? 'request' : 'aside');
 
     const reply = await settle(request.team ? this.#scriptFor(request) : this.aside, request);
@@ -186,17 +188,19 @@ function usageOf({ text, calls, blocks, usage }, reading, body) {
   return { ...reading.usage, ...usage, output_tokens: Math.min(output, body.max_tokens) };
 }
 
-function refuse(response, { status, type = 'api_error', message = 'A scripted failure', code, headers }) {
+export function refuse(response, { status, type = 'api_error', message = 'A scripted failure', code, headers, body }) {
   if (response.headersSent) return response.destroy();
   response.writeHead(status, { 'content-type': 'application/json', ...headers });
-  response.end(JSON.stringify({ type: 'error', error: { type, message, details: code && { error_code: code } } }));
+  response.end(
+    body ?? JSON.stringify({ type: 'error', error: { type, message, details: code && { error_code: code } } }),
+  );
 }
 
 /** Splits in the middle, wherever that falls, as the real stream does. */
 export const halves = (text) => [text.slice(0, text.length >> 1), text.slice(text.length >> 1)];
 
 /** A block as its start and its deltas. */
-function inPieces(block, isCut) {
+export function inPieces(block, isCut) {
   if (block.type === 'text') {
     const citations = (block.citations ?? []).map((citation) => ({ type: 'citations_delta', citation }));
     return [

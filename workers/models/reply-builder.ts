@@ -4,33 +4,31 @@ import type {
   RawMessageStreamEvent,
   Usage,
 } from '@anthropic-ai/sdk/resources/messages';
-import { isShallow } from '../../schema/fields.ts';
-import type { ModelTable } from '../../schema/model-table.ts';
 import type { Block } from '../../schema/transcript.ts';
-import type { Spending } from '../../schema/usage.ts';
+import { type Attempt, parseInput } from './attempt.ts';
 
 /**
  * Assembles a reply from its stream. The SDK's own helper turns a tool call that was cut short into a
  * valid-looking object, and that must never be run.
  */
 export class ReplyBuilder {
-  stopReason: string | null = null;
-  stopDetail: string | null = null;
+  #stopReason: string | null = null;
+  #stopDetail: string | null = null;
   /** A stream can end early without any error, so only `message_stop` shows that it is whole. */
-  isComplete = false;
+  #isComplete = false;
   readonly #blocks = new Map<number, Block>();
   readonly #inputs = new Map<number, string>();
-  #usage: Partial<Usage> = {};
+  #usage: Partial<Usage> | null = null;
 
   add(event: RawMessageStreamEvent): void {
     if (event.type === 'message_start') this.#count(event.message.usage);
     if (event.type === 'content_block_start') this.#blocks.set(event.index, { ...event.content_block } as Block);
     if (event.type === 'content_block_delta') this.#extend(event.index, event.delta);
-    if (event.type === 'message_stop') this.isComplete = true;
+    if (event.type === 'message_stop') this.#isComplete = true;
     if (event.type === 'message_delta') {
       const { stop_reason, stop_details } = event.delta;
-      this.stopReason = stop_reason ?? this.stopReason;
-      this.stopDetail = [stop_details?.category, stop_details?.explanation].filter(Boolean).join(': ') || null;
+      this.#stopReason = stop_reason ?? this.#stopReason;
+      this.#stopDetail = [stop_details?.category, stop_details?.explanation].filter(Boolean).join(': ') || null;
       this.#count(event.usage);
     }
   }
@@ -55,42 +53,31 @@ export class ReplyBuilder {
   }
 
   /** A call whose input is not a whole JSON object gets an empty one, and `hasBrokenCall` is set. */
-  finish(): { content: Block[]; hasBrokenCall: boolean } {
+  finish(): Attempt {
     let hasBrokenCall = false;
     const content = [...this.#blocks].map(([index, block]) => {
       const json = this.#inputs.get(index);
       if (!json || !('input' in block)) return block;
-      const input = parseObject(json);
+      const input = parseInput(json);
       hasBrokenCall ||= input === null;
       return { ...block, input: input ?? {} };
     });
-    return { content, hasBrokenCall };
-  }
-
-  spent(table: ModelTable, model: string, apiMs: number): Spending {
-    const usage = {
-      inputTokens: this.#usage.input_tokens ?? 0,
-      outputTokens: this.#usage.output_tokens ?? 0,
-      cacheReadInputTokens: this.#usage.cache_read_input_tokens ?? 0,
-      cacheCreationInputTokens: this.#usage.cache_creation_input_tokens ?? 0,
+    const usage = this.#usage;
+    const searches = content.filter((block) => block.type === 'web_search_tool_result' && Array.isArray(block.content));
+    return {
+      content,
+      hasBrokenCall,
+      stopReason: this.#isComplete ? this.#stopReason : null,
+      stopDetail: this.#stopDetail,
+      usage: usage && {
+        inputTokens: usage.input_tokens ?? 0,
+        outputTokens: usage.output_tokens ?? 0,
+        cacheReadInputTokens: usage.cache_read_input_tokens ?? 0,
+        cacheCreationInputTokens: usage.cache_creation_input_tokens ?? 0,
+      },
+      hourTokens: usage?.cache_creation?.ephemeral_1h_input_tokens,
+      // A stream that breaks off never counts its searches, though they were made.
+      webSearches: usage?.server_tool_use?.web_search_requests || searches.length,
     };
-    const hourTokens = this.#usage.cache_creation?.ephemeral_1h_input_tokens;
-    // A stream that breaks off never counts its searches, though they were made.
-    const searches =
-      this.#usage.server_tool_use?.web_search_requests ||
-      [...this.#blocks.values()].filter(
-        (block) => block.type === 'web_search_tool_result' && Array.isArray(block.content),
-      ).length;
-    return { ...usage, apiMs, nanoUsd: table.costInNanoUsd(model, usage, hourTokens, searches) };
-  }
-}
-
-function parseObject(json: string): object | null {
-  try {
-    const value: unknown = JSON.parse(json);
-    return typeof value === 'object' && !Array.isArray(value) && isShallow(value) ? value : null;
-  } catch (error) {
-    if (error instanceof SyntaxError) return null;
-    throw error;
   }
 }

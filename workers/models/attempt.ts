@@ -1,0 +1,29 @@
+import { isShallow } from '../../schema/fields.ts';
+import type { Usage } from '../../schema/usage.ts';
+import type { ModelRequest, Reply } from './model.ts';
+import type { Failure } from './trouble.ts';
+
+/** What came of one request, whole or not, in whichever protocol. */
+export interface Attempt extends Pick<Reply, 'content' | 'hasBrokenCall' | 'stopDetail'> {
+  /** Null unless the reply is whole. */
+  stopReason: string | null;
+  failure?: Failure;
+  /** Null if the response never began. */
+  usage: Usage | null;
+  hourTokens?: number;
+  webSearches?: number;
+}
+
+export type Listener = Pick<ModelRequest, 'signal' | 'onBegin' | 'onText'>;
+export type Send = (body: object, listener: Listener) => Promise<Attempt>;
+
+/** A call's input, or null unless it is a whole JSON object. */
+export function parseInput(json: string): object | null {
+  try {
+    const value: unknown = JSON.parse(json);
+    return typeof value === 'object' && !Array.isArray(value) && isShallow(value) ? value : null;
+  } catch (error) {
+    if (error instanceof SyntaxError) return null;
+    throw error;
+  }
+}

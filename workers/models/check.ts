@@ -1,0 +1,49 @@
+import type { Logger } from 'pino';
+import type { ModelProvider } from './model.ts';
+
+const PATIENCE_MS = 60_000;
+
+/** Asks the small model for one token. Gives what is wrong, or null. It throws only when `signal` aborts. */
+export async function checkModel(
+  { table, reply }: ModelProvider,
+  signal: AbortSignal,
+  patienceMs = PATIENCE_MS,
+): Promise<string | null> {
+  const patience = AbortSignal.timeout(patienceMs);
+  try {
+    const answer = await reply({
+      model: table.small,
+      preamble: { system: '', tools: [] },
+      turns: [{ role: 'user', content: [{ type: 'text', text: 'Hi' }] }],
+      maxTokens: 1,
+      effort: null,
+      cacheFor: 'never',
+      sharedBlocks: 0,
+      signal: AbortSignal.any([signal, patience]),
+      onBegin: () => undefined,
+      onText: () => undefined,
+    });
+    return answer.ok ? null : answer.message;
+  } catch (error) {
+    if (error !== patience.reason) throw error;
+    return `The model "${table.small}" did not answer within ${patienceMs / 1_000} s.`;
+  }
+}
+
+/** Checks beside a worker that has started, since the endpoint may only be late. Returns what ends the check. */
+export function startModelCheck(provider: ModelProvider, log: Logger): () => Promise<void> {
+  const { table } = provider;
+  const main = table.resolve(null);
+  if (!table.knowsWindow(main))
+    log.warn(`the window of ${main} is taken to be ${table.windowOf(main)} tokens; set MUSTER_CONTEXT_WINDOW`);
+
+  const stopping = new AbortController();
+  const checking = checkModel(provider, stopping.signal).then(
+    (problem) => problem && log.warn({ model: table.small }, `the model check failed, so agents may too: ${problem}`),
+    (err: unknown) => stopping.signal.aborted || log.error({ err }, 'the model check could not be made'),
+  );
+  return async () => {
+    stopping.abort();
+    await checking;
+  };
+}

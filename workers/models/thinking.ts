@@ -1,0 +1,39 @@
+// A transcript outlives the choice of endpoint, and a thinking block means something only to the vendor that made it.
+// So a block from anywhere but Anthropic's API is stored with its origin in front of its signature.
+import { createHash } from 'node:crypto';
+import type { Block, Turn } from '../../schema/transcript.ts';
+import { type Endpoint, urlOf } from './endpoint.ts';
+
+const ORIGIN = /^via:[0-9a-f]{12}:/;
+
+/** Empty for Anthropic. A gateway serves many vendors, and names each before a slash in the model's id. */
+export function originOf(endpoint: Endpoint, model: string): string {
+  if (endpoint.provider === 'anthropic') return '';
+  const vendor = [endpoint.provider, new URL(urlOf(endpoint)).host, ...model.split('/').slice(0, -1)];
+  return `via:${createHash('sha256').update(vendor.join(' ')).digest('hex').slice(0, 12)}:`;
+}
+
+export function markThinking(content: Block[], origin: string): Block[] {
+  return changeSignatures(content, (signature) => origin + signature);
+}
+
+/** The turns with only the thinking that came from `origin`, as it came. */
+export function withThinkingOf(origin: string, turns: readonly Turn[]): Turn[] {
+  const own = (signature: string): string | null =>
+    signature !== '' && (ORIGIN.exec(signature)?.[0] ?? '') === origin ? signature.slice(origin.length) : null;
+  return turns.map(({ role, content }) => ({ role, content: changeSignatures(content, own) }));
+}
+
+export function withoutThinking(turns: readonly Turn[]): Turn[] {
+  return turns.map(({ role, content }) => ({ role, content: changeSignatures(content, () => null) }));
+}
+
+/** Drops the blocks for which `change` gives null. */
+function changeSignatures(content: Block[], change: (signature: string) => string | null): Block[] {
+  return content.flatMap((block): Block[] => {
+    if (block.type !== 'thinking' && block.type !== 'redacted_thinking') return [block];
+    const changed = change((block.type === 'thinking' ? block.signature : block.data) ?? '');
+    if (changed === null) return [];
+    return [block.type === 'thinking' ? { ...block, signature: changed } : { ...block, data: changed }];
+  });
+}
