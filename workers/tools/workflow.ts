@@ -22,7 +22,7 @@ export const Workflow = defineTool({
     const { error, meta, calls } = await replay({ script, args, answers: [] }, signal);
     if (error !== undefined) throw toolError(`The script failed, and nothing was started. ${error}`);
     readMeta(meta);
-    for (const call of calls) readRequest(call);
+    for (const call of calls) await readRequest(call);
   },
   async run(input, { tx, agent, call }) {
     const { name } = await startWorkflow(tx, agent, call, input);

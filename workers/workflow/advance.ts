@@ -60,7 +60,7 @@ async function follow(run: AgentRun, trace: Trace, journal: WorkflowCallRow[]): 
 
 /** It is judged as its caller's own Agent call would be, so a script is no way around a rule. */
 async function makeCall(run: AgentRun, call: NewCall, json: string): Promise<typeof PARKED | undefined> {
-  const request = readRequest(json);
+  const request = await readRequest(json);
   const { prompt, label: description, agentType: subject = DEFAULT_TYPE, model } = request;
   const input = { description, prompt, subagent_type: subject, model };
   const asToolCall = { key: `agent.${call.position}`, id: run.agent.parentToolUseId ?? '', name: 'Agent', input };

@@ -10,7 +10,9 @@ type Stage = (previous: unknown, item: unknown, index: number) => unknown;
 
 /** Gives a script its globals. This function's text is run inside QuickJS, so it can use nothing from outside itself. */
 export function prelude(send: Send, argsJson: string): Controls {
-  const { parse, stringify } = JSON;
+  const { parse, stringify: toJson } = JSON;
+  // Whatever a script does to its values, the host gets JSON.
+  const stringify = (value: unknown): string => toJson(value) ?? 'null';
   const waiting: ((answer: unknown) => void)[] = [];
   let currentPhase: string | undefined;
 
@@ -82,11 +84,11 @@ export function prelude(send: Send, argsJson: string): Controls {
     start(script) {
       const exported = {
         set meta(meta: unknown) {
-          send('meta', stringify(meta) ?? 'null');
+          send('meta', stringify(meta));
         },
       };
       script(exported)
-        .then((value) => send('returned', stringify(value) ?? 'null'))
+        .then((value) => send('returned', stringify(value)))
         .catch((error: unknown) => send('threw', describe(error)));
     },
     answer: (position, json) => waiting[position]?.(parse(json)),

@@ -1,4 +1,5 @@
 // What comes out of the sandbox is JSON of any shape. Each of these throws a `MusterError` that says what is wrong.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { z } from 'zod';
 import { invalidInput, MusterError } from '../../schema/errors.ts';
 import { isShallow } from '../../schema/fields.ts';
@@ -13,7 +14,11 @@ function read<T>(what: string, schema: z.ZodType<T>, json: string): T {
 
 export const readMeta = (json = '{}'): WorkflowMeta => read('meta', WorkflowMeta, json);
 
-export const readRequest = (json: string): AgentRequest => read('arguments for agent()', AgentRequest, json);
+export async function readRequest(json: string): Promise<AgentRequest> {
+  // Checking a schema takes milliseconds, and hundreds of calls may come in a row.
+  await nextTurn();
+  return read('arguments for agent()', AgentRequest, json);
+}
 
 export function readReturned(json: string): unknown {
   const value: unknown = JSON.parse(json);
