@@ -48,6 +48,10 @@ function describe({ type, data }: TeamEvent, verbose: boolean): Line | null {
       return data.finishedAt ? ['yellow', `did not land (${data.status}): ${data.subject}`] : null;
     case 'team.warning':
       return ['yellow', `${data.source}: ${data.message}`];
+    case 'workflow.phase':
+      return ['bold', `phase: ${data.phase}`];
+    case 'workflow.log':
+      return [null, data.text];
     case 'work.shelved':
       return ['yellow', `changes shelved as ${data.ref}`];
     default:
