@@ -6,7 +6,7 @@ import { decode, Unreadable } from '../agent-files/front-matter.ts';
 import { importsIn, withoutComments } from './markdown.ts';
 
 const { importHops, instructionChars } = PROJECT_FILE_LIMITS;
-const { files: MOST_FILES, entries: MOST_LOOK_UPS, folderBytes: MOST_CHARS } = AGENT_FILE_LIMITS;
+const { files: MOST_FILES, entries: MOST_IMPORTS, folderBytes: MOST_CHARS } = AGENT_FILE_LIMITS;
 
 /** `@types/node` and `@someone` are not imports gone wrong. */
 const LOOKS_LIKE_FILE = /^(\.\.?|~)?\/|\.[a-z]{1,5}$/i;
@@ -81,6 +81,7 @@ async function readPages(tree: FileTree, roots: Root[], warn: Warn): Promise<Map
   const pages = new Map<string, Page>();
   const asked = new Set(roots.map(({ path }) => path));
   let level: { path: string; text?: string; complain?(why: string): void }[] = roots;
+  let room: number = MOST_IMPORTS;
   for (let hops = 0; level.length > 0; hops++) {
     const unread = level.filter(({ text }) => text === undefined).map(({ path }) => path);
     const read = unread.length > 0 ? await tree.read(unread) : [];
@@ -92,7 +93,10 @@ async function readPages(tree: FileTree, roots: Root[], warn: Warn): Promise<Map
       if (source === null) continue;
       const page: Page = { text: withoutComments(source), imports: [] };
       pages.set(path, page);
-      for (const written of importsIn(page.text)) {
+      const named = importsIn(page.text);
+      if (named.length > room) warn(path, `Some of its imports are left out: there are over ${MOST_IMPORTS} in all.`);
+      for (const written of named.slice(0, room)) {
+        room -= 1;
         const complain = (why: string): void => {
           if (LOOKS_LIKE_FILE.test(written)) warn(path, `@${clip(written, 200)} is not imported: ${why}.`);
         };
@@ -100,7 +104,6 @@ async function readPages(tree: FileTree, roots: Root[], warn: Warn): Promise<Map
         if (target === null) complain('it is outside the repository');
         else if (asked.has(target)) page.imports.push(target);
         else if (hops === importHops) complain(`imports go only ${importHops} files deep`);
-        else if (asked.size >= MOST_LOOK_UPS) complain(`there are over ${MOST_LOOK_UPS} imports`);
         else {
           asked.add(target);
           page.imports.push(target);

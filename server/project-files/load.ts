@@ -32,7 +32,8 @@ export async function findProjectFiles(git: Git, commit: string): Promise<FoundF
     ['command', '.claude/commands'],
   ];
   return survey('project', tree, {
-    roots: rootsAmong(paths),
+    // Git lists a `.claude` that is a link, and not what is in it.
+    roots: rootsAmong(paths.map((path) => (path === '.claude' ? '.claude/CLAUDE.md' : path))),
     rules: has('.claude') ? '.claude/rules' : null,
     skills: await Promise.all(
       places.filter(([, root]) => has(dirname(root))).map((place) => findSkills(tree, ...place)),

@@ -17,6 +17,7 @@ const file = (fields, body) => `---\n${fields}\n---\n${body}\n`;
 const opening = (team, agent) => team.asked(agent)[0].body.messages[0].content.map(({ text }) => text);
 const marksIn = (text) => text.match(/\b[A-Z]+!/g) ?? [];
 const texts = (results) => results.map(({ text }) => text);
+const containing = (...parts) => parts.map((part) => expect.stringContaining(part));
 
 function personal(files) {
   const dir = join(muster.env.HOME, '.claude');
@@ -129,11 +130,11 @@ test('skills load on demand, by command and from an agent file, with their argum
 
   expect(opening(team, 'ann').slice(-2)).toEqual([expect.stringContaining('DEPLOY! staging'), '/deploy staging']);
   expect(texts(team.results('ann', 0))).toEqual(
-    ['Loaded greet', 'already', 'Only a person', 'denies it', 'are: banned, greet, style'].map(expect.stringContaining),
+    containing('Loaded greet', 'already', 'Only a person', 'denies it', 'are: banned, greet, style'),
   );
   expect(team.heard('ann').match(/Greet the world/g)).toHaveLength(1);
   expect(texts(team.results('ann', 1))).toEqual(
-    ['Hello from the script', 'echo Hello', 'outside'].map(expect.stringContaining),
+    containing('Hello from the script', 'echo Hello', 'outside'),
   );
   expect(marksIn(team.heard('ann'))).toEqual(['DEPLOY!', 'DEPLOY!']);
   expect(team.heard('ann')).toContain('DEPLOY! production');
@@ -172,7 +173,7 @@ test('memory outlives its team, stays with its repository, and users can read an
   });
   await first.rests();
   expect(texts(first.results('team-lead', 0)).slice(4, 7)).toEqual(
-    ['no folder', 'occurs 2 times', 'over 100000'].map(expect.stringContaining),
+    containing('no folder', 'occurs 2 times', 'over 100000'),
   );
   expect(texts(first.results('general-purpose-1', 0))).toEqual([expect.stringContaining('plan mode')]);
   await first.request('DELETE', '');
