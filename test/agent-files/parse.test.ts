@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseAgentFile } from '../../server/agent-files/parse.ts';
 
-const parse = (text) => parseAgentFile(Buffer.from(text));
+const parse = (text) => parseAgentFile(Buffer.from(text), 'project');
 const withFields = (fields) => parse(`---\nname: a\ndescription: Does a.\n${fields}\n---\nBody.\n`);
 
 const CLEAN = `---
@@ -85,6 +85,7 @@ test.each([
   ['disallowedTools: Bash(rm:*), mcp__x, SendMessage', { deny: ['Bash(rm:*)', 'mcp__x'] }],
   ['tools: *', { tools: expect.arrayContaining(['Write', 'Bash', 'Agent']), deny: [] }],
   ['model: claude-opus-4-5-20251101', { model: 'claude-opus-4-5-20251101' }],
+  ['skills: a, b\nmemory: Local\ntools: Read', { skills: ['a', 'b'], memory: 'project', tools: ['Read', 'Memory'] }],
   ['model: Inherit\npermissionMode: manual\nskills: []', { model: undefined, permissionMode: 'default' }],
 ])('%j is understood', (fields, profile) => {
   expect(withFields(fields)).toMatchObject({ file: { profile }, warnings: [] });
@@ -100,8 +101,9 @@ test.each([
   ['model: gpt-4o', { model: undefined }, 'gpt-4o'],
   ['effort: extreme', { effort: undefined }, 'extreme'],
   ['maxTurns: -1', { maxTurns: undefined }, 'maxTurns'],
-  ['skills: [a]', {}, 'skills'],
-  ['memory: project', {}, 'memory'],
+  ['memory: user', { memory: 'project' }, 'Only a personal file'],
+  ['memory: always', { memory: undefined }, 'always'],
+  ['color: red\nomitClaudeMd: true', {}, ': omitClaudeMd.'],
   ['hooks:\n  Stop: [{ command: x }]', {}, 'hooks'],
   ['mcpServers:\n  - x: { command: y }', {}, 'mcpServers'],
 ])('%j loads with a warning', (fields, profile, cause) => {

@@ -133,9 +133,7 @@ test('skills load on demand, by command and from an agent file, with their argum
     containing('Loaded greet', 'already', 'Only a person', 'denies it', 'are: banned, greet, style'),
   );
   expect(team.heard('ann').match(/Greet the world/g)).toHaveLength(1);
-  expect(texts(team.results('ann', 1))).toEqual(
-    containing('Hello from the script', 'echo Hello', 'outside'),
-  );
+  expect(texts(team.results('ann', 1))).toEqual(containing('Hello from the script', 'echo Hello', 'outside'));
   expect(marksIn(team.heard('ann'))).toEqual(['DEPLOY!', 'DEPLOY!']);
   expect(team.heard('ann')).toContain('DEPLOY! production');
   expect(marksIn(team.heard('critic-1'))).toEqual(['STYLE!']);

@@ -15,7 +15,7 @@ export function namesTool(rule: Rule, { tool, access }: Action): boolean {
 export function catches(rule: Rule, action: Action, repo: string | null): boolean {
   const { pattern } = rule;
   const { access, script } = action;
-  // A task with an `agentType` starts an agent too.
+  // A task with an `agentType` starts an agent too. Skill's subject is not a type.
   if (
     rule.tool === 'agent' &&
     action.tool !== 'Skill' &&
