@@ -13,6 +13,13 @@ x-cluster: &cluster
   MUSTER_DATABASE_URL: postgres://muster:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD to random letters and digits}@postgres/muster
   MUSTER_REDIS_URL: redis://redis
   MUSTER_LOG_LEVEL:
+  MUSTER_PROVIDER:
+  MUSTER_CONTEXT_WINDOW:
+  MUSTER_ANTHROPIC_VERSION:
+  ANTHROPIC_BASE_URL:
+  ANTHROPIC_MODEL:
+  ANTHROPIC_SMALL_FAST_MODEL:
+  OPENAI_BASE_URL:
 
 x-checks: &checks
   interval: 5s
@@ -72,8 +79,7 @@ services:
       MUSTER_CONCURRENCY:
       ANTHROPIC_API_KEY:
       ANTHROPIC_AUTH_TOKEN:
-      ANTHROPIC_BASE_URL:
-      ANTHROPIC_MODEL:
+      OPENAI_API_KEY:
     deploy:
       replicas: 2
     # Each worker has a volume of its own, which is only a cache.
