@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import type { Logger } from 'pino';
 import { describeError, systemCode } from '../schema/errors.ts';
-import { type RunningServer, startServer } from '../server/server.ts';
+import { type RunningServer, type ServerConfig, startServer } from '../server/server.ts';
 import type { Store } from '../store/store.ts';
 import { keepUp } from '../store/upkeep.ts';
 import { startModelCheck } from '../workers/models/check.ts';
@@ -59,14 +59,14 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
       return keepingUp;
     });
 
-    const server = roles.server && (await listen(config, store, token, roles.server));
+    const model = createProvider(config.model, config.models);
+    const server = roles.server && (await listen(config, { store, token, requestBody: model.bodyOf }, roles.server));
     if (server) {
       stops.push(server.stop, () => forgetAddress(config, server.url));
       await recordAddress(config, server.url);
     }
     if (roles.worker) {
       const onDelay = (err: Error): void => log.warn({ err }, 'a push waits for the server');
-      const model = createProvider(config.model, config.models);
       // A command shows no warnings from its own daemon. Its lead's first request is the check.
       if (!config.isTransient) stops.push(startModelCheck(model, log));
       const hubServer = !server && config.serverUrl ? { url: config.serverUrl, token, onDelay } : null;
@@ -98,15 +98,18 @@ function abandon(cause: unknown): never {
   process.exit(1);
 }
 
-async function listen(config: Config, store: Store, token: string, where: Roles['server']): Promise<RunningServer> {
+async function listen(
+  config: Config,
+  parts: Pick<ServerConfig, 'store' | 'token' | 'requestBody'>,
+  where: Roles['server'],
+): Promise<RunningServer> {
   const { host, port, access } = config;
   try {
     return await startServer({
       host,
       port,
       access,
-      store,
-      token,
+      ...parts,
       layout: new Layout(config.dataDir),
       leaseMs: config.leaseMs,
       isTransient: config.isTransient,
@@ -116,7 +119,7 @@ async function listen(config: Config, store: Store, token: string, where: Roles[
     });
   } catch (error) {
     if (systemCode(error) !== 'EADDRINUSE') throw error;
-    if (where === 'anywhere') return listen({ ...config, port: 0 }, store, token, 'configured');
+    if (where === 'anywhere') return listen({ ...config, port: 0 }, parts, 'configured');
     throw new Error(`Port ${port} on ${host} is in use. Set MUSTER_PORT to another.`);
   }
 }

@@ -23,7 +23,7 @@ export const hasEnded = ({ status }: { status: AgentStatus }): boolean => status
 export const AgentRole = z.enum(['lead', 'teammate', 'subagent', 'worker', 'external']);
 export type AgentRole = z.infer<typeof AgentRole>;
 
-export const WaitingOn = z.enum(['subagents', 'background', 'output', 'merge', 'retry', 'approval']);
+export const WaitingOn = z.enum(['subagents', 'background', 'output', 'merge', 'retry', 'approval', 'budget']);
 export type WaitingOn = z.infer<typeof WaitingOn>;
 
 export const CreateAgent = z
@@ -60,6 +60,10 @@ export const Agent = z
     error: z.string().nullable(),
     errorCode: z.string().nullable(),
     turns: z.int(),
+    contextTokens: z
+      .int()
+      .meta({ description: 'The size of its last request. Zero before the first, and after a compaction.' }),
+    contextWindow: z.int().nullable(),
     usage: Usage,
     costUsd: z.number(),
     createdAt: Time,

@@ -3,6 +3,7 @@ import { Agent, CreateAgent } from './agent.ts';
 import { AgentType } from './agent-types.ts';
 import { UNATTENDED_API } from './api-unattended.ts';
 import { AnswerApproval, Approval, ApprovalStatus } from './approval.ts';
+import { AgentContext, ContextQuery } from './context.ts';
 import { AfterQuery, TeamEvent } from './events.ts';
 import { PageQuery, pageOf, WaitQuery } from './fields.ts';
 import { Finding } from './finding.ts';
@@ -188,6 +189,28 @@ export const API = {
     summary: "List an agent's turns",
     query: PageQuery,
     response: pageOf(TranscriptTurn),
+  },
+  getContext: {
+    method: 'GET',
+    path: `${A}/context`,
+    access: 'self',
+    summary: "Where an agent's tokens go and how its cache does; with step, that step's exact request",
+    query: ContextQuery,
+    response: AgentContext,
+  },
+  compactAgent: {
+    method: 'POST',
+    path: `${A}/compact`,
+    access: 'team',
+    summary: "Replace an agent's conversation with a summary",
+    response: Agent,
+  },
+  clearAgent: {
+    method: 'POST',
+    path: `${A}/clear`,
+    access: 'team',
+    summary: 'Have a resting agent forget its conversation',
+    response: Agent,
   },
   getAgentDiff: {
     method: 'GET',

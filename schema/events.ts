@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Agent } from './agent.ts';
 import { Approval } from './approval.ts';
+import { Compacted } from './context.ts';
 import { Time } from './fields.ts';
 import { Finding } from './finding.ts';
 import { Merge, Shelf } from './merge.ts';
@@ -30,7 +31,11 @@ export const EVENT_DATA = {
     model: z.string(),
     usage: Usage,
     costUsd: z.number(),
+    contextTokens: z.int(),
+    contextWindow: z.int(),
   }),
+  'agent.compacted': Compacted,
+  'agent.cleared': Compacted.pick({ index: true }),
   'tool.started': Call,
   'tool.finished': Call.extend({ output: z.string(), isError: z.boolean(), denied: z.boolean() }),
   'task.created': Task,

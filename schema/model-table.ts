@@ -125,3 +125,6 @@ export const isClaude = (model: string): boolean => plainId(model).startsWith('c
 function charge(...items: [tokens: number, usdPerMillion: number][]): number {
   return Math.ceil(items.reduce((picoUsd, [tokens, price]) => picoUsd + tokens * Math.round(price * 1e6), 0) / 1_000);
 }
+
+export const unpricedModel = (model: string): string =>
+  `A budget cannot be kept, since the price of ${model} is not known. Give it one in the file that MUSTER_MODELS names.`;

@@ -42,6 +42,10 @@ export type Notice =
   | { kind: 'hook-context'; event: string; text: string }
   | { kind: 'hook-feedback'; tool: string; text: string }
   | { kind: 'hook-not-done'; event: string; reason: string }
+  | { kind: 'summarize'; words: number }
+  | { kind: 'summary'; summary: string }
+  | { kind: 'unread-results'; results: string }
+  | { kind: 'recap'; members: string; tasks: string; pending: string }
   | { kind: 'reply-empty' }
   | { kind: 'reply-cut' }
   | { kind: 'call-cut' }

@@ -10,6 +10,9 @@ export const Usage = z
   .meta({ id: 'Usage' });
 export type Usage = z.infer<typeof Usage>;
 
+export const promptTokensOf = (usage: Usage): number =>
+  usage.inputTokens + usage.cacheCreationInputTokens + usage.cacheReadInputTokens;
+
 /** What model calls took. Money is whole nanodollars, in which every published token price is an integer. */
 export interface Spending extends Usage {
   nanoUsd: number;

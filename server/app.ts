@@ -9,6 +9,7 @@ import { mountApi } from './mount.ts';
 import { problemResponse } from './problems.ts';
 import { agentHandlers } from './routes/agents.ts';
 import { approvalHandlers } from './routes/approvals.ts';
+import { contextHandlers } from './routes/context.ts';
 import { mountGit } from './routes/git.ts';
 import { healthHandlers, mountHealth } from './routes/health.ts';
 import { historyHandlers } from './routes/history.ts';
@@ -53,6 +54,7 @@ export function createApp(services: Services): App {
     {
       ...teamHandlers,
       ...agentHandlers,
+      ...contextHandlers,
       ...projectFileHandlers,
       ...taskHandlers,
       ...mailHandlers,

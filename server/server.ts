@@ -19,7 +19,7 @@ export interface AccessConfig extends Pick<Services, 'allowedOrigins'> {
 }
 
 export interface ServerConfig
-  extends Pick<Services, 'store' | 'layout' | 'token' | 'userEnv' | 'claudeDir' | 'models'> {
+  extends Pick<Services, 'store' | 'layout' | 'token' | 'userEnv' | 'claudeDir' | 'models' | 'requestBody'> {
   access: AccessConfig;
   host: string;
   port: number;

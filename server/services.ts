@@ -1,4 +1,5 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
+import type { StepRequest } from '../schema/context.ts';
 import type { ModelTable } from '../schema/model-table.ts';
 import type { Store } from '../store/store.ts';
 import type { Layout } from '../workspace/layout.ts';
@@ -22,6 +23,8 @@ export interface Services {
   /** The server's personal Claude Code folder. */
   claudeDir: string;
   models: ModelTable;
+  /** The JSON that a worker with this server's model settings sends for a request. */
+  requestBody(request: StepRequest): object;
   /** The server is shutting down, so long answers should end. */
   closing: AbortSignal;
 }

@@ -12,6 +12,7 @@ export type Signal =
   | DeltaFrame
   | { type: 'revoked'; agentId: number }
   | { type: 'command-stopped'; agentId: number; name: string }
+  | { type: 'rate-limited'; model: string; forMs: number }
   | { type: 'withdrawn'; mergeId: number }
   | { type: 'offer'; worker: string; job: AgentJob }
   | { type: 'publish'; teamId: string };

@@ -21,7 +21,7 @@ export class TeamTx {
   readonly jobs: Job[] = [];
   readonly signals: [Topic, Signal][] = [];
   /** What `settle` has to look at again. */
-  readonly stale = { status: false, dispatch: false, held: false };
+  readonly stale = { status: false, dispatch: false, held: false, budget: false };
 
   readonly #agents = new Map<number, AgentRow>();
   readonly #agentChanges = new Map<number, Partial<AgentRow>>();

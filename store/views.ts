@@ -62,6 +62,8 @@ export function agentView(agent: AgentRow, team: TeamRow): Agent {
     error: agent.error,
     errorCode: agent.errorCode,
     turns: agent.turns,
+    contextTokens: agent.lastStep?.tokens ?? 0,
+    contextWindow: agent.lastStep?.window ?? null,
     ...usageAndCost(agent.spending),
     createdAt: agent.createdAt.toISOString(),
   };

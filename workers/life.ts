@@ -4,6 +4,7 @@ import type { Sandbox } from '../workspace/sandbox/sandbox.ts';
 import type { TeamAddress, TeamObjects } from '../workspace/team-objects.ts';
 import type { BackgroundCommands } from './files/background.ts';
 import type { WorktreeCache } from './files/worktree-cache.ts';
+import type { ModelTraffic } from './loop/traffic.ts';
 import type { ModelProvider } from './models/model.ts';
 
 /**
@@ -15,6 +16,7 @@ export interface Life {
   store: Store;
   layout: Layout;
   model: ModelProvider;
+  traffic: ModelTraffic;
   /** Null when nothing confines commands on this worker. */
   sandbox: Sandbox | null;
   worktrees: WorktreeCache;

@@ -14,6 +14,7 @@ import { AgentRunner } from './agent-runner.ts';
 import { BackgroundCommands } from './files/background.ts';
 import { WorktreeCache } from './files/worktree-cache.ts';
 import type { Life } from './life.ts';
+import { ModelTraffic } from './loop/traffic.ts';
 import { MergeRunner } from './merging/merge-runner.ts';
 import type { ModelProvider } from './models/model.ts';
 
@@ -68,6 +69,7 @@ export async function startShift(config: WorkerConfig): Promise<Shift> {
       await agents.run(signal.job);
     if (signal.type === 'revoked') await agents.revoke(signal.agentId);
     if (signal.type === 'command-stopped') await life.background.stop(signal.agentId, signal.name);
+    if (signal.type === 'rate-limited') life.traffic.pause(signal.model, signal.forMs);
     if (signal.type === 'withdrawn') merges.withdraw(signal.mergeId);
     if (signal.type === 'deleted') await life.worktrees.expire(0, signal.teamId);
   };
@@ -133,6 +135,7 @@ function newLife(
     store,
     layout,
     model,
+    traffic: new ModelTraffic(store.bus),
     draining,
     ended,
     sandbox,

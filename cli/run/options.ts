@@ -35,6 +35,7 @@ export interface RunOptions {
   outputFormat: OutputFormat;
   jsonSchema?: string;
   maxTurns?: number;
+  maxBudgetUsd?: number;
   allowedTools?: string[];
   disallowedTools?: string[];
   permissionMode?: PermissionMode;
@@ -75,6 +76,7 @@ export function addRunOptions(command: Command): Command {
     )
     .addOption(forNewTeam('--json-schema <schema>', "a JSON Schema for the lead's answer"))
     .option('--max-turns <count>', 'the most model turns that one agent may take', parseCount)
+    .option('--max-budget-usd <amount>', 'the most that the whole team may spend, in US dollars', parseAmount)
     .option('--allowedTools, --allowed-tools <rules...>', 'what needs no approval, such as Bash or "Bash(npm test:*)"')
     .option('--disallowedTools, --disallowed-tools <rules...>', 'what is always refused')
     .addOption(new Option('--permission-mode <mode>', '(default: acceptEdits)').choices(PermissionMode.options))
@@ -95,6 +97,12 @@ function parseDuration(text: string): number {
 
 function parseCount(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number, 1 or more.');
+  return Number(text);
+}
+
+function parseAmount(text: string): number {
+  if (!/^(\d+\.?\d*|\.\d+)$/.test(text))
+    throw new InvalidArgumentError('Give an amount in dollars, such as 5 or 0.50.');
   return Number(text);
 }
 
@@ -148,6 +156,7 @@ export function settingsOf(options: RunOptions, env: Environment): UpdateTeam {
   return check(UpdateTeam, {
     ...{ verify, verifyOn, setup, model, push, trustRepo, maxTurns },
     env: envFile === undefined ? undefined : reading('--env-file', () => parseEnvFile(readFileSync(envFile, 'utf8'))),
+    maxBudgetUsd: options.maxBudgetUsd,
     allowedHosts: options.allowHost,
     allowedTools: splitRules('--allowedTools', options.allowedTools),
     disallowedTools: splitRules('--disallowedTools', options.disallowedTools),

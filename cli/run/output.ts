@@ -90,9 +90,7 @@ export class RunOutput {
 
   /** `interruption` says why the run ended, when the team did not end by itself. */
   async finish(team: Team, interruption: string | null): Promise<void> {
-    const error =
-      interruption ??
-      (team.status === 'completed' ? null : `The team is ${team.status}${team.reason ? `: ${team.reason}` : '.'}`);
+    const error = interruption ?? errorOf(team);
     if (this.#style.progress !== 'none') note(`\n${styled(error ? 'red' : 'green', summaryOf(team))}`);
     if (error ?? team.reason) note(printable(error ?? team.reason ?? ''));
     if (this.#style.format !== 'text') printJson(await this.#result(team, error));
@@ -102,7 +100,8 @@ export class RunOutput {
       );
   }
 
-  async #errorSubtype({ name: team }: Team): Promise<string> {
+  async #errorSubtype({ name: team, reason }: Team): Promise<string> {
+    if (reason === 'budget') return 'error_max_budget_usd';
     const lead = await this.#link.call('getAgent', { team, agent: LEAD }).catch((error: unknown) => {
       if (error instanceof ApiError && error.problem.code === 'agent_not_found') return null;
       throw error;
@@ -139,6 +138,12 @@ export class RunOutput {
       branch: team.branch,
     };
   }
+}
+
+function errorOf({ name, status, reason, maxBudgetUsd }: Team): string | null {
+  if (status === 'completed') return null;
+  if (reason !== 'budget') return `The team is ${status}${reason ? `: ${reason}` : '.'}`;
+  return `The budget of $${maxBudgetUsd} cannot pay for another step. Go on with: muster run --resume ${name} --max-budget-usd AMOUNT`;
 }
 
 function summaryOf({ status, turns, costUsd, head, base, branch, verified }: Team): string {

@@ -54,6 +54,12 @@ CREATE TABLE "muster"."agents" (
 	"entries" integer DEFAULT 0 NOT NULL,
 	"turn_index" integer DEFAULT 0 NOT NULL,
 	"last_role" text,
+	"context_start" integer DEFAULT 0 NOT NULL,
+	"shared_blocks" integer DEFAULT 0 NOT NULL,
+	"last_step" text,
+	"compaction" text,
+	"compactions" integer DEFAULT 0 NOT NULL,
+	"handover" text,
 	"started_call" text,
 	"call_started_at" timestamp (3) with time zone,
 	"concluding" boolean DEFAULT false NOT NULL,
@@ -83,6 +89,8 @@ CREATE TABLE "muster"."agents" (
 	"error_code" text,
 	"turns" integer DEFAULT 0 NOT NULL,
 	"spending" text NOT NULL,
+	"reservation" text,
+	"wants" text,
 	"created_at" timestamp (3) with time zone NOT NULL,
 	CONSTRAINT "agents_teamId_name_unique" UNIQUE("team_id","name")
 );
@@ -126,6 +134,25 @@ CREATE TABLE "muster"."approvals" (
 	"answered_by" text,
 	"created_at" timestamp (3) with time zone NOT NULL,
 	"answered_at" timestamp (3) with time zone
+);
+--> statement-breakpoint
+CREATE TABLE "muster"."briefs" (
+	"agent_id" bigint NOT NULL,
+	"position" integer NOT NULL,
+	"texts" text NOT NULL,
+	CONSTRAINT "briefs_agent_id_position_pk" PRIMARY KEY("agent_id","position")
+);
+--> statement-breakpoint
+CREATE TABLE "muster"."steps" (
+	"agent_id" bigint NOT NULL,
+	"step" integer NOT NULL,
+	"preamble" text NOT NULL,
+	"context_start" integer NOT NULL,
+	"last_turn" integer NOT NULL,
+	"settings" text NOT NULL,
+	"usage" text NOT NULL,
+	"miss" text,
+	CONSTRAINT "steps_agent_id_step_pk" PRIMARY KEY("agent_id","step")
 );
 --> statement-breakpoint
 CREATE TABLE "muster"."findings" (
@@ -296,6 +323,7 @@ CREATE TABLE "muster"."teams" (
 	"structured_output" text,
 	"turns" integer DEFAULT 0 NOT NULL,
 	"spending" text NOT NULL,
+	"reserved" bigint DEFAULT 0 NOT NULL,
 	"spawned" integer DEFAULT 0 NOT NULL,
 	"last_task_id" integer DEFAULT 0 NOT NULL,
 	"last_seq" bigint DEFAULT 0 NOT NULL,
@@ -452,6 +480,8 @@ ALTER TABLE "muster"."commands" ADD CONSTRAINT "commands_agent_id_agents_id_fk" 
 ALTER TABLE "muster"."commands" ADD CONSTRAINT "commands_team_id_teams_id_fk" FOREIGN KEY ("team_id") REFERENCES "muster"."teams"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "muster"."transcript_entries" ADD CONSTRAINT "transcript_entries_agent_id_agents_id_fk" FOREIGN KEY ("agent_id") REFERENCES "muster"."agents"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "muster"."approvals" ADD CONSTRAINT "approvals_team_id_teams_id_fk" FOREIGN KEY ("team_id") REFERENCES "muster"."teams"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "muster"."briefs" ADD CONSTRAINT "briefs_agent_id_agents_id_fk" FOREIGN KEY ("agent_id") REFERENCES "muster"."agents"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "muster"."steps" ADD CONSTRAINT "steps_agent_id_agents_id_fk" FOREIGN KEY ("agent_id") REFERENCES "muster"."agents"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "muster"."findings" ADD CONSTRAINT "findings_team_id_teams_id_fk" FOREIGN KEY ("team_id") REFERENCES "muster"."teams"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "muster"."instruction_files" ADD CONSTRAINT "instruction_files_team_id_teams_id_fk" FOREIGN KEY ("team_id") REFERENCES "muster"."teams"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "muster"."memories" ADD CONSTRAINT "memories_team_id_teams_id_fk" FOREIGN KEY ("team_id") REFERENCES "muster"."teams"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint

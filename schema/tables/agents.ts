@@ -2,6 +2,7 @@ import { sql } from 'drizzle-orm';
 import { boolean, index, integer, primaryKey, text, unique, uuid } from 'drizzle-orm/pg-core';
 import type { AgentRole, AgentStatus, Failure, WaitingOn } from '../agent.ts';
 import type { Effort } from '../agent-file.ts';
+import type { Compaction, LastStep } from '../context.ts';
 import type { JsonObject, PermissionMode } from '../fields.ts';
 import type { SideWorktree, Snapshot } from '../files.ts';
 import type { HookState } from '../hook.ts';
@@ -16,6 +17,8 @@ import { teamReference } from './teams.ts';
 export interface ReplyTrouble {
   attempts?: number;
   maxTokens?: number;
+  /** A reply was cut at a limit that the budget had lowered, so a lower one is not worth paying for. */
+  leastTokens?: number;
   cutText?: string;
   cuts?: number;
   nudged?: boolean;
@@ -88,6 +91,16 @@ export const agents = muster.table(
     entries: integer().notNull().default(0),
     turnIndex: integer().notNull().default(0),
     lastRole: text().$type<Role>(),
+    /** Requests hold only the turns after this one. Compacting and clearing move it. */
+    contextStart: integer().notNull().default(0),
+    /** How many blocks at the start of those turns its siblings have too. */
+    sharedBlocks: integer().notNull().default(0),
+    lastStep: json().$type<LastStep>(),
+    /** Due before its next step. */
+    compaction: json().$type<Compaction>(),
+    compactions: integer().notNull().default(0),
+    /** What its restarted conversation has yet to be told of the old one. */
+    handover: json().$type<string[]>(),
     startedCall: text(),
     callStartedAt: time(),
     /** The model has ended its turn, and what follows from that is not done yet. */
@@ -134,6 +147,10 @@ export const agents = muster.table(
     errorCode: text().$type<Failure['code']>(),
     turns: integer().notNull().default(0),
     spending: json().$type<Spending>().notNull(),
+    /** The worst that its call under way can cost. Only a team with a budget reserves. */
+    reservation: json().$type<{ model: string; nanoUsd: number }>(),
+    /** The nanodollars for the call that it last waited for budget to make: with its usual output limit, and the lowest. */
+    wants: json().$type<{ full: number; least: number }>(),
     createdAt: time().notNull(),
   },
   (table) => [

@@ -2,6 +2,7 @@ export * from './agent-files.ts';
 export * from './agents.ts';
 export * from './approvals.ts';
 export { muster } from './columns.ts';
+export * from './context.ts';
 export * from './findings.ts';
 export * from './processes.ts';
 export * from './project-files.ts';

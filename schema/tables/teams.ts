@@ -52,6 +52,8 @@ export const teams = muster.table(
     structuredOutput: json(),
     turns: integer().notNull().default(0),
     spending: json().$type<Record<string, Spending>>().notNull(),
+    /** The sum of its agents' reservations, in nanodollars. */
+    reserved: bigNumber().notNull().default(0),
     spawned: integer().notNull().default(0),
     lastTaskId: integer().notNull().default(0),
     lastSeq: bigNumber().notNull().default(0),

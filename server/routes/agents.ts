@@ -1,4 +1,4 @@
-import { type CreateAgent, isActive, USER } from '../../schema/agent.ts';
+import { isActive, USER } from '../../schema/agent.ts';
 import { MusterError } from '../../schema/errors.ts';
 import { LIMITS } from '../../schema/limits.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
@@ -15,14 +15,17 @@ import { agentView } from '../../store/views.ts';
 import { diffCommits } from '../../workspace/diff.ts';
 import { assertMayDirect, assertStillMember, permittedAgent } from '../access/acts.ts';
 import type { Principal } from '../access/principal.ts';
+import { assertPriced } from '../budget.ts';
+import type { Call } from '../handler.ts';
 import { changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
 import { hubOf } from '../repos/hubs.ts';
 
-async function addMember(tx: TeamTx, principal: Principal, request: CreateAgent): Promise<AgentRow> {
+async function addMember(tx: TeamTx, { principal, models, body: request }: Call<'createAgent'>): Promise<AgentRow> {
   const { id, name, lastSeq, settings } = tx.team;
   // Each member has made an event, so a short log spares the count.
   if (lastSeq >= LIMITS.members && (await countMembers(tx.db, id)) >= LIMITS.members)
     throw new MusterError('limit_reached', `Team ${name} has reached its limit of ${LIMITS.members} members.`);
+  if (request.model) assertPriced(models, { ...settings, model: request.model });
   return createAgent(tx, permittedAgent(principal, settings, request));
 }
 
@@ -35,7 +38,7 @@ async function stopNamed(tx: TeamTx, principal: Principal, name: string): Promis
 }
 
 export const agentHandlers = {
-  createAgent: (call) => changeTeam(call, (tx) => addMember(tx, call.principal, call.body), agentView),
+  createAgent: (call) => changeTeam(call, (tx) => addMember(tx, call), agentView),
   listAgents: async (call) => listAgents(call.store.db, await teamOf(call), call.query),
   stopAgent: (call) => changeTeam(call, (tx) => stopNamed(tx, call.principal, call.params.agent), agentView),
 

@@ -2,6 +2,7 @@ import type { TeamRow } from '../../schema/tables/index.ts';
 import type { Team } from '../../schema/team.ts';
 import { recallResponse } from '../../store/idempotency.ts';
 import { slicePage } from '../../store/paging.ts';
+import type { TeamTx } from '../../store/team-tx.ts';
 import {
   deleteTeam,
   pauseTeam,
@@ -15,6 +16,7 @@ import { listTeams } from '../../store/teams/rows.ts';
 import { inTeam } from '../../store/transaction.ts';
 import { teamView } from '../../store/views.ts';
 import { forbidden, isAdmin, reachTeam } from '../access/principal.ts';
+import { assertPriced } from '../budget.ts';
 import { changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
 import { deleteWithRefs } from '../repos/hubs.ts';
 import { provisionTeam } from '../repos/provision.ts';
@@ -23,14 +25,23 @@ import { fetchNewerCommits } from '../repos/sync.ts';
 const presentTeam = (_: unknown, team: TeamRow): Team => teamView(team);
 
 export const teamHandlers = {
-  createTeam: (call) => provisionTeam(call, call.body, call.requestKey),
+  createTeam(call) {
+    assertPriced(call.models, call.body);
+    return provisionTeam(call, call.body, call.requestKey);
+  },
   listTeams: async ({ store, principal, query }) =>
     principal.team
       ? slicePage([teamView(await reachTeam(store.db, principal, principal.team.name))], query)
       : listTeams(store.db, query),
   getTeam: (call) =>
     waitUntil(call, call.query.wait, (team) => ({ value: teamView(team), rests: team.status !== 'running' })),
-  updateTeam: (call) => changeTeam(call, (tx) => updateTeam(tx, call.body), presentTeam),
+  updateTeam(call) {
+    const update = (tx: TeamTx): Promise<void> => {
+      assertPriced(call.models, { ...tx.team.settings, ...call.body });
+      return updateTeam(tx, call.body);
+    };
+    return changeTeam(call, update, presentTeam);
+  },
   stopTeam: (call) => changeTeam(call, stopTeam, presentTeam),
   pauseTeam: (call) => changeTeam(call, pauseTeam, presentTeam),
   resumeTeam: (call) => changeTeam(call, resumeTeam, presentTeam),

@@ -32,6 +32,9 @@ const PASSIVE_NOTICES: Notice['kind'][] = [
   'task-moved',
 ];
 
+export const hasUrgentNotice = ({ notices }: AgentRow): boolean =>
+  notices.some(({ kind }) => !PASSIVE_NOTICES.includes(kind));
+
 /**
  * Decides what follows the end of a turn: another step, a wait, a landing, or rest. The inbox is checked in the
  * transaction that puts the agent to rest, so no mail slips in between. After a wait it simply runs again.
@@ -39,8 +42,7 @@ const PASSIVE_NOTICES: Notice['kind'][] = [
 export async function concludeTurn(tx: TeamTx, agent: AgentRow): Promise<void> {
   if (agent.shutdownAgreed) return shutDown(tx, agent);
   // Mail that came during the last step wakes it just as if it had fallen asleep first.
-  const hasNotice = agent.notices.some(({ kind }) => !PASSIVE_NOTICES.includes(kind));
-  if (hasNotice || ((await hasUnreadMail(tx, agent)) && grantWakeUp(tx, agent))) {
+  if (hasUrgentNotice(agent) || ((await hasUnreadMail(tx, agent)) && grantWakeUp(tx, agent))) {
     return tx.updateAgent(agent, { concluding: false });
   }
   const awaited = [...(await activeSubagents(tx, agent)), ...(await runningCommands(tx, agent))];

@@ -3,7 +3,7 @@ import type { Notice } from '../../schema/notice.ts';
 import type { AgentRow, MessageRow } from '../../schema/tables/index.ts';
 import { clip, mapStrings } from '../../schema/text.ts';
 import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
-import { addSpending, NO_SPENDING, type Spending, usageAndCost } from '../../schema/usage.ts';
+import { type Spending, usageAndCost } from '../../schema/usage.ts';
 import { mergeIdleNotices } from '../mail/idle-notices.ts';
 import { takeMail } from '../mail/inbox.ts';
 import { startShutdownClock } from '../mail/shutdown.ts';
@@ -34,14 +34,6 @@ export async function takeNews(tx: TeamTx, agent: AgentRow): Promise<News> {
   return { notices, mail: mergeIdleNotices(mail) };
 }
 
-/** Replies that are thrown away are paid for too. */
-export function recordSpending(tx: TeamTx, agent: AgentRow, model: string, spent: Spending): void {
-  const { spending } = tx.team;
-  const earlier = Object.hasOwn(spending, model) ? spending[model] : undefined;
-  tx.updateAgent(agent, { spending: addSpending(agent.spending, spent) });
-  tx.updateTeam({ spending: { ...spending, [model]: addSpending(earlier ?? NO_SPENDING, spent) } });
-}
-
 export interface TurnSummary {
   model: string;
   text: string;
@@ -53,7 +45,8 @@ export function countTurn(tx: TeamTx, agent: AgentRow, { model, text, stopReason
   tx.updateAgent(agent, { turns: agent.turns + 1 });
   tx.updateTeam({ turns: tx.team.turns + 1 });
   const data = { index: agent.turnIndex, text: clipForEvent(text), stopReason, model, ...usageAndCost(spent) };
-  tx.emit('agent.turn', data, agent.name);
+  const context = { contextTokens: agent.lastStep?.tokens ?? 0, contextWindow: agent.lastStep?.window ?? 0 };
+  tx.emit('agent.turn', { ...data, ...context }, agent.name);
 }
 
 /** Does nothing when the call has been started before, as a parked call has. */

@@ -24,7 +24,10 @@ export async function readTurns(db: Database, agentId: number, after: number, la
     .where(and(eq(transcriptEntries.agentId, agentId), gt(turnIndex, after), lte(turnIndex, last)))
     .orderBy(turnIndex, position);
   const turns: Turn[] = [];
-  for (const { role, content } of entries) addToTurns(turns, role, content);
+  for (const [place, { role, content, turnIndex }] of entries.entries()) {
+    if (turnIndex === entries[place - 1]?.turnIndex) turns.at(-1)?.content.push(...content);
+    else turns.push({ role, content });
+  }
   return turns;
 }
 

@@ -3,6 +3,7 @@ import { hasChanges } from '../../schema/files.ts';
 import type { Notice } from '../../schema/notice.ts';
 import type { AgentRow, Strikes } from '../../schema/tables/index.ts';
 import { isWorkflow } from '../../schema/workflow.ts';
+import { forfeitReservation } from '../budget/ledger.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { grantWakeUp } from './circles.ts';
 import { findAgent } from './rows.ts';
@@ -16,6 +17,7 @@ export interface Wait {
 
 /** The only place where an agent's status changes. Any change voids the lease that it ran under. */
 export function setStatus(tx: TeamTx, agent: AgentRow, status: AgentStatus, wait?: Wait): void {
+  forfeitReservation(tx, agent);
   tx.updateAgent(agent, {
     status,
     waitingOn: wait?.on ?? null,

@@ -9,6 +9,7 @@ import { rejectOutput } from '../agents/conclude.ts';
 import { findLead, selectAgents, whereNotEnded } from '../agents/rows.ts';
 import { enqueue, setStrikes, tell } from '../agents/transitions.ts';
 import { hasPendingApproval } from '../approvals/rows.ts';
+import { wakeFundable } from '../budget/funding.ts';
 import { queueMerge } from '../merges/queue.ts';
 import { hasSchedules, waitsForOwnTimer } from '../schedules/mail.ts';
 import { selectTasks, whereReady } from '../tasks/rows.ts';
@@ -22,7 +23,10 @@ const stalled = (reason: string): Standing => ({ status: 'stalled', reason });
  * the final `verify`), or the answer says what it is stuck on.
  */
 export async function standingWhenQuiet(tx: TeamTx): Promise<Standing> {
+  const unfunded = tx.team.settings.maxBudgetUsd === null ? null : await wakeFundable(tx);
+  if (unfunded?.woken) return RUNNING;
   if (await hasPendingApproval(tx)) return { status: 'waiting', reason: 'approval' };
+  if (unfunded?.waiting) return { status: 'waiting', reason: 'budget' };
   const lead = await findLead(tx);
   return (
     (await stuckAgents(tx)) ??

@@ -28,7 +28,7 @@ export async function updateTeam(tx: TeamTx, { env, ...settings }: UpdateTeam): 
   tx.updateTeam({ settings: { ...team.settings, ...settings }, env: env ?? team.env });
   if (gateOf(team) !== gateOf(before)) tx.updateTeam({ verdict: null, wasGreen: false });
   if (team.settings.push !== before.settings.push) reviseRefs(tx);
-  tx.stale.status = true;
+  tx.stale.status = tx.stale.budget = true;
   tx.emit('team.updated', teamView(team));
   await applyNewPermissions(tx, before);
 }

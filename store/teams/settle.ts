@@ -2,6 +2,7 @@ import { agents } from '../../schema/tables/index.ts';
 import { admitQueuedAgents } from '../agents/admission.ts';
 import { selectAgents } from '../agents/rows.ts';
 import { rouse } from '../agents/transitions.ts';
+import { wakeFundable } from '../budget/funding.ts';
 import { dispatchTasks } from '../tasks/dispatch.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { deriveStanding } from './status.ts';
@@ -9,6 +10,8 @@ import { deriveStanding } from './status.ts';
 /** Draws the consequences of a transaction's changes, and ends with the team's status. Cheap when there are none. */
 export async function settle(tx: TeamTx): Promise<void> {
   const { stale } = tx;
+  if (stale.budget) await wakeFundable(tx);
+  stale.budget = false;
   if (!stale.held && !stale.dispatch && !stale.status) return;
   if (stale.held) for (const agent of await selectAgents(tx, agents.held.getSQL())) await rouse(tx, agent);
   if (stale.dispatch) await dispatchTasks(tx);

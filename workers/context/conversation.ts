@@ -1,3 +1,4 @@
+import { sizeOf, sizeOfPreamble } from '../../schema/prompt-size.ts';
 import type { Block, Preamble, Role, ToolCall, Turn } from '../../schema/transcript.ts';
 import { addToTurns } from '../../store/agents/transcript.ts';
 
@@ -6,20 +7,53 @@ const IMAGES = { count: 20, base64Chars: 20_000_000 };
 
 /** A transcript in memory. Where an agent stands is read off its end, so it is the same after any crash. */
 export class Conversation {
-  preamble: Preamble;
-  readonly #turns: Turn[];
+  #preamble: Preamble;
+  #preambleBytes: number;
+  /** How many turns of the transcript come before these. */
+  #start: number;
+  #turns: Turn[];
+  #turnBytes: number;
 
-  constructor(preamble: Preamble, turns: Turn[]) {
-    this.preamble = preamble;
+  constructor(preamble: Preamble, start: number, turns: Turn[]) {
+    this.#preamble = preamble;
+    this.#preambleBytes = sizeOfPreamble(preamble);
+    this.#start = start;
     this.#turns = turns;
+    this.#turnBytes = sizeOf(turns.flatMap(({ content }) => content));
+  }
+
+  get preamble(): Preamble {
+    return this.#preamble;
+  }
+
+  set preamble(preamble: Preamble) {
+    this.#preamble = preamble;
+    this.#preambleBytes = sizeOfPreamble(preamble);
   }
 
   get turns(): readonly Turn[] {
     return this.#turns;
   }
 
+  get preambleBytes(): number {
+    return this.#preambleBytes;
+  }
+
+  get bytes(): number {
+    return this.#preambleBytes + this.#turnBytes;
+  }
+
   append(role: Role, content: Block[]): void {
     addToTurns(this.#turns, role, content);
+    this.#turnBytes += sizeOf(content);
+  }
+
+  /** A new start is always the end of the transcript, so nothing is left after it. */
+  startAfter(start: number): void {
+    if (start === this.#start) return;
+    this.#start = start;
+    this.#turns = [];
+    this.#turnBytes = 0;
   }
 
   /** The calls of the last reply that have no result yet. Results commit in order, so they are its last ones. */
@@ -27,7 +61,7 @@ export class Conversation {
     const reply = this.#turns.findLastIndex((turn) => turn.role === 'assistant');
     const answered = this.#blocksOf(reply + 1, 'tool_result').length;
     return this.#blocksOf(reply, 'tool_use')
-      .map(({ id, name, input }, place) => ({ key: `${reply + 1}.${place}`, id, name, input }))
+      .map(({ id, name, input }, place) => ({ key: `${this.#start + reply + 1}.${place}`, id, name, input }))
       .slice(answered);
   }
 

@@ -1,4 +1,5 @@
 import { agentTypeBlocks, mailBlocks, noticeBlocks, situationBlocks } from '../../prompts/index.ts';
+import { USER } from '../../schema/agent.ts';
 import type { Notice } from '../../schema/notice.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { cleanText, listSome } from '../../schema/text.ts';
@@ -6,6 +7,8 @@ import type { Block, Preamble } from '../../schema/transcript.ts';
 import { listAgentTypes, readAgentProfile } from '../../store/agent-types/lookup.ts';
 import { readRoster } from '../../store/agents/rows.ts';
 import { takeNews } from '../../store/agents/steps.ts';
+import { recordBrief } from '../../store/context/briefs.ts';
+import { dutiesOf, recapFor } from '../../store/context/recap.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
 import { modeOf } from '../../store/views.ts';
 import { describeInstructions } from './instructions.ts';
@@ -17,27 +20,38 @@ const isBrief = ({ kind }: Notice): boolean => kind === 'prompt' || kind === 'as
 /** Takes what has come for an agent since its last step, as the blocks of a user turn: context, the brief, mail. */
 export async function collectNews(tx: TeamTx, agent: AgentRow, preamble: Preamble): Promise<Block[]> {
   const { notices, mail } = await takeNews(tx, agent);
-  const texts = [
-    ...(agent.entries === 0 ? await openingBlocks(tx, agent, preamble) : []),
+  const told = [
+    ...(agent.turnIndex === agent.contextStart ? await openingBlocks(tx, agent, preamble) : []),
     ...notices.filter((notice) => !isBrief(notice)).flatMap(noticeBlocks),
     ...(await expandCommands(tx, agent, { notices, mail })),
     ...notices.filter(isBrief).flatMap(noticeBlocks),
     ...mail.flatMap(mailBlocks),
   ];
-  return texts.map((text) => ({ type: 'text', text: cleanText(text) }));
+  await recordBrief(tx, agent, [
+    ...notices.filter(({ kind }) => kind === 'prompt').flatMap(noticeBlocks),
+    ...mail.filter(({ sender, type }) => sender === USER && type === 'message').flatMap(mailBlocks),
+  ]);
+  return told.map((text) => ({ type: 'text', text: cleanText(text) }));
 }
 
 /** What a conversation opens with, and opens with again when it restarts. What siblings share comes first. */
-export async function openingBlocks(tx: TeamTx, agent: AgentRow, preamble: Preamble): Promise<string[]> {
+async function openingBlocks(tx: TeamTx, agent: AgentRow, preamble: Preamble): Promise<string[]> {
   const profile = await readAgentProfile(tx.db, agent);
-  return [
+  const shared = [
     ...(preamble.tools.some(({ name }) => name === 'Skill') ? await describeSkills(tx) : []),
     ...(await describeTypes(tx, preamble)),
     ...(await describeInstructions(tx, agent)),
     ...(await preloadSkills(tx, agent, profile?.skills ?? [])),
     ...(await describeMemory(tx, profile)),
-    ...(await describeSituation(tx, agent)),
   ];
+  const { handover } = agent;
+  tx.updateAgent(agent, { sharedBlocks: shared.length, handover: null });
+  return [...shared, ...(await describeSituation(tx, agent)), ...(handover ? await recap(tx, agent, handover) : [])];
+}
+
+async function recap(tx: TeamTx, agent: AgentRow, handover: string[]): Promise<string[]> {
+  const duties = (await dutiesOf(tx, agent)).flatMap(noticeBlocks).filter((text) => !handover.includes(text));
+  return [...noticeBlocks(await recapFor(tx, agent)), ...handover, ...duties];
 }
 
 async function describeTypes({ db, team }: TeamTx, { tools }: Preamble): Promise<string[]> {

@@ -43,7 +43,11 @@ export class AgentRun {
   static async load(life: Life, agent: AgentRow, team: TeamRow, signal: AbortSignal): Promise<AgentRun> {
     const { db } = life.store;
     const preamble = agent.preamble === null ? await firstPreamble(db, agent) : await readPreamble(db, agent.preamble);
-    const conversation = new Conversation(preamble, await readTurns(db, agent.id, 0, agent.turnIndex));
+    const conversation = new Conversation(
+      preamble,
+      agent.contextStart,
+      await readTurns(db, agent.id, agent.contextStart, agent.turnIndex),
+    );
     const run = new AgentRun(life, agent, team, conversation, signal);
     if (agent.preamble === null) await run.#adopt(preamble);
     return run;
@@ -81,6 +85,7 @@ export class AgentRun {
     this.agent = agent;
     this.team = team;
     for (const { role, content } of appended) this.conversation.append(role, content);
+    this.conversation.startAfter(agent.contextStart);
     return value;
   }
 }

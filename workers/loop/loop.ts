@@ -2,6 +2,7 @@ import { isWorkflow } from '../../schema/workflow.ts';
 import { concludeTurn } from '../../store/agents/conclude.ts';
 import { owesFileWork } from '../../store/agents/files.ts';
 import { enqueue } from '../../store/agents/transitions.ts';
+import { compact } from '../context/compaction.ts';
 import { syncFiles } from '../files/sync.ts';
 import { runDueHooks } from '../hooks/run.ts';
 import { advanceWorkflow } from '../workflow/advance.ts';
@@ -24,6 +25,7 @@ export async function runAgent(run: AgentRun, mustGiveWay: () => boolean): Promi
     if (isWorkflow(run.agent)) await advanceWorkflow(run);
     else if (occasion) await runDueHooks(run, occasion);
     else if (calls.length > 0) await runNextCalls(run, calls);
+    else if (run.agent.compaction) await compact(run, run.agent.compaction);
     else if (run.agent.concluding || run.agent.shutdownAgreed) await endTurn(run);
     else await takeStep(run);
   }

@@ -1,21 +1,21 @@
 import { noticeText } from '../../prompts/index.ts';
-import { LIMITS } from '../../schema/limits.ts';
 import { cleanText, mapStrings } from '../../schema/text.ts';
 import { type Block, textOf } from '../../schema/transcript.ts';
 import { failAgent } from '../../store/agents/end.ts';
-import { countTurn, recordSpending } from '../../store/agents/steps.ts';
-import { inMs, park, tell } from '../../store/agents/transitions.ts';
+import { countTurn } from '../../store/agents/steps.ts';
+import { tell } from '../../store/agents/transitions.ts';
+import { canBeCompacted } from '../../store/context/restart.ts';
+import { type AnsweredRequest, recordStep } from '../../store/context/steps.ts';
 import type { ModelError, Reply } from '../models/model.ts';
 import type { Commit } from './agent-run.ts';
+import { retryLater } from './model-call.ts';
 
-interface Asked {
-  model: string;
-  maxTokens: number;
-  /** The most that the model could be asked for. */
+export interface Asked extends Omit<AnsweredRequest, 'spent'> {
+  /** The output limit before a tight budget lowered it, and the most that the model could be asked for. */
+  wantedTokens: number;
   maxOutput: number;
 }
 
-const BACKOFF = { firstMs: 500, longestMs: 60_000, longestAskedMs: 3_600_000 };
 /** How often in a row a reply may be cut or paused, and continued. */
 const CONTINUATIONS = 10;
 /** How many replies in a row may be unusable. Unlike refused requests, each of them is paid for. */
@@ -23,9 +23,7 @@ const UNUSABLE_REPLIES = 4;
 
 /** Decides what a reply means for the agent. Calls are kept, and so run, only when the model stopped to have them run. */
 export async function commitReply(commit: Commit, reply: Reply | ModelError, asked: Asked): Promise<void> {
-  recordSpending(commit.tx, commit.agent, asked.model, reply.spent);
-  if (!reply.ok)
-    return reply.retryable ? retryLater(commit, reply.message, reply.retryAfterMs) : fail(commit, reply.message);
+  if (!reply.ok) return reply.cause === 'overflow' ? overflow(commit, reply.message) : fail(commit, reply.message);
 
   const content = storable(reply.content);
   const hasCalls = content.some((block) => block.type === 'tool_use');
@@ -50,7 +48,7 @@ export async function commitReply(commit: Commit, reply: Reply | ModelError, ask
     case 'refusal':
       return fail(commit, `The model refused to go on${reply.stopDetail ? ` (${reply.stopDetail})` : ''}.`);
     case 'model_context_window_exceeded':
-      return fail(commit, "The conversation no longer fits in the model's context window.");
+      return overflow(commit, 'The window filled up during its reply.');
     default:
       return fail(commit, `The model stopped for a reason that Muster does not know: ${reply.stopReason}.`);
   }
@@ -67,11 +65,9 @@ function storable(content: Block[]): Block[] {
 const canBeContinued = (content: Block[]): boolean =>
   !['thinking', 'redacted_thinking', undefined].includes(content.at(-1)?.type);
 
-async function keep(
-  { tx, agent, append }: Commit,
-  { content, stopReason, spent }: Reply,
-  { model }: Asked,
-): Promise<void> {
+async function keep({ tx, agent, append }: Commit, { content, stopReason, spent }: Reply, asked: Asked): Promise<void> {
+  const { model } = asked.settings;
+  await recordStep(tx, agent, { ...asked, spent });
   await append('assistant', content);
   // The model is fixed only once it has answered, so a mistyped one can be corrected and the team resumed.
   tx.updateAgent(agent, { model, replyTrouble: {} });
@@ -104,7 +100,12 @@ async function cutText(commit: Commit, reply: Reply, asked: Asked): Promise<void
 async function cutCall(commit: Commit, reply: Reply, asked: Asked): Promise<void> {
   const { tx, agent, append } = commit;
   const maxTokens = asked.maxOutput;
-  if (asked.maxTokens < maxTokens) return tx.updateAgent(agent, { replyTrouble: { ...agent.replyTrouble, maxTokens } });
+  if (asked.settings.maxTokens < asked.wantedTokens)
+    return tx.updateAgent(agent, {
+      replyTrouble: { ...agent.replyTrouble, leastTokens: 2 * asked.settings.maxTokens },
+    });
+  if (asked.wantedTokens < maxTokens)
+    return tx.updateAgent(agent, { replyTrouble: { ...agent.replyTrouble, maxTokens } });
   const { cuts = 0 } = agent.replyTrouble;
   const calls = reply.content.filter((block) => block.type === 'tool_use');
   if (calls.length === 0 || cuts >= 2)
@@ -130,21 +131,14 @@ async function discard(commit: Commit, message: string): Promise<void> {
   const cuts = (agent.replyTrouble.cuts ?? 0) + 1;
   if (cuts >= UNUSABLE_REPLIES) return fail(commit, `${message} (Gave up after ${cuts} unusable replies in a row.)`);
   tx.updateAgent(agent, { replyTrouble: { ...agent.replyTrouble, cuts } });
-  await retryLater(commit, message);
+  retryLater(commit, message);
 }
 
-/** The agent parks, so the wait holds no slot and outlives this process. */
-async function retryLater(commit: Commit, message: string, retryAfterMs = 0): Promise<void> {
+/** A conversation that has only just begun, or just been compacted, cannot be made any smaller. */
+async function overflow(commit: Commit, message: string): Promise<void> {
   const { tx, agent } = commit;
-  const attempts = (agent.replyTrouble.attempts ?? 0) + 1;
-  if (attempts >= LIMITS.modelAttempts) return fail(commit, `${message} (Gave up after ${attempts} attempts.)`);
-  const backoffMs = Math.min(BACKOFF.firstMs * 2 ** (attempts - 1), BACKOFF.longestMs) * (0.75 + Math.random() / 4);
-  tx.updateAgent(agent, { replyTrouble: { ...agent.replyTrouble, attempts } });
-  park(tx, agent, {
-    on: 'retry',
-    for: message,
-    until: inMs(tx, Math.max(backoffMs, Math.min(retryAfterMs, BACKOFF.longestAskedMs))),
-  });
+  if (canBeCompacted(agent)) tx.updateAgent(agent, { compaction: { cause: 'overflow' } });
+  else await fail(commit, `Its prompt and instructions alone do not fit in the model's context window. ${message}`);
 }
 
 function fail({ tx, agent }: Commit, message: string): Promise<void> {

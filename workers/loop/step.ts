@@ -1,47 +1,70 @@
+import { createHash } from 'node:crypto';
 import type { Failure } from '../../schema/agent.ts';
 import { LIMITS } from '../../schema/limits.ts';
-import { USUAL_MAX_TOKENS } from '../../schema/model-table.ts';
+import { mostTokens, sizeOf } from '../../schema/prompt-size.ts';
+import type { Block } from '../../schema/transcript.ts';
 import { failAgent } from '../../store/agents/end.ts';
 import { owesFileWork } from '../../store/agents/files.ts';
 import { enqueue, tell } from '../../store/agents/transitions.ts';
+import { canBeCompacted } from '../../store/context/restart.ts';
 import { holdStepForHooks } from '../../store/hooks/occasions.ts';
+import { isNearlyFull } from '../context/compaction.ts';
 import { collectNews } from '../context/news.ts';
+import { stepSettings } from '../context/request.ts';
 import type { AgentRun, Commit } from './agent-run.ts';
 import { liveText } from './live-text.ts';
-import { commitReply } from './reply.ts';
+import { admit, send } from './model-call.ts';
+import { type Asked, commitReply } from './reply.ts';
 
 /** Delivers mail, asks the model, and commits its reply. */
 export async function takeStep(run: AgentRun): Promise<void> {
-  if (!(await run.commit((commit) => prepareRequest(run, commit)))) return;
+  const asked = await run.commit(async (commit) => {
+    const news = await deliverNews(run, commit);
+    return news && planRequest(run, commit, run.conversation.bytes + sizeOf(news));
+  });
+  if (!asked) return;
 
-  const { life, agent, conversation } = run;
-  const { table } = life.model;
-  const model = table.resolve(agent.model ?? run.team.settings.model);
-  const maxOutput = table.maxOutputOf(model);
-  const maxTokens = Math.min(agent.replyTrouble.maxTokens ?? USUAL_MAX_TOKENS, maxOutput);
-  const preview = liveText(life.store.bus, run.team, agent.name);
-  const signal = AbortSignal.any([run.signal, life.draining]);
-  const reply = await life.model
-    .reply({
-      model,
-      maxTokens,
-      effort: agent.effort,
-      preamble: conversation.preamble,
-      turns: conversation.turns,
-      cacheFor: '5m',
-      sharedBlocks: 0,
-      signal,
-      onBegin: () => undefined,
-      onText: preview.add,
-    })
-    .finally(preview.flush);
-  await run.commit((commit) => commitReply(commit, reply, { model, maxTokens, maxOutput }));
+  const { preamble, turns } = run.conversation;
+  const preview = liveText(run.life.store.bus, run.team, run.agent.name);
+  const onBegin = turns.length === 1 ? await run.life.traffic.joinPrefix(prefixKey(run, asked)) : () => undefined;
+  const request = { ...asked.settings, preamble, turns, onBegin, onText: preview.add };
+  const onEnd = (): void => {
+    onBegin();
+    preview.flush();
+  };
+  await send(run, { ...request, onEnd }, (commit, reply) => commitReply(commit, reply, asked));
 }
 
-/** False when no request is to be made after all. */
-async function prepareRequest(run: AgentRun, { tx, agent, append }: Commit): Promise<boolean> {
+/** Null when the agent has to compact or wait first. */
+async function planRequest(run: AgentRun, commit: Commit, bytes: number): Promise<Asked | null> {
+  const { tx, agent } = commit;
+  if (!agent.compaction && canBeCompacted(agent) && isNearlyFull(run, agent, bytes))
+    tx.updateAgent(agent, { compaction: { cause: 'full' } });
+  if (agent.compaction) return null;
+  const settings = stepSettings(run, agent);
+  const maxTokens = await admit(run, commit, settings, mostTokens(bytes, agent.lastStep, run.conversation.preamble));
+  if (maxTokens === null) return null;
+  const { table } = run.life.model;
+  return {
+    settings: { ...settings, maxTokens },
+    bytes,
+    window: table.windowOf(settings.model),
+    wantedTokens: settings.maxTokens,
+    maxOutput: table.maxOutputOf(settings.model),
+  };
+}
+
+function prefixKey({ agent, conversation }: AgentRun, { settings }: Asked): string {
+  const shared = conversation.turns[0]?.content.slice(0, settings.sharedBlocks);
+  return createHash('sha1')
+    .update(JSON.stringify([settings.model, agent.preamble, shared]))
+    .digest('base64');
+}
+
+/** What it has added to the conversation, or null when no request is to be made after all. */
+async function deliverNews(run: AgentRun, { tx, agent, append }: Commit): Promise<Block[] | null> {
   if (tx.team.paused) enqueue(tx, agent);
-  if (tx.team.paused || owesFileWork(agent) || (await holdStepForHooks(tx, agent))) return false;
+  if (tx.team.paused || owesFileWork(agent) || (await holdStepForHooks(tx, agent))) return null;
 
   // An agent that was resumed after failing gets the chance to do something else.
   const isRevived = agent.notices.some(({ kind }) => kind === 'revived');
@@ -49,14 +72,14 @@ async function prepareRequest(run: AgentRun, { tx, agent, append }: Commit): Pro
   const failure = limitReached(agent.turns, agent.maxTurns ?? tx.team.settings.maxTurns, repeats);
   if (failure) {
     await failAgent(tx, agent, failure);
-    return false;
+    return null;
   }
   if (repeats === LIMITS.repeatsBeforeWarning) tell(tx, agent, { kind: 'call-repeated' });
   // A turn that the API paused must be sent back as it is, with nothing after it.
   const news = agent.replyTrouble.pauses ? [] : await collectNews(tx, agent, run.conversation.preamble);
   if (news.length > 0) await append('user', news);
   else if (agent.lastRole === 'assistant' && !agent.replyTrouble.pauses) tx.updateAgent(agent, { concluding: true });
-  return !agent.concluding;
+  return agent.concluding ? null : news;
 }
 
 function limitReached(turns: number, maxTurns: number | null, repeats: number): Failure | null {

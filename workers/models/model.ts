@@ -1,20 +1,10 @@
-import type { Effort } from '../../schema/agent-file.ts';
+import type { StepRequest } from '../../schema/context.ts';
 import type { ModelTable } from '../../schema/model-table.ts';
-import type { Block, Preamble, Turn } from '../../schema/transcript.ts';
+import type { Block } from '../../schema/transcript.ts';
 import type { Spending } from '../../schema/usage.ts';
 
 /** All that decides a request's body. */
-export interface Prompt {
-  model: string;
-  preamble: Preamble;
-  turns: readonly Turn[];
-  maxTokens: number;
-  /** Null leaves it to the model. */
-  effort: Effort | null;
-  /** How long the endpoint should keep the prompt in its cache. */
-  cacheFor: '5m' | '1h' | 'never';
-  /** How many leading blocks of the first turn are the same for the agent's siblings. */
-  sharedBlocks: number;
+export interface Prompt extends StepRequest {
   /** Lets the model search the web, where the provider `hasWebSearch`. At most one list may have entries. */
   webSearch?: { allowedDomains?: string[]; blockedDomains?: string[]; maxUses: number };
 }

@@ -1,0 +1,30 @@
+import { integer, primaryKey, text } from 'drizzle-orm/pg-core';
+import type { MissCause, RequestSettings } from '../context.ts';
+import type { Usage } from '../usage.ts';
+import { agentReference } from './agents.ts';
+import { json, muster } from './columns.ts';
+
+/** What it takes to rebuild the request of each step from the transcript. */
+export const steps = muster.table(
+  'steps',
+  {
+    agentId: agentReference(),
+    step: integer().notNull(),
+    preamble: text().notNull(),
+    /** The request held the turns after `contextStart`, up to `lastTurn`. */
+    contextStart: integer().notNull(),
+    lastTurn: integer().notNull(),
+    settings: json().$type<RequestSettings>().notNull(),
+    usage: json().$type<Usage>().notNull(),
+    miss: text().$type<MissCause>(),
+  },
+  (table) => [primaryKey({ columns: [table.agentId, table.step] })],
+);
+export type StepRow = typeof steps.$inferSelect;
+
+/** Prompts, and mail from the user, as an agent read them. They outlast a compaction word for word. */
+export const briefs = muster.table(
+  'briefs',
+  { agentId: agentReference(), position: integer().notNull(), texts: json().$type<string[]>().notNull() },
+  (table) => [primaryKey({ columns: [table.agentId, table.position] })],
+);

@@ -1,0 +1,70 @@
+import type { z } from 'zod';
+import { hasEnded, isActive } from '../../schema/agent.ts';
+import type { Compacted, Compaction } from '../../schema/context.ts';
+import { MusterError } from '../../schema/errors.ts';
+import type { AgentRow } from '../../schema/tables/index.ts';
+import { wakeWatchers } from '../agents/announce.ts';
+import { hasUrgentNotice } from '../agents/conclude.ts';
+import { enqueue, rouse, setStatus } from '../agents/transitions.ts';
+import { hasUnreadMail } from '../mail/inbox.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { forgetBriefs } from './briefs.ts';
+
+/** A conversation with no reply in it has nothing that a summary could replace. */
+export const canBeCompacted = ({ turnIndex, contextStart }: AgentRow): boolean => turnIndex - contextStart >= 2;
+
+function assertHasConversation(agent: AgentRow): void {
+  if (agent.role === 'external')
+    throw new MusterError('wrong_recipient', `Muster does not run ${agent.name}, so it holds no conversation for it.`);
+  if (hasEnded(agent)) throw new MusterError('agent_ended', `${agent.name} has ${agent.status}.`);
+}
+
+/** An idle agent is woken for it. Any other compacts before its next step. */
+export function requestCompaction(tx: TeamTx, agent: AgentRow): void {
+  assertHasConversation(agent);
+  if (agent.compaction || !canBeCompacted(agent)) return;
+  const restsAfter = agent.status === 'idle';
+  tx.updateAgent(agent, { compaction: { cause: 'request', restsAfter } });
+  if (restsAfter) enqueue(tx, agent);
+}
+
+export async function clearConversation(tx: TeamTx, agent: AgentRow): Promise<void> {
+  assertHasConversation(agent);
+  if (isActive(agent))
+    throw new MusterError('owner_busy', `${agent.name} is at work. Wait until it rests, or compact it instead.`);
+  await forgetBriefs(tx, agent);
+  restart(tx, agent, []);
+  tx.emit('agent.cleared', { index: agent.turnIndex }, agent.name);
+}
+
+/** `handover` is what the new conversation is told of the old one. */
+export async function finishCompaction(
+  tx: TeamTx,
+  agent: AgentRow,
+  { cause, restsAfter }: Compaction,
+  outcome: Pick<z.infer<typeof Compacted>, 'by' | 'tokensBefore'> & { handover: string[] },
+): Promise<void> {
+  const { handover, ...facts } = outcome;
+  restart(tx, agent, handover);
+  tx.updateAgent(agent, { compactions: agent.compactions + 1 });
+  tx.emit('agent.compacted', { cause, ...facts, index: agent.turnIndex }, agent.name);
+  if (!restsAfter) return;
+  setStatus(tx, agent, 'idle');
+  tx.stale.dispatch = true;
+  if (hasUrgentNotice(agent) || (await hasUnreadMail(tx, agent))) await rouse(tx, agent);
+  else await wakeWatchers(tx, agent);
+}
+
+/** The transcript stays whole. Requests only begin further along in it, so no thinking block outlives its prefix. */
+function restart(tx: TeamTx, agent: AgentRow, handover: string[]): void {
+  const { cutText } = agent.replyTrouble;
+  tx.updateAgent(agent, {
+    contextStart: agent.turnIndex,
+    lastRole: null,
+    lastStep: null,
+    compaction: null,
+    handover,
+    shown: [],
+    replyTrouble: { cutText },
+  });
+}

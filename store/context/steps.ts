@@ -1,0 +1,80 @@
+import { and, desc, eq, isNotNull, lte } from 'drizzle-orm';
+import type { LastStep, MissCause, RequestSettings } from '../../schema/context.ts';
+import { MusterError } from '../../schema/errors.ts';
+import { type AgentRow, type StepRow, steps } from '../../schema/tables/index.ts';
+import { promptTokensOf, type Spending, type Usage, usageAndCost } from '../../schema/usage.ts';
+import type { Database } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+
+const LIFETIME_MS = { '5m': 300_000, '1h': 3_600_000, never: 0 };
+const LISTED_MISSES = 20;
+
+export interface AnsweredRequest {
+  settings: RequestSettings;
+  bytes: number;
+  window: number;
+  spent: Spending;
+}
+
+/** Must come before the reply is appended. */
+export async function recordStep(
+  tx: TeamTx,
+  agent: AgentRow,
+  { settings, bytes, window, spent }: AnsweredRequest,
+): Promise<void> {
+  const { usage } = usageAndCost(spent);
+  // An entry's clock starts with the request, not with the reply.
+  const startedAt = tx.now.getTime() - spent.apiMs;
+  const miss = missOf(agent, usage, startedAt);
+  const { id: agentId, preamble, contextStart, turnIndex: lastTurn } = agent;
+  await tx.db.insert(steps).values({
+    agentId,
+    step: agent.turns + 1,
+    preamble: preamble ?? '',
+    contextStart,
+    lastTurn,
+    settings,
+    usage,
+    miss,
+  });
+  const lastStep: LastStep = {
+    tokens: promptTokensOf(usage),
+    bytes,
+    window,
+    preamble,
+    cachedUntil: startedAt + LIFETIME_MS[settings.cacheFor],
+    hasLostCache: miss === 'expired' || agent.lastStep?.hasLostCache === true,
+  };
+  tx.updateAgent(agent, { lastStep });
+}
+
+function missOf({ lastStep, contextStart, preamble }: AgentRow, usage: Usage, startedAt: number): MissCause | null {
+  const read = usage.cacheReadInputTokens;
+  if (read + usage.cacheCreationInputTokens === 0) return 'uncached';
+  if (!lastStep && contextStart > 0) return 'restarted';
+  if (!lastStep) return read === 0 ? 'cold' : null;
+  // The few tokens after the last marker are never cached.
+  if (read >= lastStep.tokens * 0.9) return null;
+  if (startedAt > lastStep.cachedUntil) return 'expired';
+  return preamble === lastStep.preamble ? 'evicted' : 'tools-loaded';
+}
+
+export async function readStep(db: Database, agent: AgentRow, step: number): Promise<StepRow> {
+  const [row] = await db
+    .select()
+    .from(steps)
+    .where(and(eq(steps.agentId, agent.id), eq(steps.step, step)));
+  if (!row) throw new MusterError('not_found', `${agent.name} has no step ${step}. It has taken ${agent.turns}.`);
+  return row;
+}
+
+/** Oldest first. */
+export async function latestMisses(db: Database, agent: AgentRow, upToStep: number): Promise<StepRow[]> {
+  const misses = await db
+    .select()
+    .from(steps)
+    .where(and(eq(steps.agentId, agent.id), lte(steps.step, upToStep), isNotNull(steps.miss)))
+    .orderBy(desc(steps.step))
+    .limit(LISTED_MISSES);
+  return misses.reverse();
+}
