@@ -4,7 +4,7 @@ import { MusterError } from '../../schema/errors.ts';
 import type { Page, PageQuery } from '../../schema/fields.ts';
 import { SCHEDULE_LIMITS, type TeamSchedule } from '../../schema/schedule.ts';
 import { type TeamScheduleRow, teamSchedules } from '../../schema/tables/index.ts';
-import type { CreateTeam } from '../../schema/team.ts';
+import { type CreateTeam, Team } from '../../schema/team.ts';
 import { withoutCredentials } from '../../schema/text.ts';
 import { type Claim, whileClaiming } from '../claims.ts';
 import { readPage } from '../paging.ts';
@@ -18,6 +18,9 @@ const RETRY_MINUTES = [1, 5, 30];
 const whereDue = lte(teamSchedules.nextAt, sql`now()`);
 const databaseNow = sql`clock_timestamp()`.mapWith(teamSchedules.createdAt);
 
+/** What a team itself shows, and its brief. Any other field may hold a secret. */
+const READABLE = new Set([...Object.keys(Team.shape), 'includeDirty', 'prompt', 'leadType', 'outputSchema']);
+
 export interface DueRun {
   schedule: TeamScheduleRow;
   claim: Claim;
@@ -26,7 +29,8 @@ export interface DueRun {
 }
 
 export function teamScheduleView(row: TeamScheduleRow): TeamSchedule {
-  const { env = {}, repo, ...body } = row.team;
+  const { env = {}, repo } = row.team;
+  const body = Object.fromEntries(Object.entries(row.team).filter(([field]) => READABLE.has(field)));
   const team = { ...body, repo: repo && withoutCredentials(repo), envNames: Object.keys(env) };
   return { ...timingView(row), team, lastTeam: row.lastTeam, lastError: row.lastError };
 }

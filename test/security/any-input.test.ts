@@ -12,6 +12,9 @@ const RUNS = Number(process.env.MUSTER_TEST_RUNS ?? 30);
 const inUrl = (value) =>
   encodeURIComponent((typeof value === 'string' ? value : JSON.stringify(value)).toWellFormed().slice(0, 200));
 
+/** The only address that a webhook is ever given. */
+const ownUrl = (muster) => `${muster.url}/healthz`;
+
 /** A team with something in it for every kind of route. */
 async function furnish(muster, repo) {
   const team = await muster.team({ repo });
@@ -21,6 +24,13 @@ async function furnish(muster, repo) {
   await team.post('/tasks', { subject: 'Second', blockedBy: ['1'] });
   const { id } = await send(team, 'ann', 'Stop', { type: 'shutdown_request', requestId: 'asked' });
   const member = await mint(muster, { team: team.name, member: 'ann' });
+  const timing = { cron: '0 0 1 7 *' };
+  const schedules = [
+    await team.post('/schedules', { ...timing, to: 'ann', prompt: 'Tick' }),
+    await muster.ok('POST', '/v1/schedules', { ...timing, team: {} }),
+  ];
+  const webhook = { url: ownUrl(muster), events: ['work.shelved'] };
+  const webhooks = [await team.post('/webhooks', webhook), await muster.ok('POST', '/v1/webhooks', webhook)];
   const [members, tasks] = [
     ['ann', 'ann', 'bob', 'user'],
     ['1', '2'],
@@ -33,6 +43,11 @@ async function furnish(muster, repo) {
     ),
     ids: [id],
     tokenId: [member.id],
+    scheduleId: schedules.map(({ id }) => id),
+    webhookId: webhooks.map(({ id }) => id),
+    cron: [timing.cron],
+    at: ['2100-01-01T00:00:00'],
+    timezone: ['Europe/Berlin'],
     requestId: ['asked'],
     type: ['Explore'],
     agentType: ['Explore'],
@@ -73,7 +88,7 @@ test('no request that the OpenAPI document suggests gives a 500', async () => {
     repo: [repo, repo, muster.dir, muster.path('missing'), `${repo}/README.md`, `/${'a'.repeat(5_000)}`, '', 7],
     verify: ['true', null],
     setup: ['true', null],
-    url: [`${muster.url}/healthz`],
+    url: [ownUrl(muster)],
     mcpServers: [{}],
     wait: [0, 0.001, -1, 'long'],
   };
@@ -96,6 +111,7 @@ test('no request that the OpenAPI document suggests gives a 500', async () => {
           ...(operation.requestBody && { 'content-type': Object.keys(operation.requestBody.content)[0] }),
           ...(hasKey && { 'idempotency-key': `key-${body?.length}` }),
         };
+        if (template.endsWith('/webhooks') && body) expect(body).toContain(`"url":"${ownUrl(muster)}"`);
         const response = await fetch(muster.url + path, { method, headers, body });
         isServed ||= response.ok;
         expect(response.status, muster.takeFaults().join()).toBeLessThan(500);

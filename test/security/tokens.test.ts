@@ -122,7 +122,10 @@ describe('scopes', () => {
   test('no route lets a token into another team, or a read-only one change anything', async () => {
     const [{ team, whole }, other] = [await teamOfTwo(), await muster.team()];
     const reader = await mint(muster, { team: team.name, readOnly: true });
-    for (const { method, path } of [...Object.values(API), { method: 'GET', path: '/v1/teams/{team}/stream' }]) {
+    for (const { method, path, access } of [
+      ...Object.values(API),
+      { method: 'GET', path: '/v1/teams/{team}/stream' },
+    ]) {
       const at = (name) =>
         path
           .replace('{team}', name)
@@ -132,7 +135,9 @@ describe('scopes', () => {
         for (const name of [other.name, 'nowhere'])
           expect(await whole.request(method, at(name)), path).toMatchObject(FORBIDDEN);
       if (path.endsWith('/stream') || !path.includes('{team}')) continue;
-      expect((await reader.request(method, at(team.name))).status === 403, `${method} ${path}`).toBe(method !== 'GET');
+      expect((await reader.request(method, at(team.name))).status === 403, `${method} ${path}`).toBe(
+        method !== 'GET' || access === 'admin',
+      );
     }
     expect((await whole.request('GET', '/v1/teams')).body).toMatchObject({
       data: [{ name: team.name }],
