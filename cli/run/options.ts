@@ -128,6 +128,7 @@ function reading<T>(flag: string, read: () => T): T {
 const FLAGS: Record<string, string> = {
   prompt: 'The goal',
   env: '--env-file',
+  allowedHosts: '--allow-host',
   leadType: '--agent',
   outputSchema: '--json-schema',
   allowedTools: '--allowedTools',

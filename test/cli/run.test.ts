@@ -5,6 +5,7 @@ import { useMuster } from '../support/fixtures.ts';
 import { commitFiles, git, writeFiles } from '../support/git.ts';
 import { bash, call, gate, never, spawn, write } from '../support/model.ts';
 import { TestTeam } from '../support/team.ts';
+import { mint } from '../support/tokens.ts';
 
 const muster = useMuster();
 
@@ -210,4 +211,13 @@ test('with MUSTER_SANDBOX=required, no team is made on a daemon that has no sand
   const { exited, team } = run('unconfined', {}, ['Go'], { env: { MUSTER_SANDBOX: 'required' } });
   expect(await exited).toMatchObject({ code: 1, stderr: expect.stringContaining('a worker with no sandbox') });
   expect((await team.request('GET', '')).status).toBe(404);
+});
+
+test("a team's own token can resume it", async () => {
+  const team = await muster.team({ scripts: { 'team-lead': ['Done.'] } });
+  const env = { MUSTER_URL: muster.url, MUSTER_TOKEN: (await mint(muster, { team: team.name })).token };
+  expect(await muster.cli(['run', '--resume', team.name], { env }).exited).toMatchObject({
+    code: 0,
+    stdout: 'Done.\n',
+  });
 });
