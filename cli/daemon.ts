@@ -24,6 +24,8 @@ export interface Roles {
 export interface Daemon {
   /** Empty without a server. */
   url: string;
+  /** Empty without a server, too. */
+  signInLink(page: string): string;
   token: string;
   store: Store;
   stop(): Promise<void>;
@@ -83,7 +85,8 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
         ).stop,
       );
     }
-    return { url: server ? server.url : '', token, store, stop };
+    const { url, signInLink } = server || { url: '', signInLink: () => '' };
+    return { url, signInLink, token, store, stop };
   } catch (error) {
     await stop();
     throw error;

@@ -10,6 +10,7 @@ import { problemResponse } from './problems.ts';
 import { agentHandlers } from './routes/agents.ts';
 import { approvalHandlers } from './routes/approvals.ts';
 import { contextHandlers } from './routes/context.ts';
+import { mountDashboard } from './routes/dashboard.ts';
 import { mountGit } from './routes/git.ts';
 import { healthHandlers, mountHealth } from './routes/health.ts';
 import { historyHandlers } from './routes/history.ts';
@@ -35,6 +36,7 @@ export function createApp(services: Services): App {
   const metrics = createMetrics(services.store);
   app.use(metrics.timeRequests, checkOrigins(services.allowedOrigins));
   mountHealth(app, services);
+  mountDashboard(app, services);
   app.openAPIRegistry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
   app.doc31('/openapi.json', { openapi: '3.1.0', info: { title: 'Muster', version: VERSION } });
 

@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { OpenRequests } from './access/open-requests.ts';
 import { RequestRate } from './access/rate.ts';
+import { SignInCodes } from './access/sign-in.ts';
 import { createApp } from './app.ts';
 import { runScheduler } from './background/scheduler.ts';
 import { runWebhooks } from './background/webhooks.ts';
@@ -30,6 +31,8 @@ export interface ServerConfig
 
 export interface RunningServer {
   url: string;
+  /** A link that signs one browser in to a page of the dashboard. */
+  signInLink(page: string): string;
   stop(): Promise<void>;
 }
 
@@ -50,6 +53,7 @@ export async function startServer({
     ...config,
     feeds: new Feeds(config.store),
     allowedOrigins: access.allowedOrigins,
+    signInCodes: new SignInCodes(),
     rate: new RequestRate(access.requestsPerMinute),
     openRequests: new OpenRequests(config.store, access.openStreams, closing.signal),
     closing: closing.signal,
@@ -68,8 +72,10 @@ export async function startServer({
 
   const bound = server.address() as AddressInfo;
   const reachable = { '0.0.0.0': '127.0.0.1', '::': '::1' }[bound.address] ?? bound.address;
+  const url = `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${bound.port}`;
   return {
-    url: `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${bound.port}`,
+    url,
+    signInLink: (page) => `${url}${page}#code=${services.signInCodes.issue()}`,
     async stop() {
       closing.abort();
       const closed = once(server.close(), 'close');

@@ -7,6 +7,7 @@ import type { Environment } from '../workspace/program.ts';
 import type { OpenRequests } from './access/open-requests.ts';
 import type { Principal } from './access/principal.ts';
 import type { RequestRate } from './access/rate.ts';
+import type { SignInCodes } from './access/sign-in.ts';
 import type { Feeds } from './stream/feed.ts';
 
 export interface Services {
@@ -16,6 +17,7 @@ export interface Services {
   /** The admin's. */
   token: string;
   allowedOrigins: readonly string[];
+  signInCodes: SignInCodes;
   rate: RequestRate;
   openRequests: OpenRequests;
   /** The server's own environment, for git's credentials and identity. Only the server talks to a source. */

@@ -13,6 +13,7 @@ const MAY_IMPORT = {
   server: CORE,
   workers: CORE,
   client: ['schema'],
+  web: ['schema', 'client'],
   cli: [...CORE, 'server', 'workers', 'client'],
 };
 

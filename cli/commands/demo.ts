@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -6,8 +7,9 @@ import { Git } from '../../workspace/git.ts';
 import { readConfig } from '../config.ts';
 import { startScriptedModel } from '../demo/endpoint.ts';
 import { generateProject } from '../demo/project.ts';
-import { GOAL } from '../demo/script.ts';
+import { GOAL, TEAM } from '../demo/script.ts';
 import { Link } from '../link.ts';
+import { createLogger } from '../logger.ts';
 import { seeThrough } from '../run/session.ts';
 import { interruption } from '../signals.ts';
 import { note, styled } from '../terminal.ts';
@@ -16,10 +18,11 @@ export function addDemoCommand(program: Command): void {
   program
     .command('demo')
     .description('watch a team change a generated project, with a scripted model; needs no key')
+    .option('--keep', 'go at a pace that you can follow in the dashboard, and keep running until Ctrl-C')
     .action(demo);
 }
 
-async function demo(): Promise<void> {
+async function demo({ keep = false }: { keep?: boolean }): Promise<void> {
   note(
     styled(
       'yellow',
@@ -30,7 +33,7 @@ async function demo(): Promise<void> {
   const dir = await mkdtemp(join(tmpdir(), 'muster-demo-'));
   const [repo, dataDir] = [join(dir, 'textkit'), join(dir, 'data')];
   await generateProject(repo);
-  const model = await startScriptedModel();
+  const model = await startScriptedModel(keep ? 'lifelike' : 'instant');
   // None of the user's settings apply, so the demo can touch neither their daemon nor their key.
   const config = readConfig({
     PATH: process.env.PATH,
@@ -39,10 +42,16 @@ async function demo(): Promise<void> {
     ANTHROPIC_BASE_URL: model.url,
     ANTHROPIC_API_KEY: 'scripted',
   });
-  const link = await Link.open(config, 'agents');
+  const { startDaemon } = await import('../daemon.ts');
+  const daemon = await startDaemon(config, { server: 'anywhere', worker: true }, createLogger('error'));
   try {
+    const link = await Link.open(config, 'agents');
     const verify = `PATH='${dirname(process.execPath)}' node --test`;
-    const team = await link.call('createTeam', { body: { name: 'demo', repo, prompt: GOAL, verify } });
+    const team = await link.call('createTeam', { body: { name: TEAM, repo, prompt: GOAL, verify } });
+    if (keep) {
+      note('The tokens and costs that it shows are estimates. Nothing is spent.');
+      console.log(`Watch it in the dashboard: ${daemon.signInLink(`/teams/${TEAM}`)}\n`);
+    }
     const style = { format: 'text', progress: 'normal' } as const;
     const completed = await seeThrough({ link, team, after: 0, style, interrupted });
     process.exitCode = completed ? 0 : 1;
@@ -56,8 +65,12 @@ async function demo(): Promise<void> {
     console.log(
       `\nBranch ${team.branch} in ${repo}:\n${log}\n\nSee the changes with: git -C ${repo} diff main ${team.branch}`,
     );
+    if (keep && !interrupted.aborted) {
+      note(`\nThe dashboard is still at ${daemon.url}. Ctrl-C ends the demo.`);
+      await once(interrupted, 'abort');
+    }
   } finally {
-    await link.close();
+    await daemon.stop();
     model.close();
     await rm(dataDir, { recursive: true, force: true });
   }

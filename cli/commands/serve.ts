@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, Option } from 'commander';
+import { SIGN_IN_MINUTES } from '../../server/access/sign-in.ts';
 import { DirectoryLocked } from '../../store/connect/directory-lock.ts';
 import { type Config, readConfig } from '../config.ts';
 import type { Daemon, Roles } from '../daemon.ts';
@@ -16,7 +17,7 @@ const STANDBY_POLL_MS = 250;
 export function addServeCommands(program: Command): void {
   program
     .command('serve')
-    .description('serve the API, and run a worker')
+    .description('serve the API and the dashboard, and run a worker')
     .option('--no-worker', 'serve only; other processes run the agents')
     .addOption(new Option('--standby', 'how run --detach starts a daemon').hideHelp())
     .action(({ worker, standby }: { worker: boolean; standby?: boolean }) =>
@@ -67,6 +68,9 @@ async function runDaemon(roles: Roles, isStandby = false): Promise<void> {
       ? `Muster is listening on ${daemon.url} (${daemon.store.mode} mode). The token is in ${token}.`
       : 'The worker is running.',
   );
+  // No one is there to open a standby's link.
+  if (roles.server && !isStandby)
+    console.log(`Open the dashboard (once, within ${SIGN_IN_MINUTES} minutes): ${daemon.signInLink('/')}`);
 
   if (!interrupted.aborted) await once(interrupted, 'abort');
   log.info({ signal: interrupted.reason }, 'stopping');

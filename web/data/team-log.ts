@@ -1,0 +1,140 @@
+import type { Agent, Approval, EventData, Frame, Merge, Message, Task, TeamEvent } from '../../client/index.ts';
+import { tailOf } from '../../schema/text.ts';
+
+/** What an agent's status was from `at` until its next spell. */
+export interface Spell extends Pick<Agent, 'status' | 'waitingOn'> {
+  at: number;
+}
+
+export interface Turn extends EventData<'agent.turn'> {
+  at: number;
+  agent: string;
+}
+
+export interface Member extends Agent {
+  spells: Spell[];
+  replies: Turn[];
+  /** The calls that it has started and not finished. */
+  calls: EventData<'tool.started'>[];
+  liveText: string;
+  /** The `seq` of its latest event. */
+  lastSeq: number;
+}
+
+const RECENT_EVENTS = 400;
+const LIVE_TEXT_CHARS = 20_000;
+
+/** A team as its events tell it. It changes in place, so that an event costs the same however long the log is. */
+export class TeamLog {
+  readonly members = new Map<string, Member>();
+  readonly tasks = new Map<string, Task>();
+  readonly mail = new Map<string, Message>();
+  readonly approvals = new Map<string, Approval>();
+  readonly merges = new Map<string, Merge>();
+  readonly turns: Turn[] = [];
+  readonly recent: TeamEvent[] = [];
+  /** The latest run of `verify` on the branch itself. */
+  verdict: EventData<'team.verified'> | null = null;
+  seq = 0;
+  lastAt = 0;
+
+  add(frame: Frame): void {
+    if (frame.type === 'agent.delta') {
+      const member = this.members.get(frame.agent);
+      if (member?.status === 'running') member.liveText = tailOf(member.liveText + frame.data.text, LIVE_TEXT_CHARS);
+      return;
+    }
+    this.seq = frame.seq;
+    this.lastAt = Date.parse(frame.at);
+    if (frame.type === 'event.withheld') return;
+    if (this.recent.push(frame) > RECENT_EVENTS) this.recent.shift();
+    this.#record(frame);
+    const member = this.members.get(frame.agent ?? '');
+    if (member) this.#advance(member, frame);
+  }
+
+  #record({ type, data }: TeamEvent): void {
+    switch (type) {
+      case 'agent.created': {
+        const spells = [{ at: this.lastAt, status: data.status, waitingOn: data.waitingOn }];
+        this.members.set(data.name, { ...data, spells, replies: [], calls: [], liveText: '', lastSeq: 0 });
+        break;
+      }
+      case 'task.created':
+      case 'task.updated':
+        if (data.status === 'deleted') this.tasks.delete(data.id);
+        else this.tasks.set(data.id, data);
+        break;
+      case 'message.sent':
+        this.mail.set(data.id, data);
+        break;
+      case 'message.delivered': {
+        const message = this.mail.get(data.id);
+        if (message) this.mail.set(data.id, { ...message, deliveredAt: new Date(this.lastAt).toISOString() });
+        break;
+      }
+      case 'approval.requested':
+      case 'approval.answered':
+      case 'approval.withdrawn':
+        this.approvals.set(data.id, data);
+        break;
+      case 'merge.updated':
+        this.merges.set(data.id, data);
+        break;
+      case 'team.verified':
+        this.verdict = data;
+        break;
+    }
+  }
+
+  #advance(member: Member, { type, data, seq }: TeamEvent): void {
+    member.lastSeq = seq;
+    switch (type) {
+      case 'agent.status':
+        Object.assign(member, data, { liveText: '' });
+        member.spells.push({ at: this.lastAt, status: data.status, waitingOn: data.waitingOn });
+        if (data.status === 'failed' || data.status === 'stopped') member.calls = [];
+        break;
+      case 'agent.turn': {
+        const turn = { ...data, at: this.lastAt, agent: member.name };
+        this.turns.push(turn);
+        member.replies.push(turn);
+        member.turns += 1;
+        member.costUsd += data.costUsd;
+        member.liveText = '';
+        member.calls = [];
+        break;
+      }
+      case 'tool.started':
+        member.calls.push(data);
+        break;
+      case 'tool.finished':
+        member.calls = member.calls.filter(({ id }) => id !== data.id);
+        break;
+    }
+  }
+
+  get pendingApprovals(): Approval[] {
+    return [...this.approvals.values()].filter(({ status }) => status === 'pending');
+  }
+
+  /** The tasks that still hold this one back. */
+  openBlockers({ blockedBy }: Task): string[] {
+    return blockedBy.filter((id) => (this.tasks.get(id)?.status ?? 'completed') !== 'completed');
+  }
+
+  /** Members in tree order. A teammate hangs under whoever started it. */
+  tree(): { member: Member; depth: number }[] {
+    const children = new Map<string | null, Member[]>();
+    for (const member of this.members.values()) {
+      const parent = this.members.has(member.parent ?? '') ? member.parent : null;
+      children
+        .set(parent, children.get(parent) ?? [])
+        .get(parent)
+        ?.push(member);
+    }
+    const below = (parent: string | null, depth: number): { member: Member; depth: number }[] =>
+      (children.get(parent) ?? []).flatMap((member) => [{ member, depth }, ...below(member.name, depth + 1)]);
+    return below(null, 0);
+  }
+}

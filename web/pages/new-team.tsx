@@ -1,0 +1,85 @@
+import type { ReactNode } from 'react';
+import type { CreateTeam, Team } from '../../client/index.ts';
+import { useAction } from '../data/action.ts';
+import { useClient } from '../data/session.ts';
+import { Link, navigate, teamPath } from '../router.tsx';
+import { Field, Form, textIn } from '../ui/form.tsx';
+import { Failure } from '../ui/states.tsx';
+
+const MODES: Record<Team['permissionMode'], string> = {
+  acceptEdits: 'Edit and run sandboxed commands freely',
+  default: 'Ask before edits and commands',
+  plan: 'Plan first, then ask me',
+  dontAsk: 'Refuse whatever would ask',
+  bypassPermissions: 'Allow everything',
+};
+
+const TEXT_FIELDS = ['prompt', 'repo', 'baseRef', 'name', 'setup', 'verify', 'model', 'permissionMode'] as const;
+const NUMBER_FIELDS = ['maxAgents'] as const;
+
+function bodyOf(fields: FormData): CreateTeam {
+  return Object.fromEntries([
+    ...TEXT_FIELDS.map((name: keyof CreateTeam) => [name, textIn(fields, name)]),
+    ...NUMBER_FIELDS.map((name: keyof CreateTeam) => [name, fields.get(name) ? Number(fields.get(name)) : undefined]),
+  ]);
+}
+
+export function NewTeamPage(): ReactNode {
+  const client = useClient();
+  const { run, isBusy, error } = useAction();
+  const start = (body: CreateTeam): void =>
+    run(body, async (idempotencyKey) => {
+      const { name } = await client.call('createTeam', { body, idempotencyKey });
+      navigate(teamPath(name));
+    });
+  return (
+    <Form className="sheet" label="New team" onSubmit={(fields) => start(bodyOf(fields))}>
+      <title>New team · Muster</title>
+      <h1>New team</h1>
+      <Field label="Goal" hint="A lead takes it, and hands out the work.">
+        <textarea name="prompt" rows={5} required placeholder="Add a --json flag to every command, with tests." />
+      </Field>
+      <div className="pair">
+        <Field label="Repository" hint="A path on the server or a git URL. Blank starts an empty one.">
+          <input name="repo" className="mono" spellCheck={false} />
+        </Field>
+        <Field label="Start from" hint="A branch, tag or commit. Blank is HEAD.">
+          <input name="baseRef" className="mono" spellCheck={false} />
+        </Field>
+        <Field label="Setup command" hint="Prepares each worktree, such as npm ci.">
+          <input name="setup" className="mono" spellCheck={false} />
+        </Field>
+        <Field label="Verify command" hint="Work lands only when it passes, such as npm test.">
+          <input name="verify" className="mono" spellCheck={false} />
+        </Field>
+        <Field label="Name" hint="The work lands on the branch muster/NAME.">
+          <input name="name" pattern="[A-Za-z0-9_\-]{1,64}" title="Up to 64 letters, digits, - or _" />
+        </Field>
+        <Field label="Permissions">
+          <select name="permissionMode">
+            {Object.entries(MODES).map(([mode, meaning]) => (
+              <option key={mode} value={mode}>
+                {meaning}
+              </option>
+            ))}
+          </select>
+        </Field>
+        <Field label="Model" hint="Blank is the server's default.">
+          <input name="model" spellCheck={false} />
+        </Field>
+        <Field label="Agents at once" hint="The others queue.">
+          <input name="maxAgents" type="number" min={1} />
+        </Field>
+      </div>
+      <Failure error={error} />
+      <div className="actions">
+        <button type="submit" className="primary" disabled={isBusy}>
+          {isBusy ? 'Starting…' : 'Start team'}
+        </button>
+        <Link to="/" className="button">
+          Cancel
+        </Link>
+      </div>
+    </Form>
+  );
+}

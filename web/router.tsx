@@ -1,0 +1,51 @@
+import { type MouseEvent, type ReactNode, useSyncExternalStore } from 'react';
+
+function subscribe(onChange: () => void): () => void {
+  addEventListener('popstate', onChange);
+  return () => removeEventListener('popstate', onChange);
+}
+
+/** The path's segments. Names and ids have no character that needs escaping. */
+export function usePath(): string[] {
+  return useSyncExternalStore(subscribe, () => location.pathname)
+    .split('/')
+    .filter(Boolean);
+}
+
+export function navigate(to: string): void {
+  if (to === location.pathname) return;
+  history.pushState(null, '', to);
+  dispatchEvent(new PopStateEvent('popstate'));
+  scrollTo(0, 0);
+}
+
+export const teamPath = (team: string, ...rest: string[]): string =>
+  `/${['teams', team, ...rest].filter(Boolean).map(encodeURIComponent).join('/')}`;
+
+interface LinkProps {
+  to: string;
+  className?: string;
+  isCurrent?: boolean;
+  shortcut?: string;
+  children: ReactNode;
+}
+
+export function Link({ to, className, isCurrent, shortcut, children }: LinkProps): ReactNode {
+  const onClick = (event: MouseEvent): void => {
+    // These ask the browser for a new tab, a new window or a download.
+    if (event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    navigate(to);
+  };
+  return (
+    <a
+      href={to}
+      className={className}
+      aria-current={isCurrent ? 'page' : undefined}
+      aria-keyshortcuts={shortcut}
+      onClick={onClick}
+    >
+      {children}
+    </a>
+  );
+}

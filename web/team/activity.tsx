@@ -1,0 +1,76 @@
+import type { ReactNode } from 'react';
+import type { TeamEvent } from '../../client/index.ts';
+import { firstLine } from '../../schema/text.ts';
+import { inWords, moment } from '../format.ts';
+import { useSome } from '../ui/limits.tsx';
+import { Empty } from '../ui/states.tsx';
+import { type Tone, toneOf } from '../ui/status.tsx';
+import { gistOf } from '../ui/tool-call.tsx';
+import { MemberLink, useTeam } from './scope.tsx';
+
+const ASKS = { permission: 'asks for permission', plan: 'proposes a plan', question: 'has a question' };
+
+/** Null for what a person would not miss. */
+function describe({ type, data }: TeamEvent): [text: string, tone?: Tone] | null {
+  switch (type) {
+    case 'agent.created':
+      return data.external ? null : [`joins${data.description ? `: ${data.description}` : ''}`];
+    case 'agent.status':
+      if (data.waitingOn === 'retry') return [`will retry: ${data.waitingFor}`, 'held'];
+      return data.error ? [`${data.status}: ${data.error}`, toneOf(data)] : null;
+    case 'agent.turn':
+      return data.text ? [data.text] : null;
+    case 'tool.started':
+      return [`${data.name} ${gistOf(data)}`, 'quiet'];
+    case 'tool.finished':
+      return data.isError ? [`${data.name}: ${data.output}`, 'bad'] : null;
+    case 'task.updated':
+      return data.status === 'failed' ? [`task #${data.id} failed: ${data.result ?? data.subject}`, 'bad'] : null;
+    case 'message.sent':
+      return data.type === 'message' ? [`→ ${data.to}: ${data.summary ?? data.content}`] : null;
+    case 'approval.requested':
+      return [ASKS[data.kind], 'attention'];
+    case 'approval.answered':
+      return [`${data.kind} ${data.status} by ${data.answeredBy}`, toneOf(data)];
+    case 'merge.updated':
+      if (data.status === 'landed') return [`landed: ${data.subject}`, 'good'];
+      return data.finishedAt ? [`did not land (${data.status}): ${data.subject}`, 'bad'] : null;
+    case 'work.shelved':
+      return [`changes shelved as ${data.ref}`, 'attention'];
+    case 'workflow.phase':
+      return [`phase: ${data.phase}`];
+    case 'workflow.log':
+      return [data.text];
+    case 'findings.reported':
+      return [`findings reported: ${data.findings.length}`];
+    case 'team.verified':
+      return data.passed ? ['verify passes on the branch', 'good'] : ['verify fails on the branch', 'bad'];
+    case 'team.status':
+      return [`the team is ${inWords(data.status)}${data.reason ? `: ${data.reason}` : ''}`, toneOf(data)];
+    default:
+      return null;
+  }
+}
+
+export function Activity(): ReactNode {
+  const news = useTeam().log.recent.flatMap((event) => {
+    const line = describe(event);
+    return line ? [{ event, line }] : [];
+  });
+  const [shown, more] = useSome(news.reverse(), 12);
+  if (shown.length === 0) return <Empty title="Nothing has happened yet" />;
+  return (
+    <>
+      <ol className="activity">
+        {shown.map(({ event, line: [text, tone] }) => (
+          <li key={event.seq}>
+            <time dateTime={event.at}>{moment(event.at)}</time>
+            {event.agent && <MemberLink name={event.agent} />}
+            <span className={tone && `ink ${tone}`}>{firstLine(text, 300)}</span>
+          </li>
+        ))}
+      </ol>
+      {more}
+    </>
+  );
+}

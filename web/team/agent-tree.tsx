@@ -1,0 +1,64 @@
+import type { ReactNode } from 'react';
+import { firstLine, tailOf } from '../../schema/text.ts';
+import { USER } from '../data/members.ts';
+import type { Member } from '../data/team-log.ts';
+import { dollars } from '../format.ts';
+import { Link, teamPath } from '../router.tsx';
+import { useSome } from '../ui/limits.tsx';
+import { Empty } from '../ui/states.tsx';
+import { Dot, toneOf } from '../ui/status.tsx';
+import { gistOf } from '../ui/tool-call.tsx';
+import { useTeam } from './scope.tsx';
+
+const WAITS = new Map([
+  ['subagents', 'Waits for its subagents'],
+  ['background', 'Waits for background work'],
+  ['output', 'Waits for output'],
+  ['merge', 'Waits for its changes to land'],
+  ['retry', 'Will retry'],
+  ['approval', 'Waits for an approval'],
+]);
+
+/** What a member is doing or waiting for, in a line. */
+export function doingOf({ status, waitingOn, waitingFor, error, calls, liveText, replies, external }: Member): string {
+  const [call, lastWords] = [calls.at(-1), firstLine(replies.at(-1)?.text ?? '', 200)];
+  if (error) return firstLine(error, 300);
+  if (external) return 'Runs outside Muster';
+  if (waitingOn) return [WAITS.get(waitingOn) ?? `Waits for ${waitingOn}`, waitingFor].filter(Boolean).join(': ');
+  if (status === 'queued') return 'Queued';
+  if (status !== 'running') return [status === 'idle' ? 'Idle' : 'Done', lastWords].filter(Boolean).join(': ');
+  return call ? `${call.name} ${gistOf(call)}` : tailOf(liveText, 200).trim() || 'Thinking…';
+}
+
+/** Names and states alone when one of them is `selected`, since its transcript needs the room. */
+export function AgentTree({ step, selected }: { step: number; selected?: string }): ReactNode {
+  const { team, log } = useTeam();
+  const tree = log.tree().filter(({ member }) => member.name !== USER);
+  const [first, more] = useSome(tree, step);
+  if (tree.length === 0) return <Empty title="No agents yet">A goal, or a task with an agent type, starts one.</Empty>;
+  // Those at work must not hide behind those that finished long ago.
+  const isBusy = ({ member }: { member: Member }): boolean =>
+    member.status === 'running' || member.status === 'waiting';
+  const shown = [...first, ...tree.slice(first.length).filter(isBusy).slice(0, step)];
+  return (
+    <div className={selected ? 'tree slim' : 'tree'}>
+      {shown.map(({ member, depth }) => (
+        <Link
+          key={member.name}
+          to={teamPath(team.name, 'agents', member.name)}
+          className={`row depth-${Math.min(depth, 4)}`}
+          isCurrent={member.name === selected}
+        >
+          <span className="who">
+            <Dot of={member} />
+            <strong>{member.name}</strong>
+            {member.type !== 'general-purpose' && member.role !== 'lead' && <small>{member.type}</small>}
+          </span>
+          <span className={`doing ${toneOf(member)}`}>{doingOf(member)}</span>
+          {!selected && <span className="number muted">{member.external ? '' : dollars(member.costUsd)}</span>}
+        </Link>
+      ))}
+      {shown.length < tree.length && more}
+    </div>
+  );
+}

@@ -1,0 +1,88 @@
+import type { ReactNode } from 'react';
+import { useAction } from '../data/action.ts';
+import { USER } from '../data/members.ts';
+import { useQuery } from '../data/query.ts';
+import { useClient } from '../data/session.ts';
+import type { Member } from '../data/team-log.ts';
+import { counted, dollars } from '../format.ts';
+import { Changes } from '../ui/changes.tsx';
+import { Disclosure } from '../ui/disclosure.tsx';
+import { Panel } from '../ui/panel.tsx';
+import { Empty, Failure, Loaded } from '../ui/states.tsx';
+import { Status } from '../ui/status.tsx';
+import { AgentTree } from './agent-tree.tsx';
+import { ApprovalCard } from './approvals.tsx';
+import { Composer, takesMail } from './mail.tsx';
+import { useTeam } from './scope.tsx';
+import { Transcript } from './transcript.tsx';
+
+export function AgentsView({ item }: { item?: string }): ReactNode {
+  const { members } = useTeam().log;
+  const name = item ?? [...members.keys()].find((other) => other !== USER);
+  const member = members.get(name ?? '');
+  return (
+    <div className={name && 'master-detail'}>
+      <Panel title="Agents">
+        <AgentTree step={60} selected={name} />
+      </Panel>
+      {member ? <AgentDetail key={name} member={member} /> : name && <Empty title={`There is no member ${name}`} />}
+    </div>
+  );
+}
+
+function AgentDetail({ member }: { member: Member }): ReactNode {
+  const { team, log } = useTeam();
+  const client = useClient();
+  const { run, isBusy, error } = useAction();
+  const { name, type, external, turns, costUsd } = member;
+  const stop = (): void => {
+    if (confirm(`Stop ${name} and its subagents for good?`))
+      run(name, (idempotencyKey) => client.call('stopAgent', { team: team.name, agent: name, idempotencyKey }));
+  };
+  const facts = external ? [] : [type, member.replies.at(-1)?.model, counted(turns, 'turn'), dollars(costUsd)];
+  return (
+    <div className="stack">
+      {log.pendingApprovals.map(
+        (approval) => approval.agent === name && <ApprovalCard key={approval.id} approval={approval} />,
+      )}
+      <section className="panel" aria-label={`Transcript of ${name}`}>
+        <header>
+          <h2>{name}</h2>
+          <Status of={member} />
+          <span className="muted grow">{facts.filter(Boolean).join(' · ')}</span>
+          {['queued', 'running', 'waiting'].includes(member.status) && (
+            <button type="button" className="danger small" disabled={isBusy} onClick={stop}>
+              Stop agent
+            </button>
+          )}
+        </header>
+        <Failure error={error ?? member.error} />
+        {external ? (
+          <Empty title="No transcript">Muster does not run this member.</Empty>
+        ) : (
+          <Transcript member={member} />
+        )}
+        {takesMail(member) && <Composer to={name} />}
+      </section>
+      {!external && (
+        <Disclosure className="panel" summary="Changes that have not landed">
+          <UnlandedChanges member={member} />
+        </Disclosure>
+      )}
+    </div>
+  );
+}
+
+function UnlandedChanges({ member }: { member: Member }): ReactNode {
+  const { team } = useTeam();
+  const client = useClient();
+  const query = useQuery(
+    (signal) => client.call('getAgentDiff', { team: team.name, agent: member.name, signal }),
+    member.lastSeq,
+  );
+  return (
+    <Loaded query={query} what="the changes">
+      {(diff) => (diff.files.length === 0 ? <Empty title="There are none" /> : <Changes diff={diff} />)}
+    </Loaded>
+  );
+}

@@ -1,0 +1,98 @@
+import type { ReactNode } from 'react';
+import type { StreamState } from '../../client/index.ts';
+import { Meter } from '../charts/meter.tsx';
+import { useAction } from '../data/action.ts';
+import { useClient } from '../data/session.ts';
+import { cacheHitRate, dollars, percent, shortCommit } from '../format.ts';
+import { Failure } from '../ui/states.tsx';
+import { reasonOf, Status, toneOf } from '../ui/status.tsx';
+import { useTeam } from './scope.tsx';
+
+const CONNECTIONS = { connecting: 'Connecting…', open: 'Live', reconnecting: 'Reconnecting…', closed: 'Disconnected' };
+
+export function TeamHeader({ connection }: { connection: StreamState['status'] }): ReactNode {
+  const { team } = useTeam();
+  const client = useClient();
+  const { run, isBusy, error } = useAction();
+  const button = (operation: 'pauseTeam' | 'resumeTeam' | 'stopTeam', title: string, warning?: string): ReactNode => (
+    <button
+      type="button"
+      className={warning ? 'danger' : undefined}
+      disabled={isBusy}
+      onClick={() =>
+        (!warning || confirm(warning)) &&
+        run(operation, (idempotencyKey) => client.call(operation, { team: team.name, idempotencyKey }))
+      }
+    >
+      {title}
+    </button>
+  );
+  const isPaused = team.reason === 'paused';
+  const isUnderWay = team.status === 'running' || team.status === 'waiting';
+  const reason = team.reason !== 'approval' && reasonOf(team);
+  return (
+    <>
+      <header className="team-header">
+        <div>
+          <div className="heading">
+            <h1>{team.name}</h1>
+            <Status of={team} />
+            <span className={`connection ${connection}`} role="status">
+              {CONNECTIONS[connection]}
+            </span>
+          </div>
+          <p className="muted">
+            <code>{team.branch}</code> at <code>{shortCommit(team.head)}</code>
+            {team.verified && <span className="ink good"> ✓ verified</span>}
+            {team.repo && <> in {team.repo}</>}
+          </p>
+        </div>
+        <Figures />
+        <div className="actions">
+          {(isPaused || team.status === 'stalled' || team.status === 'failed') && button('resumeTeam', 'Resume')}
+          {isUnderWay && !isPaused && button('pauseTeam', 'Pause')}
+          {isUnderWay && button('stopTeam', 'Stop', `Stop ${team.name} for good? It cannot be resumed.`)}
+        </div>
+      </header>
+      <Failure error={error} />
+      {reason && <p className={`notice ${team.status === 'completed' ? 'attention' : toneOf(team)}`}>{reason}</p>}
+    </>
+  );
+}
+
+function Figures(): ReactNode {
+  const { team, log } = useTeam();
+  const agents = [...log.members.values()].filter(({ external }) => !external);
+  const running = agents.filter(({ status }) => status === 'running').length;
+  const done = [...log.tasks.values()].filter(({ status }) => status === 'completed').length;
+  return (
+    <dl className="figures">
+      <Figure name="Running" value={running} of={agents.length} />
+      <Figure name="Tasks done" value={done} of={log.tasks.size}>
+        {log.tasks.size > 0 && <Meter share={done / log.tasks.size} label="Tasks done" tone="good" />}
+      </Figure>
+      <Figure name="Cache hits" value={percent(cacheHitRate(team.usage))} />
+      <Figure name="Cost" value={dollars(team.costUsd)} />
+    </dl>
+  );
+}
+
+interface FigureProps {
+  name: string;
+  value: string | number;
+  of?: string | number;
+  children?: ReactNode;
+}
+
+function Figure({ name, value, of, children }: FigureProps): ReactNode {
+  return (
+    <div>
+      <dt>{name}</dt>
+      <dd>
+        {value}
+        {of !== undefined && <small> / {of}</small>}
+        {children}
+      </dd>
+    </div>
+  );
+}

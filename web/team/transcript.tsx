@@ -1,0 +1,150 @@
+import { memo, type ReactNode, type UIEvent, useLayoutEffect, useRef, useState } from 'react';
+import { firstLine } from '../../schema/text.ts';
+import type { Block } from '../../schema/transcript.ts';
+import { collect, useQuery } from '../data/query.ts';
+import { useClient } from '../data/session.ts';
+import type { Member } from '../data/team-log.ts';
+import { inWords } from '../format.ts';
+import { Disclosure } from '../ui/disclosure.tsx';
+import { Text } from '../ui/limits.tsx';
+import { Empty, Loaded } from '../ui/states.tsx';
+import { CallInput, gistOf } from '../ui/tool-call.tsx';
+import { doingOf } from './agent-tree.tsx';
+import { useTeam } from './scope.tsx';
+
+interface Turn {
+  index: number;
+  role: 'user' | 'assistant';
+  content: Block[];
+}
+
+type ToolResult = Extract<Block, { type: 'tool_result' }>;
+
+const TURNS = 40;
+const NEAR_END_PX = 60;
+
+export function Transcript({ member }: { member: Member }): ReactNode {
+  const { team } = useTeam();
+  const client = useClient();
+  const lastReply = member.replies.at(-1);
+  // The window slides with the conversation, until a person scrolls up to read.
+  const [heldAfter, setHeldAfter] = useState<number | null>(null);
+  const after = heldAfter ?? Math.max(0, (lastReply?.index ?? 0) - TURNS);
+
+  const query = useQuery(
+    async (signal): Promise<Turn[]> => {
+      // Only the last turn can still grow, so those before it need not be read again.
+      const settled = (query.value ?? []).slice(0, -1).filter(({ index }: Turn) => index > after);
+      const kept: Turn[] = settled[0]?.index === after + 1 ? settled : [];
+      const request = { team: team.name, agent: member.name, query: { cursor: String(after + kept.length) }, signal };
+      return [...kept, ...((await collect(client.list('getTranscript', request))) as Turn[])];
+    },
+    `${after} ${member.lastSeq} ${member.liveText !== ''}`,
+  );
+
+  const scroller = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    if (heldAfter === null) scroller.current?.scrollTo(0, scroller.current.scrollHeight);
+  });
+  const onScroll = ({ currentTarget: { scrollHeight, scrollTop, clientHeight } }: UIEvent): void =>
+    setHeldAfter(scrollHeight - scrollTop - clientHeight < NEAR_END_PX ? null : after);
+
+  const isUnread = lastReply && lastReply.index > (query.value?.at(-1)?.index ?? Number.POSITIVE_INFINITY);
+  return (
+    <div ref={scroller} className="transcript" onScroll={onScroll}>
+      {after > 0 && (
+        <button type="button" className="more" onClick={() => setHeldAfter(Math.max(0, after - TURNS))}>
+          Show earlier turns
+        </button>
+      )}
+      <Loaded query={query} what="the transcript">
+        {(turns) =>
+          turns.length === 0 ? (
+            <Empty title="It has had nothing to do yet" />
+          ) : (
+            turns.map((turn, at) => <TurnBlocks key={turn.index} turn={turn} next={turns[at + 1]} />)
+          )
+        }
+      </Loaded>
+      {isUnread && lastReply.text && <Text text={lastReply.text} />}
+      {member.liveText ? (
+        <div className="prose live">{member.liveText}</div>
+      ) : (
+        (member.status === 'running' || member.status === 'waiting') && <p className="muted">{doingOf(member)}</p>
+      )}
+    </div>
+  );
+}
+
+const TurnBlocks = memo(function TurnBlocks({ turn, next }: { turn: Turn; next?: Turn }): ReactNode {
+  return [...turn.content.entries()].map(([position, block]) => {
+    switch (block.type) {
+      case 'text':
+        return turn.role === 'user' ? (
+          <Told key={position} text={block.text} />
+        ) : (
+          <Text key={position} text={block.text} />
+        );
+      case 'thinking':
+        return block.thinking && <Aside key={position} title="Thinking" text={block.thinking} />;
+      case 'tool_use': {
+        const answers = (other: Block): other is ToolResult =>
+          other.type === 'tool_result' && other.tool_use_id === block.id;
+        return <ToolCall key={position} call={block} result={next?.content.find(answers)} />;
+      }
+      // It is shown with its call.
+      case 'tool_result':
+        return null;
+      default:
+        return <small key={position}>({inWords(block.type)})</small>;
+    }
+  });
+});
+
+/** What an agent was told. The tags are Muster's own: no one else's text can begin with them. */
+function Told({ text }: { text: string }): ReactNode {
+  const reminder = /^<system-reminder>\n(.*)\n<\/system-reminder>$/s.exec(text)?.[1];
+  if (reminder !== undefined) return <Aside title="Muster" text={reminder} />;
+  const [, from, type = '', content = text] =
+    /^<team-mail from="([^"]+)" type="(\w+)"[^>]*>\n(.*)\n<\/team-mail>$/s.exec(text) ?? [];
+  return (
+    <div className="told">
+      <small>{from ? `${inWords(type)} from ${from}` : 'prompt'}</small>
+      <Text text={content} />
+    </div>
+  );
+}
+
+function Aside({ title, text }: { title: string; text: string }): ReactNode {
+  return (
+    <Disclosure className="aside" summary={<span>{`${title}: ${firstLine(text, 160)}`}</span>}>
+      <Text text={text} />
+    </Disclosure>
+  );
+}
+
+function outputOf({ content = '' }: ToolResult): string {
+  if (typeof content === 'string') return content;
+  return content.map((part) => (part.type === 'text' ? part.text : `(${inWords(part.type)})`)).join('\n');
+}
+
+function ToolCall({ call, result }: { call: Extract<Block, { type: 'tool_use' }>; result?: ToolResult }): ReactNode {
+  const summary = (
+    <>
+      <strong>{call.name}</strong>
+      <code>{gistOf(call)}</code>
+      {result?.is_error && <span className="ink bad end">failed</span>}
+      {!result && <span className="muted end">no result yet</span>}
+    </>
+  );
+  return (
+    <Disclosure
+      className="call"
+      startsOpen={['Edit', 'Write'].includes(call.name) || result?.is_error}
+      summary={summary}
+    >
+      <CallInput {...call} />
+      {result && <Text kind="code" text={outputOf(result)} chars={1_200} />}
+    </Disclosure>
+  );
+}
