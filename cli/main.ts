@@ -4,6 +4,7 @@ import { describeError, systemCode } from '../schema/errors.ts';
 import { VERSION } from '../schema/version.ts';
 import { addApproveCommand } from './commands/approve.ts';
 import { addArchiveCommands } from './commands/archive.ts';
+import { addContextCommand } from './commands/context.ts';
 import { addDemoCommand } from './commands/demo.ts';
 import { addReportCommand } from './commands/report.ts';
 import { addRunCommand } from './commands/run.ts';
@@ -31,6 +32,7 @@ for (const add of [
   addServeCommands,
   addApproveCommand,
   addReportCommand,
+  addContextCommand,
   addTokenCommand,
   addArchiveCommands,
 ])

@@ -46,6 +46,8 @@ function describe({ type, data }: TeamEvent, verbose: boolean): Line | null {
     case 'merge.updated':
       if (data.status === 'landed') return ['green', `landed${data.verified ? ', verified' : ''}: ${data.subject}`];
       return data.finishedAt ? ['yellow', `did not land (${data.status}): ${data.subject}`] : null;
+    case 'agent.compacted':
+      return ['dim', `compacted its conversation of ${data.tokensBefore.toLocaleString('en')} tokens`];
     case 'team.warning':
       return ['yellow', `${data.source}: ${data.message}`];
     case 'workflow.phase':

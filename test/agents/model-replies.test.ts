@@ -66,7 +66,10 @@ describe.concurrent('a reply that cannot be used', () => {
   });
 
   test('an agent that must wait out retry-after holds no slot, and says why it waits', async () => {
-    const limited = await lead([{ status: 429, type: 'rate_limit_error', headers: { 'retry-after': '3000' } }]);
+    // A model of its own, since the limit holds back every agent that uses it.
+    const limited = await lead([{ status: 429, type: 'rate_limit_error', headers: { 'retry-after': '3000' } }], {
+      model: 'claude-opus-4-7',
+    });
     await limited.event('agent.status', ({ data }) => data.waitingOn === 'retry');
     // This one backs off later, so it could not finish first unless the header counted.
     await (await lead([attempts({ status: 503 }, { status: 503 }, 'Done.')])).rests();

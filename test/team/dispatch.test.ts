@@ -204,7 +204,7 @@ describe('status', () => {
   });
 
   test('is running while an agent backs off', async () => {
-    const team = await muster.team({ scripts: { 'team-lead': [{ status: 429, headers: { 'retry-after': '3000' } }] } });
+    const team = await muster.team({ scripts: { 'team-lead': [{ status: 503, headers: { 'retry-after': '3000' } }] } });
     await waitsOn(team, 'team-lead', 'retry');
     expect((await team.get()).status).toBe('running');
   });

@@ -1,0 +1,52 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { LEAD } from '../../schema/agent.ts';
+import type { AgentContext } from '../../schema/context.ts';
+import { readConfig } from '../config.ts';
+import { Link } from '../link.ts';
+import { printable } from '../terminal.ts';
+
+const BAR_WIDTH = 30;
+const EXAMPLES = `
+Examples:
+  muster context nightly
+  muster context nightly explore-1 --step 12 --json | jq .request`;
+
+export function addContextCommand(program: Command): void {
+  program
+    .command('context')
+    .description("show where an agent's tokens go, and how its cache does")
+    .argument('<team>')
+    .argument('[agent]', 'whose context', LEAD)
+    .option('--step <number>', 'as of that step; with --json, also its exact request', parseStep)
+    .option('--json', 'print JSON')
+    .addHelpText('after', EXAMPLES)
+    .action(async (team: string, agent: string, { step, json }: { step?: number; json?: boolean }) => {
+      const link = await Link.open(readConfig(process.env), 'records');
+      const context = await link.call('getContext', { team, agent, query: { step } }).finally(() => link.close());
+      console.log(json ? JSON.stringify(context, null, 2) : printable(describe(context)));
+    });
+}
+
+function parseStep(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number, 1 or more.');
+  return Number(text);
+}
+
+const count = (tokens: number): string => tokens.toLocaleString('en');
+const percent = (share: number): string => `${(share * 100).toFixed(1)}%`;
+
+function describe(context: AgentContext): string {
+  const { agent, model, step, tokens, window, parts, compactions, cacheHitRate, cacheMisses } = context;
+  const bar = (part: number): string => '█'.repeat(Math.round((BAR_WIDTH * part) / (tokens || 1)));
+  return [
+    `${agent} on ${model}, at step ${step}: ${count(tokens)} of ${count(window)} tokens (${percent(tokens / window)})`,
+    '',
+    ...Object.entries(parts).map(([name, part]) =>
+      `  ${name.padEnd(13)}${count(part).padStart(9)}  ${bar(part)}`.trimEnd(),
+    ),
+    '',
+    `Compactions: ${compactions}`,
+    `Read from the cache: ${cacheHitRate === null ? 'nothing was sent yet' : `${percent(cacheHitRate)} of input`}`,
+    ...cacheMisses.slice(-5).map((miss) => `  step ${miss.step} missed ${count(miss.tokens)} tokens. ${miss.detail}`),
+  ].join('\n');
+}
