@@ -1,5 +1,5 @@
 import { statfsSync } from 'node:fs';
-import type { PGlite, QueryOptions, Results, Transaction } from '@electric-sql/pglite';
+import { PGlite, type QueryOptions, type Results, type Transaction } from '@electric-sql/pglite';
 import { PreparingPglite } from './preparing-pglite.ts';
 
 /** Room for a new 16 MiB segment of the write-ahead log, and for the largest transaction, in the log and in tables. */
@@ -22,7 +22,8 @@ export class GuardedPglite extends PreparingPglite {
   readonly #panic = new AbortController();
 
   constructor(directory: string) {
-    super(directory);
+    // Postgres clears its whole cache on starting, and the system caches the files as well, so a small one will do.
+    super(directory, { startParams: [...PGlite.defaultStartParams, '-c', 'shared_buffers=32MB'] });
     this.#directory = directory;
   }
 

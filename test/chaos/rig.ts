@@ -55,6 +55,8 @@ export class Rig extends Deployment {
       if (!code.match(check)) throw new Error(`${name} has no ${check} to remove.`);
       writeFileSync(path, code.replace(check, 'false'));
     }
+    // The bundle has copies of those modules, with the checks still in them.
+    if (withoutFencing) writeFileSync(join(this.#build, 'bin/muster.js'), "import '../dist/cli/main.js';\n");
   }
 
   cli(args, { env } = {}) {
