@@ -98,7 +98,10 @@ export async function folderInCommit(
       if (kind === 'blob') survey.add(target);
       else if (kind === 'symlink') survey.skip(path, 'it is a link that leads out of the repository');
       else if (kind !== 'tree') {
-        if (path !== root || kind === 'dangling' || kind === 'loop') survey.skip(path, 'it is a link to nothing');
+        // Git also says `dangling` of a folder that is simply absent from a linked one.
+        const isBroken =
+          path !== root || (kind !== 'missing' && (await git.ask(['cat-file', '-e', `${commit}:${path}`])) !== null);
+        if (isBroken) survey.skip(path, 'it is a link to nothing');
       } else if (seen.size > linkedFolders) survey.stop(`${linkedFolders} links to folders`);
       else if (!seen.has(id)) {
         seen.add(id);

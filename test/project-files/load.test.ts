@@ -29,7 +29,7 @@ const causes = (...patterns) => patterns.map((pattern) => expect.stringMatching(
 test.each([
   ['links to', { 'AGENTS.md': 'Use tabs.' }, { 'CLAUDE.md': 'AGENTS.md' }],
   ['imports', { 'AGENTS.md': 'Use tabs.', 'CLAUDE.md': '@AGENTS.md' }],
-  ['is in a linked folder and equals', { 'ai/CLAUDE.md': 'Use tabs.' }, { '.claude': 'ai' }],
+  ['is reached through a linked .claude and equals', { 'ai/CLAUDE.md': 'Use tabs.' }, { '.claude': 'ai' }],
   ['equals', { 'AGENTS.md': 'Use tabs.\n', '.claude/CLAUDE.md': '\uFEFFUse tabs.\r\n' }],
   ['is imported from below by', { 'AGENTS.md': 'Use tabs.', 'a/CLAUDE.md': 'See @../AGENTS.md.' }, {}, 'sha256'],
 ])('a file that %s another comes once', async (_, files, links, format) => {
