@@ -122,7 +122,8 @@ test('no request that the OpenAPI document suggests gives a 500', async () => {
     );
     await fc.assert(property, { seed: SEED, numRuns: operation.requestBody ? RUNS : RUNS / 2, endOnFailure: true });
     if (!isServed) neverServed.push(operation.operationId);
-    if (method === 'DELETE' || template.endsWith('/stop')) scene = await furnish(muster, repo);
+    const spoilsScene = method === 'DELETE' ? !/schedules|webhooks/.test(template) : template.endsWith('/stop');
+    if (spoilsScene) scene = await furnish(muster, repo);
   }
   expect(muster.takeFaults()).toEqual([]);
   // The requests get past validation. Only a few routes need what a running agent makes, such as an approval.
