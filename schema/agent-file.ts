@@ -20,7 +20,7 @@ export interface AgentProfile {
   tools: string[];
   /** Rules for what the agent, and whoever it starts, may not do. */
   deny: string[];
-  /** The entries of `tools` that have patterns. */
+  /** The entries of `tools` that have patterns, or name MCP tools. */
   only: string[];
   model?: string;
   effort?: Effort;

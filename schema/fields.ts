@@ -22,6 +22,8 @@ export const Argument = z
   });
 export const RequiredArgument = Argument.refine(isNotBlank, 'must not be blank');
 
+export const Environment = z.record(z.string().regex(/^[A-Za-z_]\w*$/, 'is not a variable name'), Argument);
+
 export const Count = z.int().min(1).max(1_000_000);
 export const Time = z.iso.datetime();
 

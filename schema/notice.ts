@@ -38,6 +38,7 @@ export type Notice =
   | { kind: 'call-denied'; tool: string; reason: string }
   | { kind: 'call-refused'; by: string }
   | { kind: 'call-refused-with-advice'; by: string; feedback: string }
+  | { kind: 'mcp-servers'; servers: string }
   | { kind: 'hook-blocked'; event: string; reason: string }
   | { kind: 'hook-context'; event: string; text: string }
   | { kind: 'hook-feedback'; tool: string; text: string }

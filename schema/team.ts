@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { AllowedHost } from './allowed-host.ts';
 import {
-  Argument,
   Count,
+  Environment,
   Name,
   PermissionMode,
   RequiredArgument,
@@ -11,6 +11,7 @@ import {
   Text,
   Time,
 } from './fields.ts';
+import { McpServers } from './mcp-server.ts';
 import { OutputSchema } from './output-schema.ts';
 import { ToolRules } from './tool-rule.ts';
 import { Usage } from './usage.ts';
@@ -62,9 +63,9 @@ export const DEFAULT_SETTINGS: TeamSettings = {
   push: false,
 };
 
-const Environment = z.record(z.string().regex(/^[A-Za-z_]\w*$/, 'is not a variable name'), Argument);
-
-export const UpdateTeam = TeamSettings.extend({ env: Environment }).partial().meta({ id: 'UpdateTeam' });
+export const UpdateTeam = TeamSettings.extend({ env: Environment, mcpServers: McpServers })
+  .partial()
+  .meta({ id: 'UpdateTeam' });
 export type UpdateTeam = z.infer<typeof UpdateTeam>;
 
 export const CreateTeam = UpdateTeam.extend({
@@ -99,6 +100,7 @@ export const Team = z
     verified: z.boolean().meta({ description: 'Whether `verify` has passed on `head`.' }),
     published: z.boolean().meta({ description: 'Whether `head` is on the branch in `repo`.' }),
     envNames: z.array(z.string()),
+    mcpServerNames: z.array(z.string()),
     warnings: z.array(TeamWarning),
     result: z.string().nullable(),
     structuredOutput: z.unknown(),

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { FileWarning } from './agent-file.ts';
 import type { Hook } from './hook.ts';
+import type { McpServers } from './mcp-server.ts';
 
 const RULE = /^([\w*-]+)(?:\((.+)\))?$/s;
 
@@ -37,6 +38,8 @@ export interface RepoRules {
   ask: string[];
   deny: string[];
   hooks: Hook[];
+  /** From `.mcp.json`, with their variables still unfilled. */
+  mcpServers: McpServers;
   /** What had to be left out of the parts that only a team with `trustRepo` uses. */
   warnings: FileWarning[];
 }
@@ -44,8 +47,13 @@ export interface RepoRules {
 /** What narrows an agent beyond its team's rules. Whoever it starts, directly or through a task, inherits them. */
 export interface Restrictions {
   deny: string[];
-  /** Where one of these lists names a tool with patterns, that tool may be used only as they say. */
+  /**
+   * Where one of these lists names a tool with patterns, that tool may be used only as they say. Where one
+   * names MCP tools, no others may be used.
+   */
   only: string[][];
+  /** The MCP tools that its own file names, which it may use even if it is read-only. These are not inherited. */
+  mcpTools?: string[];
 }
 
 export const NO_RESTRICTIONS: Restrictions = { deny: [], only: [] };

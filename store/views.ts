@@ -29,6 +29,7 @@ export function teamView(team: TeamRow): Team {
     published: team.publishedHead === team.head.commit,
     ...team.settings,
     envNames: Object.keys(team.env),
+    mcpServerNames: Object.keys(team.mcpServers),
     warnings: team.warnings ?? [],
     result: team.result,
     structuredOutput: team.structuredOutput,

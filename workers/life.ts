@@ -5,6 +5,7 @@ import type { TeamAddress, TeamObjects } from '../workspace/team-objects.ts';
 import type { BackgroundCommands } from './files/background.ts';
 import type { WorktreeCache } from './files/worktree-cache.ts';
 import type { ModelTraffic } from './loop/traffic.ts';
+import type { McpConnections } from './mcp/connections.ts';
 import type { ModelProvider } from './models/model.ts';
 
 /**
@@ -21,6 +22,7 @@ export interface Life {
   sandbox: Sandbox | null;
   worktrees: WorktreeCache;
   background: BackgroundCommands;
+  mcp: McpConnections;
   objectsOf(team: TeamAddress): TeamObjects;
   /** The worker wants to hand its work over: nothing new begins, and model calls are dropped. */
   draining: AbortSignal;

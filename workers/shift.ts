@@ -9,12 +9,13 @@ import { inTeam } from '../store/transaction.ts';
 import { registerWorker, renewWorker, retireWorker } from '../store/workers.ts';
 import type { Layout } from '../workspace/layout.ts';
 import type { Sandbox } from '../workspace/sandbox/sandbox.ts';
-import { directObjects, type HubServer, mirroredObjects } from '../workspace/team-objects.ts';
+import { directObjects, type HubServer, mirroredObjects, type TeamAddress } from '../workspace/team-objects.ts';
 import { AgentRunner } from './agent-runner.ts';
 import { BackgroundCommands } from './files/background.ts';
 import { WorktreeCache } from './files/worktree-cache.ts';
 import type { Life } from './life.ts';
 import { ModelTraffic } from './loop/traffic.ts';
+import { McpConnections } from './mcp/connections.ts';
 import { MergeRunner } from './merging/merge-runner.ts';
 import type { ModelProvider } from './models/model.ts';
 
@@ -88,7 +89,7 @@ export async function startShift(config: WorkerConfig): Promise<Shift> {
     if (!(await renewWorker(store, life.id, leaseMs))) disown();
   };
   const reconcile = (): Promise<unknown> =>
-    Promise.all([agents.reconcile(), merges.reconcile(), life.background.reconcile()]);
+    Promise.all([agents.reconcile(), merges.reconcile(), life.background.reconcile(), life.mcp.reconcile()]);
   const chores = [
     repeat({ name: 'the heartbeat', everyMs: leaseMs / 5, work: heartbeat }, retired.signal, store.log),
     repeat({ name: 'reconciling', everyMs: Math.min(leaseMs / 2, 2_000), work: reconcile }, draining.signal, store.log),
@@ -112,6 +113,7 @@ export async function startShift(config: WorkerConfig): Promise<Shift> {
       ended.abort();
       unsubscribe();
       await Promise.all([...underWay, life.background.stop()]);
+      await life.mcp.closeAll();
       retired.abort();
       await Promise.all(chores);
       // Without this the lease runs out by itself, a little later.
@@ -130,7 +132,7 @@ function newLife(
 ): Life {
   const id = randomUUID();
   setMaxListeners(0, draining, ended);
-  return {
+  const life = {
     id,
     store,
     layout,
@@ -141,6 +143,8 @@ function newLife(
     sandbox,
     worktrees: new WorktreeCache(store.db, layout, id, sandbox),
     background: new BackgroundCommands(store, id),
-    objectsOf: (team) => (hubServer ? mirroredObjects(layout, team, hubServer) : directObjects(layout, team)),
+    objectsOf: (team: TeamAddress) =>
+      hubServer ? mirroredObjects(layout, team, hubServer) : directObjects(layout, team),
   };
+  return { ...life, mcp: new McpConnections(life) };
 }

@@ -4,6 +4,7 @@ import { Argument, RequiredArgument } from '../schema/fields.ts';
 import { HOOK_EVENTS, HOOK_LIMITS, type Hook, type HookEvent } from '../schema/hook.ts';
 import { clip } from '../schema/text.ts';
 import { ToolRule } from '../schema/tool-rule.ts';
+import { shellQuote } from './shell-quote.ts';
 
 const Events = z.record(z.string(), z.unknown());
 const Group = z.object({
@@ -78,6 +79,6 @@ function readHook(event: HookEvent, matcher: string | null, value: unknown): Hoo
 function asWord(text: string): string {
   return text
     .split(/\$\{CLAUDE_PROJECT_DIR\}|\$CLAUDE_PROJECT_DIR\b/)
-    .map((part) => `'${part.replaceAll("'", `'\\''`)}'`)
+    .map(shellQuote)
     .join('"$CLAUDE_PROJECT_DIR"');
 }

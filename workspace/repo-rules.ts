@@ -1,12 +1,15 @@
-import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { z } from 'zod';
-import { invalidInput, MusterError } from '../schema/errors.ts';
+import { describeError, invalidInput, MusterError } from '../schema/errors.ts';
 import { HOOK_LIMITS } from '../schema/hook.ts';
+import type { McpServers } from '../schema/mcp-server.ts';
 import { type RepoRules, ToolRules } from '../schema/tool-rule.ts';
 import type { Git } from './git.ts';
+import { parseLooseJson } from './loose-json.ts';
+import { parseMcpConfig } from './mcp-config.ts';
 import { parseHooks } from './repo-hooks.ts';
 
 const FILES = ['.claude/settings.json', '.claude/settings.local.json'];
+const MCP_FILE = '.mcp.json';
 const MAX_BYTES = 1024 * 1024;
 const MOST_WARNINGS = 20;
 
@@ -19,15 +22,14 @@ const Settings = z.object({
 });
 
 /**
- * The permission rules and hooks that a commit of the source holds. A file that cannot be understood is refused, since going
- * on without it would drop its deny rules.
+ * The permission rules, hooks and MCP servers that a commit of the source holds. A settings file that cannot be
+ * understood is refused, since going on without it would drop its deny rules.
  */
 export async function readRepoRules(git: Git, commit: string): Promise<RepoRules> {
-  const rules: RepoRules = { allow: [], ask: [], deny: [], hooks: [], warnings: [] };
+  const rules: RepoRules = { allow: [], ask: [], deny: [], hooks: [], mcpServers: {}, warnings: [] };
   let areHooksOff = false;
   for (const file of FILES) {
-    const text = await readBlob(git, commit, file);
-    const { permissions, hooks, disableAllHooks } = parseSettings(file, text);
+    const { permissions, hooks, disableAllHooks } = await readSettings(git, commit, file);
     const { allow, ask, deny } = permissions ?? {};
     rules.allow.push(...(allow ?? []));
     rules.ask.push(...(ask ?? []));
@@ -37,11 +39,11 @@ export async function readRepoRules(git: Git, commit: string): Promise<RepoRules
     if (rules.hooks.splice(HOOK_LIMITS.hooks).length > 0) warn(`Only the first ${HOOK_LIMITS.hooks} hooks run.`);
     if (typeof disableAllHooks === 'boolean') areHooksOff = disableAllHooks;
   }
+  rules.mcpServers = await readMcpServers(git, commit, (message) => rules.warnings.push({ file: MCP_FILE, message }));
   return { ...rules, hooks: areHooksOff ? [] : rules.hooks, warnings: rules.warnings.slice(0, MOST_WARNINGS) };
 }
 
-const unreadable = (file: string, why: string): MusterError =>
-  new MusterError('invalid_repo', `The permission rules in ${file} cannot be read: ${why}.`);
+class Unreadable extends Error {}
 
 /** Empty when there is no such file. Git follows links here, but only within the commit. */
 async function readBlob(git: Git, commit: string, file: string): Promise<string> {
@@ -49,26 +51,32 @@ async function readBlob(git: Git, commit: string, file: string): Promise<string>
     stdin: `${commit}:${file}\n`,
     maxBytes: MAX_BYTES,
   });
-  if (truncated) throw unreadable(file, `it is over ${MAX_BYTES} bytes`);
+  if (truncated) throw new Unreadable(`it is over ${MAX_BYTES} bytes`);
   const headerEnd = stdout.indexOf('\n');
   const header = stdout.toString('utf8', 0, headerEnd);
   if (/ missing$|^(notdir|dangling) /.test(header)) return '';
-  if (!/ blob \d+$/.test(header)) throw unreadable(file, 'it is not a file of the repository');
+  if (!/ blob \d+$/.test(header)) throw new Unreadable('it is not a file of the repository');
   const bytes = stdout.subarray(headerEnd + 1, -1);
   return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes);
 }
 
-/** Comments and trailing commas are forgiven. */
-function parseSettings(file: string, text: string): z.infer<typeof Settings> {
-  const errors: ParseError[] = [];
-  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  const [mistake] = errors;
-  if (mistake)
-    throw unreadable(
-      file,
-      `${printParseErrorCode(mistake.error)} on line ${text.slice(0, mistake.offset).split('\n').length}`,
-    );
-  const { data, error } = Settings.safeParse(value ?? {});
-  if (error) throw unreadable(file, invalidInput(error).message);
-  return data;
+async function readSettings(git: Git, commit: string, file: string): Promise<z.infer<typeof Settings>> {
+  try {
+    return Settings.parse(parseLooseJson(await readBlob(git, commit, file)) ?? {});
+  } catch (error) {
+    if (!(error instanceof Unreadable || error instanceof SyntaxError || error instanceof z.ZodError)) throw error;
+    const why = error instanceof z.ZodError ? invalidInput(error).message : describeError(error);
+    throw new MusterError('invalid_repo', `The permission rules in ${file} cannot be read: ${why}.`);
+  }
+}
+
+/** Going without a server endangers nothing, so this file never stands in a team's way. */
+async function readMcpServers(git: Git, commit: string, warn: (message: string) => void): Promise<McpServers> {
+  try {
+    return parseMcpConfig(await readBlob(git, commit, MCP_FILE), warn);
+  } catch (error) {
+    if (!(error instanceof Unreadable)) throw error;
+    warn(`It cannot be used: ${error.message}`);
+    return {};
+  }
 }

@@ -10,6 +10,7 @@ import { listSome } from '../../schema/text.ts';
 import type { Environment } from '../../workspace/program.ts';
 import { UsageError } from '../usage-error.ts';
 import { parseEnvFile } from './env-file.ts';
+import { parseMcpConfigFile } from './mcp-config.ts';
 
 export type OutputFormat = 'text' | 'json' | 'stream-json';
 
@@ -22,6 +23,7 @@ export interface RunOptions {
   verifyOn?: string;
   setup?: string;
   envFile?: string;
+  mcpConfig?: string;
   allowHost?: string[];
   model?: string;
   agent?: string;
@@ -58,8 +60,9 @@ export function addRunOptions(command: Command): Command {
       'what sandboxed commands may reach: host, *.host, host:port or *; repeat it, or use commas',
       (hosts: string, earlier: string[] = []) => [...earlier, ...hosts.split(',').map((host) => host.trim())],
     )
+    .option('--mcp-config <file>', 'MCP servers for the team, in the form of .mcp.json')
     .option('--model <model>', 'a model id, or opus, sonnet or haiku')
-    .option('--trust-repo', "obey the allow rules in the repository's .claude/settings.json")
+    .option('--trust-repo', "use the repository's own allow rules, hooks and MCP servers")
     .addOption(forNewTeam('--agent <type>', "the lead's type, such as one in .claude/agents"))
     .option('--push', 'also push the branch to the remote')
     .option('--timeout <duration>', 'stop the team after this long, such as 90s, 30m or 8h', parseDuration)
@@ -128,6 +131,7 @@ function reading<T>(flag: string, read: () => T): T {
 const FLAGS: Record<string, string> = {
   prompt: 'The goal',
   env: '--env-file',
+  mcpServers: '--mcp-config',
   allowedHosts: '--allow-host',
   leadType: '--agent',
   outputSchema: '--json-schema',
@@ -149,6 +153,7 @@ function check<T>(schema: z.ZodType<T>, fields: object): T {
 /** The settings that the options name, and no others. */
 export function settingsOf(options: RunOptions, env: Environment): UpdateTeam {
   const { verify, verifyOn, setup, model, push, trustRepo, maxTurns, envFile, dangerouslySkipPermissions } = options;
+  const { mcpConfig } = options;
   if (dangerouslySkipPermissions && process.getuid?.() === 0 && env.IS_SANDBOX !== '1') {
     throw new UsageError(
       '--dangerously-skip-permissions is refused as root. In a throwaway container, set IS_SANDBOX=1.',
@@ -158,6 +163,10 @@ export function settingsOf(options: RunOptions, env: Environment): UpdateTeam {
     ...{ verify, verifyOn, setup, model, push, trustRepo, maxTurns },
     env: envFile === undefined ? undefined : reading('--env-file', () => parseEnvFile(readFileSync(envFile, 'utf8'))),
     maxBudgetUsd: options.maxBudgetUsd,
+    mcpServers:
+      mcpConfig === undefined
+        ? undefined
+        : reading('--mcp-config', () => parseMcpConfigFile(readFileSync(mcpConfig, 'utf8'))),
     allowedHosts: options.allowHost,
     allowedTools: splitRules('--allowedTools', options.allowedTools),
     disallowedTools: splitRules('--disallowedTools', options.disallowedTools),

@@ -296,6 +296,7 @@ CREATE TABLE "muster"."teams" (
 	"name" text NOT NULL,
 	"settings" text NOT NULL,
 	"env" text NOT NULL,
+	"mcp_servers" text NOT NULL,
 	"status" text NOT NULL,
 	"reason" text,
 	"has_work" boolean DEFAULT false NOT NULL,

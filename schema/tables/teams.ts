@@ -1,6 +1,7 @@
 import { boolean, index, integer, primaryKey, text, uuid } from 'drizzle-orm/pg-core';
 import type { EventType } from '../events.ts';
 import type { Snapshot, Source } from '../files.ts';
+import type { McpServers } from '../mcp-server.ts';
 import type { TeamSettings, TeamStatus, TeamWarning } from '../team.ts';
 import type { RepoRules } from '../tool-rule.ts';
 import type { Spending } from '../usage.ts';
@@ -14,6 +15,7 @@ export const teams = muster.table(
     name: text().notNull().unique(),
     settings: json().$type<TeamSettings>().notNull(),
     env: json().$type<Record<string, string>>().notNull(),
+    mcpServers: json().$type<McpServers>().notNull(),
 
     status: text().$type<TeamStatus>().notNull(),
     reason: prose(),

@@ -1,6 +1,7 @@
 import picomatch from 'picomatch';
 import { AGENT_FILE_LIMITS, type AgentProfile, MEMBER_TOOLS, WRITING_TOOLS } from '../../schema/agent-file.ts';
 import { BUILT_IN_TYPES, DEFAULT_TYPE, LEAD_TYPE } from '../../schema/agent-types.ts';
+import { isMcpName } from '../../schema/mcp-server.ts';
 import { clip, listSome } from '../../schema/text.ts';
 import { type ParsedRule, parseToolRule } from '../../schema/tool-rule.ts';
 import { type Fields, Unreadable } from './front-matter.ts';
@@ -34,15 +35,20 @@ export function readTools(
   implied: string[],
   warn: (message: string) => void,
 ): Pick<AgentProfile, 'tools' | 'deny' | 'only'> {
-  const asked = fields.has('tools') ? readAsked(entriesOf('tools', fields.get('tools')), warn) : null;
+  const entries = fields.has('tools') ? entriesOf('tools', fields.get('tools')) : ['*'];
+  const mcpTools = entries.filter((entry) => isMcpName(entry) && parseToolRule(entry));
+  const own = entries.filter((entry) => !mcpTools.includes(entry));
+  const asked = readAsked(mcpTools.length > 0 ? [...own, 'ToolSearch'] : own, warn);
   const { removed, rules } = readDisallowed(entriesOf('disallowedTools', fields.get('disallowedtools') ?? ''));
-  const tools = [...new Set([...(asked?.tools ?? USUAL_TOOLS), ...implied])].filter((tool) => !removed.includes(tool));
+  const tools = [...new Set([...asked.tools, ...implied])].filter((tool) => !removed.includes(tool));
   if (tools.length === 0) warn('It names no tool that Muster has, so it gets none.');
   // The rule `Edit` would deny Write as well.
   const withheld = WRITING_TOOLS.filter((tool) => !tools.includes(tool)).map((tool) =>
     tool === 'Edit' && tools.includes('Write') ? 'Edit*' : tool,
   );
-  return { tools, deny: [...new Set([...rules, ...withheld])], only: asked?.only ?? [] };
+  const wantsAll = entries.includes('*');
+  if (!wantsAll && mcpTools.length === 0) withheld.push('mcp__*');
+  return { tools, deny: [...new Set([...rules, ...withheld])], only: [...asked.only, ...(wantsAll ? [] : mcpTools)] };
 }
 
 function readAsked(entries: string[], warn: (message: string) => void): Pick<AgentProfile, 'tools' | 'only'> {

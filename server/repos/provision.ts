@@ -56,6 +56,7 @@ async function makeTeam(
     leadType,
     outputSchema,
     env = {},
+    mcpServers = {},
     ...settings
   } = request;
   const [needsRepo] = Object.entries({ baseRef, includeDirty, push: settings.push }).find(([, value]) => value) ?? [];
@@ -100,6 +101,7 @@ async function makeTeam(
           name,
           settings: { ...DEFAULT_SETTINGS, ...settings },
           env,
+          mcpServers,
           source,
           repoRules,
           hub,

@@ -1,5 +1,6 @@
 import type { AgentDefinition } from '../../schema/agent-types.ts';
 import type { PermissionMode } from '../../schema/fields.ts';
+import { isMcpName } from '../../schema/mcp-server.ts';
 import { isStricter } from '../../schema/permission-mode.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import type { TeamSettings } from '../../schema/team.ts';
@@ -18,12 +19,13 @@ export function settingsOfType(
   // A team's model is chosen for its lead above all.
   const model = asked.role === 'lead' && team.model ? null : type.model;
   const maxTurns = type.maxTurns && Math.min(type.maxTurns, team.maxTurns ?? type.maxTurns);
+  const mcpTools = sponsor?.readOnly ? [] : type.only?.filter(isMcpName);
   return {
     fileId: type.fileId,
     effort: type.effort,
     model: asked.model === undefined ? model : asked.model,
     maxTurns: asked.maxTurns ?? maxTurns,
-    restrictions: narrow(sponsor?.restrictions ?? NO_RESTRICTIONS, type),
+    restrictions: { ...narrow(sponsor?.restrictions ?? NO_RESTRICTIONS, type), mcpTools },
     ...narrowMode(type, asked.permissionMode ?? team.permissionMode),
   };
 }

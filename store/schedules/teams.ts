@@ -29,9 +29,14 @@ export interface DueRun {
 }
 
 export function teamScheduleView(row: TeamScheduleRow): TeamSchedule {
-  const { env = {}, repo } = row.team;
+  const { env = {}, mcpServers = {}, repo } = row.team;
   const body = Object.fromEntries(Object.entries(row.team).filter(([field]) => READABLE.has(field)));
-  const team = { ...body, repo: repo && withoutCredentials(repo), envNames: Object.keys(env) };
+  const team = {
+    ...body,
+    repo: repo && withoutCredentials(repo),
+    envNames: Object.keys(env),
+    mcpServerNames: Object.keys(mcpServers),
+  };
   return { ...timingView(row), team, lastTeam: row.lastTeam, lastError: row.lastError };
 }
 

@@ -20,12 +20,13 @@ import type { TeamTx } from '../team-tx.ts';
 import { teamView } from '../views.ts';
 import { assertTeamLives, noteOutsideInput, reviseRefs } from './progress.ts';
 
-export async function updateTeam(tx: TeamTx, { env, ...settings }: UpdateTeam): Promise<void> {
+export async function updateTeam(tx: TeamTx, { env, mcpServers, ...settings }: UpdateTeam): Promise<void> {
   const { team } = tx;
   if (settings.push && team.source.kind === 'none')
     throw new MusterError('invalid_request', 'push: the team has no repo to push to.');
   const before = { ...team };
   tx.updateTeam({ settings: { ...team.settings, ...settings }, env: env ?? team.env });
+  if (mcpServers) tx.updateTeam({ mcpServers });
   if (gateOf(team) !== gateOf(before)) tx.updateTeam({ verdict: null, wasGreen: false });
   if (team.settings.push !== before.settings.push) reviseRefs(tx);
   tx.stale.status = tx.stale.budget = true;

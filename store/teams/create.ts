@@ -4,6 +4,7 @@ import { LEAD_TYPE } from '../../schema/agent-types.ts';
 import { MusterError } from '../../schema/errors.ts';
 import type { JsonObject } from '../../schema/fields.ts';
 import type { IncludedFile, Snapshot, Source } from '../../schema/files.ts';
+import type { McpServers } from '../../schema/mcp-server.ts';
 import type { ProjectFiles } from '../../schema/project-files.ts';
 import { includedFiles, teams } from '../../schema/tables/index.ts';
 import type { Team, TeamSettings } from '../../schema/team.ts';
@@ -26,6 +27,7 @@ export interface NewTeam {
   name: string;
   settings: TeamSettings;
   env: Record<string, string>;
+  mcpServers: McpServers;
   source: Source;
   repoRules: RepoRules;
   hub: string;

@@ -24,7 +24,7 @@ const REVIEWER = {
     name: 'reviewer',
     description: 'Reviews code.',
     tools: ['Read', 'Grep', 'Bash'],
-    deny: ['Write', 'Edit'],
+    deny: ['Write', 'Edit', 'mcp__*'],
     only: ['Bash(git diff:*)'],
     model: 'sonnet',
     effort: 'high',
@@ -78,10 +78,17 @@ test.each(Object.entries(SAVINGS))('a file saved %s reads the same, in strict or
 
 test.each([
   ['tools: Task, TodoWrite', { tools: ['Agent', 'TaskCreate', 'TaskGet', 'TaskList', 'TaskUpdate'] }],
-  ['tools: [Agent(a, b), MultiEdit]', { tools: ['Agent', 'Edit'], only: ['Agent(a, b)'], deny: ['Write', 'Bash'] }],
+  [
+    'tools: [Agent(a, b), MultiEdit]',
+    { tools: ['Agent', 'Edit'], only: ['Agent(a, b)'], deny: ['Write', 'Bash', 'mcp__*'] },
+  ],
   ['tools: Bash(git:*), Bash', { tools: ['Bash'], only: [] }],
-  ['tools: Write, Bash', { deny: ['Edit*'] }],
-  ['tools: Read, Write, Edit, Bash\ndisallowedTools: Edit', { tools: ['Read', 'Bash'], deny: ['Edit', 'Write'] }],
+  ['tools: Write, Bash', { deny: ['Edit*', 'mcp__*'] }],
+  ['tools: Bash, mcp__db', { tools: ['Bash', 'ToolSearch'], deny: ['Write', 'Edit'], only: ['mcp__db'] }],
+  [
+    'tools: Read, Write, Edit, Bash\ndisallowedTools: Edit',
+    { tools: ['Read', 'Bash'], deny: ['Edit', 'Write', 'mcp__*'] },
+  ],
   ['disallowedTools: Bash(rm:*), mcp__x, SendMessage', { deny: ['Bash(rm:*)', 'mcp__x'] }],
   ['tools: *', { tools: expect.arrayContaining(['Write', 'Bash', 'Agent']), deny: [] }],
   ['model: claude-opus-4-5-20251101', { model: 'claude-opus-4-5-20251101' }],

@@ -10,6 +10,6 @@ export const decider =
   (root) =>
   async (tool, access, { allow, ask, deny, only = [], ...rest } = {}, input = {}) =>
     decide(await examine(tool, input, access, (path) => namesOf(root, path)), {
-      ...{ mode: 'default', isReadOnly: false, isSandboxed: false, repo: null, ...rest },
+      ...{ mode: 'default', isReadOnly: false, isSandboxed: false, repo: null, mcpTools: [], ...rest },
       ...{ allow: rulesOf(allow), ask: rulesOf(ask), deny: rulesOf(deny), only: only.map(rulesOf) },
     });

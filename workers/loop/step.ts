@@ -11,6 +11,7 @@ import { holdStepForHooks } from '../../store/hooks/occasions.ts';
 import { isNearlyFull } from '../context/compaction.ts';
 import { collectNews } from '../context/news.ts';
 import { stepSettings } from '../context/request.ts';
+import { announceMcpServers } from '../mcp/announce.ts';
 import type { AgentRun, Commit } from './agent-run.ts';
 import { liveText } from './live-text.ts';
 import { admit, send } from './model-call.ts';
@@ -18,6 +19,7 @@ import { type Asked, commitReply } from './reply.ts';
 
 /** Delivers mail, asks the model, and commits its reply. */
 export async function takeStep(run: AgentRun): Promise<void> {
+  await announceMcpServers(run);
   const asked = await run.commit(async (commit) => {
     const news = await deliverNews(run, commit);
     return news && planRequest(run, commit, run.conversation.bytes + sizeOf(news));

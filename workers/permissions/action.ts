@@ -6,6 +6,8 @@ import { parseScript, type Script, type SimpleCommand } from './shell.ts';
 export type Access =
   | { kind: 'read' | 'edit'; path: string }
   | { kind: 'command'; command: string }
+  /** `names` are what rules may call the tool besides its own name. `isReadOnly` is its server's word. */
+  | { kind: 'mcp'; names: string[]; isReadOnly: boolean }
   /** `subject` is what a rule's pattern is compared with, such as an agent's type. */
   | { kind: 'team'; subject?: string; changesWork?: boolean };
 
@@ -33,7 +35,7 @@ const MOST = { folders: 8, lookUps: 2_000 };
 
 export async function examine(tool: string, input: unknown, access: Access, locate: Locate): Promise<Action> {
   const action: Action = { tool, input, access, reads: [], writes: [], script: null };
-  if (access.kind === 'team') return action;
+  if (access.kind === 'team' || access.kind === 'mcp') return action;
   if (access.kind === 'command') return { ...action, ...(await examineCommand(access.command, locate)) };
   const names = await locate(access.path);
   return { ...action, reads: names, writes: access.kind === 'edit' ? names : [] };

@@ -1,3 +1,4 @@
+import { isMcpName } from '../../schema/mcp-server.ts';
 import type { Action, ExaminedCommand } from './action.ts';
 import { exactPattern } from './command-patterns.ts';
 import { catches, covers, namesTool } from './matching.ts';
@@ -22,17 +23,20 @@ export function decide(action: Action, policy: Policy): Decision {
 }
 
 function refusalOf(action: Action, policy: Policy): string | null {
+  const { access } = action;
   const denial = policy.deny.find((rule) => catches(rule, action, policy.repo));
   if (denial) return `${denial.label} denies it`;
   for (const list of policy.only) {
-    const bounds = list.filter((rule) => namesTool(rule, action));
+    const bounds = list.filter((rule) => (access.kind === 'mcp' ? isMcpName(rule.tool) : namesTool(rule, action)));
     if (bounds.length > 0 && !covers(bounds, action, policy.repo, () => false))
       return `it goes beyond ${bounds.map(({ label }) => label).join(' and ')}`;
   }
-  if (onlyReads(action, policy)) return null;
+  // A server's word is enough to let a reader ask, but not to spare anyone the approval.
+  if (onlyReads(action, policy) || (access.kind === 'mcp' && access.isReadOnly)) return null;
   // In a sandbox, a read-only agent's worktree is mounted read-only, so its commands need not be understood.
-  if (policy.isReadOnly && policy.isSandboxed && action.access.kind === 'command') return null;
-  if (policy.isReadOnly) return 'you are a read-only agent, and it is not plainly read-only';
+  if (policy.isReadOnly && policy.isSandboxed && access.kind === 'command') return null;
+  const isInItsFile = access.kind === 'mcp' && policy.mcpTools.some((rule) => namesTool(rule, action));
+  if (policy.isReadOnly && !isInItsFile) return 'you are a read-only agent, and it is not plainly read-only';
   return policy.mode === 'plan'
     ? 'you are in plan mode until a plan is approved, and it is not plainly read-only'
     : null;
@@ -48,6 +52,7 @@ function consentNeeded(action: Action, policy: Policy): Decision {
   if (guarded && access.kind === 'edit') return { verdict: 'ask', reason: `${guarded} is a protected file`, rules: [] };
   if (covers(policy.allow, action, repo, (command) => isPlainRead(command, policy))) return ALLOW;
 
+  if (access.kind === 'mcp') return { verdict: 'ask', reason: 'no rule allows this MCP tool', rules: [action.tool] };
   if (access.kind !== 'command') {
     const rules = action.writes.map((path) => `Edit(${exactPath(path)})`);
     // With no name in the worktree, the path leads outside. The tool refuses that without anyone being asked.

@@ -7,8 +7,8 @@ const isEditRule = ({ tool }: Rule): boolean => tool === 'edit' || tool === 'wri
 
 /** `Read` stands for every tool that reads files, and `Edit` for every tool that changes them. */
 export function namesTool(rule: Rule, { tool, access }: Action): boolean {
-  const name = tool.toLowerCase();
-  return matchesWildcards(rule.tool, name) || rule.tool === access.kind;
+  const names = [tool, ...(access.kind === 'mcp' ? access.names : [])];
+  return names.some((name) => matchesWildcards(rule.tool, name.toLowerCase())) || rule.tool === access.kind;
 }
 
 /** Whether a deny or ask rule applies. In doubt it does. */
@@ -70,6 +70,7 @@ export function covers(
   );
   if (own.some(({ pattern }) => pattern === null)) return true;
   const patterns = own.map(({ pattern }) => pattern ?? '');
+  if (access.kind === 'mcp') return false;
   if (access.kind === 'team') return patterns.some((pattern) => matchesSubject(pattern, access.subject));
   if (access.kind !== 'command') {
     return (

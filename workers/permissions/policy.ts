@@ -20,6 +20,8 @@ export interface Policy {
   ask: Rule[];
   allow: Rule[];
   only: Rule[][];
+  /** What it may call although it is read-only. */
+  mcpTools: Rule[];
 }
 
 function rulesOf(texts: string[], source: string): Rule[] {
@@ -49,6 +51,7 @@ export function policyOf(agent: AgentRow, team: TeamRow, isSandboxed: boolean): 
       ...rulesOf(settings.trustRepo ? repoRules.allow : [], repoFile),
     ],
     only: agent.restrictions.only.map((list) => rulesOf(list, agentFile)),
+    mcpTools: rulesOf(agent.restrictions.mcpTools ?? [], agentFile),
   };
 }
 

@@ -1,9 +1,14 @@
 import type { AgentRun } from '../loop/agent-run.ts';
+import { findMcpTool, loadableMcpTools } from '../mcp/tools.ts';
 import { findTool } from './index.ts';
 import type { Tool } from './tool.ts';
 
 /** The tools that an agent may use although its requests do not declare them. */
-export async function loadableTools({ conversation }: AgentRun): Promise<Tool[]> {
+export async function loadableTools(run: AgentRun): Promise<Tool[]> {
+  return [...ownOnDemand(run), ...(await loadableMcpTools(run))];
+}
+
+function ownOnDemand({ conversation }: AgentRun): Tool[] {
   return (conversation.preamble.onDemand ?? []).flatMap((name) => findTool(name) ?? []);
 }
 
@@ -11,5 +16,5 @@ export async function loadableTools({ conversation }: AgentRun): Promise<Tool[]>
 export async function toolOfAgent(run: AgentRun, name: string): Promise<Tool | undefined> {
   const tool = findTool(name);
   if (run.conversation.preamble.tools.some((declared) => declared.name === tool?.name)) return tool;
-  return (await loadableTools(run)).find((loadable) => loadable.name === name);
+  return ownOnDemand(run).find((loadable) => loadable.name === name) ?? findMcpTool(run, name);
 }

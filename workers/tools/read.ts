@@ -1,32 +1,12 @@
 import type { FileHandle } from 'node:fs/promises';
-import { imageMeta } from 'image-meta';
 import { z } from 'zod';
-import { describeError } from '../../schema/errors.ts';
 import { headOf } from '../../schema/text.ts';
-import type { ToolResult } from '../../schema/transcript.ts';
-import type { ConfinedPath } from '../../workspace/confine.ts';
 import { Amount, FilePath, withOpened, withReadable } from './file-access.ts';
+import { assertImageFits, imageResult, mediaTypeOf } from './image.ts';
 import { defineTool, toolError } from './tool.ts';
 
 const LINE_CHARS = 2_000;
 const limits = { lines: 2_000, chars: 50_000, lineChars: LINE_CHARS };
-/** What the API takes of one image. */
-const IMAGE = { bytes: 3_750_000, pixels: 8_000 };
-
-type MediaType = NonNullable<ToolResult['image']>['mediaType'];
-const SIGNATURES: [MediaType, RegExp][] = [
-  ['image/png', /^89504e470d0a1a0a/],
-  ['image/jpeg', /^ffd8ff/],
-  ['image/gif', /^474946383[79]61/],
-  ['image/webp', /^52494646.{8}57454250/],
-];
-
-const IS_WHOLE: Record<MediaType, (data: Buffer) => boolean> = {
-  'image/png': (data) => data.includes('IEND'),
-  'image/jpeg': (data) => data.includes('ffd9', 0, 'hex'),
-  'image/gif': (data) => data.includes('003b', 0, 'hex'),
-  'image/webp': (data) => data.length >= data.readUInt32LE(4) + 8,
-};
 
 export const Read = defineTool({
   name: 'Read',
@@ -39,8 +19,10 @@ export const Read = defineTool({
         if (stats.size === 0) return { text: `${file.shown} is empty.` };
         const start = await readAt(handle, 0, 4_096);
         const signature = start.toString('hex', 0, 12);
-        const [mediaType] = SIGNATURES.find(([, pattern]) => pattern.test(signature)) ?? [];
-        if (mediaType) return readImage(file, handle, stats.size, mediaType);
+        if (mediaTypeOf(start)) {
+          assertImageFits(file.shown, stats.size);
+          return imageResult(file.shown, await readAt(handle, 0, stats.size));
+        }
 
         const encoding = signature.startsWith('fffe')
           ? 'utf-16le'
@@ -73,32 +55,6 @@ async function* chunksOf(handle: FileHandle, signal: AbortSignal): AsyncGenerato
 /** A stray control byte does not make a text unreadable. */
 const looksBinary = (start: Buffer): boolean =>
   start.filter((byte) => byte < 9).length > Math.max(8, start.length / 50);
-
-/** An image that the API refuses would stay in the conversation, and fail every later request. */
-async function readImage(
-  file: ConfinedPath,
-  handle: FileHandle,
-  bytes: number,
-  mediaType: MediaType,
-): Promise<ToolResult> {
-  if (bytes > IMAGE.bytes)
-    throw toolError(`${file.shown} has ${bytes} bytes; an image may have ${IMAGE.bytes}. Scale it down first.`);
-  const data = await readAt(handle, 0, bytes);
-  const { width, height } = measure(data, file);
-  if (!IS_WHOLE[mediaType](data)) throw toolError(`${file.shown} is a damaged image: its end is missing.`);
-  if (!width || !height || Math.max(width, height) > IMAGE.pixels) {
-    throw toolError(`${file.shown} is ${width} by ${height} pixels; a side must be from 1 to ${IMAGE.pixels}.`);
-  }
-  return { text: `${file.shown}, ${width} by ${height} pixels`, image: { mediaType, base64: data.toString('base64') } };
-}
-
-function measure(data: Buffer, file: ConfinedPath): ReturnType<typeof imageMeta> {
-  try {
-    return imageMeta(data);
-  } catch (error) {
-    throw toolError(`${file.shown} is a damaged image: ${describeError(error)}`);
-  }
-}
 
 /** Holds no more of a line than can be shown, however long it is. */
 async function* linesOf(chunks: AsyncIterable<Buffer>, encoding: string): AsyncGenerator<string[]> {

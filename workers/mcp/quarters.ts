@@ -1,0 +1,50 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { TeamRow } from '../../schema/tables/index.ts';
+import { tailOf } from '../../schema/text.ts';
+import { type CommandEnd, runCommand } from '../../workspace/command.ts';
+import { commandEnvironment, type RunOptions } from '../../workspace/worktree-programs.ts';
+import { runTeamCommand } from '../files/team-command.ts';
+import type { Life } from '../life.ts';
+
+export type Host = Pick<Life, 'id' | 'store' | 'layout' | 'worktrees' | 'objectsOf'>;
+
+/** Where a stdio server runs. */
+export interface Quarters {
+  run(command: string, options: Omit<RunOptions, 'rights'>): Promise<CommandEnd>;
+  remove(): Promise<void>;
+}
+
+/** The admin chose this program, as they chose Muster itself. It gets an empty folder, and no sandbox. */
+export async function emptyQuarters({ layout, id }: Host, team: TeamRow): Promise<Quarters> {
+  const cwd = join(layout.work, id, `mcp-${randomUUID()}`);
+  await mkdir(cwd, { recursive: true });
+  return {
+    run: (command, options) =>
+      runCommand(command, { ...options, cwd, env: commandEnvironment(cwd, { ...team.env, ...options.env }) }),
+    remove: () => layout.remove(cwd),
+  };
+}
+
+/** A repository's server may be code that agents have changed, so it runs as `verify` does: in a sandboxed copy. */
+export async function repoQuarters(host: Host, team: TeamRow, signal: AbortSignal): Promise<Quarters> {
+  const key = `mcp-${randomUUID()}`;
+  const remove = (): Promise<void> => host.worktrees.discard(key);
+  const objects = host.objectsOf(team);
+  await objects.fetch([team.head.commit], signal);
+  const worktree = await host.worktrees.create(key, team, objects, team.head);
+  try {
+    const { passed, output } = await runTeamCommand(worktree, team, 'setup', signal);
+    if (!passed) throw new Error(`The team's setup failed: ${tailOf(output, 200)}`);
+  } catch (error) {
+    await remove();
+    throw error;
+  }
+  const rights = { readOnly: false, allowedHosts: team.settings.allowedHosts };
+  const env = { ...team.env, CLAUDE_PROJECT_DIR: worktree.root };
+  return {
+    run: (command, options) => worktree.programs.run(command, { ...options, rights, env: { ...env, ...options.env } }),
+    remove,
+  };
+}

@@ -1,0 +1,163 @@
+import {
+  type CallToolResult,
+  Client,
+  ProtocolError,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  type StreamableHTTPClientTransport,
+} from '@modelcontextprotocol/client';
+import { z } from 'zod';
+import { describeError } from '../../schema/errors.ts';
+import type { JsonObject } from '../../schema/fields.ts';
+import { MCP_LIMITS } from '../../schema/mcp-server.ts';
+import type { TeamRow } from '../../schema/tables/index.ts';
+import { clip, tailOf } from '../../schema/text.ts';
+import { VERSION } from '../../schema/version.ts';
+import { pause } from '../../store/repeat.ts';
+import { maskerOf, type ServerConfig } from './config.ts';
+import { adaptTools, type ListedTool, type RemoteTool } from './declaration.ts';
+import { httpTransport } from './http.ts';
+import { emptyQuarters, type Host, type Quarters, repoQuarters } from './quarters.ts';
+import { StdioTransport } from './stdio.ts';
+
+export type CallOutcome =
+  | { kind: 'answered'; result: CallToolResult }
+  /** `forgotten`: the server no longer knows this session, and so did not run the call. */
+  | { kind: 'refused' | 'timeout' | 'forgotten' | 'lost'; message: string };
+
+/** More lenient than the SDK's, which refuses a whole list for one tool's schema. */
+const ToolsPage = z.looseObject({
+  tools: z.array(z.looseObject({ name: z.string() })),
+  nextCursor: z.string().nullish(),
+});
+
+const FAREWELL_MS = 1_000;
+
+/** One unbroken connection to a server. Everything that it says is free of the server's secrets, except results. */
+export class Session {
+  /** False once the connection has broken, or been closed. */
+  isOpen = true;
+  readonly #config: ServerConfig;
+  readonly #mask: (text: string) => string;
+  readonly #transport: StdioTransport | StreamableHTTPClientTransport;
+  readonly #quarters: Quarters | null;
+  readonly #client: Client;
+  #tools: Promise<RemoteTool[]> | null = null;
+
+  private constructor(
+    team: TeamRow,
+    config: ServerConfig,
+    quarters: Quarters | null,
+    transport: StdioTransport | StreamableHTTPClientTransport,
+  ) {
+    this.#config = config;
+    this.#mask = maskerOf(team, config);
+    this.#quarters = quarters;
+    this.#transport = transport;
+    // Some stdio servers end at any first message but `initialize`, so only HTTP is asked for a newer protocol.
+    const versionNegotiation = { mode: quarters ? 'legacy' : 'auto' } as const;
+    this.#client = new Client({ name: 'muster', version: VERSION }, { versionNegotiation });
+    this.#client.onclose = () => {
+      this.isOpen = false;
+    };
+    this.#client.setNotificationHandler('notifications/tools/list_changed', () => {
+      this.#tools = null;
+    });
+  }
+
+  static async open(host: Host, team: TeamRow, config: ServerConfig, signal: AbortSignal): Promise<Session> {
+    const { server, isFromRepo } = config;
+    if ('url' in server) return new Session(team, config, null, httpTransport(server)).#connect(signal);
+    const quarters = await (isFromRepo ? repoQuarters(host, team, signal) : emptyQuarters(host, team));
+    return new Session(team, config, quarters, new StdioTransport(server, quarters)).#connect(signal);
+  }
+
+  async #connect(signal: AbortSignal): Promise<this> {
+    try {
+      await this.#client.connect(this.#transport, { signal, timeout: MCP_LIMITS.connectMs });
+      return this;
+    } catch (error) {
+      await this.close();
+      throw new Error(this.#explain(error));
+    }
+  }
+
+  tools(): Promise<RemoteTool[]> {
+    this.#tools ??= this.#listTools().catch((error: unknown) => {
+      this.isOpen = false;
+      throw new Error(this.#explain(error));
+    });
+    return this.#tools;
+  }
+
+  async #listTools(): Promise<RemoteTool[]> {
+    if (!this.#client.getServerCapabilities()?.tools) return [];
+    const options = { signal: AbortSignal.timeout(MCP_LIMITS.connectMs) };
+    let tools: ListedTool[] = [];
+    let cursor: string | null | undefined;
+    do {
+      const page = await this.#client.request(
+        { method: 'tools/list', params: cursor ? { cursor } : {} },
+        ToolsPage,
+        options,
+      );
+      tools = tools.concat(page.tools);
+      if (tools.length > MCP_LIMITS.toolsPerServer) throw new Error(`It has over ${MCP_LIMITS.toolsPerServer} tools.`);
+      cursor = page.nextCursor;
+    } while (cursor);
+    return adaptTools(this.#config.name, tools).map((tool) => {
+      const description = this.#mask(tool.declaration.description ?? '');
+      return { ...tool, declaration: { ...tool.declaration, description } };
+    });
+  }
+
+  async call({ name, inputSchema }: ListedTool, input: JsonObject, signal: AbortSignal): Promise<CallOutcome> {
+    const timeout = this.#config.server.timeout ?? MCP_LIMITS.callMs;
+    const toolDefinition = { name, inputSchema: { ...Object(inputSchema), type: 'object' } };
+    try {
+      const result = await this.#client.callTool({ name, arguments: input }, { signal, timeout, toolDefinition });
+      return { kind: 'answered', result };
+    } catch (error) {
+      signal.throwIfAborted();
+      const code = error instanceof SdkError ? error.code : null;
+      if (code === SdkErrorCode.RequestTimeout) return { kind: 'timeout', message: `No answer within ${timeout} ms.` };
+      const message = this.#explain(error);
+      const status = error instanceof SdkHttpError ? error.status : null;
+      const isForgotten =
+        (status === 404 || status === 400) && 'sessionId' in this.#transport && this.#transport.sessionId;
+      const hasAnswered = error instanceof ProtocolError || status !== null || code === SdkErrorCode.InvalidResult;
+      // Other agents' calls are under way on this session, so only what shows it to be dead ends it.
+      if (hasAnswered && !isForgotten) return { kind: 'refused', message };
+      this.isOpen = false;
+      return { kind: isForgotten ? 'forgotten' : 'lost', message };
+    }
+  }
+
+  #explain(error: unknown): string {
+    const ending = this.#transport instanceof StdioTransport ? this.#transport.ending : null;
+    if (ending) return `It ended: ${ending.how}. ${tailOf(this.#mask(gistOf(ending.stderr)), 300)}`.trim();
+    const status = error instanceof SdkHttpError ? `HTTP ${error.status}: ` : '';
+    return clip(this.#mask(status + describeError(error)), 2_000);
+  }
+
+  async close(): Promise<void> {
+    const transport = this.#transport;
+    const wasOpen = this.isOpen;
+    this.isOpen = false;
+    // The server may be gone or slow. It then expires the session by itself.
+    if (wasOpen && 'terminateSession' in transport)
+      await Promise.race([
+        Promise.allSettled([transport.terminateSession()]),
+        pause(FAREWELL_MS, new AbortController().signal),
+      ]);
+    await transport.close();
+    await this.#quarters?.remove();
+  }
+}
+
+/** A stack trace would push the error itself out of a short message. */
+function gistOf(stderr: string): string {
+  const lines = stderr.split('\n').map((line) => line.trim());
+  return lines.findLast((line) => /^\w*Error\b/.test(line)) ?? lines.join(' ').trim();
+}

@@ -1,0 +1,82 @@
+import { PassThrough } from 'node:stream';
+import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
+import { describeError } from '../../schema/errors.ts';
+import { MCP_LIMITS, type StdioServer } from '../../schema/mcp-server.ts';
+import { tailOf } from '../../schema/text.ts';
+import { describeEnd } from '../../workspace/command.ts';
+import { shellQuote } from '../../workspace/shell-quote.ts';
+import type { Quarters } from './quarters.ts';
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const STDERR_CHARS = 20_000;
+
+/**
+ * The SDK's own transport starts a plain child process. This one starts the server as Muster starts any command: with
+ * an environment made from nothing, in a process group that ends with the worker even if that is killed.
+ */
+export class StdioTransport implements Transport {
+  onclose?: () => void;
+  onerror?: (error: Error) => void;
+  onmessage?: (message: JSONRPCMessage) => void;
+  /** How the program ended and what it last complained of, once it has ended by itself. */
+  ending: { how: string; stderr: string } | null = null;
+
+  readonly #server: StdioServer;
+  readonly #quarters: Quarters;
+  readonly #input = new PassThrough();
+  readonly #buffer = new ReadBuffer({ maxBufferSize: MCP_LIMITS.messageBytes });
+  readonly #stopper = new AbortController();
+  #running: Promise<void> | undefined;
+
+  constructor(server: StdioServer, quarters: Quarters) {
+    this.#server = server;
+    this.#quarters = quarters;
+  }
+
+  async start(): Promise<void> {
+    const { command, args = [], env = {} } = this.#server;
+    let stderr = '';
+    const onErrorOutput = (text: string): void => {
+      stderr = tailOf(stderr + text, STDERR_CHARS);
+    };
+    this.#running = this.#quarters
+      .run(`exec -- ${[command, ...args].map(shellQuote).join(' ')}`, {
+        env,
+        timeoutMs: LONGEST_TIMER_MS,
+        signal: this.#stopper.signal,
+        limits: { outputChars: Number.POSITIVE_INFINITY },
+        onOutput: (text) => this.#receive(text),
+        dialogue: { input: this.#input, onErrorOutput },
+      })
+      .then(describeEnd, describeError)
+      .then((how) => {
+        if (!this.#stopper.signal.aborted) this.ending = { how, stderr };
+        this.onclose?.();
+      });
+  }
+
+  /** A message over the limit throws, which ends the program. A line that is no message is only reported. */
+  #receive(text: string): void {
+    this.#buffer.append(text);
+    for (;;) {
+      try {
+        const message = this.#buffer.readMessage();
+        if (message === null) return;
+        this.onmessage?.(message);
+      } catch (error) {
+        this.onerror?.(new Error(describeError(error)));
+      }
+    }
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    if (this.ending || this.#stopper.signal.aborted) throw new Error('The server has ended.');
+    this.#input.write(serializeMessage(message));
+  }
+
+  async close(): Promise<void> {
+    this.#input.end();
+    this.#stopper.abort();
+    await this.#running;
+  }
+}

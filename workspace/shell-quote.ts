@@ -1,0 +1,2 @@
+/** One word to bash, whatever is in it. */
+export const shellQuote = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
