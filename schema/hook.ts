@@ -64,6 +64,8 @@ export interface HookState {
   /** By the key of a call that has no result yet. */
   verdicts?: Record<string, CallVerdict>;
   hasStarted?: boolean;
+  /** Why its conversation has begun anew, until hooks have heard of it. */
+  restartedBy?: 'compact' | 'clear';
   /** The newest message of the user's that hooks have been given. */
   lastMessageId?: number;
   /** The agent's count of turns when the end of a turn was last given to hooks. */

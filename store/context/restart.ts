@@ -6,6 +6,7 @@ import type { AgentRow } from '../../schema/tables/index.ts';
 import { wakeWatchers } from '../agents/announce.ts';
 import { hasUrgentNotice } from '../agents/conclude.ts';
 import { enqueue, rouse, setStatus } from '../agents/transitions.ts';
+import { noteRestartForHooks } from '../hooks/occasions.ts';
 import { hasUnreadMail } from '../mail/inbox.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { forgetBriefs } from './briefs.ts';
@@ -34,6 +35,7 @@ export async function clearConversation(tx: TeamTx, agent: AgentRow): Promise<vo
     throw new MusterError('owner_busy', `${agent.name} is at work. Wait until it rests, or compact it instead.`);
   await forgetBriefs(tx, agent);
   restart(tx, agent, []);
+  noteRestartForHooks(tx, agent, 'clear');
   tx.emit('agent.cleared', { index: agent.turnIndex }, agent.name);
 }
 
@@ -46,6 +48,7 @@ export async function finishCompaction(
 ): Promise<void> {
   const { handover, ...facts } = outcome;
   restart(tx, agent, handover);
+  noteRestartForHooks(tx, agent, 'compact');
   tx.updateAgent(agent, { compactions: agent.compactions + 1 });
   tx.emit('agent.compacted', { cause, ...facts, index: agent.turnIndex }, agent.name);
   if (!restsAfter) return;

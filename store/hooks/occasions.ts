@@ -28,20 +28,29 @@ function makeDue(tx: TeamTx, agent: AgentRow, occasions: Occasion[], progress: H
 
 /** Whether hooks must run before the next step. Asked where mail is delivered, so that no prompt slips past them. */
 export async function holdStepForHooks(tx: TeamTx, agent: AgentRow): Promise<boolean> {
-  const { hasStarted, lastMessageId = 0 } = agent.hookState;
+  const { hasStarted, restartedBy, lastMessageId = 0 } = agent.hookState;
   const event = 'UserPromptSubmit';
   const occasions: Occasion[] = [];
-  if (agent.turns === 0 && !hasStarted) {
-    if (agent.role !== 'subagent')
-      occasions.push({ event: 'SessionStart', subject: 'startup', fields: { source: 'startup' } });
-    const first = agent.notices.find((notice) => notice.kind === 'prompt');
-    if (first && agent.parent === null) occasions.push({ event, fields: { prompt: first.text } });
-  }
+  const isNew = agent.turns === 0 && !hasStarted;
+  const source = isNew ? 'startup' : restartedBy;
+  if (source && agent.role !== 'subagent')
+    occasions.push({ event: 'SessionStart', subject: source, fields: { source } });
+  const first = isNew && agent.parent === null && agent.notices.find((notice) => notice.kind === 'prompt');
+  if (first) occasions.push({ event, fields: { prompt: first.text } });
   const unread = hooksFor(tx.team, event).length > 0 ? await peekAtMail(tx, agent) : [];
   for (const { id, sender, requestId, content } of unread)
     if (sender === USER && requestId === null && id > lastMessageId)
       occasions.push({ event, fields: { prompt: content }, messageId: id });
-  return makeDue(tx, agent, occasions, { hasStarted: true, lastMessageId: unread.at(-1)?.id ?? lastMessageId });
+  return makeDue(tx, agent, occasions, {
+    hasStarted: true,
+    restartedBy: undefined,
+    lastMessageId: unread.at(-1)?.id ?? lastMessageId,
+  });
+}
+
+/** What SessionStart hooks told the agent has gone with its old conversation, so they run again at its next step. */
+export function noteRestartForHooks(tx: TeamTx, agent: AgentRow, restartedBy: HookState['restartedBy']): void {
+  if (hooksFor(tx.team, 'SessionStart', restartedBy).length > 0) setHookState(tx, agent, { restartedBy });
 }
 
 /** Whether hooks must see the end of this turn before anything follows from it. */

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { useMuster } from '../support/fixtures.ts';
 import { commitFiles } from '../support/git.ts';
-import { bash, call, setTask, spawn, write } from '../support/model.ts';
+import { bash, call, gate, setTask, spawn, write } from '../support/model.ts';
 
 const muster = useMuster();
 
@@ -165,7 +165,10 @@ test('each role has its own ending hook, which can send it back to work but not 
 
   const quoteEnd = `node -e 'const input = JSON.parse(fs.readFileSync(0)); process.stdout.write(fs.readFileSync(input.transcript_path, "utf8").split("\\n").at(-2) + "\\n")'`;
   const mates = await trusting(
-    { TeammateIdle: [on('', once('not idle yet')), on('', `${quoteEnd} >> ends.log`)] },
+    {
+      SessionStart: [on('clear', 'echo afresh')],
+      TeammateIdle: [on('', once('not idle yet')), on('', `${quoteEnd} >> ends.log`)],
+    },
     { scripts: { ann: ['First', 'Second'] } },
   );
   await mates.post('/agents', { name: 'ann', prompt: 'Go' });
@@ -173,6 +176,33 @@ test('each role has its own ending hook, which can send it back to work but not 
   expect(mates.heard('ann')).toContain('not idle yet');
   // Waking from the landing runs no hook.
   expect(logged(mates, 'ends.log').map(({ message }) => message.content.at(-1).text)).toEqual(['First', 'Second']);
+
+  expect(mates.heard('ann')).not.toContain('afresh');
+  await mates.post('/agents/ann/clear');
+  await mates.post('/messages', { to: 'ann', content: 'Again' });
+  await mates.rests();
+  expect(mates.heard('ann').match(/afresh/g)).toHaveLength(1);
+});
+
+test('neighbouring Agent calls still overlap when a hook screens them', async () => {
+  const [first, second] = [gate(), gate()];
+  const team = await trusting(
+    { PreToolUse: [on('Task', `! grep -q Third || ${blocks('two will do')}`)] },
+    {
+      scripts: {
+        'team-lead': [
+          ['First', 'Second', 'Third'].map((prompt) => spawn({ prompt, subagent_type: 'Explore' })),
+          'Done',
+        ],
+        '*': [({ latest }) => (latest.includes('First') ? first : second).hold('Found')],
+      },
+    },
+  );
+  await Promise.all([first.reached, second.reached]);
+  first.open();
+  second.open();
+  await team.rests();
+  expect(team.results('team-lead', 0).map(({ isError }) => isError)).toEqual([false, false, true]);
 });
 
 test('hooks decide whether a task is made and whether it is completed', async () => {

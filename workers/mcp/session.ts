@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import {
   type CallToolResult,
   Client,
@@ -14,7 +15,6 @@ import { MCP_LIMITS } from '../../schema/mcp-server.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { clip, tailOf } from '../../schema/text.ts';
 import { VERSION } from '../../schema/version.ts';
-import { pause } from '../../store/repeat.ts';
 import { maskerOf, type ServerConfig } from './config.ts';
 import { adaptTools, type ListedTool, type RemoteTool } from './declaration.ts';
 import { httpTransport } from './http.ts';
@@ -75,7 +75,13 @@ export class Session {
 
   async #connect(signal: AbortSignal): Promise<this> {
     try {
-      await this.#client.connect(this.#transport, { signal, timeout: MCP_LIMITS.connectMs });
+      // The SDK's own timeout does not cover the notification that ends the handshake.
+      const connecting = this.#client.connect(this.#transport, { signal, timeout: MCP_LIMITS.connectMs });
+      const connected = new AbortController();
+      const overdue = delay(MCP_LIMITS.connectMs, true, { signal: AbortSignal.any([signal, connected.signal]) });
+      if (await Promise.race([connecting, overdue]).finally(() => connected.abort()))
+        throw new Error(`No answer within ${MCP_LIMITS.connectMs} ms.`);
+      await this.tools();
       return this;
     } catch (error) {
       await this.close();
@@ -149,7 +155,7 @@ export class Session {
     if (wasOpen && 'terminateSession' in transport)
       await Promise.race([
         Promise.allSettled([transport.terminateSession()]),
-        pause(FAREWELL_MS, new AbortController().signal),
+        delay(FAREWELL_MS, null, { ref: false }),
       ]);
     await transport.close();
     await this.#quarters?.remove();
