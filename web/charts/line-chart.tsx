@@ -33,7 +33,10 @@ export function LineChart({ label, series, format, reach = 0, limit }: LineChart
   const [pointedAt, setPointedAt] = useState<number | null>(null);
   const all = series.flatMap(({ points }) => points);
   const span = all.reduce((latest, [at]) => Math.max(latest, at), 1_000);
-  const ticks = valueTicks(all.reduce((most, [, value]) => Math.max(most, value), limit?.value ?? reach));
+  const highest = all.reduce((most, [, value]) => Math.max(most, value), reach);
+  // A limit that is far off would flatten the lines.
+  const isNear = limit !== undefined && limit.value <= 4 * highest;
+  const ticks = valueTicks(isNear ? Math.max(highest, limit.value) : highest);
   const [right, bottom] = [width - MARGIN.right, HEIGHT - MARGIN.bottom];
   const x = linear(0, span, MARGIN.left, right);
   const y = linear(0, ticks.at(-1) ?? 1, bottom, MARGIN.top);
@@ -63,7 +66,7 @@ export function LineChart({ label, series, format, reach = 0, limit }: LineChart
             {duration(at)}
           </text>
         ))}
-        {limit && (
+        {isNear && (
           <g className="limit">
             <path d={`M${MARGIN.left} ${y(limit.value)}H${right}`} />
             <text x={right} y={y(limit.value) - 5} textAnchor="end">

@@ -17,6 +17,7 @@ export interface Member extends Agent {
   /** The calls that it has started and not finished. */
   calls: EventData<'tool.started'>[];
   liveText: string;
+  isWorkflow?: true;
   /** The `seq` of its latest event. */
   lastSeq: number;
 }
@@ -31,6 +32,7 @@ export class TeamLog {
   readonly mail = new Map<string, Message>();
   readonly approvals = new Map<string, Approval>();
   readonly merges = new Map<string, Merge>();
+  readonly schedules = new Map<string, EventData<'schedule.created'>>();
   readonly turns: Turn[] = [];
   readonly recent: TeamEvent[] = [];
   /** The latest run of `verify` on the branch itself. */
@@ -81,6 +83,16 @@ export class TeamLog {
       case 'merge.updated':
         this.merges.set(data.id, data);
         break;
+      case 'schedule.created':
+        this.schedules.set(data.id, data);
+        break;
+      case 'schedule.fired':
+      case 'schedule.skipped':
+      case 'schedule.ended': {
+        const schedule = this.schedules.get(data.id);
+        if (schedule) schedule.nextAt = 'nextAt' in data ? data.nextAt : null;
+        break;
+      }
       case 'team.verified':
         this.verdict = data;
         break;
@@ -99,12 +111,21 @@ export class TeamLog {
         const turn = { ...data, at: this.lastAt, agent: member.name };
         this.turns.push(turn);
         member.replies.push(turn);
+        member.contextTokens = data.contextTokens;
+        member.contextWindow = data.contextWindow;
         member.turns += 1;
         member.costUsd += data.costUsd;
         member.liveText = '';
         member.calls = [];
         break;
       }
+      case 'agent.compacted':
+      case 'agent.cleared':
+        member.contextTokens = 0;
+        break;
+      case 'workflow.started':
+        member.isWorkflow = true;
+        break;
       case 'tool.started':
         member.calls.push(data);
         break;

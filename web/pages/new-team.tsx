@@ -15,7 +15,7 @@ const MODES: Record<Team['permissionMode'], string> = {
 };
 
 const TEXT_FIELDS = ['prompt', 'repo', 'baseRef', 'name', 'setup', 'verify', 'model', 'permissionMode'] as const;
-const NUMBER_FIELDS = ['maxAgents'] as const;
+const NUMBER_FIELDS = ['maxBudgetUsd'] as const;
 
 function bodyOf(fields: FormData): CreateTeam {
   return Object.fromEntries([
@@ -67,8 +67,8 @@ export function NewTeamPage(): ReactNode {
         <Field label="Model" hint="Blank is the server's default.">
           <input name="model" spellCheck={false} />
         </Field>
-        <Field label="Agents at once" hint="The others queue.">
-          <input name="maxAgents" type="number" min={1} />
+        <Field label="Budget in dollars" hint="The team waits for you once it is spent. Blank is no limit.">
+          <input name="maxBudgetUsd" type="number" step="any" min={0} />
         </Field>
       </div>
       <Failure error={error} />

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { TeamEvent } from '../../client/index.ts';
 import { firstLine } from '../../schema/text.ts';
-import { inWords, moment } from '../format.ts';
+import { compact, inWords, moment } from '../format.ts';
 import { useSome } from '../ui/limits.tsx';
 import { Empty } from '../ui/states.tsx';
 import { type Tone, toneOf } from '../ui/status.tsx';
@@ -37,6 +37,10 @@ function describe({ type, data }: TeamEvent): [text: string, tone?: Tone] | null
       return data.finishedAt ? [`did not land (${data.status}): ${data.subject}`, 'bad'] : null;
     case 'work.shelved':
       return [`changes shelved as ${data.ref}`, 'attention'];
+    case 'agent.compacted':
+      return [`compacts a conversation of ${compact(data.tokensBefore)} tokens`];
+    case 'schedule.skipped':
+      return [`schedule ${data.id} was skipped: ${data.reason}`, 'attention'];
     case 'workflow.phase':
       return [`phase: ${data.phase}`];
     case 'workflow.log':

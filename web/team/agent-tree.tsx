@@ -8,6 +8,7 @@ import { useSome } from '../ui/limits.tsx';
 import { Empty } from '../ui/states.tsx';
 import { Dot, toneOf } from '../ui/status.tsx';
 import { gistOf } from '../ui/tool-call.tsx';
+import { ContextUse } from './context.tsx';
 import { useTeam } from './scope.tsx';
 
 const WAITS = new Map([
@@ -16,6 +17,7 @@ const WAITS = new Map([
   ['output', 'Waits for output'],
   ['merge', 'Waits for its changes to land'],
   ['retry', 'Will retry'],
+  ['budget', 'Waits for money'],
   ['approval', 'Waits for an approval'],
 ]);
 
@@ -55,6 +57,7 @@ export function AgentTree({ step, selected }: { step: number; selected?: string 
             {member.type !== 'general-purpose' && member.role !== 'lead' && <small>{member.type}</small>}
           </span>
           <span className={`doing ${toneOf(member)}`}>{doingOf(member)}</span>
+          {!selected && <ContextUse member={member} />}
           {!selected && <span className="number muted">{member.external ? '' : dollars(member.costUsd)}</span>}
         </Link>
       ))}

@@ -12,9 +12,11 @@ import { Empty, Failure, Loaded } from '../ui/states.tsx';
 import { Status } from '../ui/status.tsx';
 import { AgentTree } from './agent-tree.tsx';
 import { ApprovalCard } from './approvals.tsx';
+import { ContextDetail, ContextUse } from './context.tsx';
 import { Composer, takesMail } from './mail.tsx';
 import { useTeam } from './scope.tsx';
 import { Transcript } from './transcript.tsx';
+import { WorkflowProgress } from './workflow.tsx';
 
 export function AgentsView({ item }: { item?: string }): ReactNode {
   const { members } = useTeam().log;
@@ -34,7 +36,7 @@ function AgentDetail({ member }: { member: Member }): ReactNode {
   const { team, log } = useTeam();
   const client = useClient();
   const { run, isBusy, error } = useAction();
-  const { name, type, external, turns, costUsd } = member;
+  const { name, type, external, isWorkflow, turns, costUsd } = member;
   const stop = (): void => {
     if (confirm(`Stop ${name} and its subagents for good?`))
       run(name, (idempotencyKey) => client.call('stopAgent', { team: team.name, agent: name, idempotencyKey }));
@@ -59,11 +61,26 @@ function AgentDetail({ member }: { member: Member }): ReactNode {
         <Failure error={error ?? member.error} />
         {external ? (
           <Empty title="No transcript">Muster does not run this member.</Empty>
+        ) : isWorkflow ? (
+          <WorkflowProgress name={name} />
         ) : (
           <Transcript member={member} />
         )}
         {takesMail(member) && <Composer to={name} />}
       </section>
+      {turns > 0 && (
+        <Disclosure
+          className="panel"
+          summary={
+            <>
+              <span className="grow">Context and cache</span>
+              <ContextUse member={member} />
+            </>
+          }
+        >
+          <ContextDetail member={member} />
+        </Disclosure>
+      )}
       {!external && (
         <Disclosure className="panel" summary="Changes that have not landed">
           <UnlandedChanges member={member} />

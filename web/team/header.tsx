@@ -6,6 +6,7 @@ import { useClient } from '../data/session.ts';
 import { cacheHitRate, dollars, percent, shortCommit } from '../format.ts';
 import { Failure } from '../ui/states.tsx';
 import { reasonOf, Status, toneOf } from '../ui/status.tsx';
+import { RaiseBudget } from './budget.tsx';
 import { useTeam } from './scope.tsx';
 
 const CONNECTIONS = { connecting: 'Connecting…', open: 'Live', reconnecting: 'Reconnecting…', closed: 'Disconnected' };
@@ -29,7 +30,7 @@ export function TeamHeader({ connection }: { connection: StreamState['status'] }
   );
   const isPaused = team.reason === 'paused';
   const isUnderWay = team.status === 'running' || team.status === 'waiting';
-  const reason = team.reason !== 'approval' && reasonOf(team);
+  const reason = team.reason !== 'approval' && team.reason !== 'budget' && reasonOf(team);
   return (
     <>
       <header className="team-header">
@@ -55,6 +56,7 @@ export function TeamHeader({ connection }: { connection: StreamState['status'] }
         </div>
       </header>
       <Failure error={error} />
+      {team.reason === 'budget' && <RaiseBudget />}
       {reason && <p className={`notice ${team.status === 'completed' ? 'attention' : toneOf(team)}`}>{reason}</p>}
     </>
   );
@@ -62,6 +64,7 @@ export function TeamHeader({ connection }: { connection: StreamState['status'] }
 
 function Figures(): ReactNode {
   const { team, log } = useTeam();
+  const { costUsd, maxBudgetUsd } = team;
   const agents = [...log.members.values()].filter(({ external }) => !external);
   const running = agents.filter(({ status }) => status === 'running').length;
   const done = [...log.tasks.values()].filter(({ status }) => status === 'completed').length;
@@ -72,7 +75,11 @@ function Figures(): ReactNode {
         {log.tasks.size > 0 && <Meter share={done / log.tasks.size} label="Tasks done" tone="good" />}
       </Figure>
       <Figure name="Cache hits" value={percent(cacheHitRate(team.usage))} />
-      <Figure name="Cost" value={dollars(team.costUsd)} />
+      <Figure name="Cost" value={dollars(costUsd)} of={maxBudgetUsd === null ? undefined : dollars(maxBudgetUsd)}>
+        {maxBudgetUsd !== null && (
+          <Meter share={maxBudgetUsd === 0 ? 1 : costUsd / maxBudgetUsd} label="Budget spent" />
+        )}
+      </Figure>
     </dl>
   );
 }

@@ -12,8 +12,8 @@ import { Empty, Failure } from '../ui/states.tsx';
 import { Badge } from '../ui/status.tsx';
 import { MemberLink, useTeam } from './scope.tsx';
 
-export const takesMail = ({ name, status }: Member): boolean =>
-  name !== USER && status !== 'failed' && status !== 'stopped';
+export const takesMail = ({ name, status, isWorkflow }: Member): boolean =>
+  name !== USER && !isWorkflow && status !== 'failed' && status !== 'stopped';
 
 export function MailView(): ReactNode {
   const { log } = useTeam();

@@ -6,6 +6,7 @@ import { Panel } from '../ui/panel.tsx';
 import { Activity } from './activity.tsx';
 import { AgentTree } from './agent-tree.tsx';
 import { ApprovalCard } from './approvals.tsx';
+import { Schedules } from './schedules.tsx';
 import { useTeam } from './scope.tsx';
 import { TaskList } from './tasks.tsx';
 import { Timeline } from './timeline.tsx';
@@ -50,6 +51,7 @@ export function Overview(): ReactNode {
               <TaskList />
             </Panel>
           )}
+          <Schedules />
           <Panel title="Activity">
             <Activity />
           </Panel>

@@ -11,7 +11,7 @@ import { MemberLink, useTeam } from './scope.tsx';
 /** As many as there are colours that tell them apart. */
 const CONTEXT_LINES = 6;
 
-const contextOf = ({ usage }: Turn): number => promptTokens(usage) + usage.outputTokens;
+const contextOf = ({ contextTokens }: Turn): number => contextTokens;
 const cachedOf = ({ usage }: Turn): number => usage.cacheReadInputTokens;
 const promptOf = ({ usage }: Turn): number => promptTokens(usage);
 const sumOf = (turns: Turn[], measure: (turn: Turn) => number): number =>
@@ -51,7 +51,12 @@ export function UsageView(): ReactNode {
     <>
       <div className="columns even">
         <Panel title="Cost">
-          <LineChart label="Cost over time" series={[{ name: 'So far', points: spent }]} format={dollars} />
+          <LineChart
+            label="Cost over time"
+            series={[{ name: 'So far', points: spent }]}
+            format={dollars}
+            limit={team.maxBudgetUsd === null ? undefined : { name: 'Budget', value: team.maxBudgetUsd }}
+          />
         </Panel>
         <Panel title="Cache hit rate">
           <LineChart
@@ -98,7 +103,7 @@ function ByAgent({ agents }: { agents: Member[] }): ReactNode {
       <table>
         <Head titles={['Agent', 'Turns', 'Prompt tokens', 'Cache hits', 'Output tokens', 'Context', 'Cost']} />
         <tbody>
-          {shown.map(({ name, turns, replies, costUsd }) => (
+          {shown.map(({ name, turns, replies, costUsd, contextTokens, contextWindow }) => (
             <tr key={name}>
               <td>
                 <MemberLink name={name} />
@@ -107,7 +112,7 @@ function ByAgent({ agents }: { agents: Member[] }): ReactNode {
               <td>{compact(sumOf(replies, promptOf))}</td>
               <td>{percent(sumOf(replies, cachedOf) / (sumOf(replies, promptOf) || 1))}</td>
               <td>{compact(sumOf(replies, ({ usage }) => usage.outputTokens))}</td>
-              <td>{compact(sumOf(replies.slice(-1), contextOf))}</td>
+              <td>{contextWindow && `${compact(contextTokens)} of ${compact(contextWindow)}`}</td>
               <td>
                 {dollars(costUsd)} <Meter share={costUsd / (total || 1)} label="Share of the cost" tone="active" />
               </td>
