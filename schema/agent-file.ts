@@ -46,7 +46,7 @@ export interface AgentFolder {
   warnings: FileWarning[];
 }
 
-export const WRITING_TOOLS = ['Write', 'Edit', 'Bash'];
+export const WRITING_TOOLS = ['Write', 'Edit', 'NotebookEdit', 'Bash'];
 
 export const canWrite = ({ tools }: AgentProfile): boolean => tools.some((tool) => WRITING_TOOLS.includes(tool));
 

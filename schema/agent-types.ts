@@ -17,10 +17,20 @@ export interface AgentDefinition extends AgentType, Partial<Omit<AgentProfile, k
   fileId?: number;
 }
 
-const READING = ['Read', 'Glob', 'Grep', 'Bash', 'SendMessage', 'ReportFindings', 'ToolSearch'];
+const READING = [
+  'Read',
+  'Glob',
+  'Grep',
+  'Bash',
+  'SendMessage',
+  'ReportFindings',
+  'WebFetch',
+  'WebSearch',
+  'ToolSearch',
+];
 const WORKING = [
   ...READING,
-  ...['Write', 'Edit', 'Agent', 'TaskOutput', 'TaskStop'],
+  ...['Write', 'Edit', 'NotebookEdit', 'Agent', 'TaskOutput', 'TaskStop'],
   ...['TaskCreate', 'TaskGet', 'TaskList', 'TaskUpdate'],
   ...['Workflow', 'EnterWorktree', 'ExitWorktree'],
   ...['CronCreate', 'CronList', 'CronDelete', 'ScheduleWakeup'],

@@ -23,6 +23,8 @@ export interface ReplyTrouble {
   cuts?: number;
   nudged?: boolean;
   pauses?: number;
+  /** The small model's reply so far to the tool call with this key, which the API has paused. */
+  pausedAside?: { call: string; content: Block[]; pauses: number };
 }
 
 /** How often each guard against a forgetful or looping model has been touched. */

@@ -19,7 +19,7 @@ const OLDER_NAMES = new Map([
 /** To the permission check, a rule that denies one of these denies its whole kind. */
 const KINDS = new Map([
   ['read', ['Read', 'Glob', 'Grep']],
-  ['edit', ['Edit', 'Write']],
+  ['edit', ['Edit', 'Write', 'NotebookEdit']],
 ]);
 
 function toolsNamed({ tool }: ParsedRule): string[] {
@@ -42,9 +42,9 @@ export function readTools(
   const { removed, rules } = readDisallowed(entriesOf('disallowedTools', fields.get('disallowedtools') ?? ''));
   const tools = [...new Set([...asked.tools, ...implied])].filter((tool) => !removed.includes(tool));
   if (tools.length === 0) warn('It names no tool that Muster has, so it gets none.');
-  // The rule `Edit` would deny Write as well.
+  // The rule `Edit` would deny the others of its kind as well.
   const withheld = WRITING_TOOLS.filter((tool) => !tools.includes(tool)).map((tool) =>
-    tool === 'Edit' && tools.includes('Write') ? 'Edit*' : tool,
+    tool === 'Edit' && KINDS.get('edit')?.some((other) => tools.includes(other)) ? 'Edit*' : tool,
   );
   const wantsAll = entries.includes('*');
   if (!wantsAll && mcpTools.length === 0) withheld.push('mcp__*');

@@ -8,8 +8,8 @@ import { warnOfRepoSettings } from '../teams/repo-warnings.ts';
 import { withdrawPermissionRequests } from './rows.ts';
 
 function permissionsOf({ settings, repoRules }: TeamRow): string {
-  const { permissionMode, allowedTools, askTools, disallowedTools, trustRepo } = settings;
-  return JSON.stringify([permissionMode, allowedTools, askTools, disallowedTools, trustRepo, repoRules]);
+  const { permissionMode, allowedTools, askTools, disallowedTools, allowedHosts, trustRepo } = settings;
+  return JSON.stringify([permissionMode, allowedTools, askTools, disallowedTools, allowedHosts, trustRepo, repoRules]);
 }
 
 /** Makes a change to the team's mode or rules reach the agents that already exist. */

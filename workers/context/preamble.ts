@@ -7,21 +7,31 @@ import type { Preamble } from '../../schema/transcript.ts';
 import { isWorkflow } from '../../schema/workflow.ts';
 import { readAgentFile } from '../../store/agent-types/lookup.ts';
 import type { Database } from '../../store/store.ts';
+import type { ModelProvider } from '../models/model.ts';
 import { TOOLS } from '../tools/index.ts';
 import { ToolSearch } from '../tools/tool-search.ts';
 
+type Abilities = Pick<ModelProvider, 'hasWebSearch'>;
+
 /** What a new conversation begins with. Running ones keep the one that they began with. */
-export async function firstPreamble(db: Database, { type, fileId, role }: AgentRow): Promise<Preamble> {
+export async function firstPreamble(
+  db: Database,
+  { type, fileId, role }: AgentRow,
+  endpoint: Abilities,
+): Promise<Preamble> {
   if (isWorkflow({ type, fileId, role })) return { system: '', tools: [] };
-  if (fileId === null) return preambleFor(type);
+  if (fileId === null) return preambleFor(type, endpoint);
   const { profile, prompt } = await readAgentFile(db, fileId);
-  return { system: customSystemPrompt(prompt), ...declare([...profile.tools, ...toolsOfRole(role, profile)]) };
+  return {
+    system: customSystemPrompt(prompt),
+    ...declare([...profile.tools, ...toolsOfRole(role, profile)], endpoint),
+  };
 }
 
-export function preambleFor(builtInName: string): Preamble {
+export function preambleFor(builtInName: string, endpoint: Abilities = { hasWebSearch: true }): Preamble {
   const type = builtInName === LEAD_TYPE.name ? LEAD_TYPE : findBuiltInType(builtInName);
   if (!type) throw new Error(`This version of Muster has no built-in agent type ${builtInName}`);
-  return { system: systemPrompt(type.name), ...declare(type.tools) };
+  return { system: systemPrompt(type.name), ...declare(type.tools, endpoint) };
 }
 
 /** What an agent needs for its part in the team. One that only reads has no plan, and its answer ends its task. */
@@ -32,8 +42,8 @@ function toolsOfRole(role: AgentRole, profile: AgentProfile): string[] {
 }
 
 /** An agent without ToolSearch has all of its tools declared. */
-function declare(names: string[]): Pick<Preamble, 'tools' | 'onDemand'> {
-  const own = TOOLS.filter(({ name }) => names.includes(name));
+function declare(names: string[], { hasWebSearch }: Abilities): Pick<Preamble, 'tools' | 'onDemand'> {
+  const own = TOOLS.filter(({ name }) => names.includes(name) && (hasWebSearch || name !== 'WebSearch'));
   if (!own.includes(ToolSearch)) return { tools: own.map(({ declaration }) => declaration) };
   const onDemand = own.filter((tool) => tool.onDemand).map(({ name }) => name);
   const search = {

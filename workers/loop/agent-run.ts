@@ -42,7 +42,8 @@ export class AgentRun {
 
   static async load(life: Life, agent: AgentRow, team: TeamRow, signal: AbortSignal): Promise<AgentRun> {
     const { db } = life.store;
-    const preamble = agent.preamble === null ? await firstPreamble(db, agent) : await readPreamble(db, agent.preamble);
+    const preamble =
+      agent.preamble === null ? await firstPreamble(db, agent, life.model) : await readPreamble(db, agent.preamble);
     const conversation = new Conversation(
       preamble,
       agent.contextStart,

@@ -15,6 +15,7 @@ import { hiddenGlobs } from '../permissions/decide.ts';
 import { loadableTools, toolOfAgent } from '../tools/on-demand.ts';
 import { type OutsideContext, PARKED, type TeamContext, type Tool } from '../tools/tool.ts';
 import type { AgentRun, Commit } from './agent-run.ts';
+import { runConsultingCall } from './consulting-call.ts';
 import { appendResults, refusalAsResult } from './results.ts';
 
 interface Ready<Kind extends Tool['kind'] = Tool['kind']> {
@@ -39,6 +40,7 @@ export async function runNextCalls(run: AgentRun, calls: ToolCall[]): Promise<vo
   if (refusal) return commitResults(run, [[call, refusal]]);
 
   if (isKind(next, 'read')) return runReads(run, [next, ...(await leading(run, later, 'read'))]);
+  if (isKind(next, 'model')) return runConsultingCall(run, next);
   if (isKind(next, 'team'))
     return runTeamCall(run, next, next.tool.begin ? [next, ...(await leading(run, later, 'team'))] : []);
   await noteTouches(run, [next]);

@@ -8,6 +8,7 @@ export type Access =
   | { kind: 'command'; command: string }
   /** `names` are what rules may call the tool besides its own name. `isReadOnly` is its server's word. */
   | { kind: 'mcp'; names: string[]; isReadOnly: boolean }
+  | { kind: 'url'; url: URL }
   /** `subject` is what a rule's pattern is compared with, such as an agent's type. */
   | { kind: 'team'; subject?: string; changesWork?: boolean };
 
@@ -35,7 +36,7 @@ const MOST = { folders: 8, lookUps: 2_000 };
 
 export async function examine(tool: string, input: unknown, access: Access, locate: Locate): Promise<Action> {
   const action: Action = { tool, input, access, reads: [], writes: [], script: null };
-  if (access.kind === 'team' || access.kind === 'mcp') return action;
+  if (access.kind === 'team' || access.kind === 'mcp' || access.kind === 'url') return action;
   if (access.kind === 'command') return { ...action, ...(await examineCommand(access.command, locate)) };
   const names = await locate(access.path);
   return { ...action, reads: names, writes: access.kind === 'edit' ? names : [] };

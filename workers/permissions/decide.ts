@@ -33,6 +33,8 @@ function refusalOf(action: Action, policy: Policy): string | null {
   }
   // A server's word is enough to let a reader ask, but not to spare anyone the approval.
   if (onlyReads(action, policy) || (access.kind === 'mcp' && access.isReadOnly)) return null;
+  // A fetch changes nothing. It still needs consent, since a URL can carry data out.
+  if (access.kind === 'url') return null;
   // In a sandbox, a read-only agent's worktree is mounted read-only, so its commands need not be understood.
   if (policy.isReadOnly && policy.isSandboxed && access.kind === 'command') return null;
   const isInItsFile = access.kind === 'mcp' && policy.mcpTools.some((rule) => namesTool(rule, action));
@@ -53,6 +55,14 @@ function consentNeeded(action: Action, policy: Policy): Decision {
   if (covers(policy.allow, action, repo, (command) => isPlainRead(command, policy))) return ALLOW;
 
   if (access.kind === 'mcp') return { verdict: 'ask', reason: 'no rule allows this MCP tool', rules: [action.tool] };
+  if (access.kind === 'url') {
+    const { hostname } = access.url;
+    return {
+      verdict: 'ask',
+      reason: `no rule allows fetching from ${hostname}`,
+      rules: [`WebFetch(domain:${hostname})`],
+    };
+  }
   if (access.kind !== 'command') {
     const rules = action.writes.map((path) => `Edit(${exactPath(path)})`);
     // With no name in the worktree, the path leads outside. The tool refuses that without anyone being asked.

@@ -1,5 +1,6 @@
 import type { Action, ExaminedCommand } from './action.ts';
 import { allowPatternCovers, exactPattern, matchesCommand, matchesWildcards, spellingsOf } from './command-patterns.ts';
+import { domainCatches, domainCovers } from './domain-patterns.ts';
 import { globsOf, matchesPath } from './path-patterns.ts';
 import type { Rule } from './policy.ts';
 
@@ -31,6 +32,7 @@ export function catches(rule: Rule, action: Action, repo: string | null): boolea
   }
   if (!namesTool(rule, action)) return false;
   if (matchesParameter(pattern, action.input)) return true;
+  if (access.kind === 'url') return domainCatches(pattern, access.url);
   if (access.kind === 'command') {
     return [access.command.trim(), ...(script?.commands.flatMap(spellingsOf) ?? [])].some((text) =>
       matchesCommand(pattern, text),
@@ -72,6 +74,7 @@ export function covers(
   const patterns = own.map(({ pattern }) => pattern ?? '');
   if (access.kind === 'mcp') return false;
   if (access.kind === 'team') return patterns.some((pattern) => matchesSubject(pattern, access.subject));
+  if (access.kind === 'url') return patterns.some((pattern) => domainCovers(pattern, access.url));
   if (access.kind !== 'command') {
     return (
       action.reads.length > 0 &&

@@ -48,6 +48,10 @@ export function policyOf(agent: AgentRow, team: TeamRow, isSandboxed: boolean): 
     ask: [...rulesOf(settings.askTools, "the team's askTools"), ...rulesOf(repoRules.ask, repoFile)],
     allow: [
       ...rulesOf(settings.allowedTools, "the team's allowedTools"),
+      ...rulesOf(
+        settings.allowedHosts.map((host) => `WebFetch(domain:${host})`),
+        "the team's allowedHosts",
+      ),
       ...rulesOf(settings.trustRepo ? repoRules.allow : [], repoFile),
     ],
     only: agent.restrictions.only.map((list) => rulesOf(list, agentFile)),

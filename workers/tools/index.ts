@@ -4,6 +4,7 @@ import { Bash } from './bash.ts';
 import { Edit } from './edit.ts';
 import { ReportFindings } from './findings.ts';
 import { Memory } from './memory.ts';
+import { NotebookEdit } from './notebook-edit.ts';
 import { AskUserQuestion, EnterPlanMode, ExitPlanMode } from './planning.ts';
 import { Read } from './read.ts';
 import { Glob, Grep } from './search.ts';
@@ -15,6 +16,8 @@ import { TeamCreate, TeamDelete } from './team.ts';
 import { CronCreate, CronDelete, CronList, ScheduleWakeup } from './time.ts';
 import type { Tool } from './tool.ts';
 import { ToolSearch } from './tool-search.ts';
+import { WebFetch } from './web-fetch.ts';
+import { WebSearch } from './web-search.ts';
 import { Workflow } from './workflow.ts';
 import { Write } from './write.ts';
 
@@ -27,6 +30,7 @@ export const TOOLS: readonly Tool[] = [
   ...[EnterPlanMode, ExitPlanMode, AskUserQuestion],
   ...[Workflow, EnterWorktree, ExitWorktree, ReportFindings],
   ...[CronCreate, CronList, CronDelete, ScheduleWakeup],
+  ...[NotebookEdit, WebFetch, WebSearch],
   ToolSearch,
 ];
 

@@ -3,21 +3,33 @@ import { z } from 'zod';
 import { headOf } from '../../schema/text.ts';
 import { Amount, FilePath, withOpened, withReadable } from './file-access.ts';
 import { assertImageFits, imageResult, mediaTypeOf } from './image.ts';
+import { isNotebook, isPdf, Pages, PDF_PAGES, readNotebook, readPdf } from './read-documents.ts';
 import { defineTool, toolError } from './tool.ts';
 
 const LINE_CHARS = 2_000;
-const limits = { lines: 2_000, chars: 50_000, lineChars: LINE_CHARS };
+const limits = { lines: 2_000, chars: 50_000, lineChars: LINE_CHARS, pages: PDF_PAGES };
 
 export const Read = defineTool({
   name: 'Read',
   kind: 'read',
   limits,
-  input: z.strictObject({ file_path: FilePath, offset: Amount.optional(), limit: Amount.min(1).optional() }),
-  run: ({ file_path, offset, limit }, { worktree, signal }) =>
+  input: z.strictObject({
+    file_path: FilePath,
+    offset: Amount.optional(),
+    limit: Amount.min(1).optional(),
+    pages: Pages.optional(),
+  }),
+  run: ({ file_path, offset, limit, pages }, { worktree, signal }) =>
     withReadable(worktree, file_path, (file) =>
       withOpened(worktree, file, 'read', async (handle, stats) => {
         if (stats.size === 0) return { text: `${file.shown} is empty.` };
         const start = await readAt(handle, 0, 4_096);
+        const document = { shown: file.shown, handle, size: stats.size, signal };
+        if (isPdf(file.shown, start)) {
+          if ((offset ?? 0) > 1 || limit) throw toolError(`${file.shown} is a PDF. Use pages, not offset and limit.`);
+          return { text: await readPdf(document, limits.chars, pages) };
+        }
+        if (pages) throw toolError(`${file.shown} is not a PDF, so it has no pages.`);
         const signature = start.toString('hex', 0, 12);
         if (mediaTypeOf(start)) {
           assertImageFits(file.shown, stats.size);
@@ -31,8 +43,11 @@ export const Read = defineTool({
             : 'utf-8';
         if (encoding === 'utf-8' && looksBinary(start))
           throw toolError(`${file.shown} is a binary file of ${stats.size} bytes.`);
-        const lines = linesOf(chunksOf(handle, signal), encoding);
-        return { text: await readPage(lines, offset || 1, Math.min(limit ?? limits.lines, limits.lines)) };
+        const notebook = isNotebook(file.shown) ? await readNotebook(document, encoding) : null;
+        const lines =
+          notebook && 'text' in notebook ? [notebook.text.split('\n')] : linesOf(chunksOf(handle, signal), encoding);
+        const page = await readPage(lines, offset || 1, Math.min(limit ?? limits.lines, limits.lines));
+        return { text: notebook && 'problem' in notebook ? `[${notebook.problem}]\n${page}` : page };
       }),
     ),
 });
@@ -69,7 +84,7 @@ async function* linesOf(chunks: AsyncIterable<Buffer>, encoding: string): AsyncG
   if (partial !== '') yield [partial];
 }
 
-async function readPage(batches: AsyncIterable<string[]>, first: number, count: number): Promise<string> {
+async function readPage(batches: AsyncIterable<string[]> | string[][], first: number, count: number): Promise<string> {
   const page: string[] = [];
   let number = 0;
   let chars = 0;

@@ -3,11 +3,13 @@ import { z } from 'zod';
 import { toolManual } from '../../prompts/index.ts';
 import type { Values } from '../../prompts/template.ts';
 import { invalidInput, MusterError } from '../../schema/errors.ts';
-import type { AgentRow } from '../../schema/tables/index.ts';
-import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
+import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
+import type { Block, ToolCall, ToolResult } from '../../schema/transcript.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
 import type { BackgroundCommands } from '../files/background.ts';
+import type { ModelCall } from '../loop/model-call.ts';
+import type { ModelProvider, Reply } from '../models/model.ts';
 import type { Access } from '../permissions/action.ts';
 
 export interface FileContext {
@@ -34,18 +36,34 @@ export interface TeamContext {
   background: BackgroundCommands;
 }
 
+export interface ModelContext {
+  team: TeamRow;
+  provider: ModelProvider;
+  /** The reply so far, where the API has paused it. */
+  paused: Block[];
+  signal: AbortSignal;
+}
+
+/** A question for the small model, and how its answer becomes the call's result. */
+export interface Consultation {
+  call: ModelCall;
+  conclude(reply: Pick<Reply, 'content' | 'stopReason'>): ToolResult;
+}
+
 /** A team tool returns this after it has parked its agent. The call runs again when the agent wakes. */
 export const PARKED = Symbol('parked');
 
 /**
  * A tool's kind says what a crash means for it:
  * - `read` runs again;
+ * - `model` runs again, and its result commits with the cost of the model call that gave it;
  * - `team` commits its effect and its result together, so it happens exactly once;
  * - `file` runs again, after the worktree has returned to its last checkpoint;
  * - `outside` has its start recorded and never runs again.
  */
 type Behaviour<Input> =
   | { kind: 'read'; run(input: Input, context: ReadContext): Promise<ToolResult> }
+  | { kind: 'model'; run(input: Input, context: ModelContext): Promise<ToolResult | Consultation> }
   | { kind: 'file'; run(input: Input, context: FileContext): Promise<ToolResult> }
   | { kind: 'outside'; run(input: Input, context: OutsideContext): Promise<ToolResult> }
   | {

@@ -1,27 +1,10 @@
-import dns from 'node:dns';
 import { createServer, type IncomingMessage, request, type Server, type ServerResponse } from 'node:http';
-import { BlockList, connect, type LookupFunction, type Socket } from 'node:net';
+import { connect, type LookupFunction, type Socket } from 'node:net';
 import { pipeline } from 'node:stream';
 import type { HostRule } from '../../schema/allowed-host.ts';
 import { describeError } from '../../schema/errors.ts';
+import { guardedLookup } from '../addresses.ts';
 import { ruleFor, withoutBrackets } from './routes.ts';
-
-const THIS_MACHINE = new BlockList();
-THIS_MACHINE.addSubnet('0.0.0.0', 8);
-THIS_MACHINE.addSubnet('127.0.0.0', 8);
-THIS_MACHINE.addSubnet('169.254.0.0', 16);
-THIS_MACHINE.addSubnet('::', 127, 'ipv6');
-THIS_MACHINE.addSubnet('fe80::', 10, 'ipv6');
-
-/** Anyone may own a name under a wildcard, and could point it at this machine or its cloud's metadata service. */
-const lookUpElsewhere: LookupFunction = (host, options, done) =>
-  dns.lookup(host, { ...options, all: true }, (error, found = []) => {
-    const [first] = found;
-    if (error || !first) return done(error, []);
-    if (found.some(({ address, family }) => THIS_MACHINE.check(address, family === 6 ? 'ipv6' : 'ipv4')))
-      return done(new Error(`${host} leads to a local address, which a wildcard in allowedHosts does not cover`), []);
-    return options.all ? done(null, found) : done(null, first.address, first.family);
-  });
 
 interface Destination {
   host: string;
@@ -37,7 +20,7 @@ function admit(rules: HostRule[], target: string): (Destination & { url: URL }) 
   const port = Number(url.port || 80);
   const rule = ruleFor(rules, url.hostname, port);
   if (!rule) return { refusal: `${url.hostname}:${port} is not in the team's allowedHosts.` };
-  return { url, host: withoutBrackets(url.hostname), port, lookup: rule.isWildcard ? lookUpElsewhere : undefined };
+  return { url, host: withoutBrackets(url.hostname), port, lookup: guardedLookup(rule) };
 }
 
 /** An HTTP proxy to the allowed hosts. It listens nowhere: connections are handed to it. */

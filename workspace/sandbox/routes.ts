@@ -23,6 +23,9 @@ export function ruleFor(rules: HostRule[], host: string, port: number): HostRule
   );
 }
 
+export const ruleForUrl = (rules: HostRule[], url: URL): HostRule | undefined =>
+  ruleFor(rules, url.hostname, Number(url.port || (url.protocol === 'https:' ? 443 : 80)));
+
 /** Only loopback addresses exist in the sandbox, so each name gets one, and other addresses get no door. */
 export function doorsFor(rules: HostRule[]): Door[] {
   const exact = rules.filter((rule) => !rule.isWildcard);
