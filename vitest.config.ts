@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { SlowestFirst } from './test/support/sequencer.ts';
 
 export default defineConfig({
   test: {
@@ -7,6 +8,10 @@ export default defineConfig({
     // Tests wait on events. These limits only end one that would wait for ever.
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    maxWorkers: 2,
+    // One more than CI has cores, since a test often waits for the processes that it started.
+    maxWorkers: 3,
+    // Muster runs in processes of its own, so files can share a worker and what it has loaded.
+    isolate: false,
+    sequence: { sequencer: SlowestFirst },
   },
 });

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { copyFile, mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { appendFile, copyFile, mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { systemCode } from '../schema/errors.ts';
@@ -28,9 +28,11 @@ export class BareRepo {
     const draft = `${this.dir}.${randomUUID()}.new`;
     await mkdir(dirname(this.dir), { recursive: true });
     await initBare(draft, objectFormat);
-    for (const [key, value] of Object.entries({ 'gc.auto': '0', 'receive.autogc': 'false', ...settings })) {
-      await Git.isolated({ GIT_DIR: draft }).run(['config', key, value]);
-    }
+    const lines = Object.entries({ 'gc.auto': '0', 'receive.autogc': 'false', ...settings }).map(([key, value]) => {
+      const [section, name] = key.split('.');
+      return `[${section}]\n\t${name} = ${value}\n`;
+    });
+    await appendFile(join(draft, 'config'), lines.join(''));
     try {
       await rename(draft, this.dir);
     } catch (error) {

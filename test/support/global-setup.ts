@@ -1,8 +1,6 @@
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import pino from 'pino';
-import { openEmbedded } from '../../store/connect/embedded.ts';
 
 /** Making a PGlite database takes seconds, so tests copy one that is kept for as long as the schema stays the same. */
 export async function databaseTemplate() {
@@ -13,6 +11,8 @@ export async function databaseTemplate() {
   const cache = join(root, 'node_modules/.cache/muster-test');
   const template = join(cache, hash.digest('hex'));
   if (!existsSync(template)) {
+    const { default: pino } = await import('pino');
+    const { openEmbedded } = await import('../../store/connect/embedded.ts');
     mkdirSync(cache, { recursive: true });
     const draft = mkdtempSync(join(cache, 'draft-'));
     await (await openEmbedded(draft, pino({ level: 'silent' }))).close();
