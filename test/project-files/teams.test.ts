@@ -218,3 +218,17 @@ test("the guide finds Muster's manual where its prompt says", async () => {
   await team.rests();
   expect(team.results('ask', 1)[0].text).toContain('An agent file defines');
 });
+
+test('a conversation that restarts is shown everything again', async () => {
+  const team = await muster.team({
+    files: { 'CLAUDE.md': 'ROOT!', 'a/CLAUDE.md': 'FOLDER!', '.claude/commands/go.md': file('description: Go', 'GO!') },
+    scripts: { ann: [[call('Glob', { pattern: '*', path: 'a' }), skill('go')], 'Done.'] },
+  });
+  await team.post('/agents', { name: 'ann', prompt: 'Look.' });
+  await team.rests();
+  await team.post('/agents/ann/clear');
+  await team.post('/messages', { to: 'ann', content: 'Again.' });
+  await team.rests();
+  const once = [['ROOT!'], ['FOLDER!', 'GO!']];
+  expect(team.asked('ann').map(({ latest }) => marksIn(latest))).toEqual([...once, ...once]);
+});
