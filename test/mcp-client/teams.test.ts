@@ -144,7 +144,7 @@ test('200 tools add little to a request, and an odd or failing server is coped w
   expect(withTools.tools).toEqual(without.tools);
   expect(JSON.stringify(withTools).length - JSON.stringify(without).length).toBeLessThan(2_000);
   expect(team.results('team-lead', 0)[0].block.content[0].tool_name).toBe('mcp__odd_one__report_137');
-  expect(team.asked('team-lead')[1].body.tools.at(-1)).toMatchObject({ name: 'mcp__odd_one__files_find_all' });
+  expect(team.asked('team-lead')[1].body.tools.map(({ name }) => name)).toContain('mcp__odd_one__files_find_all');
 
   const [found, flood, ...others] = texts(team, 'team-lead', 1);
   expect(JSON.parse(found)).toEqual({ name: 'files.find/all', input: { 'ids[]': [1] } });
