@@ -15,8 +15,11 @@ import { lockDirectory } from './directory-lock.ts';
 import { assertRoom, GuardedPglite } from './guarded-pglite.ts';
 import { migrate } from './migrate.ts';
 import { PglitePool } from './pglite-pool.ts';
+import { vacuumWhereNeeded } from './vacuum.ts';
 
 const VACUUM_EVERY_MS = 60_000;
+/** BullMQ's bulk add makes a temporary table, which costs as much as adding this many jobs one by one. */
+const FEWEST_IN_BULK = 12;
 
 /**
  * Left alone, V8 checks all of Postgres before running any of it, and spends seconds optimising what only start-up
@@ -76,7 +79,7 @@ async function open(pglite: GuardedPglite, dataDir: string, log: Logger, unlock:
       if (Date.now() - vacuumedAt < VACUUM_EVERY_MS) return;
       assertRoom(dataDir);
       vacuumedAt = Date.now();
-      await pglite.exec('vacuum analyze');
+      await vacuumWhereNeeded(pglite);
       await pglite.exec('checkpoint');
     },
     async close() {
@@ -96,7 +99,8 @@ function queueBackend(connection: PglitePool, dataDir: string, log: Logger): Que
       return {
         async addBulk(jobs) {
           assertRoom(dataDir);
-          await queue.addBulk(jobs);
+          if (jobs.length >= FEWEST_IN_BULK) await queue.addBulk(jobs);
+          else for (const { name, data, opts } of jobs) await queue.add(name, data, opts);
         },
         close: () => queue.close(),
       };
