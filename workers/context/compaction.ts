@@ -4,7 +4,7 @@ import type { Compaction } from '../../schema/context.ts';
 import { BYTES_PER_TOKEN, likelyTokens, mostTokens, sizeOf } from '../../schema/prompt-size.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { cleanText } from '../../schema/text.ts';
-import { type Block, textOf } from '../../schema/transcript.ts';
+import { type Block, type Turn, textOf } from '../../schema/transcript.ts';
 import { failAgent } from '../../store/agents/end.ts';
 import { addToTurns } from '../../store/agents/transcript.ts';
 import { readBriefs } from '../../store/context/briefs.ts';
@@ -77,8 +77,16 @@ function ownCall(run: AgentRun, { instruction, summaryTokens }: Job): ModelCall 
 function retoldCall(run: AgentRun, { instruction, summaryTokens, room }: Job): ModelCall {
   const { table } = run.life.model;
   const bytes = Math.min(room, table.windowOf(table.small)) * FULL.retelling * BYTES_PER_TOKEN.usual;
-  const text = defuse(cleanText(retell(run.conversation.turns, bytes)));
+  const text = defuse(cleanText(retell(withoutOpening(run), bytes)));
   return asideOf(table, render('roles/summarizer'), [{ type: 'text', text }, ...instruction], summaryTokens);
+}
+
+/** The shared blocks and the situation that follows them will be told afresh. */
+function withoutOpening({ conversation, agent }: AgentRun): Turn[] {
+  return conversation.turns.map(({ role, content }, place) => ({
+    role,
+    content: place === 0 ? content.slice(agent.sharedBlocks + 1) : content,
+  }));
 }
 
 async function takeSummary(run: AgentRun, commit: Commit, job: Job, reply: Reply | ModelError): Promise<void> {
@@ -94,7 +102,7 @@ async function takeSummary(run: AgentRun, commit: Commit, job: Job, reply: Reply
 
   const { turns } = run.conversation;
   const roomBytes = room * BYTES_PER_TOKEN.usual;
-  const summary = cleanText(written || retell(turns, roomBytes * SHARES.summary));
+  const summary = cleanText(written || retell(withoutOpening(run), roomBytes * SHARES.summary));
   const handover = handoverOf({ turns, summary, roomBytes, briefs: await readBriefs(tx, agent) });
   await append('user', instruction);
   await append('assistant', [{ type: 'text', text: summary }]);
