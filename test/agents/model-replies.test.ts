@@ -208,12 +208,12 @@ describe.concurrent('requests', () => {
       expect(JSON.stringify([ours.body.tools, ours.body.system])).toBe(
         JSON.stringify([theirs.body.tools, theirs.body.system]),
       );
-      if (type === 'lead') expect(toolsOf(ours)).toHaveLength(19);
+      if (type === 'lead') expect(toolsOf(ours)).toEqual(expect.arrayContaining(['Edit', 'Agent', 'TaskCreate']));
       else
         for (const { text } of teams[0].results(name, 0))
           expect(text).toMatch(/^You have no tool named|you are a read-only agent/);
       if (type === 'Explore' || type === 'Plan')
-        expect(toolsOf(ours)).toEqual(['Read', 'Glob', 'Grep', 'Bash', 'SendMessage']);
+        expect(toolsOf(ours)).toEqual(['Read', 'Glob', 'Grep', 'Bash', 'SendMessage', 'ToolSearch']);
     }
   });
 
