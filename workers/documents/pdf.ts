@@ -1,3 +1,4 @@
+// Its version is pinned: those from 1.8 on need a newer Node than Muster does.
 import { getDocumentProxy } from 'unpdf';
 import { headOf } from '../../schema/text.ts';
 
@@ -42,7 +43,7 @@ export async function pdfToText({ data, first, last, most, canGoOn }: PdfRequest
 
 async function open(data: Uint8Array): Promise<Pdf> {
   try {
-    return await getDocumentProxy(new Uint8Array(data));
+    return await getDocumentProxy(new Uint8Array(data), { isEvalSupported: false });
   } catch (error) {
     const { name, message } = error as Error;
     throw new Error(
@@ -55,8 +56,10 @@ async function open(data: Uint8Array): Promise<Pdf> {
 
 async function textOfPage(pdf: Pdf, number: number): Promise<string> {
   try {
-    const { items } = await (await pdf.getPage(number)).getTextContent();
-    const pieces = items.map((item) => ('str' in item ? item.str + (item.hasEOL ? '\n' : '') : ''));
+    const { items }: { items: { str?: string; hasEOL?: boolean }[] } = await (
+      await pdf.getPage(number)
+    ).getTextContent();
+    const pieces = items.map(({ str = '', hasEOL }) => (hasEOL ? `${str}\n` : str));
     return pieces.join('').trim() || NO_TEXT;
   } catch (error) {
     return `[The page is damaged: ${(error as Error).message}]`;
