@@ -11,7 +11,7 @@ test('HTML keeps its text, links, code and tables, and loses what no reader sees
   const html = `<!doctype html><title>API</title><base href="/v2/"><style>p{}</style><script>secret()</script>
     <h2>max_size &amp; more</h2><p>See <a href="next">the
     next</a> <a href="javascript:x()">page</a><img alt="" src="data:,x"><svg><title>icon</title></svg>
-    <pre><code><b>if</b> a:\n    b("\`\`\`")</code></pre><table><tr><th>A<th>B<tr><td><td><p>2</table>`;
+    <pre><code><b>if</b> a:<br>    b("\`\`\`")</code></pre><table><tr><th>A<th>B<tr><td><td><p>2</table>`;
   expect(htmlToMarkdown({ html, url: 'https://a.test/v1/page' })).toBe(
     '# API\n\n## max_size & more\n\nSee [the next](https://a.test/v2/next) page\n\n' +
       '````\nif a:\n    b("```")\n````\n\n| A | B |\n|  | 2 |',
@@ -44,7 +44,7 @@ describe('a PDF', () => {
   });
 
   test('says when it is scanned, encrypted or damaged', async () => {
-    expect(await read(pdf(['', '']))).toMatch(/Pages 1-2 of 2 have no text.*scanned/);
+    expect(await read(pdf(['', '']), { most: { pages: 2, chars: 999 } })).toMatch(/Pages 1-2 of 2 have no text.*scanned/);
     await expect(read(pdf(['one'], { isLocked: true }))).rejects.toThrow(/encrypted PDF/);
     await expect(read(pdf(['one']).subarray(0, 60))).rejects.toThrow(/damaged PDF/);
   });

@@ -3,6 +3,8 @@ import TurndownService from 'turndown';
 /** As much of the DOM as the rules need. */
 interface Element {
   nodeName: string;
+  nodeValue: string | null;
+  childNodes: ArrayLike<Element>;
   getAttribute(name: string): string | null;
 }
 
@@ -33,10 +35,11 @@ export function htmlToMarkdown({ html, url }: { html: string; url: string }): st
       const description = oneLine(element.getAttribute('alt') ?? '');
       return description && `![${description}](${targetOf(element, 'src') ?? ''})`;
     },
-    PRE(content) {
-      const longest = (content.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+    PRE(_, element) {
+      const code = codeOf(element);
+      const longest = (code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
       const fence = '`'.repeat(longest + 1);
-      return `\n\n${fence}\n${content.trimEnd()}\n${fence}\n\n`;
+      return `\n\n${fence}\n${code.trimEnd()}\n${fence}\n\n`;
     },
     TR: (content) => `\n|${content}\n`,
     TH: (content) => ` ${content.trim()} |`,
@@ -48,10 +51,13 @@ export function htmlToMarkdown({ html, url }: { html: string; url: string }): st
   service.escape = (text) => text;
   for (const [name, replacement] of Object.entries(rules))
     service.addRule(name, { filter: ({ nodeName }: Element) => nodeName.toUpperCase() === name, replacement });
-  service.addRule('code in a block', {
-    filter: (node: Element & { parentNode: Element | null }) =>
-      node.nodeName === 'CODE' && node.parentNode?.nodeName === 'PRE',
-    replacement: (content) => content,
-  });
   return service.turndown(html);
+}
+
+/** Highlighters fill code with markup, of which only the line breaks mean anything. */
+function codeOf({ nodeName, nodeValue, childNodes }: Element): string {
+  if (nodeName === '#text') return nodeValue ?? '';
+  if (nodeName === 'BR') return '\n';
+  const code = Array.from(childNodes, codeOf).join('');
+  return nodeName === 'DIV' && !code.endsWith('\n') ? `${code}\n` : code;
 }
