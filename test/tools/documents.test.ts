@@ -44,7 +44,9 @@ describe('a PDF', () => {
   });
 
   test('says when it is scanned, encrypted or damaged', async () => {
-    expect(await read(pdf(['', '']), { most: { pages: 2, chars: 999 } })).toMatch(/Pages 1-2 of 2 have no text.*scanned/);
+    expect(await read(pdf(['', '']), { most: { pages: 2, chars: 999 } })).toMatch(
+      /Pages 1-2 of 2 have no text.*scanned/,
+    );
     await expect(read(pdf(['one'], { isLocked: true }))).rejects.toThrow(/encrypted PDF/);
     await expect(read(pdf(['one']).subarray(0, 60))).rejects.toThrow(/damaged PDF/);
   });
