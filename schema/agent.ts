@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Count, Name, PermissionMode, RequiredLine, RequiredText, Time } from './fields.ts';
+import { Count, Line, Name, PermissionMode, RequiredLine, RequiredText, Time } from './fields.ts';
 import { OutputSchema } from './output-schema.ts';
 import { Usage } from './usage.ts';
 
@@ -30,6 +30,7 @@ export const CreateAgent = z
   .strictObject({
     name: Name.optional(),
     type: RequiredLine.optional(),
+    description: Line.optional().meta({ description: 'A label, and the subject of a commit that has no task.' }),
     prompt: RequiredText.optional(),
     outputSchema: OutputSchema.optional(),
     model: RequiredLine.optional(),

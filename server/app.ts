@@ -4,6 +4,7 @@ import { VERSION } from '../schema/version.ts';
 import { checkOrigins } from './access/origins.ts';
 import { isAdmin } from './access/principal.ts';
 import { authenticate, tokenOf } from './access/secrets.ts';
+import { mountMcp } from './mcp/route.ts';
 import { createMetrics, mountMetrics } from './metrics.ts';
 import { mountApi } from './mount.ts';
 import { problemResponse } from './problems.ts';
@@ -51,6 +52,7 @@ export function createApp(services: Services): App {
   mountMetrics(app, metrics);
   mountGit(app, services);
   mountEventStream(app, services);
+  mountMcp(app, services);
   mountApi(
     app,
     {

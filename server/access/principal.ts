@@ -33,9 +33,16 @@ export interface Attempt {
 }
 
 /** Decides from the path alone, so a refusal does not tell whether another team exists. */
-export function authorize(principal: Principal, { access, writes, team, agent }: Attempt): void {
+export function authorize(principal: Principal, attempt: Attempt): void {
+  const refusal = refusalOf(principal, attempt);
+  if (refusal) throw forbidden(refusal);
+}
+
+export const isAuthorized = (principal: Principal, attempt: Attempt): boolean => refusalOf(principal, attempt) === null;
+
+function refusalOf(principal: Principal, { access, writes, team, agent }: Attempt): string | null {
   if (principal.team && team !== undefined && team !== principal.team.name)
-    throw forbidden(`This token reaches only team ${principal.team.name}.`);
+    return `This token reaches only team ${principal.team.name}.`;
   const passes: Record<Access, boolean> = {
     admin: isAdmin(principal),
     installation: principal.team === null,
@@ -43,8 +50,8 @@ export function authorize(principal: Principal, { access, writes, team, agent }:
     self: principal.member === null || principal.member === agent,
     member: true,
   };
-  if (!passes[access]) throw forbidden(`This needs ${ACCESS[access]}.`);
-  if (writes && principal.readOnly) throw forbidden('This token is read-only.');
+  if (!passes[access]) return `This needs ${ACCESS[access]}.`;
+  return writes && principal.readOnly ? 'This token is read-only.' : null;
 }
 
 /** The team that an authorized request names. A token's is found by id: its name may have passed to another. */

@@ -20,16 +20,20 @@ import type { Call } from '../handler.ts';
 import { changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
 import { hubOf } from '../repos/hubs.ts';
 
-async function addMember(tx: TeamTx, { principal, models, body: request }: Call<'createAgent'>): Promise<AgentRow> {
+export async function addMember(
+  tx: TeamTx,
+  { principal, models, body: request }: Pick<Call<'createAgent'>, 'principal' | 'models' | 'body'>,
+  parent?: AgentRow,
+): Promise<AgentRow> {
   const { id, name, lastSeq, settings } = tx.team;
   // Each member has made an event, so a short log spares the count.
   if (lastSeq >= LIMITS.members && (await countMembers(tx.db, id)) >= LIMITS.members)
     throw new MusterError('limit_reached', `Team ${name} has reached its limit of ${LIMITS.members} members.`);
   if (request.model) assertPriced(models, { ...settings, model: request.model });
-  return createAgent(tx, permittedAgent(principal, settings, request));
+  return createAgent(tx, permittedAgent(principal, settings, request), parent);
 }
 
-async function stopNamed(tx: TeamTx, principal: Principal, name: string): Promise<AgentRow> {
+export async function stopNamed(tx: TeamTx, principal: Principal, name: string): Promise<AgentRow> {
   assertMayDirect(principal, name, 'stop');
   if (name !== principal.member) await assertStillMember(tx, principal);
   const agent = await getAgent(tx, name);

@@ -1,6 +1,7 @@
 import { MusterError } from '../../schema/errors.ts';
 import { LIMITS } from '../../schema/limits.ts';
 import type { TaskRow } from '../../schema/tables/index.ts';
+import type { CreateTask, UpdateTask } from '../../schema/task.ts';
 import { claimTask } from '../../store/tasks/claim.ts';
 import { createTask } from '../../store/tasks/create.ts';
 import { getTask, listTasks, readTask } from '../../store/tasks/rows.ts';
@@ -9,7 +10,8 @@ import type { TeamTx } from '../../store/team-tx.ts';
 import { noteOutsideInput } from '../../store/teams/progress.ts';
 import { taskView } from '../../store/views.ts';
 import { assertActsAs, assertMayDirect, assertStillMember, permittedTaskChange } from '../access/acts.ts';
-import { type Call, changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
+import type { Principal } from '../access/principal.ts';
+import { changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
 
 /** Checks the outcome, since changes are merged. A refusal rolls the transaction back. */
 function withBoundedMetadata(task: TaskRow): TaskRow {
@@ -17,7 +19,7 @@ function withBoundedMetadata(task: TaskRow): TaskRow {
   throw new MusterError('too_large', `metadata: is over the limit of ${LIMITS.metadataChars} characters of JSON.`);
 }
 
-async function add(tx: TeamTx, { principal, body }: Call<'createTask'>): Promise<TaskRow> {
+export async function addTask(tx: TeamTx, principal: Principal, body: CreateTask): Promise<TaskRow> {
   assertMayDirect(principal, body.owner, 'give a task to');
   await assertStillMember(tx, principal);
   if (tx.team.lastTaskId >= LIMITS.tasks)
@@ -26,17 +28,17 @@ async function add(tx: TeamTx, { principal, body }: Call<'createTask'>): Promise
   return withBoundedMetadata(await createTask(tx, body));
 }
 
-async function change(tx: TeamTx, { principal, params, body }: Call<'updateTask'>): Promise<TaskRow> {
+export async function changeTask(tx: TeamTx, principal: Principal, id: string, body: UpdateTask): Promise<TaskRow> {
   await assertStillMember(tx, principal);
-  const request = principal.member === null ? body : permittedTaskChange(principal, await getTask(tx, params.id), body);
+  const request = principal.member === null ? body : permittedTaskChange(principal, await getTask(tx, id), body);
   noteOutsideInput(tx);
-  const task = await updateTask(tx, params.id, request);
+  const task = await updateTask(tx, id, request);
   return body.metadata ? withBoundedMetadata(task) : task;
 }
 
 export const taskHandlers = {
-  createTask: (call) => changeTeam(call, (tx) => add(tx, call), taskView),
-  updateTask: (call) => changeTeam(call, (tx) => change(tx, call), taskView),
+  createTask: (call) => changeTeam(call, (tx) => addTask(tx, call.principal, call.body), taskView),
+  updateTask: (call) => changeTeam(call, (tx) => changeTask(tx, call.principal, call.params.id, call.body), taskView),
   claimTask(call) {
     assertActsAs(call.principal, call.body.owner);
     return changeTeam(

@@ -92,7 +92,11 @@ export async function freeName(tx: TeamTx, stem: string, bare = false): Promise<
 }
 
 /** A client adds a member. With a name or without a prompt it is a teammate; otherwise it does one job. */
-export async function createAgent(tx: TeamTx, { external, prompt, ...request }: CreateAgent): Promise<AgentRow> {
+export async function createAgent(
+  tx: TeamTx,
+  { external, prompt, ...request }: CreateAgent,
+  parent?: AgentRow,
+): Promise<AgentRow> {
   assertTeamLives(tx);
   noteOutsideInput(tx);
   if (external) {
@@ -113,6 +117,7 @@ export async function createAgent(tx: TeamTx, { external, prompt, ...request }: 
     name: request.name ?? (await freeName(tx, type.name)),
     role,
     type,
+    parent,
   });
   if (prompt) start(tx, agent, { kind: 'prompt', text: prompt });
   return agent;

@@ -109,6 +109,7 @@ test('no request that the OpenAPI document suggests gives a 500', async () => {
         const headers = {
           authorization: `Bearer ${token}`,
           ...(operation.requestBody && { 'content-type': Object.keys(operation.requestBody.content)[0] }),
+          ...(template === '/mcp' && { accept: 'application/json, text/event-stream' }),
           ...(hasKey && { 'idempotency-key': `key-${body?.length}` }),
         };
         if (template.endsWith('/webhooks') && body) expect(body).toContain(`"url":"${ownUrl(muster)}"`);
@@ -117,6 +118,8 @@ test('no request that the OpenAPI document suggests gives a 500', async () => {
         expect(response.status, muster.takeFaults().join()).toBeLessThan(500);
         if (response.headers.get('content-type') === 'text/event-stream') await response.body.cancel();
         else if (response.ok) await response.arrayBuffer();
+        else if (template === '/mcp' && !response.headers.get('content-type').includes('problem'))
+          expect(await response.json()).toMatchObject({ jsonrpc: '2.0', error: { message: expect.any(String) } });
         else expect(await response.json()).toMatchObject({ status: response.status, detail: expect.any(String) });
       },
     );

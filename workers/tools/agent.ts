@@ -1,10 +1,10 @@
-import { z } from 'zod';
+import type { z } from 'zod';
 import { noticeText } from '../../prompts/index.ts';
 import { hasEnded, isActive } from '../../schema/agent.ts';
 import { DEFAULT_TYPE } from '../../schema/agent-types.ts';
-import { Count, Line, Name, PermissionMode, RequiredLine, RequiredText } from '../../schema/fields.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { clip, listSome } from '../../schema/text.ts';
+import { AgentInput } from '../../schema/tool-inputs.ts';
 import type { ToolResult } from '../../schema/transcript.ts';
 import { resumeChild } from '../../store/agents/resume.ts';
 import { activeSubagents } from '../../store/agents/rows.ts';
@@ -13,21 +13,6 @@ import { park } from '../../store/agents/transitions.ts';
 import { defineTool, PARKED, type TeamContext, toolError } from './tool.ts';
 
 const ANSWER_CHARS = 100_000;
-
-const AgentInput = z.strictObject({
-  description: Line,
-  prompt: RequiredText,
-  subagent_type: RequiredLine.optional(),
-  name: Name.optional(),
-  run_in_background: z.boolean().optional(),
-  model: RequiredLine.optional(),
-  mode: PermissionMode.optional(),
-  max_turns: Count.optional(),
-  resume: Name.optional(),
-  // Both hold of every agent: it joins its parent's team, and has a worktree.
-  team_name: Name.optional(),
-  isolation: z.literal('worktree').optional(),
-});
 
 async function launch(input: z.infer<typeof AgentInput>, { tx, agent, call }: TeamContext): Promise<AgentRow> {
   const { description, prompt, name, model, mode, resume, run_in_background: background = false } = input;

@@ -1,7 +1,6 @@
-import { z } from 'zod';
 import { isActive } from '../../schema/agent.ts';
-import { RequiredLine } from '../../schema/fields.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
+import { OUTPUT_TIMEOUT_MS, TaskOutputInput, TaskStopInput } from '../../schema/tool-inputs.ts';
 import { closeCommand, findCommand } from '../../store/agents/commands.ts';
 import { stopAgent } from '../../store/agents/end.ts';
 import { activeSubagents, assertAuthority, findAgent, getAgent } from '../../store/agents/rows.ts';
@@ -10,18 +9,14 @@ import type { TeamTx } from '../../store/team-tx.ts';
 import { answerOf } from './agent.ts';
 import { defineTool, PARKED, toolError } from './tool.ts';
 
-const limits = { timeoutMs: 30_000 };
+const limits = { timeoutMs: OUTPUT_TIMEOUT_MS };
 const REAL_WAIT_MS = 1_000;
 
 export const TaskOutput = defineTool({
   name: 'TaskOutput',
   kind: 'team',
   limits,
-  input: z.strictObject({
-    task_id: RequiredLine,
-    block: z.boolean().optional(),
-    timeout: z.int().min(0).max(600_000).optional(),
-  }),
+  input: TaskOutputInput,
   async run({ task_id: id, block = true, timeout = limits.timeoutMs }, { tx, agent, background }) {
     const command = await findCommand(tx, agent, id);
     if (command && !command.running) return { text: command.report ?? '' };
@@ -57,7 +52,7 @@ async function assertNoDeadlock(tx: TeamTx, waiter: AgentRow, target: AgentRow):
 export const TaskStop = defineTool({
   name: 'TaskStop',
   kind: 'team',
-  input: z.strictObject({ task_id: RequiredLine.optional(), shell_id: RequiredLine.optional() }),
+  input: TaskStopInput,
   unlisted: ['shell_id'],
   async run({ task_id, shell_id }, { tx, agent, background }) {
     const id = task_id ?? shell_id;

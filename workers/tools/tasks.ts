@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { noticeText } from '../../prompts/index.ts';
-import { Text } from '../../schema/fields.ts';
 import type { TaskRow } from '../../schema/tables/index.ts';
-import { CreateTask, TaskId, UpdateTask } from '../../schema/task.ts';
 import { clip } from '../../schema/text.ts';
+import { TaskCreateInput, TaskGetInput, TaskUpdateInput } from '../../schema/tool-inputs.ts';
 import type { ToolResult } from '../../schema/transcript.ts';
 import { rejectionNotice } from '../../store/merges/landing.ts';
 import { type Completion, completeAsAgent } from '../../store/tasks/complete.ts';
@@ -15,15 +14,10 @@ import { defineTool, PARKED } from './tool.ts';
 
 const LISTED_TASKS = 300;
 
-/** Models often send an id as a number, and a structured result as the value itself. */
-const Id = z.preprocess((id) => (typeof id === 'number' ? String(id) : id), TaskId);
-const Ids = z.array(Id).optional();
-const Result = z.preprocess((result) => (typeof result === 'string' ? result : JSON.stringify(result)), Text);
-
 export const TaskCreate = defineTool({
   name: 'TaskCreate',
   kind: 'team',
-  input: CreateTask.extend({ blockedBy: Ids }),
+  input: TaskCreateInput,
   unlisted: ['outputSchema'],
   access: ({ agentType }) => ({ kind: 'team', subject: agentType, changesWork: agentType !== undefined }),
   async run(input, { tx, agent }) {
@@ -35,7 +29,7 @@ export const TaskCreate = defineTool({
 export const TaskGet = defineTool({
   name: 'TaskGet',
   kind: 'team',
-  input: z.strictObject({ taskId: Id }),
+  input: TaskGetInput,
   async run({ taskId }, { tx }) {
     const task = await getTask(tx, taskId);
     const { id, subject, description, status, owner, blockedBy, blocks, result, metadata } = taskView(task);
@@ -81,14 +75,7 @@ function listLine({ id, status, subject, owner, blockedBy }: TaskRow, openIds: S
 export const TaskUpdate = defineTool({
   name: 'TaskUpdate',
   kind: 'team',
-  input: z.strictObject({
-    taskId: Id,
-    ...UpdateTask.omit({ version: true }).shape,
-    result: Result.optional(),
-    addBlockedBy: Ids,
-    removeBlockedBy: Ids,
-    addBlocks: Ids,
-  }),
+  input: TaskUpdateInput,
   access: ({ status }) => ({
     kind: 'team',
     changesWork: status !== undefined && status !== 'in_progress' && status !== 'failed',

@@ -1,0 +1,48 @@
+import { z } from 'zod';
+import { MusterError, Problem } from '../../schema/errors.ts';
+import { IdempotencyKey, readJsonBody } from '../input.ts';
+import type { App, Services } from '../services.ts';
+
+const JsonRpcMessage = z.object({
+  jsonrpc: z.literal('2.0'),
+  id: z.union([z.string(), z.int()]).optional(),
+  method: z.string().meta({ examples: ['initialize', 'tools/list', 'tools/call'] }),
+  params: z.record(z.string(), z.unknown()).optional(),
+});
+
+export function mountMcp(app: App, services: Services): void {
+  const json = { 'application/json': { schema: { type: 'object' as const } } };
+  app.openAPIRegistry.registerPath({
+    method: 'post',
+    path: '/mcp',
+    operationId: 'mcp',
+    summary: 'The MCP endpoint (Streamable HTTP, without sessions). Each tool needs what its route needs',
+    security: [{ token: [] }],
+    'x-access': 'member',
+    request: {
+      headers: z.object({ 'Idempotency-Key': IdempotencyKey.optional() }),
+      body: { content: { 'application/json': { schema: JsonRpcMessage } } },
+    },
+    responses: {
+      200: {
+        description: 'A JSON-RPC response',
+        content: { ...json, 'text/event-stream': { schema: { type: 'string' } } },
+      },
+      202: { description: 'A notification was accepted' },
+      default: {
+        description: 'A problem, or a JSON-RPC error for a request that breaks the protocol',
+        content: { 'application/problem+json': { schema: Problem }, ...json },
+      },
+    },
+  });
+  app.post('/mcp', async ({ req, var: { principal } }) => {
+    const message = await readJsonBody(req.raw);
+    // One request would count once against the token's limits, and have one idempotency key, for many calls.
+    if (Array.isArray(message))
+      throw new MusterError('invalid_request', 'A batch is not supported. Send each message in a request of its own.');
+    const { answerMcp } = await import('./protocol.ts');
+    return answerMcp({ ...services, principal, request: req.raw }, message);
+  });
+  // This is how the protocol says that there is no session to listen to, or to end.
+  app.on(['GET', 'DELETE'], '/mcp', (context) => context.body(null, 405, { allow: 'POST' }));
+}

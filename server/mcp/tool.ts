@@ -1,0 +1,100 @@
+import type { Tool } from '@modelcontextprotocol/server';
+import { z } from 'zod';
+import { render, type Values } from '../../prompts/template.ts';
+import type { Route } from '../../schema/api.ts';
+import { Name } from '../../schema/fields.ts';
+import type { RequestKey } from '../../store/idempotency.ts';
+import { type Attempt, authorize, type Principal } from '../access/principal.ts';
+import { requestKeyOf, validate } from '../input.ts';
+import type { Services } from '../services.ts';
+
+export interface Caller extends Services {
+  principal: Principal;
+  request: Request;
+}
+
+/** With a query and a body, this is what a route's handler takes. */
+export interface ToolCall extends Caller {
+  params: { team: string };
+  requestKey: RequestKey | null;
+}
+
+export interface McpTool {
+  declaration: Tool;
+  needs: Attempt;
+  run(caller: Caller, input: Record<string, unknown>): Promise<object>;
+}
+
+interface Definition<Input, Call> {
+  name: string;
+  /** The tool is open to the same tokens as this route. */
+  like: Pick<Route, 'access' | 'method'>;
+  input: z.ZodType<Input>;
+  /** Fields that are understood, since models know them from elsewhere, but not worth a place in the list. */
+  unlisted?: string[];
+  /** The numbers in its manual. */
+  limits?: Values;
+  annotations?: Tool['annotations'];
+  run(input: Input, call: Call): Promise<object>;
+}
+
+/** A tool that names no team. */
+export function defineTool<Input>(definition: Definition<Input, Omit<ToolCall, 'params'>>): McpTool {
+  const needs = needsOf(definition.like);
+  return {
+    declaration: declare(definition, {}),
+    needs,
+    async run(caller, raw) {
+      authorize(caller.principal, needs);
+      const input = validate(definition.input, raw);
+      return definition.run(input, { ...caller, requestKey: keyOf(caller, definition.name, raw) });
+    },
+  };
+}
+
+const InTeam = z.object({ team: Name });
+
+/** A tool that takes `team` beside its own fields. */
+export function defineTeamTool<Input>(definition: Definition<Input, ToolCall>): McpTool {
+  const needs = needsOf(definition.like);
+  return {
+    declaration: declare(definition, { team: { type: 'string' } }),
+    needs,
+    async run(caller, raw) {
+      const { team, ...fields } = raw;
+      const params = validate(InTeam, { team });
+      authorize(caller.principal, { ...needs, ...params });
+      const input = validate(definition.input, fields);
+      return definition.run(input, { ...caller, params, requestKey: keyOf(caller, definition.name, raw) });
+    },
+  };
+}
+
+const needsOf = ({ access, method }: Pick<Route, 'access' | 'method'>): Attempt => ({
+  access,
+  writes: method !== 'GET',
+});
+
+function keyOf({ principal, request }: Caller, tool: string, input: object): RequestKey | null {
+  const header = request.headers.get('idempotency-key') ?? undefined;
+  return requestKeyOf(header, `${principal.tokenId ?? 'admin'} /mcp`, { tool, input });
+}
+
+function declare<Input>(
+  { name, like, input, unlisted = [], limits, annotations }: Omit<Definition<Input, never>, 'run'>,
+  leading: Record<string, { type: 'string' }>,
+): Tool {
+  const { properties = {}, required = [], $defs } = z.toJSONSchema(input, { io: 'input' });
+  const listed = Object.entries(properties).filter(([field]) => !unlisted.includes(field));
+  return {
+    name,
+    description: render(`mcp/${name}`, limits),
+    inputSchema: {
+      type: 'object',
+      properties: { ...leading, ...Object.fromEntries(listed) },
+      required: [...Object.keys(leading), ...required],
+      ...($defs && { $defs }),
+    } as Tool['inputSchema'],
+    annotations: { readOnlyHint: like.method === 'GET', ...annotations },
+  };
+}
