@@ -5,16 +5,26 @@ import {
   ProtocolErrorCode,
   Server,
 } from '@modelcontextprotocol/server';
+import { z } from 'zod';
 import { render } from '../../prompts/template.ts';
+import { isShallow } from '../../schema/fields.ts';
+import { LIMITS } from '../../schema/limits.ts';
 import { clip } from '../../schema/text.ts';
 import { VERSION } from '../../schema/version.ts';
 import { isAuthorized, type Principal } from '../access/principal.ts';
+import { validate } from '../input.ts';
 import { toProblem } from '../problems.ts';
 import { AGENT_TOOLS } from './agent-tools.ts';
 import { MAIL_TOOLS } from './mail-tools.ts';
 import { TASK_TOOLS } from './task-tools.ts';
 import { TEAM_TOOLS } from './team-tools.ts';
 import type { Caller, McpTool } from './tool.ts';
+
+/** Fields that take any JSON are walked recursively later on. */
+const Arguments = z.record(
+  z.string(),
+  z.unknown().refine(isShallow, `must not nest deeper than ${LIMITS.jsonDepth} levels`),
+);
 
 const TOOLS = [...TEAM_TOOLS, ...AGENT_TOOLS, ...TASK_TOOLS, ...MAIL_TOOLS];
 
@@ -53,6 +63,7 @@ function instructionsFor({ team, member }: Principal): string {
 /** A refusal is a result, since the calling model is the one that can do something about it. */
 async function resultOf(tool: McpTool, caller: Caller, input: Record<string, unknown>): Promise<CallToolResult> {
   try {
+    validate(Arguments, input);
     const answer = await tool.run(caller, input);
     return { content: [{ type: 'text', text: JSON.stringify(answer) }], structuredContent: { ...answer } };
   } catch (error) {
