@@ -14,6 +14,7 @@ import type { Config } from './config.ts';
 import { ensureToken, forgetAddress, recordAddress } from './data-files.ts';
 import { startHousekeeping } from './housekeeping.ts';
 import { chooseSandbox } from './sandbox.ts';
+import { startTracing, traceProtocolOf } from './tracing.ts';
 
 export interface Roles {
   /** `anywhere` takes any free port when the configured one is in use. */
@@ -46,6 +47,8 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
   try {
     useLauncher();
     await assertGitVersion();
+    const traceProtocol = roles.worker ? traceProtocolOf(config.env) : null;
+    if (traceProtocol) stops.push(await startTracing(traceProtocol, log));
     await mkdir(config.dataDir, { recursive: true, mode: 0o700 });
     const sandbox = roles.worker ? await chooseSandbox(config, log) : null;
     const store = await openStore(config, log);

@@ -8,6 +8,7 @@ import { mountMcp } from './mcp/route.ts';
 import { createMetrics, mountMetrics } from './metrics.ts';
 import { mountApi } from './mount.ts';
 import { problemResponse } from './problems.ts';
+import { logRequests } from './request-log.ts';
 import { agentHandlers } from './routes/agents.ts';
 import { approvalHandlers } from './routes/approvals.ts';
 import { contextHandlers } from './routes/context.ts';
@@ -27,15 +28,15 @@ import { mountEventStream } from './stream/sse.ts';
 
 export function createApp(services: Services): App {
   const app: App = new OpenAPIHono();
-  app.onError((error, { req }) =>
-    problemResponse(error, services.store.log, req.path.startsWith('/git/') ? 'Basic realm="Muster"' : undefined),
+  app.onError((error, { req, var: { log } }) =>
+    problemResponse(error, log, req.path.startsWith('/git/') ? 'Basic realm="Muster"' : undefined),
   );
   app.notFound(({ req }) => {
     throw new MusterError('not_found', `There is no route ${req.method} ${req.path}. /openapi.json lists them.`);
   });
 
   const metrics = createMetrics(services.store);
-  app.use(metrics.timeRequests, checkOrigins(services.allowedOrigins));
+  app.use(logRequests(services.store.log), metrics.timeRequests, checkOrigins(services.allowedOrigins));
   mountHealth(app, services);
   mountDashboard(app, services);
   app.openAPIRegistry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });

@@ -1,12 +1,20 @@
 import type { HttpBindings } from '@hono/node-server';
 import type { MiddlewareHandler } from 'hono';
-import { matchedRoutes } from 'hono/route';
 import { collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import { AgentStatus } from '../schema/agent.ts';
+import { MergeStatus } from '../schema/merge.ts';
 import { TeamStatus } from '../schema/team.ts';
-import { countAgentsByStatus, countTeamsByStatus, type StatusCounts } from '../store/census.ts';
+import {
+  countAgentsByStatus,
+  countMergesByStatus,
+  countTeamsByStatus,
+  type StatusCounts,
+  sumSpendingByModel,
+} from '../store/census.ts';
 import type { Store } from '../store/store.ts';
+import { registeredWorkerIds } from '../store/workers.ts';
 import { authorize } from './access/principal.ts';
+import { routeOf } from './request-log.ts';
 import type { App } from './services.ts';
 
 export interface Metrics {
@@ -14,29 +22,48 @@ export interface Metrics {
   timeRequests: MiddlewareHandler;
 }
 
+type Sample = [labels: Record<string, string>, value: number];
+
 export function createMetrics({ db, log }: Store): Metrics {
   const registry = new Registry();
   collectDefaultMetrics({ register: registry });
 
-  const byStatus = (name: string, help: string, statuses: string[], read: () => Promise<StatusCounts>): Gauge =>
+  const gauge = (name: string, help: string, labelNames: string[], read: () => Promise<Sample[]>): Gauge =>
     new Gauge({
       name,
       help,
-      labelNames: ['status'],
+      labelNames,
       registers: [registry],
       async collect() {
-        try {
-          const counts = new Map((await read()).map(({ status, count }) => [status, count]));
-          for (const status of statuses) this.set({ status }, counts.get(status) ?? 0);
-        } catch (err) {
+        const samples = await read().catch((err: unknown) => {
           // The other metrics are most wanted when the database is away.
           log.warn({ err }, `${name} is left out of the metrics`);
-          this.reset();
-        }
+          return [];
+        });
+        this.reset();
+        for (const [labels, value] of samples) this.set(labels, value);
       },
+    });
+  const byStatus = (name: string, help: string, statuses: string[], read: () => Promise<StatusCounts>): Gauge =>
+    gauge(name, help, ['status'], async () => {
+      const counts = new Map((await read()).map(({ status, count }) => [status, count]));
+      return statuses.map((status) => [{ status }, counts.get(status) ?? 0]);
     });
   byStatus('muster_teams', 'Teams of the installation', TeamStatus.options, () => countTeamsByStatus(db));
   byStatus('muster_agents', 'Agents of the installation', AgentStatus.options, () => countAgentsByStatus(db));
+  byStatus('muster_merges', 'Merges of the installation', MergeStatus.options, () => countMergesByStatus(db));
+  gauge('muster_workers', 'Registered workers', [], async () => [[{}, (await registeredWorkerIds(db)).length]]);
+  gauge('muster_cost_usd', 'What the teams that exist have spent', ['model'], async () =>
+    [...(await sumSpendingByModel(db))].map(([model, { nanoUsd }]) => [{ model }, nanoUsd / 1e9]),
+  );
+  gauge('muster_tokens', 'Tokens of the teams that exist', ['model', 'kind'], async () =>
+    [...(await sumSpendingByModel(db))].flatMap(([model, spent]): Sample[] => [
+      [{ model, kind: 'input' }, spent.inputTokens],
+      [{ model, kind: 'output' }, spent.outputTokens],
+      [{ model, kind: 'cache_read' }, spent.cacheReadInputTokens],
+      [{ model, kind: 'cache_write' }, spent.cacheCreationInputTokens],
+    ]),
+  );
 
   const requests = new Histogram({
     name: 'muster_http_request_duration_seconds',
@@ -47,9 +74,7 @@ export function createMetrics({ db, log }: Store): Metrics {
   });
   const timeRequests: MiddlewareHandler = (context, next) => {
     const { outgoing } = context.env as HttpBindings;
-    // The pattern and never the path, or clients could make series without end.
-    const route = matchedRoutes(context).find(({ method }) => method !== 'ALL')?.path ?? 'unknown';
-    const end = requests.startTimer({ method: context.req.method, route });
+    const end = requests.startTimer({ method: context.req.method, route: routeOf(context) });
     outgoing.once('close', () => end({ status: outgoing.statusCode }));
     return next();
   };

@@ -1,4 +1,5 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
+import type { Logger } from 'pino';
 import type { StepRequest } from '../schema/context.ts';
 import type { ModelTable } from '../schema/model-table.ts';
 import type { Store } from '../store/store.ts';
@@ -31,4 +32,10 @@ export interface Services {
   closing: AbortSignal;
 }
 
-export type App = OpenAPIHono<{ Variables: { principal: Principal } }>;
+export interface Variables {
+  principal: Principal;
+  /** With the request's id, team and agent. */
+  log: Logger;
+}
+
+export type App = OpenAPIHono<{ Variables: Variables }>;

@@ -1,5 +1,6 @@
 import { count, eq, ne } from 'drizzle-orm';
-import { agents, teams } from '../schema/tables/index.ts';
+import { agents, merges, teams } from '../schema/tables/index.ts';
+import { addSpending, NO_SPENDING, type Spending } from '../schema/usage.ts';
 import type { Database } from './store.ts';
 
 export type StatusCounts = { status: string; count: number }[];
@@ -15,6 +16,19 @@ export function countAgentsByStatus(db: Database): Promise<StatusCounts> {
     .from(agents)
     .where(ne(agents.role, 'external'))
     .groupBy(agents.status);
+}
+
+export function countMergesByStatus(db: Database): Promise<StatusCounts> {
+  return db.select({ status: merges.status, count: count() }).from(merges).groupBy(merges.status);
+}
+
+export async function sumSpendingByModel(db: Database): Promise<Map<string, Spending>> {
+  const sums = new Map<string, Spending>();
+  for (const { spending } of await db.select({ spending: teams.spending }).from(teams)) {
+    for (const [model, spent] of Object.entries(spending))
+      sums.set(model, addSpending(sums.get(model) ?? NO_SPENDING, spent));
+  }
+  return sums;
 }
 
 export function countMembers(db: Database, teamId: string): Promise<number> {

@@ -26,7 +26,7 @@ export class TeamTx {
   readonly #agents = new Map<number, AgentRow>();
   readonly #agentChanges = new Map<number, Partial<AgentRow>>();
   readonly #teamChanges: Partial<TeamRow> = {};
-  readonly #events: (typeof events.$inferInsert)[] = [];
+  readonly events: (typeof events.$inferInsert)[] = [];
 
   constructor(db: Database, team: TeamRow, now: Date) {
     this.db = db;
@@ -36,7 +36,7 @@ export class TeamTx {
 
   emit<Type extends EventType>(type: Type, data: EventData<Type>, agent?: string): void {
     this.updateTeam({ lastSeq: this.team.lastSeq + 1 });
-    this.#events.push({ teamId: this.team.id, seq: this.team.lastSeq, type, agent, data, at: this.now });
+    this.events.push({ teamId: this.team.id, seq: this.team.lastSeq, type, agent, data, at: this.now });
   }
 
   updateTeam(changes: Partial<TeamRow>): void {
@@ -64,12 +64,12 @@ export class TeamTx {
 
   async flush(): Promise<void> {
     await this.flushAgents();
-    for (let start = 0; start < this.#events.length; start += EVENTS_PER_INSERT) {
-      await this.db.insert(events).values(this.#events.slice(start, start + EVENTS_PER_INSERT));
+    for (let start = 0; start < this.events.length; start += EVENTS_PER_INSERT) {
+      await this.db.insert(events).values(this.events.slice(start, start + EVENTS_PER_INSERT));
     }
-    if (this.#events.length > 0) {
+    if (this.events.length > 0) {
       this.signals.push([`team:${this.team.id}`, { type: 'events', lastSeq: this.team.lastSeq }]);
-      const types = [...new Set(this.#events.map(({ type }) => type))];
+      const types = [...new Set(this.events.map(({ type }) => type))];
       this.signals.push(['servers', { type: 'logged', teamId: this.team.id, types }]);
     }
     if (Object.keys(this.#teamChanges).length === 0) return;

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { getTableColumns, sql } from 'drizzle-orm';
 import { MusterError } from '../schema/errors.ts';
 import { teams } from '../schema/tables/index.ts';
+import { logEvents } from './event-log.ts';
 import type { Job } from './job-queue.ts';
 import { isOutage } from './outage.ts';
 import { prebuiltSelect } from './prebuilt-select.ts';
@@ -31,6 +32,7 @@ export async function inTeam<T>(
     await tx.flush();
     return { tx, value };
   });
+  logEvents(store.log, tx.team.name, tx.events);
   for (const [topic, signal] of tx.signals) store.bus.publish(topic, signal);
   addJobs(store, tx.jobs);
   return value;

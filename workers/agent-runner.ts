@@ -75,7 +75,7 @@ export class AgentRunner {
     let run: AgentRun | undefined;
     try {
       run = await AgentRun.load(this.#life, agent, team, AbortSignal.any([stopped, ended]));
-      await runAgent(run, mustGiveWay);
+      await runAgent(run, mustGiveWay).finally(() => run?.trace.end(run.holdsLease ? null : run.agent));
       if (run.agent.status === 'completed' || hasEnded(run.agent)) await worktrees.discard(key);
       else if (!run.agent.pinned) worktrees.release(key);
     } catch (err) {

@@ -7,6 +7,7 @@ import type { TeamObjects } from '../../workspace/team-objects.ts';
 import { Conversation } from '../context/conversation.ts';
 import { firstPreamble } from '../context/preamble.ts';
 import type { Life } from '../life.ts';
+import { RunTrace } from '../tracing.ts';
 
 export interface Commit {
   tx: TeamTx;
@@ -19,6 +20,7 @@ export class AgentRun {
   readonly life: Life;
   readonly conversation: Conversation;
   readonly objects: TeamObjects;
+  readonly trace: RunTrace;
   /** The agent was stopped, or the worker can wait no longer. */
   readonly signal: AbortSignal;
   /** Calls that were started ahead of their turn in this run, and need not be started again. */
@@ -35,6 +37,7 @@ export class AgentRun {
     this.team = team;
     this.conversation = conversation;
     this.objects = life.objectsOf(team);
+    this.trace = new RunTrace(agent, team, life.model);
     this.signal = signal;
     this.resumedCall = conversation.pendingCalls()[0]?.key;
     this.#lease = leaseOf(agent);

@@ -45,7 +45,12 @@ export async function runNextCalls(run: AgentRun, calls: ToolCall[]): Promise<vo
     return runTeamCall(run, next, next.tool.begin ? [next, ...(await leading(run, later, 'team'))] : []);
   await noteTouches(run, [next]);
   if (isKind(next, 'file'))
-    return runOnFiles(run, next.call, (worktree) => next.tool.run(next.input, { worktree, signal: run.signal }), false);
+    return runOnFiles(
+      run,
+      next.call,
+      (worktree) => run.trace.tool(call, () => next.tool.run(next.input, { worktree, signal: run.signal })),
+      false,
+    );
   if (isKind(next, 'outside')) return runOutsideCall(run, next);
 }
 
@@ -126,7 +131,7 @@ async function runReads(run: AgentRun, reads: Ready<'read'>[]): Promise<void> {
     reads,
     async ({ call, tool, input }): Promise<[ToolCall, ToolResult]> => [
       call,
-      await tool.run(input, context).catch(refusalAsResult),
+      await run.trace.tool(call, () => tool.run(input, context)).catch(refusalAsResult),
     ],
   );
   const images: string[] = [];
@@ -170,7 +175,7 @@ function runOutsideCall(run: AgentRun, { call, tool, input }: Ready<'outside'>):
   }
   const work = async (worktree: Worktree): Promise<ToolResult> => {
     await run.commit(({ tx, agent }) => markStarted(tx, agent, call));
-    return tool.run(input, outsideContext(run, worktree));
+    return run.trace.tool(call, () => tool.run(input, outsideContext(run, worktree)));
   };
   return runOnFiles(run, call, work, true);
 }
@@ -200,7 +205,7 @@ async function runTeamCall(
   const attempt = async (commit: Commit): Promise<void> => {
     if (owesFileWork(commit.agent)) return;
     markStarted(commit.tx, commit.agent, call);
-    const outcome = await tool.run(input, teamContext(run, commit, call));
+    const outcome = await run.trace.tool(call, () => tool.run(input, teamContext(run, commit, call)));
     clearCrashRecord(commit.tx, commit.agent);
     if (outcome !== PARKED) await appendResults(commit, [[call, outcome]]);
   };

@@ -21,7 +21,7 @@ export async function runConsultingCall(
   const { content: paused, pauses } = pausedAside?.call === call.key ? pausedAside : { content: [], pauses: 0 };
   const signal = AbortSignal.any([run.signal, run.life.draining]);
   const context = { team: run.team, provider: run.life.model, paused, signal };
-  const outcome = await tool.run(input, context).catch(refusalAsResult);
+  const outcome = await run.trace.tool(call, () => tool.run(input, context)).catch(refusalAsResult);
   if (!('call' in outcome)) return run.commit((commit) => finish(commit, call, outcome));
 
   const { prompt } = outcome.call;

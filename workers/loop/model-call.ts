@@ -73,7 +73,8 @@ export async function send(
   const { life } = run;
   const ignore = (): void => undefined;
   const signal = AbortSignal.any([run.signal, life.draining]);
-  const reply = await life.model.reply({ onBegin: ignore, onText: ignore, ...request, signal }).finally(onEnd);
+  const whole = { onBegin: ignore, onText: ignore, ...request, signal };
+  const reply = await run.trace.chat(whole, () => life.model.reply(whole)).finally(onEnd);
   const attempts = (run.agent.replyTrouble.attempts ?? 0) + 1;
   const isRetried = !reply.ok && reply.retryable;
   // The API's limits refill by the minute, so after that long another agent may as well try.

@@ -39,6 +39,8 @@ export interface ModelError {
 }
 
 export interface ModelProvider {
+  /** Whose API it speaks. */
+  vendor: 'anthropic' | 'openai';
   table: ModelTable;
   hasWebSearch: boolean;
   /** The JSON that `reply` sends. */

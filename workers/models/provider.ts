@@ -53,5 +53,11 @@ export function createProvider(endpoint: Endpoint, table: ModelTable): ModelProv
     return { ok: true, content: marked, hasBrokenCall, stopReason, stopDetail, spent };
   }
 
-  return { table, hasWebSearch: provider === 'anthropic', bodyOf, reply };
+  return {
+    vendor: provider === 'openai' ? 'openai' : 'anthropic',
+    table,
+    hasWebSearch: provider === 'anthropic',
+    bodyOf,
+    reply,
+  };
 }
