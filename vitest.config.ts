@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { WASM_FLAGS } from './cli/wasm-flags.ts';
 import { SlowestFirst } from './test/support/sequencer.ts';
 
 export default defineConfig({
@@ -12,6 +13,7 @@ export default defineConfig({
     maxWorkers: 3,
     // Muster runs in processes of its own, so files can share a worker and what it has loaded.
     isolate: false,
+    execArgv: WASM_FLAGS,
     sequence: { sequencer: SlowestFirst },
   },
 });

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError } from 'commander';
 import { ApiError } from '../client/index.ts';
 import { describeError, systemCode } from '../schema/errors.ts';
@@ -11,6 +12,9 @@ import { addRunCommand } from './commands/run.ts';
 import { addServeCommands } from './commands/serve.ts';
 import { addTokenCommand } from './commands/token.ts';
 import { UsageError } from './usage-error.ts';
+import { WASM_FLAGS } from './wasm-flags.ts';
+
+for (const flag of WASM_FLAGS) setFlagsFromString(flag);
 
 // `npm start` runs in the package's folder, but paths on the command line mean the folder where it was typed.
 if (process.env.npm_lifecycle_event === 'start' && process.env.INIT_CWD) process.chdir(process.env.INIT_CWD);

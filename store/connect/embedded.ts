@@ -2,7 +2,6 @@ import { existsSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
 import { PGlite } from '@electric-sql/pglite';
 import { createPostgresBackend, runMigrations, withBackend } from 'bullmq';
 import { drizzle } from 'drizzle-orm/pglite';
@@ -21,12 +20,6 @@ const VACUUM_EVERY_MS = 60_000;
 /** BullMQ's bulk add makes a temporary table, which costs as much as adding this many jobs one by one. */
 const FEWEST_IN_BULK = 12;
 
-/**
- * Left alone, V8 checks all of Postgres before running any of it, and spends seconds optimising what only start-up
- * needs. With these it checks a function on first use, and optimises it once it has run long enough to repay that.
- */
-const WASM_FLAGS = ['--wasm-lazy-validation', '--wasm-tiering-budget=500000000'];
-
 /** PGlite with BullMQ on it, in a data directory that this process alone holds. */
 export async function openEmbedded(dataDir: string, log: Logger): Promise<Store> {
   await mkdir(dataDir, { recursive: true, mode: 0o700 });
@@ -42,7 +35,6 @@ export async function openEmbedded(dataDir: string, log: Logger): Promise<Store>
 
 /** A new database is made aside and renamed, since one that was killed while it was being made never opens. */
 async function openPglite(directory: string): Promise<GuardedPglite> {
-  for (const flag of WASM_FLAGS) setFlagsFromString(flag);
   if (!existsSync(directory)) {
     const draft = `${directory}.new`;
     await rm(draft, { recursive: true, force: true });
