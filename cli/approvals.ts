@@ -1,11 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import type { AnswerApproval, Approval, Question } from '../schema/approval.ts';
-import { note, styled } from './terminal.ts';
-
-/** Whoever approves must see everything that would run, so what a terminal would hide or obey is spelled out. */
-function visible(text: string): string {
-  return text.replace(/[^\P{C}\n\t]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
-}
+import { note, styled, visible } from './terminal.ts';
 
 const indented = (text: string): string => text.replace(/^/gm, '    ');
 

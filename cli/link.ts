@@ -5,11 +5,15 @@ import {
   type Client,
   ConnectionError,
   type Frame,
+  type ItemOf,
+  type ListOperation,
   type Request,
   type StreamOptions,
 } from '../client/index.ts';
 import { API, type Operation, type ResponseOf } from '../schema/api.ts';
-import { type Config, hasModelKey } from './config.ts';
+import type { Page } from '../schema/fields.ts';
+import { LIMITS } from '../schema/limits.ts';
+import { type Config, hasModelKey, readConfig } from './config.ts';
 import { type Connection, connect, findDaemon, type Need } from './connect.ts';
 import { note } from './terminal.ts';
 
@@ -46,6 +50,11 @@ export class Link {
     return this.#connection.client;
   }
 
+  /** This command runs the daemon. */
+  get isOwn(): boolean {
+    return this.#connection.isOwn;
+  }
+
   /** Repeats a request until it is answered. Its idempotency key makes that safe. */
   async call<Op extends Operation>(operation: Op, request: Request<Op>): Promise<ResponseOf<Op>> {
     const idempotencyKey = API[operation].method === 'POST' ? randomUUID() : undefined;
@@ -59,6 +68,18 @@ export class Link {
         await this.#recoverFrom(error);
       }
     }
+  }
+
+  /** Every page of a list. */
+  async list<Op extends ListOperation>(operation: Op, request: Request<Op>): Promise<ItemOf<Op>[]> {
+    const items: ItemOf<Op>[] = [];
+    for (let cursor: string | null = '0'; cursor !== null; ) {
+      const query: object = { ...request.query, limit: LIMITS.pageSize, cursor };
+      const page = (await this.call(operation, { ...request, query })) as Page<ItemOf<Op>>;
+      items.push(...page.data);
+      cursor = page.nextCursor;
+    }
+    return items;
   }
 
   /** The client's stream, which after an outage goes on with whichever daemon is there. */
@@ -93,4 +114,10 @@ export class Link {
   close(): Promise<void> {
     return this.#connection.close();
   }
+}
+
+/** For a command that reads or changes records, and is then done. */
+export async function withLink<T>(work: (link: Link) => Promise<T>): Promise<T> {
+  const link = await Link.open(readConfig(process.env), 'records');
+  return work(link).finally(() => link.close());
 }

@@ -1,5 +1,6 @@
 import pino, { type Logger } from 'pino';
 import { describeError, rootCause, systemCode } from '../schema/errors.ts';
+import { writeError } from './terminal.ts';
 
 /** JSON lines on standard error. An error is logged by its cause, since a query's own message quotes its values. */
 export function createLogger(level: string): Logger {
@@ -11,5 +12,5 @@ export function createLogger(level: string): Logger {
       stack: cause instanceof Error ? cause.stack : undefined,
     };
   };
-  return pino({ level, serializers: { err }, timestamp: pino.stdTimeFunctions.isoTime }, process.stderr);
+  return pino({ level, serializers: { err }, timestamp: pino.stdTimeFunctions.isoTime }, { write: writeError });
 }

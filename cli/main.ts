@@ -6,11 +6,19 @@ import { VERSION } from '../schema/version.ts';
 import { addApproveCommand } from './commands/approve.ts';
 import { addArchiveCommands } from './commands/archive.ts';
 import { addContextCommand } from './commands/context.ts';
+import { addControlCommands } from './commands/control.ts';
 import { addDemoCommand } from './commands/demo.ts';
+import { addDiffCommand } from './commands/diff.ts';
+import { addDoctorCommand } from './commands/doctor.ts';
 import { addReportCommand } from './commands/report.ts';
 import { addRunCommand } from './commands/run.ts';
 import { addServeCommands } from './commands/serve.ts';
+import { addStatusCommand } from './commands/status.ts';
+import { addTeamsCommand } from './commands/teams.ts';
 import { addTokenCommand } from './commands/token.ts';
+import { addWatchCommand } from './commands/watch.ts';
+import { examples } from './format.ts';
+import { note, printable } from './terminal.ts';
 import { UsageError } from './usage-error.ts';
 import { WASM_FLAGS } from './wasm-flags.ts';
 
@@ -29,14 +37,25 @@ for (const stream of [process.stdout, process.stderr]) {
 const program = new Command('muster')
   .description('Runs teams of coding agents, and lands their work on one tested branch.')
   .version(VERSION)
+  .showHelpAfterError('Add --help for its flags and examples.')
+  .addHelpText(
+    'after',
+    examples('muster demo', 'muster run "Add a --json flag" --verify "npm test"', 'muster help run'),
+  )
   .exitOverride();
 for (const add of [
   addRunCommand,
   addDemoCommand,
-  addServeCommands,
+  addTeamsCommand,
+  addStatusCommand,
+  addWatchCommand,
+  addControlCommands,
   addApproveCommand,
+  addDiffCommand,
   addReportCommand,
   addContextCommand,
+  addServeCommands,
+  addDoctorCommand,
   addTokenCommand,
   addArchiveCommands,
 ])
@@ -45,7 +64,7 @@ for (const add of [
 /** The exit status for a command that threw. */
 function explain(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-  process.stderr.write(`muster: ${describeError(error)}\n`);
+  note(`muster: ${printable(describeError(error))}`);
   return error instanceof UsageError || (error instanceof ApiError && error.problem.status === 400) ? 2 : 1;
 }
 

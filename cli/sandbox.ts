@@ -9,6 +9,11 @@ export interface SandboxConfig {
   env: Environment;
 }
 
+/** Throws `NoSandbox`, with the cause and its remedy. */
+export function detectSandbox({ env, dataDir }: Omit<SandboxConfig, 'sandboxMode'>): Promise<Sandbox> {
+  return Sandbox.detect({ searchPath: env.PATH ?? '', home: env.HOME || homedir(), dataDir });
+}
+
 /** The sandbox that a worker is to use, if any. The data directory must exist. */
 export async function chooseSandbox(
   { sandboxMode, dataDir, env }: SandboxConfig,
@@ -16,7 +21,7 @@ export async function chooseSandbox(
 ): Promise<Sandbox | null> {
   if (sandboxMode === 'off') return null;
   try {
-    return await Sandbox.detect({ searchPath: env.PATH ?? '', home: env.HOME || homedir(), dataDir });
+    return await detectSandbox({ env, dataDir });
   } catch (error) {
     if (!(error instanceof NoSandbox)) throw error;
     if (sandboxMode === 'required')

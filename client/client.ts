@@ -1,5 +1,5 @@
 import type { BodyOf, Operation, ParamsOf, QueryOf, ResponseOf } from '../schema/api.ts';
-import type { ApiError, ConnectionError } from './errors.ts';
+import { ApiError, type ConnectionError } from './errors.ts';
 import { Http } from './http.ts';
 import { type ItemOf, itemsOf, type ListOperation } from './paging.ts';
 import { ROUTES } from './routes.ts';
@@ -17,6 +17,8 @@ export interface Reconnection {
   reconnect?(error: ApiError | ConnectionError, attempt: number): Promise<Client>;
 }
 
+type Readiness = { checks: Record<string, string> };
+
 function pathOf(template: string, params: Record<string, unknown>, query: object): string {
   const path = template.replace(/\{(\w+)\}/g, (_, name: string) => {
     const value = String(params[name] ?? '');
@@ -33,7 +35,7 @@ function pathOf(template: string, params: Record<string, unknown>, query: object
 export class Client {
   readonly #http: Http;
 
-  /** Without a token, only `openApi` is of use. */
+  /** Without a token, only `openApi` and `readiness` are of use. */
   constructor({ url, token }: { url: string; token?: string }) {
     this.#http = new Http(url, token);
   }
@@ -67,6 +69,15 @@ export class Client {
   /** The server's OpenAPI document. */
   openApi(signal?: AbortSignal): Promise<Record<string, unknown>> {
     return this.#http.json('/openapi.json', { signal });
+  }
+
+  /** For each thing that the server depends on, `ok` or what is wrong with it. */
+  async readiness(signal?: AbortSignal): Promise<Record<string, string>> {
+    const { checks } = await this.#http.json<Readiness>('/readyz', { signal }).catch((error: unknown) => {
+      if (error instanceof ApiError && 'checks' in error.problem) return error.problem as Readiness;
+      throw error;
+    });
+    return checks;
   }
 
   async #send<Op extends Operation, T>(operation: Op, request: Request<Op>, query: object): Promise<T> {

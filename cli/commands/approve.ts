@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
 import type { AnswerApproval, Approval } from '../../schema/approval.ts';
-import { LIMITS } from '../../schema/limits.ts';
 import { describeApproval, interpretAnswer } from '../approvals.ts';
-import { readConfig } from '../config.ts';
-import { Link } from '../link.ts';
+import { type Link, withLink } from '../link.ts';
+import { printJson } from '../terminal.ts';
 import { UsageError } from '../usage-error.ts';
 
 interface ApproveOptions {
@@ -43,20 +42,14 @@ export function addApproveCommand(program: Command): void {
 async function approve(team: string, id: string | undefined, { json, ...options }: ApproveOptions): Promise<void> {
   if (id === undefined && Object.keys(options).length > 0)
     throw new UsageError(`Say which approval to answer. "muster approve ${team}" lists them.`);
-  const link = await Link.open(readConfig(process.env), 'records');
-  try {
-    if (id === undefined) {
-      const { data } = await link.call('listApprovals', { team, query: { status: 'pending', limit: LIMITS.pageSize } });
-      console.log(
-        json ? JSON.stringify(data, null, 2) : data.map(describeApproval).join('\n\n') || 'Nothing waits for approval.',
-      );
-    } else {
-      const answered = await answer(link, team, id, options);
-      console.log(json ? JSON.stringify(answered, null, 2) : `Approval ${id} is ${answered.status}.`);
-    }
-  } finally {
-    await link.close();
+  if (id === undefined) {
+    const pending = await withLink((link) => link.list('listApprovals', { team, query: { status: 'pending' } }));
+    if (json) return printJson(pending);
+    return console.log(pending.map(describeApproval).join('\n\n') || 'Nothing waits for approval.');
   }
+  const answered = await withLink((link) => answer(link, team, id, options));
+  if (json) printJson(answered);
+  else console.log(`Approval ${id} is ${answered.status}.`);
 }
 
 async function answer(

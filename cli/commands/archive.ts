@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { Contents } from '../archive/export.ts';
 import { type Config, readConfig } from '../config.ts';
+import { examples } from '../format.ts';
 import { interruption } from '../signals.ts';
 import { UsageError } from '../usage-error.ts';
 
@@ -13,6 +14,7 @@ export function addArchiveCommands(program: Command): void {
     .argument('<file>')
     .option('--force', 'replace the file if it exists')
     .option('--json', 'print JSON')
+    .addHelpText('after', examples('muster export backup.muster'))
     .action(async (file: string, { force, json }: { force?: boolean; json?: boolean }) => {
       const [config, path] = [localConfig(), resolve(file)];
       if (existsSync(path) && !force) throw new Error(`${path} exists. Choose another name, or pass --force.`);
@@ -25,6 +27,7 @@ export function addArchiveCommands(program: Command): void {
     .description('fill an empty data directory or cluster from an archive')
     .argument('<file>')
     .option('--json', 'print JSON')
+    .addHelpText('after', examples('MUSTER_DATA_DIR=~/restored muster import backup.muster'))
     .action(async (file: string, { json }: { json?: boolean }) => {
       const [config, path] = [localConfig(), resolve(file)];
       const { importAll } = await import('../archive/import.ts');

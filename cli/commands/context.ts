@@ -1,9 +1,8 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { LEAD } from '../../schema/agent.ts';
 import type { AgentContext } from '../../schema/context.ts';
-import { readConfig } from '../config.ts';
-import { Link } from '../link.ts';
-import { printable } from '../terminal.ts';
+import { withLink } from '../link.ts';
+import { printable, printJson } from '../terminal.ts';
 
 const BAR_WIDTH = 30;
 const EXAMPLES = `
@@ -21,9 +20,9 @@ export function addContextCommand(program: Command): void {
     .option('--json', 'print JSON')
     .addHelpText('after', EXAMPLES)
     .action(async (team: string, agent: string, { step, json }: { step?: number; json?: boolean }) => {
-      const link = await Link.open(readConfig(process.env), 'records');
-      const context = await link.call('getContext', { team, agent, query: { step } }).finally(() => link.close());
-      console.log(json ? JSON.stringify(context, null, 2) : printable(describe(context)));
+      const context = await withLink((link) => link.call('getContext', { team, agent, query: { step } }));
+      if (json) printJson(context);
+      else console.log(printable(describe(context)));
     });
 }
 

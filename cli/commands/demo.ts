@@ -8,6 +8,7 @@ import { readConfig } from '../config.ts';
 import { startScriptedModel } from '../demo/endpoint.ts';
 import { generateProject } from '../demo/project.ts';
 import { GOAL, TEAM } from '../demo/script.ts';
+import { examples } from '../format.ts';
 import { Link } from '../link.ts';
 import { createLogger } from '../logger.ts';
 import { seeThrough } from '../run/session.ts';
@@ -19,6 +20,7 @@ export function addDemoCommand(program: Command): void {
     .command('demo')
     .description('watch a team change a generated project, with a scripted model; needs no key')
     .option('--keep', 'go at a pace that you can follow in the dashboard, and keep running until Ctrl-C')
+    .addHelpText('after', examples('muster demo', 'muster demo --keep'))
     .action(demo);
 }
 

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { readConfig } from '../config.ts';
-import { Link } from '../link.ts';
-import { printable } from '../terminal.ts';
+import { examples } from '../format.ts';
+import { withLink } from '../link.ts';
+import { printable, printJson } from '../terminal.ts';
 
 export function addReportCommand(program: Command): void {
   program
@@ -9,9 +9,10 @@ export function addReportCommand(program: Command): void {
     .description('print what a team landed, what failed and what it cost, as Markdown')
     .argument('<team>')
     .option('--json', 'print JSON')
+    .addHelpText('after', examples('muster report nightly > report.md'))
     .action(async (team: string, { json }: { json?: boolean }) => {
-      const link = await Link.open(readConfig(process.env), 'records');
-      const report = await link.call('getReport', { team }).finally(() => link.close());
-      process.stdout.write(json ? `${JSON.stringify(report, null, 2)}\n` : printable(report.markdown));
+      const report = await withLink((link) => link.call('getReport', { team }));
+      if (json) printJson(report);
+      else process.stdout.write(printable(report.markdown));
     });
 }

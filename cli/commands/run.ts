@@ -6,6 +6,7 @@ import { LIMITS } from '../../schema/limits.ts';
 import type { CreateTeam, Team, UpdateTeam } from '../../schema/team.ts';
 import { userGit } from '../../workspace/source.ts';
 import { type Config, readConfig } from '../config.ts';
+import { argumentOrInput } from '../input.ts';
 import { Link } from '../link.ts';
 import { addRunOptions, newTeamOf, type RunOptions, settingsOf } from '../run/options.ts';
 import { seeThrough } from '../run/session.ts';
@@ -36,7 +37,7 @@ interface Started {
 
 async function run(argument: string | undefined, options: RunOptions): Promise<void> {
   const config = readConfig(process.env);
-  const goal = argument ?? (process.stdin.isTTY ? '' : await readGoal());
+  const goal = await argumentOrInput(argument, 'goal');
   const start = await planStart(goal, options);
   const link = await Link.open(config, options.detach ? 'detached' : 'agents');
   const interrupted = interruption();
@@ -56,16 +57,6 @@ async function run(argument: string | undefined, options: RunOptions): Promise<v
   } finally {
     await link.close();
   }
-}
-
-async function readGoal(): Promise<string> {
-  let goal = '';
-  for await (const chunk of process.stdin.setEncoding('utf8')) {
-    goal += chunk;
-    if (goal.length > LIMITS.textChars)
-      throw new UsageError(`The goal is over the limit of ${LIMITS.textChars} characters.`);
-  }
-  return goal.trim();
 }
 
 /** Checks the options before any daemon is started. */

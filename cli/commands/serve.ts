@@ -6,6 +6,7 @@ import { DirectoryLocked } from '../../store/connect/directory-lock.ts';
 import { type Config, readConfig } from '../config.ts';
 import type { Daemon, Roles } from '../daemon.ts';
 import { findLiveAddress, tokenPath } from '../data-files.ts';
+import { examples } from '../format.ts';
 import { createLogger } from '../logger.ts';
 import { interruption } from '../signals.ts';
 import { UsageError } from '../usage-error.ts';
@@ -20,12 +21,14 @@ export function addServeCommands(program: Command): void {
     .description('serve the API and the dashboard, and run a worker')
     .option('--no-worker', 'serve only; other processes run the agents')
     .addOption(new Option('--standby', 'how run --detach starts a daemon').hideHelp())
+    .addHelpText('after', examples('muster serve', 'MUSTER_HOST=0.0.0.0 MUSTER_PORT=8080 muster serve'))
     .action(({ worker, standby }: { worker: boolean; standby?: boolean }) =>
       runDaemon({ server: standby ? 'anywhere' : 'configured', worker }, standby),
     );
   program
     .command('worker')
     .description('run a worker alone (cluster mode)')
+    .addHelpText('after', examples('MUSTER_CONCURRENCY=16 muster worker'))
     .action(() => runDaemon({ server: false, worker: true }));
 }
 

@@ -1,26 +1,67 @@
-import { ApiError } from '../../client/index.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ApiError, ConnectionError } from '../../client/index.ts';
 import { USER } from '../../schema/agent.ts';
-import type { AnswerApproval } from '../../schema/approval.ts';
+import type { AnswerApproval, Approval } from '../../schema/approval.ts';
 import { askInTerminal } from '../approvals.ts';
 import type { Link } from '../link.ts';
+import { note, styled } from '../terminal.ts';
+import type { LiveTree } from '../tree/live.ts';
 
-const NO_ONE_THERE: AnswerApproval = { approve: false, feedback: 'No one is there to ask: this run has no terminal.' };
+export const NO_ONE_THERE = 'No one is there to ask: this run has no terminal.';
+const POLL_MS = 1_000;
+
+export const canAsk = (): boolean => process.stdin.isTTY && process.stderr.isTTY;
+
+export interface Attendance {
+  link: Link;
+  team: string;
+  tree: LiveTree | null;
+  signal: AbortSignal;
+}
 
 /**
  * Answers what a team is waiting for a person to answer: by asking in a terminal, and without one by refusing, so
  * that a run never hangs. A plan that was sent to the lead is left to it, until the team has nothing else to do.
  */
-export async function attend(link: Link, team: string, isTeamWaiting: boolean, signal: AbortSignal): Promise<void> {
-  const canAsk = process.stdin.isTTY && process.stderr.isTTY;
+export async function attend(attendance: Attendance, isTeamWaiting: boolean): Promise<void> {
+  const { link, team, tree, signal } = attendance;
   for (;;) {
     const { data } = await link.call('listApprovals', { team, query: { status: 'pending' }, signal });
     const approval = data.find(({ reviewer }) => reviewer === USER || isTeamWaiting);
-    const body = approval && (canAsk ? await askInTerminal(approval, signal) : NO_ONE_THERE);
-    if (!body) return;
-    await link.call('answerApproval', { team, approval: approval.id, body, signal }).catch((error: unknown) => {
-      // Someone else was quicker, or the agent was stopped.
-      if (!(error instanceof ApiError && error.problem.code === 'already_answered')) throw error;
-    });
+    if (!approval) return;
+    const ask = (): Promise<AnswerApproval | null> => askUnlessSettled(attendance, approval);
+    const body = canAsk() ? await (tree ? tree.aside(ask) : ask()) : { approve: false, feedback: NO_ONE_THERE };
+    if (signal.aborted) return;
+    if (body)
+      await link.call('answerApproval', { team, approval: approval.id, body, signal }).catch((error: unknown) => {
+        // Someone else was quicker, or the agent was stopped.
+        if (!(error instanceof ApiError && error.problem.code === 'already_answered')) throw error;
+      });
     if (isTeamWaiting) return;
   }
+}
+
+/** Null when the question is settled elsewhere first, such as in the dashboard. */
+async function askUnlessSettled(attendance: Attendance, approval: Approval): Promise<AnswerApproval | null> {
+  const over = new AbortController();
+  const signal = AbortSignal.any([attendance.signal, over.signal]);
+  const settling = untilSettled({ ...attendance, signal }, approval).finally(() => over.abort());
+  const answer = await askInTerminal(approval, signal).finally(() => over.abort());
+  const settled = await settling;
+  if (!answer) note(settled ? styled('dim', `\nIt was ${settled.status} meanwhile.`) : '');
+  return answer;
+}
+
+async function untilSettled({ link, team, signal }: Attendance, { id }: Approval): Promise<Approval | null> {
+  while (!signal.aborted) {
+    try {
+      await sleep(POLL_MS, undefined, { signal });
+      const approval = await link.client.call('getApproval', { team, approval: id, signal });
+      if (approval.status !== 'pending') return approval;
+    } catch (error) {
+      // The person can go on thinking. Their answer meets the same outage or refusal, and reports it.
+      if (!(signal.aborted || error instanceof ApiError || error instanceof ConnectionError)) throw error;
+    }
+  }
+  return null;
 }

@@ -1,24 +1,21 @@
 import type { TeamEvent } from '../../schema/events.ts';
 import type { Team } from '../../schema/team.ts';
-import type { Link } from '../link.ts';
-import { attend } from './attendant.ts';
+import { type Attendance, attend } from './attendant.ts';
 import { explainTimer } from './timers.ts';
 
-export interface Following {
-  link: Link;
-  team: string;
+export interface Following extends Attendance {
   after: number;
-  signal: AbortSignal;
   onEvent(event: TeamEvent): Promise<void>;
 }
 
 /** Passes on each of a team's events, once and in order, until the team no longer runs. Null when `signal` aborts. */
-export async function followToRest({ link, team, after, signal, onEvent }: Following): Promise<Team | null> {
+export async function followToRest(following: Following): Promise<Team | null> {
+  const { link, team, after, signal, onEvent } = following;
   let cursor = after;
   // A team that waits for an approval is not at rest: this command is who it waits for.
   const isOver = async ({ status, reason, lastSeq }: Team): Promise<boolean> => {
     if (status === 'running' || cursor < lastSeq) return false;
-    if (reason === 'approval') await attend(link, team, true, signal);
+    if (reason === 'approval') await attend(following, true);
     if (reason === 'timer') await explainTimer(link, team, signal);
     return reason !== 'approval' && reason !== 'timer';
   };
@@ -29,7 +26,7 @@ export async function followToRest({ link, team, after, signal, onEvent }: Follo
       if (frame.type === 'agent.delta') continue;
       if (frame.type !== 'event.withheld') await onEvent(frame);
       cursor = frame.seq;
-      if (frame.type === 'approval.requested') await attend(link, team, false, signal);
+      if (frame.type === 'approval.requested') await attend(following, false);
       if (frame.type === 'team.status' || latest.status === 'waiting')
         latest = await link.call('getTeam', { team, signal });
       if (await isOver(latest)) return latest;

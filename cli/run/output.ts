@@ -1,11 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { ApiError } from '../../client/index.ts';
 import { LEAD } from '../../schema/agent.ts';
-import { LEAD_TYPE } from '../../schema/agent-types.ts';
 import type { TeamEvent } from '../../schema/events.ts';
 import type { Team } from '../../schema/team.ts';
+import { counted, dollars } from '../format.ts';
 import type { Link } from '../link.ts';
-import { note, printable, styled } from '../terminal.ts';
+import { isTerminal, note, printable, printJson, styled } from '../terminal.ts';
+import type { LiveTree } from '../tree/live.ts';
+import { type Denial, explainDenials } from './denials.ts';
+import { initLine } from './init.ts';
 import type { OutputFormat } from './options.ts';
 import { progressLine } from './progress.ts';
 
@@ -19,36 +22,33 @@ const ERROR_SUBTYPES: Record<string, string> = {
   invalid_output: 'error_max_structured_output_retries',
 };
 
-const printJson = (value: object): void => console.log(JSON.stringify(value));
+const printLine = (value: unknown): void => printJson(value, 0);
 
 /** What `run` prints: progress on standard error, and on standard output the result, in Claude Code's JSON shapes. */
 export class RunOutput {
+  readonly tree: LiveTree | null;
   readonly #link: Link;
   readonly #style: OutputStyle;
   readonly #startedAt = Date.now();
   readonly #session: string;
-  readonly #denials: object[] = [];
+  readonly #denials: Denial[] = [];
   readonly #toolUseOf = new Map<string, string | null>();
   #stopReason: string | null = null;
 
-  constructor(link: Link, team: Team, style: OutputStyle) {
+  static async begin(link: Link, team: Team, style: OutputStyle): Promise<RunOutput> {
+    if (style.progress !== 'none') note(styled('bold', `Team ${team.name}, on branch ${team.branch}`));
+    if (style.format === 'stream-json') printLine(await initLine(link, team));
+    // Lines of JSON may reach the same terminal, through a pipe too, and would be written over the tree.
+    const isLive = style.progress !== 'none' && style.format !== 'stream-json' && isTerminal(process.stderr);
+    const tree = isLive ? await (await import('../tree/live.ts')).LiveTree.open(link, team) : null;
+    return new RunOutput(link, team, style, tree);
+  }
+
+  private constructor(link: Link, team: Team, style: OutputStyle, tree: LiveTree | null) {
+    this.tree = tree;
     this.#link = link;
     this.#style = style;
     this.#session = team.id;
-    if (style.progress !== 'none') note(styled('bold', `Team ${team.name}, on branch ${team.branch}`));
-    if (style.format !== 'stream-json') return;
-    const { repo: cwd, model, permissionMode, name, branch } = team;
-    printJson({
-      type: 'system',
-      subtype: 'init',
-      cwd,
-      tools: LEAD_TYPE.tools,
-      model,
-      permissionMode,
-      session_id: team.id,
-      team: name,
-      branch,
-    });
   }
 
   async event(event: TeamEvent): Promise<void> {
@@ -56,10 +56,12 @@ export class RunOutput {
       if (event.agent === LEAD) this.#stopReason = event.data.stopReason;
       if (this.#style.format === 'stream-json') await this.#printTurns(event);
     }
-    if (event.type === 'tool.finished' && event.data.denied) {
-      this.#denials.push({ tool_name: event.data.name, tool_use_id: event.data.id, tool_input: event.data.input });
-    }
-    const line = this.#style.progress === 'none' ? null : progressLine(event, this.#style.progress === 'verbose');
+    if (event.type === 'tool.finished' && event.data.denied) this.#denials.push(event.data);
+    this.tree?.apply(event);
+    const { progress } = this.#style;
+    // The run answers an approval itself, so it does not tell how to.
+    if (progress === 'none' || event.type === 'approval.requested') return;
+    const line = progressLine(event, progress === 'normal' && this.tree ? 'brief' : progress);
     if (line) note(line);
   }
 
@@ -78,7 +80,7 @@ export class RunOutput {
         content,
         ...(role === 'assistant' && { model: data.model, stop_reason: data.stopReason }),
       };
-      printJson({
+      printLine({
         type: role,
         message,
         parent_tool_use_id: this.#toolUseOf.get(agent),
@@ -91,13 +93,14 @@ export class RunOutput {
   /** `interruption` says why the run ended, when the team did not end by itself. */
   async finish(team: Team, interruption: string | null): Promise<void> {
     const error = interruption ?? errorOf(team);
+    await this.tree?.close(team);
     if (this.#style.progress !== 'none') note(`\n${styled(error ? 'red' : 'green', summaryOf(team))}`);
     if (error ?? team.reason) note(printable(error ?? team.reason ?? ''));
-    if (this.#style.format !== 'text') printJson(await this.#result(team, error));
-    else if (!error)
-      console.log(
-        team.structuredOutput === null ? printable(team.result ?? '') : JSON.stringify(team.structuredOutput),
-      );
+    const denials = explainDenials(this.#denials, team);
+    if (denials) note(styled('yellow', denials));
+    if (this.#style.format !== 'text') printLine(await this.#result(team, error));
+    else if (!error && team.structuredOutput !== null) printLine(team.structuredOutput);
+    else if (!error) console.log(printable(team.result ?? ''));
   }
 
   async #errorSubtype({ name: team, reason }: Team): Promise<string> {
@@ -131,7 +134,11 @@ export class RunOutput {
       modelUsage: Object.fromEntries(
         Object.entries(team.modelUsage).map(([model, spent]) => [model, { ...spent.usage, costUSD: spent.costUsd }]),
       ),
-      permission_denials: this.#denials,
+      permission_denials: this.#denials.map(({ name, id, input }) => ({
+        tool_name: name,
+        tool_use_id: id,
+        tool_input: input,
+      })),
       session_id: team.id,
       uuid: randomUUID(),
       team: team.name,
@@ -146,10 +153,12 @@ function errorOf({ name, status, reason, maxBudgetUsd }: Team): string | null {
   return `The budget of $${maxBudgetUsd} cannot pay for another step. Go on with: muster run --resume ${name} --max-budget-usd AMOUNT`;
 }
 
-function summaryOf({ status, turns, costUsd, head, base, branch, verified }: Team): string {
-  const work =
-    head === base
-      ? 'Nothing landed.'
-      : `The work is on ${branch}${verified ? ', where verify passes' : ', not verified'}.`;
-  return `${status[0]?.toUpperCase()}${status.slice(1)} after ${turns} ${turns === 1 ? 'turn' : 'turns'}, for $${costUsd.toFixed(costUsd < 1 ? 4 : 2)}. ${work}`;
+export function whereTheWorkIs({ head, base, branch, verified }: Team): string {
+  if (head === base) return 'Nothing landed.';
+  return `The work is on ${branch}${verified ? ', where verify passes' : ', not verified'}.`;
+}
+
+export function summaryOf(team: Team): string {
+  const { status, turns, costUsd } = team;
+  return `${status[0]?.toUpperCase()}${status.slice(1)} after ${counted(turns, 'turn')}, for ${dollars(costUsd)}. ${whereTheWorkIs(team)}`;
 }

@@ -1,23 +1,27 @@
 import type { TeamEvent } from '../../schema/events.ts';
 import { firstLine } from '../../schema/text.ts';
-import { printable, styled } from '../terminal.ts';
+import { type Paint, printable, type Style, styled } from '../terminal.ts';
 
-type Line = [style: Parameters<typeof styled>[0] | null, text: string];
+type Line = [style: Style | null, text: string];
 
 const WIDTH = 110;
 const NAME_WIDTH = 18;
 
+/** `brief` goes with a tree, which shows each agent's latest call. */
+export type Detail = 'brief' | 'normal' | 'verbose';
+
 /** One line for an event that a person would want to see, or null. */
-export function progressLine(event: TeamEvent, verbose: boolean): string | null {
-  const line = describe(event, verbose);
+export function progressLine(event: TeamEvent, detail: Detail, paint: Paint = styled): string | null {
+  const line = describe(event, detail);
   if (!line) return null;
   const [style, text] = line;
   const shown = printable(firstLine(text, style === 'red' ? 3 * WIDTH : WIDTH));
   const time = new Date(event.at).toTimeString().slice(0, 8);
-  return `${styled('dim', time)} ${styled('cyan', (event.agent ?? '').padEnd(NAME_WIDTH))} ${style ? styled(style, shown) : shown}`;
+  return `${paint('dim', time)} ${paint('cyan', (event.agent ?? '').padEnd(NAME_WIDTH))} ${paint(style, shown)}`;
 }
 
-function describe({ type, data }: TeamEvent, verbose: boolean): Line | null {
+function describe({ type, data, team }: TeamEvent, detail: Detail): Line | null {
+  const verbose = detail === 'verbose';
   switch (type) {
     case 'agent.created':
       return data.external
@@ -33,7 +37,7 @@ function describe({ type, data }: TeamEvent, verbose: boolean): Line | null {
     case 'agent.turn':
       return data.text ? [null, `“${firstLine(data.text, WIDTH - 2)}”`] : null;
     case 'tool.started':
-      return ['dim', `${data.name} ${gistOf(data.input)}`];
+      return detail === 'brief' ? null : ['dim', `${data.name} ${gistOf(data.input)}`];
     case 'tool.finished':
       if (data.isError) return ['yellow', `${data.name}: ${data.output}`];
       return verbose ? ['dim', `  → ${data.output}`] : null;
@@ -43,6 +47,12 @@ function describe({ type, data }: TeamEvent, verbose: boolean): Line | null {
       return data.status === 'failed' ? ['red', `task ${data.id} failed: ${data.result ?? data.subject}`] : null;
     case 'message.sent':
       return verbose || data.to === 'user' ? [null, `→ ${data.to}: ${data.summary ?? data.content}`] : null;
+    case 'approval.requested':
+      return ['yellow', `waits for approval ${data.id} (${data.kind}): muster approve ${team}`];
+    case 'team.status':
+      return data.status === 'waiting' && data.reason !== 'approval'
+        ? ['yellow', `the team waits (${data.reason})`]
+        : null;
     case 'merge.updated':
       if (data.status === 'landed') return ['green', `landed${data.verified ? ', verified' : ''}: ${data.subject}`];
       return data.finishedAt ? ['yellow', `did not land (${data.status}): ${data.subject}`] : null;
@@ -74,7 +84,7 @@ const TELLING_FIELDS = [
   'task_id',
 ];
 
-function gistOf(input: unknown): string {
+export function gistOf(input: unknown): string {
   const fields = new Map(Object.entries(input ?? {}));
   return TELLING_FIELDS.flatMap((field) => (typeof fields.get(field) === 'string' ? [fields.get(field)] : []))
     .slice(0, 2)

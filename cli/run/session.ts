@@ -15,16 +15,20 @@ export interface Session {
 
 /** Follows a team to its end and prints the outcome. True when it completed. */
 export async function seeThrough({ link, team, after, style, interrupted, timeoutMs }: Session): Promise<boolean> {
-  const output = new RunOutput(link, team, style);
+  const output = await RunOutput.begin(link, team, style);
   const timeout = new AbortController();
   const timer = timeoutMs === undefined ? undefined : setTimeout(() => timeout.abort(), timeoutMs);
   const rested = await followToRest({
     link,
     team: team.name,
     after,
+    tree: output.tree,
     signal: AbortSignal.any([interrupted, timeout.signal]),
     onEvent: (event) => output.event(event),
-  }).finally(() => clearTimeout(timer));
+  }).finally(() => {
+    clearTimeout(timer);
+    return output.tree?.close();
+  });
 
   const [last, interruption] = rested
     ? [rested, null]

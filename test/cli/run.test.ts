@@ -72,7 +72,10 @@ test('json: the result is summed over the team, and the flags reach it', async (
     { repo, cwd: muster.dir },
   );
   const { code, stdout, stderr } = await exited;
-  expect([code, stderr]).toEqual([0, expect.stringMatching(/^There is no sandbox.*\n$/)]);
+  expect([code, stderr]).toEqual([
+    0,
+    expect.stringMatching(/^There is no sandbox.*\n1 tool call was denied: Bash.\n$/),
+  ]);
   const settings = await team.get();
   expect(JSON.parse(stdout)).toMatchObject({
     type: 'result',

@@ -1,4 +1,5 @@
 import { isMcpName } from '../../schema/mcp-server.ts';
+import { NO_ONE_IS_ASKED } from '../../schema/permission-mode.ts';
 import type { Action, ExaminedCommand } from './action.ts';
 import { exactPattern } from './command-patterns.ts';
 import { catches, covers, namesTool } from './matching.ts';
@@ -19,7 +20,7 @@ export function decide(action: Action, policy: Policy): Decision {
   if (refusal) return { verdict: 'deny', reason: refusal };
   const decision = consentNeeded(action, policy);
   if (decision.verdict !== 'ask' || policy.mode !== 'dontAsk') return decision;
-  return { verdict: 'deny', reason: `it needs approval (${decision.reason}), and in dontAsk mode no one is asked` };
+  return { verdict: 'deny', reason: `it needs approval (${decision.reason}), and ${NO_ONE_IS_ASKED}` };
 }
 
 function refusalOf(action: Action, policy: Policy): string | null {

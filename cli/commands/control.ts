@@ -1,0 +1,88 @@
+import type { Command } from 'commander';
+import { LEAD } from '../../schema/agent.ts';
+import type { Team } from '../../schema/team.ts';
+import { listSome } from '../../schema/text.ts';
+import { examples } from '../format.ts';
+import { argumentOrInput } from '../input.ts';
+import { type Link, withLink } from '../link.ts';
+import { note, printable, printJson, styled } from '../terminal.ts';
+import { UsageError } from '../usage-error.ts';
+
+type Json = { json?: boolean };
+
+export function addControlCommands(program: Command): void {
+  program
+    .command('send')
+    .description("mail a team's lead, or another member")
+    .argument('<team>')
+    .argument('[message]', 'it may also come on standard input')
+    .option('--to <member>', 'the recipient, or "*" for everyone', LEAD)
+    .option('--json', 'print the message as JSON')
+    .addHelpText(
+      'after',
+      examples('muster send nightly "Leave the lock file alone"', 'npm test 2>&1 | muster send nightly --to tester'),
+    )
+    .action(send);
+  program
+    .command('pause')
+    .description('pause a team after the steps under way')
+    .argument('<team>')
+    .option('--json', 'print the team as JSON')
+    .addHelpText('after', examples('muster pause nightly'))
+    .action(async (team: string, options: Json) =>
+      printTeam(await withLink((link) => link.call('pauseTeam', { team })), options),
+    );
+  program
+    .command('resume')
+    .description('set a paused, stalled or failed team going again')
+    .argument('<team>')
+    .option('--json', 'print the team as JSON')
+    .addHelpText('after', examples('muster resume nightly && muster watch nightly'))
+    .action((name: string, options: Json) =>
+      withLink(async (link) => {
+        const team = await link.call('resumeTeam', { team: name });
+        printTeam(team, options);
+        warnIfUnattended(link, team);
+      }),
+    );
+  program
+    .command('stop')
+    .description('stop a team, or one of its agents, for good; unlanded changes are set aside')
+    .argument('<team>')
+    .argument('[agent]', 'only this agent, and those that it started')
+    .option('--json', 'print the team or the agent as JSON')
+    .addHelpText('after', examples('muster stop nightly', 'muster stop nightly task-3'))
+    .action(stop);
+}
+
+async function send(team: string, argument: string | undefined, { to, json }: Json & { to: string }): Promise<void> {
+  const content = await argumentOrInput(argument, 'message');
+  if (content.trim() === '')
+    throw new UsageError(`Give the message as an argument or on standard input: muster send ${team} "MESSAGE"`);
+  await withLink(async (link) => {
+    const sent = await link.call('sendMessage', { team, body: { to, content } });
+    if (json) printJson(sent);
+    else console.log(`Sent to ${listSome(sent.recipients)}.`);
+    warnIfUnattended(link, await link.call('getTeam', { team }));
+  });
+}
+
+async function stop(team: string, agent: string | undefined, options: Json): Promise<void> {
+  if (agent === undefined) return printTeam(await withLink((link) => link.call('stopTeam', { team })), options);
+  const stopped = await withLink((link) => link.call('stopAgent', { team, agent }));
+  if (options.json) printJson(stopped);
+  else console.log(`${stopped.name} has ${stopped.status}.`);
+}
+
+function printTeam(team: Team, { json }: Json): void {
+  const { name, status, reason } = team;
+  if (json) printJson(team);
+  else if (reason === 'paused') console.log(`Team ${name} is paused.`);
+  else console.log(printable(`Team ${name} is ${status}${reason && status !== 'stopped' ? `: ${reason}` : '.'}`));
+}
+
+/** The command's own daemon runs no agents, and ends with it. */
+function warnIfUnattended(link: Link, { name, status }: Team): void {
+  if (!link.isOwn || status !== 'running') return;
+  note(styled('yellow', `No daemon is running here. "muster watch ${name}" or "muster serve" lets the team go on.`));
+}

@@ -1,0 +1,29 @@
+import type { Command } from 'commander';
+import { readConfig } from '../config.ts';
+import type { Check } from '../doctor/check.ts';
+import { examples } from '../format.ts';
+import { oneLine, painterFor, printJson, type Style } from '../terminal.ts';
+
+const STYLES: Record<Check['status'], Style> = { ok: 'green', warning: 'yellow', problem: 'red', skipped: 'dim' };
+
+export function addDoctorCommand(program: Command): void {
+  program
+    .command('doctor')
+    .description('check git, the sandbox, the database, the queue, workers and the model, and say how to mend each')
+    .option('--json', 'print JSON')
+    .addHelpText('after', examples('muster doctor', 'MUSTER_URL=https://muster.example.com muster doctor --json'))
+    .action(async ({ json }: { json?: boolean }) => {
+      const { examine } = await import('../doctor/examine.ts');
+      const checks = await examine(readConfig(process.env));
+      const ok = checks.every(({ status }) => status !== 'problem');
+      if (json) printJson({ ok, checks });
+      else console.log(checks.flatMap(linesOf).join('\n'));
+      process.exitCode = ok ? 0 : 1;
+    });
+}
+
+function linesOf({ name, status, detail, remedy }: Check): string[] {
+  const paint = painterFor(process.stdout);
+  const line = `${paint(STYLES[status], status.padEnd(9))}${paint('bold', name.padEnd(10))}${oneLine(detail)}`;
+  return remedy ? [line, `${' '.repeat(19)}${remedy}`] : [line];
+}

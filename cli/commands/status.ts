@@ -1,0 +1,52 @@
+import type { Command } from 'commander';
+import type { Approval } from '../../schema/approval.ts';
+import type { Team } from '../../schema/team.ts';
+import { describeApproval } from '../approvals.ts';
+import { counted, examples } from '../format.ts';
+import { withLink } from '../link.ts';
+import { whereTheWorkIs } from '../run/output.ts';
+import { oneLine, type Paint, painterFor, printable, printJson } from '../terminal.ts';
+import { Board } from '../tree/board.ts';
+
+export function addStatusCommand(program: Command): void {
+  program
+    .command('status')
+    .description("show a team's agents and tasks, its cost, and what it waits for")
+    .argument('<team>')
+    .option('--json', 'print JSON: the team, with agents, tasks and pending approvals')
+    .addHelpText('after', examples('muster status nightly', 'muster status nightly --json | jq .costUsd'))
+    .action(status);
+}
+
+async function status(name: string, { json }: { json?: boolean }): Promise<void> {
+  const { team, ...lists } = await withLink(async (link) => ({
+    team: await link.call('getTeam', { team: name }),
+    agents: await link.list('listAgents', { team: name }),
+    tasks: await link.list('listTasks', { team: name }),
+    approvals: await link.list('listApprovals', { team: name, query: { status: 'pending' } }),
+  }));
+  if (json) return printJson({ ...team, ...lists });
+  const { drawTree } = await import('../tree/draw.ts');
+  const paint = painterFor(process.stdout);
+  const canvas = { columns: process.stdout.columns || Number.POSITIVE_INFINITY, rows: Number.POSITIVE_INFINITY, paint };
+  const tree = drawTree(new Board(team, lists.agents, lists.tasks), canvas);
+  console.log([tree.join('\n'), ...paragraphsOn(team, lists.approvals, paint)].join('\n\n'));
+}
+
+function paragraphsOn(team: Team, approvals: Approval[], paint: Paint): string[] {
+  const advice = adviceOn(team, approvals);
+  return [
+    team.warnings.map(({ source, message }) => paint('yellow', oneLine(`${source}: ${message}`))).join('\n'),
+    ...approvals.map(describeApproval),
+    team.status === 'completed' ? printable(team.result ?? '').trim() : '',
+    [whereTheWorkIs(team), team.status !== 'waiting' && printable(team.reason ?? ''), paint('yellow', advice)]
+      .filter(Boolean)
+      .join('\n'),
+  ].filter(Boolean);
+}
+
+function adviceOn({ name, status, reason }: Team, approvals: Approval[]): string {
+  if (approvals.length > 0) return `${counted(approvals.length, 'approval')} pending: muster approve ${name} ID`;
+  if (reason === 'budget') return `Go on with: muster run --resume ${name} --max-budget-usd AMOUNT`;
+  return reason === 'paused' || status === 'failed' ? `Go on with: muster resume ${name}` : '';
+}

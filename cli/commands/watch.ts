@@ -1,0 +1,117 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { ApiError } from '../../client/index.ts';
+import type { TeamEvent } from '../../schema/events.ts';
+import type { Team } from '../../schema/team.ts';
+import { hasModelKey, readConfig } from '../config.ts';
+import { examples } from '../format.ts';
+import { Link } from '../link.ts';
+import { type Attendance, attend, canAsk } from '../run/attendant.ts';
+import { summaryOf } from '../run/output.ts';
+import { type Detail, progressLine } from '../run/progress.ts';
+import { interruption } from '../signals.ts';
+import { isTerminal, note, painterFor, printable, printJson, styled } from '../terminal.ts';
+
+interface WatchOptions {
+  after?: number;
+  follow?: boolean;
+  verbose?: boolean;
+  json?: boolean;
+}
+
+export function addWatchCommand(program: Command): void {
+  program
+    .command('watch')
+    .description('follow a team to its end; Ctrl-C leaves it as it is')
+    .argument('<team>')
+    .option('--after <seq>', 'start after this event (default: now in a terminal, else the beginning)', parseSeq)
+    .option('-f, --follow', 'go on watching when the team has ended')
+    .option('--verbose', 'show every tool call, its result, and all mail')
+    .option('--json', 'print each event as a line of JSON')
+    .addHelpText(
+      'after',
+      examples('muster watch nightly', 'muster watch nightly > nightly.log', 'muster watch nightly --json | jq .type'),
+    )
+    .action(watch);
+}
+
+function parseSeq(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError("Give an event's seq, or 0.");
+  return Number(text);
+}
+
+const hasEnded = ({ status }: Team): boolean => ['completed', 'stalled', 'failed', 'stopped'].includes(status);
+
+async function watch(name: string, options: WatchOptions): Promise<void> {
+  const config = readConfig(process.env);
+  const link = await Link.open(config, hasModelKey(config) ? 'agents' : 'records');
+  const signal = interruption();
+  try {
+    const team = await link.call('getTeam', { team: name });
+    if (link.isOwn && !hasModelKey(config) && !config.cluster && !hasEnded(team))
+      throw new Error(`No daemon is running, and without a model key this command cannot run team ${name} itself.`);
+    const isLive = !options.json && isTerminal(process.stdout) && isTerminal(process.stderr);
+    const tree = isLive ? await (await import('../tree/live.ts')).LiveTree.open(link, team) : null;
+    let last: Team | undefined;
+    try {
+      last = await follow({ link, team: name, tree, signal }, team, options);
+    } finally {
+      await tree?.close(last);
+    }
+    if (!last) return;
+    if (!options.json) console.log(printable([summaryOf(last), last.reason].filter(Boolean).join('\n')));
+    process.exitCode = last.status === 'completed' ? 0 : 1;
+  } finally {
+    await link.close();
+  }
+}
+
+/** The team at its end, or nothing when the signal aborts first. */
+async function follow(attendance: Attendance, start: Team, options: WatchOptions): Promise<Team | undefined> {
+  const { link, team, tree, signal } = attendance;
+  const after = Math.min(options.after ?? (tree ? start.lastSeq : 0), start.lastSeq);
+  const print = printerFor(options, tree !== null);
+  const ask = askerFor(attendance);
+  let latest = start;
+  const isOver = (seq: number): boolean => !options.follow && hasEnded(latest) && seq >= latest.lastSeq;
+  try {
+    if (isOver(after)) return latest;
+    await ask();
+    for await (const frame of link.stream(team, { after, signal })) {
+      if (frame.type === 'agent.delta') continue;
+      if (frame.type !== 'event.withheld') {
+        tree?.apply(frame);
+        print(frame);
+      }
+      const isNews = frame.seq > latest.lastSeq && frame.type === 'team.status';
+      if (isNews) latest = await link.call('getTeam', { team, signal });
+      if (isOver(frame.seq)) return latest;
+      if (frame.type === 'approval.requested') await ask();
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  }
+  return undefined;
+}
+
+function printerFor({ json, verbose }: WatchOptions, isLive: boolean): (event: TeamEvent) => void {
+  if (json) return (event) => printJson(event, 0);
+  const detail: Detail = verbose ? 'verbose' : isLive ? 'brief' : 'normal';
+  const paint = painterFor(process.stdout);
+  return (event) => {
+    const line = progressLine(event, detail, paint);
+    if (line) (isLive ? note : console.log)(line);
+  };
+}
+
+/** A watcher asks only a person who is there, and never refuses for them. Its token may not be one that can answer. */
+function askerFor(attendance: Attendance): () => Promise<void> {
+  let mayAnswer = attendance.tree !== null && canAsk();
+  return async () => {
+    if (!mayAnswer) return;
+    await attend(attendance, false).catch((error: unknown) => {
+      if (!(error instanceof ApiError && error.problem.code === 'forbidden')) throw error;
+      note(styled('yellow', `${printable(error.message)} Approvals are left to someone else.`));
+      mayAnswer = false;
+    });
+  };
+}

@@ -1,0 +1,15 @@
+import type { Config } from '../config.ts';
+import type { Check } from './check.ts';
+import { checkInstallation } from './installation.ts';
+import { checkGit, checkModelEndpoint, checkSandbox } from './machine.ts';
+
+export async function examine(config: Config): Promise<Check[]> {
+  const git = await checkGit();
+  const { liveWorkers, ...installation } = await checkInstallation(config, git.status === 'ok');
+  const [sandbox, model] = await Promise.all([
+    checkSandbox(config, liveWorkers),
+    checkModelEndpoint(config, liveWorkers),
+  ]);
+  const findings = Object.entries({ git, sandbox, ...installation, model });
+  return findings.map(([name, finding]) => ({ name: name as Check['name'], ...finding }));
+}

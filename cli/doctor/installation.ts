@@ -1,0 +1,100 @@
+// The daemon that other commands would use, and what it depends on.
+import { ApiError, type Client } from '../../client/index.ts';
+import { describeError } from '../../schema/errors.ts';
+import { LIMITS } from '../../schema/limits.ts';
+import type { Worker } from '../../schema/worker.ts';
+import type { Config } from '../config.ts';
+import { type Connection, connect, findDaemon } from '../connect.ts';
+import { counted } from '../format.ts';
+import { type Finding, ok, problem, skipped, warning } from './check.ts';
+
+const PATIENCE_MS = 10_000;
+
+interface Installation extends Record<'daemon' | 'database' | 'queue' | 'workers', Finding> {
+  liveWorkers: Worker[];
+}
+
+const NO_DAEMON = ok('None is running, so each command runs its own. "muster serve" keeps one running.');
+
+function unexamined(why: string): Omit<Installation, 'daemon'> {
+  return { database: skipped(why), queue: skipped(why), workers: skipped(why), liveWorkers: [] };
+}
+
+export async function checkInstallation(config: Config, hasGit: boolean): Promise<Installation> {
+  let connection: Connection | null;
+  try {
+    connection = await findDaemon(config);
+    if (connection) return await examineDaemon(connection, config);
+  } catch (error) {
+    const isRefused = error instanceof ApiError && error.problem.code === 'unauthorized';
+    const remedy = isRefused
+      ? 'Set MUSTER_TOKEN to what "muster token" prints on the daemon\'s machine.'
+      : 'Start "muster serve" there, or correct MUSTER_URL and MUSTER_TOKEN.';
+    return { daemon: problem(describeError(error), remedy), ...unexamined('It takes a daemon to check this.') };
+  }
+  if (!hasGit)
+    return { daemon: skipped('None can start without git.'), ...unexamined('It takes a daemon to check this.') };
+  try {
+    connection = await connect({ ...config, logLevel: config.logLevel ?? 'silent' }, 'records');
+  } catch (error) {
+    const remedy = config.cluster
+      ? 'Start Postgres, or correct MUSTER_DATABASE_URL.'
+      : `Make ${config.dataDir} writable and give it room, or set MUSTER_DATA_DIR to another directory.`;
+    const database = problem(describeError(error), remedy);
+    return { daemon: skipped('None can start.'), ...unexamined('It takes the database to check this.'), database };
+  }
+  return examineDaemon(connection, config).finally(connection.close);
+}
+
+async function examineDaemon({ client, isOwn }: Connection, config: Config): Promise<Installation> {
+  const { database: verdict, redis, disk = 'ok' } = await client.readiness(AbortSignal.timeout(PATIENCE_MS));
+  const daemon = isOwn ? NO_DAEMON : ok(`It answers at ${client.url}.`);
+  const database = checkDatabase(verdict, disk, redis !== undefined);
+  const queue = checkQueue(redis, database);
+  if (verdict !== 'ok') return { daemon, ...unexamined('It takes the database to check this.'), database, queue };
+
+  const liveWorkers = await workersOf(client);
+  const workers = checkWorkers(liveWorkers, isOwn, config);
+  return { daemon, database, queue, workers, liveWorkers: liveWorkers ?? [] };
+}
+
+function checkDatabase(verdict: string | undefined, disk: string, isCluster: boolean): Finding {
+  if (disk !== 'ok') return problem(disk, "Free some space on the disk of the daemon's data directory.");
+  if (verdict === 'ok') return ok(isCluster ? 'Postgres answers.' : 'The embedded database answers.');
+  const remedy = isCluster ? "Start Postgres, or correct the daemon's MUSTER_DATABASE_URL." : 'Restart the daemon.';
+  return problem(`It is down: ${verdict}`, remedy);
+}
+
+function checkQueue(redis: string | undefined, database: Finding): Finding {
+  if (redis === 'ok') return ok('Redis answers.');
+  if (redis !== undefined)
+    return problem(
+      `Redis is down: ${redis}`,
+      "Start Redis, or correct the daemon's MUSTER_REDIS_URL. No work is lost.",
+    );
+  const detail = 'It is kept in the embedded database.';
+  return database.status === 'ok' ? ok(detail) : problem(detail, 'Mend the database.');
+}
+
+/** Null for a team's token, which may not see them. */
+async function workersOf(client: Client): Promise<Worker[] | null> {
+  try {
+    const signal = AbortSignal.timeout(PATIENCE_MS);
+    return (await client.call('listWorkers', { query: { limit: LIMITS.pageSize }, signal })).data;
+  } catch (error) {
+    if (error instanceof ApiError && error.problem.code === 'forbidden') return null;
+    throw error;
+  }
+}
+
+function checkWorkers(workers: Worker[] | null, isOwn: boolean, { cluster }: Config): Finding {
+  if (workers === null) return skipped('This token may not list them.');
+  const sumOf = (field: 'running' | 'concurrency'): number => workers.reduce((sum, worker) => sum + worker[field], 0);
+  if (workers.length > 0)
+    return ok(
+      `${counted(workers.length, 'worker')}, running ${sumOf('running')} of at most ${sumOf('concurrency')} agents.`,
+    );
+  if (isOwn && !cluster) return skipped('"muster run" and "muster serve" each bring one.');
+  const remedy = 'Run "muster serve" without --no-worker, or in cluster mode "muster worker".';
+  return (isOwn ? warning : problem)('None is running, so no team can move.', remedy);
+}

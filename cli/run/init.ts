@@ -1,0 +1,31 @@
+import { LEAD } from '../../schema/agent.ts';
+import { LEAD_TYPE } from '../../schema/agent-types.ts';
+import type { Team } from '../../schema/team.ts';
+import type { Link } from '../link.ts';
+
+/** The first line of stream-json: what the lead has to work with, under Claude Code's names. */
+export async function initLine(link: Link, team: Team): Promise<object> {
+  const request = { team: team.name };
+  const lead = (await link.list('listAgents', request)).find(({ name }) => name === LEAD);
+  const types = await link.list('listAgentTypes', request);
+  const files = await link.list('listProjectFiles', request);
+  const namesOf = (...kinds: string[]): unknown[] => [
+    ...new Set(files.filter(({ kind }) => kinds.includes(kind)).map(({ name }) => name)),
+  ];
+  return {
+    type: 'system',
+    subtype: 'init',
+    cwd: team.repo,
+    tools: [...types, LEAD_TYPE].find(({ name }) => name === lead?.type)?.tools ?? [],
+    // No server is connected before an agent first needs it.
+    mcp_servers: team.mcpServerNames.map((name) => ({ name, status: 'pending' })),
+    model: lead?.model ?? team.model,
+    permissionMode: lead?.permissionMode ?? team.permissionMode,
+    agents: types.map(({ name }) => name),
+    skills: namesOf('skill'),
+    slash_commands: namesOf('skill', 'command'),
+    session_id: team.id,
+    team: team.name,
+    branch: team.branch,
+  };
+}

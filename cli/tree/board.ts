@@ -1,0 +1,45 @@
+import { type Agent, USER } from '../../schema/agent.ts';
+import type { TeamEvent } from '../../schema/events.ts';
+import type { Task } from '../../schema/task.ts';
+import type { Team } from '../../schema/team.ts';
+import type { Link } from '../link.ts';
+import { gistOf } from '../run/progress.ts';
+
+/** How a team stands: a snapshot, which its events keep up to date. */
+export class Board {
+  readonly team: Team;
+  readonly agents: Map<string, Agent>;
+  readonly tasks: Map<string, Task>;
+  /** Each agent's latest tool call, until it rests. */
+  readonly calls = new Map<string, string>();
+
+  static async read(link: Link, team: Team): Promise<Board> {
+    const request = { team: team.name };
+    return new Board(team, await link.list('listAgents', request), await link.list('listTasks', request));
+  }
+
+  constructor(team: Team, agents: Agent[], tasks: Task[]) {
+    this.team = { ...team };
+    this.agents = new Map(agents.filter(({ name }) => name !== USER).map((agent) => [agent.name, agent]));
+    this.tasks = new Map(tasks.map((task) => [task.id, task]));
+  }
+
+  /** Events may be older than the snapshot. Each sets a state and adds to none, so the last one leaves it right. */
+  apply({ type, data, agent: name = '' }: TeamEvent): void {
+    const agent = this.agents.get(name);
+    if (type === 'team.status') Object.assign(this.team, data);
+    if (type === 'agent.created' && !agent && data.name !== USER) this.agents.set(data.name, { ...data });
+    if (type === 'agent.status' && agent) Object.assign(agent, data);
+    if (type === 'agent.status' && (data.status === 'idle' || data.status === 'completed')) this.calls.delete(name);
+    if (type === 'tool.started') this.calls.set(name, `${data.name} ${gistOf(data.input)}`);
+    if (type !== 'task.created' && type !== 'task.updated') return;
+    if (data.status === 'deleted') this.tasks.delete(data.id);
+    else this.tasks.set(data.id, data);
+  }
+
+  /** Not every model call has an event, so costs are read and not summed. */
+  setCosts({ costUsd, maxBudgetUsd }: Team, agents: Agent[]): void {
+    Object.assign(this.team, { costUsd, maxBudgetUsd });
+    for (const { name, costUsd } of agents) Object.assign(this.agents.get(name) ?? {}, { costUsd });
+  }
+}

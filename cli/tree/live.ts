@@ -1,0 +1,85 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ApiError, ConnectionError } from '../../client/index.ts';
+import type { TeamEvent } from '../../schema/events.ts';
+import { LIMITS } from '../../schema/limits.ts';
+import type { Team } from '../../schema/team.ts';
+import type { Link } from '../link.ts';
+import { note, styled } from '../terminal.ts';
+import { Board } from './board.ts';
+import { drawTree, FRAME_MS } from './draw.ts';
+import { Footer } from './footer.ts';
+
+const COST_POLL_MS = 500;
+
+/** A team's tree at the foot of the terminal, for as long as a command follows the team. */
+export class LiveTree {
+  readonly #link: Link;
+  readonly #board: Board;
+  readonly #footer: Footer;
+  readonly #closing = new AbortController();
+  readonly #polling: Promise<void>;
+  #hasNews = false;
+
+  static async open(link: Link, team: Team): Promise<LiveTree> {
+    return new LiveTree(link, await Board.read(link, team));
+  }
+
+  private constructor(link: Link, board: Board) {
+    this.#link = link;
+    this.#board = board;
+    const openedAt = Date.now();
+    this.#footer = new Footer(
+      (columns, rows) => drawTree(board, { columns, rows, paint: styled, elapsedMs: Date.now() - openedAt }),
+      FRAME_MS,
+    );
+    this.#footer.show();
+    this.#polling = this.#pollCosts();
+  }
+
+  apply(event: TeamEvent): void {
+    this.#board.apply(event);
+    this.#hasNews = true;
+  }
+
+  /** Gives the terminal to `work`, which asks the person something. */
+  async aside<T>(work: () => Promise<T>): Promise<T> {
+    this.#footer.hide();
+    try {
+      return await work();
+    } finally {
+      this.#footer.show();
+    }
+  }
+
+  /** Takes the tree down. With `last`, its final state stays on the screen. */
+  async close(last?: Team): Promise<void> {
+    this.#footer.hide();
+    this.#closing.abort();
+    await this.#polling;
+    if (!last) return;
+    const { columns, rows } = process.stderr;
+    const canvas = { columns: (columns || 80) - 1, rows: rows || 24, paint: styled };
+    note(['', ...drawTree(await Board.read(this.#link, last), canvas)].join('\n'));
+  }
+
+  async #pollCosts(): Promise<void> {
+    const { signal } = this.#closing;
+    const request = { team: this.#board.team.name, signal };
+    while (!signal.aborted) {
+      try {
+        await sleep(COST_POLL_MS, undefined, { signal });
+        if (!this.#hasNews) continue;
+        this.#hasNews = false;
+        const { client } = this.#link;
+        const agents = [];
+        for await (const agent of client.list('listAgents', { ...request, query: { limit: LIMITS.pageSize } }))
+          agents.push(agent);
+        this.#board.setCosts(await client.call('getTeam', request), agents);
+      } catch (error) {
+        // The stream meets the same outage or refusal, and it is the one to report or mend it.
+        if (!(signal.aborted || error instanceof ApiError || error instanceof ConnectionError)) throw error;
+        this.#hasNews = true;
+      }
+    }
+  }
+}
