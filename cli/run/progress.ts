@@ -5,6 +5,7 @@ import { type Paint, printable, type Style, styled } from '../terminal.ts';
 type Line = [style: Style | null, text: string];
 
 const WIDTH = 110;
+const NARROWEST = 40;
 const NAME_WIDTH = 18;
 
 /** `brief` goes with a tree, which shows each agent's latest call. */
@@ -12,15 +13,21 @@ export type Detail = 'brief' | 'normal' | 'verbose';
 
 /** One line for an event that a person would want to see, or null. */
 export function progressLine(event: TeamEvent, detail: Detail, paint: Paint = styled): string | null {
-  const line = describe(event, detail);
+  const width = detail === 'brief' ? roomInTerminal() : WIDTH;
+  const line = describe(event, detail, width);
   if (!line) return null;
   const [style, text] = line;
-  const shown = printable(firstLine(text, style === 'red' ? 3 * WIDTH : WIDTH));
+  const shown = printable(firstLine(text, style === 'red' ? 3 * WIDTH : width));
   const time = new Date(event.at).toTimeString().slice(0, 8);
   return `${paint('dim', time)} ${paint('cyan', (event.agent ?? '').padEnd(NAME_WIDTH))} ${paint(style, shown)}`;
 }
 
-function describe({ type, data, team }: TeamEvent, detail: Detail): Line | null {
+/** Beside the time and the name. On a narrow screen, a line that wraps is better than one that says nothing. */
+function roomInTerminal(): number {
+  return Math.max(NARROWEST, (process.stderr.columns || WIDTH) - '00:00:00  '.length - NAME_WIDTH);
+}
+
+function describe({ type, data, team }: TeamEvent, detail: Detail, width: number): Line | null {
   const verbose = detail === 'verbose';
   switch (type) {
     case 'agent.created':
@@ -35,7 +42,7 @@ function describe({ type, data, team }: TeamEvent, detail: Detail): Line | null 
         return [data.status === 'failed' ? 'red' : 'dim', `${data.status}: ${data.error}`];
       return data.waitingOn === 'retry' ? ['yellow', `will retry: ${data.waitingFor}`] : null;
     case 'agent.turn':
-      return data.text ? [null, `“${firstLine(data.text, WIDTH - 2)}”`] : null;
+      return data.text ? [null, `“${firstLine(data.text, width - 2)}”`] : null;
     case 'tool.started':
       return detail === 'brief' ? null : ['dim', `${data.name} ${gistOf(data.input)}`];
     case 'tool.finished':

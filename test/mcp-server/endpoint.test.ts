@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { TOKEN } from '../support/deployment.ts';
 import { useMuster } from '../support/fixtures.ts';
 import { hire, send } from '../support/members.ts';
-import { call, write } from '../support/model.ts';
+import { call, gate, write } from '../support/model.ts';
 import { TestTeam } from '../support/team.ts';
 import { mint } from '../support/tokens.ts';
 
@@ -94,14 +94,15 @@ test.each(Object.keys(SDKS))('a client of SDK %s delegates work, hears of it, an
   expect(await lead.use('TeamDelete')).toEqual({ dismissed: ['ann'] });
 });
 
-test('a lead hears of failures and plans, resumes and stops agents, and sees what waits for a person', async () => {
+test('a lead hears of failures and plans, resumes and stops agents, and is not left waiting on an approval', async () => {
+  const asks = gate();
   const team = await muster.team({
     permissionMode: 'default',
     scripts: {
       'explore-1': ['First.', 'Second.'],
       broken: [[call('Glob', { pattern: '*' })]],
       planner: [[call('ExitPlanMode', { plan: 'Do little.' })], 'Approved.'],
-      asker: [[write('a.txt', 'a')]],
+      asker: [asks.hold([write('a.txt', 'a')])],
     },
   });
   const lead = await connect({ team: team.name });
@@ -121,6 +122,11 @@ test('a lead hears of failures and plans, resumes and stops agents, and sees wha
   expect(await readMail(lead, 1)).toMatchObject([{ content: 'Approved.' }]);
 
   await start({ name: 'asker' });
+  const { id } = await send(team, 'team-lead', 'Acknowledging this shows that the wait has begun.');
+  const waiting = lead.use('ReadInbox', { ack: [id], wait: 600 });
+  await team.event('message.delivered', ({ data }) => data.id === id);
+  asks.open();
+  expect(await waiting).toMatchObject({ messages: [], team: { status: 'waiting', reason: 'approval' } });
   expect(await lead.use('TeamStatus', { wait: 30 })).toMatchObject({
     reason: 'approval',
     approvals: [{ kind: 'permission', agent: 'asker' }],
