@@ -17,6 +17,10 @@ export function navigate(to: string): void {
   history.pushState(null, '', to);
   dispatchEvent(new PopStateEvent('popstate'));
   scrollTo(0, 0);
+  // If the link has gone with its page, the keyboard goes on from the new content.
+  requestAnimationFrame(() => {
+    if (document.activeElement === document.body) document.querySelector('main')?.focus({ preventScroll: true });
+  });
 }
 
 export const teamPath = (team: string, ...rest: string[]): string =>

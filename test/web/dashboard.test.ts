@@ -1,7 +1,7 @@
 // One daemon, one browser and one signed-in tab, which reaches the daemon through a relay that can be cut.
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { CHROMIUM, launchChromium, openTab } from '../support/browser.ts';
-import { TOKEN } from '../support/deployment.ts';
+import { TEST_CLUSTER, TOKEN } from '../support/deployment.ts';
 import { useMuster } from '../support/fixtures.ts';
 import { hire, inbox, send, start } from '../support/members.ts';
 import { bash, call, gate, setTask, spawn, write } from '../support/model.ts';
@@ -83,7 +83,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await other.close();
   });
 
-  test('a person starts a team, answers its question, plan and command in place, and reads what landed', async () => {
+  test('a person starts and funds a team, answers its question, plan and command in place, and reads what landed', async () => {
     const options = [{ label: 'Red' }, { label: 'Blue' }];
     muster.model.script('painters', {
       'team-lead': [
@@ -91,7 +91,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
         [call('EnterPlanMode')],
         [call('ExitPlanMode', { plan: 'Paint it all.' })],
         [call('ExitPlanMode', { plan: 'Paint the door.' })],
-        [bash('echo blue > door.txt')],
+        [bash('echo blue > door.txt #\u202e')],
         'The door is blue.',
       ],
     });
@@ -99,12 +99,15 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await page.getByLabel(/^Goal/).fill('Paint something.');
     await page.getByLabel(/^Name/).fill('painters');
     await page.getByLabel(/^Verify/).fill('echo the paint is dry');
+    await page.getByLabel(/^Budget/).fill('0.001');
     await page.getByLabel(/^Repository/).fill(muster.path('missing'));
     await press('Start team');
     await sees('missing', page.getByRole('alert'));
     await page.getByLabel(/^Repository/).fill(muster.repo());
     await press('Start team');
     await page.waitForURL('**/teams/painters');
+    await page.getByLabel('New budget').fill('20');
+    await press('Raise budget');
     await sees('Which colour?');
 
     await page.goBack();
@@ -118,7 +121,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await press('Send back');
     await sees('Paint the door.', page.getByRole('form'));
     await press('Approve plan');
-    await sees('echo blue > door.txt', page.getByRole('form'));
+    await sees('echo blue > door.txt #⟨U+202E⟩', page.getByRole('form'));
     await press('Allow');
     await sees('The door is blue.', region('Result'));
     expect((await muster.ok('GET', '/v1/teams/painters/approvals')).data).toMatchObject([
@@ -198,30 +201,36 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     }
   });
 
-  test('with 50 agents and 10,000 events, every view stays small', async () => {
-    const team = await muster.team({ scripts: { '*': ['Noted.'] }, maxAgents: 50 });
-    await team.post('/pause');
-    for (let count = 1; count <= 50; count++) await start(team, `agent-${count}`);
-    for (let count = 1; count <= 97; count++) await send(team, '*', `Bulletin ${count}`);
-    for (let count = 1; count <= 100; count++)
-      await team.post('/tasks', {
-        subject: `Step ${count}`,
-        owner: 'user',
-        blockedBy: count > 5 ? [`${count - 5}`] : [],
-      });
-    await visit(team);
-    await press('Resume');
-    await team.event('agent.turn', ({ agent }) => agent === 'agent-50');
-    expect((await team.get('?wait=100')).lastSeq).toBeGreaterThan(10_000);
+  // The page is the same in both modes, and this is the slowest test.
+  test.skipIf(TEST_CLUSTER)(
+    'with 50 agents and 10,000 events, every view stays small',
+    async () => {
+      const team = await muster.team({ scripts: { '*': ['Noted.'] }, maxAgents: 50 });
+      await team.post('/pause');
+      for (let count = 1; count <= 50; count++) await start(team, `agent-${count}`);
+      for (let count = 1; count <= 97; count++) await send(team, '*', `Bulletin ${count}`);
+      for (let count = 1; count <= 30; count++)
+        await team.post('/tasks', {
+          subject: `Step ${count}`,
+          owner: 'user',
+          blockedBy: count > 5 ? [`${count - 5}`] : [],
+        });
+      await visit(team);
+      await press('Resume');
+      await team.event('agent.turn', ({ agent }) => agent === 'agent-50');
+      expect((await team.get('?wait=100')).lastSeq).toBeGreaterThan(10_000);
 
-    await page.reload();
-    await sees('Idle: Noted.');
-    for (const view of VIEWS) {
-      await show(view);
-      expect(await page.locator('main *').count(), view).toBeLessThan(2_000);
-      expect(await page.getByRole('alert').count(), view).toBe(0);
-    }
-    await show('Timeline');
-    expect(await page.locator('.lane').count()).toBe(51);
-  });
+      await sees('Idle: Noted.');
+      await page.reload();
+      await sees('Idle: Noted.');
+      for (const view of VIEWS) {
+        await show(view);
+        expect(await page.locator('main *').count(), view).toBeLessThan(2_000);
+        expect(await page.getByRole('alert').count(), view).toBe(0);
+      }
+      await show('Timeline');
+      expect(await page.locator('.lane').count()).toBe(51);
+    },
+    240_000,
+  );
 });

@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { SIGN_IN_MINUTES, SignInCodes } from '../../server/access/sign-in.ts';
 import { layOut } from '../../web/charts/layers.ts';
 import { editLines, parsePatch } from '../../web/data/diff-lines.ts';
+import { TeamLog } from '../../web/data/team-log.ts';
 import { commitFiles, git } from '../support/git.ts';
 
 test('a sign-in code works once, and not after its time', () => {
@@ -48,6 +49,19 @@ test('the lines of an edit give back both of its sides', () => {
     expect([without('added'), without('removed')]).toEqual([before, after]);
   });
   fc.assert(property, { seed: 1 });
+});
+
+test('live text grows while an agent runs, and gives way to its stored turn', () => {
+  const log = new TeamLog();
+  const liveAfter = (type, data) => {
+    log.add({ type, data, agent: 'ann', at: new Date().toISOString(), seq: log.seq + 1 });
+    return log.members.get('ann').liveText;
+  };
+  liveAfter('agent.created', { name: 'ann', status: 'running' });
+  expect(['Hel', 'lo'].map((text) => liveAfter('agent.delta', { text }))).toEqual(['Hel', 'Hello']);
+  expect(liveAfter('agent.turn', { text: 'Hello' })).toBe('');
+  liveAfter('agent.status', { status: 'idle' });
+  expect(liveAfter('agent.delta', { text: 'late' })).toBe('');
 });
 
 test('in the graph, each task has a place of its own, right of its blockers', () => {

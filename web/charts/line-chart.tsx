@@ -25,7 +25,7 @@ const MARGIN = { left: 56, right: 20, top: 16, bottom: 24 };
 /** One point for each pixel across, however many there are. */
 function pathOf(points: Point[], x: Scale, y: Scale): string {
   const byPixel = new Map(points.map(([at, value]) => [Math.round(x(at)), y(value)]));
-  return `M${[...byPixel].join('L')}h0`;
+  return `M${[...byPixel].join('L')}`;
 }
 
 export function LineChart({ label, series, format, reach = 0, limit }: LineChartProps): ReactNode {
@@ -75,7 +75,12 @@ export function LineChart({ label, series, format, reach = 0, limit }: LineChart
           </g>
         )}
         {series.map(({ name, points }, position) => (
-          <path key={name} className={`line series-${position}`} d={pathOf(points, x, y)} />
+          <g key={name} className={`series-${position}`}>
+            <path className="line" d={pathOf(points, x, y)} />
+            {points.slice(-1).map(([at, value]) => (
+              <circle key={at} className="tip" cx={x(at)} cy={y(value)} r={3} />
+            ))}
+          </g>
         ))}
         {pointedAt !== null && <path className="pointer" d={`M${x(pointedAt)} ${MARGIN.top}V${bottom}`} />}
       </svg>

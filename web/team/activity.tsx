@@ -21,7 +21,8 @@ function describe({ type, data }: TeamEvent): [text: string, tone?: Tone] | null
     case 'agent.turn':
       return data.text ? [data.text] : null;
     case 'tool.started':
-      return [`${data.name} ${gistOf(data)}`, 'quiet'];
+      // Its mail has a line of its own.
+      return data.name === 'SendMessage' ? null : [`${data.name} ${gistOf(data)}`, 'quiet'];
     case 'tool.finished':
       return data.isError ? [`${data.name}: ${data.output}`, 'bad'] : null;
     case 'task.updated':

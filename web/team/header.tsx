@@ -45,7 +45,7 @@ export function TeamHeader({ connection }: { connection: StreamState['status'] }
           <p className="muted">
             <code>{team.branch}</code> at <code>{shortCommit(team.head)}</code>
             {team.verified && <span className="ink good"> ✓ verified</span>}
-            {team.repo && <> in {team.repo}</>}
+            {team.repo && <span> · {team.repo}</span>}
           </p>
         </div>
         <Figures />
@@ -71,9 +71,11 @@ function Figures(): ReactNode {
   return (
     <dl className="figures">
       <Figure name="Running" value={running} of={agents.length} />
-      <Figure name="Tasks done" value={done} of={log.tasks.size}>
-        {log.tasks.size > 0 && <Meter share={done / log.tasks.size} label="Tasks done" tone="good" />}
-      </Figure>
+      {log.tasks.size > 0 && (
+        <Figure name="Tasks done" value={done} of={log.tasks.size}>
+          <Meter share={done / log.tasks.size} label="Tasks done" tone="good" />
+        </Figure>
+      )}
       <Figure name="Cache hits" value={percent(cacheHitRate(team.usage))} />
       <Figure name="Cost" value={dollars(costUsd)} of={maxBudgetUsd === null ? undefined : dollars(maxBudgetUsd)}>
         {maxBudgetUsd !== null && (

@@ -3,6 +3,7 @@ import { USER } from '../data/members.ts';
 import { Link, teamPath } from '../router.tsx';
 import { Text, useSome } from '../ui/limits.tsx';
 import { Panel } from '../ui/panel.tsx';
+import { Empty } from '../ui/states.tsx';
 import { Activity } from './activity.tsx';
 import { AgentTree } from './agent-tree.tsx';
 import { ApprovalCard } from './approvals.tsx';
@@ -16,7 +17,6 @@ export function Overview(): ReactNode {
   const forPerson = log.pendingApprovals.filter(({ reviewer }) => reviewer === USER || team.reason === 'approval');
   const [asks, moreAsks] = useSome(forPerson, 5);
   const [warnings, moreWarnings] = useSome(team.warnings, 3);
-  const seeAll = (view: string, title: string): ReactNode => <Link to={teamPath(team.name, view)}>{title}</Link>;
   return (
     <>
       {asks.map((approval) => (
@@ -30,33 +30,52 @@ export function Overview(): ReactNode {
       ))}
       {moreWarnings}
       {team.status === 'completed' && team.result && (
-        <Panel title="Result" aside={seeAll('report', 'Report')}>
+        <Panel title="Result" aside={<ViewLink view="report" title="Report" />}>
           <div className="body">
             <Text text={team.result} chars={1_000} />
           </div>
         </Panel>
       )}
-      <div className="columns">
-        <div className="stack">
-          <Panel title="Agents" aside={seeAll('agents', 'Transcripts')}>
-            <AgentTree step={12} />
-          </Panel>
-          <Panel title="Timeline" aside={seeAll('timeline', 'Larger')}>
-            <Timeline lanes={12} laneHeight={22} />
-          </Panel>
+      {log.members.size === 1 && log.tasks.size === 0 ? (
+        <div className="panel">
+          <Empty title="This team has no work yet">
+            An agent with a prompt, or a task with an agent type, sets it going.
+          </Empty>
         </div>
-        <div className="stack">
-          {log.tasks.size > 0 && (
-            <Panel title="Tasks" aside={seeAll('tasks', 'Board')}>
-              <TaskList />
-            </Panel>
-          )}
-          <Schedules />
-          <Panel title="Activity">
-            <Activity />
-          </Panel>
-        </div>
-      </div>
+      ) : (
+        <Work />
+      )}
     </>
   );
+}
+
+function Work(): ReactNode {
+  const { log } = useTeam();
+  return (
+    <div className="columns">
+      <div className="stack">
+        <Panel title="Agents" aside={<ViewLink view="agents" title="Transcripts" />}>
+          <AgentTree step={12} />
+        </Panel>
+        <Panel title="Timeline" aside={<ViewLink view="timeline" title="Larger" />}>
+          <Timeline lanes={12} laneHeight={22} />
+        </Panel>
+      </div>
+      <div className="stack">
+        {log.tasks.size > 0 && (
+          <Panel title="Tasks" aside={<ViewLink view="tasks" title="Board" />}>
+            <TaskList />
+          </Panel>
+        )}
+        <Schedules />
+        <Panel title="Activity">
+          <Activity />
+        </Panel>
+      </div>
+    </div>
+  );
+}
+
+function ViewLink({ view, title }: { view: string; title: string }): ReactNode {
+  return <Link to={teamPath(useTeam().team.name, view)}>{title}</Link>;
 }

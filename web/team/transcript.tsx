@@ -143,7 +143,7 @@ function ToolCall({ call, result }: { call: Extract<Block, { type: 'tool_use' }>
       startsOpen={['Edit', 'Write'].includes(call.name) || result?.is_error}
       summary={summary}
     >
-      <CallInput {...call} />
+      <CallInput {...call} except="file_path" />
       {result && <Text kind="code" text={outputOf(result)} chars={1_200} />}
     </Disclosure>
   );

@@ -8,7 +8,7 @@ interface FormProps {
   children: ReactNode;
 }
 
-/** Keeps what was typed when a request fails. Ctrl-Enter presses its first button from any field. */
+/** Keeps what was typed when a request fails. Ctrl-Enter submits it from any field, unless it offers a choice. */
 export function Form({ className, label, onSubmit, children }: FormProps): ReactNode {
   const submit = (event: SyntheticEvent<HTMLFormElement, SubmitEvent>): void => {
     event.preventDefault();
@@ -18,7 +18,8 @@ export function Form({ className, label, onSubmit, children }: FormProps): React
   const onKeyDown = (event: KeyboardEvent<HTMLFormElement>): void => {
     if (event.key !== 'Enter' || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
-    event.currentTarget.querySelector<HTMLButtonElement>('button[type=submit]')?.click();
+    const buttons = event.currentTarget.querySelectorAll<HTMLButtonElement>('button[type=submit]');
+    if (buttons.length === 1) buttons[0]?.click();
   };
   return (
     <form className={className} aria-label={label} onSubmit={submit} onKeyDown={onKeyDown}>

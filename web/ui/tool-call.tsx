@@ -29,9 +29,9 @@ export function gistOf({ name, input }: Call): string {
 }
 
 /** All of a call's input: an edit as a diff, a command as a command, and every other field by name. */
-export function CallInput({ name, input }: Call): ReactNode {
+export function CallInput({ name, input, except }: Call & { except?: string }): ReactNode {
   const { view, shown } = mainPart(name, fieldsOf(input));
-  const rest = Object.entries(fieldsOf(input)).filter(([field]) => !shown.includes(field));
+  const rest = Object.entries(fieldsOf(input)).filter(([field]) => field !== except && !shown.includes(field));
   const show = (value: unknown): ReactNode =>
     typeof value === 'object' ? <Text kind="code" text={asJson(value)} /> : <Text text={String(value)} />;
   return (
@@ -42,6 +42,13 @@ export function CallInput({ name, input }: Call): ReactNode {
   );
 }
 
+/** Control and direction characters could make a command read as another. */
+const withNothingHidden = (text: string): string =>
+  text.replace(
+    /(?![\n\t])[\p{Cc}\p{Cf}]/gu,
+    (hidden) => `⟨U+${hidden.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}⟩`,
+  );
+
 function mainPart(name: string, fields: Record<string, unknown>): { view?: ReactNode; shown: string[] } {
   const { old_string: before, new_string: after, content, command } = fields;
   if (name === 'Edit' && typeof before === 'string' && typeof after === 'string')
@@ -50,6 +57,6 @@ function mainPart(name: string, fields: Record<string, unknown>): { view?: React
     return { view: <DiffLines lines={editLines('', content)} step={40} />, shown: ['content'] };
   // Never cut short: a person may be about to approve it.
   if (name === 'Bash' && typeof command === 'string')
-    return { view: <div className="code command">{command}</div>, shown: ['command'] };
+    return { view: <div className="code command">{withNothingHidden(command)}</div>, shown: ['command'] };
   return { shown: [] };
 }
