@@ -7,6 +7,7 @@ import { SIGN_IN_MINUTES, SignInCodes } from '../../server/access/sign-in.ts';
 import { layOut } from '../../web/charts/layers.ts';
 import { editLines, parsePatch } from '../../web/data/diff-lines.ts';
 import { TeamLog } from '../../web/data/team-log.ts';
+import { LONGEST_REST_MS, WorkClock } from '../../web/data/work-clock.ts';
 import { commitFiles, git } from '../support/git.ts';
 
 test('a sign-in code works once, and not after its time', () => {
@@ -62,6 +63,21 @@ test('live text grows while an agent runs, and gives way to its stored turn', ()
   expect(liveAfter('agent.turn', { text: 'Hello' })).toBe('');
   liveAfter('agent.status', { status: 'idle' });
   expect(liveAfter('agent.delta', { text: 'late' })).toBe('');
+});
+
+test("a night's rest is cut short, and an hour's work is not", () => {
+  const [clock, hour] = [new WorkClock(), 3_600_000];
+  for (const [hours, isRunning] of [
+    [1, true],
+    [2, false],
+    [10, true],
+    [11, false],
+  ]) {
+    clock.tick(hours * hour);
+    clock.isRunning = isRunning;
+  }
+  const elapsed = [1, 2, 10, 11, 99].map((hours) => clock.elapsed(hours * hour));
+  expect(elapsed).toEqual([0, hour, hour + LONGEST_REST_MS, 2 * hour + LONGEST_REST_MS, 2 * (hour + LONGEST_REST_MS)]);
 });
 
 test('in the graph, each task has a place of its own, right of its blockers', () => {

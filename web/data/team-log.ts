@@ -1,7 +1,8 @@
 import type { Agent, Approval, EventData, Frame, Merge, Message, Task, TeamEvent } from '../../client/index.ts';
 import { tailOf } from '../../schema/text.ts';
+import { WorkClock } from './work-clock.ts';
 
-/** What an agent's status was from `at` until its next spell. */
+/** What an agent's status was from `at` until its next spell. Here and in a turn, `at` is on the work clock. */
 export interface Spell extends Pick<Agent, 'status' | 'waitingOn'> {
   at: number;
 }
@@ -33,6 +34,7 @@ export class TeamLog {
   readonly approvals = new Map<string, Approval>();
   readonly merges = new Map<string, Merge>();
   readonly schedules = new Map<string, EventData<'schedule.created'>>();
+  readonly clock = new WorkClock();
   readonly turns: Turn[] = [];
   readonly recent: TeamEvent[] = [];
   /** The latest run of `verify` on the branch itself. */
@@ -48,6 +50,7 @@ export class TeamLog {
     }
     this.seq = frame.seq;
     this.lastAt = Date.parse(frame.at);
+    this.clock.tick(this.lastAt);
     if (frame.type === 'event.withheld') return;
     if (this.recent.push(frame) > RECENT_EVENTS) this.recent.shift();
     this.#record(frame);
@@ -58,7 +61,7 @@ export class TeamLog {
   #record({ type, data }: TeamEvent): void {
     switch (type) {
       case 'agent.created': {
-        const spells = [{ at: this.lastAt, status: data.status, waitingOn: data.waitingOn }];
+        const spells = [{ at: this.clock.elapsed(this.lastAt), status: data.status, waitingOn: data.waitingOn }];
         this.members.set(data.name, { ...data, spells, replies: [], calls: [], liveText: '', lastSeq: 0 });
         break;
       }
@@ -93,6 +96,9 @@ export class TeamLog {
         if (schedule) schedule.nextAt = 'nextAt' in data ? data.nextAt : null;
         break;
       }
+      case 'team.status':
+        this.clock.isRunning = data.status === 'running';
+        break;
       case 'team.verified':
         this.verdict = data;
         break;
@@ -104,11 +110,11 @@ export class TeamLog {
     switch (type) {
       case 'agent.status':
         Object.assign(member, data, { liveText: '' });
-        member.spells.push({ at: this.lastAt, status: data.status, waitingOn: data.waitingOn });
+        member.spells.push({ at: this.clock.elapsed(this.lastAt), status: data.status, waitingOn: data.waitingOn });
         if (data.status === 'failed' || data.status === 'stopped') member.calls = [];
         break;
       case 'agent.turn': {
-        const turn = { ...data, at: this.lastAt, agent: member.name };
+        const turn = { ...data, at: this.clock.elapsed(this.lastAt), agent: member.name };
         this.turns.push(turn);
         member.replies.push(turn);
         member.contextTokens = data.contextTokens;

@@ -5,6 +5,7 @@ import { linear, type Scale, timeTicks, useWidth } from '../charts/scale.ts';
 import { USER } from '../data/members.ts';
 import { useNow } from '../data/query.ts';
 import type { Spell } from '../data/team-log.ts';
+import { LONGEST_REST_MS } from '../data/work-clock.ts';
 import { duration, inWords } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';
 import { useSome } from '../ui/limits.tsx';
@@ -16,7 +17,7 @@ import { useTeam } from './scope.tsx';
 const MARGIN = { left: 130, right: 16, top: 22 };
 /** The latest so many of each are drawn. More would be one blot. */
 const MARKS = 200;
-const RANGES = { All: Number.POSITIVE_INFINITY, 'Last hour': 3_600_000, '10 minutes': 600_000, '1 minute': 60_000 };
+const RANGES = { All: Number.POSITIVE_INFINITY, '1 hour': 3_600_000, '10 minutes': 600_000, '1 minute': 60_000 };
 
 export function TimelineView(): ReactNode {
   const [range, setRange] = useState(RANGES.All);
@@ -57,7 +58,7 @@ export function Timeline({ lanes, laneHeight, rangeMs = RANGES.All }: TimelinePr
   const { team, log } = useTeam();
   const [measured, width] = useWidth();
   const arrow = useId();
-  const isUnderWay = team.status === 'running' || team.reason === 'approval';
+  const isUnderWay = team.status === 'running' || team.status === 'waiting';
   const now = useNow(1_000, isUnderWay);
   const mail = [...log.mail.values()];
   const hasUserMail = mail.some(({ from, to }) => from === USER || to === USER);
@@ -65,22 +66,25 @@ export function Timeline({ lanes, laneHeight, rangeMs = RANGES.All }: TimelinePr
   const [shown, more] = useSome(members, lanes);
   if (members.length === 0) return <Empty title="Nothing to draw yet">Each agent gets a lane once it joins.</Empty>;
 
-  const began = Date.parse(team.createdAt);
-  const end = Math.max(log.lastAt, isUnderWay ? now : 0, began + 1_000);
-  const start = Math.max(began, end - rangeMs);
+  const timeOf = (at: string | null): number => log.clock.elapsed(Date.parse(at ?? ''));
+  const end = Math.max(log.clock.elapsed(Math.max(log.lastAt, isUnderWay ? now : 0)), 1_000);
+  const start = Math.max(0, end - rangeMs);
   const right = width - MARGIN.right;
   const x = linear(start, end, MARGIN.left, right);
   const levels = new Map(shown.map(({ name }, lane) => [name, MARGIN.top + (lane + 0.5) * laneHeight]));
   const height = MARGIN.top + shown.length * laneHeight;
   const thickness = Math.round(laneHeight * 0.42);
   const letters = mail.filter(
-    ({ from, to, createdAt }) => levels.has(from) && levels.has(to) && Date.parse(createdAt) >= start,
+    ({ from, to, createdAt }) => levels.has(from) && levels.has(to) && timeOf(createdAt) >= start,
   );
   const landings = [...log.merges.values()].filter(
-    ({ agent, finishedAt }) => levels.has(agent) && Date.parse(finishedAt ?? '') >= start,
+    ({ agent, finishedAt }) => levels.has(agent) && timeOf(finishedAt) >= start,
   );
+  const cuts = log.clock.cuts
+    .map((cut) => ({ ...cut, at: log.clock.elapsed(cut.until) - LONGEST_REST_MS / 2 }))
+    .filter(({ at }) => at >= start);
   const curveOf = ({ from, to, createdAt, deliveredAt }: Message): string => {
-    const [sent, read] = [x(Date.parse(createdAt)), x(Date.parse(deliveredAt ?? createdAt))];
+    const [sent, read] = [x(timeOf(createdAt)), x(timeOf(deliveredAt ?? createdAt))];
     const [y1 = 0, y2 = 0] = [levels.get(from), levels.get(to)];
     const [middle, edge] = [(y1 + y2) / 2, y2 - (Math.sign(y2 - y1) * thickness) / 2];
     return `M${sent} ${y1}C${sent} ${middle} ${read} ${middle} ${read} ${edge}`;
@@ -95,12 +99,12 @@ export function Timeline({ lanes, laneHeight, rangeMs = RANGES.All }: TimelinePr
           </marker>
           {timeTicks(end - start, right - MARGIN.left).map((offset) => {
             // The whole run counts up from its start, and a part of it back from its end.
-            const left = x(start === began ? start + offset : end - offset);
+            const left = x(start === 0 ? offset : end - offset);
             return (
               <g key={offset}>
                 <path className="grid" d={`M${left} ${MARGIN.top - 4}V${height}`} />
                 <text x={left} y={12} textAnchor="middle">
-                  {`${start === began || offset === 0 ? '' : '−'}${duration(offset)}`}
+                  {`${start === 0 || offset === 0 ? '' : '−'}${duration(offset)}`}
                 </text>
               </g>
             );
@@ -118,6 +122,11 @@ export function Timeline({ lanes, laneHeight, rangeMs = RANGES.All }: TimelinePr
               ))}
             </g>
           ))}
+          {cuts.slice(-MARKS).map(({ until, restMs, at }) => (
+            <path key={until} className="cut" d={`M${x(at)} ${MARGIN.top}V${height}`}>
+              <title>{`A rest of ${duration(restMs)}, cut short`}</title>
+            </path>
+          ))}
           {letters.slice(-MARKS).map((message) => (
             <path key={message.id} className="letter" d={curveOf(message)} markerEnd={`url(#${arrow})`}>
               <title>{`${message.from} → ${message.to}: ${firstLine(message.summary ?? message.content, 200)}`}</title>
@@ -127,7 +136,7 @@ export function Timeline({ lanes, laneHeight, rangeMs = RANGES.All }: TimelinePr
             <path
               key={merge.id}
               className={`landing ${toneOf(merge)}`}
-              d={`M${x(Date.parse(merge.finishedAt ?? ''))} ${levels.get(merge.agent)}m0-7l7 7-7 7-7-7z`}
+              d={`M${x(timeOf(merge.finishedAt))} ${levels.get(merge.agent)}m0-7l7 7-7 7-7-7z`}
             >
               <title>{`${inWords(merge.status)}: ${merge.subject}`}</title>
             </path>
@@ -141,6 +150,7 @@ export function Timeline({ lanes, laneHeight, rangeMs = RANGES.All }: TimelinePr
           <span className="good diamond">landed</span>
           <span className="bad diamond">sent back</span>
           <span className="stroke">{letters.length > MARKS ? `the latest ${MARKS} messages` : 'mail'}</span>
+          {cuts.length > 0 && <span className="dashes">a long rest, cut short</span>}
         </figcaption>
       </figure>
       {more}

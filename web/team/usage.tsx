@@ -33,9 +33,8 @@ export function UsageView(): ReactNode {
         <Empty title="No model has been called">Cost, cache hits and context use appear with the first reply.</Empty>
       </div>
     );
-  const began = Date.parse(team.createdAt);
   const pointsOf = (turns: Turn[], measure: (turn: Turn) => number): Point[] =>
-    turns.map((turn) => [turn.at - began, measure(turn)]);
+    turns.map((turn) => [turn.at, measure(turn)]);
   const [cached, prompted] = [runningTotal(cachedOf), runningTotal(promptOf)];
   const spent: Point[] = [
     [0, 0],
