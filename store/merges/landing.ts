@@ -1,4 +1,4 @@
-import { eq } from 'drizzle-orm';
+import { eq, inArray } from 'drizzle-orm';
 import type { Snapshot } from '../../schema/files.ts';
 import { LIMITS } from '../../schema/limits.ts';
 import type { Notice } from '../../schema/notice.ts';
@@ -14,6 +14,7 @@ import { getTask } from '../tasks/rows.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { noteProgress, reviseRefs } from '../teams/progress.ts';
 import { inTeam } from '../transaction.ts';
+import { isVerified } from '../views.ts';
 import { type MergeLease, releaseMergeQueue } from './lease.ts';
 import { openMerges, saveMerge } from './queue.ts';
 
@@ -32,12 +33,25 @@ export function underMergeLease<T>(store: Store, lease: MergeLease, work: (tx: T
   }).catch(rethrowDeletedAsLost);
 }
 
-/** The oldest open merge. With none, the lease ends in the same transaction, so no merge is left unattended. */
-export async function beginNextMerge(tx: TeamTx): Promise<{ merge: MergeRow; team: TeamRow } | undefined> {
-  const [merge] = tx.team.paused ? [] : await openMerges(tx);
-  if (!merge) return releaseMergeQueue(tx);
-  await saveMerge(tx, merge, { status: 'verifying', attempts: merge.attempts + 1 });
-  return { merge, team: tx.team };
+/** A merge that has broken off before may be what breaks it, so it is tried alone. */
+const canShareVerify = ({ kind, attempts }: MergeRow): boolean => kind === 'change' && attempts === 0;
+
+/**
+ * The oldest open merge, and up to `most` in all where those behind it can be verified with it. With none, the lease
+ * ends in the same transaction, so no merge is left unattended.
+ */
+export async function beginNextMerges(
+  tx: TeamTx,
+  most: number,
+): Promise<{ batch: MergeRow[]; team: TeamRow } | undefined> {
+  const { paused, verdict, head } = tx.team;
+  const isRed = verdict?.commit === head.commit && !verdict.passed;
+  const open = paused ? [] : await openMerges(tx, undefined, isRed ? 1 : most);
+  if (open.length === 0) return releaseMergeQueue(tx);
+  const end = open.findIndex((merge) => !canShareVerify(merge));
+  const batch = end === -1 ? open : open.slice(0, Math.max(1, end));
+  for (const merge of batch) await saveMerge(tx, merge, { status: 'verifying', attempts: merge.attempts + 1 });
+  return { batch, team: tx.team };
 }
 
 /** Puts a merge back in the queue. An attempt that broke off through no fault of the change does not count. */
@@ -51,17 +65,27 @@ export async function postponeMerge(
     await saveMerge(tx, merge, { status: 'queued', attempts: merge.attempts - (counts ? 0 : 1), output: reason });
 }
 
-/** Landing is this one transaction: it moves the head, completes the task and wakes the author, or does nothing. */
-export async function recordMergeOutcome(
+/**
+ * Landing is this one transaction: it moves the head, completes the tasks and wakes the authors, or does nothing.
+ * `outcomes` are those of the batch's first merges, each on top of the one before. The rest go back in the queue.
+ */
+export async function recordMergeOutcomes(
   tx: TeamTx,
-  id: number,
+  batch: MergeRow[],
   judgedUnder: TeamRow,
-  outcome: MergeOutcome,
+  outcomes: MergeOutcome[],
 ): Promise<void> {
-  const [merge] = await openMerges(tx, eq(merges.id, id));
-  if (!merge) return;
-  if (gateOf(judgedUnder) !== gateOf(tx.team)) return postponeMerge(tx, id, { reason: null, counts: false });
+  const ids = batch.map(({ id }) => id);
+  const judged = await openMerges(tx, inArray(merges.id, ids.slice(0, outcomes.length)), outcomes.length);
+  const stands = judged.length === outcomes.length && gateOf(judgedUnder) === gateOf(tx.team);
+  for (const [place, id] of ids.entries()) {
+    const [merge, outcome] = [judged[place], outcomes[place]];
+    if (stands && merge && outcome) await recordOutcome(tx, merge, outcome, outcomes.at(-1)?.verdict);
+    else await postponeMerge(tx, id, { reason: null, counts: false });
+  }
+}
 
+async function recordOutcome(tx: TeamTx, merge: MergeRow, outcome: MergeOutcome, ofBatch?: Verdict): Promise<void> {
   const { verdict } = outcome;
   if (verdict) {
     tx.updateTeam({ verdict, wasGreen: tx.team.wasGreen || verdict.passed });
@@ -76,7 +100,7 @@ export async function recordMergeOutcome(
   await saveMerge(tx, merge, {
     status: outcome.status,
     commit: moves ? outcome.head.commit : null,
-    verified: outcome.status === 'landed' && tx.team.verdict?.commit === outcome.head.commit && tx.team.verdict.passed,
+    verified: outcome.status === 'landed' && (ofBatch?.passed ?? isVerified(tx.team)),
     output: outcome.status === 'conflict' ? `Conflicts in ${listSome(outcome.conflicts)}` : outcome.output,
     conflicts: outcome.status === 'conflict' ? outcome.conflicts : [],
     finishedAt: tx.now,

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { useMuster } from '../support/fixtures.ts';
 import { git } from '../support/git.ts';
+import { shellHold } from '../support/holds.ts';
 import { bash, gate, setTask, spawn, write } from '../support/model.ts';
 import { job, leadRuns, mirrorOf, statuses } from './support.ts';
 
@@ -27,6 +28,70 @@ async function race({ first, second, afterwards, ...fields }) {
   two.open();
   return team;
 }
+
+/** Each of `scripts` finishes a task, in turn, while the verify of a first task is held. */
+async function pileUp(scripts) {
+  const hold = shellHold(muster.path('hold'));
+  const all = [[[write('first', '')], 'Done.'], ...scripts];
+  const team = await muster.team({
+    files,
+    verify: `${hold.command}; ${NO_BAD_FILE}`,
+    scripts: Object.fromEntries(all.map((script, place) => [`task-${place + 1}`, script])),
+  });
+  for (let id = 1; id <= all.length; id++) {
+    await job(team, `Task ${id}`);
+    await (id === 1 ? hold.reached() : team.event('merge.updated', ({ data }) => data.taskId === String(id)));
+  }
+  return { team, hold };
+}
+const adds = (name) => [[write(name, name)], 'Done.'];
+
+describe.concurrent('changes that wait together', () => {
+  test('land on one run of verify, as one commit each, and one that conflicts with them goes back', async () => {
+    const { team, hold } = await pileUp([
+      adds('b'),
+      adds('c'),
+      adds('d'),
+      [[write('d', 'mine')], 'Done.', [write('d', 'd')], 'Done.'],
+    ]);
+    hold.open();
+    await team.rests();
+    expect(hold.runs()).toBe(2);
+    expect(team.subjects()).toEqual(['Start', 'Task 1', 'Task 2', 'Task 3', 'Task 4']);
+    const merges = await team.list('/merges');
+    expect(merges.map(({ status, verified }) => `${status} ${verified}`)).toEqual([
+      ...Array(4).fill('landed true'),
+      'conflict false',
+    ]);
+  });
+
+  test('are halved until the red one is found, and only that one goes back', async () => {
+    const { team, hold } = await pileUp([
+      adds('b'),
+      adds('c'),
+      [...adds('bad'), [bash('rm bad')], 'Undone.'],
+      adds('e'),
+    ]);
+    hold.open();
+    await team.rests();
+    expect(await statuses(team)).toEqual(['landed', 'landed', 'landed', 'failed', 'landed']);
+    expect(team.heard('task-4')).toContain('found a bad file');
+    expect(team.files()).toEqual(['a.txt', 'b', 'c', 'e', 'first']);
+    // The first, all four, the first two, the red one, and the last.
+    expect(hold.runs()).toBe(5);
+  });
+
+  test('go on without one whose author is stopped while they are verified', async () => {
+    const { team, hold } = await pileUp([adds('b'), adds('c'), adds('d')]);
+    const second = shellHold(muster.path('hold'));
+    await team.patch('', { verify: second.command });
+    hold.open();
+    await second.reached();
+    await team.post('/agents/task-3/stop');
+    await team.rests('stalled');
+    expect(team.files()).toEqual(['a.txt', 'b', 'd', 'first']);
+  });
+});
 
 describe('verify', () => {
   test('red output goes back to the author, whose task stays in progress until the fix lands', async () => {

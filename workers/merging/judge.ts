@@ -17,11 +17,28 @@ export interface Hearing {
 
 export const scratchKey = (teamId: string): string => `merge-${teamId}`;
 
-/** Merges and verifies, and puts the resulting commit in the hub. It decides the outcome but records nothing. */
-export async function judge(hearing: Hearing, merge: MergeRow): Promise<MergeOutcome> {
-  const { work } = merge;
-  if (work.kind === 'check') return judgeHead(hearing);
-  return work.kind === 'sync' ? judgeSync(hearing, merge, work.commit) : judgeChange(hearing, merge, work);
+/**
+ * Merges and verifies, and puts the resulting commits in the hub. It decides the outcomes of the batch's first merges,
+ * and records nothing. There are none when several changes are red together, since any of them may be to blame.
+ */
+export async function judge(hearing: Hearing, batch: MergeRow[]): Promise<MergeOutcome[]> {
+  const [first] = batch;
+  if (first?.work.kind === 'check') return [await judgeHead(hearing)];
+  if (first?.work.kind === 'sync') return [await judgeSync(hearing, first, first.work.commit)];
+
+  const { team, objects, signal } = hearing;
+  const changes = batch.flatMap((merge) => (merge.work.kind === 'change' ? [{ merge, work: merge.work }] : []));
+  const commits = changes.flatMap(({ work: { change } }) => [change.base.commit, change.checkpoint.commit]);
+  await objects.fetch([team.head.commit, ...commits], signal);
+  const stack: Snapshot[] = [];
+  for (const { merge, work } of changes) {
+    const next = await stackChange(hearing, merge, work, stack.at(-1) ?? team.head);
+    // What does not go on top of unlanded changes is judged once their fate is known.
+    if ('status' in next && stack.length === 0) return [next];
+    if ('status' in next) break;
+    stack.push(next);
+  }
+  return proposeStack(hearing, stack);
 }
 
 const unchanged = ({ head }: TeamRow): MergeOutcome => ({ status: 'landed', head, output: null });
@@ -46,23 +63,31 @@ async function judgeSync(hearing: Hearing, merge: MergeRow, source: string): Pro
   return propose(hearing, await commitOf(hearing, merge, tree, [head, source]));
 }
 
-async function judgeChange(
+/** The change as a commit on `head`, or the outcome of one that makes none. */
+async function stackChange(
   hearing: Hearing,
   merge: MergeRow,
   work: Extract<MergeRow['work'], { kind: 'change' }>,
-): Promise<MergeOutcome> {
-  const { team, objects, signal } = hearing;
-  const { head } = team;
-  const { git } = objects.repo;
+  head: Snapshot,
+): Promise<Snapshot | MergeOutcome> {
+  const { git } = hearing.objects.repo;
   const { base, checkpoint } = work.change;
-  await objects.fetch([head.commit, base.commit, checkpoint.commit], signal);
   const submodules = await submodulesWithWork(git, base.tree, checkpoint.tree);
   if (submodules.length > 0) return { status: 'failed', output: submoduleRefusal(submodules) };
 
   const { tree, conflicts } = await mergeTrees(git, base.tree, head.tree, checkpoint.tree);
   const unresolved = conflicts.length > 0 ? conflicts : await pathsWithNewMarkers(git, head.tree, tree, work.conflicts);
   if (unresolved.length > 0) return { status: 'conflict', conflicts: unresolved };
-  return tree === head.tree ? unchanged(team) : propose(hearing, await commitOf(hearing, merge, tree, [head.commit]));
+  return tree === head.tree ? unchanged(hearing.team) : commitOf(hearing, merge, tree, [head.commit]);
+}
+
+/** One run of `verify`, on the top commit, lands them all. */
+async function proposeStack(hearing: Hearing, stack: Snapshot[]): Promise<MergeOutcome[]> {
+  const [below, top] = [stack.slice(0, -1), stack.at(-1)];
+  if (!top) return [];
+  const outcome = await propose(hearing, top);
+  if (outcome.status !== 'landed') return below.length === 0 ? [outcome] : [];
+  return [...below.map((head): MergeOutcome => ({ status: 'landed', head, output: outcome.output })), outcome];
 }
 
 const submoduleRefusal = (paths: string[]): string =>

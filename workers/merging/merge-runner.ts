@@ -4,10 +4,10 @@ import type { MergeRow, TeamRow } from '../../schema/tables/index.ts';
 import { LeaseLost, rethrowDeletedAsLost } from '../../store/agents/lease.ts';
 import type { Fault } from '../../store/agents/recovery.ts';
 import {
-  beginNextMerge,
+  beginNextMerges,
   type MergeOutcome,
   postponeMerge,
-  recordMergeOutcome,
+  recordMergeOutcomes,
   underMergeLease,
 } from '../../store/merges/landing.ts';
 import { acquireMergeQueue, type MergeLease, mergeLeasesOf, releaseMergeQueue } from '../../store/merges/lease.ts';
@@ -17,7 +17,10 @@ import { faultOf } from '../faults.ts';
 import type { Life } from '../life.ts';
 import { judge, scratchKey } from './judge.ts';
 
-/** Runs teams' merge queues, each one change at a time and under a lease of its own. */
+/** The most changes that one run of `verify` lands. */
+const BATCH = 64;
+
+/** Runs teams' merge queues, each under a lease of its own. */
 export class MergeRunner {
   readonly #life: Life;
   /** The teams whose queue this worker runs, or is about to. */
@@ -45,52 +48,57 @@ export class MergeRunner {
 
   async #drain(lease: MergeLease): Promise<void> {
     const { store, layout, worktrees } = this.#life;
+    /** The merges of a red batch that are still in the queue. Taking half of them at a time finds the culprit. */
+    let suspects = 0;
     for (;;) {
-      const next = await underMergeLease(store, lease, beginNextMerge);
+      const most = suspects > 0 ? Math.ceil(suspects / 2) : BATCH;
+      const next = await underMergeLease(store, lease, (tx) => beginNextMerges(tx, most));
       if (!next) return;
-      const { merge, team } = next;
+      const { batch, team } = next;
       try {
-        const outcome = await this.#hear(merge, team);
+        const outcomes = await this.#hear(batch, team);
         worktrees.release(scratchKey(team.id));
-        await underMergeLease(store, lease, (tx) => recordMergeOutcome(tx, merge.id, team, outcome));
+        await underMergeLease(store, lease, (tx) => recordMergeOutcomes(tx, batch, team, outcomes));
+        if (outcomes.length === 0) suspects = batch.length;
+        else suspects = outcomes[0]?.status === 'failed' ? 0 : Math.max(0, suspects - outcomes.length);
       } catch (error) {
         const fault = faultOf(error, layout);
         await worktrees.discard(scratchKey(team.id));
-        if (rootCause(error) instanceof Withdrawn) continue;
         if (error instanceof LeaseLost) return;
+        if (rootCause(error) instanceof Withdrawn) {
+          await underMergeLease(store, lease, (tx) => recordMergeOutcomes(tx, batch, team, []));
+          continue;
+        }
         if (!this.#life.draining.aborted) store.log.warn({ err: error, team: team.name }, 'a merge broke off');
-        return this.#giveUp(lease, merge, fault);
+        return this.#giveUp(lease, batch, fault);
       }
     }
   }
 
-  async #hear(merge: MergeRow, team: TeamRow): Promise<MergeOutcome> {
-    if (merge.attempts > LIMITS.workerDeaths) {
-      return {
-        status: 'failed',
-        output: `The merge broke off ${LIMITS.workerDeaths} times: ${merge.output ?? 'its worker died.'}`,
-      };
+  async #hear(batch: MergeRow[], team: TeamRow): Promise<MergeOutcome[]> {
+    const hopeless = batch.find(({ attempts }) => attempts > LIMITS.workerDeaths);
+    if (hopeless) {
+      const output = `The merge broke off ${LIMITS.workerDeaths} times: ${hopeless.output ?? 'its worker died.'}`;
+      return [{ status: 'failed', output }];
     }
     const life = this.#life;
     const stopper = new AbortController();
     const signal = AbortSignal.any([stopper.signal, life.draining]);
     signal.throwIfAborted();
-    this.#hearings.set(merge.id, stopper);
-    const outcome = await judge({ life, team, objects: life.objectsOf(team), signal }, merge).finally(() =>
-      this.#hearings.delete(merge.id),
-    );
+    for (const { id } of batch) this.#hearings.set(id, stopper);
+    const outcomes = await judge({ life, team, objects: life.objectsOf(team), signal }, batch).finally(() => {
+      for (const { id } of batch) this.#hearings.delete(id);
+    });
     life.worktrees.assertIntact(scratchKey(team.id));
-    return outcome;
+    return outcomes;
   }
 
-  /** Leaves the merge in the queue. The sweep brings it up again, here or elsewhere. */
-  #giveUp(lease: MergeLease, merge: MergeRow, { message, passing }: Fault): Promise<void> {
+  /** Leaves the merges in the queue. The sweep brings them up again, here or elsewhere. */
+  #giveUp(lease: MergeLease, batch: MergeRow[], { message, passing }: Fault): Promise<void> {
     const { store, draining } = this.#life;
+    const setback = { reason: draining.aborted ? null : message, counts: !passing && !draining.aborted };
     return underMergeLease(store, lease, async (tx) => {
-      await postponeMerge(tx, merge.id, {
-        reason: draining.aborted ? null : message,
-        counts: !passing && !draining.aborted,
-      });
+      for (const { id } of batch) await postponeMerge(tx, id, setback);
       releaseMergeQueue(tx);
     });
   }
