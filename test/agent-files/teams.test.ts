@@ -71,6 +71,7 @@ test("a file's rules bind the agent, its subagents and its tasks' workers", asyn
           spawn({ subagent_type: 'Plan' }),
           spawn(),
           call('TaskCreate', { subject: 'Work', description: 'Work.', agentType: 'general-purpose' }),
+          call('TaskCreate', { subject: 'Plan', description: 'Plan.', agentType: 'Plan' }),
         ],
         'Done.',
       ],
@@ -80,7 +81,7 @@ test("a file's rules bind the agent, its subagents and its tasks' workers", asyn
   });
 
   await team.rests();
-  expect(failures(team.results('team-lead', 0))).toEqual([true, true, true, true, false, false]);
+  expect(failures(team.results('team-lead', 0))).toEqual([true, true, true, true, false, false, true]);
   for (const agent of ['general-purpose-1', 'task-1']) {
     expect(team.results(agent, 0).map(({ text }) => text.includes('agent file'))).toEqual([
       true,

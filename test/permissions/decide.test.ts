@@ -256,6 +256,14 @@ test("rules can name an agent's type or a field of the input", async () => {
   ).toEqual(['deny', 'deny', 'allow', 'allow']);
 });
 
+test('rules for Agent reach another tool only when it starts an agent', async () => {
+  const verdictOf = async (startsAgent, policy) =>
+    (await judge('TaskCreate', { kind: 'team', subject: 'Plan', startsAgent }, policy)).verdict;
+  const policies = [{ deny: ['Agent'] }, { ask: ['Agent(Plan)'] }, { only: [['TaskCreate', 'Agent(Explore)']] }];
+  expect(await Promise.all(policies.map((policy) => verdictOf(true, policy)))).toEqual(['deny', 'ask', 'deny']);
+  expect(await Promise.all(policies.map((policy) => verdictOf(false, policy)))).toEqual(['allow', 'allow', 'allow']);
+});
+
 test("an agent's own patterns bound the tool that they name, and no other", async () => {
   const policy = { mode: 'bypassPermissions', only: [['Write', 'Bash(git:*)']] };
   expect([

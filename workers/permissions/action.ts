@@ -9,8 +9,8 @@ export type Access =
   /** `names` are what rules may call the tool besides its own name. `isReadOnly` is its server's word. */
   | { kind: 'mcp'; names: string[]; isReadOnly: boolean }
   | { kind: 'url'; url: URL }
-  /** `subject` is what a rule's pattern is compared with, such as an agent's type. */
-  | { kind: 'team'; subject?: string; changesWork?: boolean };
+  /** `subject` is what a rule's pattern is compared with. With `startsAgent`, it is the type of that agent. */
+  | { kind: 'team'; subject?: string; startsAgent?: boolean; changesWork?: boolean };
 
 /** The names that a path has in the worktree: as given, and with links followed. Empty when it leads outside. */
 export type Locate = (path: string) => Promise<string[]>;
@@ -29,6 +29,11 @@ export interface Action {
   reads: string[];
   writes: string[];
   script: (Omit<Script, 'commands'> & { commands: ExaminedCommand[]; inputStaysInside: boolean }) | null;
+}
+
+/** A call that leads to an agent is held to the rules for Agent, as well as to its own. */
+export function guisesOf(action: Action): Action[] {
+  return action.access.kind === 'team' && action.access.startsAgent ? [action, { ...action, tool: 'Agent' }] : [action];
 }
 
 /** Bounds the work for one command. Past these, it no longer counts as staying inside. */

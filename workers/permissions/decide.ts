@@ -1,6 +1,6 @@
 import { isMcpName } from '../../schema/mcp-server.ts';
 import { NO_ONE_IS_ASKED } from '../../schema/permission-mode.ts';
-import type { Action, ExaminedCommand } from './action.ts';
+import { type Action, type ExaminedCommand, guisesOf } from './action.ts';
 import { exactPattern } from './command-patterns.ts';
 import { catches, covers, namesTool } from './matching.ts';
 import { exactPath, globsOf, isProtected } from './path-patterns.ts';
@@ -16,7 +16,7 @@ const ALLOW: Decision = { verdict: 'allow' };
 
 /** Deny, then ask, then allow, wherever each rule comes from; then the mode. */
 export function decide(action: Action, policy: Policy): Decision {
-  const refusal = refusalOf(action, policy);
+  const [refusal] = guisesOf(action).flatMap((guise) => refusalOf(guise, policy) ?? []);
   if (refusal) return { verdict: 'deny', reason: refusal };
   const decision = consentNeeded(action, policy);
   if (decision.verdict !== 'ask' || policy.mode !== 'dontAsk') return decision;
@@ -48,7 +48,7 @@ function refusalOf(action: Action, policy: Policy): string | null {
 function consentNeeded(action: Action, policy: Policy): Decision {
   const { access, script } = action;
   const { mode, repo } = policy;
-  const demand = policy.ask.find((rule) => catches(rule, action, repo));
+  const demand = policy.ask.find((rule) => guisesOf(action).some((guise) => catches(rule, guise, repo)));
   if (demand) return { verdict: 'ask', reason: `${demand.label} says to ask`, rules: [] };
   if (mode === 'bypassPermissions' || access.kind === 'team' || onlyReads(action, policy)) return ALLOW;
   const guarded = !policy.isReadOnly && action.writes.find(isProtected);

@@ -16,15 +16,6 @@ export function namesTool(rule: Rule, { tool, access }: Action): boolean {
 export function catches(rule: Rule, action: Action, repo: string | null): boolean {
   const { pattern } = rule;
   const { access, script } = action;
-  // A task with an `agentType` starts an agent too. Skill's subject is not a type.
-  if (
-    rule.tool === 'agent' &&
-    action.tool !== 'Skill' &&
-    access.kind === 'team' &&
-    access.subject &&
-    matchesSubject(pattern ?? '*', access.subject)
-  )
-    return true;
   if (pattern === null) return namesTool(rule, action);
   if (rule.tool === 'read' || isEditRule(rule)) {
     const globs = globsOf(pattern, true, repo);

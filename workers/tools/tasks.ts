@@ -19,7 +19,8 @@ export const TaskCreate = defineTool({
   kind: 'team',
   input: TaskCreateInput,
   unlisted: ['outputSchema'],
-  access: ({ agentType }) => ({ kind: 'team', subject: agentType, changesWork: agentType !== undefined }),
+  access: ({ agentType: subject }) =>
+    subject ? { kind: 'team', subject, startsAgent: true, changesWork: true } : { kind: 'team' },
   async run(input, { tx, agent }) {
     const task = await createTask(tx, input, agent);
     return { text: `Created task ${task.id}: ${task.subject}` };
