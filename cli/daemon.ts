@@ -65,7 +65,8 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
     });
 
     const model = createProvider(config.model, config.models);
-    const server = roles.server && (await listen(config, { store, token, requestBody: model.bodyOf }, roles.server));
+    const parts = { store, token, hasWebSearch: model.hasWebSearch, requestBody: model.bodyOf };
+    const server = roles.server && (await listen(config, parts, roles.server));
     if (server) {
       stops.push(server.stop, () => forgetAddress(config, server.url));
       await recordAddress(config, server.url);
@@ -106,7 +107,7 @@ function abandon(cause: unknown): never {
 
 async function listen(
   config: Config,
-  parts: Pick<ServerConfig, 'store' | 'token' | 'requestBody'>,
+  parts: Pick<ServerConfig, 'store' | 'token' | 'hasWebSearch' | 'requestBody'>,
   where: Roles['server'],
 ): Promise<RunningServer> {
   const { host, port, access } = config;

@@ -74,6 +74,11 @@ export const BUILT_IN_TYPES: readonly AgentDefinition[] = [
   },
 ];
 
+/** Those of a type's tools that the model endpoint can serve. */
+export function servedTools(tools: string[], { hasWebSearch }: { hasWebSearch: boolean }): string[] {
+  return tools.filter((name) => hasWebSearch || name !== 'WebSearch');
+}
+
 export function findBuiltInType(name: string): AgentDefinition | undefined {
   return BUILT_IN_TYPES.find((type) => type.name.toLowerCase() === name.toLowerCase());
 }

@@ -20,7 +20,10 @@ export interface AccessConfig extends Pick<Services, 'allowedOrigins'> {
 }
 
 export interface ServerConfig
-  extends Pick<Services, 'store' | 'layout' | 'token' | 'userEnv' | 'claudeDir' | 'models' | 'requestBody'> {
+  extends Pick<
+    Services,
+    'store' | 'layout' | 'token' | 'userEnv' | 'claudeDir' | 'models' | 'hasWebSearch' | 'requestBody'
+  > {
   access: AccessConfig;
   host: string;
   port: number;

@@ -26,6 +26,8 @@ export interface Services {
   /** The server's personal Claude Code folder. */
   claudeDir: string;
   models: ModelTable;
+  /** Whether a worker with this server's model settings offers WebSearch. */
+  hasWebSearch: boolean;
   /** The JSON that a worker with this server's model settings sends for a request. */
   requestBody(request: StepRequest): object;
   /** The server is shutting down, so long answers should end. */

@@ -1,4 +1,5 @@
 import { isActive, USER } from '../../schema/agent.ts';
+import { servedTools } from '../../schema/agent-types.ts';
 import { MusterError } from '../../schema/errors.ts';
 import { LIMITS } from '../../schema/limits.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
@@ -71,8 +72,12 @@ export const agentHandlers = {
 
   async listAgentTypes(call) {
     const { id } = await teamOf(call);
+    const types = (await listAgentTypes(call.store.db, id)).map((type) => ({
+      ...type,
+      tools: servedTools(type.tools, call),
+    }));
     return {
-      ...slicePage(await listAgentTypes(call.store.db, id), call.query),
+      ...slicePage(types, call.query),
       warnings: await readAgentFileWarnings(call.store.db, id),
     };
   },

@@ -121,6 +121,8 @@ describe('chat completions', () => {
     expect(await team.rests()).toMatchObject({ usage: { inputTokens: 500, outputTokens: 50 } });
     expect(team.show('a.txt')).toBe('One\n');
     expect(last().heard).toContain('It is a project.');
+    const [{ tools }] = await team.list('/agent-types');
+    expect(tools.filter((name) => name.startsWith('Web'))).toEqual(['WebFetch']);
     expect(new Set(server.requests.map(({ body }) => body.model))).toEqual(new Set(['local-model']));
     expect(muster.worker.stderr).toMatch(/set MUSTER_CONTEXT_WINDOW.*model check failed.*Loading the model/s);
     expect(muster.takeFaults()).toEqual([]);

@@ -1,7 +1,7 @@
 import { customSystemPrompt, systemPrompt } from '../../prompts/index.ts';
 import type { AgentRole } from '../../schema/agent.ts';
 import { type AgentProfile, canWrite, MEMBER_TOOLS } from '../../schema/agent-file.ts';
-import { findBuiltInType, LEAD_TYPE } from '../../schema/agent-types.ts';
+import { findBuiltInType, LEAD_TYPE, servedTools } from '../../schema/agent-types.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import type { Preamble } from '../../schema/transcript.ts';
 import { isWorkflow } from '../../schema/workflow.ts';
@@ -42,8 +42,9 @@ function toolsOfRole(role: AgentRole, profile: AgentProfile): string[] {
 }
 
 /** An agent without ToolSearch has all of its tools declared. */
-function declare(names: string[], { hasWebSearch }: Abilities): Pick<Preamble, 'tools' | 'onDemand'> {
-  const own = TOOLS.filter(({ name }) => names.includes(name) && (hasWebSearch || name !== 'WebSearch'));
+function declare(names: string[], endpoint: Abilities): Pick<Preamble, 'tools' | 'onDemand'> {
+  const served = servedTools(names, endpoint);
+  const own = TOOLS.filter(({ name }) => served.includes(name));
   if (!own.includes(ToolSearch)) return { tools: own.map(({ declaration }) => declaration) };
   const onDemand = own.filter((tool) => tool.onDemand).map(({ name }) => name);
   const search = {
