@@ -30,7 +30,7 @@ export function parseHooks(value: unknown, warn: (message: string) => void): Hoo
       return [];
     }
   };
-  return leaveOut('Its hooks are', () =>
+  const parsed = leaveOut('Its hooks are', () =>
     Object.entries(Events.parse(value ?? {})).flatMap(([name, groups]) => {
       const event = HOOK_EVENTS.find((known) => known.toLowerCase() === name.toLowerCase());
       if (!event && listOf(groups).length > 0) warn(`Muster does not run ${clip(name, 60)} hooks.`);
@@ -47,6 +47,9 @@ export function parseHooks(value: unknown, warn: (message: string) => void): Hoo
       );
     }),
   );
+  for (const { event, command } of parsed.filter(({ onlyObserves }) => onlyObserves))
+    warn(`The ${event} hook "${clip(command, 60)}" is async, but Muster waits for it to end. It blocks nothing.`);
+  return parsed;
 }
 
 const listOf = (value: unknown): unknown[] => [value ?? []].flat();

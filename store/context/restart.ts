@@ -3,6 +3,7 @@ import { hasEnded, isActive } from '../../schema/agent.ts';
 import type { Compacted, Compaction } from '../../schema/context.ts';
 import { MusterError } from '../../schema/errors.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
+import { isWorkflow } from '../../schema/workflow.ts';
 import { wakeWatchers } from '../agents/announce.ts';
 import { hasUrgentNotice } from '../agents/conclude.ts';
 import { enqueue, rouse, setStatus } from '../agents/transitions.ts';
@@ -17,6 +18,8 @@ export const canBeCompacted = ({ turnIndex, contextStart }: AgentRow): boolean =
 function assertHasConversation(agent: AgentRow): void {
   if (agent.role === 'external')
     throw new MusterError('wrong_recipient', `Muster does not run ${agent.name}, so it holds no conversation for it.`);
+  if (isWorkflow(agent))
+    throw new MusterError('wrong_recipient', `${agent.name} is a script, and has no conversation.`);
   if (hasEnded(agent)) throw new MusterError('agent_ended', `${agent.name} has ${agent.status}.`);
 }
 

@@ -41,6 +41,13 @@ test('what cannot run is named, and the rest still runs', () => {
   expect(parse(['x']).warnings).toEqual([expect.stringMatching(/Its hooks are left out/)]);
 });
 
+test('an async hook runs, with a warning that it is waited for', () => {
+  expect(parse({ Stop: { command: 'notify', async: true } })).toMatchObject({
+    hooks: [{ command: 'notify', onlyObserves: true }],
+    warnings: [expect.stringMatching(/"notify" is async, but Muster waits/)],
+  });
+});
+
 const ran = (code, stdout = '', stderr = '', hook = {}) => ({
   hook: { event: 'PreToolUse', command: 'check', ...hook },
   end: { kind: 'exit', code },
