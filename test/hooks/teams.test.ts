@@ -240,6 +240,31 @@ test('hooks decide whether a task is made and whether it is completed', async ()
   expect(board.files()).toContain('proof.txt');
 });
 
+test('TaskCompleted sees the changes of a subagent that the call has waited for', async () => {
+  const slow = gate();
+  const team = await trusting(
+    { TaskCompleted: [on('', `! test -f junk.txt || ${blocks('junk is left')}`)] },
+    {
+      scripts: {
+        'team-lead': [
+          [call('TaskCreate', { subject: 'Tidy' }), spawn({ run_in_background: true }), setTask(1, 'completed')],
+          [bash('rm junk.txt'), setTask(1, 'completed')],
+          'Done',
+        ],
+        '*': [slow.hold([write('junk.txt', 'x')]), 'Written'],
+      },
+    },
+  );
+  await team.event('agent.status', ({ agent, data }) => agent === 'team-lead' && data.status === 'waiting');
+  slow.open();
+  await team.rests();
+  expect(team.results('team-lead', 0)[2]).toMatchObject({
+    isError: true,
+    text: expect.stringContaining('junk is left'),
+  });
+  expect(team.files()).toEqual([SETTINGS]);
+});
+
 test("hooks can refuse the user's prompts, and stop an agent", async () => {
   const hooks = {
     UserPromptSubmit: [

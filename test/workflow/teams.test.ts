@@ -128,6 +128,31 @@ describe('a workflow', () => {
     expect((await team.get('/report')).shelved.map(({ agent }) => agent)).toContain('workflow-1');
   });
 
+  test('runs from a file that its caller may read, and has no conversation to compact', async () => {
+    const inputs = [
+      { name: 'double', args: { n: 21 } },
+      { script: 'return 1', title: 'Inline' },
+      ...[{ scriptPath: 'private.js' }, { scriptPath: '../outside.js' }, { name: 'missing' }, {}],
+    ];
+    const team = await muster.team({
+      files: {
+        '.claude/workflows/double.js': '\uFEFFconst { n } = args;\r\nreturn 2 * n;\r\n',
+        'private.js': 'return 0',
+      },
+      disallowedTools: ['Read(private.js)'],
+      scripts: { 'team-lead': [inputs.map((input) => call('Workflow', input)), 'Done.'] },
+    });
+
+    await team.rests();
+    expect(await team.list('/workflows')).toMatchObject([
+      { description: 'double', structuredOutput: 42 },
+      { description: 'Inline', structuredOutput: 1 },
+    ]);
+    const causes = ['Read(private.js)', 'outside', 'missing.js does not exist', 'Give script'];
+    expect(team.results('team-lead', 0).slice(2)).toMatchObject(causes.map(refused));
+    expect((await team.request('POST', '/agents/workflow-1/compact', {})).body.code).toBe('wrong_recipient');
+  });
+
   test('is held by a pause, and ends with TaskStop or with its caller', async () => {
     const [first, lead] = [gate(), gate()];
     const team = await muster.team({

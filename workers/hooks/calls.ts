@@ -5,6 +5,7 @@ import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
 import { LeaseLost } from '../../store/agents/lease.ts';
 import { callOccasion, hooksFor, setHookState, taskOccasion } from '../../store/hooks/occasions.ts';
 import { recordOutcome } from '../../store/hooks/outcomes.ts';
+import { findMergeOfCall } from '../../store/merges/queue.ts';
 import { findTask } from '../../store/tasks/rows.ts';
 import type { AgentRun } from '../loop/agent-run.ts';
 import { runHooks } from './run.ts';
@@ -35,8 +36,8 @@ export const blockedByHook = (event: HookEvent, reason: string): ToolResult => (
 });
 
 /** The result of an allowed call, if it would make or complete a task and hooks object. */
-export async function screenTaskChange(run: AgentRun, tool: string, input: unknown): Promise<ToolResult | null> {
-  const occasion = await taskOccasionOf(run, tool, input);
+export async function screenTaskChange(run: AgentRun, call: ToolCall, input: unknown): Promise<ToolResult | null> {
+  const occasion = await taskOccasionOf(run, call, input);
   if (!occasion) return null;
   return runGuards(run, occasion, async ({ tx, agent }, answer) => {
     await recordOutcome(tx, agent, occasion.event, answer);
@@ -51,7 +52,7 @@ const runGuards: typeof runHooks = async (run, occasion, record) => {
   return value;
 };
 
-async function taskOccasionOf(run: AgentRun, tool: string, input: unknown): Promise<Occasion | null> {
+async function taskOccasionOf(run: AgentRun, { name: tool, key }: ToolCall, input: unknown): Promise<Occasion | null> {
   const isHeeded = (event: HookEvent): boolean => hooksFor(run.team, event).length > 0;
   // Asked beforehand, since a task that exists may already have been handed to an agent.
   if (tool === 'TaskCreate' && isHeeded('TaskCreated')) {
@@ -61,5 +62,9 @@ async function taskOccasionOf(run: AgentRun, tool: string, input: unknown): Prom
   if (tool !== 'TaskUpdate' || !isHeeded('TaskCompleted')) return null;
   const { taskId, status } = input as UpdateTask & { taskId: string };
   const task = status === 'completed' && (await findTask(run.life.store.db, run.team.id, taskId));
-  return task && task.status !== 'completed' ? taskOccasion('TaskCompleted', task) : null;
+  if (!task || task.status === 'completed') return null;
+  // A call that has waited for subagents has their changes too, which hooks have not seen. One with a merge is past asking.
+  const hasMerge =
+    run.agent.startedCall === key && (await run.commit(({ tx, agent }) => findMergeOfCall(tx, agent, key)));
+  return hasMerge ? null : taskOccasion('TaskCompleted', task);
 }

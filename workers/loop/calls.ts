@@ -1,6 +1,6 @@
+// Runs the calls that are cleared, each in the way that its kind needs to survive a crash.
 import pLimit from 'p-limit';
 import { noticeText } from '../../prompts/index.ts';
-import type { CallVerdict } from '../../schema/hook.ts';
 import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
 import { registerCommand } from '../../store/agents/commands.ts';
 import { owesFileWork, recordCheckpoint } from '../../store/agents/files.ts';
@@ -8,23 +8,14 @@ import { clearCrashRecord, markStarted } from '../../store/agents/steps.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
 import { noteTouches } from '../context/instructions.ts';
 import { openWorktree, takeCheckpoint } from '../files/agent-files.ts';
-import { blockedByHook, screenCall, screenTaskChange } from '../hooks/calls.ts';
-import type { Access } from '../permissions/action.ts';
-import { authorize, judgeCall, policyOfRun } from '../permissions/authorize.ts';
+import { policyOfRun } from '../permissions/authorize.ts';
 import { hiddenGlobs } from '../permissions/decide.ts';
-import { loadableTools, toolOfAgent } from '../tools/on-demand.ts';
-import { type OutsideContext, PARKED, type TeamContext, type Tool } from '../tools/tool.ts';
+import { loadableTools } from '../tools/on-demand.ts';
+import { type OutsideContext, PARKED, type TeamContext } from '../tools/tool.ts';
 import type { AgentRun, Commit } from './agent-run.ts';
+import { clearCall, isKind, leading, type Ready } from './clearance.ts';
 import { runConsultingCall } from './consulting-call.ts';
 import { appendResults, refusalAsResult } from './results.ts';
-
-interface Ready<Kind extends Tool['kind'] = Tool['kind']> {
-  call: ToolCall;
-  tool: Tool & { kind: Kind };
-  input: unknown;
-  access: Access;
-  verdict?: CallVerdict;
-}
 
 const PARALLEL_READS = 8;
 
@@ -32,12 +23,9 @@ const PARALLEL_READS = 8;
 export async function runNextCalls(run: AgentRun, calls: ToolCall[]): Promise<void> {
   const [call, ...later] = calls;
   if (!call) return;
-  const next = await screen(run, await prepare(run, call));
+  const next = await clearCall(run, call);
+  if (next === PARKED) return;
   if (!('tool' in next)) return commitResults(run, [[call, next]]);
-  // A call that has started was allowed then, and has to be seen through.
-  const refusal = run.agent.startedCall === call.key ? null : await refusalOf(run, next);
-  if (refusal === PARKED) return;
-  if (refusal) return commitResults(run, [[call, refusal]]);
 
   if (isKind(next, 'read')) return runReads(run, [next, ...(await leading(run, later, 'read'))]);
   if (isKind(next, 'model')) return runConsultingCall(run, next);
@@ -52,64 +40,6 @@ export async function runNextCalls(run: AgentRun, calls: ToolCall[]): Promise<vo
       false,
     );
   if (isKind(next, 'outside')) return runOutsideCall(run, next);
-}
-
-/** An unknown tool and bad arguments end here, as an ordinary error result. */
-async function prepare(run: AgentRun, call: ToolCall): Promise<Ready | ToolResult> {
-  const tool = await toolOfAgent(run, call.name);
-  if (!tool) {
-    const { tools, onDemand = [] } = run.conversation.preamble;
-    const offered = [...tools.map(({ name }) => name), ...onDemand];
-    return { text: `You have no tool named ${call.name}. Yours are: ${offered.join(', ')}.`, isError: true };
-  }
-  try {
-    return { call, tool, ...tool.parse(call.input) };
-  } catch (error) {
-    return refusalAsResult(error);
-  }
-}
-
-/** The call as PreToolUse hooks leave it. Input that they have changed is checked as if the model had written it. */
-async function screen(run: AgentRun, prepared: Ready | ToolResult): Promise<Ready | ToolResult> {
-  if (!('tool' in prepared)) return prepared;
-  const verdict = await screenCall(run, prepared.call);
-  if (!verdict) return prepared;
-  if (verdict.decision === 'deny') return blockedByHook('PreToolUse', verdict.reason);
-  const changed = verdict.updatedInput
-    ? await prepare(run, { ...prepared.call, input: verdict.updatedInput })
-    : prepared;
-  return 'tool' in changed ? { ...changed, verdict } : changed;
-}
-
-async function refusalOf(run: AgentRun, ready: Ready): ReturnType<typeof authorize> {
-  const { call, tool, input } = ready;
-  return (await authorize(run, call, tool.name, await judge(run, ready))) ?? screenTaskChange(run, tool.name, input);
-}
-
-function isKind<Kind extends Tool['kind']>(prepared: Ready | ToolResult, kind: Kind): prepared is Ready<Kind> {
-  return 'tool' in prepared && prepared.tool.kind === kind;
-}
-
-function judge(run: AgentRun, { tool, input, access, verdict }: Ready): ReturnType<typeof judgeCall> {
-  return judgeCall(run, tool.name, input, access, verdict);
-}
-
-/** The calls of one kind at the start of `calls` that may run without anyone being asked. */
-async function leading<Kind extends Tool['kind']>(
-  run: AgentRun,
-  calls: ToolCall[],
-  kind: Kind,
-): Promise<Ready<Kind>[]> {
-  const batch: Ready<Kind>[] = [];
-  for (const call of calls) {
-    const written = await prepare(run, call);
-    // Hooks are asked early only about a call that would run early.
-    if (!isKind(written, kind) || (isKind(written, 'team') && !written.tool.begin)) break;
-    const prepared = await screen(run, written);
-    if (!isKind(prepared, kind) || (await judge(run, prepared)).verdict !== 'allow') break;
-    batch.push(prepared);
-  }
-  return batch;
 }
 
 function commitResults(run: AgentRun, results: [ToolCall, ToolResult][]): Promise<void> {
@@ -196,11 +126,16 @@ function outsideContext(run: AgentRun, worktree: Worktree): OutsideContext {
 /** A refusal rolls the whole transaction back, so a team call never half happens. */
 async function runTeamCall(
   run: AgentRun,
-  { call, tool, input }: Ready<'team'>,
+  { call, tool, input: written }: Ready<'team'>,
   neighbours: Ready<'team'>[],
 ): Promise<void> {
-  const refusal = await tool.vet?.(input, run.signal).catch(refusalAsResult);
-  if (refusal) return commitResults(run, [[call, refusal]]);
+  const vetting = { signal: run.signal, openWorktree: () => openWorktree(run) };
+  let input: unknown;
+  try {
+    input = (await tool.vet?.(written, vetting)) ?? written;
+  } catch (error) {
+    return commitResults(run, [[call, refusalAsResult(error)]]);
+  }
   await beginOverlapping(run, neighbours);
   const attempt = async (commit: Commit): Promise<void> => {
     if (owesFileWork(commit.agent)) return;

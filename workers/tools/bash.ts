@@ -19,12 +19,14 @@ export const Bash = defineTool({
   name: 'Bash',
   kind: 'outside',
   limits,
+  unlisted: ['dangerouslyDisableSandbox'],
   input: z
     .strictObject({
       command: RequiredArgument,
       description: Line.optional(),
       timeout: z.int().min(1).max(limits.maxBackgroundMs).optional(),
       run_in_background: z.boolean().optional(),
+      dangerouslyDisableSandbox: z.literal(false, 'no command can leave the sandbox').optional(),
     })
     .refine(({ timeout = 0, run_in_background }) => run_in_background || timeout <= limits.maxTimeoutMs, {
       path: ['timeout'],

@@ -36,6 +36,11 @@ export interface TeamContext {
   background: BackgroundCommands;
 }
 
+export interface VetContext {
+  openWorktree(): Promise<Worktree>;
+  signal: AbortSignal;
+}
+
 export interface ModelContext {
   team: TeamRow;
   provider: ModelProvider;
@@ -69,8 +74,8 @@ type Behaviour<Input> =
   | {
       kind: 'team';
       run(input: Input, context: TeamContext): Promise<ToolResult | typeof PARKED>;
-      /** Refuses a call on grounds that take too long to check inside a transaction. Changes nothing. */
-      vet?(input: Input, signal: AbortSignal): Promise<void>;
+      /** Does the reading and checking that take too long for a transaction, and gives `run` its input. Changes nothing. */
+      vet?(input: Input, context: VetContext): Promise<Input>;
       /** Gets the work going ahead of the call's turn, so that neighbouring calls overlap. Must bear repeating. */
       begin?(input: Input, context: TeamContext): Promise<unknown>;
     };
