@@ -3,6 +3,7 @@ import { ApiError } from '../../client/index.ts';
 import type { TeamEvent } from '../../schema/events.ts';
 import type { Team } from '../../schema/team.ts';
 import { hasModelKey, readConfig } from '../config.ts';
+import { findDaemon } from '../connect.ts';
 import { examples } from '../format.ts';
 import { Link } from '../link.ts';
 import { type Attendance, attend, canAsk } from '../run/attendant.ts';
@@ -43,11 +44,13 @@ const hasEnded = ({ status }: Team): boolean => ['completed', 'stalled', 'failed
 
 async function watch(name: string, options: WatchOptions): Promise<void> {
   const config = readConfig(process.env);
-  const link = await Link.open(config, hasModelKey(config) ? 'agents' : 'records');
+  // A daemon with no worker would hold the data directory while nothing moves, so it serves only to read a history.
+  const canMove = hasModelKey(config) || (await findDaemon(config)) !== null;
+  const link = await Link.open(config, canMove ? 'agents' : 'records');
   const signal = interruption();
   try {
     const team = await link.call('getTeam', { team: name });
-    if (link.isOwn && !hasModelKey(config) && !config.cluster && !hasEnded(team))
+    if (!canMove && !config.cluster && (options.follow || !hasEnded(team)))
       throw new Error(`No daemon is running, and without a model key this command cannot run team ${name} itself.`);
     const isLive = !options.json && isTerminal(process.stdout) && isTerminal(process.stderr);
     const tree = isLive ? await (await import('../tree/live.ts')).LiveTree.open(link, team) : null;

@@ -1,11 +1,12 @@
 // The daemon that other commands would use, and what it depends on.
 import { ApiError, type Client } from '../../client/index.ts';
-import { describeError } from '../../schema/errors.ts';
+import { describeError, systemCode } from '../../schema/errors.ts';
 import { LIMITS } from '../../schema/limits.ts';
 import type { Worker } from '../../schema/worker.ts';
 import type { Config } from '../config.ts';
 import { type Connection, connect, findDaemon } from '../connect.ts';
 import { counted } from '../format.ts';
+import { UsageError } from '../usage-error.ts';
 import { type Finding, ok, problem, skipped, warning } from './check.ts';
 
 const PATIENCE_MS = 10_000;
@@ -20,16 +21,23 @@ function unexamined(why: string): Omit<Installation, 'daemon'> {
   return { database: skipped(why), queue: skipped(why), workers: skipped(why), liveWorkers: [] };
 }
 
+const mendDirectory = ({ dataDir }: Config): string =>
+  `Make ${dataDir} a writable directory with room, or set MUSTER_DATA_DIR to another.`;
+
+function remedyFor(error: unknown, config: Config): string {
+  if (error instanceof UsageError || (error instanceof ApiError && error.problem.code === 'unauthorized'))
+    return `Set MUSTER_TOKEN to what "muster token" prints on the daemon's machine.`;
+  if (config.serverUrl) return 'Start "muster serve" there, or correct MUSTER_URL.';
+  return systemCode(error) ? mendDirectory(config) : 'Restart the daemon, and read its log.';
+}
+
 export async function checkInstallation(config: Config, hasGit: boolean): Promise<Installation> {
   let connection: Connection | null;
   try {
     connection = await findDaemon(config);
     if (connection) return await examineDaemon(connection, config);
   } catch (error) {
-    const isRefused = error instanceof ApiError && error.problem.code === 'unauthorized';
-    const remedy = isRefused
-      ? 'Set MUSTER_TOKEN to what "muster token" prints on the daemon\'s machine.'
-      : 'Start "muster serve" there, or correct MUSTER_URL and MUSTER_TOKEN.';
+    const remedy = remedyFor(error, config);
     return { daemon: problem(describeError(error), remedy), ...unexamined('It takes a daemon to check this.') };
   }
   if (!hasGit)
@@ -37,9 +45,7 @@ export async function checkInstallation(config: Config, hasGit: boolean): Promis
   try {
     connection = await connect({ ...config, logLevel: config.logLevel ?? 'silent' }, 'records');
   } catch (error) {
-    const remedy = config.cluster
-      ? 'Start Postgres, or correct MUSTER_DATABASE_URL.'
-      : `Make ${config.dataDir} writable and give it room, or set MUSTER_DATA_DIR to another directory.`;
+    const remedy = config.cluster ? 'Start Postgres, or correct MUSTER_DATABASE_URL.' : mendDirectory(config);
     const database = problem(describeError(error), remedy);
     return { daemon: skipped('None can start.'), ...unexamined('It takes the database to check this.'), database };
   }
@@ -47,7 +53,7 @@ export async function checkInstallation(config: Config, hasGit: boolean): Promis
 }
 
 async function examineDaemon({ client, isOwn }: Connection, config: Config): Promise<Installation> {
-  const { database: verdict, redis, disk = 'ok' } = await client.readiness(AbortSignal.timeout(PATIENCE_MS));
+  const { database: verdict, redis, disk = 'ok' } = await inTime(client, (signal) => client.readiness(signal));
   const daemon = isOwn ? NO_DAEMON : ok(`It answers at ${client.url}.`);
   const database = checkDatabase(verdict, disk, redis !== undefined);
   const queue = checkQueue(redis, database);
@@ -56,6 +62,16 @@ async function examineDaemon({ client, isOwn }: Connection, config: Config): Pro
   const liveWorkers = await workersOf(client);
   const workers = checkWorkers(liveWorkers, isOwn, config);
   return { daemon, database, queue, workers, liveWorkers: liveWorkers ?? [] };
+}
+
+/** Unlike `AbortSignal.timeout`, this keeps the process alive when a dropped connection leaves `fetch` unsettled. */
+function inTime<T>({ url }: Client, ask: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const late = new AbortController();
+  const timer = setTimeout(
+    () => late.abort(new Error(`${url} did not answer within ${PATIENCE_MS / 1_000} s.`)),
+    PATIENCE_MS,
+  );
+  return ask(late.signal).finally(() => clearTimeout(timer));
 }
 
 function checkDatabase(verdict: string | undefined, disk: string, isCluster: boolean): Finding {
@@ -79,8 +95,8 @@ function checkQueue(redis: string | undefined, database: Finding): Finding {
 /** Null for a team's token, which may not see them. */
 async function workersOf(client: Client): Promise<Worker[] | null> {
   try {
-    const signal = AbortSignal.timeout(PATIENCE_MS);
-    return (await client.call('listWorkers', { query: { limit: LIMITS.pageSize }, signal })).data;
+    const query = { limit: LIMITS.pageSize };
+    return (await inTime(client, (signal) => client.call('listWorkers', { query, signal }))).data;
   } catch (error) {
     if (error instanceof ApiError && error.problem.code === 'forbidden') return null;
     throw error;
