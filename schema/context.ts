@@ -41,6 +41,12 @@ export interface LastStep extends Measure {
   hasLostCache: boolean;
 }
 
+/** The latest steps of a conversation that made the same calls and got the same results. */
+export interface Streak {
+  stepHash: string;
+  times: number;
+}
+
 export const CompactionCause = z.enum(['full', 'overflow', 'request']);
 
 export interface Compaction {

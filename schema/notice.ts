@@ -46,6 +46,8 @@ export type Notice =
   | { kind: 'summarize'; words: number }
   | { kind: 'summary'; summary: string }
   | { kind: 'unread-results'; results: string }
+  | { kind: 'briefs-begin' }
+  | { kind: 'briefs-end' }
   | { kind: 'recap'; members: string; tasks: string; pending: string }
   | { kind: 'reply-empty' }
   | { kind: 'reply-cut' }

@@ -2,7 +2,7 @@ import { sql } from 'drizzle-orm';
 import { boolean, index, integer, primaryKey, text, unique, uuid } from 'drizzle-orm/pg-core';
 import type { AgentRole, AgentStatus, Failure, WaitingOn } from '../agent.ts';
 import type { Effort } from '../agent-file.ts';
-import type { Compaction, LastStep } from '../context.ts';
+import type { Compaction, LastStep, Streak } from '../context.ts';
 import type { JsonObject, PermissionMode } from '../fields.ts';
 import type { SideWorktree, Snapshot } from '../files.ts';
 import type { HookState } from '../hook.ts';
@@ -42,6 +42,8 @@ export interface Strikes {
   landings?: number;
   outputs?: number;
   remindedOfTask?: number;
+  /** What its conversation ended in when it was last compacted. */
+  streak?: Streak;
   workerDeaths?: number;
   faults?: number;
 }

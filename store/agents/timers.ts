@@ -11,12 +11,14 @@ const SHORTEST_EXTENSION_MS = 1_000;
 
 export async function fireTimers(tx: TeamTx): Promise<void> {
   const isDue = (time: Date | null): boolean => time !== null && time <= tx.now;
+  const isBudgetHeld = tx.team.reserved > 0;
   for (const agent of await selectAgents(tx, or(lte(agents.wakeAt, tx.now), lte(agents.shutdownAt, tx.now)))) {
     if (isDue(agent.wakeAt)) enqueue(tx, agent);
     if (!isDue(agent.shutdownAt)) continue;
     // Time in which Muster itself keeps the agent from answering does not count.
     const isKeptWaiting = agent.status === 'queued' || agent.waitingOn === 'merge' || agent.waitingOn === 'retry';
-    if (tx.team.paused || isKeptWaiting) startShutdownClock(tx, agent, SHORTEST_EXTENSION_MS);
+    const awaitsOtherCalls = agent.waitingOn === 'budget' && isBudgetHeld;
+    if (tx.team.paused || isKeptWaiting || awaitsOtherCalls) startShutdownClock(tx, agent, SHORTEST_EXTENSION_MS);
     else await stopAgent(tx, agent, 'It did not answer a shutdown request in time.');
   }
 }

@@ -1,5 +1,5 @@
 import { eq } from 'drizzle-orm';
-import { type AgentRow, agents } from '../../schema/tables/index.ts';
+import { type AgentRow, agents, type TeamRow } from '../../schema/tables/index.ts';
 import { selectAgents } from '../agents/rows.ts';
 import { enqueue, park } from '../agents/transitions.ts';
 import type { TeamTx } from '../team-tx.ts';
@@ -33,6 +33,11 @@ export function fundCall(tx: TeamTx, agent: AgentRow, quote: Quote): number | nu
   const tokens = free >= wants.full ? maxTokens : Math.floor((free - promptNanoUsd) / nanoUsdPerOutputToken);
   reserve(tx, agent, model, costOf(tokens));
   return tokens;
+}
+
+/** The whole call could not be paid for even if all calls under way turned out to be free. */
+export function exceedsUnspent(team: TeamRow, { promptNanoUsd, nanoUsdPerOutputToken, maxTokens }: Quote): boolean {
+  return promptNanoUsd + maxTokens * nanoUsdPerOutputToken > freeBudget(team) + team.reserved;
 }
 
 const neededOf = (wants: AgentRow['wants'], reservedByOthers: number): number =>

@@ -1,16 +1,23 @@
 import type { z } from 'zod';
 import { hasEnded, isActive } from '../../schema/agent.ts';
-import type { Compacted, Compaction } from '../../schema/context.ts';
+import type { Compacted, Compaction, Streak } from '../../schema/context.ts';
 import { MusterError } from '../../schema/errors.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { isWorkflow } from '../../schema/workflow.ts';
 import { wakeWatchers } from '../agents/announce.ts';
 import { hasUrgentNotice } from '../agents/conclude.ts';
-import { enqueue, rouse, setStatus } from '../agents/transitions.ts';
+import { enqueue, rouse, setStatus, setStrikes } from '../agents/transitions.ts';
 import { noteRestartForHooks } from '../hooks/occasions.ts';
 import { hasUnreadMail } from '../mail/inbox.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { forgetBriefs } from './briefs.ts';
+
+/** What outlives a conversation. `handover` is what the new one is told of it. */
+interface Remains {
+  handover: string[];
+  shown: string[];
+  streak?: Streak;
+}
 
 /** A conversation with no reply in it has nothing that a summary could replace. */
 export const canBeCompacted = ({ turnIndex, contextStart }: AgentRow): boolean => turnIndex - contextStart >= 2;
@@ -37,20 +44,19 @@ export async function clearConversation(tx: TeamTx, agent: AgentRow): Promise<vo
   if (isActive(agent))
     throw new MusterError('owner_busy', `${agent.name} is at work. Wait until it rests, or compact it instead.`);
   await forgetBriefs(tx, agent);
-  restart(tx, agent, []);
+  restart(tx, agent, { handover: [], shown: [] });
   noteRestartForHooks(tx, agent, 'clear');
   tx.emit('agent.cleared', { index: agent.turnIndex }, agent.name);
 }
 
-/** `handover` is what the new conversation is told of the old one. */
 export async function finishCompaction(
   tx: TeamTx,
   agent: AgentRow,
   { cause, restsAfter }: Compaction,
-  outcome: Pick<z.infer<typeof Compacted>, 'by' | 'tokensBefore'> & { handover: string[] },
+  facts: Pick<z.infer<typeof Compacted>, 'by' | 'tokensBefore'>,
+  remains: Remains,
 ): Promise<void> {
-  const { handover, ...facts } = outcome;
-  restart(tx, agent, handover);
+  restart(tx, agent, remains);
   noteRestartForHooks(tx, agent, 'compact');
   tx.updateAgent(agent, { compactions: agent.compactions + 1 });
   tx.emit('agent.compacted', { cause, ...facts, index: agent.turnIndex }, agent.name);
@@ -62,7 +68,8 @@ export async function finishCompaction(
 }
 
 /** The transcript stays whole. Requests only begin further along in it, so no thinking block outlives its prefix. */
-function restart(tx: TeamTx, agent: AgentRow, handover: string[]): void {
+function restart(tx: TeamTx, agent: AgentRow, { handover, shown, streak }: Remains): void {
+  setStrikes(tx, agent, { streak });
   const { cutText } = agent.replyTrouble;
   tx.updateAgent(agent, {
     contextStart: agent.turnIndex,
@@ -70,7 +77,7 @@ function restart(tx: TeamTx, agent: AgentRow, handover: string[]): void {
     lastStep: null,
     compaction: null,
     handover,
-    shown: [],
+    shown,
     replyTrouble: { cutText },
   });
 }

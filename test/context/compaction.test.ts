@@ -83,6 +83,7 @@ describe.concurrent('a compacted agent', () => {
       'Any news?',
     ])
       expect(times(heard, fact), fact).toBe(1);
+    expect(heard).toMatch(/You have read what follows before.*Do the work\..*ends what is repeated.*Any news\?/s);
     expect(body.messages).toHaveLength(1);
   });
 
@@ -99,6 +100,46 @@ describe.concurrent('a compacted agent', () => {
     for (const part of ['line 1 x', 'line 1200 x', 'Dear lead,', 'yours truly', 'characters left out'])
       expect(team.heard('team-lead')).toContain(part);
     expect(muster.model.overflows.filter((request) => request.team === 'huge')).toEqual([]);
+  });
+
+  test('keeps the command that it was started with, and a skill that it has loaded but not yet read', async () => {
+    const files = {
+      ...FILES,
+      '.claude/commands/fix.md': 'Fix issue $0 with care.',
+      '.claude/skills/ship/SKILL.md': '---\ndescription: Ships\n---\nTag it first.',
+    };
+    const calls = [call('Skill', { skill: 'ship' }), ...read(1, 600)];
+    const script = (request) => (hasRestarted(request) ? 'Done.' : calls);
+    const team = await smallTeam('skilled', { 'team-lead': script }, { files, prompt: '/fix 12' });
+    await team.rests();
+    expect(team.asked('team-lead').at(-1).heard).toMatch(/restarted.*Fix issue 12 with care.*Tag it first/s);
+  });
+
+  test('gets, once each, more mail than the window holds that came while it was compacted', async () => {
+    const summarising = gate();
+    const script = (request) => (asksForSummary(request) ? summarising.hold('Nothing yet.') : 'Noted.');
+    const team = await smallTeam('flooded', { 'team-lead': script });
+    await team.rests();
+    await team.post('/agents/team-lead/compact');
+    await summarising.reached;
+    for (let n = 0; n < 4; n++)
+      await team.post('/messages', { to: 'team-lead', content: `Report ${n}: ${'word '.repeat(4_000)}` });
+    summarising.open();
+    await team.rests();
+    const { heard } = team.asked('team-lead').at(-1);
+    expect(heard.match(/Report \d/g)).toEqual(['Report 0', 'Report 1', 'Report 2', 'Report 3']);
+  });
+
+  test('is stopped when it keeps repeating a call whose result fills the window', async () => {
+    const team = await smallTeam('circling', { 'team-lead': [read(1, 600)] });
+    expect((await team.rests('failed')).reason).toContain('repeated the same call');
+  });
+
+  test('is not compacted at every step when its instructions fill most of the window', async () => {
+    const files = { ...FILES, 'CLAUDE.md': 'Keep things tidy and neat.\n'.repeat(1_400) };
+    const team = await smallTeam('verbose', { 'team-lead': [read(1), read(2), 'Done.'] }, { files, maxTurns: 3 });
+    await team.rests();
+    expect(await compactions(team)).toEqual([]);
   });
 
   test('compacts once more when the endpoint has a smaller window than the table says', async () => {

@@ -143,6 +143,41 @@ describe('a budget', () => {
     expect(team.asked('next')[0].body.max_tokens).toBeLessThan(32_000);
   });
 
+  test('counts a reply at its worst when the connection is lost in the middle of it', async () => {
+    const team = await simulated('lost', { 'team-lead': [{ text: 'So', breakOff: 'eof' }] }, { maxBudgetUsd: 0.4 });
+    expect(await team.rests('waiting')).toMatchObject({ reason: 'budget', costUsd: expect.closeTo(0.4) });
+    expect(team.asked('team-lead')).toHaveLength(1);
+  });
+
+  test("that is tight gives up the hour's cache, but no part of a summary", async () => {
+    const team = await simulated('tight', { 'team-lead': ['Done.'] }, { maxBudgetUsd: 0.1 });
+    await team.rests();
+    expect(lifetimes(team.asked('team-lead')[0])).toEqual(['{"type":"ephemeral"}']);
+    await team.post('/agents/team-lead/compact');
+    expect((await team.rests('waiting')).reason).toBe('budget');
+    await team.patch('', { maxBudgetUsd: 1 });
+    await team.rests();
+    expect(team.asked('team-lead')[1].body.max_tokens).toBe(16_000);
+  });
+
+  test('that other calls hold does not count against the time to answer a shutdown request', async () => {
+    const scripts = { slow: never, ann: never };
+    const team = await simulated('patient', scripts, { maxBudgetUsd: 1, shutdownTimeoutMs: 50 });
+    await team.post('/agents', { name: 'slow', prompt: 'Think.' });
+    await team.reaches('slow', 0);
+    await team.post('/agents', { name: 'ann', prompt: 'Go.' });
+    await team.event('agent.status', ({ data }) => data.waitingOn === 'budget');
+    await team.post('/messages', { to: 'ann', type: 'shutdown_request' });
+    // This one's time runs out later, and stopping it is what frees the budget.
+    await team.post('/messages', { to: 'slow', type: 'shutdown_request' });
+    await team.event('agent.status', ({ agent, data }) => agent === 'slow' && data.status === 'stopped');
+    const changes = (await team.list('/events')).filter(
+      ({ type, agent }) => type === 'agent.status' && agent === 'ann',
+    );
+    expect(changes.map(({ data }) => data.status).join()).toContain('waiting,queued');
+    await team.post('/stop');
+  });
+
   test('is refused for a model with no known price, however that model comes in', async () => {
     const refusal = { status: 400, detail: expect.stringMatching(/price of mystery.*MUSTER_MODELS/) };
     expect((await muster.request('POST', '/v1/teams', { model: 'mystery', maxBudgetUsd: 1 })).body).toMatchObject(

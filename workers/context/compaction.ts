@@ -1,6 +1,7 @@
 import { defuse, noticeBlocks } from '../../prompts/index.ts';
 import { render } from '../../prompts/template.ts';
 import type { Compaction } from '../../schema/context.ts';
+import { LIMITS } from '../../schema/limits.ts';
 import { BYTES_PER_TOKEN, likelyTokens, mostTokens, sizeOf } from '../../schema/prompt-size.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { cleanText } from '../../schema/text.ts';
@@ -16,12 +17,18 @@ import type { ModelError, Reply } from '../models/model.ts';
 import { handoverOf, SHARES } from './handover.ts';
 import { modelOf, stepSettings } from './request.ts';
 import { retell } from './retell.ts';
+import { shownAfterCompaction } from './skills.ts';
 
-/** Shares of the room that the system prompt and tools leave in the window. */
+/** Shares of the room that the system prompt, the tools and the project's files leave in the window. */
 const FULL = { enoughToCompact: 0.7, tooFullToAsk: 0.88, retelling: 0.6 };
 const MOST_SUMMARY_TOKENS = 16_000;
 
-const fixedTokens = ({ conversation }: AgentRun): number => likelyTokens(conversation.preambleBytes, null);
+/** What no compaction can free, at the rate at which the endpoint has counted this conversation. */
+function fixedTokens({ conversation, agent: { sharedBlocks, lastStep } }: AgentRun): number {
+  const bytes = conversation.preambleBytes + sizeOf(conversation.turns[0]?.content.slice(0, sharedBlocks) ?? []);
+  if (!lastStep) return likelyTokens(bytes, null);
+  return Math.ceil((bytes * likelyTokens(lastStep.bytes, lastStep)) / lastStep.bytes);
+}
 
 /** Whether a request of this size should not be sent before the conversation has been compacted. */
 export function isNearlyFull(run: AgentRun, agent: AgentRow, bytes: number): boolean {
@@ -42,7 +49,9 @@ interface Job extends Compaction {
  */
 export async function compact(run: AgentRun, compaction: Compaction): Promise<void> {
   const job = sizeUp(run, compaction);
-  await consult(run, job.isRetold ? retoldCall(run, job) : ownCall(run, job), (commit, reply) =>
+  const call = job.isRetold ? retoldCall(run, job) : ownCall(run, job);
+  // A summary that a tight budget cut short would be a loss that no later raise could mend.
+  await consult(run, { ...call, leastTokens: job.summaryTokens }, (commit, reply) =>
     takeSummary(run, commit, job, reply),
   );
 }
@@ -98,7 +107,12 @@ async function takeSummary(run: AgentRun, commit: Commit, job: Job, reply: Reply
     if (!reply.ok && reply.cause !== 'overflow') return failAgent(tx, agent, { code: 'model', message: reply.message });
     return tx.updateAgent(agent, { compaction: { cause, restsAfter, isRetold: true } });
   }
-  if (!reply.ok) warn(tx, 'compaction', `An excerpt stands in for a summary. ${reply.message}`);
+  if (written === '')
+    warn(
+      tx,
+      'compaction',
+      `An excerpt stands in for a summary. ${reply.ok ? 'The small model wrote none.' : reply.message}`,
+    );
 
   const { turns } = run.conversation;
   const roomBytes = room * BYTES_PER_TOKEN.usual;
@@ -107,5 +121,12 @@ async function takeSummary(run: AgentRun, commit: Commit, job: Job, reply: Reply
   await append('user', instruction);
   await append('assistant', [{ type: 'text', text: summary }]);
   const by = written === '' ? 'excerpt' : isRetold ? 'small-model' : 'agent';
-  await finishCompaction(tx, agent, job, { by, tokensBefore: tokens, handover });
+  const streak = run.conversation.streak(LIMITS.repeatsBeforeFailure, agent.strikes.streak);
+  await finishCompaction(
+    tx,
+    agent,
+    job,
+    { by, tokensBefore: tokens },
+    { handover, shown: shownAfterCompaction(agent), streak },
+  );
 }

@@ -1,3 +1,5 @@
+import { createHash } from 'node:crypto';
+import type { Streak } from '../../schema/context.ts';
 import { sizeOf, sizeOfPreamble } from '../../schema/prompt-size.ts';
 import type { Block, Preamble, Role, ToolCall, Turn } from '../../schema/transcript.ts';
 import { addToTurns } from '../../store/agents/transcript.ts';
@@ -69,13 +71,21 @@ export class Conversation {
    * How many of the latest steps in a row made the same calls and got the same results, counted up to `most`.
    * Zero once something follows the last results, so that a request which is retried is not judged twice.
    */
-  repeats(most: number): number {
+  repeats(most: number, earlier: Streak | undefined): number {
     if (this.#turns.at(-1)?.content.at(-1)?.type !== 'tool_result') return 0;
+    return this.streak(most, earlier)?.times ?? 0;
+  }
+
+  /** `earlier` is from before the last compaction. A call whose result fills the window would else repeat for ever. */
+  streak(most: number, earlier: Streak | undefined): Streak | undefined {
     const last = this.#turns.length - 1;
     const latest = this.#stepAt(last);
-    let count = 0;
-    while (latest !== null && count < most && this.#stepAt(last - 2 * count) === latest) count += 1;
-    return count;
+    if (latest === null) return undefined;
+    let times = 1;
+    while (times < most && this.#stepAt(last - 2 * times) === latest) times += 1;
+    const stepHash = createHash('sha1').update(latest).digest('base64');
+    const goesOn = last === 2 * times && earlier?.stepHash === stepHash;
+    return { stepHash, times: times + (goesOn ? earlier.times : 0) };
   }
 
   #stepAt(userTurn: number): string | null {

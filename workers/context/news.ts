@@ -1,6 +1,7 @@
 import { agentTypeBlocks, mailBlocks, noticeBlocks, situationBlocks } from '../../prompts/index.ts';
 import { USER } from '../../schema/agent.ts';
 import type { Notice } from '../../schema/notice.ts';
+import { BYTES_PER_TOKEN } from '../../schema/prompt-size.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { cleanText, listSome } from '../../schema/text.ts';
 import type { Block, Preamble } from '../../schema/transcript.ts';
@@ -9,8 +10,11 @@ import { readRoster } from '../../store/agents/rows.ts';
 import { takeNews } from '../../store/agents/steps.ts';
 import { recordBrief } from '../../store/context/briefs.ts';
 import { dutiesOf, recapFor } from '../../store/context/recap.ts';
+import { canBeCompacted } from '../../store/context/restart.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
 import { modeOf } from '../../store/views.ts';
+import type { Conversation } from './conversation.ts';
+import { fitAfterRestart } from './handover.ts';
 import { describeInstructions } from './instructions.ts';
 import { describeMemory } from './memory.ts';
 import { describeSkills, expandCommands, preloadSkills } from './skills.ts';
@@ -18,19 +22,29 @@ import { describeSkills, expandCommands, preloadSkills } from './skills.ts';
 const isBrief = ({ kind }: Notice): boolean => kind === 'prompt' || kind === 'assignment';
 
 /** Takes what has come for an agent since its last step, as the blocks of a user turn: context, the brief, mail. */
-export async function collectNews(tx: TeamTx, agent: AgentRow, preamble: Preamble): Promise<Block[]> {
+export async function collectNews(
+  tx: TeamTx,
+  agent: AgentRow,
+  { preamble, bytes }: Conversation,
+  window: number,
+): Promise<Block[]> {
   const { notices, mail } = await takeNews(tx, agent);
-  const told = [
-    ...(agent.turnIndex === agent.contextStart ? await openingBlocks(tx, agent, preamble) : []),
+  const opening = agent.turnIndex === agent.contextStart ? await openingBlocks(tx, agent, preamble) : [];
+  const commands = await expandCommands(tx, agent, { notices, mail });
+  const news = [
     ...notices.filter((notice) => !isBrief(notice)).flatMap(noticeBlocks),
-    ...(await expandCommands(tx, agent, { notices, mail })),
+    ...commands,
     ...notices.filter(isBrief).flatMap(noticeBlocks),
     ...mail.flatMap(mailBlocks),
   ];
   await recordBrief(tx, agent, [
+    ...commands,
     ...notices.filter(({ kind }) => kind === 'prompt').flatMap(noticeBlocks),
     ...mail.filter(({ sender, type }) => sender === USER && type === 'message').flatMap(mailBlocks),
   ]);
+  const hasJustRestarted = agent.contextStart > 0 && !canBeCompacted(agent);
+  const freeBytes = window * BYTES_PER_TOKEN.usual - bytes - Buffer.byteLength(opening.join(''));
+  const told = [...opening, ...(hasJustRestarted ? fitAfterRestart(news, freeBytes) : news)];
   return told.map((text) => ({ type: 'text', text: cleanText(text) }));
 }
 

@@ -21,6 +21,10 @@ export const describeSkills = async (tx: TeamTx): Promise<string[]> => skillList
 export const personalSkillsOf = ({ shown }: AgentRow): string[] =>
   shown.flatMap((entry) => /^skill \w+ personal (.+)$/s.exec(entry)?.[1] ?? []);
 
+/** What stays of `shown` after a compaction: a personal skill's text can be loaded again, and its files stay meanwhile. */
+export const shownAfterCompaction = (agent: AgentRow): string[] =>
+  [...new Set(personalSkillsOf(agent))].map((key) => `skill compacted personal ${key}`);
+
 /** Records a skill as shown, and returns what to tell the agent. Null if its conversation holds that very text. */
 export function loadSkill(tx: TeamTx, agent: AgentRow, skill: SkillRow, args: string): Notice | null {
   const notice = skillAsNotice(tx, agent, skill, args);

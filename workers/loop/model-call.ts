@@ -4,7 +4,7 @@ import { mostTokens, sizeOf, sizeOfPreamble } from '../../schema/prompt-size.ts'
 import type { Block } from '../../schema/transcript.ts';
 import { failAgent } from '../../store/agents/end.ts';
 import { inMs, park } from '../../store/agents/transitions.ts';
-import { fundCall } from '../../store/budget/funding.ts';
+import { exceedsUnspent, fundCall, type Quote } from '../../store/budget/funding.ts';
 import { recordSpending } from '../../store/budget/ledger.ts';
 import type { ModelError, ModelRequest, Prompt, Reply } from '../models/model.ts';
 import type { AgentRun, Commit } from './agent-run.ts';
@@ -13,10 +13,14 @@ import type { AgentRun, Commit } from './agent-run.ts';
 export interface ModelCall {
   prompt: Prompt;
   mostPromptTokens: number;
+  /** A tight budget lowers the call's output limit no further than this. */
+  leastTokens?: number;
 }
 
+/** The settings that a tight budget can lower. */
+type Allowance = Pick<Prompt, 'maxTokens' | 'cacheFor'>;
+
 const BACKOFF = { firstMs: 500, longestMs: 60_000, longestAskedMs: 3_600_000 };
-/** A tight budget lowers a call's output limit no further than this. */
 const LEAST_OUTPUT_TOKENS = 1_024;
 
 /** Background work for the small model, with no tools and no history. */
@@ -34,13 +38,13 @@ export function asideOf(table: ModelTable, system: string, content: Block[], max
   return { prompt, mostPromptTokens: mostTokens(sizeOfPreamble(preamble) + sizeOf(content), null, preamble) };
 }
 
-/** The output limit that the call may have. Null when it may not be made now: the agent has then parked, or failed. */
+/** What the call may have. Null when it may not be made now: the agent has then parked, or failed. */
 export async function admit(
   { life }: AgentRun,
   { tx, agent }: Commit,
   { model, maxTokens, cacheFor, webSearch }: Pick<Prompt, 'model' | 'maxTokens' | 'cacheFor' | 'webSearch'>,
-  mostPromptTokens: number,
-): Promise<number | null> {
+  { mostPromptTokens, leastTokens = LEAST_OUTPUT_TOKENS }: Omit<ModelCall, 'prompt'>,
+): Promise<Allowance | null> {
   const pausedMs = life.traffic.pausedForMs(model);
   if (pausedMs > 0) {
     // Spread out, so that they do not all run into the limit again together.
@@ -48,20 +52,20 @@ export async function admit(
     park(tx, agent, { on: 'retry', for: `${model} is rate-limited`, until });
     return null;
   }
-  if (tx.team.settings.maxBudgetUsd === null) return maxTokens;
+  if (tx.team.settings.maxBudgetUsd === null) return { maxTokens, cacheFor };
   const { table } = life.model;
   if (!table.isPriced(model)) {
     await failAgent(tx, agent, { code: 'model', message: unpricedModel(model) });
     return null;
   }
-  const { promptNanoUsd, nanoUsdPerOutputToken } = table.worstCase(model, mostPromptTokens, cacheFor === '1h');
-  return fundCall(tx, agent, {
-    model,
-    promptNanoUsd: promptNanoUsd + (webSearch?.maxUses ?? 0) * NANO_USD_PER_WEB_SEARCH,
-    nanoUsdPerOutputToken,
-    maxTokens,
-    leastTokens: agent.replyTrouble.leastTokens ?? LEAST_OUTPUT_TOKENS,
-  });
+  const quoteFor = (lifetime: Prompt['cacheFor']): Quote => {
+    const worst = table.worstCase(model, mostPromptTokens, lifetime === '1h');
+    const promptNanoUsd = worst.promptNanoUsd + (webSearch?.maxUses ?? 0) * NANO_USD_PER_WEB_SEARCH;
+    return { ...worst, promptNanoUsd, model, maxTokens, leastTokens };
+  };
+  const lifetime = cacheFor === '1h' && exceedsUnspent(tx.team, quoteFor(cacheFor)) ? '5m' : cacheFor;
+  const funded = fundCall(tx, agent, quoteFor(lifetime));
+  return funded === null ? null : { maxTokens: funded, cacheFor: lifetime };
 }
 
 /** Makes an admitted call, and commits its cost with whatever `take` makes of it. Passing trouble parks the agent. */
@@ -81,7 +85,9 @@ export async function send(
   if (isRetried && reply.cause === 'rate-limit')
     life.traffic.pauseAllWorkers(request.model, Math.min(askedMs(reply) || backoffMs(attempts), BACKOFF.longestMs));
   await run.commit((commit) => {
-    recordSpending(commit.tx, commit.agent, request.model, reply.spent);
+    const leastNanoUsd = !reply.ok && reply.isCutOff ? (commit.agent.reservation?.nanoUsd ?? 0) : 0;
+    const nanoUsd = Math.max(reply.spent.nanoUsd, leastNanoUsd);
+    recordSpending(commit.tx, commit.agent, request.model, { ...reply.spent, nanoUsd });
     if (!isRetried) return take(commit, reply);
     if (attempts < LIMITS.modelAttempts) return retryLater(commit, reply.message, askedMs(reply));
     return take(commit, { ...reply, message: `${reply.message} (Gave up after ${attempts} attempts.)` });
@@ -91,12 +97,12 @@ export async function send(
 /** Admits and sends a call. Where `take` is not reached, the agent has parked, and comes back to the same work. */
 export async function consult(
   run: AgentRun,
-  { prompt, mostPromptTokens }: ModelCall,
+  { prompt, ...bounds }: ModelCall,
   take: (commit: Commit, reply: Reply | ModelError) => Promise<void> | void,
 ): Promise<void> {
-  const maxTokens = await run.commit((commit) => admit(run, commit, prompt, mostPromptTokens));
-  if (maxTokens === null) return;
-  await send(run, { ...prompt, maxTokens }, (commit, reply) => {
+  const allowance = await run.commit((commit) => admit(run, commit, prompt, bounds));
+  if (!allowance) return;
+  await send(run, { ...prompt, ...allowance }, (commit, reply) => {
     commit.tx.updateAgent(commit.agent, { replyTrouble: { ...commit.agent.replyTrouble, attempts: 0 } });
     return take(commit, reply);
   });

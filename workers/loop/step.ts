@@ -10,7 +10,7 @@ import { canBeCompacted } from '../../store/context/restart.ts';
 import { holdStepForHooks } from '../../store/hooks/occasions.ts';
 import { isNearlyFull } from '../context/compaction.ts';
 import { collectNews } from '../context/news.ts';
-import { stepSettings } from '../context/request.ts';
+import { modelOf, stepSettings } from '../context/request.ts';
 import { announceMcpServers } from '../mcp/announce.ts';
 import type { AgentRun, Commit } from './agent-run.ts';
 import { liveText } from './live-text.ts';
@@ -44,11 +44,15 @@ async function planRequest(run: AgentRun, commit: Commit, bytes: number): Promis
     tx.updateAgent(agent, { compaction: { cause: 'full' } });
   if (agent.compaction) return null;
   const settings = stepSettings(run, agent);
-  const maxTokens = await admit(run, commit, settings, mostTokens(bytes, agent.lastStep, run.conversation.preamble));
-  if (maxTokens === null) return null;
+  const mostPromptTokens = mostTokens(bytes, agent.lastStep, run.conversation.preamble);
+  const allowance = await admit(run, commit, settings, {
+    mostPromptTokens,
+    leastTokens: agent.replyTrouble.leastTokens,
+  });
+  if (!allowance) return null;
   const { table } = run.life.model;
   return {
-    settings: { ...settings, maxTokens },
+    settings: { ...settings, ...allowance },
     bytes,
     window: table.windowOf(settings.model),
     wantedTokens: settings.maxTokens,
@@ -70,15 +74,16 @@ async function deliverNews(run: AgentRun, { tx, agent, append }: Commit): Promis
 
   // An agent that was resumed after failing gets the chance to do something else.
   const isRevived = agent.notices.some(({ kind }) => kind === 'revived');
-  const repeats = isRevived ? 0 : run.conversation.repeats(LIMITS.repeatsBeforeFailure);
+  const repeats = isRevived ? 0 : run.conversation.repeats(LIMITS.repeatsBeforeFailure, agent.strikes.streak);
   const failure = limitReached(agent.turns, agent.maxTurns ?? tx.team.settings.maxTurns, repeats);
   if (failure) {
     await failAgent(tx, agent, failure);
     return null;
   }
   if (repeats === LIMITS.repeatsBeforeWarning) tell(tx, agent, { kind: 'call-repeated' });
+  const window = run.life.model.table.windowOf(modelOf(run));
   // A turn that the API paused must be sent back as it is, with nothing after it.
-  const news = agent.replyTrouble.pauses ? [] : await collectNews(tx, agent, run.conversation.preamble);
+  const news = agent.replyTrouble.pauses ? [] : await collectNews(tx, agent, run.conversation, window);
   if (news.length > 0) await append('user', news);
   else if (agent.lastRole === 'assistant' && !agent.replyTrouble.pauses) tx.updateAgent(agent, { concluding: true });
   return agent.concluding ? null : news;

@@ -35,6 +35,8 @@ export interface ModelError {
   cause: 'overflow' | 'rate-limit' | 'other';
   retryable: boolean;
   retryAfterMs?: number;
+  /** The reply began, and was lost with no word from the endpoint, so it may have cost more than `spent`. */
+  isCutOff?: boolean;
   spent: Spending;
 }
 

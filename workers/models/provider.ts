@@ -48,7 +48,10 @@ export function createProvider(endpoint: Endpoint, table: ModelTable): ModelProv
     const usage = outcome.usage ?? NO_SPENDING;
     const nanoUsd = table.costInNanoUsd(model, usage, hourTokens, webSearches);
     const spent = { ...usage, nanoUsd, apiMs: Date.now() - startedAt };
-    if (stopReason === null) return { ok: false, ...troubleOf(failure, endpoint, model), spent };
+    if (stopReason === null) {
+      const isCutOff = outcome.usage !== null && (!failure || 'error' in failure);
+      return { ok: false, ...troubleOf(failure, endpoint, model), isCutOff, spent };
+    }
     const marked = markThinking(content, originOf(endpoint, model));
     return { ok: true, content: marked, hasBrokenCall, stopReason, stopDetail, spent };
   }
