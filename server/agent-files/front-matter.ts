@@ -17,6 +17,8 @@ export interface MarkdownFile {
   body: string;
 }
 
+const MOST_NESTING_MARKS = 500;
+
 type Entry = [name: string, value: unknown];
 
 const SYNONYMS = new Map([
@@ -149,6 +151,8 @@ function assertNothingCutOff(fields: Fields, body: string[]): void {
 
 /** Null unless the text is a YAML mapping. */
 function strictEntries(text: string): Entry[] | null {
+  // The parser recurses, and V8 ends the whole process when the stack runs out while it compiles a regular expression.
+  if ((text.match(/[[{]|[-?:]\s/g)?.length ?? 0) > MOST_NESTING_MARKS) return null;
   const document = parseDocument(text, { schema: 'failsafe', uniqueKeys: false, prettyErrors: false });
   if (document.errors.length + document.warnings.length > 0 || !isMap(document.contents)) return null;
   try {
@@ -158,8 +162,7 @@ function strictEntries(text: string): Entry[] | null {
     ]);
   } catch (error) {
     // What begins with `*` is an alias to YAML, which finds out only now that it stands for nothing.
-    // Very deep nesting runs out of stack.
-    if (error instanceof ReferenceError || error instanceof RangeError) return null;
+    if (error instanceof ReferenceError) return null;
     throw error;
   }
 }
