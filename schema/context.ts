@@ -10,8 +10,8 @@ export interface RequestSettings {
   maxTokens: number;
   /** Null leaves it to the model. */
   effort: Effort | null;
-  /** How long the endpoint should keep the prompt in its cache. */
-  cacheFor: '5m' | '1h' | 'never';
+  /** How long the endpoint should keep the prompt in its cache. `mixed` is an hour for the preamble alone. */
+  cacheFor: '5m' | 'mixed' | '1h' | 'never';
   /** How many leading blocks of the first turn are the same for the agent's siblings. */
   sharedBlocks: number;
 }

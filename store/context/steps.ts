@@ -6,7 +6,7 @@ import { promptTokensOf, type Spending, type Usage, usageAndCost } from '../../s
 import type { Database } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 
-const LIFETIME_MS = { '5m': 300_000, '1h': 3_600_000, never: 0 };
+const LIFETIME_MS = { '5m': 300_000, mixed: 300_000, '1h': 3_600_000, never: 0 };
 const LISTED_MISSES = 20;
 
 export interface AnsweredRequest {

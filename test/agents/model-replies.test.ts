@@ -232,7 +232,7 @@ describe.concurrent('requests', () => {
       '2,-1 4,-1',
       '4,-1 6,-1',
     ]);
-    for (const { body } of requests) expect(body.system.at(-1).cache_control).toEqual({ type: 'ephemeral' });
+    for (const { body } of requests) expect(body.system.at(-1).cache_control).toEqual({ type: 'ephemeral', ttl: '1h' });
     expect(JSON.stringify(await team.list('/agents/team-lead/transcript'))).not.toContain('cache_control');
   });
 

@@ -13,13 +13,17 @@ export function stepSettings(run: AgentRun, agent: AgentRow): RequestSettings {
     model,
     maxTokens: agent.replyTrouble.maxTokens ?? Math.min(USUAL_MAX_TOKENS, run.life.model.table.maxOutputOf(model)),
     effort: agent.effort,
-    cacheFor: isLikelyToWait(run, agent) ? '1h' : '5m',
+    cacheFor: cacheLifetimeOf(run, agent),
     sharedBlocks: agent.sharedBlocks,
   };
 }
 
-/** An hour's cache costs 60% more to write, so it is for those who wait for their team or for a person. */
-function isLikelyToWait({ team }: AgentRun, agent: AgentRow): boolean {
-  if (agent.role === 'lead' || agent.lastStep?.hasLostCache) return true;
-  return !agent.readOnly && ['default', 'plan'].includes(modeOf(agent, team));
+/**
+ * An hour's cache costs 60% more to write, so it is for those who wait for their team or for a person. The API refuses
+ * a long marker after a short one, so a type that may need one has it on its system prompt, which must never vary.
+ */
+function cacheLifetimeOf({ team }: AgentRun, agent: AgentRow): RequestSettings['cacheFor'] {
+  if (agent.role === 'lead') return '1h';
+  if (agent.readOnly) return '5m';
+  return agent.lastStep?.hasLostCache || ['default', 'plan'].includes(modeOf(agent, team)) ? '1h' : 'mixed';
 }

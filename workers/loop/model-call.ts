@@ -59,11 +59,11 @@ export async function admit(
     return null;
   }
   const quoteFor = (lifetime: Prompt['cacheFor']): Quote => {
-    const worst = table.worstCase(model, mostPromptTokens, lifetime === '1h');
+    const worst = table.worstCase(model, mostPromptTokens, lifetime === '1h' || lifetime === 'mixed');
     const promptNanoUsd = worst.promptNanoUsd + (webSearch?.maxUses ?? 0) * NANO_USD_PER_WEB_SEARCH;
     return { ...worst, promptNanoUsd, model, maxTokens, leastTokens };
   };
-  const lifetime = cacheFor === '1h' && exceedsUnspent(tx.team, quoteFor(cacheFor)) ? '5m' : cacheFor;
+  const lifetime = cacheFor !== 'never' && exceedsUnspent(tx.team, quoteFor(cacheFor)) ? '5m' : cacheFor;
   const funded = fundCall(tx, agent, quoteFor(lifetime));
   return funded === null ? null : { maxTokens: funded, cacheFor: lifetime };
 }

@@ -13,7 +13,7 @@ export function messagesBody(prompt: Prompt, table: ModelTable): MessageCreatePa
     ...(effort && { output_config: { effort } }),
     stream: true,
     ...(tools.length > 0 && { tools }),
-    ...(preamble.system !== '' && { system: [{ type: 'text', text: preamble.system, ...markerOf(prompt) }] }),
+    ...(preamble.system !== '' && { system: [{ type: 'text', text: preamble.system, ...markerOf(prompt, 'system') }] }),
     messages: markedTurns(prompt),
   };
 }
@@ -33,10 +33,10 @@ function toolsOf({ preamble: { tools, loaded = [] }, webSearch }: Prompt): ToolU
   });
 }
 
-/** All of a request's markers have one lifetime, since the API refuses a long one after a short one. */
-function markerOf({ cacheFor }: Prompt): object {
+function markerOf({ cacheFor }: Prompt, place: 'system' | 'turn'): object {
   if (cacheFor === 'never') return {};
-  return { cache_control: { type: 'ephemeral', ...(cacheFor === '1h' && { ttl: '1h' }) } };
+  const lastsAnHour = cacheFor === '1h' || (cacheFor === 'mixed' && place === 'system');
+  return { cache_control: { type: 'ephemeral', ...(lastsAnHour && { ttl: '1h' }) } };
 }
 
 /**
@@ -53,7 +53,7 @@ function markedTurns(prompt: Prompt): MessageParam[] {
     ];
     return {
       role,
-      content: content.map((block, at) => (marked.includes(at) ? { ...block, ...markerOf(prompt) } : block)),
+      content: content.map((block, at) => (marked.includes(at) ? { ...block, ...markerOf(prompt, 'turn') } : block)),
     };
   });
 }
