@@ -3,6 +3,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { fetchOrFail } from '../client/fetch.ts';
 import { systemCode } from '../schema/errors.ts';
 import { INSTANCE } from '../server/instance.ts';
 import type { Config } from './config.ts';
@@ -47,7 +48,7 @@ async function readAddress(config: Config): Promise<Address | undefined> {
 export async function findLiveAddress(config: Config): Promise<Address | undefined> {
   const address = await readAddress(config);
   if (!address) return undefined;
-  return fetch(`${address.url}/healthz`, { signal: AbortSignal.timeout(5_000) }).then(
+  return fetchOrFail(`${address.url}/healthz`, { signal: AbortSignal.timeout(5_000) }).then(
     ({ headers }) => (headers.get(INSTANCE.header) === address.instance ? address : undefined),
     () => undefined,
   );

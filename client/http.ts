@@ -1,5 +1,6 @@
 import type { Problem } from '../schema/errors.ts';
 import { ApiError, ConnectionError } from './errors.ts';
+import { fetchOrFail } from './fetch.ts';
 
 export interface Exchange {
   method?: string;
@@ -49,7 +50,7 @@ export class Http {
   async #send(path: string, exchange: Exchange, expectedType: string): Promise<Response> {
     const lost = this.#lost(exchange.signal);
     const headers = { ...exchange.headers, ...this.#authorization };
-    const response = await fetch(this.url + path, { ...exchange, headers }).catch(lost);
+    const response = await fetchOrFail(this.url + path, { ...exchange, headers }).catch(lost);
     const type = response.headers.get('content-type') ?? '';
     if (response.status === 204 || (response.ok && type.startsWith(expectedType))) return response;
     if (type.includes('problem+json')) throw new ApiError((await response.json().catch(lost)) as Problem);

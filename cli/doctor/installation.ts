@@ -64,7 +64,7 @@ async function examineDaemon({ client, isOwn }: Connection, config: Config): Pro
   return { daemon, database, queue, workers, liveWorkers: liveWorkers ?? [] };
 }
 
-/** Unlike `AbortSignal.timeout`, this keeps the process alive when a dropped connection leaves `fetch` unsettled. */
+/** Unlike `AbortSignal.timeout`, this says who did not answer. */
 function inTime<T>({ url }: Client, ask: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const late = new AbortController();
   const timer = setTimeout(

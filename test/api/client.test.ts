@@ -1,6 +1,9 @@
-import { execFileSync } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join, resolve } from 'node:path';
+import { promisify } from 'node:util';
 import { ApiError, Client, ConnectionError } from 'muster';
 import { expect, onTestFinished, test } from 'vitest';
 import { TOKEN } from '../support/deployment.ts';
@@ -37,6 +40,17 @@ test('a list is read across pages, from a cursor, and bad arguments are named', 
   await expect(client.call('deleteTeam', { team: '..' })).rejects.toThrow('needs a name for {team}');
   await expect(client.call('getTeams', {})).rejects.toThrow('no operation "getTeams"');
   expect(() => new Client({ url: 'localhost:7420', token: TOKEN })).toThrow('is not a URL');
+});
+
+test("a process's first call fails, and does not hang, when its connection is closed at once", async () => {
+  const server = createServer((socket) => socket.destroy());
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close());
+  const program = `import { Client } from 'muster';
+    const client = new Client({ url: 'http://127.0.0.1:${server.address().port}' });
+    await client.readiness().catch((error) => console.log(error.message));`;
+  const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', program], { cwd: ROOT });
+  expect(stdout).toContain('Could not reach Muster');
 });
 
 test('a stream that is cut in the middle of frames has no gap and no repeat', async () => {
