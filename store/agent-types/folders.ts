@@ -4,12 +4,15 @@ import type { AgentFolder, FileWarning, FolderSource } from '../../schema/agent-
 import { agentFiles, agentFolders } from '../../schema/tables/index.ts';
 import type { Database } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
+import { warnOfFiles } from '../teams/warnings.ts';
 
 const FILES_PER_INSERT = 100;
 
 /** Makes these the team's current files from that source. Only those that changed are written. */
-export async function saveAgentFolder({ db, team }: TeamTx, { files, ...folder }: AgentFolder): Promise<void> {
+export async function saveAgentFolder(tx: TeamTx, { files, ...folder }: AgentFolder): Promise<void> {
+  const { db, team } = tx;
   const { source } = folder;
+  warnOfFiles(tx, source, folder.warnings, 'agent-types');
   await db
     .insert(agentFolders)
     .values({ ...folder, teamId: team.id })

@@ -4,19 +4,15 @@ import type { ProjectFiles } from '../../schema/project-files.ts';
 import { instructionFiles, projectSources, skillFiles, skills } from '../../schema/tables/index.ts';
 import type { Database } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
-import { warn } from '../teams/warnings.ts';
+import { warnOfFiles } from '../teams/warnings.ts';
 
 const ROWS_PER_INSERT = 100;
-/** A large collection of skills must not crowd out the team's other warnings. */
-const TEAM_WARNINGS = 5;
 
 /** Makes these the team's instructions and skills from that source. Personal ones are saved only once. */
 export async function saveProjectFiles(tx: TeamTx, files: ProjectFiles): Promise<void> {
   const { db, team } = tx;
   const { source, version, warnings } = files;
-  for (const { file, message } of warnings.slice(0, TEAM_WARNINGS)) warn(tx, file, message);
-  if (warnings.length > TEAM_WARNINGS)
-    warn(tx, `${source} files`, `GET /v1/teams/${team.name}/project-files has more warnings.`);
+  warnOfFiles(tx, source, warnings, 'project-files');
   const origin = { teamId: team.id, source };
   await db
     .insert(projectSources)

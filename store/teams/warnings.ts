@@ -1,7 +1,8 @@
+import type { FileWarning } from '../../schema/agent-file.ts';
 import { cleanText, clip } from '../../schema/text.ts';
 import type { TeamTx } from '../team-tx.ts';
 
-const MOST = { warnings: 50, chars: 500 };
+const MOST = { warnings: 50, chars: 500, ofOneSource: 5 };
 
 /** Tells the team's users, once, of something that it has to do without. */
 export function warn(tx: TeamTx, source: string, message: string): void {
@@ -11,4 +12,11 @@ export function warn(tx: TeamTx, source: string, message: string): void {
   if (isKnown || known.length >= MOST.warnings) return;
   tx.updateTeam({ warnings: [...known, warning] });
   tx.emit('team.warning', warning);
+}
+
+/** Only the first few, since a large collection of files must not crowd out the rest. `route` lists them all. */
+export function warnOfFiles(tx: TeamTx, source: string, warnings: FileWarning[], route: string): void {
+  for (const { file, message } of warnings.slice(0, MOST.ofOneSource)) warn(tx, file, message);
+  if (warnings.length > MOST.ofOneSource)
+    warn(tx, `${source} files`, `GET /v1/teams/${tx.team.name}/${route} has more warnings.`);
 }

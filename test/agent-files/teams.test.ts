@@ -162,6 +162,7 @@ test('project types follow the head, personal ones are copied once, and what has
   expect(await custom()).toEqual(['gone project Grep', 'mine personal Read', 'old project Read']);
   const cause = { file: '.claude/agents/bad.md', message: expect.stringContaining('front matter') };
   expect((await team.get('/agent-types')).warnings).toEqual([cause]);
+  expect((await team.get()).warnings).toEqual([{ source: cause.file, message: cause.message }]);
   expect(await team.request('POST', '/agents', { type: 'bad' })).toMatchObject({
     status: 400,
     body: { detail: cause.message },
