@@ -8,7 +8,7 @@ import { Origins } from '../schema/origins.ts';
 import type { AccessConfig } from '../server/server.ts';
 import { type Endpoint, keyProblem } from '../workers/models/endpoint.ts';
 import type { Environment } from '../workspace/program.ts';
-import { endpointOf, ModelVariables, modelTableOf } from './model-config.ts';
+import { endpointOf, ModelVariables, modelTableOf, modelWarningOf } from './model-config.ts';
 import type { SandboxConfig } from './sandbox.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -60,6 +60,8 @@ export interface Config {
   logLevel?: string;
   model: Endpoint;
   models: ModelTable;
+  /** For whoever starts a worker with these settings. */
+  modelWarning: string | null;
   env: Environment;
 }
 
@@ -98,6 +100,7 @@ export function readConfig(env: Environment): Config {
     logLevel: vars.MUSTER_LOG_LEVEL,
     model: endpointOf(vars),
     models: modelTableOf(vars),
+    modelWarning: modelWarningOf(vars),
     // A detached daemon starts in another directory.
     env: modelsFile ? { ...env, MUSTER_MODELS: modelsFile } : env,
   };

@@ -8,7 +8,7 @@ import { keyProblem } from '../workers/models/endpoint.ts';
 import type { Config } from './config.ts';
 import { findLiveAddress, findToken } from './data-files.ts';
 import { createLogger } from './logger.ts';
-import { note } from './terminal.ts';
+import { note, styled } from './terminal.ts';
 import { UsageError } from './usage-error.ts';
 
 export interface Connection {
@@ -65,11 +65,17 @@ async function host(config: Config, need: Need): Promise<Connection | null> {
       { server: 'anywhere', worker: need === 'agents' },
       createLogger(config.logLevel ?? 'error'),
     );
+    if (need === 'agents') warnOfModel(config);
     return { client: new Client(daemon), isOwn: true, isTransient: true, close: daemon.stop };
   } catch (error) {
     if (error instanceof DirectoryLocked) return null;
     throw error;
   }
+}
+
+/** The log of a daemon that a command starts is out of sight. */
+function warnOfModel({ modelWarning }: Config): void {
+  if (modelWarning) note(styled('yellow', `Warning: ${modelWarning}`));
 }
 
 const logPath = ({ dataDir }: Config): string => join(dataDir, 'daemon.log');
@@ -86,5 +92,6 @@ function spawnDaemon(config: Config): ChildProcess {
   closeSync(log);
   daemon.unref();
   note(`Started a daemon (process ${daemon.pid}). Its log is ${logPath(config)}.`);
+  warnOfModel(config);
   return daemon;
 }

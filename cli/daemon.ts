@@ -75,6 +75,7 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
       const onDelay = (err: Error): void => log.warn({ err }, 'a push waits for the server');
       // A command shows no warnings from its own daemon. Its lead's first request is the check.
       if (!config.isTransient) stops.push(startModelCheck(model, log));
+      if (config.modelWarning) log.warn(config.modelWarning);
       const hubServer = !server && config.serverUrl ? { url: config.serverUrl, token, onDelay } : null;
       stops.push(
         (

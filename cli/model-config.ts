@@ -50,6 +50,12 @@ export function modelTableOf(vars: ModelVariables): ModelTable {
   });
 }
 
+/** A team's own model does not stand in for the default, which few chat-completions endpoints serve. */
+export function modelWarningOf(vars: ModelVariables): string | null {
+  if (vars.MUSTER_PROVIDER !== 'openai' || vars.ANTHROPIC_MODEL) return null;
+  return `ANTHROPIC_MODEL is not set, so background work and agents such as Explore may ask this endpoint for ${CLAUDE_ALIASES.opus}, whatever --model says. Set it to a model that the endpoint serves.`;
+}
+
 const ModelsFile = z.record(z.string(), ModelFacts, 'must be an object with an entry for each model id');
 
 function readModelsFile(path: string): Record<string, ModelFacts> {

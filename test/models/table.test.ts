@@ -64,6 +64,8 @@ test('where Claude is not served, its aliases stand for the main and the small m
   expect(names({ ...compatible, ANTHROPIC_MODEL: 'big' })).toEqual(['big', 'big', 'big', 'other']);
   const chat = { MUSTER_PROVIDER: 'openai', ANTHROPIC_MODEL: 'big', ANTHROPIC_SMALL_FAST_MODEL: 'tiny' };
   expect(names(chat)).toEqual(['big', 'big', 'tiny', 'other']);
+  const warnings = [{}, chat, { MUSTER_PROVIDER: 'openai' }].map((env) => readConfig(env).modelWarning);
+  expect(warnings).toEqual([null, null, expect.stringMatching(/^ANTHROPIC_MODEL is not set.*claude-opus/)]);
 });
 
 const OWN = JSON.stringify(
