@@ -13,8 +13,12 @@ export function addTokenCommand(program: Command): void {
   const token = program
     .command('token')
     .description('print the admin token, or make, list and revoke scoped ones')
+    .option('--json', 'print JSON')
     .addHelpText('after', examples('muster token', 'muster token create --team nightly --read-only'))
-    .action(async () => console.log(await adminToken()));
+    .action(async ({ json }: Json) => {
+      const secret = await adminToken();
+      console.log(json ? JSON.stringify({ token: secret }, null, 2) : secret);
+    });
   token
     .command('create')
     .description('make a token, and print its secret this once')
@@ -23,7 +27,9 @@ export function addTokenCommand(program: Command): void {
     .option('--read-only', 'it changes nothing')
     .option('--json', 'print JSON')
     .addHelpText('after', examples('muster token create --team nightly --member reviewer'))
-    .action(async ({ json, ...body }: CreateToken & Json) => {
+    .action(async (_, command: Command) => {
+      // Wherever --json stands, `token` itself is the command that gets it.
+      const { json, ...body } = command.optsWithGlobals<CreateToken & Json>();
       const made = await withLink((link) => link.call('createToken', { body }));
       if (!json) note(`Token ${made.id} is for ${scopeOf(made)}. Its secret is not shown again.`);
       console.log(json ? JSON.stringify(made, null, 2) : made.token);
@@ -33,7 +39,8 @@ export function addTokenCommand(program: Command): void {
     .description('list the scoped tokens')
     .option('--json', 'print JSON')
     .addHelpText('after', examples('muster token list'))
-    .action(async ({ json }: Json) => {
+    .action(async (_, command: Command) => {
+      const { json } = command.optsWithGlobals<Json>();
       const tokens = await withLink((link) => link.list('listTokens', {}));
       if (json) console.log(JSON.stringify(tokens, null, 2));
       else if (tokens.length === 0) note('There are no scoped tokens.');

@@ -108,7 +108,15 @@ describe('making and revoking', () => {
   test('muster token prints the admin token, and makes, lists and revokes others', async () => {
     const team = await muster.team();
     const run = (...args) => muster.cli(['token', ...args], { env: { MUSTER_URL: muster.url } }).exited;
-    const [admin, made] = await Promise.all([run(), run('create', '--team', team.name, '--read-only')]);
+    const create = (...flags) => run('create', '--read-only', ...flags);
+    const [admin, asJson, made, other] = await Promise.all([
+      run(),
+      run('--json'),
+      create('--team', team.name),
+      create('--json'),
+    ]);
+    expect(JSON.parse(other.stdout)).toMatchObject({ team: null, readOnly: true });
+    expect(JSON.parse(asJson.stdout)).toEqual({ token: TOKEN });
     expect(admin).toMatchObject({ code: 0, stdout: `${TOKEN}\n` });
     const read = () => team.request('GET', '', undefined, { authorization: `Bearer ${made.stdout.trim()}` });
     expect((await read()).status).toBe(200);
