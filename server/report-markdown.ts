@@ -97,6 +97,12 @@ function landing(merge: Merge): string {
   return `${plain(merge.subject)} (${author(merge)}): ${what}`;
 }
 
+/** Whole lines, unless the last alone is too long. */
+function lastLines(output: string, length: number): string {
+  const text = output.trim();
+  return text.length <= length ? text : `… ${tailOf(text, length).replace(/^.*\n/, '')}`;
+}
+
 function failures({ tasks, agents, rejected, landed }: Facts): string[] {
   const isMended = (merge: Merge): boolean =>
     landed.some(
@@ -111,7 +117,7 @@ function failures({ tasks, agents, rejected, landed }: Facts): string[] {
       .map(({ name, error }) => `Agent ${plain(name)}: ${plain(error ?? '')}`),
     ...rejected.map(
       (merge) =>
-        `Landing of ${plain(merge.subject)} (${author(merge)})${isMended(merge) ? ', mended later' : ''}: ${plain(tailOf(merge.output ?? '', 300))}`,
+        `Landing of ${plain(merge.subject)} (${author(merge)})${isMended(merge) ? ', mended later' : ''}: ${plain(lastLines(merge.output ?? '', 300))}`,
     ),
   ];
 }
