@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { useMuster } from '../support/fixtures.ts';
+import { sharedMuster } from '../support/fixtures.ts';
 import { writeFiles } from '../support/git.ts';
 import { bash, call, mail, setTask, spawn, write } from '../support/model.ts';
 
-const muster = useMuster();
+const muster = sharedMuster();
 
 const agentFile = (name, fields = '', body = `Act as ${name}.`) =>
   `---\nname: ${name}\ndescription: Use it for: ${name} work.\n${fields}\n---\n${body}\n`;

@@ -7,13 +7,13 @@ import { promisify } from 'node:util';
 import { ApiError, Client, ConnectionError } from 'muster';
 import { expect, onTestFinished, test } from 'vitest';
 import { TOKEN } from '../support/deployment.ts';
-import { useMuster } from '../support/fixtures.ts';
+import { sharedMuster } from '../support/fixtures.ts';
 import { hire, send } from '../support/members.ts';
 import { Relay } from '../support/relay.ts';
 import { mint } from '../support/tokens.ts';
 
 const ROOT = resolve(import.meta.dirname, '../..');
-const muster = useMuster();
+const muster = sharedMuster();
 
 async function behindRelay() {
   const relay = await new Relay().start(muster.url);

@@ -4,11 +4,11 @@ import { expect, test } from 'vitest';
 import WebSocket from 'ws';
 import { LIMITS } from '../../schema/limits.ts';
 import { TOKEN } from '../support/deployment.ts';
-import { useMuster } from '../support/fixtures.ts';
+import { sharedMuster } from '../support/fixtures.ts';
 import { gate } from '../support/model.ts';
 import { openRequest, readSse } from '../support/raw-http.ts';
 
-const muster = useMuster();
+const muster = sharedMuster();
 
 const streamUrl = (team, query = '') => `${muster.url}${team.path}/stream${query}`;
 const isMail = (content) => (frame) => frame.type === 'message.sent' && frame.data.content === content;

@@ -1,12 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { useMuster } from '../support/fixtures.ts';
+import { sharedMuster } from '../support/fixtures.ts';
 import { git } from '../support/git.ts';
 import { hire } from '../support/members.ts';
 import { bash, gate, never, write } from '../support/model.ts';
 import { HAS_TERMINAL, inTerminal } from '../support/terminal.ts';
 
-const muster = useMuster();
+const muster = sharedMuster();
 const cli = (...args) => muster.cli(args).exited;
 const json = async (...args) => JSON.parse((await cli(...args, '--json')).stdout);
 

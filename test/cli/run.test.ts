@@ -1,13 +1,13 @@
 // `run` and `report` against a daemon that is already there. daemons.test.ts covers the ones that they start.
 import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { useMuster } from '../support/fixtures.ts';
+import { sharedMuster } from '../support/fixtures.ts';
 import { commitFiles, git, writeFiles } from '../support/git.ts';
 import { bash, call, gate, never, spawn, write } from '../support/model.ts';
 import { TestTeam } from '../support/team.ts';
 import { mint } from '../support/tokens.ts';
 
-const muster = useMuster();
+const muster = sharedMuster();
 
 /** Starts `muster run` for a new team, in a repository that is also its current directory. */
 function run(name, scripts, args, { repo = muster.repo(), ...options } = {}) {

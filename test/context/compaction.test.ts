@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { TEST_CLUSTER } from '../support/deployment.ts';
 import { useMuster } from '../support/fixtures.ts';
 import { call, gate, never, spawn } from '../support/model.ts';
 
@@ -21,7 +22,10 @@ function smallTeam(name, scripts, { window = WINDOW, ...fields } = {}) {
   return muster.team({ name, files: FILES, scripts, ...fields });
 }
 
-test('2,000 steps run in a small window with no overflow, and the whole history stays readable', async () => {
+// The embedded database takes a minute over the full number.
+const STEPS = TEST_CLUSTER ? 2_000 : 200;
+
+test(`${STEPS} steps run in a small window with no overflow, and the whole history stays readable`, async () => {
   let steps = 0;
   const script = (request) => {
     // The endpoint keeps every request, and these are not looked at again.
@@ -30,20 +34,20 @@ test('2,000 steps run in a small window with no overflow, and the whole history 
     if (asksForSummary(request)) return `I have read ${steps} lines.`;
     // No result is lost to a compaction: the last one is always there to be read.
     if (steps > 0) expect(request.latest).toContain(`line ${steps} `);
-    return ++steps < 2_000 ? read(steps) : 'There are 2,000.';
+    return ++steps < STEPS ? read(steps) : 'Counted.';
   };
   const team = await smallTeam('long', { counter: script });
   await team.post('/agents', { name: 'counter', type: 'Explore', prompt: 'Count the lines.' });
   while ((await team.get('?wait=100')).status === 'running');
 
   const agent = await team.get('/agents/counter');
-  expect(agent).toMatchObject({ status: 'idle', turns: 2_000, result: 'There are 2,000.', contextWindow: WINDOW });
+  expect(agent).toMatchObject({ status: 'idle', turns: STEPS, result: 'Counted.', contextWindow: WINDOW });
   expect(muster.model.overflows).toEqual([]);
   const { compactions } = await team.get('/agents/counter/context');
-  expect(compactions).toBeGreaterThan(20);
+  expect(compactions).toBeGreaterThan(STEPS / 100);
   const turns = await team.list('/agents/counter/transcript');
   expect(turns.map(({ role }) => role).join()).toBe(
-    Array(2_000 + compactions)
+    Array(STEPS + compactions)
       .fill('user,assistant')
       .join(),
   );

@@ -11,7 +11,8 @@ const replaceWorker = async (muster, env) => {
   muster.worker = await (muster.isCluster ? muster.startWorker(env) : muster.serve({ env }));
 };
 
-test('an agent that keeps killing its worker is failed with that reason', { timeout: 240_000 }, async () => {
+test('an agent that keeps killing its worker is failed with that reason', { timeout: 240_000 }, async ({ skip }) => {
+  skip(!TEST_CLUSTER, 'cluster mode only, where a worker starts quickly');
   const muster = await (await ownMuster({ env: { MUSTER_LEASE_MS: '1500' } })).start();
   const team = await muster.team({ scripts: { 'team-lead': [never] } });
   const hasFailed = async () => (await team.get()).status === 'failed';

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { firstPreamble } from '../../workers/context/preamble.ts';
-import { useMuster } from '../support/fixtures.ts';
+import { sharedMuster } from '../support/fixtures.ts';
 import { call } from '../support/model.ts';
 import { pdf } from '../support/pdf.ts';
 import { redirect, site, typed } from '../support/site.ts';
 
-const muster = useMuster();
+const muster = sharedMuster();
 const fetching = (url, rest) => call('WebFetch', { url, prompt: 'What does it say?', ...rest });
 const lead = (calls, fields) => muster.team({ scripts: { 'team-lead': [calls, 'Done.'] }, ...fields });
 

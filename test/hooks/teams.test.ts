@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { useMuster } from '../support/fixtures.ts';
+import { sharedMuster } from '../support/fixtures.ts';
 import { commitFiles } from '../support/git.ts';
 import { bash, call, gate, setTask, spawn, write } from '../support/model.ts';
 
-const muster = useMuster();
+const muster = sharedMuster();
 
 const SETTINGS = '.claude/settings.json';
 const on = (matcher, command, rest) => ({ matcher, hooks: [{ type: 'command', command, ...rest }] });

@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import { useMuster } from '../support/fixtures.ts';
+import { sharedMuster } from '../support/fixtures.ts';
 import { git } from '../support/git.ts';
 import { shellHold } from '../support/holds.ts';
 import { bash, gate, setTask, spawn, write } from '../support/model.ts';
 import { job, leadRuns, mirrorOf, statuses } from './support.ts';
 
-const muster = useMuster();
+const muster = sharedMuster();
 const files = { 'a.txt': 'start\n' };
 const NO_BAD_FILE = 'if [ -e bad ]; then echo "found a bad file"; exit 1; fi';
 

@@ -2,12 +2,12 @@ import { execSync } from 'node:child_process';
 import { chmodSync, existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { useMuster } from '../support/fixtures.ts';
+import { sharedMuster } from '../support/fixtures.ts';
 import { commitFiles, git, writeFiles } from '../support/git.ts';
 import { bash, gate, write } from '../support/model.ts';
 import { fingerprint, leadRuns, mirrorOf, statuses, tip } from './support.ts';
 
-const muster = useMuster();
+const muster = sharedMuster();
 const files = { 'a.txt': 'start\n' };
 const addsB = { 'team-lead': [[write('b', 'new')], 'Done.'] };
 

@@ -4,13 +4,13 @@ import { StreamableHTTPClientTransport as TransportV1 } from '@modelcontextproto
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect, onTestFinished, test } from 'vitest';
 import { TOKEN } from '../support/deployment.ts';
-import { useMuster } from '../support/fixtures.ts';
+import { sharedMuster } from '../support/fixtures.ts';
 import { hire, send } from '../support/members.ts';
 import { call, gate, write } from '../support/model.ts';
 import { TestTeam } from '../support/team.ts';
 import { mint } from '../support/tokens.ts';
 
-const muster = useMuster();
+const muster = sharedMuster();
 
 const INFO = { name: 'test', version: '1' };
 const SDKS = {

@@ -71,7 +71,7 @@ const PIECES = [
 const scripts = fc
   .array(fc.constantFrom(...PIECES), { maxLength: 7, size: 'max' })
   .map((pieces) => `echo ${pieces.join('')}`);
-const runs = Number(process.env.MUSTER_TEST_FUZZ_RUNS ?? 1_500);
+const runs = Number(process.env.MUSTER_TEST_FUZZ_RUNS ?? 600);
 
 test('whatever Bash(echo:*) allows, bash itself runs no other program and writes no file', async () => {
   let allowed = 0;

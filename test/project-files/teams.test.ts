@@ -2,13 +2,13 @@ import { chmodSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { kindOfBlock } from '../../prompts/project-files.ts';
-import { useMuster } from '../support/fixtures.ts';
+import { sharedMuster } from '../support/fixtures.ts';
 import { writeFiles } from '../support/git.ts';
 import { problem } from '../support/members.ts';
 import { bash, call, spawn, write } from '../support/model.ts';
 import { mint } from '../support/tokens.ts';
 
-const muster = useMuster();
+const muster = sharedMuster();
 
 const read = (file_path) => call('Read', { file_path });
 const skill = (name, args) => call('Skill', { skill: name, args });

@@ -207,6 +207,16 @@ export class Deployment {
     return [...this.model.faults.splice(0), ...logged];
   }
 
+  /** Leaves the running Muster as a new one is: with no team, no script and an empty home. */
+  async reset() {
+    const commands = this.children.filter((child) => child !== this.server && child !== this.worker);
+    await Promise.all(commands.map((child) => child.kill()));
+    for (const { name } of (await this.ok('GET', '/v1/teams?limit=1000')).data)
+      await this.ok('DELETE', `/v1/teams/${name}?force=true`);
+    rmSync(join(this.env.HOME, '.claude'), { recursive: true, force: true });
+    this.model.reset();
+  }
+
   async close() {
     await Promise.all(this.children.map((child) => child.kill()));
     this.model.close();

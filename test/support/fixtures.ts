@@ -1,5 +1,6 @@
 import { afterAll, afterEach, beforeAll, expect, onTestFinished } from 'vitest';
 import { Deployment } from './deployment.ts';
+import { noteLeftover } from './global-setup.ts';
 
 /** One running Muster for all the tests of a file. Each test makes teams of its own. */
 export function useMuster(options) {
@@ -9,6 +10,23 @@ export function useMuster(options) {
   });
   afterEach(() => expect(muster.takeFaults()).toEqual([]));
   afterAll(() => muster.close());
+  return muster;
+}
+
+let shared = null;
+
+/**
+ * The same, at default settings, for a file that restarts no process and makes nothing but teams. The files that a
+ * test worker runs share it, which spares each of them a start and a cold daemon.
+ */
+export function sharedMuster() {
+  shared ??= new Deployment();
+  const muster = shared;
+  beforeAll(async () => {
+    if (!muster.server) noteLeftover(await (await muster.prepare()).start());
+  });
+  afterEach(() => expect(muster.takeFaults()).toEqual([]));
+  afterAll(() => muster.reset());
   return muster;
 }
 

@@ -1,5 +1,15 @@
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
 /** Making a PGlite database takes seconds, so tests copy one that is kept for as long as the schema stays the same. */
@@ -24,4 +34,27 @@ export async function databaseTemplate() {
 
 export async function setup() {
   await databaseTemplate();
+  process.env.MUSTER_TEST_LEFTOVERS = mkdtempSync(join(tmpdir(), 'muster-leftovers-'));
+}
+
+/** A test worker has no hook for its own end, so what it keeps running is ended with the whole run. */
+export function noteLeftover({ dir, server, worker }) {
+  const pids = [...new Set([server.process.pid, worker.process.pid])];
+  writeFileSync(join(process.env.MUSTER_TEST_LEFTOVERS, `${pids[0]}.json`), JSON.stringify({ dir, pids }));
+}
+
+export function teardown() {
+  const notes = process.env.MUSTER_TEST_LEFTOVERS;
+  for (const name of readdirSync(notes)) {
+    const { dir, pids } = JSON.parse(readFileSync(join(notes, name), 'utf8'));
+    for (const pid of pids) {
+      try {
+        process.kill(-pid, 'SIGKILL');
+      } catch (error) {
+        if (error.code !== 'ESRCH') throw error;
+      }
+    }
+    rmSync(dir, { recursive: true, force: true, maxRetries: 10 });
+  }
+  rmSync(notes, { recursive: true });
 }

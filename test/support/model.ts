@@ -98,6 +98,11 @@ export class ScriptedModel extends EventEmitter {
     return this;
   }
 
+  reset() {
+    Object.assign(this, { requests: [], asides: [], aside: () => 'ok', overflows: [], faults: [] });
+    for (const known of [this.#scripts, this.#simulations, this.#attempts, this.#paused]) known.clear();
+  }
+
   close() {
     this.#server.close().closeAllConnections();
   }

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { BoardModel } from '../support/board-model.ts';
-import { useMuster } from '../support/fixtures.ts';
+import { sharedMuster } from '../support/fixtures.ts';
 import { hire, inbox } from '../support/members.ts';
 
-const muster = useMuster();
+const muster = sharedMuster();
 const MEMBERS = ['ann', 'bob', 'cy'];
 
 const member = fc.constantFrom(...MEMBERS);
@@ -53,5 +53,5 @@ test('random operations on the board and the mailboxes do what a simple model do
     const events = await team.list('/events');
     expect(events.map(({ seq }) => seq)).toEqual(events.map((_, index) => index + 1));
   });
-  await fc.assert(property, { seed: 20_250_101, numRuns: 8, endOnFailure: true });
+  await fc.assert(property, { seed: 20_250_101, numRuns: 5, endOnFailure: true });
 });

@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { LIMITS } from '../../schema/limits.ts';
-import { useMuster } from '../support/fixtures.ts';
+import { sharedMuster } from '../support/fixtures.ts';
 import { answer, becomes, FATAL, hire, mailIn, problem, refusal, send, start, waitsOn } from '../support/members.ts';
 import { call, gate, mail, never, setTask, spawn, write } from '../support/model.ts';
 
-const muster = useMuster();
+const muster = sharedMuster();
 const addTask = (team, fields = {}) => team.post('/tasks', { subject: 'Work', ...fields });
 const doTask = (id) => [setTask(id, 'in_progress'), setTask(id, 'completed')];
 

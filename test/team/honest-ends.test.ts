@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { LIMITS } from '../../schema/limits.ts';
-import { useMuster } from '../support/fixtures.ts';
+import { sharedMuster } from '../support/fixtures.ts';
 import { call, gate, mail, never, setTask, spawn, write } from '../support/model.ts';
 
-const muster = useMuster();
+const muster = sharedMuster();
 const files = { 'README.md': 'A project\n' };
 const job = (subject, fields) => ({ subject, agentType: 'general-purpose', ...fields });
 const agree = ({ heard }) => [

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { useMuster } from '../support/fixtures.ts';
+import { sharedMuster } from '../support/fixtures.ts';
 import { lingeringProcess } from '../support/lingering-process.ts';
 import {
   answer,
@@ -16,7 +16,7 @@ import {
 } from '../support/members.ts';
 import { bash, call, gate, mail, never, setTask, spawn, write } from '../support/model.ts';
 
-const muster = useMuster();
+const muster = sharedMuster();
 const files = { 'README.md': 'A project\n' };
 const requestIdIn = ({ heard }) => [...heard.matchAll(/type="shutdown_request" request_id="([^"]+)"/g)].at(-1)[1];
 const respond = (approve) => (request) => [

@@ -2,12 +2,12 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { describe, expect, test } from 'vitest';
 import { TOKEN } from '../support/deployment.ts';
-import { useMuster } from '../support/fixtures.ts';
+import { sharedMuster } from '../support/fixtures.ts';
 import { png } from '../support/images.ts';
 import { bash, call, MODEL_KEY, write } from '../support/model.ts';
 
 // These cases are about process groups, which are all that holds a command where there is no sandbox.
-const muster = useMuster({ env: { MUSTER_SANDBOX: 'off' } });
+const muster = sharedMuster();
 
 const read = (file_path, rest) => call('Read', { file_path, ...rest });
 const ok = (text) => ({ text, isError: false });
