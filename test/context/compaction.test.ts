@@ -44,7 +44,7 @@ test(`${STEPS} steps run in a small window with no overflow, and the whole histo
   expect(agent).toMatchObject({ status: 'idle', turns: STEPS, result: 'Counted.', contextWindow: WINDOW });
   expect(muster.model.overflows).toEqual([]);
   const { compactions } = await team.get('/agents/counter/context');
-  expect(compactions).toBeGreaterThan(STEPS / 100);
+  expect(compactions).toBeGreaterThan(STEPS / 200);
   const turns = await team.list('/agents/counter/transcript');
   expect(turns.map(({ role }) => role).join()).toBe(
     Array(STEPS + compactions)

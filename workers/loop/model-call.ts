@@ -6,6 +6,7 @@ import { failAgent } from '../../store/agents/end.ts';
 import { inMs, park } from '../../store/agents/transitions.ts';
 import { exceedsUnspent, fundCall, type Quote } from '../../store/budget/funding.ts';
 import { recordSpending } from '../../store/budget/ledger.ts';
+import { modelOf } from '../context/request.ts';
 import type { ModelError, ModelRequest, Prompt, Reply } from '../models/model.ts';
 import type { AgentRun, Commit } from './agent-run.ts';
 
@@ -97,9 +98,12 @@ export async function send(
 /** Admits and sends a call. Where `take` is not reached, the agent has parked, and comes back to the same work. */
 export async function consult(
   run: AgentRun,
-  { prompt, ...bounds }: ModelCall,
+  { prompt: asked, ...bounds }: ModelCall,
   take: (commit: Commit, reply: Reply | ModelError) => Promise<void> | void,
 ): Promise<void> {
+  // A budget cannot be kept on a small model with no known price, so the agent's own stands in for it.
+  const isUsable = run.team.settings.maxBudgetUsd === null || run.life.model.table.isPriced(asked.model);
+  const prompt = isUsable ? asked : { ...asked, model: modelOf(run) };
   const allowance = await run.commit((commit) => admit(run, commit, prompt, bounds));
   if (!allowance) return;
   await send(run, { ...prompt, ...allowance }, (commit, reply) => {
