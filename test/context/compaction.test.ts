@@ -34,7 +34,7 @@ test(`${STEPS} steps run in a small window with no overflow, and the whole histo
     if (asksForSummary(request)) return `I have read ${steps} lines.`;
     // No result is lost to a compaction: the last one is always there to be read.
     if (steps > 0) expect(request.latest).toContain(`line ${steps} `);
-    return ++steps < STEPS ? read(steps) : 'Counted.';
+    return ++steps < STEPS ? read(steps, 8) : 'Counted.';
   };
   const team = await smallTeam('long', { counter: script });
   await team.post('/agents', { name: 'counter', type: 'Explore', prompt: 'Count the lines.' });
@@ -44,7 +44,7 @@ test(`${STEPS} steps run in a small window with no overflow, and the whole histo
   expect(agent).toMatchObject({ status: 'idle', turns: STEPS, result: 'Counted.', contextWindow: WINDOW });
   expect(muster.model.overflows).toEqual([]);
   const { compactions } = await team.get('/agents/counter/context');
-  expect(compactions).toBeGreaterThan(STEPS / 200);
+  expect(compactions).toBeGreaterThan(STEPS / 100);
   const turns = await team.list('/agents/counter/transcript');
   expect(turns.map(({ role }) => role).join()).toBe(
     Array(STEPS + compactions)
