@@ -33,6 +33,6 @@ export const LIMITS = {
   repeatsBeforeWarning: 4,
   repeatsBeforeFailure: 7,
   modelAttempts: 20,
-  /** Workers that may die under one agent before it finishes a tool call or a turn. */
+  /** Workers that may die under one agent in a row, in its calls or at one place in its conversation. */
   workerDeaths: 5,
 } as const;

@@ -45,6 +45,8 @@ export interface Strikes {
   /** What its conversation ended in when it was last compacted. */
   streak?: Streak;
   workerDeaths?: number;
+  /** The length of its transcript at the last of them. */
+  entriesAtDeath?: number;
   faults?: number;
 }
 
@@ -106,6 +108,7 @@ export const agents = muster.table(
     /** What its restarted conversation has yet to be told of the old one. */
     handover: json().$type<string[]>(),
     startedCall: text(),
+    /** Null once that call has its result. */
     callStartedAt: time(),
     /** The model has ended its turn, and what follows from that is not done yet. */
     concluding: boolean().notNull().default(false),

@@ -5,7 +5,7 @@ import type { TeamTx } from '../team-tx.ts';
 import { loseCommands } from './commands.ts';
 import { failAgent } from './end.ts';
 import { selectAgents } from './rows.ts';
-import { enqueue, inMs, park, strike } from './transitions.ts';
+import { enqueue, inMs, park, setStrikes, strike } from './transitions.ts';
 
 const FAULTS_BEFORE_FAILURE = 8;
 
@@ -15,7 +15,7 @@ export async function recoverFromWorkerLoss(tx: TeamTx, worker: string): Promise
   for (const agent of await selectAgents(tx, held)) {
     if (agent.pinned) await loseCommands(tx, agent);
     if (agent.worker !== worker) continue;
-    const deaths = strike(tx, agent, 'workerDeaths');
+    const deaths = countDeath(tx, agent);
     if (deaths >= LIMITS.workerDeaths) {
       const message = `Its worker died ${deaths} times in a row while running it, so it is probably what kills the worker.`;
       await failAgent(tx, agent, { code: 'worker_deaths', message });
@@ -26,6 +26,15 @@ export async function recoverFromWorkerLoss(tx: TeamTx, worker: string): Promise
       park(tx, agent, { on: 'retry', for: `its worker died ${deaths} times`, until: inMs(tx, Math.random() * 2_000) });
     }
   }
+}
+
+/** What kills a worker does so at the same place each time, or in a call. An agent that moved on was only a bystander. */
+function countDeath(tx: TeamTx, agent: AgentRow): number {
+  const { workerDeaths = 0, entriesAtDeath } = agent.strikes;
+  const isSuspect = agent.callStartedAt !== null || agent.entries === entriesAtDeath;
+  const deaths = isSuspect ? workerDeaths + 1 : 1;
+  setStrikes(tx, agent, { workerDeaths: deaths, entriesAtDeath: agent.entries });
+  return deaths;
 }
 
 export interface Fault {

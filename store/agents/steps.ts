@@ -58,6 +58,7 @@ export function markStarted(tx: TeamTx, agent: AgentRow, { key, id, name, input 
 
 export function markFinished(tx: TeamTx, agent: AgentRow, call: ToolCall, result: ToolResult): void {
   markStarted(tx, agent, call);
+  tx.updateAgent(agent, { callStartedAt: null });
   const { text, isError = false, denied = false } = result;
   const input = mapStrings(call.input, clipForEvent);
   tx.emit(

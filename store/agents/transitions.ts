@@ -64,7 +64,7 @@ export function setStrikes(tx: TeamTx, agent: AgentRow, strikes: Strikes): void 
 }
 
 /** Adds one to a guard's counter, and returns the new count. */
-export function strike(tx: TeamTx, agent: AgentRow, guard: 'landings' | 'outputs' | 'workerDeaths' | 'faults'): number {
+export function strike(tx: TeamTx, agent: AgentRow, guard: 'landings' | 'outputs' | 'faults'): number {
   const count = (agent.strikes[guard] ?? 0) + 1;
   setStrikes(tx, agent, { [guard]: count });
   return count;

@@ -15,10 +15,15 @@ test('an agent that keeps killing its worker is failed with that reason', { time
   skip(!TEST_CLUSTER, 'cluster mode only, where a worker starts quickly');
   const muster = await (await ownMuster({ env: { MUSTER_LEASE_MS: '1500' } })).start();
   const team = await muster.team({ scripts: { 'team-lead': [never] } });
+  // Each worker gets one piece of an answer from it, so it is never at the same place twice.
+  const piecemeal = ({ attempt }) => (attempt === 1 ? never : { text: 'More', stopReason: 'max_tokens' });
+  const bystander = await muster.team({ scripts: { 'team-lead': piecemeal } });
+  let kills = 0;
   const hasFailed = async () => (await team.get()).status === 'failed';
   // A slow machine may cost the worker a lease by itself, which counts as a death too.
   for (let asked = 0; await until(async () => team.asked('team-lead').length > asked || hasFailed()); ) {
     if (await hasFailed()) break;
+    await bystander.reaches('team-lead', kills++);
     await muster.worker.kill();
     asked = team.asked('team-lead').length;
     await replaceWorker(muster);
@@ -26,6 +31,7 @@ test('an agent that keeps killing its worker is failed with that reason', { time
 
   expect(team.asked('team-lead').length).toBeLessThanOrEqual(LIMITS.workerDeaths);
   expect((await team.get()).reason).toContain(`Its worker died ${LIMITS.workerDeaths} times in a row`);
+  await bystander.reaches('team-lead', kills);
   await (await muster.team({ scripts: { 'team-lead': ['Done.'] } })).rests();
 });
 
