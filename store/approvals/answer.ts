@@ -64,7 +64,7 @@ async function allowFromNowOn(
   { rules, reason }: { rules: string[]; reason: string },
   by: string,
 ): Promise<void> {
-  if (rules.length === 0) throw invalid(`remember: an allow rule would not help, because ${reason}.`);
+  if (rules.length === 0) throw invalid(`remember: this call can only be approved once, because ${reason}.`);
   const allowed = new Set([...tx.team.settings.allowedTools, ...rules]);
   tx.updateTeam({ settings: { ...tx.team.settings, allowedTools: [...allowed] } });
   tx.emit('team.updated', teamView(tx.team));

@@ -97,6 +97,21 @@ describe('a permission request', () => {
     expect(team.files()).toEqual(['README.md', 'same.txt']);
   });
 
+  test('cannot be remembered when its rule would hold a secret', async () => {
+    const team = await careful({
+      env: { PLAIN: 'hunter2-plain', STARRED: 'hunter2*starred' },
+      scripts: { 'team-lead': [[bash('touch hunter2-plain'), bash("touch 'hunter2*starred'")], 'Done.'] },
+    });
+    for (const name of ['PLAIN', 'STARRED']) {
+      const [{ id, request }] = await waitingFor(team);
+      expect(request).toMatchObject({ input: { command: expect.stringContaining(`[masked $${name}]`) }, rules: [] });
+      const refusal = await team.request('POST', `/approvals/${id}`, { approve: true, remember: true });
+      expect(refusal).toMatchObject({ status: 400, body: { detail: expect.stringContaining("the team's env") } });
+      await team.post(`/approvals/${id}`, { approve: true });
+    }
+    expect(await team.rests()).toMatchObject({ status: 'completed', allowedTools: [] });
+  });
+
   test("is not settled by an agent's mail, and is judged again when the rules change", async () => {
     const team = await careful({
       scripts: {

@@ -58,8 +58,8 @@ export async function authorize(
   if (decision.verdict === 'allow') return null;
   if (decision.verdict === 'deny') return denied(noticeText({ kind: 'call-denied', tool, reason: decision.reason }));
 
-  const { reason, rules } = decision;
-  const request = mapStrings({ tool, input: call.input, reason, rules }, (text) => maskSecrets(text, run.team.env));
+  const mask = (text: string): string => maskSecrets(text, run.team.env);
+  const request = mapStrings({ tool, input: call.input, ...withoutSecretRules(decision, mask) }, mask);
   const { settings } = run.team;
   const answer = await run.commit(({ tx, agent }) =>
     // The rules may have changed since the decision, and then it is made again.
@@ -69,6 +69,17 @@ export async function authorize(
   );
   if (answer === null) return PARKED;
   return answer.status === 'approved' ? null : refusedBy(answer);
+}
+
+/** Every token can read a team's rules, so none may hold a secret. Masked, it would stand for another call. */
+function withoutSecretRules(
+  { reason, rules }: Decision & { verdict: 'ask' },
+  mask: (text: string) => string,
+): { reason: string; rules: string[] } {
+  // A pattern escapes some characters, and masking would not know a secret in that spelling.
+  const spellings = rules.flatMap((rule) => [rule, rule.replace(/\\(.)/gs, '$1')]);
+  if (spellings.every((text) => mask(text) === text)) return { reason, rules };
+  return { reason: `${reason}; a rule for it would show a value of the team's env`, rules: [] };
 }
 
 export function refusedBy({ answeredBy, feedback }: ApprovalRow): ToolResult {
