@@ -43,7 +43,11 @@ describe('the cache', () => {
   test('stays warm when ToolSearch loads a tool, and a tool works whether or not it was loaded', async () => {
     const team = await simulated('search', {
       'team-lead': [
-        [call('ToolSearch', { query: 'select:teamcreate' }), call('ToolSearch', { query: '+nothing team' })],
+        [
+          call('ToolSearch', { query: 'select:teamcreate' }),
+          call('ToolSearch', { query: '+nothing team' }),
+          call('ToolSearch', { query: 'select:read, Bash' }),
+        ],
         [call('TeamCreate', { description: 'Painters' }), call('TeamDelete')],
         [call('ToolSearch', { query: 'plan mode', max_results: 1 })],
         'Done.',
@@ -55,6 +59,7 @@ describe('the cache', () => {
     expect([first, second, last].map(deferred)).toEqual([[], ['TeamCreate'], ['TeamCreate', 'EnterPlanMode']]);
     expect(second.results[0].block.content).toEqual([{ type: 'tool_reference', tool_name: 'TeamCreate' }]);
     expect(second.results[1].text).toMatch(/Nothing matches.*TeamDelete/);
+    expect(second.results[2].text).toMatch(/^You have Read, Bash already/);
     expect(team.results('team-lead', 1).map(({ isError }) => isError)).toEqual([false, false]);
     expect((await team.get('/agents/team-lead/context')).cacheMisses).toMatchObject([{ step: 1, cause: 'cold' }]);
   });

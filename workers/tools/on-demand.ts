@@ -1,11 +1,12 @@
 import type { AgentRun } from '../loop/agent-run.ts';
 import { findMcpTool, loadableMcpTools } from '../mcp/tools.ts';
 import { findTool } from './index.ts';
-import type { Tool } from './tool.ts';
+import type { LoadableTools, Tool } from './tool.ts';
 
 /** The tools that an agent may use although its requests do not declare them. */
-export async function loadableTools(run: AgentRun): Promise<Tool[]> {
-  return [...ownOnDemand(run), ...(await loadableMcpTools(run))];
+export async function loadableTools(run: AgentRun): Promise<LoadableTools> {
+  const declared = run.conversation.preamble.tools.map(({ name }) => name);
+  return { tools: [...ownOnDemand(run), ...(await loadableMcpTools(run))], declared };
 }
 
 function ownOnDemand({ conversation }: AgentRun): Tool[] {

@@ -12,20 +12,21 @@ export const ToolSearch = defineTool({
   input: z.strictObject({ query: RequiredLine, max_results: z.int().min(1).optional() }),
   access: () => ({ kind: 'team' }),
   async run({ query, max_results = RESULTS.usual }, { loadableTools }) {
-    const tools = await loadableTools();
-    const names = /^\s*select:(.*)/is.exec(query)?.[1];
-    const matches = names === undefined ? rank(tools, query).slice(0, max_results) : select(tools, names);
+    const { tools, declared } = await loadableTools();
+    const [, selection] = /^\s*select:(.*)/is.exec(query) ?? [];
+    const wanted = selection?.toLowerCase().split(/[\s,]+/) ?? [];
+    const isSelected = (name: string): boolean => wanted.includes(name.toLowerCase());
+    const matches =
+      selection === undefined ? rank(tools, query).slice(0, max_results) : tools.filter(({ name }) => isSelected(name));
     const loads = matches.slice(0, RESULTS.most).map(({ declaration }) => declaration);
     if (loads.length > 0) return { text: `Loaded: ${loads.map(({ name }) => name).join(', ')}`, loads };
+
+    const present = declared.filter(isSelected);
+    const outcome = present.length > 0 ? `You have ${present.join(', ')} already.` : 'Nothing matches.';
     const loadable = tools.map(({ name }) => name);
-    return { text: `Nothing matches. You can load: ${listSome(loadable, 50) || 'no further tool'}.` };
+    return { text: `${outcome} You can load: ${listSome(loadable, 50) || 'no further tool'}.` };
   },
 });
-
-function select(tools: Tool[], names: string): Tool[] {
-  const wanted = names.toLowerCase().split(/[\s,]+/);
-  return tools.filter(({ name }) => wanted.includes(name.toLowerCase()));
-}
 
 function rank(tools: Tool[], query: string): Tool[] {
   const words = query.toLowerCase().match(/\+?[\p{L}\p{N}_-]+/gu) ?? [];

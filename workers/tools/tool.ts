@@ -20,7 +20,13 @@ export interface FileContext {
 export interface ReadContext extends FileContext {
   /** Globs of the files that rules keep from this agent, which a search must leave out. */
   hidden: string[];
-  loadableTools(): Promise<Tool[]>;
+  loadableTools(): Promise<LoadableTools>;
+}
+
+export interface LoadableTools {
+  tools: Tool[];
+  /** The names of those that every request declares, and that need no loading. */
+  declared: string[];
 }
 
 export interface OutsideContext extends FileContext {
