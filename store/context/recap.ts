@@ -17,24 +17,33 @@ import { getTask, selectTasks } from '../tasks/rows.ts';
 import type { TeamTx } from '../team-tx.ts';
 
 const LISTED = 50;
-const PLAN_CHARS = 4_000;
-const DESCRIPTION_CHARS = 50_000;
+const PLAN_CHARS = { least: 200, most: 4_000 };
 
-function bulleted(lines: string[]): string {
-  const shown = lines.slice(0, LISTED).map((line) => `- ${line}`);
-  return [...shown, ...(lines.length > LISTED ? ['- and more'] : [])].join('\n') || 'none';
+/** The first lines, as many as fit in `bytes`. */
+function bulleted(lines: string[], bytes = Number.POSITIVE_INFINITY): string {
+  const shown: string[] = [];
+  let room = bytes;
+  for (const line of lines.slice(0, LISTED)) {
+    room -= Buffer.byteLength(line);
+    if (room < 0) break;
+    shown.push(`- ${line}`);
+  }
+  return [...shown, ...(shown.length < lines.length ? ['- and more'] : [])].join('\n') || 'none';
 }
 
-/** Where the team stands, from the records, for an agent whose conversation has restarted. */
-export async function recapFor(tx: TeamTx, agent: AgentRow): Promise<NoticeOf<'recap'>> {
+/**
+ * Where the team stands, from the records, for an agent whose conversation has restarted. Members, tasks and the texts
+ * of plans each get a third of `bytes`. A request is named whatever the room, since only here can its id be found.
+ */
+export async function recapFor(tx: TeamTx, agent: AgentRow, bytes: number): Promise<NoticeOf<'recap'>> {
   const others = and(or(whereActive, eq(agents.status, 'idle')), ne(agents.id, agent.id));
   const open = await selectTasks(tx, inArray(tasks.status, ['pending', 'in_progress', 'failed']), LISTED + 1);
   const completed = await selectTasks(tx, eq(tasks.status, 'completed'), LISTED + 1);
   return {
     kind: 'recap',
-    members: bulleted((await selectAgents(tx, others, LISTED + 1)).map(describeMember)),
-    tasks: bulleted([...open, ...completed].map(describeTask)),
-    pending: bulleted(await pendingWith(tx, agent)),
+    members: bulleted((await selectAgents(tx, others, LISTED + 1)).map(describeMember), bytes / 3),
+    tasks: bulleted([...open, ...completed].map(describeTask), bytes / 3),
+    pending: bulleted(await pendingWith(tx, agent, bytes / 3)),
   };
 }
 
@@ -47,7 +56,7 @@ export async function dutiesOf(tx: TeamTx, agent: AgentRow): Promise<Notice[]> {
   const { id: taskId, subject, description, outputSchema: schema } = task;
   if (schema && !agent.outputSchema)
     notices.push(agent.role === 'worker' ? { kind: 'output-schema', schema } : { kind: 'task-output', taskId, schema });
-  return [...notices, { kind: 'assignment', taskId, subject, description: clip(description, DESCRIPTION_CHARS) }];
+  return [...notices, { kind: 'assignment', taskId, subject, description }];
 }
 
 function describeMember({ name, type, role, status, parent, description }: AgentRow): string {
@@ -60,14 +69,15 @@ function describeTask({ id, subject, status, owner, openBlockers }: TaskRow): st
   return `${id} (${facts.join(', ')}): ${firstLine(subject, 80)}`;
 }
 
-async function pendingWith(tx: TeamTx, agent: AgentRow): Promise<string[]> {
+async function pendingWith(tx: TeamTx, agent: AgentRow, planBytes: number): Promise<string[]> {
   const plans = await selectApprovals(tx, and(wherePending, eq(approvals.reviewer, agent.name)));
+  const planChars = Math.min(PLAN_CHARS.most, Math.max(PLAN_CHARS.least, Math.floor(planBytes / plans.length)));
   const commands = await runningCommands(tx, agent);
   const shutdowns = agent.shutdownAt ? await shutdownRequestsTo(tx, agent) : [];
   return [
     ...shutdowns.map(({ sender, requestId }) => `${sender} awaits your shutdown_response, request_id ${requestId}`),
     ...plans.map(({ id, agent: author, petition }) => {
-      const plan = petition.kind === 'plan' ? clip(petition.request.plan, PLAN_CHARS) : '';
+      const plan = petition.kind === 'plan' ? clip(petition.request.plan, planChars) : '';
       return `${author} awaits your plan_approval_response, request_id ${id}, for this plan:\n${plan}`;
     }),
     ...commands.map(({ name, command }) => `Your background command ${name} still runs: ${firstLine(command, 80)}`),

@@ -67,6 +67,7 @@ describe.concurrent('a compacted agent', () => {
       ann: [[call('ExitPlanMode', { plan: 'Buy a brush first.' })]],
     });
     await team.rests('waiting');
+    for (let more = 0; more < 25; more++) await team.post('/tasks', { subject: 'Sand '.repeat(16), owner: 'user' });
     const mailBefore = await team.list('/messages');
     expect(await team.post('/agents/team-lead/compact')).toMatchObject({ status: 'queued' });
     await team.rests('waiting');
@@ -80,6 +81,7 @@ describe.concurrent('a compacted agent', () => {
     for (const fact of [
       'ann (general-purpose teammate of team-lead, waiting)',
       '1 (pending, owner user): Paint the shed',
+      '- and more',
       `request_id ${approval.id}, for this plan:\nBuy a brush first.`,
       'Indent with tabs.',
       'I chose the blue design.',
@@ -169,13 +171,15 @@ describe.concurrent('a compacted agent', () => {
     const outputSchema = { type: 'object', required: ['lines'] };
     await team.post('/tasks', {
       subject: 'Count',
-      description: 'Count with care.',
+      description: `Count with care. ${'Go on. '.repeat(2_000)}Then stop.`,
       agentType: 'general-purpose',
       outputSchema,
     });
     await team.rests();
     expect(await compactions(team)).toMatchObject([{ by: 'small-model' }]);
-    expect(team.heard('task-1')).toMatch(/"required":\["lines"\].*Count with care\./s);
+    expect(team.heard('task-1')).toMatch(
+      /"required":\["lines"\].*Count with care\..*characters left out.*Then stop\./s,
+    );
     expect(team.files()).not.toContain('stray.txt');
   });
 

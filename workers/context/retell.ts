@@ -3,6 +3,8 @@ import type { Block, Turn } from '../../schema/transcript.ts';
 
 const LEAST_BYTES_EACH = 200;
 
+export const bytesOf = (texts: string[]): number => texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0);
+
 /** Keeps both ends of a text, in about `bytes` of UTF-8. */
 export function abridge(text: string, bytes: number, headShare = 0.5): string {
   const size = Buffer.byteLength(text);
