@@ -80,7 +80,7 @@ function verification({ verification }: Facts): string {
   if (passed === null) return `${code(command)} has not run on this commit.`;
   return passed
     ? `${code(command)} passes on this commit.`
-    : `${code(command)} **fails** on this commit:\n\n${block(tailOf(output, 3_000))}`;
+    : `${code(command)} **fails** on this commit:\n\n${block(lastLines(output, 3_000))}`;
 }
 
 function finding({ file, line, branch, summary, failureScenario, agent, ...about }: Finding): string {
@@ -97,7 +97,7 @@ function landing(merge: Merge): string {
   return `${plain(merge.subject)} (${author(merge)}): ${what}`;
 }
 
-/** Whole lines, unless the last alone is too long. */
+/** A command says at its end how it went. Whole lines, unless the last alone is too long. */
 function lastLines(output: string, length: number): string {
   const text = output.trim();
   return text.length <= length ? text : `… ${tailOf(text, length).replace(/^.*\n/, '')}`;
