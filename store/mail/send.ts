@@ -53,6 +53,7 @@ async function deliver(tx: TeamTx, sender: AgentRow, to: string | undefined, let
   if (to === undefined || to === '*') throw invalid(`A ${letter.type} needs one recipient in "to".`);
   const recipient = await getAgent(tx, to);
   assertReachable(recipient);
+  // An external member outlives its team, and can still read its inbox.
   if (recipient.role !== 'external') assertTeamLives(tx);
   if (recipient.id === sender.id && sender.role !== 'external')
     throw new MusterError('wrong_recipient', 'An agent cannot mail itself.');

@@ -365,5 +365,7 @@ describe('stopping', () => {
     ]) {
       expect(await team.request('POST', path, body ?? {})).toMatchObject(problem(409, 'team_ended'));
     }
+    const { id } = await team.post('/messages', { to: 'user', content: 'Still there?' });
+    expect((await team.list('/agents/user/inbox')).at(-1)).toMatchObject({ id });
   });
 });
