@@ -1,8 +1,8 @@
-import { and, eq, gt, isNull } from 'drizzle-orm';
+import { and, eq, isNull } from 'drizzle-orm';
 import type { Page, PageQuery } from '../schema/fields.ts';
 import type { Finding, ReportedFindings } from '../schema/finding.ts';
 import { type AgentRow, type FindingRow, findings } from '../schema/tables/index.ts';
-import { readPage } from './paging.ts';
+import { readPageById } from './paging.ts';
 import type { Database } from './store.ts';
 import type { TeamTx } from './team-tx.ts';
 
@@ -46,12 +46,5 @@ export async function reportFindings(
 }
 
 export function listFindings(db: Database, teamId: string, page: PageQuery): Promise<Page<Finding>> {
-  const select = (after: number, limit: number): Promise<FindingRow[]> =>
-    db
-      .select()
-      .from(findings)
-      .where(and(eq(findings.teamId, teamId), gt(findings.id, after)))
-      .orderBy(findings.id)
-      .limit(limit);
-  return readPage(page, select, (finding) => finding.id, findingView);
+  return readPageById(db, findings, eq(findings.teamId, teamId), page, findingView);
 }

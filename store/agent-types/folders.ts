@@ -2,11 +2,10 @@ import { createHash } from 'node:crypto';
 import { and, eq, inArray } from 'drizzle-orm';
 import type { AgentFolder, FileWarning, FolderSource } from '../../schema/agent-file.ts';
 import { agentFiles, agentFolders } from '../../schema/tables/index.ts';
+import { insertAll } from '../insert-all.ts';
 import type { Database } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { warnOfFiles } from '../teams/warnings.ts';
-
-const FILES_PER_INSERT = 100;
 
 /** Makes these the team's current files from that source. Only those that changed are written. */
 export async function saveAgentFolder(tx: TeamTx, { files, ...folder }: AgentFolder): Promise<void> {
@@ -34,9 +33,7 @@ export async function saveAgentFolder(tx: TeamTx, { files, ...folder }: AgentFol
   const outdated = stored.filter(({ hash }) => !wanted.has(hash)).map(({ id }) => id);
   if (outdated.length > 0) await db.update(agentFiles).set({ current: false }).where(inArray(agentFiles.id, outdated));
   const added = rows.filter(({ hash }) => !kept.has(hash));
-  for (let start = 0; start < added.length; start += FILES_PER_INSERT) {
-    await db.insert(agentFiles).values(added.slice(start, start + FILES_PER_INSERT));
-  }
+  await insertAll(db, agentFiles, added);
 }
 
 export async function readFolderVersion(db: Database, teamId: string, source: FolderSource): Promise<string | null> {

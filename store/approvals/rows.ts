@@ -1,4 +1,4 @@
-import { and, eq, gt, type SQL } from 'drizzle-orm';
+import { and, eq, type SQL } from 'drizzle-orm';
 import { type Approval, ApprovalId, type ApprovalStatus } from '../../schema/approval.ts';
 import { MusterError } from '../../schema/errors.ts';
 import type { Page, PageQuery } from '../../schema/fields.ts';
@@ -6,7 +6,7 @@ import { type ApprovalRow, approvals } from '../../schema/tables/index.ts';
 import { clip } from '../../schema/text.ts';
 import { getAgent } from '../agents/rows.ts';
 import { unpark } from '../agents/transitions.ts';
-import { readPage } from '../paging.ts';
+import { readPageById } from '../paging.ts';
 import { type Database, only } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 
@@ -84,12 +84,6 @@ export function listApprovals(
   teamId: string,
   { status, ...page }: PageQuery & { status?: ApprovalStatus },
 ): Promise<Page<Approval>> {
-  const select = (after: number, limit: number): Promise<ApprovalRow[]> =>
-    db
-      .select()
-      .from(approvals)
-      .where(and(eq(approvals.teamId, teamId), status && eq(approvals.status, status), gt(approvals.id, after)))
-      .orderBy(approvals.id)
-      .limit(limit);
-  return readPage(page, select, (approval) => approval.id, approvalView);
+  const listed = and(eq(approvals.teamId, teamId), status && eq(approvals.status, status));
+  return readPageById(db, approvals, listed, page, approvalView);
 }

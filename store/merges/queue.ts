@@ -1,10 +1,10 @@
-import { and, eq, gt, isNull, ne, type SQL } from 'drizzle-orm';
+import { and, eq, isNull, ne, type SQL } from 'drizzle-orm';
 import type { Page, PageQuery } from '../../schema/fields.ts';
 import type { Merge } from '../../schema/merge.ts';
 import { type AgentRow, type MergeRow, type MergeWork, merges, type TaskRow } from '../../schema/tables/index.ts';
 import { firstLine } from '../../schema/text.ts';
 import { park } from '../agents/transitions.ts';
-import { readPage } from '../paging.ts';
+import { readPageById } from '../paging.ts';
 import { type Database, only } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { mergeView } from '../views.ts';
@@ -81,12 +81,5 @@ export async function findMergeOfCall(tx: TeamTx, agent: AgentRow, call: string)
 }
 
 export function listMerges(db: Database, teamId: string, page: PageQuery): Promise<Page<Merge>> {
-  const select = (after: number, limit: number): Promise<MergeRow[]> =>
-    db
-      .select()
-      .from(merges)
-      .where(and(eq(merges.teamId, teamId), ne(merges.kind, 'check'), gt(merges.id, after)))
-      .orderBy(merges.id)
-      .limit(limit);
-  return readPage(page, select, (merge) => merge.id, mergeView);
+  return readPageById(db, merges, and(eq(merges.teamId, teamId), ne(merges.kind, 'check')), page, mergeView);
 }

@@ -1,12 +1,10 @@
 import { and, eq } from 'drizzle-orm';
-import type { PgInsertValue, PgTable } from 'drizzle-orm/pg-core';
 import type { ProjectFiles } from '../../schema/project-files.ts';
 import { instructionFiles, projectSources, skillFiles, skills } from '../../schema/tables/index.ts';
+import { insertAll } from '../insert-all.ts';
 import type { Database } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { warnOfFiles } from '../teams/warnings.ts';
-
-const ROWS_PER_INSERT = 100;
 
 /** Makes these the team's instructions and skills from that source. Personal ones are saved only once. */
 export async function saveProjectFiles(tx: TeamTx, files: ProjectFiles): Promise<void> {
@@ -37,16 +35,6 @@ export async function saveProjectFiles(tx: TeamTx, files: ProjectFiles): Promise
     skillFiles,
     keyed.flatMap(({ key, files }) => files.map((file) => ({ ...file, teamId: team.id, skill: key }))),
   );
-}
-
-async function insertAll<Table extends PgTable>(
-  db: Database,
-  table: Table,
-  rows: PgInsertValue<Table>[],
-): Promise<void> {
-  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
-    await db.insert(table).values(rows.slice(start, start + ROWS_PER_INSERT));
-  }
 }
 
 export async function readProjectVersion(db: Database, teamId: string): Promise<string | null> {

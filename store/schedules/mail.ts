@@ -1,12 +1,12 @@
 // Schedules that send mail. They change and fire under the team's lock, which is what makes each fire exactly once.
-import { and, eq, gt, isNull, lte, ne, type SQL, sql } from 'drizzle-orm';
+import { and, eq, isNull, lte, ne, type SQL, sql } from 'drizzle-orm';
 import { MusterError } from '../../schema/errors.ts';
 import type { Page, PageQuery } from '../../schema/fields.ts';
 import { type MailSchedule, SCHEDULE_LIMITS, senderOf } from '../../schema/schedule.ts';
 import { type AgentRow, type MailScheduleRow, mailSchedules, messages } from '../../schema/tables/index.ts';
 import { getAgent } from '../agents/rows.ts';
 import { assertReachable, post } from '../mail/post.ts';
-import { readPage } from '../paging.ts';
+import { readPageById } from '../paging.ts';
 import { type Database, only } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { assertTeamLives, noteProgress } from '../teams/progress.ts';
@@ -150,12 +150,5 @@ export async function readMailSchedule(db: Database, teamId: string, id: number)
 }
 
 export function listMailSchedules(db: Database, teamId: string, page: PageQuery): Promise<Page<MailSchedule>> {
-  const select = (after: number, limit: number): Promise<MailScheduleRow[]> =>
-    db
-      .select()
-      .from(mailSchedules)
-      .where(ofTeam(teamId, gt(mailSchedules.id, after)))
-      .orderBy(mailSchedules.id)
-      .limit(limit);
-  return readPage(page, select, ({ id }) => id, mailScheduleView);
+  return readPageById(db, mailSchedules, ofTeam(teamId), page, mailScheduleView);
 }

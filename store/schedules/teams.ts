@@ -1,5 +1,5 @@
 // Schedules that make teams. A server claims one that is due, and moves it on in the transaction that makes the team.
-import { and, eq, gt, lte, sql } from 'drizzle-orm';
+import { and, eq, lte, sql } from 'drizzle-orm';
 import { MusterError } from '../../schema/errors.ts';
 import type { Page, PageQuery } from '../../schema/fields.ts';
 import { SCHEDULE_LIMITS, type TeamSchedule } from '../../schema/schedule.ts';
@@ -7,7 +7,7 @@ import { type TeamScheduleRow, teamSchedules } from '../../schema/tables/index.t
 import { type CreateTeam, Team } from '../../schema/team.ts';
 import { withoutCredentials } from '../../schema/text.ts';
 import { type Claim, whileClaiming } from '../claims.ts';
-import { readPage } from '../paging.ts';
+import { readPageById } from '../paging.ts';
 import { type Database, only, type Store } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { nextRun, noSuchSchedule, type Timing, timingView } from './timing.ts';
@@ -54,9 +54,7 @@ export async function readTeamSchedule(db: Database, id: number): Promise<TeamSc
 }
 
 export function listTeamSchedules(db: Database, page: PageQuery): Promise<Page<TeamSchedule>> {
-  const select = (after: number, limit: number): Promise<TeamScheduleRow[]> =>
-    db.select().from(teamSchedules).where(gt(teamSchedules.id, after)).orderBy(teamSchedules.id).limit(limit);
-  return readPage(page, select, ({ id }) => id, teamScheduleView);
+  return readPageById(db, teamSchedules, undefined, page, teamScheduleView);
 }
 
 export async function deleteTeamSchedule(db: Database, id: number): Promise<void> {

@@ -11,7 +11,7 @@ import {
 } from '../../schema/tables/index.ts';
 import { withoutCredentials } from '../../schema/text.ts';
 import { type Delivery, WEBHOOK_LIMITS, type Webhook } from '../../schema/webhook.ts';
-import { readPage } from '../paging.ts';
+import { readPage, readPageById } from '../paging.ts';
 import { type Database, only } from '../store.ts';
 
 /** A team's id, or null for the webhooks that take every team's events. */
@@ -65,14 +65,7 @@ export async function readWebhook(db: Database, scope: Scope, id: number): Promi
 }
 
 export function listWebhooks(db: Database, scope: Scope, page: PageQuery): Promise<Page<Webhook>> {
-  const select = (after: number, limit: number): Promise<WebhookRow[]> =>
-    db
-      .select()
-      .from(webhooks)
-      .where(within(scope, gt(webhooks.id, after)))
-      .orderBy(webhooks.id)
-      .limit(limit);
-  return readPage(page, select, ({ id }) => id, webhookView);
+  return readPageById(db, webhooks, within(scope), page, webhookView);
 }
 
 export async function deleteWebhook(db: Database, scope: Scope, id: number): Promise<void> {
