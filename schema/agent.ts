@@ -23,6 +23,12 @@ export const hasEnded = ({ status }: { status: AgentStatus }): boolean => status
 export const AgentRole = z.enum(['lead', 'teammate', 'subagent', 'worker', 'external']);
 export type AgentRole = z.infer<typeof AgentRole>;
 
+export const livesOn = ({ role }: { role: AgentRole }): boolean => role === 'lead' || role === 'teammate';
+
+/** A worker has the one job, and a read-only agent has no TaskUpdate. */
+export const answerEndsTask = ({ role, readOnly }: { role: AgentRole; readOnly: boolean }): boolean =>
+  role === 'worker' || readOnly;
+
 export const WaitingOn = z.enum(['subagents', 'background', 'output', 'merge', 'retry', 'approval', 'budget']);
 export type WaitingOn = z.infer<typeof WaitingOn>;
 

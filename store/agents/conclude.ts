@@ -1,4 +1,4 @@
-import { hasEnded } from '../../schema/agent.ts';
+import { answerEndsTask, hasEnded, livesOn } from '../../schema/agent.ts';
 import { hasChanges } from '../../schema/files.ts';
 import { LIMITS } from '../../schema/limits.ts';
 import type { Notice } from '../../schema/notice.ts';
@@ -81,8 +81,7 @@ function goOn(tx: TeamTx, agent: AgentRow, notice: Notice): void {
 
 async function concludeWithTask(tx: TeamTx, agent: AgentRow, task: TaskRow): Promise<void> {
   if (await waitsForOwnTimer(tx, agent)) return rest(tx, agent);
-  // A read-only agent has no TaskUpdate, and its answer is all of its work.
-  if (agent.role === 'worker' || agent.readOnly) {
+  if (answerEndsTask(agent)) {
     const problem = outputSchemaProblem(task, agent.result);
     if (problem) return rejectOutput(tx, agent, problem);
     if (hasChanges(agent)) return queueChange(tx, agent, { task, result: agent.result });
@@ -121,8 +120,7 @@ export async function rest(tx: TeamTx, agent: AgentRow, remark?: string): Promis
   if (!agent.hasAnswered) noteProgress(tx);
   tx.updateAgent(agent, { concluding: false, offer: null, hasAnswered: true });
   setStrikes(tx, agent, { workerDeaths: 0, faults: 0, ...(agent.role !== 'lead' && { outputs: 0 }) });
-  const livesOn = agent.role === 'lead' || agent.role === 'teammate';
-  setStatus(tx, agent, livesOn ? 'idle' : 'completed');
+  setStatus(tx, agent, livesOn(agent) ? 'idle' : 'completed');
   tx.stale.dispatch = true;
 
   if (agent.role === 'lead') tx.updateTeam({ result: agent.result, structuredOutput: agent.structuredOutput });
@@ -132,5 +130,5 @@ export async function rest(tx: TeamTx, agent: AgentRow, remark?: string): Promis
     else await shelveChanges(tx, agent, 'Its parent has ended.');
   }
   const content = [remark, agent.result].filter(Boolean).join('\n\n') || '(no answer)';
-  await announce(tx, agent, { type: livesOn ? 'idle_notification' : 'agent_result', content });
+  await announce(tx, agent, { type: livesOn(agent) ? 'idle_notification' : 'agent_result', content });
 }

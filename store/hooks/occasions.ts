@@ -1,4 +1,4 @@
-import { USER } from '../../schema/agent.ts';
+import { answerEndsTask, USER } from '../../schema/agent.ts';
 import type { Hook, HookEvent, HookState, Occasion } from '../../schema/hook.ts';
 import type { AgentRow, TaskRow, TeamRow } from '../../schema/tables/index.ts';
 import type { ToolCall } from '../../schema/transcript.ts';
@@ -60,8 +60,7 @@ export async function holdEndForHooks(tx: TeamTx, agent: AgentRow): Promise<bool
   const event = agent.role === 'lead' ? 'Stop' : agent.role === 'teammate' ? 'TeammateIdle' : 'SubagentStop';
   const fields = { stop_hook_active: Boolean(blocks?.[event]), last_assistant_message: agent.result ?? '' };
   const occasions: Occasion[] = [{ event, fields, ...(event === 'SubagentStop' && { subject: agent.type }) }];
-  const answerCompletesTask = agent.role === 'worker' || agent.readOnly;
-  if (agent.taskId !== null && answerCompletesTask && hooksFor(tx.team, 'TaskCompleted').length > 0)
+  if (agent.taskId !== null && answerEndsTask(agent) && hooksFor(tx.team, 'TaskCompleted').length > 0)
     occasions.unshift(taskOccasion('TaskCompleted', await getTask(tx, agent.taskId)));
   return makeDue(tx, agent, occasions, { endedAt: agent.turns });
 }

@@ -1,4 +1,4 @@
-import { isActive, USER } from '../../schema/agent.ts';
+import { answerEndsTask, isActive, USER } from '../../schema/agent.ts';
 import { MusterError } from '../../schema/errors.ts';
 import type { JsonObject } from '../../schema/fields.ts';
 import { hasChanges } from '../../schema/files.ts';
@@ -73,7 +73,7 @@ async function moveIntoProgress(
 /** Some holders complete a task without a further look at its blockers, so they cannot be given one in mid-course. */
 async function assertCanWait(tx: TeamTx, task: TaskRow): Promise<void> {
   const holder = await findAgent(tx, task.owner);
-  if (!holder || !(holder.role === 'worker' || holder.readOnly || holder.waitingOn === 'merge')) return;
+  if (!holder || !(answerEndsTask(holder) || holder.waitingOn === 'merge')) return;
   throw new MusterError(
     'task_taken',
     `${holder.name} has already started task ${task.id}. To have it start over after its blockers, set it to pending in the same call.`,

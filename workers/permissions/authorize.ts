@@ -89,4 +89,4 @@ export function refusedBy({ answeredBy, feedback }: ApprovalRow): ToolResult {
   );
 }
 
-const denied = (text: string): ToolResult => ({ text, isError: true, denied: true });
+export const denied = (text: string): ToolResult => ({ text, isError: true, denied: true });

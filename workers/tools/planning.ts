@@ -3,25 +3,21 @@ import { noticeText } from '../../prompts/index.ts';
 import { USER } from '../../schema/agent.ts';
 import { Question } from '../../schema/approval.ts';
 import { RequiredText } from '../../schema/fields.ts';
+import { NO_ONE_IS_ASKED } from '../../schema/permission-mode.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import type { ToolResult } from '../../schema/transcript.ts';
 import { enterPlanMode, leavePlanMode, planReviewerOf } from '../../store/approvals/plans.ts';
 import { awaitApproval, findRefusal } from '../../store/approvals/request.ts';
 import { modeOf } from '../../store/views.ts';
-import { refusedBy } from '../permissions/authorize.ts';
+import { denied, refusedBy } from '../permissions/authorize.ts';
 import { defineTool, PARKED, toolError } from './tool.ts';
 
 function assertNotSubagent({ role }: AgentRow, instead: string): void {
   if (role === 'subagent') throw toolError(`A subagent cannot do this. ${instead}`);
 }
 
-function noOneToAsk(tool: string): ToolResult {
-  return {
-    text: noticeText({ kind: 'call-denied', tool, reason: 'in dontAsk mode no one is asked' }),
-    isError: true,
-    denied: true,
-  };
-}
+const noOneToAsk = (tool: string): ToolResult =>
+  denied(noticeText({ kind: 'call-denied', tool, reason: NO_ONE_IS_ASKED }));
 
 export const EnterPlanMode = defineTool({
   name: 'EnterPlanMode',
@@ -69,8 +65,7 @@ export const AskUserQuestion = defineTool({
     const answer = await awaitApproval(tx, agent, call.key, { kind: 'question', request }, USER);
     if (!answer) return PARKED;
     const feedback = answer.feedback ?? '';
-    if (answer.status !== 'approved')
-      return { text: noticeText({ kind: 'question-declined', feedback }), isError: true, denied: true };
+    if (answer.status !== 'approved') return denied(noticeText({ kind: 'question-declined', feedback }));
     const answers = Object.entries(answer.answers ?? {}).map(([question, text]) => `${question}\n${text}`);
     return { text: [...answers, feedback].join('\n\n').trim() };
   },

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { livesOn } from '../../schema/agent.ts';
 import { MusterError } from '../../schema/errors.ts';
 import { Line, RequiredLine, RequiredText, Text } from '../../schema/fields.ts';
 import { SCHEDULE_LIMITS } from '../../schema/schedule.ts';
@@ -14,8 +15,8 @@ const DAY_MS = 86_400_000;
 
 const shown = (time: Date): string => time.toISOString().replace(/\.\d+/, '');
 
-function assertLivesOn({ role }: AgentRow): void {
-  if (role === 'lead' || role === 'teammate') return;
+function assertLivesOn(agent: AgentRow): void {
+  if (livesOn(agent)) return;
   throw new MusterError('forbidden', 'Only a lead or a teammate can set a timer. Your work ends with your answer.');
 }
 
