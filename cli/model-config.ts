@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { describeError, invalidInput } from '../schema/errors.ts';
 import { CLAUDE_ALIASES, ModelFacts } from '../schema/known-models.ts';
 import { ModelTable } from '../schema/model-table.ts';
+import { encodingOf } from '../schema/text.ts';
 import { type Endpoint, PROVIDERS } from '../workers/models/endpoint.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -61,8 +62,8 @@ const ModelsFile = z.record(z.string(), ModelFacts, 'must be an object with an e
 function readModelsFile(path: string): Record<string, ModelFacts> {
   try {
     const bytes = readFileSync(path);
-    // Windows PowerShell saves UTF-16. The decoder drops a byte-order mark.
-    const text = new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes);
+    // The decoder drops a byte-order mark.
+    const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
     return ModelsFile.parse(JSON.parse(text));
   } catch (error) {
     const cause = error instanceof z.ZodError ? invalidInput(error).message : describeError(error);

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { Line, RequiredLine, RequiredText, Text, Time } from './fields.ts';
+import { Line, RequiredLine, RequiredText, rowId, Text, Time } from './fields.ts';
 
 export const ApprovalStatus = z.enum(['pending', 'approved', 'denied', 'withdrawn']);
 export type ApprovalStatus = z.infer<typeof ApprovalStatus>;
 
-export const ApprovalId = z.string().regex(/^\d{1,15}$/, 'must be an approval id such as "1"');
+export const ApprovalId = rowId('an approval');
 
 export const Question = z.strictObject({
   question: RequiredLine,

@@ -55,6 +55,8 @@ export class MusterError extends Error {
   }
 }
 
+export const invalid = (detail: string): MusterError => new MusterError('invalid_request', detail);
+
 export const Problem = z
   .object({
     type: z.string(),

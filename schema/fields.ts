@@ -25,6 +25,8 @@ export const RequiredArgument = Argument.refine(isNotBlank, 'must not be blank')
 export const Environment = z.record(z.string().regex(/^[A-Za-z_]\w*$/, 'is not a variable name'), Argument);
 
 export const Count = z.int().min(1).max(1_000_000);
+/** A row's number as the API spells it. With 15 digits, it is still exact as a JavaScript number. */
+export const rowId = (kind: string): z.ZodString => z.string().regex(/^\d{1,15}$/, `must be ${kind} id such as "1"`);
 export const Time = z.iso.datetime();
 
 function fitsDepth(value: unknown, depth: number): boolean {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Line, PageQuery, Time } from './fields.ts';
+import { Line, PageQuery, rowId, Time } from './fields.ts';
 
 export const MEMORY_INDEX = 'MEMORY.md';
 
@@ -11,7 +11,7 @@ export const MEMORY_LIMITS = {
   files: 200,
 } as const;
 
-export const MemoryId = z.string().regex(/^\d{1,15}$/, 'must be a memory id such as "1"');
+export const MemoryId = rowId('a memory');
 
 export const MemoryQuery = PageQuery.extend({
   repo: Line.optional().meta({ description: "Only this repository's: the path of its top folder, or its URL." }),

@@ -1,6 +1,6 @@
 import { Effort } from './agent-file.ts';
 import { CLAUDE_ALIASES, KNOWN_MODELS, type ModelFacts, type Prices } from './known-models.ts';
-import type { Usage } from './usage.ts';
+import { promptTokensOf, type Usage } from './usage.ts';
 
 export const USUAL_MAX_TOKENS = 32_000;
 export const NANO_USD_PER_WEB_SEARCH = 10_000_000;
@@ -72,8 +72,7 @@ export class ModelTable {
 
   /** Tokens are free where no price is known. `hourTokens` are those of the cache writes that last an hour. */
   costInNanoUsd(model: string, usage: Usage, hourTokens = 0, webSearches = 0): number {
-    const prompt = usage.inputTokens + usage.cacheCreationInputTokens + usage.cacheReadInputTokens;
-    const prices = this.#pricesOf(model, prompt);
+    const prices = this.#pricesOf(model, promptTokensOf(usage));
     const tokens = charge(
       [usage.inputTokens, prices.input],
       [usage.outputTokens, prices.output],

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Name, RequiredLine, RequiredText, Time } from './fields.ts';
+import { Name, RequiredLine, RequiredText, rowId, Time } from './fields.ts';
 import { CreateTeam } from './team.ts';
 
 export const SCHEDULE_LIMITS = {
@@ -12,7 +12,7 @@ export const SCHEDULE_LIMITS = {
   longestWakeupSeconds: 3_600,
 } as const;
 
-export const ScheduleId = z.string().regex(/^\d{1,15}$/, 'must be a schedule id such as "1"');
+export const ScheduleId = rowId('a schedule');
 
 /** What a schedule's mail comes from. No member's name has a colon, so it cannot pass for one. */
 export const senderOf = (scheduleId: number): string => `schedule:${scheduleId}`;

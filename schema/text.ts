@@ -26,6 +26,17 @@ export function listSome(items: readonly string[], most = 20): string {
   return items.length > most ? `${shown} and ${items.length - most} more` : shown;
 }
 
+/** Enough backticks to enclose `text` in Markdown. */
+export function fenceFor(text: string, least = 3): string {
+  return '`'.repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), least));
+}
+
+/** A file is UTF-8 unless it begins with a UTF-16 byte-order mark, as Windows PowerShell saves it. */
+export function encodingOf([first, second]: Uint8Array): 'utf-8' | 'utf-16le' | 'utf-16be' {
+  if (first === 0xff && second === 0xfe) return 'utf-16le';
+  return first === 0xfe && second === 0xff ? 'utf-16be' : 'utf-8';
+}
+
 /** A copy of a JSON value with `change` applied to every string in it, keys included. */
 export function mapStrings<T>(value: T, change: (text: string) => string): T {
   if (typeof value === 'string') return change(value) as T;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { Name, Time } from './fields.ts';
+import { Name, rowId, Time } from './fields.ts';
 
-export const TokenId = z.string().regex(/^\d{1,15}$/, 'must be a token id such as "1"');
+export const TokenId = rowId('a token');
 
 export const CreateToken = z
   .strictObject({

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { EVENT_DATA, type EventType } from './events.ts';
-import { Name, Time } from './fields.ts';
+import { Name, rowId, Time } from './fields.ts';
 
 export const WEBHOOK_LIMITS = {
   /** Of one team, and of those for all teams. */
@@ -12,7 +12,7 @@ export const WEBHOOK_LIMITS = {
   longestRetryMs: 600_000,
 } as const;
 
-export const WebhookId = z.string().regex(/^\d{1,15}$/, 'must be a webhook id such as "1"');
+export const WebhookId = rowId('a webhook');
 
 const EVENT_TYPES = Object.keys(EVENT_DATA) as EventType[];
 const familyOf = (type: string): string => type.replace(/\..*/, '.*');

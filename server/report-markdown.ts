@@ -1,7 +1,7 @@
 import type { Finding } from '../schema/finding.ts';
 import type { Merge } from '../schema/merge.ts';
 import type { Report } from '../schema/report.ts';
-import { clip, tailOf } from '../schema/text.ts';
+import { clip, fenceFor, tailOf } from '../schema/text.ts';
 
 type Facts = Omit<Report, 'markdown'>;
 
@@ -16,9 +16,6 @@ function plain(text: string, length = 400): string {
   );
 }
 
-const fenceFor = (text: string, least: number): string =>
-  '`'.repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), least));
-
 function code(text: string): string {
   const fence = fenceFor(text, 1);
   const padding = fence.length > 1 ? ' ' : '';
@@ -26,7 +23,7 @@ function code(text: string): string {
 }
 
 function block(text: string): string {
-  const fence = fenceFor(text, 3);
+  const fence = fenceFor(text);
   return `${fence}text\n${text.trim()}\n${fence}`;
 }
 

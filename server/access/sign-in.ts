@@ -1,13 +1,12 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { MusterError } from '../../schema/errors.ts';
+import { hashOf } from './secrets.ts';
 
 export const SIGN_IN_MINUTES = 10;
 
-/** Codes are looked up by hash, so that the time it takes tells nothing about them. */
-const hashOf = (code: string): string => createHash('sha256').update(code).digest('hex');
-
 /** Codes that a browser trades for the admin token. They are printed, so each works once, briefly, and only here. */
 export class SignInCodes {
+  /** By hash, so that the time that a look-up takes tells nothing about a code. */
   readonly #expiryByHash = new Map<string, number>();
 
   issue(now = Date.now()): string {

@@ -1,6 +1,6 @@
 import { isMap, parseDocument } from 'yaml';
 import { AGENT_FILE_LIMITS } from '../../schema/agent-file.ts';
-import { cleanText, clip, listSome } from '../../schema/text.ts';
+import { cleanText, clip, encodingOf, listSome } from '../../schema/text.ts';
 
 /** Why a file is not loaded. */
 export class Unreadable extends Error {
@@ -129,8 +129,7 @@ function cutFrontMatter(text: string): { entries: Entry[]; body: string[] } | nu
 
 /** Its lines end in LF, whatever they ended in. */
 export function decode(bytes: Uint8Array): string {
-  const mark = Buffer.from(bytes.subarray(0, 2)).toString('hex');
-  const text = new TextDecoder({ fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8').decode(bytes);
+  const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
   if (text.includes('\0')) throw new Unreadable('it is not text in UTF-8, or in UTF-16 with a byte-order mark');
   return cleanText(text).replace(/\r\n?/g, '\n');
 }

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { API } from '../../schema/api.ts';
-import { MusterError } from '../../schema/errors.ts';
+import { invalid } from '../../schema/errors.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { AgentInput, OUTPUT_TIMEOUT_MS, TaskOutputInput, TaskStopInput } from '../../schema/tool-inputs.ts';
 import { getAgent } from '../../store/agents/rows.ts';
@@ -17,8 +17,6 @@ import { defineTeamTool, type ToolCall } from './tool.ts';
 import { briefAgent, briefMerge } from './views.ts';
 
 const SHOWN_MERGES = 5;
-
-const invalid = (detail: string): MusterError => new MusterError('invalid_request', detail);
 
 /** An outside caller has no worktree for a subagent's changes to go to, so an agent with no name lands its own. */
 async function launch(tx: TeamTx, input: z.infer<typeof AgentInput>, call: ToolCall): Promise<AgentRow> {

@@ -1,5 +1,5 @@
 // An agent's files are a pair of commits, so a side worktree is no second folder: it is the pair to go back to.
-import { MusterError } from '../../schema/errors.ts';
+import { invalid } from '../../schema/errors.ts';
 import { hasChanges, type SideWorktree } from '../../schema/files.ts';
 import type { Shelf } from '../../schema/merge.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
@@ -11,8 +11,6 @@ import { activeSubagents } from './rows.ts';
 import { tell } from './transitions.ts';
 
 export type Departure = 'merge' | 'keep' | 'drop';
-
-const refusal = (detail: string): MusterError => new MusterError('invalid_request', detail);
 
 export function hasExperimented(agent: AgentRow): boolean {
   const side = agent.sideWorktree;
@@ -26,12 +24,12 @@ async function assertNoOtherWriter(tx: TeamTx, agent: AgentRow): Promise<void> {
   const subagents = (await activeSubagents(tx, agent)).filter(({ readOnly }) => !readOnly);
   const writers = [...subagents, ...(await runningCommands(tx, agent))].map(({ name }) => name);
   if (writers.length > 0)
-    throw refusal(`These may still change your files: ${listSome(writers)}. Wait for them, or stop them first.`);
-  if (agent.pinned) throw refusal('A command has just ended, and its files are not saved yet. Try again.');
+    throw invalid(`These may still change your files: ${listSome(writers)}. Wait for them, or stop them first.`);
+  if (agent.pinned) throw invalid('A command has just ended, and its files are not saved yet. Try again.');
 }
 
 export function assertNoSideWorktree({ sideWorktree }: AgentRow): void {
-  if (sideWorktree) throw refusal(`You are in the side worktree ${sideWorktree.name}. Call ExitWorktree first.`);
+  if (sideWorktree) throw invalid(`You are in the side worktree ${sideWorktree.name}. Call ExitWorktree first.`);
 }
 
 export async function enterSideWorktree(tx: TeamTx, agent: AgentRow, name: string): Promise<void> {
@@ -44,7 +42,7 @@ export async function enterSideWorktree(tx: TeamTx, agent: AgentRow, name: strin
 /** Returns the shelf that holds the experiment, unless it was merged or changed nothing. */
 export async function exitSideWorktree(tx: TeamTx, agent: AgentRow, how: Departure): Promise<Shelf | null> {
   const side = agent.sideWorktree;
-  if (!side) throw refusal('You are not in a side worktree, so there is nothing to leave.');
+  if (!side) throw invalid('You are not in a side worktree, so there is nothing to leave.');
   await assertNoOtherWriter(tx, agent);
   if (how !== 'merge') return goBack(tx, agent, side, how === 'keep' ? 'kept' : 'dropped');
   tx.updateAgent(agent, { sideWorktree: null });

@@ -1,14 +1,12 @@
 import { and, eq } from 'drizzle-orm';
 import { USER } from '../../schema/agent.ts';
 import type { AnswerApproval, Question } from '../../schema/approval.ts';
-import { MusterError } from '../../schema/errors.ts';
+import { invalid, MusterError } from '../../schema/errors.ts';
 import { type ApprovalRow, approvals } from '../../schema/tables/index.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { noteOutsideInput } from '../teams/progress.ts';
 import { teamView } from '../views.ts';
 import { closeApproval, readApproval, selectApprovals, wherePending } from './rows.ts';
-
-const invalid = (detail: string): MusterError => new MusterError('invalid_request', detail);
 
 export function assertPending({ id, status, answeredBy }: ApprovalRow): void {
   if (status !== 'pending')

@@ -1,6 +1,6 @@
 import { and, eq, ne, notInArray, or } from 'drizzle-orm';
 import { USER } from '../../schema/agent.ts';
-import { MusterError } from '../../schema/errors.ts';
+import { invalid, MusterError } from '../../schema/errors.ts';
 import type { SendMessage, SentMessage } from '../../schema/message.ts';
 import { type AgentRow, agents, type MessageRow } from '../../schema/tables/index.ts';
 import { noteMailSent } from '../agents/circles.ts';
@@ -12,8 +12,6 @@ import { assertTeamLives, noteOutsideInput } from '../teams/progress.ts';
 import { messageView } from '../views.ts';
 import { assertReachable, type Letter, post } from './post.ts';
 import { answerShutdown, requestShutdown } from './shutdown.ts';
-
-const invalid = (detail: string): MusterError => new MusterError('invalid_request', detail);
 
 /** Sends any of the five kinds of message, or fails at once. */
 export async function sendMessage(tx: TeamTx, request: SendMessage): Promise<SentMessage> {

@@ -1,5 +1,5 @@
 import { Cron } from 'croner';
-import { describeError, MusterError } from '../../schema/errors.ts';
+import { describeError, invalid, MusterError } from '../../schema/errors.ts';
 import type { Schedule, When } from '../../schema/schedule.ts';
 import type { MailScheduleRow, TeamScheduleRow } from '../../schema/tables/index.ts';
 import { clip } from '../../schema/text.ts';
@@ -9,8 +9,6 @@ export type Timing = Pick<MailScheduleRow, 'cron' | 'at' | 'timezone'> & { nextA
 /** A time just gone is a slow request or a slow clock. One long gone is a mistake, which must not start paid work. */
 const LATENESS_MS = 5 * 60_000;
 const FURTHEST_MS = 100 * 365 * 86_400_000;
-
-const invalid = (detail: string): MusterError => new MusterError('invalid_request', detail);
 
 /** Checks when a schedule is asked to fire, and finds the first time. */
 export function planTiming({ cron, at, timezone = 'UTC' }: When, now: Date): Timing {

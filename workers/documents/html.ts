@@ -1,4 +1,5 @@
 import TurndownService from 'turndown';
+import { fenceFor } from '../../schema/text.ts';
 
 /** As much of the DOM as the rules need. */
 interface Element {
@@ -37,8 +38,7 @@ export function htmlToMarkdown({ html, url }: { html: string; url: string }): st
     },
     PRE(_, element) {
       const code = codeOf(element);
-      const longest = (code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-      const fence = '`'.repeat(longest + 1);
+      const fence = fenceFor(code);
       return `\n\n${fence}\n${code.trimEnd()}\n${fence}\n\n`;
     },
     TR: (content) => `\n|${content}\n`,

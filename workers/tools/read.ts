@@ -1,6 +1,6 @@
 import type { FileHandle } from 'node:fs/promises';
 import { z } from 'zod';
-import { headOf } from '../../schema/text.ts';
+import { encodingOf, headOf } from '../../schema/text.ts';
 import { Amount, FilePath, withOpened, withReadable } from './file-access.ts';
 import { assertImageFits, imageResult, mediaTypeOf } from './image.ts';
 import { isNotebook, isPdf, Pages, PDF_PAGES, readNotebook, readPdf } from './read-documents.ts';
@@ -30,17 +30,12 @@ export const Read = defineTool({
           return { text: await readPdf(document, limits.chars, pages) };
         }
         if (pages) throw toolError(`${file.shown} is not a PDF, so it has no pages.`);
-        const signature = start.toString('hex', 0, 12);
         if (mediaTypeOf(start)) {
           assertImageFits(file.shown, stats.size);
           return imageResult(file.shown, await readAt(handle, 0, stats.size));
         }
 
-        const encoding = signature.startsWith('fffe')
-          ? 'utf-16le'
-          : signature.startsWith('feff')
-            ? 'utf-16be'
-            : 'utf-8';
+        const encoding = encodingOf(start);
         if (encoding === 'utf-8' && looksBinary(start))
           throw toolError(`${file.shown} is a binary file of ${stats.size} bytes.`);
         const notebook = isNotebook(file.shown) ? await readNotebook(document, encoding) : null;
