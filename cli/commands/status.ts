@@ -4,7 +4,7 @@ import type { Team } from '../../schema/team.ts';
 import { describeApproval } from '../approvals.ts';
 import { counted, examples } from '../format.ts';
 import { withLink } from '../link.ts';
-import { whereTheWorkIs } from '../run/output.ts';
+import { whereTheWorkIs } from '../outcome.ts';
 import { oneLine, type Paint, painterFor, printable, printJson } from '../terminal.ts';
 import { Board } from '../tree/board.ts';
 

@@ -3,8 +3,8 @@ import { ApiError } from '../../client/index.ts';
 import { LEAD } from '../../schema/agent.ts';
 import type { TeamEvent } from '../../schema/events.ts';
 import type { Team } from '../../schema/team.ts';
-import { counted, dollars } from '../format.ts';
 import type { Link } from '../link.ts';
+import { summaryOf } from '../outcome.ts';
 import { isTerminal, note, printable, printJson, styled } from '../terminal.ts';
 import type { LiveTree } from '../tree/live.ts';
 import { type Denial, explainDenials } from './denials.ts';
@@ -151,14 +151,4 @@ function errorOf({ name, status, reason, maxBudgetUsd }: Team): string | null {
   if (status === 'completed') return null;
   if (reason !== 'budget') return `The team is ${status}${reason ? `: ${reason}` : '.'}`;
   return `The budget of $${maxBudgetUsd} cannot pay for another step. Go on with: muster run --resume ${name} --max-budget-usd AMOUNT`;
-}
-
-export function whereTheWorkIs({ head, base, branch, verified }: Team): string {
-  if (head === base) return 'Nothing landed.';
-  return `The work is on ${branch}${verified ? ', where verify passes' : ', not verified'}.`;
-}
-
-export function summaryOf(team: Team): string {
-  const { status, turns, costUsd } = team;
-  return `${status[0]?.toUpperCase()}${status.slice(1)} after ${counted(turns, 'turn')}, for ${dollars(costUsd)}. ${whereTheWorkIs(team)}`;
 }
