@@ -1,3 +1,4 @@
+import { InvalidArgumentError } from 'commander';
 import { LIMITS } from '../schema/limits.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -11,4 +12,9 @@ export async function argumentOrInput(argument: string | undefined, what: string
       throw new UsageError(`The ${what} is over the limit of ${LIMITS.textChars} characters.`);
   }
   return text.trim();
+}
+
+export function parseCount(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number, 1 or more.');
+  return Number(text);
 }

@@ -3,8 +3,9 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { Contents } from '../archive/export.ts';
 import { type Config, readConfig } from '../config.ts';
-import { examples } from '../format.ts';
+import { counted, examples } from '../format.ts';
 import { interruption } from '../signals.ts';
+import { printJson } from '../terminal.ts';
 import { UsageError } from '../usage-error.ts';
 
 export function addArchiveCommands(program: Command): void {
@@ -20,7 +21,8 @@ export function addArchiveCommands(program: Command): void {
       if (existsSync(path) && !force) throw new Error(`${path} exists. Choose another name, or pass --force.`);
       const { exportAll } = await import('../archive/export.ts');
       const contents = await exportAll(config, path, interruption());
-      console.log(json ? JSON.stringify({ file: path, ...contents }) : `Exported ${count(contents)} to ${path}.`);
+      if (json) printJson({ file: path, ...contents }, 0);
+      else console.log(`Exported ${count(contents)} to ${path}.`);
     });
   program
     .command('import')
@@ -32,8 +34,8 @@ export function addArchiveCommands(program: Command): void {
       const [config, path] = [localConfig(), resolve(file)];
       const { importAll } = await import('../archive/import.ts');
       const contents = await importAll(config, path, interruption());
-      const sentence = `Imported ${count(contents)}. Unfinished work goes on when Muster starts.`;
-      console.log(json ? JSON.stringify({ file: path, ...contents }) : sentence);
+      if (json) printJson({ file: path, ...contents }, 0);
+      else console.log(`Imported ${count(contents)}. Unfinished work goes on when Muster starts.`);
     });
 }
 
@@ -44,5 +46,4 @@ function localConfig(): Config {
   throw new UsageError("This command reads the data itself. Run it on the daemon's machine, without MUSTER_URL.");
 }
 
-const count = ({ teams, hubs }: Contents): string =>
-  `${teams} team${teams === 1 ? '' : 's'} and ${hubs} hub${hubs === 1 ? '' : 's'}`;
+const count = ({ teams, hubs }: Contents): string => `${counted(teams, 'team')} and ${counted(hubs, 'hub')}`;

@@ -1,6 +1,7 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import { LEAD } from '../../schema/agent.ts';
 import type { AgentContext } from '../../schema/context.ts';
+import { parseCount } from '../input.ts';
 import { withLink } from '../link.ts';
 import { printable, printJson } from '../terminal.ts';
 
@@ -16,7 +17,7 @@ export function addContextCommand(program: Command): void {
     .description("show where an agent's tokens go, and how its cache does")
     .argument('<team>')
     .argument('[agent]', 'whose context', LEAD)
-    .option('--step <number>', 'as of that step; with --json, also its exact request', parseStep)
+    .option('--step <number>', 'as of that step; with --json, also its exact request', parseCount)
     .option('--json', 'print JSON')
     .addHelpText('after', EXAMPLES)
     .action(async (team: string, agent: string, { step, json }: { step?: number; json?: boolean }) => {
@@ -24,11 +25,6 @@ export function addContextCommand(program: Command): void {
       if (json) printJson(context);
       else console.log(printable(describe(context)));
     });
-}
-
-function parseStep(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number, 1 or more.');
-  return Number(text);
 }
 
 const count = (tokens: number): string => tokens.toLocaleString('en');

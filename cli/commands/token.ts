@@ -4,7 +4,7 @@ import { readConfig } from '../config.ts';
 import { findToken } from '../data-files.ts';
 import { examples } from '../format.ts';
 import { withLink } from '../link.ts';
-import { note } from '../terminal.ts';
+import { note, printJson } from '../terminal.ts';
 import { UsageError } from '../usage-error.ts';
 
 type Json = { json?: boolean };
@@ -17,7 +17,8 @@ export function addTokenCommand(program: Command): void {
     .addHelpText('after', examples('muster token', 'muster token create --team nightly --read-only'))
     .action(async ({ json }: Json) => {
       const secret = await adminToken();
-      console.log(json ? JSON.stringify({ token: secret }, null, 2) : secret);
+      if (json) printJson({ token: secret });
+      else console.log(secret);
     });
   token
     .command('create')
@@ -31,8 +32,9 @@ export function addTokenCommand(program: Command): void {
       // Wherever --json stands, `token` itself is the command that gets it.
       const { json, ...body } = command.optsWithGlobals<CreateToken & Json>();
       const made = await withLink((link) => link.call('createToken', { body }));
-      if (!json) note(`Token ${made.id} is for ${scopeOf(made)}. Its secret is not shown again.`);
-      console.log(json ? JSON.stringify(made, null, 2) : made.token);
+      if (json) return printJson(made);
+      note(`Token ${made.id} is for ${scopeOf(made)}. Its secret is not shown again.`);
+      console.log(made.token);
     });
   token
     .command('list')
@@ -42,7 +44,7 @@ export function addTokenCommand(program: Command): void {
     .action(async (_, command: Command) => {
       const { json } = command.optsWithGlobals<Json>();
       const tokens = await withLink((link) => link.list('listTokens', {}));
-      if (json) console.log(JSON.stringify(tokens, null, 2));
+      if (json) printJson(tokens);
       else if (tokens.length === 0) note('There are no scoped tokens.');
       else for (const each of tokens) console.log(`${each.id}\t${each.createdAt}\t${scopeOf(each)}`);
     });

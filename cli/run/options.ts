@@ -8,6 +8,7 @@ import { PermissionMode } from '../../schema/fields.ts';
 import { CreateTeam, UpdateTeam } from '../../schema/team.ts';
 import { listSome } from '../../schema/text.ts';
 import type { Environment } from '../../workspace/program.ts';
+import { parseCount } from '../input.ts';
 import { UsageError } from '../usage-error.ts';
 import { parseEnvFile } from './env-file.ts';
 import { parseMcpConfigFile } from './mcp-config.ts';
@@ -96,11 +97,6 @@ function parseDuration(text: string): number {
   if (!(ms >= 1 && ms < 2 ** 31))
     throw new InvalidArgumentError('Give a duration such as 90s, 30m or 8h, of at most 24 days.');
   return Math.round(ms);
-}
-
-function parseCount(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number, 1 or more.');
-  return Number(text);
 }
 
 function parseAmount(text: string): number {

@@ -1,3 +1,4 @@
+import { USER } from '../../schema/agent.ts';
 import type { TeamEvent } from '../../schema/events.ts';
 import { firstLine } from '../../schema/text.ts';
 import { type Paint, printable, type Style, styled } from '../terminal.ts';
@@ -53,7 +54,7 @@ function describe({ type, data, team }: TeamEvent, detail: Detail, width: number
     case 'task.updated':
       return data.status === 'failed' ? ['red', `task ${data.id} failed: ${data.result ?? data.subject}`] : null;
     case 'message.sent':
-      return verbose || data.to === 'user' ? [null, `→ ${data.to}: ${data.summary ?? data.content}`] : null;
+      return verbose || data.to === USER ? [null, `→ ${data.to}: ${data.summary ?? data.content}`] : null;
     case 'approval.requested':
       return ['yellow', `waits for approval ${data.id} (${data.kind}): muster approve ${team}`];
     case 'team.status':
