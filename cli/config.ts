@@ -65,7 +65,7 @@ export interface Config {
   env: Environment;
 }
 
-/** The only place that gives meaning to environment variables. An empty one counts as unset. */
+/** Reads Muster's own variables and the model endpoint's. An empty one counts as unset. */
 export function readConfig(env: Environment): Config {
   const trimmed = Object.entries(env).map(([name, value]) => [name, value?.trim() || undefined]);
   const { data: vars, error } = Variables.safeParse(Object.fromEntries(trimmed));

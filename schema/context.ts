@@ -47,7 +47,7 @@ export interface Streak {
   times: number;
 }
 
-export const CompactionCause = z.enum(['full', 'overflow', 'request']);
+const CompactionCause = z.enum(['full', 'overflow', 'request']);
 
 export interface Compaction {
   cause: z.infer<typeof CompactionCause>;

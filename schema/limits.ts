@@ -1,4 +1,4 @@
-/** Every limit that a client or a model can run into. Refusals and manuals are built from these numbers. */
+/** The general limits. A feature's own stand beside its schema. Refusals and manuals are built from these numbers. */
 export const LIMITS = {
   bodyBytes: 8 * 1024 * 1024,
   /** Characters of a prompt, description, message or result. */

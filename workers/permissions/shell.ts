@@ -21,7 +21,7 @@ export interface Script {
   writes: string[];
 }
 
-export const LONGEST_UNDERSTOOD = 10_000;
+const LONGEST_UNDERSTOOD = 10_000;
 const DEEPEST_SHELL = 3;
 
 const SEQUENCES = new Set(['program', 'list', 'pipeline', 'redirected_statement']);
