@@ -1,0 +1,77 @@
+// How costs grow with the number of tasks, events and files. Each is measured at two sizes, ten times apart.
+import { type Figure, median, medianTimeOf, range, timeOf } from './figures.ts';
+import { makeRepository } from './repository.ts';
+import type { Rig } from './rig.ts';
+import { inParallel } from './scale.ts';
+import { read } from './steps.ts';
+
+const count = (size: number): string => size.toLocaleString('en');
+
+async function atTwoSizes(size: number, measure: (size: number) => Promise<Record<string, number>>): Promise<Figure[]> {
+  const [small, large] = [await measure(size / 10), await measure(size)];
+  return Object.entries(large).flatMap(([what, value]) => {
+    const name = what.replace('#', count(size));
+    return [
+      { name, value, unit: 'ms' },
+      { name: `${name}, against ${count(size / 10)}`, value: value / (small[what] ?? Number.NaN), unit: 'times' },
+    ];
+  });
+}
+
+export function manyTasks(rig: Rig): Promise<Figure[]> {
+  const { client } = rig;
+  return atTwoSizes(10_000, async (size) => {
+    const team = await rig.team();
+    const owners = range(100).map((n) => `owner${n}`);
+    for (const name of owners) await client.call('createAgent', { team, body: { name, external: true } });
+    await inParallel(size, (n) => client.call('createTask', { team, body: { subject: `Task ${n}` } }));
+    const query = { cursor: String(size / 2), limit: 100 };
+    return {
+      'Listing 100 of # tasks': await medianTimeOf(100, () => client.call('listTasks', { team, query })),
+      'Claiming among # tasks': await medianTimeOf(100, () =>
+        client.call('claimTask', { team, body: { owner: owners.pop() ?? '' } }),
+      ),
+    };
+  });
+}
+
+export async function manyEvents(rig: Rig): Promise<Figure[]> {
+  const { client } = rig;
+  const team = await rig.team();
+  await inParallel(500, (n) => client.call('createAgent', { team, body: { name: `member${n}`, external: true } }));
+  return atTwoSizes(1_000_000, async (size) => {
+    while ((await client.call('getTeam', { team })).lastSeq < size)
+      await client.call('sendMessage', { team, body: { to: '*', content: 'News' } });
+    const after = size / 2;
+    const resume = async (): Promise<void> => {
+      for await (const frame of client.stream(team, { after })) if ('seq' in frame && frame.seq === after + 100) return;
+    };
+    return { 'Resuming a stream in # events': await medianTimeOf(30, resume) };
+  });
+}
+
+/** A worktree is made at an agent's first call, so that step's overhead is the worktree's cost. */
+export function manyFiles(rig: Rig): Promise<Figure[]> {
+  return atTwoSizes(50_000, async (size) => {
+    const samples: number[] = [];
+    const prompt = rig.endpoint.script(({ step, overheadMs }) => {
+      if (overheadMs !== null) samples.push(overheadMs);
+      if (step === 0) return [read(rig, 0)];
+      return step <= 10 ? [{ name: 'Bash', input: { command: `echo ${step} > out.txt` } }] : 'Done.';
+    });
+    const repo = makeRepository(rig.dir, size, 20);
+    const name = `files${size}`;
+    const makingMs = await timeOf(() => rig.team({ name, repo }));
+    const runAgent = async (n: number): Promise<number[]> => {
+      await rig.client.call('createAgent', { team: name, body: { prompt: prompt(n) } });
+      await rig.completes(name);
+      return samples.splice(0);
+    };
+    const [[first = 0], [further = 0, ...checkpoints]] = [await runAgent(1), await runAgent(2)];
+    return {
+      'A team and its first worktree, # files': makingMs + first,
+      'A further worktree, # files': further,
+      'A Bash step with its checkpoint, # files': median(checkpoints),
+    };
+  });
+}
