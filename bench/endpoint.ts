@@ -3,7 +3,6 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { text } from 'node:stream/consumers';
 
 export interface Call {
   name: string;
@@ -17,7 +16,7 @@ export interface Turn {
   /** What follows the script's name in the prompt's tag. */
   agent: string;
   arrivedAt: number;
-  /** From the end of the agent's previous answer to the arrival of this request. */
+  /** From the end of the agent's previous answer to the last byte of this request. */
   overheadMs: number | null;
 }
 export type Script = (turn: Turn) => Reply | Promise<Reply>;
@@ -27,9 +26,13 @@ export class Endpoint {
   readonly #scripts = new Map<string, Script>();
   readonly #answeredAt = new Map<string, number>();
   readonly #server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
-    text(request)
-      .then((body) => this.#answer(body, response))
-      .catch((error: Error) => response.destroy(error));
+    const chunks: Buffer[] = [];
+    request.on('data', (chunk) => chunks.push(chunk));
+    request.on('end', () =>
+      this.#answer(performance.now(), Buffer.concat(chunks).toString('latin1'), response).catch((error: Error) =>
+        response.destroy(error),
+      ),
+    );
   });
 
   async start(): Promise<this> {
@@ -49,8 +52,7 @@ export class Endpoint {
     return (agent = 0) => `Do the work. @@${name}:${agent}@@`;
   }
 
-  async #answer(body: string, response: ServerResponse): Promise<void> {
-    const arrivedAt = performance.now();
+  async #answer(arrivedAt: number, body: string, response: ServerResponse): Promise<void> {
     const [tag = '', name = '', agent = ''] = /@@(\w+):(\w+)@@/.exec(body) ?? [];
     const script = body.includes('"input_schema"') ? this.#scripts.get(name) : undefined;
     if (!script) return stream(response, 'ok');

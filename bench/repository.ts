@@ -13,6 +13,7 @@ export function makeRepository(parent: string, files = 500, lines = 200): string
     const values = range(lines - 1).map((line) => `export const value${line} = ${place * line};\n`);
     writeFileSync(path, `// File ${place}\n${values.join('')}`);
   }
+  writeFileSync(join(dir, '.gitignore'), 'node_modules/\ndist/\n*.log\n');
   const env = { PATH: process.env.PATH, HOME: parent };
   const identity = ['-c', 'user.name=Bench', '-c', 'user.email=bench@example.invalid', '-c', 'gc.auto=0'];
   for (const args of [

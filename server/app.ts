@@ -11,6 +11,7 @@ import { problemResponse } from './problems.ts';
 import { logRequests } from './request-log.ts';
 import { agentHandlers } from './routes/agents.ts';
 import { approvalHandlers } from './routes/approvals.ts';
+import { mountCheckpoints } from './routes/checkpoints.ts';
 import { contextHandlers } from './routes/context.ts';
 import { mountDashboard } from './routes/dashboard.ts';
 import { mountGit } from './routes/git.ts';
@@ -52,6 +53,7 @@ export function createApp(services: Services): App {
   });
   mountMetrics(app, metrics);
   mountGit(app, services);
+  mountCheckpoints(app, services);
   mountEventStream(app, services);
   mountMcp(app, services);
   mountApi(

@@ -50,7 +50,7 @@ async function readAgain({ store }: Services, { id, name }: TeamRow): Promise<Te
   return team;
 }
 
-/** Reads again after each of the team's events, until the value rests or `seconds` have passed. */
+/** Reads again whenever the team has news, until the value rests or `seconds` have passed. */
 export async function waitUntil<T>(
   call: TeamCall,
   seconds: number,
@@ -64,9 +64,9 @@ export async function waitUntil<T>(
     if (rests || seconds === 0) return value;
     const revoked = call.openRequests.hold(call.principal, over.signal);
     const signal = AbortSignal.any([over.signal, revoked, call.request.signal, call.closing]);
-    const feed = call.feeds.follow(team, signal);
+    const waiter = call.feeds.follow(team, signal).waiter(signal);
     while (!rests && !signal.aborted) {
-      await feed.beyond(team.lastSeq, signal);
+      await waiter.newsBeyond(team.lastSeq);
       revoked.throwIfAborted();
       team = await readAgain(call, team);
       ({ value, rests } = await read(team));

@@ -1,11 +1,12 @@
 import { EventEmitter } from 'node:events';
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
-import type { DeltaFrame } from '../schema/events.ts';
+import type { DeltaFrame, TeamEvent } from '../schema/events.ts';
 import type { AgentJob } from './job-queue.ts';
 
 export type Signal =
-  | { type: 'events'; lastSeq: number }
+  /** A commit's events come along if they are small, which spares each listener a query. */
+  | { type: 'events'; lastSeq: number; events?: TeamEvent[] }
   | { type: 'logged'; teamId: string; types: string[] }
   | { type: 'webhook-added' }
   | { type: 'deleted'; teamId: string }

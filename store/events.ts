@@ -27,8 +27,8 @@ export async function readEvents(db: Database, team: Team, after: number, limit:
     .where(and(eq(events.teamId, team.id), gt(events.seq, after)))
     .orderBy(events.seq)
     .limit(limit);
-  return rows.map(
-    ({ seq, type, at, agent, data }) =>
-      ({ seq, type, at: at.toISOString(), team: team.name, agent: agent ?? undefined, data }) as TeamEvent,
-  );
+  return rows.map((row) => eventView(row, team));
 }
+
+export const eventView = ({ seq, type, at, agent, data }: typeof events.$inferInsert, team: Team): TeamEvent =>
+  ({ seq, type, at: at.toISOString(), team: team.name, agent: agent ?? undefined, data }) as TeamEvent;

@@ -2,6 +2,7 @@ import type { PgDatabase, PgQueryResultHKT } from 'drizzle-orm/pg-core';
 import type { Logger } from 'pino';
 import type { Bus } from './bus.ts';
 import type { JobQueue } from './job-queue.ts';
+import type { RecentRows } from './recent-rows.ts';
 
 /** A connection pool or an open transaction, on either driver. */
 export type Database = PgDatabase<PgQueryResultHKT>;
@@ -12,6 +13,7 @@ export interface Store {
   db: Database;
   /** For heartbeats, which must get through when every pooled connection waits for a lock. */
   controlDb: Database;
+  recent: RecentRows;
   queue: JobQueue;
   bus: Bus;
   log: Logger;

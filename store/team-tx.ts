@@ -1,37 +1,62 @@
-import { eq } from 'drizzle-orm';
+import type { InferInsertModel } from 'drizzle-orm';
+import type { PgTable } from 'drizzle-orm/pg-core';
 import type { EventData, EventType } from '../schema/events.ts';
-import { type AgentRow, agents, events, type TeamRow, teams } from '../schema/tables/index.ts';
+import { type AgentRow, events, type TeamRow } from '../schema/tables/index.ts';
 import type { Signal, Topic } from './bus.ts';
 import type { Job } from './job-queue.ts';
+import { writeAgent, writeChanges } from './row-writes.ts';
 import type { Database } from './store.ts';
 
-const EVENTS_PER_INSERT = 2_000;
+/** Past these, rows are written ahead of the statement that ends the transaction. */
+const MOST_IN_ONE = { agents: 2, events: 2_000 };
+
+/** Work that began from remembered rows has come to a query, and must begin again under the team's lock. */
+export class NeedsLock extends Error {}
 
 /**
- * A transaction that holds one team's row lock. Nothing else can change that team meanwhile, so changes to the
- * team and its agents are made in memory, on one object a row, and written once.
+ * A transaction on one team, which nothing else can change meanwhile. So changes to the team and its agents are made
+ * in memory, on one object a row, and written once.
  */
 export class TeamTx {
-  readonly db: Database;
   readonly team: TeamRow;
+  /** The team's version before this transaction. */
+  readonly fromVersion: number;
   /** The database's time. */
   readonly now: Date;
 
+  readonly events: (typeof events.$inferInsert)[] = [];
   /** Sent after the commit. */
   readonly jobs: Job[] = [];
   readonly signals: [Topic, Signal][] = [];
   /** What `settle` has to look at again. */
   readonly stale = { status: false, dispatch: false, held: false, budget: false };
 
+  readonly #db: Database | null;
   readonly #agents = new Map<number, AgentRow>();
   readonly #agentChanges = new Map<number, Partial<AgentRow>>();
   readonly #teamChanges: Partial<TeamRow> = {};
-  readonly events: (typeof events.$inferInsert)[] = [];
+  readonly #newRows = new Map<PgTable, InferInsertModel<PgTable>[]>();
 
-  constructor(db: Database, team: TeamRow, now: Date) {
-    this.db = db;
+  /** `db` holds the lock on the team's row. Without it the work can only change the rows that it was given. */
+  constructor(db: Database | null, team: TeamRow, now: Date) {
+    this.#db = db;
     this.team = team;
+    this.fromVersion = team.version;
     this.now = now;
+  }
+
+  get db(): Database {
+    if (!this.#db) throw new NeedsLock();
+    return this.#db;
+  }
+
+  /** Those that this transaction has read or changed. */
+  get agents(): ReadonlyMap<number, AgentRow> {
+    return this.#agents;
+  }
+
+  get hasChanges(): boolean {
+    return this.team.version !== this.fromVersion;
   }
 
   emit<Type extends EventType>(type: Type, data: EventData<Type>, agent?: string): void {
@@ -40,13 +65,25 @@ export class TeamTx {
   }
 
   updateTeam(changes: Partial<TeamRow>): void {
-    Object.assign(this.team, changes);
-    Object.assign(this.#teamChanges, changes);
+    this.#changeTeam({ ...changes, updatedAt: this.now });
   }
 
   updateAgent(agent: AgentRow, changes: Partial<AgentRow>): void {
     Object.assign(agent, changes);
     this.#agentChanges.set(agent.id, { ...this.#agentChanges.get(agent.id), ...changes });
+    this.#changeTeam({});
+  }
+
+  #changeTeam(changes: Partial<TeamRow>): void {
+    const version = this.fromVersion + 1;
+    Object.assign(this.team, changes, { version });
+    Object.assign(this.#teamChanges, changes, { version });
+  }
+
+  /** Adds a row when the transaction ends, so no query in it sees that row. */
+  insertLast<Table extends PgTable>(table: Table, row: Required<InferInsertModel<Table>>): void {
+    this.#newRows.set(table, [...(this.#newRows.get(table) ?? []), row]);
+    this.#changeTeam({});
   }
 
   /** The one object that stands for this row in this transaction. */
@@ -58,24 +95,22 @@ export class TeamTx {
 
   /** Must come before any query on the agents table. */
   async flushAgents(): Promise<void> {
-    for (const [id, changes] of this.#agentChanges) await this.db.update(agents).set(changes).where(eq(agents.id, id));
+    for (const [id, changes] of this.#agentChanges) await writeAgent(this.db, id, changes);
     this.#agentChanges.clear();
   }
 
-  async flush(): Promise<void> {
-    await this.flushAgents();
-    for (let start = 0; start < this.events.length; start += EVENTS_PER_INSERT) {
-      await this.db.insert(events).values(this.events.slice(start, start + EVENTS_PER_INSERT));
-    }
-    if (this.events.length > 0) {
-      this.signals.push([`team:${this.team.id}`, { type: 'events', lastSeq: this.team.lastSeq }]);
-      const types = [...new Set(this.events.map(({ type }) => type))];
-      this.signals.push(['servers', { type: 'logged', teamId: this.team.id, types }]);
-    }
-    if (Object.keys(this.#teamChanges).length === 0) return;
-    await this.db
-      .update(teams)
-      .set({ ...this.#teamChanges, updatedAt: this.now })
-      .where(eq(teams.id, this.team.id));
+  /** Writes every change and returns the database's time, unless the team has left `fromVersion`. */
+  async flush(db: Database): Promise<Date | null> {
+    if (this.#agentChanges.size > MOST_IN_ONE.agents) await this.flushAgents();
+    const unwritten = [...this.events];
+    while (unwritten.length > MOST_IN_ONE.events)
+      await this.db.insert(events).values(unwritten.splice(0, MOST_IN_ONE.events));
+    if (unwritten.length > 0) this.#newRows.set(events, unwritten);
+    return writeChanges(db, {
+      team: { id: this.team.id, version: this.fromVersion },
+      toTeam: this.#teamChanges,
+      toAgents: this.#agentChanges,
+      newRows: this.#newRows,
+    });
   }
 }

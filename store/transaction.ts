@@ -3,6 +3,7 @@ import { getTableColumns, sql } from 'drizzle-orm';
 import { MusterError } from '../schema/errors.ts';
 import { teams } from '../schema/tables/index.ts';
 import { logEvents } from './event-log.ts';
+import { eventView } from './events.ts';
 import type { Job } from './job-queue.ts';
 import { isOutage } from './outage.ts';
 import { prebuiltSelect } from './prebuilt-select.ts';
@@ -11,6 +12,7 @@ import { TeamTx } from './team-tx.ts';
 import { settle } from './teams/settle.ts';
 
 const HOME_HEAD_START_MS = 150;
+const SIGNALLED = { events: 20, chars: 32_000 };
 const PATIENCE = { forMs: 60_000, everyMs: 250 };
 
 /**
@@ -24,18 +26,35 @@ export async function inTeam<T>(
   work: (tx: TeamTx) => Promise<T> | T,
   insertTeam?: (db: Database) => Promise<void>,
 ): Promise<T> {
-  const { tx, value } = await store.db.transaction(async (db) => {
+  const { tx, value, endedAt } = await store.db.transaction(async (db) => {
     await insertTeam?.(db);
     const tx = await lockTeam(db, teamId);
     const value = await work(tx);
     await settle(tx);
-    await tx.flush();
-    return { tx, value };
+    return { tx, value, endedAt: tx.hasChanges ? await tx.flush(db) : tx.now };
   });
-  logEvents(store.log, tx.team.name, tx.events);
-  for (const [topic, signal] of tx.signals) store.bus.publish(topic, signal);
-  addJobs(store, tx.jobs);
+  if (!endedAt) throw new Error('The team changed while its row was locked');
+  announce(store, tx, endedAt);
   return value;
+}
+
+/** What follows a commit. */
+export function announce(store: Store, tx: TeamTx, endedAt: Date): void {
+  const { team, events } = tx;
+  store.recent.record(tx, endedAt);
+  logEvents(store.log, team.name, events);
+  for (const [topic, signal] of tx.signals) store.bus.publish(topic, signal);
+  if (events.length > 0) {
+    const areSmall = events.length <= SIGNALLED.events && JSON.stringify(events).length <= SIGNALLED.chars;
+    const views = areSmall ? events.map((event) => eventView(event, team)) : undefined;
+    store.bus.publish(`team:${team.id}`, { type: 'events', lastSeq: team.lastSeq, events: views });
+    store.bus.publish('servers', {
+      type: 'logged',
+      teamId: team.id,
+      types: [...new Set(events.map(({ type }) => type))],
+    });
+  }
+  addJobs(store, tx.jobs);
 }
 
 /**

@@ -1,6 +1,7 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import { hasEnded } from '../schema/agent.ts';
 import type { AgentRow, TeamRow } from '../schema/tables/index.ts';
+import { doAgentsWaitForSlots } from '../store/agents/admission.ts';
 import {
   acquireAgent,
   type Lease,
@@ -18,7 +19,7 @@ import type { Life } from './life.ts';
 import { AgentRun, leaseOf } from './loop/agent-run.ts';
 import { runAgent } from './loop/loop.ts';
 
-/** When every slot is taken, an agent gives its own up after this long, at its next commit. */
+/** When every slot is taken and others wait for one, an agent gives its own up after this long, at its next commit. */
 const FAIR_SHARE_MS = 3_000;
 
 interface Active {
@@ -33,6 +34,7 @@ export class AgentRunner {
   readonly #slots: LimitFunction;
   readonly #active = new Map<number, Active>();
   readonly #acquiring = new Set<AgentJob>();
+  #areOthersWaiting = false;
 
   constructor(life: Life, concurrency: number) {
     this.#life = life;
@@ -60,23 +62,28 @@ export class AgentRunner {
     const previous = this.#active.get(job.agentId);
     previous?.stopper.abort(new LeaseLost());
     const stopper = new AbortController();
-    const done = Promise.allSettled([previous?.done]).then(() => this.#hold(held.agent, held.team, stopper.signal));
+    const done = Promise.allSettled([previous?.done]).then(() =>
+      store.recent.during(held.agent, held.team, () => this.#hold(held.agent, held.team, stopper.signal)),
+    );
     const active = { fence: held.agent.fence, stopper, done };
     this.#active.set(job.agentId, active);
     await done.finally(() => this.#active.get(job.agentId) === active && this.#active.delete(job.agentId));
   }
 
   async #hold(agent: AgentRow, team: TeamRow, stopped: AbortSignal): Promise<void> {
-    const { store, layout, worktrees, draining, ended } = this.#life;
+    const { store, layout, worktrees, snapshots, draining, ended } = this.#life;
     const key = worktreeKey(agent.id);
     const startedAt = Date.now();
     const mustGiveWay = (): boolean =>
-      draining.aborted || (!this.hasFreeSlot && Date.now() - startedAt > FAIR_SHARE_MS);
+      draining.aborted || (this.#areOthersWaiting && !this.hasFreeSlot && Date.now() - startedAt > FAIR_SHARE_MS);
     let run: AgentRun | undefined;
     try {
       run = await AgentRun.load(this.#life, agent, team, AbortSignal.any([stopped, ended]));
       await runAgent(run, mustGiveWay).finally(() => run?.trace.end(run.holdsLease ? null : run.agent));
-      if (run.agent.status === 'completed' || hasEnded(run.agent)) await worktrees.discard(key);
+      const isOver = run.agent.status === 'completed' || hasEnded(run.agent);
+      if (!isOver) this.#life.resting.keep(run.agent, run.conversation);
+      await snapshots.leave(agent.id, !isOver);
+      if (isOver) await worktrees.discard(key);
       else if (!run.agent.pinned) worktrees.release(key);
     } catch (err) {
       const wasTakenAway = err instanceof LeaseLost || stopped.aborted;
@@ -85,6 +92,7 @@ export class AgentRunner {
       const fault = faultOf(err, layout);
       // Nothing is known of the worktree's state, so the next run builds a new one.
       await this.#life.background.stop(agent.id);
+      await snapshots.leave(agent.id, false);
       await worktrees.discard(key);
       if (wasTakenAway) return;
       await underLease(store, leaseOf(agent), (tx, row) =>
@@ -104,6 +112,7 @@ export class AgentRunner {
   /** Mends any disagreement with the database, such as a lost signal or a failed commit leaves. */
   async reconcile(): Promise<void> {
     const { store, id } = this.#life;
+    this.#areOthersWaiting = !this.hasFreeSlot && (await doAgentsWaitForSlots(store.db));
     const before = [...this.#active];
     const leases = await leasesOf(store.db, id);
     const fences = new Map(leases.map(({ agentId, fence }) => [agentId, fence]));

@@ -2,7 +2,9 @@ import type { Store } from '../store/store.ts';
 import type { Layout } from '../workspace/layout.ts';
 import type { Sandbox } from '../workspace/sandbox/sandbox.ts';
 import type { TeamAddress, TeamObjects } from '../workspace/team-objects.ts';
+import type { RestingConversations } from './context/resting.ts';
 import type { BackgroundCommands } from './files/background.ts';
+import type { SharedSnapshots } from './files/shared-snapshots.ts';
 import type { WorktreeCache } from './files/worktree-cache.ts';
 import type { ModelTraffic } from './loop/traffic.ts';
 import type { McpConnections } from './mcp/connections.ts';
@@ -20,7 +22,9 @@ export interface Life {
   traffic: ModelTraffic;
   /** Null when nothing confines commands on this worker. */
   sandbox: Sandbox | null;
+  resting: RestingConversations;
   worktrees: WorktreeCache;
+  snapshots: SharedSnapshots;
   background: BackgroundCommands;
   mcp: McpConnections;
   objectsOf(team: TeamAddress): TeamObjects;

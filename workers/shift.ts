@@ -8,10 +8,13 @@ import type { Store } from '../store/store.ts';
 import { inTeam } from '../store/transaction.ts';
 import { registerWorker, renewWorker, retireWorker } from '../store/workers.ts';
 import type { Layout } from '../workspace/layout.ts';
+import { mirroredObjects } from '../workspace/mirrored-objects.ts';
 import type { Sandbox } from '../workspace/sandbox/sandbox.ts';
-import { directObjects, type HubServer, mirroredObjects, type TeamAddress } from '../workspace/team-objects.ts';
+import { directObjects, type HubServer, type TeamAddress } from '../workspace/team-objects.ts';
 import { AgentRunner } from './agent-runner.ts';
+import { RestingConversations } from './context/resting.ts';
 import { BackgroundCommands } from './files/background.ts';
+import { SharedSnapshots } from './files/shared-snapshots.ts';
 import { WorktreeCache } from './files/worktree-cache.ts';
 import type { Life } from './life.ts';
 import { ModelTraffic } from './loop/traffic.ts';
@@ -132,6 +135,7 @@ function newLife(
 ): Life {
   const id = randomUUID();
   setMaxListeners(0, draining, ended);
+  const worktrees = new WorktreeCache(store.db, layout, id, sandbox);
   const life = {
     id,
     store,
@@ -141,10 +145,12 @@ function newLife(
     draining,
     ended,
     sandbox,
-    worktrees: new WorktreeCache(store.db, layout, id, sandbox),
+    resting: new RestingConversations(),
+    worktrees,
+    snapshots: new SharedSnapshots(worktrees, ended),
     background: new BackgroundCommands(store, id),
     objectsOf: (team: TeamAddress) =>
-      hubServer ? mirroredObjects(layout, team, hubServer) : directObjects(layout, team),
+      hubServer ? mirroredObjects(layout, team, hubServer) : directObjects(layout, team, store.mode === 'cluster'),
   };
   return { ...life, mcp: new McpConnections(life) };
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { appendFile, copyFile, mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { appendFile, copyFile, mkdir, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { systemCode } from '../schema/errors.ts';
@@ -27,7 +27,9 @@ export class BareRepo {
     if (existsSync(this.dir)) return;
     const draft = `${this.dir}.${randomUUID()}.new`;
     await mkdir(dirname(this.dir), { recursive: true });
-    await initBare(draft, objectFormat);
+    const flags = ['--quiet', '--bare', '--template=', `--object-format=${objectFormat}`, '--initial-branch=work'];
+    // `addLoose` writes refs as files.
+    await Git.isolated({ GIT_DEFAULT_REF_FORMAT: 'files' }).run(['init', ...flags, draft]);
     const lines = Object.entries({ 'gc.auto': '0', 'receive.autogc': 'false', ...settings }).map(([key, value]) => {
       const [section, name] = key.split('.');
       return `[${section}]\n\t${name} = ${value}\n`;
@@ -39,17 +41,6 @@ export class BareRepo {
       await rm(draft, { recursive: true });
       if (!existsSync(this.dir)) throw error;
     }
-  }
-
-  /** Makes a small repository that borrows this one's objects, and those of `others`. */
-  async lendTo(dir: string, objectFormat: string, others: string[] = []): Promise<void> {
-    await initBare(dir, objectFormat);
-    await mkdir(join(dir, 'info'));
-    await writeFile(
-      join(dir, 'objects/info/alternates'),
-      [this.dir, ...others].map((repo) => `${repo}/objects\n`).join(''),
-    );
-    await this.shareShallowRoots(dir);
   }
 
   /** A borrower must know where history is cut off, or it takes the missing parents for damage. */
@@ -97,16 +88,4 @@ export class BareRepo {
   async isAncestor(ancestor: string, commit: string): Promise<boolean> {
     return (await this.git.ask(['merge-base', '--is-ancestor', ancestor, commit])) !== null;
   }
-}
-
-async function initBare(dir: string, objectFormat: string): Promise<void> {
-  await Git.isolated({}).run([
-    'init',
-    '--quiet',
-    '--bare',
-    '--template=',
-    `--object-format=${objectFormat}`,
-    '--initial-branch=work',
-    dir,
-  ]);
 }

@@ -1,5 +1,5 @@
-import { constants } from 'node:fs';
-import { type FileHandle, mkdir, open } from 'node:fs/promises';
+import { closeSync, constants, mkdirSync, openSync } from 'node:fs';
+import { type FileHandle, open } from 'node:fs/promises';
 import { join, relative, sep } from 'node:path';
 import { systemCode } from '../schema/errors.ts';
 import { isWithin } from './paths.ts';
@@ -34,26 +34,32 @@ export async function withFileBeneath<T>(
   if (!isWithin(root, join(path))) throw new Error(`${path} is not under ${root}`);
   const names = relative(root, path).split(sep);
   const last = names.pop() || '.';
-  const opened: FileHandle[] = [];
-  const enter = async (folder: string): Promise<string> => {
-    const handle = await open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-    opened.push(handle);
-    return process.platform === 'linux' ? `/proc/self/fd/${handle.fd}` : folder;
-  };
+  const folders: number[] = [];
+  let file: FileHandle;
   try {
     let folder = root;
+    // A trip to a thread and back would cost more than each of these calls.
     for (const name of names) {
-      if (FLAGS[to] & O_CREAT) await mkdir(`${folder}/${name}`).catch(ignoreExisting);
-      folder = await enter(`${folder}/${name}`);
+      folder = `${folder}/${name}`;
+      if (FLAGS[to] & O_CREAT) makeFolder(folder);
+      folders.push(openSync(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
+      if (process.platform === 'linux') folder = `/proc/self/fd/${folders.at(-1)}`;
     }
-    const file = await open(`${folder}/${last}`, FLAGS[to] | O_NOFOLLOW | O_NONBLOCK, mode);
-    opened.push(file);
+    file = await open(`${folder}/${last}`, FLAGS[to] | O_NOFOLLOW | O_NONBLOCK, mode);
+  } finally {
+    for (const descriptor of folders) closeSync(descriptor);
+  }
+  try {
     return await use(file);
   } finally {
-    await Promise.all(opened.map((handle) => handle.close()));
+    await file.close();
   }
 }
 
-function ignoreExisting(error: unknown): void {
-  if (systemCode(error) !== 'EEXIST') throw error;
+function makeFolder(path: string): void {
+  try {
+    mkdirSync(path);
+  } catch (error) {
+    if (systemCode(error) !== 'EEXIST') throw error;
+  }
 }

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { Duplex, Readable } from 'node:stream';
-import type { Environment } from './program.ts';
+import type { Environment } from './spawn.ts';
 
 export interface StartOptions {
   cwd: string;

@@ -17,16 +17,16 @@ export type CommandEnd =
 export interface CommandOptions extends StartOptions {
   timeoutMs: number;
   signal: AbortSignal;
-  /** Standard output and standard error together, in the order written, unless there is a `dialogue`. */
-  onOutput(text: string): void;
+  /** Standard output and standard error together, in the order written, unless there is a `dialogue`. A promise holds back more. */
+  onOutput(text: string): unknown;
   limits?: Partial<Pick<typeof COMMAND_LIMITS, 'processes' | 'outputChars'>>;
 }
 
 /** From TERM to KILL, and how long a stray descendant may keep the output open. */
 const GRACE_MS = 2_000;
 
-/** Runs a shell command. By the time it resolves, everything in the command's process group has been killed. */
-export function runCommand(command: string, options: CommandOptions): Promise<CommandEnd> {
+/** `runCommand`, with the command as a child of this very process. */
+export function superviseCommand(command: string, options: CommandOptions): Promise<CommandEnd> {
   const { timeoutMs, signal, onOutput, dialogue } = options;
   const limits = { ...COMMAND_LIMITS, ...options.limits };
   if (signal.aborted) return Promise.resolve({ kind: 'aborted' });
@@ -73,11 +73,12 @@ export function runCommand(command: string, options: CommandOptions): Promise<Co
       finish();
     }
 
-    function listen(stream: Readable | null, onText: (text: string) => void): void {
+    function listen(stream: Readable | null, onText: (text: string) => unknown): void {
       stream?.setEncoding('utf8').on('end', finishIfDrained);
       stream?.on('data', (text: string) => {
         try {
-          onText(text);
+          const taken = onText(text);
+          if (taken instanceof Promise && !hasExited) holdBack(stream, taken);
         } catch (error) {
           fail(error);
         }
@@ -109,6 +110,7 @@ export function runCommand(command: string, options: CommandOptions): Promise<Co
     });
     child.on('exit', (code, signalName) => {
       hasExited = true;
+      child.stdout?.resume();
       wind(code === null ? { kind: 'signal', signal: String(signalName) } : { kind: 'exit', code });
       finishIfDrained();
     });
@@ -119,6 +121,11 @@ export function runCommand(command: string, options: CommandOptions): Promise<Co
       dialogue.input.pipe(child.stdin.on('error', () => undefined));
     }
   });
+}
+
+function holdBack(stream: Readable, until: Promise<unknown>): void {
+  stream.pause();
+  void until.then(() => stream.resume());
 }
 
 function signalGroup(pid: number | undefined, signal: NodeJS.Signals): void {

@@ -1,4 +1,6 @@
 import { type Git, GitError } from './git.ts';
+import { commitObject } from './objects/git-object.ts';
+import type { TeamObjects } from './team-objects.ts';
 
 export interface Merged {
   /** Where there are conflicts, it holds their markers. */
@@ -11,11 +13,17 @@ export interface Merged {
  * with each squash, and silently undo a later deletion. Git before 2.40 cannot be told a base, so it is given two
  * made-up commits on top of one.
  */
-export async function mergeTrees(git: Git, base: string, ours: string, theirs: string): Promise<Merged> {
+export async function mergeTrees(objects: TeamObjects, base: string, ours: string, theirs: string): Promise<Merged> {
   if (base === ours || ours === theirs) return { tree: theirs, conflicts: [] };
   if (base === theirs) return { tree: ours, conflicts: [] };
-  const root = await git.commitTree(base, [], 'base');
-  return mergeCommits(git, await git.commitTree(ours, [root], 'ours'), await git.commitTree(theirs, [root], 'theirs'));
+  const { objectFormat, repo } = objects;
+  const root = commitObject(objectFormat, base, [], 'base');
+  const [left, right] = [
+    commitObject(objectFormat, ours, [root.id], 'ours'),
+    commitObject(objectFormat, theirs, [root.id], 'theirs'),
+  ];
+  await objects.add([root, left, right]);
+  return mergeCommits(repo.git, left.id, right.id);
 }
 
 export async function mergeCommits(git: Git, ours: string, theirs: string): Promise<Merged> {

@@ -1,5 +1,6 @@
 import { type ChildProcess, fork } from 'node:child_process';
-import type { LaunchAnswer, LaunchRequest } from './launcher.ts';
+import { type CommandEnd, type CommandOptions, superviseCommand } from './command.ts';
+import type { Launch, LaunchAnswer, LaunchOutcome, LaunchRequest } from './launcher.ts';
 import { type ProgramOptions, type ProgramResult, spawnProgram } from './spawn.ts';
 
 export type { Environment, ProgramOptions, ProgramResult } from './spawn.ts';
@@ -11,20 +12,28 @@ class Launcher {
   #process: ChildProcess | null = null;
   #lastId = 0;
 
-  async run(program: string, args: string[], { signal, ...options }: ProgramOptions): Promise<ProgramResult> {
-    signal?.throwIfAborted();
+  async run(launch: Launch, signal?: AbortSignal, onOutput?: (text: string) => void): Promise<unknown> {
     const id = ++this.#lastId;
     const abort = (): void => this.#send({ id, abort: true });
     signal?.addEventListener('abort', abort);
-    const answer = await new Promise<LaunchAnswer>((resolve) => {
-      this.#waiting.set(id, resolve);
-      this.#send({ id, program, args, options });
+    const outcome = await new Promise<LaunchOutcome>((resolve, reject) => {
+      this.#waiting.set(id, (answer) => {
+        if (!('output' in answer)) return resolve(answer);
+        try {
+          onOutput?.(answer.output);
+        } catch (error) {
+          abort();
+          reject(error);
+        }
+      });
+      this.#send({ id, ...launch });
+    }).finally(() => {
+      this.#waiting.delete(id);
+      signal?.removeEventListener('abort', abort);
     });
-    this.#waiting.delete(id);
-    signal?.removeEventListener('abort', abort);
-    if ('result' in answer) return answer.result;
+    if ('result' in outcome) return outcome.result;
     signal?.throwIfAborted();
-    throw Object.assign(new Error(answer.error.message), { code: answer.error.code });
+    throw Object.assign(new Error(outcome.error.message), { code: outcome.error.code });
   }
 
   #send(request: LaunchRequest): void {
@@ -64,7 +73,17 @@ export function useLauncher(): void {
   launcher.start();
 }
 
-/** Runs one of Muster's own helpers, such as git or ripgrep, to its end. Agents' commands go through `runCommand`. */
-export function runProgram(program: string, args: string[], options: ProgramOptions): Promise<ProgramResult> {
-  return launcher ? launcher.run(program, args, options) : spawnProgram(program, args, options);
+/** Runs one of Muster's own helpers, such as git or ripgrep, to its end. */
+export async function runProgram(program: string, args: string[], all: ProgramOptions): Promise<ProgramResult> {
+  if (!launcher) return spawnProgram(program, args, all);
+  const { signal, ...options } = all;
+  signal?.throwIfAborted();
+  return (await launcher.run({ program, args, options }, signal)) as ProgramResult;
+}
+
+/** Runs a shell command. By the time it resolves, everything in the command's process group has been killed. */
+export async function runCommand(command: string, all: CommandOptions): Promise<CommandEnd> {
+  const { signal, onOutput, dialogue, ...options } = all;
+  if (!launcher || dialogue || signal.aborted) return superviseCommand(command, all);
+  return (await launcher.run({ command, options }, signal, onOutput)) as CommandEnd;
 }

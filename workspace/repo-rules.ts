@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { describeError, invalidInput, MusterError } from '../schema/errors.ts';
 import { HOOK_LIMITS } from '../schema/hook.ts';
 import type { McpServers } from '../schema/mcp-server.ts';
+import { encodingOf } from '../schema/text.ts';
 import { type RepoRules, ToolRules } from '../schema/tool-rule.ts';
 import type { Git } from './git.ts';
 import { parseLooseJson } from './loose-json.ts';
@@ -57,7 +58,7 @@ async function readBlob(git: Git, commit: string, file: string): Promise<string>
   if (/ missing$|^(notdir|dangling) /.test(header)) return '';
   if (!/ blob \d+$/.test(header)) throw new Unreadable('it is not a file of the repository');
   const bytes = stdout.subarray(headerEnd + 1, -1);
-  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes);
+  return new TextDecoder(encodingOf(bytes)).decode(bytes);
 }
 
 async function readSettings(git: Git, commit: string, file: string): Promise<z.infer<typeof Settings>> {

@@ -1,6 +1,6 @@
 import { type Git, GitError } from './git.ts';
 
-const LIST_CHANGES = ['ls-files', '-z', '--modified', '--others', '--killed', '--exclude-standard'];
+export const LIST_CHANGES = ['ls-files', '-z', '--modified', '--others', '--killed', '--exclude-standard'];
 
 /**
  * Brings git's index up to date with every file that is not ignored, and says whether anything had changed.

@@ -26,14 +26,22 @@ export class Submodules {
     this.#firstTree = firstTree;
   }
 
-  /** Runs `stage` with the submodules that hold work open to it. True when the index may have changed. */
-  async staging({ head, tree }: Snapshot, stage: () => Promise<boolean>): Promise<boolean> {
-    if (this.#atHead?.head !== head) this.#atHead = { head, links: await linksOf(this.#git, head) };
-    const hasList = existsSync(join(this.#root, '.gitmodules'));
-    if (!hasList && this.#atHead.links.size === 0) return stage();
+  async areThereAny({ head }: Snapshot): Promise<boolean> {
+    return existsSync(join(this.#root, '.gitmodules')) || (await this.#linksAt(head)).size > 0;
+  }
 
+  async #linksAt(head: string): Promise<Links> {
+    if (this.#atHead?.head !== head) this.#atHead = { head, links: await linksOf(this.#git, head) };
+    return this.#atHead.links;
+  }
+
+  /** Runs `stage` with the submodules that hold work open to it. True when the index may have changed. */
+  async staging(snapshot: Snapshot, stage: () => Promise<boolean>): Promise<boolean> {
+    if (!(await this.areThereAny(snapshot))) return stage();
+
+    const hasList = existsSync(join(this.#root, '.gitmodules'));
     const declared = hasList ? await declaredPaths(this.#git, ['--file', '.gitmodules']) : [];
-    const recorded = new Map([...this.#atHead.links, ...(await linksOf(this.#git, tree))]);
+    const recorded = new Map([...(await this.#linksAt(snapshot.head)), ...(await linksOf(this.#git, snapshot.tree))]);
     const present: string[] = [];
     for (const path of new Set([...declared, ...recorded.keys()])) {
       const entries = await this.#entriesOf(path);

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { EVERY_HOST } from '../schema/allowed-host.ts';
-import { type CommandEnd, type CommandOptions, runCommand, succeeded } from './command.ts';
+import { type CommandEnd, type CommandOptions, succeeded } from './command.ts';
 import type { OutputCapture } from './output.ts';
-import { type Environment, type RunProgram, runProgram } from './program.ts';
+import { type Environment, type RunProgram, runCommand, runProgram } from './program.ts';
 import { Cell } from './sandbox/cell.ts';
 import type { View } from './sandbox/mounts.ts';
 import type { Sandbox } from './sandbox/sandbox.ts';

@@ -3,20 +3,28 @@ import { copyFile, mkdir, realpath, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { GitIdentity, IncludedFile, Snapshot } from '../schema/files.ts';
 import { withFileBeneath } from './beneath.ts';
+import { BRANCH, fileSystemSettings, linkWorktree, makeBorrower } from './borrower.ts';
 import type { CommandEnd } from './command.ts';
 import { confine } from './confine.ts';
 import { Git, GitError } from './git.ts';
+import { commitObject, type GitObject } from './objects/git-object.ts';
 import { OutputCapture } from './output.ts';
 import type { RunProgram } from './program.ts';
+import { QuickCheckpoints, type QuickTree } from './quick-checkpoint.ts';
 import type { Sandbox } from './sandbox/sandbox.ts';
 import { followIgnored, literalPattern, stageEverything, unstage } from './staging.ts';
 import { Submodules } from './submodules.ts';
 import type { TeamObjects } from './team-objects.ts';
 import { type Rights, type ShellOptions, WorktreePrograms } from './worktree-programs.ts';
 
-const BRANCH = 'refs/heads/work';
 /** Past this many, `ignoreUntracked` names whole folders, since git tries each pattern on each file. */
 const MOST_IGNORE_PATTERNS = 500;
+
+export interface Checkpoint {
+  snapshot: Snapshot;
+  /** All that it adds to the one before it, where that is known. */
+  newObjects?: GitObject[];
+}
 
 /**
  * A snapshot laid out on disk: a `git worktree` of a small repository of its own, which its agent may use freely.
@@ -33,6 +41,8 @@ export class Worktree {
   isUnsettled = false;
   /** What `shell` allows. Whoever opens the worktree for an agent sets this. */
   rights: Rights = { readOnly: true, allowedHosts: [] };
+  /** The paths that file tools have been given since the last checkpoint. */
+  readonly written = new Set<string>();
   readonly programs: WorktreePrograms;
 
   readonly #objects: TeamObjects;
@@ -40,6 +50,8 @@ export class Worktree {
   readonly #agentGit: Git;
   readonly #included: ReadonlySet<string>;
   readonly #submodules: Submodules;
+  /** Null on a file system that ignores case, or lacks modes or links. */
+  #quick: QuickCheckpoints | null = null;
   #snapshot: Snapshot;
 
   private constructor(
@@ -76,6 +88,7 @@ export class Worktree {
     const worktree = new Worktree(await realpath(dir), objects, snapshot, included, sandbox);
     await worktree.#populate(identity);
     await worktree.#include(included);
+    worktree.#quick?.noteSurroundings();
     return worktree;
   }
 
@@ -91,20 +104,15 @@ export class Worktree {
       join(this.dir, 'home/.gitconfig'),
       `[user]\nname = ${JSON.stringify(name)}\nemail = ${JSON.stringify(email)}\n`,
     );
-    await Promise.all([
-      repo.lendTo(own, objectFormat),
-      repo.lendTo(join(this.dir, 'tracker.git'), objectFormat, [own]),
-    ]);
-    await Git.isolated({ GIT_DIR: own }).run([
-      'worktree',
-      'add',
-      '--quiet',
-      '--no-checkout',
-      '-b',
-      'work',
-      this.root,
-      this.#snapshot.head,
-    ]);
+    const settings = await fileSystemSettings(repo);
+    const borrow = async (dir: string, ...others: string[]): Promise<void> => {
+      await makeBorrower(dir, { objectFormat, settings, lenders: [repo.dir, ...others] });
+      await repo.shareShallowRoots(dir);
+    };
+    await Promise.all([borrow(own), borrow(join(this.dir, 'tracker.git'), own)]);
+    await linkWorktree(own, this.root, this.#snapshot.head);
+    if (settings.length === 0)
+      this.#quick = new QuickCheckpoints(this.dir, this.#tracker, this.#objects, this.#included);
     await this.#tracker.run(['read-tree', '--reset', '-u', this.#snapshot.tree]);
     // The copy brings each file's size and time along, which spares the agent's git from reading them all again.
     await copyFile(join(this.dir, 'tracker.git/index'), join(own, 'worktrees/files/index'));
@@ -125,6 +133,7 @@ export class Worktree {
   async #ignore(paths: string[]): Promise<void> {
     const patterns = paths.map((path) => `${literalPattern(path)}\n`).join('');
     if (patterns === '') return;
+    this.#quick?.ignoreRules.exclude(patterns);
     for (const gitDir of [join(this.dir, 'tracker.git'), join(this.dir, 'repo.git')])
       await withFileBeneath(gitDir, join(gitDir, 'info/exclude'), { to: 'append' }, (file) => file.writeFile(patterns));
   }
@@ -132,6 +141,7 @@ export class Worktree {
   /** Keeps what `setup` made out of checkpoints, even where the repository forgot to ignore it. */
   async ignoreUntracked(): Promise<void> {
     const list = ['ls-files', '-z', '--others', '--exclude-standard'];
+    await this.#quick?.catchUpIndex(this.#snapshot.tree);
     await this.#submodules.staging(this.#snapshot, async () => {
       const files = await this.#tracker.list(list);
       await this.#ignore(
@@ -146,6 +156,8 @@ export class Worktree {
     const from = this.#snapshot;
     const wasUnsettled = this.isUnsettled;
     this.isUnsettled = true;
+    this.#quick?.forgetSurroundings();
+    await this.#quick?.catchUpIndex(from.tree);
     const reset = (): Promise<string> => this.#tracker.run(['read-tree', '--reset', '-u', target.tree]);
     if (wasUnsettled) {
       await this.#stage();
@@ -169,10 +181,34 @@ export class Worktree {
 
   /**
    * Commits the tracked and untracked files, on top of wherever HEAD is, and copies that commit to `objects.repo`.
-   * With no change it returns the snapshot that it had. `gitMayHaveRun` also looks at the agent's HEAD and index.
+   * With no change it returns the snapshot that it had. `afterCommand` looks at all files, and at the agent's HEAD and
+   * index. Otherwise only what was `written` can have changed.
    */
-  async checkpoint(gitMayHaveRun: boolean): Promise<Snapshot> {
+  async checkpoint(afterCommand: boolean): Promise<Checkpoint> {
+    const { tree, head, commit } = this.#snapshot;
+    const quick = await this.#quickTree(afterCommand);
+    if (!quick) {
+      await this.#checkpointByGit(afterCommand);
+    } else if (quick.tree !== tree) {
+      const made = commitObject(this.#objects.objectFormat, quick.tree, [head, commit], 'Checkpoint');
+      quick.objects.push(made);
+      await this.#objects.add(quick.objects);
+      this.#snapshot = { commit: made.id, tree: quick.tree, head };
+    }
+    this.written.clear();
+    this.isUnsettled = false;
+    return { snapshot: this.#snapshot, newObjects: quick?.objects };
+  }
+
+  async #quickTree(afterCommand: boolean): Promise<QuickTree | null> {
+    if (!this.#quick) return null;
+    if (!afterCommand) return this.#quick.afterWrites(this.#snapshot.tree, [...this.written]);
+    return (await this.#submodules.areThereAny(this.#snapshot)) ? null : this.#quick.afterCommand(this.#snapshot.tree);
+  }
+
+  async #checkpointByGit(gitMayHaveRun: boolean): Promise<void> {
     const previous = this.#snapshot;
+    await this.#quick?.catchUpIndex(previous.tree);
     const [head, wasStaged] = await Promise.all([
       gitMayHaveRun ? this.#agentGit.ask(['rev-parse', '--verify', '--quiet', 'HEAD^{commit}']) : null,
       this.#submodules.staging(previous, () => this.#stage()),
@@ -191,8 +227,6 @@ export class Worktree {
       await this.#assertInHub({ ...next, commit });
       this.#snapshot = { ...next, commit };
     }
-    this.isUnsettled = false;
-    return this.#snapshot;
   }
 
   /** Git records no such permissions, so a file that a command made unreadable would not come back that way either. */

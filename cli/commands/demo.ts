@@ -55,7 +55,7 @@ async function demo({ keep = false }: { keep?: boolean }): Promise<void> {
       console.log(`Watch it in the dashboard: ${daemon.signInLink(`/teams/${TEAM}`)}\n`);
     }
     const style = { format: 'text', progress: 'normal' } as const;
-    const completed = await seeThrough({ link, team, after: 0, style, interrupted });
+    const completed = await seeThrough({ link, team, after: 0, style, interrupted, canResume: false });
     process.exitCode = completed ? 0 : 1;
     const log = await Git.isolated({}, repo).run([
       'log',

@@ -11,10 +11,13 @@ export interface Session {
   style: OutputStyle;
   interrupted: AbortSignal;
   timeoutMs?: number;
+  /** False when the team's data ends with the command. */
+  canResume?: boolean;
 }
 
 /** Follows a team to its end and prints the outcome. True when it completed. */
-export async function seeThrough({ link, team, after, style, interrupted, timeoutMs }: Session): Promise<boolean> {
+export async function seeThrough(session: Session): Promise<boolean> {
+  const { link, team, after, style, interrupted, timeoutMs } = session;
   const output = await RunOutput.begin(link, team, style);
   const timeout = new AbortController();
   const timer = timeoutMs === undefined ? undefined : setTimeout(() => timeout.abort(), timeoutMs);
@@ -30,19 +33,21 @@ export async function seeThrough({ link, team, after, style, interrupted, timeou
     return output.tree?.close();
   });
 
-  const [last, interruption] = rested
-    ? [rested, null]
-    : await breakOff(link, team.name, interrupted.reason ?? 'timeout');
+  const [last, interruption] = rested ? [rested, null] : await breakOff(session, interrupted.reason ?? 'timeout');
   await output.finish(last, interruption);
   return interruption === null && last.status === 'completed';
 }
 
 /** Only running out of time is final. Ctrl-C pauses, and SIGTERM leaves the team to the next daemon. */
-async function breakOff(link: Link, team: string, cause: string): Promise<[Team, string | null]> {
+async function breakOff(
+  { link, team: { name: team }, canResume = true }: Session,
+  cause: string,
+): Promise<[Team, string | null]> {
   const current = await link.call('getTeam', { team });
   // It came to rest just in time, and a pause or a stop would hide how it ended.
   if (current.status !== 'running' && current.reason !== 'approval' && current.reason !== 'timer')
     return [current, null];
+  if (!canResume) return [current, `Interrupted by ${cause}.`];
   const howToResume = `Go on with: muster run --resume ${team}`;
   if (cause === 'timeout')
     return [await link.call('stopTeam', { team }), 'The team ran out of time (--timeout), and was stopped.'];

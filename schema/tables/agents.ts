@@ -88,6 +88,8 @@ export const agents = muster.table(
     job: uuid(),
     worker: uuid(),
     fence: integer().notNull().default(0),
+    /** Counts the commits of `underLeaseQuickly`, which can so tell whether one went through. */
+    quickCommits: integer().notNull().default(0),
     /** The worker that last had its worktree. */
     home: uuid(),
     /** A background command ties it to `home`, until that command's files are checkpointed. */
@@ -124,6 +126,8 @@ export const agents = muster.table(
       .$type<HookState>()
       .notNull()
       .$defaultFn(() => ({})),
+    /** False when its inbox is known to be empty, which spares each step a query. */
+    mayHaveMail: boolean().notNull().default(false),
     /** It has mail, but the guard against fruitless wake-ups keeps it asleep. */
     held: boolean().notNull().default(false),
     shutdownAt: time(),

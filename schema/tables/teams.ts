@@ -13,6 +13,8 @@ export const teams = muster.table(
     id: uuid().primaryKey(),
     position: bigNumber().generatedByDefaultAsIdentity().unique(),
     name: text().notNull().unique(),
+    /** Goes up with each transaction that changes this row or one of the team's agents. */
+    version: bigNumber().notNull().default(0),
     settings: json().$type<TeamSettings>().notNull(),
     env: json().$type<Record<string, string>>().notNull(),
     mcpServers: json().$type<McpServers>().notNull(),
@@ -26,6 +28,8 @@ export const teams = muster.table(
     trouble: prose(),
     /** Counts changes to files and tasks, and outside input. Guards compare it with what it was. */
     progress: bigNumber().notNull().default(0),
+    /** False when none of its agents is `held`, which spares each change of files a query. */
+    mayHoldAgents: boolean().notNull().default(false),
     leadRemindedAt: bigNumber(),
     warnings: json().$type<TeamWarning[]>(),
 

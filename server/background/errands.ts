@@ -1,15 +1,15 @@
 import type { Logger } from 'pino';
 
 /** Runs one piece of work for each row, side by side, so that a slow one holds up no other. */
-export class Errands {
-  readonly #underWay = new Map<number, Promise<void>>();
-  readonly #askedAgain = new Set<number>();
+export class Errands<Id = number> {
+  readonly #underWay = new Map<Id, Promise<void>>();
+  readonly #askedAgain = new Set<Id>();
   readonly #name: string;
-  readonly #work: (id: number) => Promise<void>;
+  readonly #work: (id: Id) => Promise<void>;
   readonly #closing: AbortSignal;
   readonly #log: Logger;
 
-  constructor(name: string, work: (id: number) => Promise<void>, closing: AbortSignal, log: Logger) {
+  constructor(name: string, work: (id: Id) => Promise<void>, closing: AbortSignal, log: Logger) {
     this.#name = name;
     this.#work = work;
     this.#closing = closing;
@@ -17,7 +17,7 @@ export class Errands {
   }
 
   /** One that is under way runs once more, since it may have looked already. */
-  begin(id: number): void {
+  begin(id: Id): void {
     if (this.#closing.aborted) return;
     if (this.#underWay.has(id)) {
       this.#askedAgain.add(id);

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { MusterError } from '../../schema/errors.ts';
+import { invalid, MusterError } from '../../schema/errors.ts';
 import type { Snapshot, Source } from '../../schema/files.ts';
 import { branchOf, type CreateTeam, DEFAULT_SETTINGS, type Team } from '../../schema/team.ts';
 import { type RequestKey, recallResponse } from '../../store/idempotency.ts';
@@ -18,8 +18,6 @@ import { findPersonalAgents, findProjectAgents, loadAgentFolder } from '../agent
 import { findProjectFiles, loadPersonalFiles } from '../project-files/load.ts';
 import type { Services } from '../services.ts';
 import { hubOf, hubSettings, releaseHub, whileClaimingHub } from './hubs.ts';
-
-const invalid = (detail: string): MusterError => new MusterError('invalid_request', detail);
 
 /** Makes a team at most once for a key, even when a repeated request overtakes the first. */
 export async function provisionTeam(

@@ -13,6 +13,7 @@ import { inTeam } from '../../store/transaction.ts';
 import { type BareRepo, teamRef } from '../../workspace/bare-repo.ts';
 import { publishBranch } from '../../workspace/publish.ts';
 import { refreshProject } from '../agent-files/refresh.ts';
+import { Errands } from '../background/errands.ts';
 import type { Services } from '../services.ts';
 import { hubOf } from './hubs.ts';
 
@@ -23,22 +24,13 @@ const RETRY_DELAYS_MS = [100, 400];
 /** Keeps git's refs in step with the database, until the server closes. Doing so twice is harmless. */
 export async function runPublisher(services: Services): Promise<void> {
   const { store, closing } = services;
-  const underWay = new Map<string, Promise<void>>();
-  const begin = (teamId: string): void => {
-    if (underWay.has(teamId)) return;
-    const work = catchUp(services, teamId).catch((err: unknown) =>
-      store.log.warn({ err, teamId }, 'publishing will be tried again'),
-    );
-    underWay.set(
-      teamId,
-      work.finally(() => underWay.delete(teamId)),
-    );
-  };
+  const errands = new Errands('publishing', (teamId: string) => catchUp(services, teamId), closing, store.log);
+  const begin = (teamId: string): void => errands.begin(teamId);
   const unsubscribe = store.bus.subscribe('servers', (signal) => signal.type === 'publish' && begin(signal.teamId));
   const poll = async (): Promise<void> => (await unpublishedTeamIds(store.db)).forEach(begin);
   await repeat({ name: 'looking for unpublished work', everyMs: POLL_MS, work: poll }, closing, store.log);
   unsubscribe();
-  await Promise.all(underWay.values());
+  await errands.finished();
 }
 
 async function catchUp(services: Services, teamId: string): Promise<void> {

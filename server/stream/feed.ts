@@ -11,6 +11,8 @@ export interface Frame {
   seq: number;
   text: string;
   audience: Audience;
+  /** It reports a step, and no change in anything that one can wait for. */
+  isRoutine: boolean;
   /** What a reader outside the audience gets. */
   withheld(): string;
 }
@@ -21,6 +23,7 @@ function frameOf(event: TeamEvent): Frame {
     seq: event.seq,
     text: JSON.stringify(event),
     audience: audienceOf(event),
+    isRoutine: event.type === 'agent.turn' || event.type.startsWith('tool.'),
     withheld: () => JSON.stringify(standIn),
   };
 }
@@ -41,6 +44,8 @@ export class Feed extends EventEmitter<{ change: []; delta: [text: string, audie
   readonly #recent: Frame[] = [];
   #recentChars = 0;
   #head: number;
+  /** No later event is more than routine. */
+  #lastNews: number;
   #known: number;
   #isPulling = false;
 
@@ -49,9 +54,11 @@ export class Feed extends EventEmitter<{ change: []; delta: [text: string, audie
     this.setMaxListeners(0);
     this.#store = store;
     this.#team = { id, name };
-    this.#head = this.#known = lastSeq;
+    this.#head = this.#lastNews = this.#known = lastSeq;
     const unsubscribe = store.bus.subscribe(`team:${id}`, (signal) => {
       if (signal.type === 'agent.delta') this.emit('delta', JSON.stringify(signal), [signal.agent]);
+      else if (signal.type === 'events' && signal.events?.[0]?.seq === this.#head + 1)
+        this.#add(signal.events.map(frameOf));
       else this.#advance(signal.type === 'events' ? signal.lastSeq : undefined);
     });
     const timer = setInterval(() => this.#advance(), POLL_MS);
@@ -81,22 +88,23 @@ export class Feed extends EventEmitter<{ change: []; delta: [text: string, audie
       while (this.#head < this.#known) {
         const frames = await this.#load(this.#head);
         if (frames.length === 0) return;
-        this.#remember(frames);
-        this.emit('change');
+        this.#add(frames);
       }
     } finally {
       this.#isPulling = false;
     }
   }
 
-  #remember(frames: Frame[]): void {
-    for (const frame of frames) {
+  #add(frames: Frame[]): void {
+    for (const frame of frames.filter(({ seq }) => seq > this.#head)) {
       this.#recent.push(frame);
       this.#recentChars += frame.text.length;
       this.#head = frame.seq;
+      if (!frame.isRoutine) this.#lastNews = frame.seq;
     }
     while (this.#recent.length > RECENT.frames || this.#recentChars > RECENT.chars)
       this.#recentChars -= this.#recent.shift()?.text.length ?? 0;
+    this.emit('change');
   }
 
   async #load(after: number): Promise<Frame[]> {
@@ -109,20 +117,37 @@ export class Feed extends EventEmitter<{ change: []; delta: [text: string, audie
     return start >= 0 ? this.#recent.slice(start, start + BATCH.events) : this.#load(seq);
   }
 
-  /** Resolves when there is an event after `seq`, when the team is gone, or when `signal` aborts. */
-  beyond(seq: number, signal: AbortSignal): Promise<void> {
-    return new Promise((resolve) => {
-      const check = (): void => {
-        if (this.#head <= seq && !this.isGone && !signal.aborted) return;
-        this.off('change', check);
-        signal.removeEventListener('abort', check);
-        resolve();
-      };
-      this.on('change', check);
-      signal.addEventListener('abort', check);
+  /** A reader's way to wait. There may be thousands, so a wait adds and removes no listener. */
+  waiter(signal: AbortSignal): Waiter {
+    let check = (): void => undefined;
+    const onChange = (): void => check();
+    this.on('change', onChange);
+    const leave = (): void => {
+      this.off('change', onChange);
       check();
-    });
+    };
+    if (signal.aborted) leave();
+    else signal.addEventListener('abort', leave, { once: true });
+    const until = (isReached: () => boolean): Promise<void> =>
+      new Promise((resolve) => {
+        check = () => {
+          if (isReached() || this.isGone || signal.aborted) resolve();
+        };
+        check();
+      });
+    return {
+      beyond: (seq) => until(() => this.#head > seq),
+      newsBeyond: (seq) => until(() => this.#lastNews > seq),
+    };
   }
+}
+
+/** Each also resolves when the team is gone, or the reader's signal aborts. */
+export interface Waiter {
+  /** Resolves when there is an event after `seq`. */
+  beyond(seq: number): Promise<void>;
+  /** The same, but it lets routine events pass. */
+  newsBeyond(seq: number): Promise<void>;
 }
 
 /** One feed for each team that anyone is following. */

@@ -27,13 +27,14 @@ export async function pump(
   const done = new AbortController();
   const signal = AbortSignal.any([done.signal, reader.gone, closing]);
   const feed = feeds.follow(team, signal);
+  const waiter = feed.waiter(signal);
   const preview = (text: string, audience: Audience): void => {
     if (isAmong(reader.principal, audience) && reader.backlog() < BACKLOG_BYTES) void reader.send({ text });
   };
   feed.on('delta', preview);
   try {
     for (let cursor = after; ; ) {
-      await feed.beyond(cursor, signal);
+      await waiter.beyond(cursor);
       if (signal.aborted) return 'closed';
       const frames = feed.isGone ? [] : await feed.read(cursor);
       if (frames.length === 0) return 'deleted';

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { and, eq, isNotNull, isNull, or, sql } from 'drizzle-orm';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
 import type { AgentJob } from '../job-queue.ts';
+import type { Database } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { selectAgents } from './rows.ts';
 
@@ -21,18 +22,17 @@ export function agentJob({
  */
 export async function admitQueuedAgents(tx: TeamTx): Promise<void> {
   if (tx.team.paused) return;
-  await tx.flushAgents();
-  const inTeam = eq(agents.teamId, tx.team.id);
-  const queued = eq(agents.status, 'queued');
-  const admitted = await tx.db.$count(
-    agents,
-    and(inTeam, or(eq(agents.status, 'running'), and(queued, isNotNull(agents.job)))),
-  );
-  const room = tx.team.settings.maxAgents - admitted;
-  if (room <= 0) return;
+  const { maxAgents } = tx.team.settings;
+  const [inTeam, queued] = [eq(agents.teamId, tx.team.id), eq(agents.status, 'queued')];
+  const admitted = and(inTeam, or(eq(agents.status, 'running'), and(queued, isNotNull(agents.job))));
+  const room = sql`greatest(0, ${maxAgents} - (select count(*) from ${agents} where ${admitted}))`;
   const oldestFirst = sql`${agents.queuedAt}, ${agents.id}`;
   for (const agent of await selectAgents(tx, and(queued, isNull(agents.job)), room, oldestFirst)) {
     tx.updateAgent(agent, { job: randomUUID() });
     tx.jobs.push(agentJob(agent));
   }
+}
+
+export async function doAgentsWaitForSlots(db: Database): Promise<boolean> {
+  return (await db.select({ id: agents.id }).from(agents).where(isNotNull(agents.job)).limit(1)).length > 0;
 }

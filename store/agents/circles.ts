@@ -25,7 +25,10 @@ export function grantWakeUp(tx: TeamTx, agent: AgentRow): boolean {
   const held = countsOf(tx, agent).wakeUps >= LIMITS.fruitlessWakeUps || hasTalkedEnough(tx, agent);
   tx.updateAgent(agent, { held });
   tx.stale.status = true;
-  if (held) return false;
+  if (held) {
+    tx.updateTeam({ mayHoldAgents: true });
+    return false;
+  }
   // One that only listens, like a lead who collects a dozen answers, keeps no circle going.
   if (agent.strikes.hasStirred) count(tx, agent, 'wakeUps');
   tx.updateAgent(agent, { strikes: { ...agent.strikes, hasStirred: false } });

@@ -2,9 +2,11 @@ import { eq } from 'drizzle-orm';
 import { MusterError } from '../../schema/errors.ts';
 import { type AgentRow, agents, type TeamRow } from '../../schema/tables/index.ts';
 import type { AgentJob } from '../job-queue.ts';
+import { isOutage } from '../outage.ts';
 import type { Database, Store } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
-import { inTeam, inTeamPatiently } from '../transaction.ts';
+import { NeedsLock, type TeamTx } from '../team-tx.ts';
+import { settle } from '../teams/settle.ts';
+import { announce, inTeam, inTeamPatiently } from '../transaction.ts';
 import { isWorkerRegistered } from '../workers.ts';
 import { agentJob } from './admission.ts';
 import { selectAgents } from './rows.ts';
@@ -44,7 +46,9 @@ export function acquireAgent(
     }
     if (!(await isWorkerRegistered(tx.db, worker))) return null;
     setStatus(tx, agent, 'running');
-    tx.updateAgent(agent, { worker });
+    tx.updateAgent(agent, { worker, ...(agent.base.commit === tx.team.head.commit && { refresh: null }) });
+    // It counted as busy, and against `maxAgents`, while it was queued.
+    tx.stale.status = false;
     return { agent, team: tx.team };
   });
 }
@@ -56,10 +60,47 @@ export function underLease<T>(
   work: (tx: TeamTx, agent: AgentRow) => Promise<T> | T,
 ): Promise<T> {
   return inTeamPatiently(store, lease.teamId, async (tx) => {
-    const [agent] = await selectAgents(tx, eq(agents.id, lease.agentId));
+    const agent = store.recent.agentIn(tx, lease.agentId) ?? (await selectAgents(tx, eq(agents.id, lease.agentId)))[0];
     if (!agent || agent.fence !== lease.fence) throw new LeaseLost();
     return work(tx, agent);
   }).catch(rethrowDeletedAsLost);
+}
+
+/**
+ * The same in one statement, where `work` makes no query: it runs on the rows as this process last committed them, and
+ * its changes are written only if the team is still at their version. In any other case it runs again, under the lock,
+ * so it must change nothing but `tx`.
+ */
+export function underLeaseQuickly<T>(
+  store: Store,
+  lease: Lease,
+  work: (tx: TeamTx, agent: AgentRow) => Promise<T> | T,
+): Promise<T> {
+  return store.recent.inTurn(lease.teamId, async () => {
+    const { tx, agent } = store.recent.begin(lease.teamId, lease.agentId) ?? {};
+    if (!tx || agent?.fence !== lease.fence) return underLease(store, lease, work);
+    const { quickCommits } = agent;
+    let outage: unknown;
+    try {
+      const value = await work(tx, agent);
+      await settle(tx);
+      if (tx.hasChanges) tx.updateAgent(agent, { quickCommits: quickCommits + 1 });
+      const endedAt = await tx.flush(store.db);
+      if (endedAt) {
+        announce(store, tx, endedAt);
+        return value;
+      }
+    } catch (error) {
+      if (error instanceof NeedsLock) return underLease(store, lease, work);
+      if (!isOutage(error)) throw error;
+      outage = error;
+    }
+    return underLease(store, lease, (locked, row) => {
+      // The statement went through, and only its answer was lost.
+      if (outage && row.quickCommits !== quickCommits) throw outage;
+      return work(locked, row);
+    });
+  });
 }
 
 export function leasesOf(db: Database, worker: string): Promise<Lease[]> {

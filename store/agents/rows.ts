@@ -1,10 +1,10 @@
-import { and, eq, getTableColumns, gt, inArray, ne, or, type SQL, sql } from 'drizzle-orm';
+import { and, eq, getTableColumns, inArray, ne, or, type SQL, sql } from 'drizzle-orm';
 import { ACTIVE_STATUSES, type Agent, hasEnded, LEAD } from '../../schema/agent.ts';
 import { MusterError } from '../../schema/errors.ts';
 import type { Page, PageQuery } from '../../schema/fields.ts';
 import { type AgentRow, agents, type TeamRow } from '../../schema/tables/index.ts';
 import { cleanText, clip, listSome } from '../../schema/text.ts';
-import { readPage } from '../paging.ts';
+import { readPageById } from '../paging.ts';
 import { prebuiltSelect } from '../prebuilt-select.ts';
 import type { Database } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
@@ -18,7 +18,7 @@ const selectRows = prebuiltSelect(getTableColumns(agents), agents);
 export async function selectAgents(
   tx: TeamTx,
   where: SQL | undefined,
-  limit?: number,
+  limit?: number | SQL,
   order: SQL = sql`${agents.id}`,
 ): Promise<AgentRow[]> {
   await tx.flushAgents();
@@ -73,19 +73,7 @@ export async function readAgent(db: Database, team: TeamRow, name: string): Prom
 }
 
 export function listAgents(db: Database, team: TeamRow, page: PageQuery): Promise<Page<Agent>> {
-  const select = (after: number, limit: number): Promise<AgentRow[]> =>
-    db
-      .select()
-      .from(agents)
-      .where(and(eq(agents.teamId, team.id), gt(agents.id, after)))
-      .orderBy(agents.id)
-      .limit(limit);
-  return readPage(
-    page,
-    select,
-    (agent) => agent.id,
-    (agent) => agentView(agent, team),
-  );
+  return readPageById(db, agents, eq(agents.teamId, team.id), page, (agent) => agentView(agent, team));
 }
 
 /** Names of the members that mail is usually meant for: all that have not ended, less finished one-off agents. */
@@ -101,8 +89,13 @@ export async function readRoster(db: Database, teamId: string): Promise<string[]
 
 async function unknownMember(db: Database, team: TeamRow, name: string): Promise<MusterError> {
   const members = listSome(await readRoster(db, team.id), 50);
+  const hasOthers =
+    (await db.$count(
+      agents,
+      and(eq(agents.teamId, team.id), inArray(agents.status, ['completed', 'failed', 'stopped'])),
+    )) > 0;
   return new MusterError(
     'agent_not_found',
-    `Team ${team.name} has no member "${clip(name, 80)}". Its members: ${members}.`,
+    `Team ${team.name} has no member "${clip(name, 80)}". Its members: ${members}.${hasOthers ? ' Those that have finished are not listed.' : ''}`,
   );
 }

@@ -6,12 +6,10 @@ import type { Block, Preamble, Role, Turn } from '../../schema/transcript.ts';
 import { type Database, only } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 
-export async function appendEntry(tx: TeamTx, agent: AgentRow, role: Role, content: Block[]): Promise<void> {
+export function appendEntry(tx: TeamTx, agent: AgentRow, role: Role, content: Block[]): void {
   const turnIndex = agent.turnIndex + (agent.lastRole === role ? 0 : 1);
   tx.updateAgent(agent, { turnIndex, entries: agent.entries + 1, lastRole: role });
-  await tx.db
-    .insert(transcriptEntries)
-    .values({ agentId: agent.id, turnIndex, position: agent.entries, role, content });
+  tx.insertLast(transcriptEntries, { agentId: agent.id, turnIndex, position: agent.entries, role, content });
 }
 
 /** Turns `after + 1` to `last`, counted from 1. */
@@ -31,9 +29,10 @@ export async function readTurns(db: Database, agentId: number, after: number, la
   return turns;
 }
 
+/** A turn is replaced and never changed, since a request's bytes are kept for as long as its turns are the same. */
 export function addToTurns(turns: Turn[], role: Role, content: Block[]): void {
   const last = turns.at(-1);
-  if (last?.role === role) last.content.push(...content);
+  if (last?.role === role) turns[turns.length - 1] = { role, content: [...last.content, ...content] };
   else turns.push({ role, content: [...content] });
 }
 

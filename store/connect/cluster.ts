@@ -6,6 +6,7 @@ import postgres from 'postgres';
 import { describeError } from '../../schema/errors.ts';
 import { redisBus } from '../bus.ts';
 import { CONSUMER_OPTIONS, JobQueue, type QueueBackend } from '../job-queue.ts';
+import { RecentRows } from '../recent-rows.ts';
 import type { Store } from '../store.ts';
 import { migrate } from './migrate.ts';
 import { preparing } from './prepared.ts';
@@ -46,6 +47,7 @@ export async function openCluster(config: ClusterConfig, log: Logger): Promise<S
     mode: 'cluster',
     db,
     controlDb: drizzle(preparing(control), { casing: 'snake_case' }),
+    recent: new RecentRows(),
     queue,
     bus: redisBus(sender, listen(), prefix, log),
     log,

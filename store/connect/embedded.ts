@@ -1,24 +1,23 @@
 import { existsSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
 import { PGlite } from '@electric-sql/pglite';
-import { createPostgresBackend, runMigrations, withBackend } from 'bullmq';
+import { runMigrations } from 'bullmq';
 import { drizzle } from 'drizzle-orm/pglite';
 import type { Logger } from 'pino';
 import { workers } from '../../schema/tables/index.ts';
 import { localBus } from '../bus.ts';
-import { CONSUMER_OPTIONS, JobQueue, type QueueBackend } from '../job-queue.ts';
+import { JobQueue } from '../job-queue.ts';
+import { RecentRows } from '../recent-rows.ts';
 import type { Store } from '../store.ts';
 import { lockDirectory } from './directory-lock.ts';
+import { embeddedQueue } from './embedded-queue.ts';
 import { assertRoom, GuardedPglite } from './guarded-pglite.ts';
 import { migrate } from './migrate.ts';
 import { PglitePool } from './pglite-pool.ts';
 import { vacuumWhereNeeded } from './vacuum.ts';
 
 const VACUUM_EVERY_MS = 60_000;
-/** BullMQ's bulk add makes a temporary table, which costs as much as adding this many jobs one by one. */
-const FEWEST_IN_BULK = 12;
 
 /** PGlite with BullMQ on it, in a data directory that this process alone holds. */
 export async function openEmbedded(dataDir: string, log: Logger): Promise<Store> {
@@ -55,12 +54,13 @@ async function open(pglite: GuardedPglite, dataDir: string, log: Logger, unlock:
   // Whoever held the directory before is dead, so its leases need not run out.
   await db.delete(workers);
 
-  const queue = new JobQueue(queueBackend(pool, dataDir, log), log);
+  const queue = new JobQueue(embeddedQueue(pool, dataDir, log), log);
   let vacuumedAt = Date.now();
   return {
     mode: 'embedded',
     db,
     controlDb: db,
+    recent: new RecentRows(),
     queue,
     bus: localBus(),
     log,
@@ -78,30 +78,6 @@ async function open(pglite: GuardedPglite, dataDir: string, log: Logger, unlock:
       await queue.close();
       await pglite.close();
       unlock();
-    },
-  };
-}
-
-function queueBackend(connection: PglitePool, dataDir: string, log: Logger): QueueBackend {
-  const { Queue, Worker } = withBackend(createPostgresBackend);
-  const onError = (err: Error): void => log.warn({ err }, 'the queue reported an error');
-  return {
-    producer(name) {
-      const queue = new Queue(name, { connection }).on('error', onError);
-      return {
-        async addBulk(jobs) {
-          assertRoom(dataDir);
-          if (jobs.length >= FEWEST_IN_BULK) await queue.addBulk(jobs);
-          else for (const { name, data, opts } of jobs) await queue.add(name, data, opts);
-        },
-        close: () => queue.close(),
-      };
-    },
-    consumer(name, concurrency, run) {
-      // PGlite answers without a turn of the event loop, so a run of short jobs would starve every socket.
-      const runInTurn: typeof run = (job) => setImmediate(job).then(run);
-      const worker = new Worker(name, runInTurn, { ...CONSUMER_OPTIONS, connection, concurrency }).on('error', onError);
-      return { close: () => worker.close(true) };
     },
   };
 }

@@ -17,17 +17,13 @@ export interface AnsweredRequest {
 }
 
 /** Must come before the reply is appended. */
-export async function recordStep(
-  tx: TeamTx,
-  agent: AgentRow,
-  { settings, bytes, window, spent }: AnsweredRequest,
-): Promise<void> {
+export function recordStep(tx: TeamTx, agent: AgentRow, { settings, bytes, window, spent }: AnsweredRequest): void {
   const { usage } = usageAndCost(spent);
   // An entry's clock starts with the request, not with the reply.
   const startedAt = tx.now.getTime() - spent.apiMs;
   const miss = missOf(agent, usage, startedAt);
   const { id: agentId, preamble, contextStart, turnIndex: lastTurn } = agent;
-  await tx.db.insert(steps).values({
+  tx.insertLast(steps, {
     agentId,
     step: agent.turns + 1,
     preamble: preamble ?? '',

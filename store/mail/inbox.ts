@@ -1,4 +1,4 @@
-import { and, eq, gt, inArray, isNull, type SQL } from 'drizzle-orm';
+import { and, eq, inArray, isNull, type SQL } from 'drizzle-orm';
 import { hasEnded } from '../../schema/agent.ts';
 import { MusterError } from '../../schema/errors.ts';
 import type { Page, PageQuery } from '../../schema/fields.ts';
@@ -7,7 +7,7 @@ import { type Message, SendableType } from '../../schema/message.ts';
 import { type AgentRow, type MessageRow, messages } from '../../schema/tables/index.ts';
 import { clip } from '../../schema/text.ts';
 import { findAgent } from '../agents/rows.ts';
-import { readPage } from '../paging.ts';
+import { readPageById } from '../paging.ts';
 import type { Database } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { messageView } from '../views.ts';
@@ -20,15 +20,19 @@ const unreadBy = (agent: AgentRow): SQL | undefined =>
 const inOrder = (mail: MessageRow[]): MessageRow[] => mail.sort((a, b) => a.id - b.id);
 
 export async function hasUnreadMail(tx: TeamTx, agent: AgentRow): Promise<boolean> {
+  if (!agent.mayHaveMail) return false;
   return (await tx.db.select({ id: messages.id }).from(messages).where(unreadBy(agent)).limit(1)).length > 0;
 }
 
-export function peekAtMail(tx: TeamTx, agent: AgentRow): Promise<MessageRow[]> {
+export async function peekAtMail(tx: TeamTx, agent: AgentRow): Promise<MessageRow[]> {
+  if (!agent.mayHaveMail) return [];
   return tx.db.select().from(messages).where(unreadBy(agent)).orderBy(messages.id);
 }
 
 /** Marks unread mail as delivered, all of it or what `which` selects, and returns it in order. */
 export async function takeMail(tx: TeamTx, agent: AgentRow, which?: SQL): Promise<MessageRow[]> {
+  if (!agent.mayHaveMail) return [];
+  if (!which) tx.updateAgent(agent, { mayHaveMail: false });
   const mail = inOrder(
     await tx.db
       .update(messages)
@@ -84,14 +88,7 @@ async function sendBack(tx: TeamTx, agent: AgentRow, summary: string, which?: SQ
 }
 
 function listWhere(db: Database, where: SQL | undefined, page: PageQuery): Promise<Page<Message>> {
-  const select = (after: number, limit: number): Promise<MessageRow[]> =>
-    db
-      .select()
-      .from(messages)
-      .where(and(where, gt(messages.id, after)))
-      .orderBy(messages.id)
-      .limit(limit);
-  return readPage(page, select, (message) => message.id, messageView);
+  return readPageById(db, messages, where, page, messageView);
 }
 
 export function listInbox(db: Database, agent: AgentRow, page: PageQuery): Promise<Page<Message>> {

@@ -10,13 +10,28 @@ import { messageView } from '../views.ts';
 export type Letter = Pick<MessageRow, 'type' | 'sender' | 'content'> &
   Partial<Pick<MessageRow, 'summary' | 'requestId' | 'approve'>>;
 
-/** Puts a message in an inbox and wakes its owner. The team's lock makes the order of ids the order of commits. */
+const COPIES_PER_INSERT = 1_000;
+
+/** Puts a message in an inbox and wakes its owner. */
 export async function post(tx: TeamTx, recipient: AgentRow, letter: Letter): Promise<MessageRow> {
-  const values = { ...letter, teamId: tx.team.id, recipient: recipient.name, createdAt: tx.now };
-  const message = only(await tx.db.insert(messages).values(values).returning());
-  tx.emit('message.sent', messageView(message), letter.sender);
-  await rouse(tx, recipient);
-  return message;
+  return only(await postCopies(tx, [recipient], letter));
+}
+
+/** The team's lock makes the order of ids the order of commits. */
+export async function postCopies(tx: TeamTx, recipients: AgentRow[], letter: Letter): Promise<MessageRow[]> {
+  const copies: MessageRow[] = [];
+  for (let start = 0; start < recipients.length; start += COPIES_PER_INSERT) {
+    const rows = recipients
+      .slice(start, start + COPIES_PER_INSERT)
+      .map(({ name }) => ({ ...letter, teamId: tx.team.id, recipient: name, createdAt: tx.now }));
+    copies.push(...(await tx.db.insert(messages).values(rows).returning()));
+  }
+  for (const copy of copies) tx.emit('message.sent', messageView(copy), letter.sender);
+  for (const recipient of recipients) {
+    if (!recipient.mayHaveMail) tx.updateAgent(recipient, { mayHaveMail: true });
+    await rouse(tx, recipient);
+  }
+  return copies;
 }
 
 export function assertReachable(agent: AgentRow): void {

@@ -10,7 +10,7 @@ import { only } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { assertTeamLives, noteOutsideInput } from '../teams/progress.ts';
 import { messageView } from '../views.ts';
-import { assertReachable, type Letter, post } from './post.ts';
+import { assertReachable, type Letter, post, postCopies } from './post.ts';
 import { answerShutdown, requestShutdown } from './shutdown.ts';
 
 /** Sends any of the five kinds of message, or fails at once. */
@@ -73,7 +73,5 @@ async function broadcast(tx: TeamTx, sender: AgentRow, letter: Letter): Promise<
     ),
   );
   if (members.length === 0) throw new MusterError('wrong_recipient', 'There is no other member to broadcast to.');
-  const copies: MessageRow[] = [];
-  for (const member of members) copies.push(await post(tx, member, letter));
-  return copies;
+  return postCopies(tx, members, letter);
 }

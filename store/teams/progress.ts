@@ -4,7 +4,7 @@ import type { TeamTx } from '../team-tx.ts';
 /** Something real has changed, so the guards against going in circles start counting again. */
 export function noteProgress(tx: TeamTx): void {
   tx.updateTeam({ progress: tx.team.progress + 1 });
-  tx.stale.held = true;
+  tx.stale.held = tx.team.mayHoldAgents;
 }
 
 /** Someone outside has acted. A failure counts as seen only if the team had already stalled and said so. */

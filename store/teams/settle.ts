@@ -13,7 +13,7 @@ export async function settle(tx: TeamTx): Promise<void> {
   if (stale.budget) await wakeFundable(tx);
   stale.budget = false;
   if (!stale.held && !stale.dispatch && !stale.status) return;
-  if (stale.held) for (const agent of await selectAgents(tx, agents.held.getSQL())) await rouse(tx, agent);
+  if (stale.held) await releaseHeld(tx);
   if (stale.dispatch) await dispatchTasks(tx);
   if (stale.status) {
     const { status, reason } = await deriveStanding(tx);
@@ -24,4 +24,10 @@ export async function settle(tx: TeamTx): Promise<void> {
     }
   }
   stale.held = stale.dispatch = stale.status = false;
+}
+
+async function releaseHeld(tx: TeamTx): Promise<void> {
+  const held = await selectAgents(tx, agents.held.getSQL());
+  for (const agent of held) await rouse(tx, agent);
+  tx.updateTeam({ mayHoldAgents: held.some((agent) => agent.held) });
 }

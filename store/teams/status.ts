@@ -34,6 +34,7 @@ function withPublishError({ team }: TeamTx, standing: Standing): Standing {
 
 /** Something will happen without anyone's help. */
 async function isBusy(tx: TeamTx): Promise<boolean> {
+  for (const { status } of tx.agents.values()) if (status === 'queued' || status === 'running') return true;
   const willAct = or(
     inArray(agents.status, ['queued', 'running']),
     isNotNull(agents.wakeAt),

@@ -65,20 +65,25 @@ async function backgroundCommand({ muster }) {
   return { team, pid, open: hold.open, check };
 }
 
-/** What a worker runs to put a commit in the hub. */
-const saving = (muster, ref) => `*${muster.isCluster ? ' push ' : 'update-ref'}*${ref}*`;
+/** The first and the last git call that puts a checkpoint in the hub, and the last for a landing. */
+const savingCalls = ({ isCluster }) =>
+  isCluster
+    ? { before: '* push *refs/checkpoints/*', after: '* push *refs/checkpoints/*', landing: '* push *refs/landings/*' }
+    : { before: '* pack-objects *', after: '* rev-parse *^1*', landing: '* commit-tree *Muster-Task*' };
 
 const checkpoint =
   (side) =>
   async ({ muster, holdGit }) => {
-    const hold = holdGit(side, saving(muster, 'refs/checkpoints/'));
-    const grow = call('Edit', { file_path: 'README.md', old_string: 'project', new_string: 'project, edited' });
+    const hold = holdGit(side, savingCalls(muster)[side]);
+    // A change to one of git's own files is checkpointed by git, which can be held.
+    const file_path = '.gitignore';
+    const grow = call('Edit', { file_path, old_string: 'built', new_string: 'built-twice' });
     const team = await muster.team({
-      files: FILES,
-      scripts: { 'team-lead': [[call('Read', { file_path: 'README.md' }), grow], 'Done.'] },
+      files: { [file_path]: 'built\n' },
+      scripts: { 'team-lead': [[call('Read', { file_path }), grow], 'Done.'] },
     });
     await hold.reached();
-    return { team, open: hold.open, check: () => expect(team.show('README.md')).toBe('A project, edited\n') };
+    return { team, open: hold.open, check: () => expect(team.show(file_path)).toBe('built-twice\n') };
   };
 
 async function addTask(team, subject) {
@@ -103,7 +108,7 @@ async function verifying({ muster }) {
 }
 
 async function beforeLanding({ muster, holdGit }) {
-  const hold = holdGit('after', saving(muster, 'refs/landings/'));
+  const hold = holdGit('after', savingCalls(muster).landing);
   const team = await muster.team({ files: FILES, scripts: ONE_FILE });
   await addTask(team, 'Work');
   await hold.reached();

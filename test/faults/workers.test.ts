@@ -72,17 +72,14 @@ test("a worker that freezes inside a transaction loses the team's lock, and comm
   const sql = postgres(muster.env.MUSTER_DATABASE_URL, { max: 2 });
   muster.onClose(() => sql.end());
   const held = gate();
-  const first = held.hold([mail('user', 'stale')]);
-  const team = await muster.team({
-    scripts: { 'team-lead': [({ attempt }) => (attempt === 1 ? first : [mail('user', 'fresh')]), 'Done.'] },
-  });
+  const team = await muster.team({ scripts: { 'team-lead': [held.hold([mail('user', 'once')]), 'Done.'] } });
   await held.reached;
   await until(async () => (await sql`select from muster.teams where revision = published_revision`).length > 0);
 
-  // The worker is stopped while it waits for the lock, and is given the lock only then.
+  // This lock lets the reply commit, and holds up the mail. The worker is stopped then, and only so given the team's lock.
   const frozen = muster.worker;
   await sql.begin(async (tx) => {
-    await tx`select from muster.teams for update`;
+    await tx`select from muster.teams for key share`;
     held.open();
     const waiters = () =>
       sql`select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`;
@@ -96,7 +93,6 @@ test("a worker that freezes inside a transaction loses the team's lock, and comm
   await until(async () => (await muster.ok('GET', '/v1/workers')).data.length === 2);
   expect(await team.get()).toMatchObject({ status: 'completed', lastSeq });
   const sent = (await team.list('/messages')).filter(({ from }) => from === 'team-lead').map(({ content }) => content);
-  expect(sent).toContain('fresh');
-  expect(sent).not.toContain('stale');
+  expect(sent.filter((content) => content === 'once')).toHaveLength(1);
   await expectWholeHistory(team);
 });

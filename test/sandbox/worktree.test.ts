@@ -3,9 +3,9 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { BareRepo } from '../../dist/workspace/bare-repo.js';
 import { MUSTER_IDENTITY } from '../../dist/workspace/git.js';
 import { Sandbox } from '../../dist/workspace/sandbox/sandbox.js';
+import { directObjects } from '../../dist/workspace/team-objects.js';
 import { Worktree } from '../../dist/workspace/worktree.js';
 import { commitFiles, git, writeFiles } from '../support/git.ts';
 import { bubblewrapWorks } from './support.ts';
@@ -20,8 +20,8 @@ async function worktreeIn(dir, sandbox) {
   git(dir, 'init', '--quiet', 'source');
   commitFiles(join(dir, 'source'), { 'a.txt': 'a\n' }, 'Start');
   git(dir, 'clone', '--quiet', '--bare', 'source', 'hub.git');
-  const repo = new BareRepo(join(dir, 'hub.git'));
-  const objects = { repo, objectFormat: 'sha1' };
+  const objects = directObjects({ hub: () => join(dir, 'hub.git') }, { source: { objectFormat: 'sha1' } }, false);
+  const { repo } = objects;
   return Worktree.create(join(dir, 'agent'), objects, await repo.snapshotOf('HEAD'), MUSTER_IDENTITY, [], sandbox);
 }
 
@@ -58,7 +58,7 @@ test.runIf(bubblewrapWorks('the test of unreadable files'))(
     ]) {
       writeFiles(worktree.root, { [path]: 'kept' });
       fs.chmodSync(join(worktree.root, locked), 0);
-      const { commit } = await worktree.checkpoint(true);
+      const { commit } = (await worktree.checkpoint(true)).snapshot;
       expect(git(join(dir, 'hub.git'), 'show', `${commit}:${path}`)).toBe('kept');
     }
   },
@@ -74,9 +74,10 @@ test('a checkpoint counts only if the commit in the hub is what git reported amo
   onTestFinished(() => vi.unstubAllEnvs());
   const worktree = await worktreeIn(dir, null);
 
-  writeFiles(worktree.root, { 'a.txt': 'honest\n' });
-  const honest = await worktree.checkpoint(true);
-  writeFiles(dir, { lie: honest.commit, 'agent/files/a.txt': 'never saved\n' });
+  // Git takes the checkpoint when one of its own files has changed.
+  writeFiles(worktree.root, { '.gitignore': 'honest\n' });
+  const honest = (await worktree.checkpoint(true)).snapshot;
+  writeFiles(dir, { lie: honest.commit, 'agent/files/.gitignore': 'never saved\n' });
   await expect(worktree.checkpoint(true)).rejects.toThrow('not the one that git reported');
   expect(worktree.snapshot).toEqual(honest);
 });

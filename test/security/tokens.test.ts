@@ -305,6 +305,11 @@ describe('the other doors', () => {
     expect(() => push(whole.token)).toThrow('403');
     const unannounced = await muster.request('POST', `/git/${team.name}/git-receive-pack`, '0000', whole.headers);
     expect(unannounced).toMatchObject(FORBIDDEN);
+    const checkpoint = { ref: `refs/checkpoints/1/${crypto.randomUUID()}`, objects: [{ type: 'commit', base64: '' }] };
+    const upload = (body, headers) => muster.request('POST', `/git/${team.name}/checkpoints`, body, headers);
+    expect(await upload(checkpoint, whole.headers)).toMatchObject(FORBIDDEN);
+    expect((await upload(checkpoint)).body.detail).toContain('must be a commit');
+    expect((await upload({ ...checkpoint, ref: `refs/heads/${team.branch}` })).body.detail).toContain('ref');
     push(TOKEN);
     expect(() => git(clone, 'ls-remote', remote(whole.token, other))).toThrow('403');
     await whole.revoke();

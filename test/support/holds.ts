@@ -37,8 +37,8 @@ export function shimGit(muster) {
   const realGit = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
   const script = `#!/bin/sh
 case "$*" in
-  *'update-ref --stdin') input=$(cat) ;;
-  *' push '*) input= ;;
+  *'update-ref --stdin' | *' commit-tree '* | *' pack-objects '*) input=$(cat) ;;
+  *' push '* | *'^1') input= ;;
   *) exec '${realGit}' "$@" ;;
 esac
 pause() {
@@ -57,7 +57,7 @@ pause after "$* $input"
   muster.env.PATH = `${dir}${delimiter}${muster.env.PATH}`;
 
   let made = 0;
-  /** Holds the next call that moves a ref and matches a shell pattern, `before` or `after` it does its work. */
+  /** Holds the next call that saves something and matches a shell pattern, `before` or `after` it does its work. */
   return (side, pattern) => {
     const folder = join(dir, `hold-${++made}`);
     const hold = shellHold(folder);

@@ -19,7 +19,11 @@ function folderWith(files = {}) {
   writeFiles(outside, { 'private.txt': 'private' });
   writeFiles(outputDir, { 'saved.txt': 'saved' });
   const programs = new WorktreePrograms(dir, join(root, '.git/objects'), null);
-  const context = { worktree: { root, outputDir, programs }, hidden: [], signal: new AbortController().signal };
+  const context = {
+    worktree: { root, outputDir, programs, written: new Set() },
+    hidden: [],
+    signal: new AbortController().signal,
+  };
   const run = async (name, input) => findTool(name).run(findTool(name).parse(input).input, context);
   /** A result's text, after `error: ` if it is one. */
   const use = async (name, input) => {

@@ -118,8 +118,8 @@ async function takeSummary(run: AgentRun, commit: Commit, job: Job, reply: Reply
   const roomBytes = room * BYTES_PER_TOKEN.usual;
   const summary = cleanText(written || retell(withoutOpening(run), roomBytes * SHARES.summary));
   const handover = handoverOf({ turns, summary, roomBytes, briefs: await readBriefs(tx, agent) });
-  await append('user', instruction);
-  await append('assistant', [{ type: 'text', text: summary }]);
+  append('user', instruction);
+  append('assistant', [{ type: 'text', text: summary }]);
   const by = written === '' ? 'excerpt' : isRetold ? 'small-model' : 'agent';
   const streak = run.conversation.streak(LIMITS.repeatsBeforeFailure, agent.strikes.streak);
   await finishCompaction(

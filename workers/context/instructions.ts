@@ -14,7 +14,7 @@ import {
 } from '../../store/project-files/lookup.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
 import { namesOf } from '../../workspace/path-names.ts';
-import { openWorktree } from '../files/agent-files.ts';
+import { openForReading } from '../files/agent-files.ts';
 import type { AgentRun } from '../loop/agent-run.ts';
 import { type Access, examine } from '../permissions/action.ts';
 import { hiddenGlobs } from '../permissions/decide.ts';
@@ -82,7 +82,7 @@ function reaches(scope: Scope, path: string): boolean {
 
 async function touchedBy(run: AgentRun, access: Access): Promise<string[]> {
   if (!('path' in access || 'command' in access)) return [];
-  const { root } = await openWorktree(run);
+  const { root } = await openForReading(run);
   const { reads, writes } = await examine('', null, access, (path) => namesOf(root, path));
   if (access.kind !== 'command') return reads;
   // Any word of a command could be a path, so it counts only if there is such a file.

@@ -2,9 +2,10 @@ import type { Snapshot } from '../../schema/files.ts';
 import type { Notice } from '../../schema/notice.ts';
 import { tell } from '../../store/agents/transitions.ts';
 import { modeOf } from '../../store/views.ts';
+import type { GitObject } from '../../workspace/objects/git-object.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
 import type { AgentRun } from '../loop/agent-run.ts';
-import { addReferenceFiles } from './reference-files.ts';
+import { addReferenceFiles, hasReferenceFiles } from './reference-files.ts';
 import { runTeamCommand } from './team-command.ts';
 
 export const worktreeKey = (agentId: number): string => `agent-${agentId}`;
@@ -17,6 +18,14 @@ export async function openWorktree(run: AgentRun): Promise<Worktree> {
   worktree.rights = { readOnly, allowedHosts: run.team.settings.allowedHosts };
   await addReferenceFiles(run, worktree);
   return worktree;
+}
+
+/** The same files, for a call that only reads. Read-only agents share them until they need a worktree of their own. */
+export async function openForReading(run: AgentRun): Promise<Worktree> {
+  const { agent, team, life } = run;
+  if (!agent.readOnly || life.worktrees.has(worktreeKey(agent.id)) || hasReferenceFiles(agent))
+    return openWorktree(run);
+  return life.snapshots.open(agent, team, run.objects);
 }
 
 async function worktreeAtCheckpoint(run: AgentRun): Promise<Worktree> {
@@ -50,7 +59,7 @@ async function createWorktree(run: AgentRun): Promise<Worktree> {
 
 async function moveIn(run: AgentRun, worktree: Worktree, notices: Notice[]): Promise<void> {
   await addPromisedRefs(run, worktree);
-  await run.commit(({ tx, agent }) => {
+  await run.commitQuickly(({ tx, agent }) => {
     tx.updateAgent(agent, { home: run.life.id });
     tell(tx, agent, ...notices);
   });
@@ -64,13 +73,13 @@ export async function addPromisedRefs(run: AgentRun, worktree: Worktree): Promis
 }
 
 /** Returns once the worktree's files are in the hub. They count only when the caller has recorded the result. */
-export async function takeCheckpoint(run: AgentRun, worktree: Worktree, gitMayHaveRun: boolean): Promise<Snapshot> {
-  const checkpoint = await worktree.checkpoint(gitMayHaveRun);
-  if (checkpoint.commit !== run.agent.checkpoint.commit) await saveCheckpoint(run, checkpoint.commit);
-  return checkpoint;
+export async function takeCheckpoint(run: AgentRun, worktree: Worktree, afterCommand: boolean): Promise<Snapshot> {
+  const { snapshot, newObjects } = await worktree.checkpoint(afterCommand);
+  if (snapshot.commit !== run.agent.checkpoint.commit) await saveCheckpoint(run, snapshot.commit, newObjects);
+  return snapshot;
 }
 
 /** The ref is this life's own, so a former holder that still runs cannot move it. */
-export function saveCheckpoint(run: AgentRun, commit: string): Promise<void> {
-  return run.objects.save(`refs/checkpoints/${run.agent.id}/${run.life.id}`, commit, run.signal);
+export function saveCheckpoint(run: AgentRun, commit: string, newObjects?: GitObject[]): Promise<void> {
+  return run.objects.save({ ref: `refs/checkpoints/${run.agent.id}/${run.life.id}`, commit, newObjects }, run.signal);
 }

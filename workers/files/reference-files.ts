@@ -2,6 +2,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { GUIDE_TYPE } from '../../schema/agent-types.ts';
 import { MANUAL_FOLDER, PERSONAL_SKILLS_FOLDER, type Skill } from '../../schema/project-files.ts';
+import type { AgentRow } from '../../schema/tables/index.ts';
 import { readSkillFiles } from '../../store/project-files/lookup.ts';
 import { withFileBeneath } from '../../workspace/beneath.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
@@ -13,9 +14,13 @@ const DOCS = new URL('../../docs/', import.meta.url);
 /** The folders that each worktree has been given. A new worktree gets them again. */
 const given = new WeakMap<Worktree, Set<string>>();
 
+const isGuide = ({ type, fileId }: AgentRow): boolean => type === GUIDE_TYPE && fileId === null;
+
+export const hasReferenceFiles = (agent: AgentRow): boolean => isGuide(agent) || personalSkillsOf(agent).length > 0;
+
 /** Puts what an agent may consult beside its files: its personal skills' other files, and the guide's manual. */
 export async function addReferenceFiles({ agent, team, life }: AgentRun, worktree: Worktree): Promise<void> {
-  if (agent.type === GUIDE_TYPE && agent.fileId === null) await addOnce(worktree, MANUAL_FOLDER, readManual);
+  if (isGuide(agent)) await addOnce(worktree, MANUAL_FOLDER, readManual);
   for (const key of personalSkillsOf(agent)) {
     await addOnce(worktree, `${PERSONAL_SKILLS_FOLDER}/${key}`, () => readSkillFiles(life.store.db, team.id, key));
   }

@@ -8,6 +8,7 @@ import {
   recordRefresh,
 } from '../../store/agents/files.ts';
 import { mergeTrees } from '../../workspace/merge.ts';
+import { commitObject } from '../../workspace/objects/git-object.ts';
 import type { AgentRun } from '../loop/agent-run.ts';
 import { addPromisedRefs, openWorktree, saveCheckpoint, takeCheckpoint, worktreeKey } from './agent-files.ts';
 
@@ -20,7 +21,7 @@ export async function syncFiles(run: AgentRun): Promise<void> {
   while (run.agent.incoming) await absorbSubagent(run);
   while (run.agent.refresh !== null) {
     const refresh = await mergeWithHead(run);
-    await run.commit(({ tx, agent }) => recordRefresh(tx, agent, refresh));
+    await run.commitQuickly(({ tx, agent }) => recordRefresh(tx, agent, refresh));
   }
 }
 
@@ -40,7 +41,7 @@ async function absorbSubagent(run: AgentRun): Promise<void> {
   if (!child) return;
   const own = run.agent.checkpoint;
   await run.objects.fetch([own.commit, child.base.commit, child.checkpoint.commit], run.signal);
-  const { tree, conflicts } = await mergeTrees(run.objects.repo.git, child.base.tree, own.tree, child.checkpoint.tree);
+  const { tree, conflicts } = await mergeTrees(run.objects, child.base.tree, own.tree, child.checkpoint.tree);
   const handover =
     conflicts.length > 0 ? { child, conflicts } : { child, merged: await commitMerge(run, tree, own.head) };
   await run.commit(({ tx, agent }) => recordHandover(tx, agent, handover));
@@ -56,13 +57,14 @@ async function mergeWithHead(run: AgentRun): Promise<Refresh> {
   if (!hasChanges(from)) return { from, to: { base: head, checkpoint: head }, conflicts: [] };
 
   await run.objects.fetch([base.commit, checkpoint.commit, head.commit], run.signal);
-  const { tree, conflicts } = await mergeTrees(run.objects.repo.git, base.tree, checkpoint.tree, head.tree);
+  const { tree, conflicts } = await mergeTrees(run.objects, base.tree, checkpoint.tree, head.tree);
   if (conflicts.length > 0 && refresh !== 'force') return { from, to: null, conflicts };
   return { from, to: { base: head, checkpoint: await commitMerge(run, tree, head.commit) }, conflicts };
 }
 
 async function commitMerge(run: AgentRun, tree: string, head: string): Promise<Snapshot> {
-  const commit = await run.objects.repo.git.commitTree(tree, [head, run.agent.checkpoint.commit], 'Checkpoint');
-  await saveCheckpoint(run, commit);
-  return { commit, tree, head };
+  const commit = commitObject(run.objects.objectFormat, tree, [head, run.agent.checkpoint.commit], 'Checkpoint');
+  await run.objects.add([commit]);
+  await saveCheckpoint(run, commit.id);
+  return { commit: commit.id, tree, head };
 }

@@ -33,6 +33,10 @@ export class WorktreeCache {
     this.#dir = join(layout.work, lifeId);
   }
 
+  has(key: string): boolean {
+    return this.#entries.has(key);
+  }
+
   /** The worktree, if there is one. It is in use until `release`. */
   take(key: string): Worktree | undefined {
     const entry = this.#entries.get(key);

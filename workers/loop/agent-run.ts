@@ -1,6 +1,6 @@
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
 import type { Block, Preamble, Role, Turn } from '../../schema/transcript.ts';
-import { type Lease, underLease } from '../../store/agents/lease.ts';
+import { type Lease, underLease, underLeaseQuickly } from '../../store/agents/lease.ts';
 import { appendEntry, readPreamble, readTurns, storePreamble } from '../../store/agents/transcript.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
 import type { TeamObjects } from '../../workspace/team-objects.ts';
@@ -12,8 +12,10 @@ import { RunTrace } from '../tracing.ts';
 export interface Commit {
   tx: TeamTx;
   agent: AgentRow;
-  append(role: Role, content: Block[]): Promise<void>;
+  append(role: Role, content: Block[]): void;
 }
+
+type Work<T> = (commit: Commit) => Promise<T> | T;
 
 /** An agent while this worker holds its lease: what was last committed, and the one way to commit more. */
 export class AgentRun {
@@ -44,16 +46,9 @@ export class AgentRun {
   }
 
   static async load(life: Life, agent: AgentRow, team: TeamRow, signal: AbortSignal): Promise<AgentRun> {
-    const { db } = life.store;
-    const preamble =
-      agent.preamble === null ? await firstPreamble(db, agent, life.model) : await readPreamble(db, agent.preamble);
-    const conversation = new Conversation(
-      preamble,
-      agent.contextStart,
-      await readTurns(db, agent.id, agent.contextStart, agent.turnIndex),
-    );
+    const conversation = life.resting.take(agent) ?? (await readConversation(life, agent));
     const run = new AgentRun(life, agent, team, conversation, signal);
-    if (agent.preamble === null) await run.#adopt(preamble);
+    if (agent.preamble === null) await run.#adopt(conversation.preamble);
     return run;
   }
 
@@ -67,7 +62,7 @@ export class AgentRun {
 
   async #adopt(preamble: Preamble): Promise<void> {
     const hash = await storePreamble(this.life.store.db, preamble);
-    await this.commit(({ tx, agent }) => tx.updateAgent(agent, { preamble: hash }));
+    await this.commitQuickly(({ tx, agent }) => tx.updateAgent(agent, { preamble: hash }));
     this.conversation.preamble = preamble;
   }
 
@@ -77,14 +72,23 @@ export class AgentRun {
   }
 
   /** One fenced transaction. What is held in memory changes only once it has committed. */
-  async commit<T>(work: (commit: Commit) => Promise<T> | T): Promise<T> {
-    const appended: Turn[] = [];
-    const { value, agent, team } = await underLease(this.life.store, this.#lease, async (tx, agent) => {
-      const append = (role: Role, content: Block[]): Promise<void> => {
+  commit<T>(work: Work<T>): Promise<T> {
+    return this.#commit(underLease, work);
+  }
+
+  /** For the commits of every step. `work` may run twice, so it must change nothing but what it is given. */
+  commitQuickly<T>(work: Work<T>): Promise<T> {
+    return this.#commit(underLeaseQuickly, work);
+  }
+
+  async #commit<T>(transact: typeof underLease, work: Work<T>): Promise<T> {
+    const { value, agent, team, appended } = await transact(this.life.store, this.#lease, async (tx, agent) => {
+      const appended: Turn[] = [];
+      const append = (role: Role, content: Block[]): void => {
         appended.push({ role, content });
-        return appendEntry(tx, agent, role, content);
+        appendEntry(tx, agent, role, content);
       };
-      return { value: await work({ tx, agent, append }), agent, team: tx.team };
+      return { value: await work({ tx, agent, append }), agent, team: tx.team, appended };
     });
     this.agent = agent;
     this.team = team;
@@ -92,6 +96,15 @@ export class AgentRun {
     this.conversation.startAfter(agent.contextStart);
     return value;
   }
+}
+
+async function readConversation({ store: { db }, model }: Life, agent: AgentRow): Promise<Conversation> {
+  const { id, preamble, contextStart, turnIndex } = agent;
+  return new Conversation(
+    preamble === null ? await firstPreamble(db, agent, model) : await readPreamble(db, preamble),
+    contextStart,
+    await readTurns(db, id, contextStart, turnIndex),
+  );
 }
 
 export const leaseOf = ({ teamId, id, fence }: AgentRow): Lease => ({ teamId, agentId: id, fence });

@@ -7,7 +7,7 @@ import { owesFileWork, recordCheckpoint } from '../../store/agents/files.ts';
 import { clearCrashRecord, markStarted } from '../../store/agents/steps.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
 import { noteTouches } from '../context/instructions.ts';
-import { openWorktree, takeCheckpoint } from '../files/agent-files.ts';
+import { openForReading, openWorktree, takeCheckpoint } from '../files/agent-files.ts';
 import { policyOfRun } from '../permissions/authorize.ts';
 import { hiddenGlobs } from '../permissions/decide.ts';
 import { loadableTools } from '../tools/on-demand.ts';
@@ -43,16 +43,16 @@ export async function runNextCalls(run: AgentRun, calls: ToolCall[]): Promise<vo
 }
 
 function commitResults(run: AgentRun, results: [ToolCall, ToolResult][]): Promise<void> {
-  return run.commit((commit) => {
+  return run.commitQuickly((commit) => {
     clearCrashRecord(commit.tx, commit.agent);
-    return appendResults(commit, results);
+    appendResults(commit, results);
   });
 }
 
 async function runReads(run: AgentRun, reads: Ready<'read'>[]): Promise<void> {
   await noteTouches(run, reads);
   const context = {
-    worktree: await openWorktree(run),
+    worktree: await openForReading(run),
     signal: run.signal,
     hidden: hiddenGlobs(policyOfRun(run)),
     loadableTools: () => loadableTools(run),
@@ -84,16 +84,16 @@ async function runOnFiles(
   run: AgentRun,
   call: ToolCall,
   work: (worktree: Worktree) => Promise<ToolResult>,
-  gitMayRun: boolean,
+  isCommand: boolean,
 ): Promise<void> {
   const worktree = await openWorktree(run);
   worktree.isUnsettled = true;
   const result = await work(worktree).catch(refusalAsResult);
-  const checkpoint = await takeCheckpoint(run, worktree, gitMayRun);
-  await run.commit((commit) => {
+  const checkpoint = await takeCheckpoint(run, worktree, isCommand);
+  await run.commitQuickly((commit) => {
     recordCheckpoint(commit.tx, commit.agent, checkpoint);
     clearCrashRecord(commit.tx, commit.agent);
-    return appendResults(commit, [[call, result]]);
+    appendResults(commit, [[call, result]]);
   });
 }
 
@@ -104,7 +104,7 @@ function runOutsideCall(run: AgentRun, { call, tool, input }: Ready<'outside'>):
     );
   }
   const work = async (worktree: Worktree): Promise<ToolResult> => {
-    await run.commit(({ tx, agent }) => markStarted(tx, agent, call));
+    await run.commitQuickly(({ tx, agent }) => markStarted(tx, agent, call));
     return run.trace.tool(call, () => tool.run(input, outsideContext(run, worktree)));
   };
   return runOnFiles(run, call, work, true);
@@ -142,7 +142,7 @@ async function runTeamCall(
     markStarted(commit.tx, commit.agent, call);
     const outcome = await run.trace.tool(call, () => tool.run(input, teamContext(run, commit, call)));
     clearCrashRecord(commit.tx, commit.agent);
-    if (outcome !== PARKED) await appendResults(commit, [[call, outcome]]);
+    if (outcome !== PARKED) appendResults(commit, [[call, outcome]]);
   };
   await run.commit(attempt).catch((error: unknown) => commitResults(run, [[call, refusalAsResult(error)]]));
 }

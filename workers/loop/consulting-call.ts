@@ -42,10 +42,10 @@ export async function runConsultingCall(
 
 const canBeSentBack = (block: Block): boolean => block.type !== 'text' || block.text.trim() !== '';
 
-function finish(commit: Commit, call: ToolCall, result: ToolResult): Promise<void> {
+function finish(commit: Commit, call: ToolCall, result: ToolResult): void {
   const { tx, agent } = commit;
   const { pausedAside: _, attempts: __, ...replyTrouble } = agent.replyTrouble;
   tx.updateAgent(agent, { replyTrouble });
   clearCrashRecord(tx, agent);
-  return appendResults(commit, [[call, result]]);
+  appendResults(commit, [[call, result]]);
 }

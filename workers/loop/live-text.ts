@@ -4,7 +4,7 @@ import type { Bus } from '../../store/bus.ts';
 
 const BATCH_MS = 30;
 
-/** Sends a reply's text to watchers as it comes, a few frames a second and never half a character. */
+/** Sends a reply's text to watchers as it comes, in batches, and never half a character. */
 export function liveText(bus: Bus, team: TeamRow, agent: string): { add(text: string): void; flush(): void } {
   let unsent = '';
   let timer: NodeJS.Timeout | undefined;

@@ -85,7 +85,7 @@ export async function send(
   // The API's limits refill by the minute, so after that long another agent may as well try.
   if (isRetried && reply.cause === 'rate-limit')
     life.traffic.pauseAllWorkers(request.model, Math.min(askedMs(reply) || backoffMs(attempts), BACKOFF.longestMs));
-  await run.commit((commit) => {
+  await run.commitQuickly((commit) => {
     const leastNanoUsd = !reply.ok && reply.isCutOff ? (commit.agent.reservation?.nanoUsd ?? 0) : 0;
     const nanoUsd = Math.max(reply.spent.nanoUsd, leastNanoUsd);
     recordSpending(commit.tx, commit.agent, request.model, { ...reply.spent, nanoUsd });

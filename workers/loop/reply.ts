@@ -65,24 +65,25 @@ function storable(content: Block[]): Block[] {
 const canBeContinued = (content: Block[]): boolean =>
   !['thinking', 'redacted_thinking', undefined].includes(content.at(-1)?.type);
 
-async function keep({ tx, agent, append }: Commit, { content, stopReason, spent }: Reply, asked: Asked): Promise<void> {
+function keep({ tx, agent, append }: Commit, { content, stopReason, spent }: Reply, asked: Asked): void {
   const { model } = asked.settings;
-  await recordStep(tx, agent, { ...asked, spent });
-  await append('assistant', content);
+  recordStep(tx, agent, { ...asked, spent });
+  append('assistant', content);
   // The model is fixed only once it has answered, so a mistyped one can be corrected and the team resumed.
   tx.updateAgent(agent, { model, replyTrouble: {} });
   countTurn(tx, agent, { model, text: textOf(content), stopReason, spent });
 }
 
-async function endOfTurn(commit: Commit, reply: Reply, asked: Asked): Promise<void> {
+function endOfTurn(commit: Commit, reply: Reply, asked: Asked): void {
   const { tx, agent } = commit;
   const { cutText = '', nudged } = agent.replyTrouble;
   const text = textOf(reply.content);
   if (text !== '') {
-    await keep(commit, reply, asked);
+    keep(commit, reply, asked);
   } else if (!nudged) {
     tx.updateAgent(agent, { replyTrouble: { cutText, nudged: true } });
-    return tell(tx, agent, { kind: 'reply-empty' });
+    tell(tx, agent, { kind: 'reply-empty' });
+    return;
   }
   tx.updateAgent(agent, { concluding: true, replyTrouble: {}, result: cutText + text || agent.result });
 }
@@ -91,7 +92,7 @@ async function cutText(commit: Commit, reply: Reply, asked: Asked): Promise<void
   const { tx, agent } = commit;
   const { cutText = '', cuts = 0 } = agent.replyTrouble;
   if (cuts >= CONTINUATIONS) return fail(commit, `Its answer hit the output limit ${cuts + 1} times in a row.`);
-  await keep(commit, reply, asked);
+  keep(commit, reply, asked);
   tx.updateAgent(agent, { replyTrouble: { cutText: cutText + textOf(reply.content), cuts: cuts + 1 } });
   tell(tx, agent, { kind: 'reply-cut' });
 }
@@ -110,9 +111,9 @@ async function cutCall(commit: Commit, reply: Reply, asked: Asked): Promise<void
   const calls = reply.content.filter((block) => block.type === 'tool_use');
   if (calls.length === 0 || cuts >= 2)
     return fail(commit, `Its replies keep hitting the output limit of ${maxTokens} tokens.`);
-  await keep(commit, reply, asked);
+  keep(commit, reply, asked);
   const content = noticeText({ kind: 'call-cut' });
-  await append(
+  append(
     'user',
     calls.map(({ id }) => ({ type: 'tool_result', tool_use_id: id, content, is_error: true })),
   );
@@ -122,7 +123,7 @@ async function cutCall(commit: Commit, reply: Reply, asked: Asked): Promise<void
 async function paused(commit: Commit, reply: Reply, asked: Asked): Promise<void> {
   const { pauses = 0 } = commit.agent.replyTrouble;
   if (pauses >= CONTINUATIONS) return fail(commit, `The model paused its turn ${pauses + 1} times in a row.`);
-  await keep(commit, reply, asked);
+  keep(commit, reply, asked);
   commit.tx.updateAgent(commit.agent, { replyTrouble: { pauses: pauses + 1 } });
 }
 

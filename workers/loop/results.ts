@@ -17,7 +17,7 @@ export function refusalAsResult(error: unknown): ToolResult {
 }
 
 /** Every result passes through here, so no tool can forget to mask, bound or clean its output. */
-export async function appendResults({ tx, agent, append }: Commit, results: [ToolCall, ToolResult][]): Promise<void> {
+export function appendResults({ tx, agent, append }: Commit, results: [ToolCall, ToolResult][]): void {
   const blocks = results.map(([call, raw]) => {
     const text = defuse(cleanText(clip(maskSecrets(raw.text, tx.team.env), RESULT_CHARS)));
     const result = { ...raw, text: text.trim() === '' ? '(no output)' : text };
@@ -25,7 +25,7 @@ export async function appendResults({ tx, agent, append }: Commit, results: [Too
     noteResultForHooks(tx, agent, call, result.isError ? null : text);
     return toBlock(call, result);
   });
-  await append('user', blocks);
+  append('user', blocks);
 }
 
 function toBlock({ id }: ToolCall, { text, image, loads, isError }: ToolResult): Block {

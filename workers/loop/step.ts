@@ -20,7 +20,7 @@ import { type Asked, commitReply } from './reply.ts';
 /** Delivers mail, asks the model, and commits its reply. */
 export async function takeStep(run: AgentRun): Promise<void> {
   await announceMcpServers(run);
-  const asked = await run.commit(async (commit) => {
+  const asked = await run.commitQuickly(async (commit) => {
     const news = await deliverNews(run, commit);
     return news && planRequest(run, commit, run.conversation.bytes + sizeOf(news));
   });
@@ -84,7 +84,7 @@ async function deliverNews(run: AgentRun, { tx, agent, append }: Commit): Promis
   const window = run.life.model.table.windowOf(modelOf(run));
   // A turn that the API paused must be sent back as it is, with nothing after it.
   const news = agent.replyTrouble.pauses ? [] : await collectNews(tx, agent, run.conversation, window);
-  if (news.length > 0) await append('user', news);
+  if (news.length > 0) append('user', news);
   else if (agent.lastRole === 'assistant' && !agent.replyTrouble.pauses) tx.updateAgent(agent, { concluding: true });
   return agent.concluding ? null : news;
 }

@@ -75,7 +75,7 @@ async function stackChange(
   const submodules = await submodulesWithWork(git, base.tree, checkpoint.tree);
   if (submodules.length > 0) return { status: 'failed', output: submoduleRefusal(submodules) };
 
-  const { tree, conflicts } = await mergeTrees(git, base.tree, head.tree, checkpoint.tree);
+  const { tree, conflicts } = await mergeTrees(hearing.objects, base.tree, head.tree, checkpoint.tree);
   const unresolved = conflicts.length > 0 ? conflicts : await pathsWithNewMarkers(git, head.tree, tree, work.conflicts);
   if (unresolved.length > 0) return { status: 'conflict', conflicts: unresolved };
   return tree === head.tree ? unchanged(hearing.team) : commitOf(hearing, merge, tree, [head.commit]);
@@ -106,7 +106,8 @@ async function commitOf(
 async function propose(hearing: Hearing, candidate: Snapshot): Promise<MergeOutcome> {
   const { objects, life, signal } = hearing;
   const outcome = await gate(hearing, candidate);
-  if (outcome.status === 'landed') await objects.save(`refs/landings/${life.id}`, candidate.commit, signal);
+  if (outcome.status === 'landed')
+    await objects.save({ ref: `refs/landings/${life.id}`, commit: candidate.commit }, signal);
   return outcome;
 }
 

@@ -1,5 +1,7 @@
 import Anthropic, { APIError } from '@anthropic-ai/sdk';
-import type { MessageCreateParamsStreaming } from '@anthropic-ai/sdk/resources/messages';
+import type { RawMessageStreamEvent } from '@anthropic-ai/sdk/resources/messages';
+import type { Stream } from '@anthropic-ai/sdk/streaming';
+import { post } from '../../workspace/post.ts';
 import type { Send } from './attempt.ts';
 import { type Endpoint, urlOf } from './endpoint.ts';
 import { ReplyBuilder } from './reply-builder.ts';
@@ -17,6 +19,7 @@ export function connect(endpoint: Endpoint): Send {
     apiKey: key,
     authToken: null,
     defaultHeaders: { ...(isCompatible && { 'x-api-key': key }), ...(version && { 'anthropic-version': version }) },
+    fetch: post,
     // Retries are the loop's business, where waiting is durable and holds no slot.
     maxRetries: 0,
     logLevel: 'off',
@@ -26,7 +29,8 @@ export function connect(endpoint: Endpoint): Send {
   return async (body, { signal, onBegin, onText }) => {
     const builder = new ReplyBuilder();
     try {
-      for await (const event of await client.messages.create(body as MessageCreateParamsStreaming, { signal })) {
+      const options = { body, headers: { 'content-type': 'application/json' }, stream: true, signal };
+      for await (const event of await client.post<Stream<RawMessageStreamEvent>>('/v1/messages', options)) {
         builder.add(event);
         if (event.type === 'message_start') onBegin();
         if (event.type === 'content_block_delta' && event.delta.type === 'text_delta') onText(event.delta.text);

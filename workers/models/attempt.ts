@@ -15,7 +15,7 @@ export interface Attempt extends Pick<Reply, 'content' | 'hasBrokenCall' | 'stop
 }
 
 export type Listener = Pick<ModelRequest, 'signal' | 'onBegin' | 'onText'>;
-export type Send = (body: object, listener: Listener) => Promise<Attempt>;
+export type Send = (body: Buffer, listener: Listener) => Promise<Attempt>;
 
 /** A call's input, or null unless it is a whole JSON object. */
 export function parseInput(json: string): object | null {

@@ -46,14 +46,15 @@ function markerOf({ cacheFor }: Prompt, place: 'system' | 'turn'): object {
 function markedTurns(prompt: Prompt): MessageParam[] {
   const { turns, sharedBlocks } = prompt;
   const lastUserTurn = turns.findLastIndex((turn) => turn.role === 'user');
-  return turns.map(({ role, content }, turn) => {
-    const marked = [
-      ...(turn === 0 ? [sharedBlocks - 1] : []),
-      ...(turn === lastUserTurn || turn === lastUserTurn - 2 ? [content.length - 1] : []),
-    ];
-    return {
-      role,
-      content: content.map((block, at) => (marked.includes(at) ? { ...block, ...markerOf(prompt, 'turn') } : block)),
-    };
-  });
+  const marked = [...turns];
+  const mark = (place: number, at: number): void => {
+    const turn = marked[place];
+    const block = turn?.content.at(at);
+    if (turn && block)
+      marked[place] = { ...turn, content: turn.content.with(at, { ...block, ...markerOf(prompt, 'turn') }) };
+  };
+  if (sharedBlocks > 0) mark(0, sharedBlocks - 1);
+  mark(lastUserTurn - 2, -1);
+  mark(lastUserTurn, -1);
+  return marked;
 }

@@ -1,5 +1,7 @@
 import OpenAI, { APIError } from 'openai';
-import type { ChatCompletionCreateParamsStreaming } from 'openai/resources/chat/completions';
+import type { ChatCompletionChunk } from 'openai/resources/chat/completions';
+import type { Stream } from 'openai/streaming';
+import { post } from '../../workspace/post.ts';
 import type { Send } from './attempt.ts';
 import { ChatReplyBuilder } from './chat-reply-builder.ts';
 import { type Endpoint, urlOf } from './endpoint.ts';
@@ -32,7 +34,7 @@ export function connect(endpoint: Endpoint): Send {
     organization: null,
     project: null,
     webhookSecret: null,
-    fetch: (url, init) => fetch(url, { ...init, headers }),
+    fetch: (url, init) => post(url, { ...init, headers }),
     maxRetries: 0,
     logLevel: 'off',
   });
@@ -40,7 +42,11 @@ export function connect(endpoint: Endpoint): Send {
   return async (body, { signal, onBegin, onText }) => {
     const builder = new ChatReplyBuilder();
     try {
-      const chunks = await client.chat.completions.create(body as ChatCompletionCreateParamsStreaming, { signal });
+      const chunks = await client.post<Stream<ChatCompletionChunk>>('/chat/completions', {
+        body,
+        stream: true,
+        signal,
+      });
       for await (const chunk of chunks) {
         if (!builder.hasBegun) onBegin();
         const text = builder.add(chunk);

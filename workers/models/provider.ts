@@ -1,6 +1,7 @@
 import type { ModelTable } from '../../schema/model-table.ts';
 import { NO_SPENDING } from '../../schema/usage.ts';
 import type { Attempt, Send } from './attempt.ts';
+import { BodyBytes, type RequestBody } from './body-bytes.ts';
 import { chatBody } from './chat-body.ts';
 import { type Endpoint, keyProblem, urlOf } from './endpoint.ts';
 import { mend } from './mend.ts';
@@ -14,8 +15,9 @@ import { refusesThinking, troubleOf } from './trouble.ts';
 export function createProvider(endpoint: Endpoint, table: ModelTable): ModelProvider {
   const { provider } = endpoint;
   let sending: Promise<Send> | undefined;
+  const bytesByConversation = new WeakMap<Prompt['turns'], BodyBytes>();
 
-  function bodyOf(stored: Prompt): object {
+  function bodyOf(stored: Prompt): RequestBody {
     const prompt = { ...stored, turns: withThinkingOf(originOf(endpoint, stored.model), stored.turns) };
     if (provider === 'anthropic') return messagesBody(prompt, table);
     const plain = plainPrompt(prompt, table);
@@ -27,8 +29,10 @@ export function createProvider(endpoint: Endpoint, table: ModelTable): ModelProv
       protocol.connect(endpoint),
     );
     const [send, body] = [await sending, bodyOf(request)];
+    const bytes = bytesByConversation.get(request.turns) ?? new BodyBytes();
+    bytesByConversation.set(request.turns, bytes);
     // An SDK leaves a listener on the signal that it is given, so it gets one that lives only as long as the call.
-    const outcome = await send(body, { ...request, signal: AbortSignal.any([request.signal]) });
+    const outcome = await send(bytes.of(body), { ...request, signal: AbortSignal.any([request.signal]) });
     request.signal.throwIfAborted();
     return provider === 'anthropic' ? outcome : mend(outcome, request.turns, body);
   }

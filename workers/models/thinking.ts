@@ -6,6 +6,11 @@ import { type Endpoint, urlOf } from './endpoint.ts';
 
 const ORIGIN = /^via:[0-9a-f]{12}:/;
 
+type Thinking = Extract<Block, { type: 'thinking' | 'redacted_thinking' }>;
+
+const isThinking = (block: Block): block is Thinking => block.type === 'thinking' || block.type === 'redacted_thinking';
+const signatureOf = (block: Thinking): string => (block.type === 'thinking' ? block.signature : block.data) ?? '';
+
 /** Empty for Anthropic. A gateway serves many vendors, and names each before a slash in the model's id. */
 export function originOf(endpoint: Endpoint, model: string): string {
   if (endpoint.provider === 'anthropic') return '';
@@ -21,7 +26,11 @@ export function markThinking(content: Block[], origin: string): Block[] {
 export function withThinkingOf(origin: string, turns: readonly Turn[]): Turn[] {
   const own = (signature: string): string | null =>
     signature !== '' && (ORIGIN.exec(signature)?.[0] ?? '') === origin ? signature.slice(origin.length) : null;
-  return turns.map(({ role, content }) => ({ role, content: changeSignatures(content, own) }));
+  // A turn that needs no change stays the same object, which is quick to know again.
+  const isOwn = (block: Block): boolean => !isThinking(block) || own(signatureOf(block)) === signatureOf(block);
+  return turns.map((turn) =>
+    turn.content.every(isOwn) ? turn : { ...turn, content: changeSignatures(turn.content, own) },
+  );
 }
 
 export function withoutThinking(turns: readonly Turn[]): Turn[] {
@@ -31,8 +40,8 @@ export function withoutThinking(turns: readonly Turn[]): Turn[] {
 /** Drops the blocks for which `change` gives null. */
 function changeSignatures(content: Block[], change: (signature: string) => string | null): Block[] {
   return content.flatMap((block): Block[] => {
-    if (block.type !== 'thinking' && block.type !== 'redacted_thinking') return [block];
-    const changed = change((block.type === 'thinking' ? block.signature : block.data) ?? '');
+    if (!isThinking(block)) return [block];
+    const changed = change(signatureOf(block));
     if (changed === null) return [];
     return [block.type === 'thinking' ? { ...block, signature: changed } : { ...block, data: changed }];
   });

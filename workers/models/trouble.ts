@@ -95,6 +95,9 @@ function classify(refusal: Refusal, endpoint: Endpoint, model: string): Trouble 
     return final(
       `The API at ${withoutCredentials(url)} does not know the model "${model}", or is no ${api} (${said}).`,
     );
+  const location = status < 400 && headers.get('location');
+  if (location)
+    return final(withoutCredentials(`The API at ${url} redirects to ${location}. Set the base URL to match.`));
 
   const message = `The model's API answered ${said}`;
   const words = `${type} ${code} ${clip(refusal.message, 2_000)}`;

@@ -8,7 +8,7 @@ import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
 import { awaitApproval, findRefusal } from '../../store/approvals/request.ts';
 import { maskSecrets } from '../../workspace/output.ts';
 import { namesOf } from '../../workspace/path-names.ts';
-import { openWorktree } from '../files/agent-files.ts';
+import { openForReading } from '../files/agent-files.ts';
 import type { AgentRun } from '../loop/agent-run.ts';
 import { PARKED, type Tool } from '../tools/tool.ts';
 import { type Access, examine } from './action.ts';
@@ -41,7 +41,7 @@ export async function matchesRule(run: AgentRun, rule: ParsedRule, tool: Tool, r
 }
 
 async function locate(run: AgentRun, path: string): Promise<string[]> {
-  const { root, outputDir } = await openWorktree(run);
+  const { root, outputDir } = await openForReading(run);
   return namesOf(root, path, [outputDir]);
 }
 

@@ -1,4 +1,4 @@
-import type { Stats } from 'node:fs';
+import { fstatSync, type Stats } from 'node:fs';
 import { type FileHandle, lstat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { z } from 'zod';
@@ -52,6 +52,7 @@ export function withWritable<T>(worktree: Worktree, path: string, use: (file: Co
     const submodule = (await submodulesOf(worktree)).find((folder) => file.shown.startsWith(folder + sep));
     if (submodule)
       throw toolError(`${path} is in the submodule ${submodule}, where changes cannot be saved or landed.`);
+    worktree.written.add(file.shown);
     return use(file);
   });
 }
@@ -68,7 +69,7 @@ export function withOpened<T>(
     file.absolute,
     { to },
     async (handle) => {
-      const stats = await handle.stat();
+      const stats = fstatSync(handle.fd);
       assertRegularFile(stats, file);
       return use(handle, stats);
     },

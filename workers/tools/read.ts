@@ -6,6 +6,7 @@ import { assertImageFits, imageResult, mediaTypeOf } from './image.ts';
 import { isNotebook, isPdf, Pages, PDF_PAGES, readNotebook, readPdf } from './read-documents.ts';
 import { defineTool, toolError } from './tool.ts';
 
+const CHUNK_BYTES = 65_536;
 const LINE_CHARS = 2_000;
 const limits = { lines: 2_000, chars: 50_000, lineChars: LINE_CHARS, pages: PDF_PAGES };
 
@@ -23,7 +24,8 @@ export const Read = defineTool({
     withReadable(worktree, file_path, (file) =>
       withOpened(worktree, file, 'read', async (handle, stats) => {
         if (stats.size === 0) return { text: `${file.shown} is empty.` };
-        const start = await readAt(handle, 0, 4_096);
+        const first = await readAt(handle, 0, Math.min(stats.size + 1, CHUNK_BYTES));
+        const start = first.subarray(0, 4_096);
         const document = { shown: file.shown, handle, size: stats.size, signal };
         if (isPdf(file.shown, start)) {
           if ((offset ?? 0) > 1 || limit) throw toolError(`${file.shown} is a PDF. Use pages, not offset and limit.`);
@@ -40,7 +42,9 @@ export const Read = defineTool({
           throw toolError(`${file.shown} is a binary file of ${stats.size} bytes.`);
         const notebook = isNotebook(file.shown) ? await readNotebook(document, encoding) : null;
         const lines =
-          notebook && 'text' in notebook ? [notebook.text.split('\n')] : linesOf(chunksOf(handle, signal), encoding);
+          notebook && 'text' in notebook
+            ? [notebook.text.split('\n')]
+            : linesOf(first.length === stats.size ? [first] : chunksOf(handle, signal), encoding);
         const page = await readPage(lines, offset || 1, Math.min(limit ?? limits.lines, limits.lines));
         return { text: notebook && 'problem' in notebook ? `[${notebook.problem}]\n${page}` : page };
       }),
@@ -55,7 +59,7 @@ async function readAt(handle: FileHandle, position: number, length: number): Pro
 async function* chunksOf(handle: FileHandle, signal: AbortSignal): AsyncGenerator<Buffer> {
   for (let position = 0; ; ) {
     signal.throwIfAborted();
-    const chunk = await readAt(handle, position, 65_536);
+    const chunk = await readAt(handle, position, CHUNK_BYTES);
     if (chunk.length === 0) return;
     position += chunk.length;
     yield chunk;
@@ -64,10 +68,10 @@ async function* chunksOf(handle: FileHandle, signal: AbortSignal): AsyncGenerato
 
 /** A stray control byte does not make a text unreadable. */
 const looksBinary = (start: Buffer): boolean =>
-  start.filter((byte) => byte < 9).length > Math.max(8, start.length / 50);
+  start.reduce((count, byte) => count + Number(byte < 9), 0) > Math.max(8, start.length / 50);
 
 /** Holds no more of a line than can be shown, however long it is. */
-async function* linesOf(chunks: AsyncIterable<Buffer>, encoding: string): AsyncGenerator<string[]> {
+async function* linesOf(chunks: AsyncIterable<Buffer> | Buffer[], encoding: string): AsyncGenerator<string[]> {
   const decoder = new TextDecoder(encoding);
   let partial = '';
   for await (const chunk of chunks) {

@@ -1,0 +1,56 @@
+import { existsSync } from 'node:fs';
+import { z } from 'zod';
+import { CheckpointUpload } from '../../schema/checkpoint-upload.ts';
+import { invalid, MusterError, Problem } from '../../schema/errors.ts';
+import { Name } from '../../schema/fields.ts';
+import { teamRef } from '../../workspace/bare-repo.ts';
+import { gitObject } from '../../workspace/objects/git-object.ts';
+import { addLoose } from '../../workspace/objects/loose.ts';
+import { authorize, reachTeam } from '../access/principal.ts';
+import { readJsonBody, validate } from '../input.ts';
+import { validateParam } from '../mount.ts';
+import { hubOf } from '../repos/hubs.ts';
+import type { App, Services } from '../services.ts';
+
+const COMMIT_HEAD = /^tree [0-9a-f]{40,64}\n(parent [0-9a-f]{40,64}\n)+author .+\ncommitter .+\n\n/;
+
+/** Takes a worker's small checkpoints. Larger ones come as a git push. */
+export function mountCheckpoints(app: App, { store, layout }: Services): void {
+  app.openAPIRegistry.registerPath({
+    method: 'post',
+    path: '/git/{team}/checkpoints',
+    operationId: 'saveCheckpoint',
+    summary: "For workers: add a checkpoint's objects to the hub; it cannot move the team's branch",
+    security: [{ token: [] }],
+    'x-access': 'admin',
+    request: {
+      params: z.object({ team: Name }),
+      body: { content: { 'application/json': { schema: CheckpointUpload } } },
+    },
+    responses: {
+      200: { description: 'OK', content: { 'application/json': { schema: z.object({ commit: z.string() }) } } },
+      default: { description: 'A problem', content: { 'application/problem+json': { schema: Problem } } },
+    },
+  });
+  app.post('/git/:team/checkpoints', async (context) => {
+    const { principal } = context.var;
+    const name = context.req.param('team');
+    authorize(principal, { access: 'admin', writes: true, team: name });
+    const upload = validate(CheckpointUpload, await readJsonBody(context.req.raw));
+    const team = await reachTeam(store.db, principal, validateParam('team', name));
+    const { objectFormat } = team.source;
+    const objects = upload.objects.map(({ type, base64 }) =>
+      gitObject(objectFormat, type, Buffer.from(base64, 'base64')),
+    );
+    const commit = objects.at(-1);
+    if (commit?.type !== 'commit' || !COMMIT_HEAD.test(commit.content.toString()))
+      throw invalid('The last of the objects must be a commit.');
+
+    const { dir } = hubOf(layout, team);
+    const ref = { name: teamRef(team.id, upload.ref), commit: commit.id };
+    await addLoose(dir, { objects, ref, isDurable: store.mode === 'cluster' }).catch((error: unknown) => {
+      throw existsSync(dir) ? error : new MusterError('team_not_found', `Team ${name} has been deleted.`);
+    });
+    return context.json({ commit: commit.id });
+  });
+}

@@ -1,0 +1,117 @@
+import fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { expect, onTestFinished, test } from 'vitest';
+import { MUSTER_IDENTITY } from '../../workspace/git.ts';
+import { Layout } from '../../workspace/layout.ts';
+import { directObjects } from '../../workspace/team-objects.ts';
+import { Worktree } from '../../workspace/worktree.ts';
+import { commitFiles, git, writeFiles } from '../support/git.ts';
+
+const FILES = { 'a.txt': 'a\n', 'a/b': 'b\n', 'a-b/c/d': 'd\n', '.gitignore': '*.log\n!keep.log\n/out/\n' };
+const INCLUDED = [{ path: '.env', mode: 0o600, base64: 'c2VjcmV0' }];
+
+/** Two worktrees of one commit. The second has a setting that does nothing here but leave each checkpoint to git. */
+async function twins(objectFormat = 'sha1') {
+  const dir = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'muster-test-')));
+  onTestFinished(() => fs.rmSync(dir, { recursive: true }));
+  git(dir, 'init', '--quiet', `--object-format=${objectFormat}`, 'source');
+  commitFiles(join(dir, 'source'), FILES);
+  const make = async (hub, ...flags) => {
+    const objects = directObjects(new Layout(dir), { id: 'team', hub, source: { objectFormat } }, false);
+    git(dir, 'clone', '--quiet', '--bare', ...flags, 'source', objects.repo.dir);
+    const start = await objects.repo.snapshotOf('HEAD');
+    const worktree = await Worktree.create(join(dir, hub), objects, start, MUSTER_IDENTITY, INCLUDED, null);
+    return Object.assign(worktree, { start, inHub: (...args) => git(objects.repo.dir, ...args) });
+  };
+  const pair = [await make('quick'), await make('plain', '--config', 'core.precomposeunicode=true')];
+
+  /** Does the same to both, checks that they save the same, and says whether the first did so without git. */
+  const apply = async ({ write, command }) => {
+    const [quick, plain] = await Promise.all(
+      pair.map(async (worktree) => {
+        for (const path of Object.keys(write ?? {})) worktree.written.add(path);
+        if (write) writeFiles(worktree.root, write);
+        else await worktree.shell(command, { ...SHELL, output: worktree.newCapture() });
+        return worktree.checkpoint(!write);
+      }),
+    );
+    const listings = () => pair.map((worktree) => worktree.inHub('ls-tree', '-r', worktree.snapshot.commit));
+    if (quick.snapshot.tree !== plain.snapshot.tree) expect(listings()[0]).toBe(listings()[1]);
+    expect(quick.snapshot).toMatchObject({ tree: plain.snapshot.tree, head: plain.snapshot.head });
+    expect(plain.newObjects).toBeUndefined();
+    return quick.newObjects !== undefined;
+  };
+  return { pair, apply };
+}
+
+const DATES = { GIT_AUTHOR_DATE: '1700000000 +0000', GIT_COMMITTER_DATE: '1700000000 +0000' };
+const SHELL = { env: DATES, timeoutMs: 100_000, signal: new AbortController().signal };
+const [QUICK, BY_GIT] = [true, false];
+
+test.each(['sha1', 'sha256'])(
+  'ordinary changes are saved without git, as git would save them, in %s',
+  async (format) => {
+    const { pair, apply } = await twins(format);
+    for (const change of [
+      { write: { 'a.txt': 'é\r\n' } },
+      { write: { 'a0/new folder/[id].ts': '' } },
+      { command: 'true' },
+      { command: 'echo x > a.b; chmod +x a/b; echo x > left.log' },
+      { command: 'rm -r a-b a0; echo a > a.txt' },
+      { write: { 'a-b/c/e': 'e' } },
+    ])
+      expect(await apply(change), JSON.stringify(change)).toBe(QUICK);
+
+    const [worktree] = pair;
+    const saved = worktree.snapshot;
+    expect(worktree.inHub('fsck', '--strict', '--no-dangling', saved.commit)).toBe('');
+    await worktree.moveTo(worktree.start);
+    expect(git(worktree.root, 'status', '--short', '--ignored')).toBe('!! .env\n!! left.log\n');
+    await worktree.moveTo(saved);
+    expect(git(worktree.root, 'status', '--short')).toBe(' D a-b/c/d\n M a/b\n?? a-b/c/e\n?? a.b\n');
+  },
+);
+
+test('whatever git has rules for is left to git', async () => {
+  const { apply } = await twins();
+  for (const [change, way] of [
+    [{ write: { 'out/built': 'x' } }, BY_GIT],
+    [{ write: { 'keep.log': 'x' } }, BY_GIT],
+    [{ write: { '.env': 'x' } }, BY_GIT],
+    [{ write: { 'cache/x': 'x' } }, QUICK],
+    [{ command: 'echo "*" > cache/.gitignore' }, BY_GIT],
+    [{ command: 'echo y > cache/y' }, QUICK],
+    [{ command: 'git add --force cache/y' }, BY_GIT],
+    [{ write: { '.gitattributes': '*.txt text' } }, BY_GIT],
+    [{ write: { 'a.txt': 'one\r\n' } }, BY_GIT],
+    [{ command: 'git commit -qam Mine' }, BY_GIT],
+    [{ command: 'ln -s /etc/passwd link' }, BY_GIT],
+    [{ command: 'ln a/b twin' }, BY_GIT],
+    [{ write: { twin: 'both' } }, BY_GIT],
+    [{ command: 'rm -r a; echo file > a' }, BY_GIT],
+    [{ command: 'git init -q app; echo x > app/x' }, BY_GIT],
+    [{ command: 'echo x > "$(printf "bad\\377")"' }, BY_GIT],
+  ])
+    expect(await apply(change), JSON.stringify(change)).toBe(way);
+});
+
+test('any run of changes gives the same trees either way', async () => {
+  const { apply } = await twins();
+  const path = fc.constantFrom('a.txt', 'a/b', 'a/c.log', 'a-b/c/d', 'n/e/w', 'n/x', 'out/y', 'z');
+  const command = (line) => ({ command: `exec 2>/dev/null; ${line}` });
+  const change = fc.oneof(
+    { weight: 3, arbitrary: fc.tuple(path, fc.nat(2)).map(([file, n]) => ({ write: { [file]: `${n}\n` } })) },
+    { weight: 3, arbitrary: fc.tuple(path, fc.nat(2)).map(([file, n]) => command(`echo ${n} > ${file}`)) },
+    fc.tuple(path, path).map(([from, to]) => command(`mv ${from} ${to}`)),
+    path.map((file) => command(`rm -r ${file.split('/')[0]}`)),
+    path.map((file) => command(`chmod +x ${file}`)),
+    path.map((file) => command(`echo ${file} > .gitignore`)),
+    fc.constantFrom('git stash -u', 'git add -A', 'git checkout .').map(command),
+  );
+  const ways = [];
+  for (const next of fc.sample(change, { seed: Number(process.env.MUSTER_TEST_SEED ?? 1), numRuns: 40 }))
+    ways.push(await apply(next));
+  expect(new Set(ways)).toEqual(new Set([QUICK, BY_GIT]));
+});

@@ -1,0 +1,53 @@
+import pLimit, { type LimitFunction } from 'p-limit';
+import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
+import type { TeamObjects } from '../../workspace/team-objects.ts';
+import type { Worktree } from '../../workspace/worktree.ts';
+import type { WorktreeCache } from './worktree-cache.ts';
+
+interface Share {
+  key: string;
+  readers: Set<number>;
+  /** The first reader makes the worktree while the others wait. */
+  turns: LimitFunction;
+}
+
+/** One worktree for all the running agents of a team that only read one commit. Nothing is ever run in it. */
+export class SharedSnapshots {
+  readonly #worktrees: WorktreeCache;
+  readonly #ended: AbortSignal;
+  readonly #byKey = new Map<string, Share>();
+  readonly #byReader = new Map<number, Share>();
+
+  constructor(worktrees: WorktreeCache, ended: AbortSignal) {
+    this.#worktrees = worktrees;
+    this.#ended = ended;
+  }
+
+  /** It stays until the agent calls `leave`, or opens another. */
+  async open({ id, checkpoint }: AgentRow, team: TeamRow, objects: TeamObjects): Promise<Worktree> {
+    const key = `reading-${team.id}-${checkpoint.commit}`;
+    if (this.#byReader.get(id)?.key !== key) await this.leave(id, false);
+    const share = this.#byKey.get(key) ?? { key, readers: new Set(), turns: pLimit(1) };
+    this.#byKey.set(key, share);
+    this.#byReader.set(id, share);
+    share.readers.add(id);
+    return share.turns(async () => {
+      // If the files have been deleted, they are made again for everyone.
+      this.#worktrees.release(key);
+      const cached = this.#worktrees.take(key);
+      if (cached) return cached;
+      await objects.fetch([checkpoint.commit], this.#ended);
+      return this.#worktrees.create(key, team, objects, checkpoint);
+    });
+  }
+
+  /** When the last reader leaves, the files go, or are kept for a while if that reader will be back. */
+  async leave(agentId: number, willReturn: boolean): Promise<void> {
+    const share = this.#byReader.get(agentId);
+    this.#byReader.delete(agentId);
+    if (!share?.readers.delete(agentId) || share.readers.size > 0) return;
+    this.#byKey.delete(share.key);
+    if (willReturn) this.#worktrees.release(share.key);
+    else await this.#worktrees.discard(share.key);
+  }
+}

@@ -1,0 +1,50 @@
+// The small repositories of a worktree, laid out as gitrepository-layout(5) says. Git would take three processes.
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { BareRepo } from './bare-repo.ts';
+
+export const BRANCH = 'refs/heads/work';
+
+/** What `git init` found out about the file system when it made the lender. */
+export async function fileSystemSettings({ dir }: BareRepo): Promise<string[]> {
+  const config = await readFile(join(dir, 'config'), 'utf8');
+  return (
+    config.match(/(?<=^\t)(filemode = false|symlinks = false|ignorecase = true|precomposeunicode = true)$/gm) ?? []
+  );
+}
+
+export interface Borrowing {
+  objectFormat: string;
+  settings: string[];
+  /** The repositories whose objects it reads. */
+  lenders: string[];
+}
+
+export async function makeBorrower(dir: string, { objectFormat, settings, lenders }: Borrowing): Promise<void> {
+  const isOriginal = objectFormat === 'sha1';
+  const core = ['[core]', `repositoryformatversion = ${isOriginal ? 0 : 1}`, 'bare = true', ...settings].join('\n\t');
+  await writeFiles(dir, {
+    HEAD: `ref: ${BRANCH}`,
+    config: isOriginal ? core : `${core}\n[extensions]\n\tobjectformat = ${objectFormat}`,
+    'objects/info/alternates': lenders.map((lender) => `${lender}/objects`).join('\n'),
+  });
+  await Promise.all(['info', 'refs', 'objects/pack'].map((folder) => mkdir(join(dir, folder))));
+}
+
+/** As `git worktree add --no-checkout -b work` does. */
+export async function linkWorktree(repoDir: string, root: string, head: string): Promise<void> {
+  await Promise.all([
+    writeFiles(repoDir, {
+      [BRANCH]: head,
+      'worktrees/files/HEAD': `ref: ${BRANCH}`,
+      'worktrees/files/commondir': '../..',
+      'worktrees/files/gitdir': join(root, '.git'),
+    }),
+    writeFiles(root, { '.git': `gitdir: ${join(repoDir, 'worktrees/files')}` }),
+  ]);
+}
+
+async function writeFiles(dir: string, files: Record<string, string>): Promise<void> {
+  for (const folder of new Set(Object.keys(files).map(dirname))) await mkdir(join(dir, folder), { recursive: true });
+  await Promise.all(Object.entries(files).map(([path, text]) => writeFile(join(dir, path), `${text}\n`)));
+}
