@@ -28,11 +28,8 @@ export class Endpoint {
   readonly #server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
     const chunks: Buffer[] = [];
     request.on('data', (chunk) => chunks.push(chunk));
-    request.on('end', () =>
-      this.#answer(performance.now(), Buffer.concat(chunks).toString('latin1'), response).catch((error: Error) =>
-        response.destroy(error),
-      ),
-    );
+    // An error in a script ends the benchmark.
+    request.on('end', () => this.#answer(performance.now(), Buffer.concat(chunks).toString('latin1'), response));
   });
 
   async start(): Promise<this> {
@@ -56,6 +53,8 @@ export class Endpoint {
     const [tag = '', name = '', agent = ''] = /@@(\w+):(\w+)@@/.exec(body) ?? [];
     const script = body.includes('"input_schema"') ? this.#scripts.get(name) : undefined;
     if (!script) return stream(response, 'ok');
+    if (body.includes('"is_error":true'))
+      throw new Error(`A call failed, so its step measures nothing: ${body.slice(-1_000)}`);
     const previous = this.#answeredAt.get(tag);
     const step = body.split('"role":"assistant"').length - 1;
     stream(response, await script({ step, agent, arrivedAt, overheadMs: previous ? arrivedAt - previous : null }));

@@ -1,5 +1,5 @@
 // How costs grow with the number of tasks, events and files. Each is measured at two sizes, ten times apart.
-import { type Figure, median, medianTimeOf, range, timeOf } from './figures.ts';
+import { type Figure, median, medianTimeOf, range } from './figures.ts';
 import { makeRepository } from './repository.ts';
 import type { Rig } from './rig.ts';
 import { inParallel } from './scale.ts';
@@ -8,6 +8,8 @@ import { read } from './steps.ts';
 const count = (size: number): string => size.toLocaleString('en');
 
 async function atTwoSizes(size: number, measure: (size: number) => Promise<Record<string, number>>): Promise<Figure[]> {
+  // A cold process would flatter the ratio.
+  await measure(size / 10);
   const [small, large] = [await measure(size / 10), await measure(size)];
   return Object.entries(large).flatMap(([what, value]) => {
     const name = what.replace('#', count(size));
@@ -54,24 +56,26 @@ export async function manyEvents(rig: Rig): Promise<Figure[]> {
 export function manyFiles(rig: Rig): Promise<Figure[]> {
   return atTwoSizes(50_000, async (size) => {
     const samples: number[] = [];
-    const prompt = rig.endpoint.script(({ step, overheadMs }) => {
+    const prompt = rig.endpoint.script(({ step, agent, overheadMs }) => {
       if (overheadMs !== null) samples.push(overheadMs);
       if (step === 0) return [read(rig, 0)];
-      return step <= 10 ? [{ name: 'Bash', input: { command: `echo ${step} > out.txt` } }] : 'Done.';
+      return step <= 10 ? [{ name: 'Bash', input: { command: `echo ${step} > out${agent}.txt` } }] : 'Done.';
     });
     const repo = makeRepository(rig.dir, size, 20);
-    const name = `files${size}`;
-    const makingMs = await timeOf(() => rig.team({ name, repo }));
-    const runAgent = async (n: number): Promise<number[]> => {
-      await rig.client.call('createAgent', { team: name, body: { prompt: prompt(n) } });
-      await rig.completes(name);
-      return samples.splice(0);
-    };
-    const [[first = 0], [further = 0, ...checkpoints]] = [await runAgent(1), await runAgent(2)];
+    const startedAt = performance.now();
+    const team = await rig.team({ repo });
+    const makingMs = performance.now() - startedAt;
+    const agents: number[][] = [];
+    for (const n of range(4)) {
+      await rig.client.call('createAgent', { team, body: { prompt: prompt(n) } });
+      await rig.completes(team);
+      agents.push(samples.splice(0));
+    }
+    const [first = 0, ...further] = agents.map(([firstStep = 0]) => firstStep);
     return {
       'A team and its first worktree, # files': makingMs + first,
-      'A further worktree, # files': further,
-      'A Bash step with its checkpoint, # files': median(checkpoints),
+      'A further worktree, # files': median(further),
+      'A Bash step with its checkpoint, # files': median(agents.flatMap((steps) => steps.slice(1))),
     };
   });
 }

@@ -12,7 +12,7 @@ export const inParallel = (count: number, work: (place: number) => Promise<unkno
 
 /** Each has taken a step and waits for mail. */
 export async function waitingAgents(rig: Rig): Promise<Figure[]> {
-  const [teams, agentsEach, idleMs] = [100, 100, 30_000];
+  const [teams, agentsEach, idleMs] = [100, 100, 60_000];
   const prompt = rig.endpoint.script(() => 'Ready.');
   const addTeam = async (): Promise<void> => {
     const team = await rig.team();
@@ -112,8 +112,8 @@ export async function slowModel(rig: Rig): Promise<Figure[]> {
   await finished;
   if (overheads.length !== teams * agentsEach * steps) throw new Error('Not all of the agents finished');
   return [
-    { name: '500 agents on a slow model: step overhead, p95', value: quantile(overheads, 0.95), unit: 'ms' },
-    { name: '500 agents on a slow model: an API request, p95', value: quantile(latencies, 0.95), unit: 'ms' },
+    { name: '500 Explore agents on a slow model: step overhead, p95', value: quantile(overheads, 0.95), unit: 'ms' },
+    { name: '500 Explore agents on a slow model: an API request, p95', value: quantile(latencies, 0.95), unit: 'ms' },
   ];
 }
 

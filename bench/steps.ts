@@ -52,6 +52,8 @@ export async function commandOverheads(contender: Contender, remark = ''): Promi
 }
 
 export async function longRun(contender: Contender): Promise<Figure[]> {
+  // A cold daemon would flatter the ratio.
+  await overheads(contender, 200, read);
   const samples = await overheads(contender, 500, read);
   const [early, late] = [median(samples.slice(0, STEPS)), median(samples.slice(-STEPS))];
   return [
@@ -89,12 +91,12 @@ export async function crowd(contender: Contender): Promise<Figure[]> {
   if (!alone || !first || !last) throw new Error('The subagents did not all run');
   return [
     {
-      name: 'CPU a step, 50 agents at once',
+      name: 'CPU a step, 50 Explore agents at once',
       value: (last.cpuMs - first.cpuMs) / (CROWD.agents * CROWD.reads),
       unit: 'ms',
     },
     {
-      name: 'Memory for each further running agent',
+      name: 'Memory for each further one',
       value: (last.rssBytes - alone.rssBytes) / CROWD.agents / 1e6,
       unit: 'MB',
     },

@@ -6,10 +6,10 @@ import { foldersAbove } from './objects/tree-editor.ts';
 
 const MOST_BYTES = 100_000;
 
-/** Tells the paths that git certainly does not ignore. Case and exceptions are left out, so that it errs the safe way. */
+/** Tells the paths that git certainly does not ignore. Exceptions are left out, so that it errs the safe way. */
 export class IgnoreRules {
   readonly #root: string;
-  readonly #excluded = ignore();
+  readonly #excluded = ignore({ ignorecase: false });
   readonly #compiled = new Map<string, { text: string; rules: Ignore }>();
 
   constructor(root: string) {
@@ -46,7 +46,7 @@ export class IgnoreRules {
     const known = this.#compiled.get(folder);
     if (known?.text === text) return known.rules;
     const lines = text.replace(/^\uFEFF/, '').split(/\r?\n/);
-    const rules = ignore().add(lines.filter((line) => !line.startsWith('!')));
+    const rules = ignore({ ignorecase: false }).add(lines.filter((line) => !line.startsWith('!')));
     this.#compiled.set(folder, { text, rules });
     return rules;
   }

@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { CheckpointUpload } from '../schema/checkpoint-upload.ts';
 import { describeError } from '../schema/errors.ts';
 import { LIMITS } from '../schema/limits.ts';
-import { clip } from '../schema/text.ts';
 import { BareRepo, teamRef } from './bare-repo.ts';
 import { configEnv, Git, GitError } from './git.ts';
 import type { Layout } from './layout.ts';
@@ -56,7 +55,7 @@ export function mirroredObjects(layout: Layout, team: TeamAddress, server: HubSe
   }
 
   /** A push takes seven processes, and this none. */
-  async function upload(ref: string, objects: GitObject[], signal: AbortSignal): Promise<void> {
+  async function upload(ref: string, commit: string, objects: GitObject[], signal: AbortSignal): Promise<void> {
     const body = JSON.stringify({
       ref,
       objects: objects.map(({ type, content }) => ({ type, base64: content.toString('base64') })),
@@ -70,8 +69,8 @@ export function mirroredObjects(layout: Layout, team: TeamAddress, server: HubSe
       });
     if (status === 200) return;
     assertHubWritable(text);
-    const message = `The server at MUSTER_URL did not save a checkpoint. It answered ${status}: ${clip(text, 500)}`;
-    throw status >= 500 || status === 401 || status === 429 ? new HubUnreachable(message) : new Error(message);
+    // A proxy may refuse what it lets git send. If the server itself refuses, the push says why.
+    await push(ref, commit, signal);
   }
 
   return {
@@ -92,7 +91,9 @@ export function mirroredObjects(layout: Layout, team: TeamAddress, server: HubSe
       const deadline = Date.now() + PUSH_PATIENCE_MS;
       for (let tries = 1; ; tries++, await sleep(500, undefined, { signal })) {
         try {
-          return await (fitsOneRequest(newObjects) ? upload(ref, newObjects, signal) : push(ref, commit, signal));
+          return await (fitsOneRequest(newObjects)
+            ? upload(ref, commit, newObjects, signal)
+            : push(ref, commit, signal));
         } catch (error) {
           if (!(error instanceof HubUnreachable) || Date.now() > deadline) throw error;
           if (tries === 1) server.onDelay(error);

@@ -1,9 +1,8 @@
-import { Agent as HttpAgent, request as httpRequest, type IncomingMessage } from 'node:http';
-import { Agent as HttpsAgent, request as httpsRequest } from 'node:https';
+import { request as httpRequest, type IncomingMessage } from 'node:http';
+import { request as httpsRequest } from 'node:https';
 
-/** An idle connection is closed before a server would do so, which could be just as a request is sent on it. */
-const POOL = { keepAlive: true, timeout: 4_000 };
-const [httpAgent, httpsAgent] = [new HttpAgent(POOL), new HttpsAgent(POOL)];
+const CONNECT_MS = 10_000;
+const HEADERS = { 'user-agent': 'muster', 'accept-encoding': 'identity' };
 
 /**
  * As much of `fetch` as it takes to post bytes or text. Node's own copies the body twice, which for a long
@@ -16,34 +15,44 @@ export function post(
 ): Promise<Response> {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
-    const isSecure = String(url).startsWith('https:');
-    const request = (isSecure ? httpsRequest : httpRequest)(String(url), {
+    const request = (String(url).startsWith('https:') ? httpsRequest : httpRequest)(String(url), {
       method: 'POST',
-      headers: Object.fromEntries(new Headers(headers)),
-      agent: isSecure ? httpsAgent : httpAgent,
-      timeout: mostSilenceMs,
+      headers: { ...HEADERS, ...Object.fromEntries(new Headers(headers)) },
+      timeout: CONNECT_MS,
     });
+    let cause: unknown;
     // Given the error, a request that has all of its answer can throw it from a socket that no one listens to.
-    const giveUp = (cause: unknown): void => {
-      reject(cause);
+    const giveUp = (reason: unknown): void => {
+      cause = reason;
+      reject(reason);
       request.destroy();
     };
     const onAbort = (): void => giveUp(signal?.reason);
     signal?.addEventListener('abort', onAbort);
     request.on('close', () => signal?.removeEventListener('abort', onAbort));
-    request.on('timeout', () => giveUp(new Error(`It sent nothing for ${mostSilenceMs / 1000} s`)));
-    request.on('response', (response) => {
+    // This takes the place of the first limit once there is a connection.
+    request.setTimeout(mostSilenceMs, () => {
+      const trouble = request.socket?.connecting
+        ? 'It took no connection'
+        : `It sent nothing for ${mostSilenceMs / 1000} s`;
+      giveUp(new Error(trouble));
+    });
+
+    async function* bodyOf(response: IncomingMessage): AsyncGenerator<Buffer> {
       try {
-        resolve(asResponse(response));
+        yield* response;
+      } catch (error) {
+        throw cause ?? error;
+      }
+    }
+    request.on('response', (response) => {
+      const fields = Object.entries(response.headers).map(([name, value]) => [name, String(value)]);
+      try {
+        resolve(new Response(bodyOf(response), { status: response.statusCode, headers: fields }));
       } catch (error) {
         giveUp(error);
       }
     });
     request.on('error', reject).end(body);
   });
-}
-
-function asResponse(response: IncomingMessage): Response {
-  const headers = Object.entries(response.headers).map(([name, value]) => [name, String(value)]);
-  return new Response(response, { status: response.statusCode, headers });
 }

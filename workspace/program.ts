@@ -12,7 +12,7 @@ class Launcher {
   #process: ChildProcess | null = null;
   #lastId = 0;
 
-  async run(launch: Launch, signal?: AbortSignal, onOutput?: (text: string) => void): Promise<unknown> {
+  async run<Result>(launch: Launch, signal?: AbortSignal, onOutput?: (text: string) => void): Promise<Result> {
     const id = ++this.#lastId;
     const abort = (): void => this.#send({ id, abort: true });
     signal?.addEventListener('abort', abort);
@@ -31,7 +31,7 @@ class Launcher {
       this.#waiting.delete(id);
       signal?.removeEventListener('abort', abort);
     });
-    if ('result' in outcome) return outcome.result;
+    if ('result' in outcome) return outcome.result as Result;
     signal?.throwIfAborted();
     throw Object.assign(new Error(outcome.error.message), { code: outcome.error.code });
   }
@@ -50,14 +50,14 @@ class Launcher {
       serialization: 'advanced',
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     });
-    const onLoss = (): void => {
+    const onLoss = (how: unknown): void => {
       if (this.#process !== child) return;
       this.#process = null;
-      const error = { message: 'The process that starts programs for Muster ended.', code: 'ECONNRESET' };
+      const error = { message: `The process that starts programs for Muster ended: ${how}`, code: 'ECONNRESET' };
       for (const [id, resolve] of this.#waiting) resolve({ id, error });
     };
     child.on('message', (answer: LaunchAnswer) => this.#waiting.get(answer.id)?.(answer));
-    this.#process = child.on('error', onLoss).on('exit', onLoss);
+    this.#process = child.on('error', onLoss).on('exit', (code, signal) => onLoss(signal ?? `exit code ${code}`));
     return child;
   }
 }
@@ -78,12 +78,12 @@ export async function runProgram(program: string, args: string[], all: ProgramOp
   if (!launcher) return spawnProgram(program, args, all);
   const { signal, ...options } = all;
   signal?.throwIfAborted();
-  return (await launcher.run({ program, args, options }, signal)) as ProgramResult;
+  return launcher.run({ program, args, options }, signal);
 }
 
 /** Runs a shell command. By the time it resolves, everything in the command's process group has been killed. */
 export async function runCommand(command: string, all: CommandOptions): Promise<CommandEnd> {
   const { signal, onOutput, dialogue, ...options } = all;
   if (!launcher || dialogue || signal.aborted) return superviseCommand(command, all);
-  return (await launcher.run({ command, options }, signal, onOutput)) as CommandEnd;
+  return launcher.run({ command, options }, signal, onOutput);
 }

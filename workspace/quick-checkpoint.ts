@@ -17,6 +17,7 @@ const MOST = { files: 100, bytes: 1_000_000 };
 const PLAIN_NAME = /^(?!\.git(?!hub$)|\.+$)[\w .,+=@$()[\]-]+$/i;
 /** A file's times move in ticks, so one that has just changed can change again and look the same. */
 const TICK_MS = 20;
+const MISSING = 'missing';
 
 /** What moves with the agent's HEAD, its index and its own ignore rules. */
 const AGENT_GIT_FILES = ['HEAD', 'index', 'logs/HEAD']
@@ -47,6 +48,7 @@ export class QuickCheckpoints {
   readonly #unindexed = new Map<string, string | null>();
   /** The agent's repository and the ignore files, as they were when git last took a checkpoint. */
   #surroundings: string | null = null;
+  #watchedIgnored: string[] = [];
 
   constructor(dir: string, tracker: Git, objects: TeamObjects, included: ReadonlySet<string>) {
     this.#dir = dir;
@@ -72,8 +74,11 @@ export class QuickCheckpoints {
     const listed = stdout.toString().split('\0').slice(0, -1);
     const isIgnoreFile = (path: string): boolean => basename(path) === '.gitignore';
     const before = this.#surroundings;
-    this.noteSurroundings(listed.filter(isIgnoreFile));
+    const ignoreFiles = listed.filter(isIgnoreFile);
+    this.noteSurroundings(ignoreFiles);
     if (exitCode !== 0 || stderr !== '' || before !== this.#surroundings) return null;
+    const exists = (path: string): boolean => signatureAt(join(this.#root, path)) !== MISSING;
+    if (!ignoreFiles.every(exists) || this.#watchedIgnored.some(exists)) return null;
 
     const suspects = new Set([...listed.filter((path) => !isIgnoreFile(path)), ...this.#unindexed.keys()]);
     if (suspects.size > MOST.files) return null;
@@ -88,6 +93,11 @@ export class QuickCheckpoints {
       ...ignoreFiles.map((path) => join(this.#root, path)),
     ];
     this.#surroundings = paths.map(signatureAt).join();
+  }
+
+  /** Ignored files that the agent's git tracks and the tracker may not. Should one come back, no listing would show it. */
+  watchIgnored(paths: string[]): void {
+    this.#watchedIgnored = paths;
   }
 
   forgetSurroundings(): void {
@@ -156,7 +166,7 @@ export class QuickCheckpoints {
   /** Attributes can have git change line ends, the encoding or an `$Id$` on the way in. */
   #mayBeConverted(path: string, content: Buffer): boolean {
     if (isAscii(content) && !['\r', '\0', '$Id'].some((mark) => content.includes(mark))) return false;
-    return foldersAbove(path).some((folder) => signatureAt(join(this.#root, folder, '.gitattributes')) !== 'none');
+    return foldersAbove(path).some((folder) => signatureAt(join(this.#root, folder, '.gitattributes')) !== MISSING);
   }
 }
 
@@ -165,7 +175,7 @@ const signatureOf = ({ ino, size, mode, ctimeNs }: BigIntStats): string => `${in
 function signatureAt(path: string): string {
   try {
     const stats = lstatSync(path, { bigint: true, throwIfNoEntry: false });
-    return stats ? signatureOf(stats) : 'none';
+    return stats ? signatureOf(stats) : MISSING;
   } catch (error) {
     const code = systemCode(error);
     if (code === undefined) throw error;

@@ -43,12 +43,16 @@ export async function openFolders(git: Git, folders: string[]): Promise<void> {
 /**
  * Of the files that an ignore rule covers, makes `git` track just those that `model` does. That takes in what
  * `git add --force` added, and lets go of what `git rm --cached` removed or a new rule has come to cover.
- * It says whether the index may have changed.
+ * `added` includes files that are missing for now.
  */
-export async function followIgnored(git: Git, model: Git, except: ReadonlySet<string> = new Set()): Promise<boolean> {
+export async function followIgnored(
+  git: Git,
+  model: Git,
+  except: ReadonlySet<string> = new Set(),
+): Promise<{ added: string[]; dropped: string[] }> {
   const list = ['ls-files', '-z', '--cached', '--ignored', '--exclude-standard'];
   const [tracked, listing] = await Promise.all([git.list(list), model.ask(list)]);
-  if (listing === null) return false;
+  if (listing === null) return { added: [], dropped: [] };
   const wanted = new Set(listing.split('\0').slice(0, -1));
   const dropped = tracked.filter((path) => !wanted.has(path) && !except.has(path));
   const known = new Set([...tracked, ...except]);
@@ -58,7 +62,7 @@ export async function followIgnored(git: Git, model: Git, except: ReadonlySet<st
   const add = (paths: string[]): Promise<string | null> =>
     git.ask(['update-index', '--add', '--remove', '-z', '--stdin'], { stdin: nulTerminated(paths) });
   if (added.length > 0 && (await add(added)) === null) for (const path of added) await add([path]);
-  return dropped.length + added.length > 0;
+  return { added, dropped };
 }
 
 /** Puts the index's entries for `paths` back to what they are in `tree`. */

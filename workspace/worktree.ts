@@ -141,6 +141,7 @@ export class Worktree {
   /** Keeps what `setup` made out of checkpoints, even where the repository forgot to ignore it. */
   async ignoreUntracked(): Promise<void> {
     const list = ['ls-files', '-z', '--others', '--exclude-standard'];
+    this.#quick?.forgetSurroundings();
     await this.#quick?.catchUpIndex(this.#snapshot.tree);
     await this.#submodules.staging(this.#snapshot, async () => {
       const files = await this.#tracker.list(list);
@@ -213,8 +214,9 @@ export class Worktree {
       gitMayHaveRun ? this.#agentGit.ask(['rev-parse', '--verify', '--quiet', 'HEAD^{commit}']) : null,
       this.#submodules.staging(previous, () => this.#stage()),
     ]);
-    const wasForced =
-      (gitMayHaveRun || wasStaged) && (await followIgnored(this.#tracker, this.#agentGit, this.#included));
+    const { added, dropped } = await followIgnored(this.#tracker, this.#agentGit, this.#included);
+    const wasForced = added.length + dropped.length > 0;
+    this.#quick?.watchIgnored(added);
     // A rule such as `!.env` outranks the one that hides an included file.
     if (wasStaged) await unstage(this.#tracker, previous.tree, this.#included);
     const next = {

@@ -329,6 +329,7 @@ CREATE TABLE "muster"."teams" (
 	"turns" integer DEFAULT 0 NOT NULL,
 	"spending" text NOT NULL,
 	"reserved" bigint DEFAULT 0 NOT NULL,
+	"may_lack_budget" boolean DEFAULT false NOT NULL,
 	"spawned" integer DEFAULT 0 NOT NULL,
 	"last_task_id" integer DEFAULT 0 NOT NULL,
 	"last_seq" bigint DEFAULT 0 NOT NULL,

@@ -60,6 +60,8 @@ export const teams = muster.table(
     spending: json().$type<Record<string, Spending>>().notNull(),
     /** The sum of its agents' reservations, in nanodollars. */
     reserved: bigNumber().notNull().default(0),
+    /** False when none of its agents waits for budget, which spares each reply a query. */
+    mayLackBudget: boolean().notNull().default(false),
     spawned: integer().notNull().default(0),
     lastTaskId: integer().notNull().default(0),
     lastSeq: bigNumber().notNull().default(0),

@@ -2,7 +2,6 @@ import { eq } from 'drizzle-orm';
 import { MusterError } from '../../schema/errors.ts';
 import { type AgentRow, agents, type TeamRow } from '../../schema/tables/index.ts';
 import type { AgentJob } from '../job-queue.ts';
-import { isOutage } from '../outage.ts';
 import type { Database, Store } from '../store.ts';
 import { NeedsLock, type TeamTx } from '../team-tx.ts';
 import { settle } from '../teams/settle.ts';
@@ -77,30 +76,33 @@ export function underLeaseQuickly<T>(
   work: (tx: TeamTx, agent: AgentRow) => Promise<T> | T,
 ): Promise<T> {
   return store.recent.inTurn(lease.teamId, async () => {
-    const { tx, agent } = store.recent.begin(lease.teamId, lease.agentId) ?? {};
-    if (!tx || agent?.fence !== lease.fence) return underLease(store, lease, work);
-    const { quickCommits } = agent;
-    let outage: unknown;
-    try {
-      const value = await work(tx, agent);
-      await settle(tx);
-      if (tx.hasChanges) tx.updateAgent(agent, { quickCommits: quickCommits + 1 });
-      const endedAt = await tx.flush(store.db);
-      if (endedAt) {
-        announce(store, tx, endedAt);
-        return value;
-      }
-    } catch (error) {
-      if (error instanceof NeedsLock) return underLease(store, lease, work);
-      if (!isOutage(error)) throw error;
-      outage = error;
-    }
-    return underLease(store, lease, (locked, row) => {
-      // The statement went through, and only its answer was lost.
-      if (outage && row.quickCommits !== quickCommits) throw outage;
-      return work(locked, row);
+    const known = store.recent.begin(lease.teamId, lease.agentId);
+    if (known?.agent.fence !== lease.fence) return underLease(store, lease, work);
+    const { quickCommits } = known.agent;
+    const outcome = await commitUnlocked(store, known, work).catch((error: unknown) => ({ error }));
+    if (outcome && 'value' in outcome) return outcome.value;
+    // An error that out-of-date rows did not cause comes up again here.
+    return underLease(store, lease, (tx, agent) => {
+      const hasGoneThrough = outcome && !(outcome.error instanceof NeedsLock) && agent.quickCommits !== quickCommits;
+      if (hasGoneThrough) throw outcome.error;
+      return work(tx, agent);
     });
   });
+}
+
+/** Null when the team has moved on, and nothing was written. */
+async function commitUnlocked<T>(
+  store: Store,
+  { tx, agent }: { tx: TeamTx; agent: AgentRow },
+  work: (tx: TeamTx, agent: AgentRow) => Promise<T> | T,
+): Promise<{ value: T } | null> {
+  const value = await work(tx, agent);
+  await settle(tx);
+  if (tx.hasChanges) tx.updateAgent(agent, { quickCommits: agent.quickCommits + 1 });
+  const endedAt = await tx.flush(store.db);
+  if (!endedAt) return null;
+  announce(store, tx, endedAt);
+  return { value };
 }
 
 export function leasesOf(db: Database, worker: string): Promise<Lease[]> {

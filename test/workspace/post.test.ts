@@ -22,6 +22,6 @@ test('a redirect is not followed, and fails a model call with where it leads', a
 
 test('silence ends a request, before its answer and in the middle of it', async () => {
   const url = await serving((request, response) => request.url === '/begins' && response.write('A start'));
-  await expect(post(url, {}, 1)).rejects.toThrow('sent nothing');
-  await expect(post(`${url}/begins`, {}, 500).then((response) => response.text())).rejects.toThrow();
+  await expect(post(url, {}, 50)).rejects.toThrow('sent nothing');
+  await expect(post(`${url}/begins`, {}, 500).then((response) => response.text())).rejects.toThrow('sent nothing');
 });

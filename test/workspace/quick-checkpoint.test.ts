@@ -9,7 +9,15 @@ import { directObjects } from '../../workspace/team-objects.ts';
 import { Worktree } from '../../workspace/worktree.ts';
 import { commitFiles, git, writeFiles } from '../support/git.ts';
 
-const FILES = { 'a.txt': 'a\n', 'a/b': 'b\n', 'a-b/c/d': 'd\n', '.gitignore': '*.log\n!keep.log\n/out/\n' };
+const FILES = {
+  'a.txt': 'a\n',
+  'a/b': 'b\n',
+  'a-b/c/d': 'd\n',
+  'p/.gitignore': '[!a-z.]*\n',
+  'q/.gitignore': 'x\n',
+  'out/tracked': '',
+  '.gitignore': '*.log\n!keep.log\n/out/\n',
+};
 const INCLUDED = [{ path: '.env', mode: 0o600, base64: 'c2VjcmV0' }];
 
 /** Two worktrees of one commit. The second has a setting that does nothing here but leave each checkpoint to git. */
@@ -17,7 +25,9 @@ async function twins(objectFormat = 'sha1') {
   const dir = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'muster-test-')));
   onTestFinished(() => fs.rmSync(dir, { recursive: true }));
   git(dir, 'init', '--quiet', `--object-format=${objectFormat}`, 'source');
-  commitFiles(join(dir, 'source'), FILES);
+  writeFiles(join(dir, 'source'), FILES);
+  git(join(dir, 'source'), 'add', '--force', '.');
+  commitFiles(join(dir, 'source'), {});
   const make = async (hub, ...flags) => {
     const objects = directObjects(new Layout(dir), { id: 'team', hub, source: { objectFormat } }, false);
     git(dir, 'clone', '--quiet', '--bare', ...flags, 'source', objects.repo.dir);
@@ -80,6 +90,11 @@ test('whatever git has rules for is left to git', async () => {
     [{ write: { 'out/built': 'x' } }, BY_GIT],
     [{ write: { 'keep.log': 'x' } }, BY_GIT],
     [{ write: { '.env': 'x' } }, BY_GIT],
+    [{ write: { 'p/Hidden': 'x' } }, BY_GIT],
+    [{ command: 'rm -r p out' }, BY_GIT],
+    [{ command: 'rm -r q' }, BY_GIT],
+    [{ command: 'true' }, BY_GIT],
+    [{ command: 'mkdir out; echo again > out/tracked' }, BY_GIT],
     [{ write: { 'cache/x': 'x' } }, QUICK],
     [{ command: 'echo "*" > cache/.gitignore' }, BY_GIT],
     [{ command: 'echo y > cache/y' }, QUICK],
@@ -99,19 +114,40 @@ test('whatever git has rules for is left to git', async () => {
 
 test('any run of changes gives the same trees either way', async () => {
   const { apply } = await twins();
-  const path = fc.constantFrom('a.txt', 'a/b', 'a/c.log', 'a-b/c/d', 'n/e/w', 'n/x', 'out/y', 'z');
+  const path = fc.constantFrom(
+    'a.txt',
+    'a/b',
+    'a/c.log',
+    'a-b/c/d',
+    'n/e/w',
+    'n/x',
+    'out/y',
+    'out/tracked',
+    'q/x',
+    'z',
+  );
   const command = (line) => ({ command: `exec 2>/dev/null; ${line}` });
   const change = fc.oneof(
     { weight: 3, arbitrary: fc.tuple(path, fc.nat(2)).map(([file, n]) => ({ write: { [file]: `${n}\n` } })) },
-    { weight: 3, arbitrary: fc.tuple(path, fc.nat(2)).map(([file, n]) => command(`echo ${n} > ${file}`)) },
+    {
+      weight: 3,
+      arbitrary: fc
+        .tuple(path, fc.nat(2))
+        .map(([file, n]) => command(`mkdir -p $(dirname ${file}); echo ${n} > ${file}`)),
+    },
     fc.tuple(path, path).map(([from, to]) => command(`mv ${from} ${to}`)),
     path.map((file) => command(`rm -r ${file.split('/')[0]}`)),
     path.map((file) => command(`chmod +x ${file}`)),
-    path.map((file) => command(`echo ${file} > .gitignore`)),
+    fc
+      .tuple(fc.constantFrom('x', 'e', '*', 'out'), fc.constantFrom('.', 'n', 'q'))
+      .map(([rule, folder]) => command(`echo '${rule}' > ${folder}/.gitignore`)),
     fc.constantFrom('git stash -u', 'git add -A', 'git checkout .').map(command),
   );
   const ways = [];
-  for (const next of fc.sample(change, { seed: Number(process.env.MUSTER_TEST_SEED ?? 1), numRuns: 40 }))
+  for (const next of fc.sample(change, {
+    seed: Number(process.env.MUSTER_TEST_SEED ?? 1),
+    numRuns: Number(process.env.MUSTER_TEST_RUNS ?? 40),
+  }))
     ways.push(await apply(next));
   expect(new Set(ways)).toEqual(new Set([QUICK, BY_GIT]));
 });

@@ -1,7 +1,8 @@
 import type { AgentRow } from '../../schema/tables/index.ts';
 import type { Conversation } from './conversation.ts';
 
-const MOST_BYTES = 32_000_000;
+/** With the bytes of their last requests, they take up about three times this. */
+const MOST_BYTES = 16_000_000;
 
 /** A transcript only grows, so these tell one state of it from any other. */
 const stateOf = ({ entries, contextStart, preamble }: AgentRow): string => `${entries} ${contextStart} ${preamble}`;

@@ -23,7 +23,6 @@ class Client extends OpenAI {
 export function connect(endpoint: Endpoint): Send {
   const headers = {
     'content-type': 'application/json',
-    'user-agent': 'muster',
     ...(endpoint.key && { authorization: `Bearer ${endpoint.key}` }),
   };
   // The SDK takes what it is not given from the process's environment, and headers in any case. So all are replaced.

@@ -1,4 +1,5 @@
 // Adds objects and refs to a repository as git does: each is a file that is written aside and renamed.
+
 import { randomUUID } from 'node:crypto';
 import { closeSync, existsSync, fsync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -6,10 +7,14 @@ import { promisify } from 'node:util';
 import { deflateSync } from 'node:zlib';
 import { systemCode } from '../../schema/errors.ts';
 import { type GitObject, headerOf } from './git-object.ts';
+import { foldersAbove } from './tree-editor.ts';
 
 export interface Addition {
   objects?: readonly GitObject[];
-  /** It is moved without git's lock, which a killed process would leave behind. So it must have one writer. */
+  /**
+   * It is moved without git's lock, which a killed process would leave behind. A `pack-refs` at that moment can undo
+   * the move, so this is for refs that only keep a commit which the database names too.
+   */
   ref?: { name: string; commit: string };
   /** It must survive a loss of power. */
   isDurable?: boolean;
@@ -33,7 +38,8 @@ export async function addLoose(repoDir: string, { objects = [], ref, isDurable }
       writeFileSync(descriptor, bytes);
     }
     if (isDurable) await Promise.all(drafts.map(({ descriptor }) => promisify(fsync)(descriptor)));
-    for (const { draft, path } of drafts) moveIn(draft, repoDir, path);
+    const changedFolders = new Set(drafts.flatMap(({ draft, path }) => moveIn(draft, repoDir, path)));
+    if (isDurable) await Promise.all([...changedFolders].map((folder) => syncFolder(join(repoDir, folder))));
   } catch (error) {
     for (const { draft } of drafts) rmSync(draft, { force: true });
     throw error;
@@ -42,13 +48,22 @@ export async function addLoose(repoDir: string, { objects = [], ref, isDurable }
   }
 }
 
-/** Git's upkeep removes empty folders, even one that has just been made. A repository that was removed stays so. */
-function moveIn(draft: string, repoDir: string, path: string, triesLeft = 3): void {
+/**
+ * Returns the folders that it has changed. Git's upkeep removes empty ones, even one that has just been made.
+ * A repository that was removed stays so.
+ */
+function moveIn(draft: string, repoDir: string, path: string, triesLeft = 3): string[] {
   try {
     renameSync(draft, join(repoDir, path));
+    return [dirname(path)];
   } catch (error) {
     if (systemCode(error) !== 'ENOENT' || triesLeft === 0 || !existsSync(draft)) throw error;
     mkdirSync(join(repoDir, dirname(path)), { recursive: true });
-    moveIn(draft, repoDir, path, triesLeft - 1);
+    return [...foldersAbove(path).slice(1), ...moveIn(draft, repoDir, path, triesLeft - 1)];
   }
+}
+
+async function syncFolder(path: string): Promise<void> {
+  const descriptor = openSync(path, 'r');
+  await promisify(fsync)(descriptor).finally(() => closeSync(descriptor));
 }
