@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
 import type { TeamEvent } from '../../schema/events.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { readEventBatch } from '../../store/events.ts';
@@ -108,6 +109,8 @@ export class Feed extends EventEmitter<{ change: []; delta: [text: string, audie
   }
 
   async #load(after: number): Promise<Frame[]> {
+    // The embedded database answers without a turn of the event loop, so one long replay would hold up everything else.
+    await setImmediate();
     return (await readEventBatch(this.#store.db, this.#team, after, BATCH)).map(frameOf);
   }
 
