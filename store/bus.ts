@@ -38,12 +38,21 @@ export function localBus(): Bus {
   };
 }
 
+const MOST_EVENT_CHARS = 32_000;
+
+function textOf(signal: Signal): string {
+  const text = JSON.stringify(signal);
+  return signal.type === 'events' && text.length > MOST_EVENT_CHARS
+    ? JSON.stringify({ ...signal, events: undefined })
+    : text;
+}
+
 export function redisBus(publisher: Redis, subscriber: Redis, prefix: string, log: Logger): Bus {
   const emitter = new EventEmitter().setMaxListeners(0);
   const noteLoss = (err: unknown): void => log.debug({ err }, 'Redis dropped a hint');
   subscriber.on('message', (channel, text) => emitter.emit(channel, JSON.parse(text)));
   return {
-    publish: (topic, signal) => void publisher.publish(`${prefix}:${topic}`, JSON.stringify(signal)).catch(noteLoss),
+    publish: (topic, signal) => void publisher.publish(`${prefix}:${topic}`, textOf(signal)).catch(noteLoss),
     subscribe(topic, listener) {
       const channel = `${prefix}:${topic}`;
       if (emitter.listenerCount(channel) === 0) subscriber.subscribe(channel).catch(noteLoss);

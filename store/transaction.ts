@@ -12,7 +12,7 @@ import { TeamTx } from './team-tx.ts';
 import { settle } from './teams/settle.ts';
 
 const HOME_HEAD_START_MS = 150;
-const SIGNALLED = { events: 20, chars: 32_000 };
+const MOST_EVENTS_SIGNALLED = 20;
 const PATIENCE = { forMs: 60_000, everyMs: 250 };
 
 /**
@@ -45,8 +45,7 @@ export function announce(store: Store, tx: TeamTx, endedAt: Date): void {
   logEvents(store.log, team.name, events);
   for (const [topic, signal] of tx.signals) store.bus.publish(topic, signal);
   if (events.length > 0) {
-    const areSmall = events.length <= SIGNALLED.events && JSON.stringify(events).length <= SIGNALLED.chars;
-    const views = areSmall ? events.map((event) => eventView(event, team)) : undefined;
+    const views = events.length <= MOST_EVENTS_SIGNALLED ? events.map((event) => eventView(event, team)) : undefined;
     store.bus.publish(`team:${team.id}`, { type: 'events', lastSeq: team.lastSeq, events: views });
     store.bus.publish('servers', {
       type: 'logged',

@@ -10,6 +10,7 @@ import {
 import { isWorthPreparing } from './prepared.ts';
 
 const { serialize } = protocol;
+const EXECUTE = serialize.execute();
 
 /** A prepared statement holds some tens of kilobytes. Past this many, the one unused for longest is closed. */
 const MOST_STATEMENTS = 500;
@@ -55,7 +56,7 @@ export class PreparingPglite extends PGlite {
         if (param === null || param === undefined) return null;
         return (this.serializers[statement.parameterTypes[index] ?? 0] ?? String)(param);
       });
-      const answer = await this.#send(serialize.bind({ statement: statement.name, values }), serialize.execute());
+      const answer = await this.#send(bindMessage(statement.name, values), EXECUTE);
       return parse.parseResults([...statement.description, ...answer], this.parsers, options)[0] as Results<T>;
     });
   }
@@ -75,4 +76,19 @@ export class PreparingPglite extends PGlite {
   #send(...requests: Uint8Array[]): Promise<messages.BackendMessage[]> {
     return this.execProtocolStream(Buffer.concat([...requests, serialize.sync()]), { syncToFs: false });
   }
+}
+
+/** The protocol's Bind, with all values and results as text. PGlite's own takes a tenth of a busy daemon's time. */
+function bindMessage(statement: string, values: (string | null)[]): Buffer {
+  const head = `B____\0${statement}\0\0\0`;
+  const size = values.reduce((sum, value) => sum + 4 + Buffer.byteLength(value ?? ''), head.length + 4);
+  const message = Buffer.allocUnsafe(size);
+  let at = message.writeUInt16BE(values.length, message.write(head));
+  for (const value of values) {
+    const length = message.write(value ?? '', at + 4);
+    at = message.writeInt32BE(value === null ? -1 : length, at) + length;
+  }
+  message.writeUInt16BE(0, at);
+  message.writeInt32BE(size - 1, 1);
+  return message;
 }
