@@ -31,17 +31,17 @@ function smallDisk(skip, mebibytes) {
 }
 
 /** A lead with one file saved, held just before it writes a second. */
-async function teamAboutToWrite(muster) {
+async function teamAboutToWrite(muster, path = 'second.txt') {
   const held = gate();
   const content = randomBytes(100_000).toString('hex');
   const team = await muster.team({
     files: FILES,
-    scripts: { 'team-lead': [[write('first.txt', 'saved')], held.hold([write('second.txt', content)]), 'Done.'] },
+    scripts: { 'team-lead': [[write('first.txt', 'saved')], held.hold([write(path, content)]), 'Done.'] },
   });
   await held.reached;
   const finishes = async () => {
     await team.rests();
-    expect([team.show('first.txt'), team.show('second.txt')]).toEqual(['saved', content]);
+    expect([team.show('first.txt'), team.show(path)]).toEqual(['saved', content]);
     expect(team.results('team-lead', 1)).toMatchObject([{ isError: false }]);
   };
   return { team, open: held.open, finishes };
@@ -157,7 +157,8 @@ test('after a panic the embedded database acknowledges nothing, and opens again 
 test('a lock that a killed server left on a ref in the hub stops no worker', async ({ skip }) => {
   skip(!TEST_CLUSTER, 'cluster mode only');
   const muster = await (await ownMuster()).start();
-  const { open, finishes } = await teamAboutToWrite(muster);
+  // A file with such a name is checkpointed by git, and pushed.
+  const { open, finishes } = await teamAboutToWrite(muster, '.gitnotes');
   const hubs = join(muster.dataDir, 'hubs');
   const refs = readdirSync(hubs, { recursive: true }).filter((path) => /refs\/checkpoints\/\d+\/[^/]+$/.test(path));
   expect(refs).toHaveLength(1);
