@@ -2,15 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { appendFile, copyFile, mkdir, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import pLimit, { type LimitFunction } from 'p-limit';
 import { systemCode } from '../schema/errors.ts';
 import type { Snapshot } from '../schema/files.ts';
 import { Git } from './git.ts';
+import { Turns } from './turns.ts';
 
 /** Each team's refs are a git namespace of their own, which is all that its `/git` endpoint shows. */
 export const teamRef = (teamId: string, ref: string): string => `refs/namespaces/${teamId}/${ref}`;
 
-const fetchTurns = new Map<string, LimitFunction>();
+const fetchTurns = new Turns();
 
 /** A hub, or a worker's mirror of one. No agent can write to it, so git runs here unconfined. */
 export class BareRepo {
@@ -58,10 +58,8 @@ export class BareRepo {
 
   /** Fetches into one repository take turns, because they share its list of shallow roots. */
   async fetch(from: string, refspecs: string[], through: Git, signal?: AbortSignal): Promise<void> {
-    const turns = fetchTurns.get(this.dir) ?? pLimit(1);
-    fetchTurns.set(this.dir, turns);
     const flags = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--update-shallow'];
-    await turns(() =>
+    await fetchTurns.take(this.dir, () =>
       through.run(['fetch', ...flags, '--end-of-options', from, ...refspecs], { env: { GIT_DIR: this.dir }, signal }),
     );
   }

@@ -22,6 +22,7 @@ import {
   removeRepo,
   teamsWithRefs,
 } from '../../workspace/repo-upkeep.ts';
+import { Turns } from '../../workspace/turns.ts';
 import type { Services } from '../services.ts';
 
 type HubUser = Pick<TeamRow, 'id' | 'hub'>;
@@ -32,6 +33,9 @@ export const hubOf = (layout: Layout, { hub }: Pick<TeamRow, 'hub'>): BareRepo =
 /** Postgres survives a power loss, so in a cluster the commits that it names must too. */
 export const hubSettings = (mode: Store['mode']): Record<string, string> =>
   mode === 'cluster' ? { 'core.fsync': 'committed' } : {};
+
+/** A claim and a removal take turns, so that a new team never finds a hub which is about to go. */
+const hubTurns = new Turns();
 
 const claimPath = (layout: Layout, { id, hub }: HubUser): string => join(layout.hubs, `${hub}.claim-${id}`);
 
@@ -46,7 +50,7 @@ async function claimants(layout: Layout, hub: string): Promise<string[]> {
 export async function whileClaimingHub<T>(layout: Layout, { id, hub }: HubUser, work: () => Promise<T>): Promise<T> {
   const claim = claimPath(layout, { id, hub });
   await mkdir(layout.hubs, { recursive: true, mode: 0o700 });
-  await writeFile(claim, '');
+  await hubTurns.take(hub, () => writeFile(claim, ''));
   try {
     return await work();
   } finally {
@@ -62,11 +66,13 @@ export async function deleteWithRefs(storage: Storage, team: HubUser, deleteRows
 }
 
 /** Frees the refs of a team that no longer exists, and the hub itself when no team is left in it. */
-export async function releaseHub(storage: Storage, team: HubUser): Promise<void> {
-  const hub = hubOf(storage.layout, team);
-  if (!existsSync(hub.dir)) return;
-  await dropTeam(hub, team.id);
-  await removeIfUnused(storage, team.hub);
+export function releaseHub(storage: Storage, team: HubUser): Promise<void> {
+  return hubTurns.take(team.hub, async () => {
+    const hub = hubOf(storage.layout, team);
+    if (!existsSync(hub.dir)) return;
+    await dropTeam(hub, team.id);
+    await removeIfUnused(storage, team.hub);
+  });
 }
 
 /**
@@ -80,7 +86,8 @@ async function removeIfUnused({ layout, store }: Storage, key: string): Promise<
   if (owners.some((id) => !deleted.includes(id))) return;
   // A claim ends only after its team has a row, hence the order.
   if ((await claimants(layout, key)).length > 0 || (await isHubInUse(store.db, key))) return;
-  await removeRepo(layout, hub);
+  // Another server may have claimed it while the database answered.
+  if ((await claimants(layout, key)).length === 0) await removeRepo(layout, hub);
 }
 
 /** One pass over the hubs. Any number of servers may make it. */
@@ -100,7 +107,7 @@ async function tidyHub(storage: Storage, key: string, signal: AbortSignal): Prom
   // A worker may have pushed one last checkpoint after the deletion.
   const owners = await teamsWithRefs(hub);
   for (const id of deleted.filter((id) => owners.includes(id))) await hub.deleteTeamRefs(id);
-  await removeIfUnused(storage, key);
+  await hubTurns.take(key, () => removeIfUnused(storage, key));
   if (!existsSync(hub.dir)) return;
 
   const hasStrangers = owners.some((id) => !living.includes(id) && !deleted.includes(id));

@@ -1,14 +1,12 @@
-import pLimit, { type LimitFunction } from 'p-limit';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
 import type { TeamObjects } from '../../workspace/team-objects.ts';
+import { Turns } from '../../workspace/turns.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
 import type { WorktreeCache } from './worktree-cache.ts';
 
 interface Share {
   key: string;
   readers: Set<number>;
-  /** The first reader makes the worktree while the others wait. */
-  turns: LimitFunction;
 }
 
 /** One worktree for all the running agents of a team that only read one commit. Nothing is ever run in it. */
@@ -17,6 +15,8 @@ export class SharedSnapshots {
   readonly #ended: AbortSignal;
   readonly #byKey = new Map<string, Share>();
   readonly #byReader = new Map<number, Share>();
+  /** The first reader makes the worktree while the others wait. */
+  readonly #turns = new Turns();
 
   constructor(worktrees: WorktreeCache, ended: AbortSignal) {
     this.#worktrees = worktrees;
@@ -27,11 +27,11 @@ export class SharedSnapshots {
   async open({ id, checkpoint }: AgentRow, team: TeamRow, objects: TeamObjects): Promise<Worktree> {
     const key = `reading-${team.id}-${checkpoint.commit}`;
     if (this.#byReader.get(id)?.key !== key) await this.leave(id, false);
-    const share = this.#byKey.get(key) ?? { key, readers: new Set(), turns: pLimit(1) };
+    const share = this.#byKey.get(key) ?? { key, readers: new Set() };
     this.#byKey.set(key, share);
     this.#byReader.set(id, share);
     share.readers.add(id);
-    return share.turns(async () => {
+    return this.#turns.take(key, async () => {
       // If the files have been deleted, they are made again for everyone.
       this.#worktrees.release(key);
       const cached = this.#worktrees.take(key);
