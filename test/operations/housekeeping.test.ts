@@ -8,7 +8,7 @@ import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { readConfig } from '../../cli/config.ts';
 import { openStore } from '../../cli/daemon.ts';
 import { agents, teams } from '../../schema/tables/index.ts';
-import { deleteWithRefs, releaseHub, tidyHubs } from '../../server/repos/hubs.ts';
+import { deleteWithRefs, hubOf, releaseHub, tidyHubs, whileClaimingHub } from '../../server/repos/hubs.ts';
 import { allTables, queryRows } from '../../store/tables.ts';
 import { tidyMirrors } from '../../workers/files/mirrors.ts';
 import { Layout } from '../../workspace/layout.ts';
@@ -179,6 +179,22 @@ describe('a hub that two teams share', () => {
     age(layout.hubs);
     await tidy();
     expect(list(layout.hubs)).toEqual([]);
+  });
+
+  test('a team that is made while the last one is deleted keeps its hub', async () => {
+    const layout = new Layout(muster.dataDir);
+    const hub = hubOf(layout, kept);
+    await hub.create('sha1');
+    let making = null;
+    const make = () => hub.create('sha1').then(() => released);
+    const $count = (...query) => {
+      making = whileClaimingHub(layout, { id: randomUUID(), hub: kept.hub }, make);
+      return store.db.$count(...query);
+    };
+    const released = releaseHub({ store: { db: { $count } }, layout }, kept);
+    await released;
+    await making;
+    expect(hub.dir).toSatisfy(existsSync);
   });
 
   test.skipIf(TEST_CLUSTER)(
