@@ -75,7 +75,10 @@ export async function startShift(config: WorkerConfig): Promise<Shift> {
     if (signal.type === 'command-stopped') await life.background.stop(signal.agentId, signal.name);
     if (signal.type === 'rate-limited') life.traffic.pause(signal.model, signal.forMs);
     if (signal.type === 'withdrawn') merges.withdraw(signal.mergeId);
-    if (signal.type === 'deleted') await life.worktrees.expire(0, signal.teamId);
+    if (signal.type === 'deleted') {
+      life.resting.dropTeam(signal.teamId);
+      await life.worktrees.expire(0, signal.teamId);
+    }
   };
   const unsubscribe = store.bus.subscribe('workers', (signal) => track(onSignal(signal)));
   const consumers = [

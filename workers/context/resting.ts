@@ -10,7 +10,7 @@ const stateOf = ({ entries, contextStart, preamble }: AgentRow): string => `${en
 /** The conversations of the agents that last left this worker, so that waking one need not read it all again. */
 export class RestingConversations {
   /** By agent, oldest first. */
-  readonly #kept = new Map<number, { state: string; conversation: Conversation }>();
+  readonly #kept = new Map<number, { teamId: string; state: string; conversation: Conversation }>();
   #bytes = 0;
 
   /** Undefined if it has been dropped, or has gone on elsewhere. */
@@ -21,12 +21,16 @@ export class RestingConversations {
   }
 
   keep(agent: AgentRow, conversation: Conversation): void {
-    this.#kept.set(agent.id, { state: stateOf(agent), conversation });
+    this.#kept.set(agent.id, { teamId: agent.teamId, state: stateOf(agent), conversation });
     this.#bytes += conversation.bytes;
     for (const id of this.#kept.keys()) {
       if (this.#bytes <= MOST_BYTES) break;
       this.#drop(id);
     }
+  }
+
+  dropTeam(teamId: string): void {
+    for (const [id, kept] of this.#kept) if (kept.teamId === teamId) this.#drop(id);
   }
 
   #drop(id: number): void {
