@@ -52,6 +52,7 @@ export class Rig implements Contender {
 
   async #start({ cluster, workers = 1, env: extra }: RigOptions): Promise<void> {
     await this.endpoint.start();
+    const dataDir = join(this.dir, 'data-server');
     const env = {
       ...{ PATH: process.env.PATH, HOME: this.dir, MUSTER_PORT: '0', MUSTER_TOKEN: this.token },
       ...{ MUSTER_SANDBOX: 'off', MUSTER_LOG_LEVEL: 'warn', MUSTER_RATE_LIMIT: '100000000' },
@@ -59,7 +60,15 @@ export class Rig implements Contender {
       ...(cluster && { MUSTER_DATABASE_URL: await newDatabase(cluster), MUSTER_REDIS_URL: cluster.redisUrl }),
       ...extra,
     };
-    const url = await this.#launch(cluster ? ['serve', '--no-worker'] : ['serve'], env, /listening on (\S+)\s/);
+    const serve = (): Promise<string> =>
+      this.#launch(
+        cluster ? ['serve', '--no-worker'] : ['serve'],
+        { ...env, MUSTER_DATA_DIR: dataDir },
+        /listening on (\S+)\s/,
+      );
+    // Making the embedded database takes memory that is freed later, in the middle of some measure.
+    if (!cluster) await serve().then(() => this.#endProcesses());
+    const url = await serve();
     this.#client = new Client({ url, token: this.token });
     for (const _ of range(cluster ? workers : 0))
       await this.#launch(['worker'], { ...env, MUSTER_URL: url }, /(running)/);
@@ -68,7 +77,7 @@ export class Rig implements Contender {
   async #launch(args: string[], env: NodeJS.ProcessEnv, ready: RegExp): Promise<string> {
     // Node's own flags are passed on, so that --cpu-prof profiles Muster too.
     const child = spawn(process.execPath, [...process.execArgv, resolve('bin/muster.js'), ...args], {
-      env: { ...env, MUSTER_DATA_DIR: mkdtempSync(join(this.dir, 'data-')) },
+      env: { MUSTER_DATA_DIR: mkdtempSync(join(this.dir, 'data-')), ...env },
       stdio: ['ignore', 'pipe', 'inherit'],
     });
     this.#children.push(child);
@@ -81,8 +90,12 @@ export class Rig implements Contender {
     throw new Error(`muster ${args[0]} did not start:\n${printed}`);
   }
 
+  async #endProcesses(): Promise<void> {
+    for (const child of this.#children.splice(0).reverse()) if (child.kill()) await once(child, 'exit');
+  }
+
   async #stop(): Promise<void> {
-    for (const child of this.#children.toReversed()) if (child.kill()) await once(child, 'exit');
+    await this.#endProcesses();
     this.endpoint.close();
     rmSync(this.dir, { recursive: true, force: true });
   }
