@@ -52,7 +52,13 @@ export function redisBus(publisher: Redis, subscriber: Redis, prefix: string, lo
   const noteLoss = (err: unknown): void => log.debug({ err }, 'Redis dropped a hint');
   subscriber.on('message', (channel, text) => emitter.emit(channel, JSON.parse(text)));
   return {
-    publish: (topic, signal) => void publisher.publish(`${prefix}:${topic}`, textOf(signal)).catch(noteLoss),
+    publish(topic, signal) {
+      // A commit has several signals, and one write to the socket takes them all.
+      const socket = publisher.status === 'ready' ? publisher.stream : null;
+      socket?.cork();
+      publisher.publish(`${prefix}:${topic}`, textOf(signal)).catch(noteLoss);
+      queueMicrotask(() => socket?.uncork());
+    },
     subscribe(topic, listener) {
       const channel = `${prefix}:${topic}`;
       if (emitter.listenerCount(channel) === 0) subscriber.subscribe(channel).catch(noteLoss);

@@ -2,11 +2,16 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import type { AgentRow, TeamRow } from '../schema/tables/index.ts';
 import { TeamTx } from './team-tx.ts';
 
+/** About as long as a request takes from its commit to the socket, during which a change goes unseen anyway. */
+const FRESH_MS = 3;
+
 interface KnownTeam {
   team: TeamRow;
   /** The agents that run here. A row is null when another process may have changed it. */
   agents: Map<number, AgentRow | null>;
   turns: LimitFunction;
+  /** When the database last bore these rows out, by `performance.now`. */
+  confirmedAt: number;
 }
 
 /**
@@ -20,7 +25,7 @@ export class RecentRows {
 
   /** Keeps the agent's rows for as long as `work` takes. */
   async during<T>(agent: AgentRow, team: TeamRow, work: () => Promise<T>): Promise<T> {
-    const known = this.#teams.get(team.id) ?? { team, agents: new Map(), turns: pLimit(1) };
+    const known = this.#teams.get(team.id) ?? { team, agents: new Map(), turns: pLimit(1), confirmedAt: -Infinity };
     this.#teams.set(team.id, known);
     known.agents.set(agent.id, known.team.version === team.version ? agent : null);
     try {
@@ -46,6 +51,12 @@ export class RecentRows {
     return { tx, agent: tx.track({ ...agent }) };
   }
 
+  /** `tx` began from rows that a commit left only a moment ago. */
+  isFresh(tx: TeamTx): boolean {
+    const known = this.#teams.get(tx.team.id);
+    return known?.team.version === tx.fromVersion && performance.now() - known.confirmedAt < FRESH_MS;
+  }
+
   /** The agent's row, if nothing has changed since it was last seen here. `tx` has just taken the lock. */
   agentIn(tx: TeamTx, agentId: number): AgentRow | undefined {
     const known = this.#teams.get(tx.team.id);
@@ -60,6 +71,7 @@ export class RecentRows {
     if (!known || known.team.version > tx.team.version) return;
     const hasMissedOne = known.team.version !== tx.fromVersion;
     known.team = tx.team;
+    known.confirmedAt = performance.now();
     if (hasMissedOne) for (const id of known.agents.keys()) known.agents.set(id, null);
     for (const [id, row] of tx.agents) if (known.agents.has(id)) known.agents.set(id, row);
   }

@@ -59,6 +59,10 @@ export class TeamTx {
     return this.team.version !== this.fromVersion;
   }
 
+  get hasEffects(): boolean {
+    return this.hasChanges || this.jobs.length > 0 || this.signals.length > 0;
+  }
+
   emit<Type extends EventType>(type: Type, data: EventData<Type>, agent?: string): void {
     this.updateTeam({ lastSeq: this.team.lastSeq + 1 });
     this.events.push({ teamId: this.team.id, seq: this.team.lastSeq, type, agent, data, at: this.now });

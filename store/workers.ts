@@ -28,9 +28,11 @@ export async function retireWorker(store: Store, id: string): Promise<void> {
   await store.controlDb.delete(workers).where(eq(workers.id, id));
 }
 
+export const whereSilent = lt(workers.expiresAt, sql`clock_timestamp()`);
+
 /** Deleting the row is what ends a lease, so a late heartbeat and the sweep cannot both win. */
 export async function retireSilentWorkers(db: Database): Promise<void> {
-  await db.delete(workers).where(lt(workers.expiresAt, sql`clock_timestamp()`));
+  await db.delete(workers).where(whereSilent);
 }
 
 export async function isWorkerRegistered(db: Database, id: string): Promise<boolean> {

@@ -98,6 +98,8 @@ async function commitUnlocked<T>(
 ): Promise<{ value: T } | null> {
   const value = await work(tx, agent);
   await settle(tx);
+  // Work that only looked counts as a part of the commit just before it.
+  if (!tx.hasEffects && store.recent.isFresh(tx)) return { value };
   if (tx.hasChanges) tx.updateAgent(agent, { quickCommits: agent.quickCommits + 1 });
   const endedAt = await tx.flush(store.db);
   if (!endedAt) return null;

@@ -4,8 +4,8 @@ import type { TeamTx } from '../team-tx.ts';
 
 const LATEST_KEPT = 3;
 
-export async function recordBrief(tx: TeamTx, agent: AgentRow, texts: string[]): Promise<void> {
-  if (texts.length > 0) await tx.db.insert(briefs).values({ agentId: agent.id, position: agent.entries, texts });
+export function recordBrief(tx: TeamTx, agent: AgentRow, texts: string[]): void {
+  if (texts.length > 0) tx.insertLast(briefs, { agentId: agent.id, position: agent.entries, texts });
 }
 
 /** The first thing that the agent was asked to do and the latest few, in order. */

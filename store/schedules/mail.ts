@@ -1,5 +1,5 @@
 // Schedules that send mail. They change and fire under the team's lock, which is what makes each fire exactly once.
-import { and, eq, isNull, lte, ne, type SQL, sql } from 'drizzle-orm';
+import { and, eq, isNull, lte, ne, type SQL } from 'drizzle-orm';
 import { MusterError } from '../../schema/errors.ts';
 import type { Page, PageQuery } from '../../schema/fields.ts';
 import { type MailSchedule, SCHEDULE_LIMITS, senderOf } from '../../schema/schedule.ts';
@@ -125,13 +125,6 @@ export const hasSchedules = async (tx: TeamTx): Promise<boolean> => (await count
 /** This agent, or without one any agent, has set itself a timer, and so waits on purpose. */
 export async function waitsForOwnTimer(tx: TeamTx, agent?: AgentRow): Promise<boolean> {
   return (await countSchedules(tx, and(whereSetByAgent, agent && addressedTo(agent)))) > 0;
-}
-
-export function teamsWithDueSchedules(db: Database): Promise<{ teamId: string }[]> {
-  return db
-    .selectDistinct({ teamId: mailSchedules.teamId })
-    .from(mailSchedules)
-    .where(lte(mailSchedules.nextAt, sql`now()`));
 }
 
 /** A lead sees all of its team's. */

@@ -73,6 +73,9 @@ export class Conversation {
    */
   repeats(most: number, earlier: Streak | undefined): number {
     if (this.#turns.at(-1)?.content.at(-1)?.type !== 'tool_result') return 0;
+    // Most steps differ from the one before in their calls, which are far smaller than their results.
+    const last = this.#turns.length - 1;
+    if (last > 2 && this.#callsAt(last) !== this.#callsAt(last - 2)) return 1;
     return this.streak(most, earlier)?.times ?? 0;
   }
 
@@ -90,8 +93,11 @@ export class Conversation {
 
   #stepAt(userTurn: number): string | null {
     const results = this.#blocksOf(userTurn, 'tool_result').map(({ content }) => content);
-    const calls = this.#blocksOf(userTurn - 1, 'tool_use').map(({ name, input }) => [name, input]);
-    return results.length === 0 ? null : JSON.stringify([calls, results]);
+    return results.length === 0 ? null : `[${this.#callsAt(userTurn)},${JSON.stringify(results)}]`;
+  }
+
+  #callsAt(userTurn: number): string {
+    return JSON.stringify(this.#blocksOf(userTurn - 1, 'tool_use').map(({ name, input }) => [name, input]));
   }
 
   hasRoomForImages(base64: string[]): boolean {

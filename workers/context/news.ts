@@ -34,7 +34,7 @@ export async function collectNews(
     ...notices.filter(isBrief).flatMap(noticeBlocks),
     ...mail.flatMap(mailBlocks),
   ];
-  await recordBrief(tx, agent, [
+  recordBrief(tx, agent, [
     ...commands,
     ...notices.filter(({ kind }) => kind === 'prompt').flatMap(noticeBlocks),
     ...mail.filter(({ sender, type }) => sender === USER && type === 'message').flatMap(mailBlocks),

@@ -21,12 +21,18 @@ export async function openWorktree(run: AgentRun): Promise<Worktree> {
 }
 
 /** The same files, for a call that only reads. Read-only agents share them until they need a worktree of their own. */
-export async function openForReading(run: AgentRun): Promise<Worktree> {
-  const { agent, team, life } = run;
-  if (!agent.readOnly || life.worktrees.has(worktreeKey(agent.id)) || hasReferenceFiles(agent))
-    return openWorktree(run);
-  return life.snapshots.open(agent, team, run.objects);
+export function openForReading(run: AgentRun): Promise<Worktree> {
+  return sharesFiles(run) ? run.life.snapshots.open(run.agent, run.team, run.objects) : openWorktree(run);
 }
+
+/** Lays shared files out ahead of the first call. If that fails, the call tries again and says why. */
+export async function prepareForReading(run: AgentRun): Promise<void> {
+  if (!sharesFiles(run)) return;
+  await openForReading(run).catch((err: unknown) => run.life.store.log.debug({ err }, 'files were not laid out ahead'));
+}
+
+const sharesFiles = ({ agent, life }: AgentRun): boolean =>
+  agent.readOnly && !life.worktrees.has(worktreeKey(agent.id)) && !hasReferenceFiles(agent);
 
 async function worktreeAtCheckpoint(run: AgentRun): Promise<Worktree> {
   const { checkpoint, id } = run.agent;

@@ -11,6 +11,7 @@ import { holdStepForHooks } from '../../store/hooks/occasions.ts';
 import { isNearlyFull } from '../context/compaction.ts';
 import { collectNews } from '../context/news.ts';
 import { modelOf, stepSettings } from '../context/request.ts';
+import { prepareForReading } from '../files/agent-files.ts';
 import { announceMcpServers } from '../mcp/announce.ts';
 import type { AgentRun, Commit } from './agent-run.ts';
 import { liveText } from './live-text.ts';
@@ -34,7 +35,8 @@ export async function takeStep(run: AgentRun): Promise<void> {
     onBegin();
     preview.flush();
   };
-  await send(run, { ...request, onEnd }, (commit, reply) => commitReply(commit, reply, asked));
+  const preparing = turns.length === 1 ? prepareForReading(run) : null;
+  await send(run, { ...request, onEnd }, (commit, reply) => commitReply(commit, reply, asked)).finally(() => preparing);
 }
 
 /** Null when the agent has to compact or wait first. */

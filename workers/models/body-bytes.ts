@@ -5,19 +5,19 @@ export interface RequestBody {
 /** The JSON of one conversation's requests. Each begins as the last one did, so only the rest is written again. */
 export class BodyBytes {
   #bytes = Buffer.alloc(0);
-  #opening = '';
+  /** All of the last request but its messages. */
+  #fields: object | undefined;
   /** Those of the last request, and where each of them ends. */
   #written: { message: object; end: number }[] = [];
 
   /** The result is overwritten by the next call. */
   of({ messages, ...fields }: RequestBody): Buffer {
-    const opening = JSON.stringify({ ...fields, messages: [] }).slice(0, -2);
-    if (opening !== this.#opening) this.#written = [];
-    this.#opening = opening;
+    if (!isSameJson(fields, this.#fields)) this.#written = [];
+    this.#fields = fields;
     const changed = this.#written.findIndex(({ message }, place) => !isSameJson(message, messages[place]));
     if (changed !== -1) this.#written.length = changed;
 
-    let end = this.#written.at(-1)?.end ?? this.#write(0, opening);
+    let end = this.#written.at(-1)?.end ?? this.#write(0, JSON.stringify({ ...fields, messages: [] }).slice(0, -2));
     for (const message of messages.slice(this.#written.length)) {
       end = this.#write(end, (this.#written.length > 0 ? ',' : '') + JSON.stringify(message));
       this.#written.push({ message, end });

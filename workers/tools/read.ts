@@ -67,8 +67,11 @@ async function* chunksOf(handle: FileHandle, signal: AbortSignal): AsyncGenerato
 }
 
 /** A stray control byte does not make a text unreadable. */
-const looksBinary = (start: Buffer): boolean =>
-  start.reduce((count, byte) => count + Number(byte < 9), 0) > Math.max(8, start.length / 50);
+function looksBinary(start: Buffer): boolean {
+  let count = 0;
+  for (const byte of start) if (byte < 9) count += 1;
+  return count > Math.max(8, start.length / 50);
+}
 
 /** Holds no more of a line than can be shown, however long it is. */
 async function* linesOf(chunks: AsyncIterable<Buffer> | Buffer[], encoding: string): AsyncGenerator<string[]> {
