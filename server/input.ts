@@ -20,21 +20,28 @@ export function validate<T>(schema: z.ZodType<T>, value: unknown): T {
 export async function readJsonBody(request: Request): Promise<unknown> {
   const tooLarge = (): MusterError =>
     new MusterError('too_large', `The body is over the limit of ${LIMITS.bodyBytes} bytes.`);
-  if (Number(request.headers.get('content-length')) > LIMITS.bodyBytes) throw tooLarge();
+  const length = request.headers.get('content-length');
+  if (Number(length) > LIMITS.bodyBytes) throw tooLarge();
+  // Node holds a body to its stated length, so that one can be read whole, without the cost of a web stream.
+  const reading = length === null ? readChunked(request) : request.arrayBuffer().then((bytes) => Buffer.from(bytes));
+  const body = await reading.catch((error: unknown) => {
+    throw new MusterError('invalid_request', `The body broke off: ${describeError(error)}`);
+  });
+  if (body.length > LIMITS.bodyBytes) throw tooLarge();
+  return parseJson(body);
+}
+
+/** Stops at the first chunk that is over the limit. */
+async function readChunked({ body }: Request): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;
-  try {
-    // Cancelling would close the connection before the refusal is sent.
-    for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
-      size += chunk.length;
-      if (size > LIMITS.bodyBytes) break;
-      chunks.push(chunk);
-    }
-  } catch (error) {
-    throw new MusterError('invalid_request', `The body broke off: ${describeError(error)}`);
+  // Cancelling would close the connection before the refusal is sent.
+  for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > LIMITS.bodyBytes) break;
   }
-  if (size > LIMITS.bodyBytes) throw tooLarge();
-  return parseJson(Buffer.concat(chunks));
+  return Buffer.concat(chunks);
 }
 
 /** Nothing at all counts as `{}`. */

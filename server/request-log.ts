@@ -18,7 +18,8 @@ export function logRequests(log: Logger): MiddlewareHandler<{ Variables: Variabl
     const startedAt = performance.now();
     context.set('log', log.child({ requestId, team, agent }));
     await next();
-    context.header('x-request-id', requestId);
+    // `context.header` would copy the response, and its body would then leave as a stream.
+    context.res.headers.set('x-request-id', requestId);
     const facts = {
       method,
       route: routeOf(context),
