@@ -3,6 +3,8 @@ import { join, resolve, sep } from 'node:path';
 import { systemCode } from '../schema/errors.ts';
 import { runProgram } from './program.ts';
 
+const SYSTEM = { env: { PATH: '/usr/bin:/bin' } };
+
 /** Where things are in the data directory. Names in these paths are ids and hashes, never anyone's input. */
 export class Layout {
   readonly root: string;
@@ -41,14 +43,28 @@ export class Layout {
   async remove(path: string): Promise<void> {
     if (!resolve(path).startsWith(this.root + sep))
       throw new Error(`Refusing to delete ${path}: it is outside ${this.root}`);
+    if (await removeByProgram(path)) return;
     const options = { recursive: true, force: true, maxRetries: 3 };
     try {
       await rm(path, options);
     } catch (error) {
       // Some tools, such as Go's, leave folders that even their owner may not write to.
       if (systemCode(error) !== 'EACCES') throw error;
-      await runProgram('chmod', ['-R', 'u+rwX', path], { env: { PATH: '/usr/bin:/bin' } });
+      await runProgram('chmod', ['-R', 'u+rwX', path], SYSTEM);
       await rm(path, options);
     }
+  }
+}
+
+/**
+ * Node's `rm` queues every file on its four threads at once, and all other agents' reads and writes wait behind them.
+ * So it gets only what the program has left, and names the cause.
+ */
+async function removeByProgram(path: string): Promise<boolean> {
+  try {
+    return (await runProgram('rm', ['-rf', resolve(path)], SYSTEM)).exitCode === 0;
+  } catch (error) {
+    if (systemCode(error) === undefined) throw error;
+    return false;
   }
 }
