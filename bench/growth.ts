@@ -52,7 +52,10 @@ export async function manyEvents(rig: Rig): Promise<Figure[]> {
   });
 }
 
-/** A worktree is made at an agent's first call, so that step's overhead is the worktree's cost. */
+/**
+ * A worktree is made at an agent's first call, so that step's overhead is the worktree's cost. The agents are teammates,
+ * which keep theirs: deleting one would overlap with making the next.
+ */
 export function manyFiles(rig: Rig): Promise<Figure[]> {
   return atTwoSizes(50_000, async (size) => {
     const samples: number[] = [];
@@ -67,7 +70,7 @@ export function manyFiles(rig: Rig): Promise<Figure[]> {
     const makingMs = performance.now() - startedAt;
     const agents: number[][] = [];
     for (const n of range(4)) {
-      await rig.client.call('createAgent', { team, body: { prompt: prompt(n) } });
+      await rig.client.call('createAgent', { team, body: { name: `member${n}`, prompt: prompt(n) } });
       await rig.completes(team);
       agents.push(samples.splice(0));
     }
