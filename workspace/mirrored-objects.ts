@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import type { CheckpointUpload } from '../schema/checkpoint-upload.ts';
 import { describeError } from '../schema/errors.ts';
 import { LIMITS } from '../schema/limits.ts';
@@ -8,7 +8,7 @@ import type { Layout } from './layout.ts';
 import type { GitObject } from './objects/git-object.ts';
 import { addLoose } from './objects/loose.ts';
 import { post } from './post.ts';
-import { type HubServer, HubUnreachable, type TeamAddress, type TeamObjects } from './team-objects.ts';
+import { type HubServer, HubUnreachable, type Saving, type TeamAddress, type TeamObjects } from './team-objects.ts';
 
 const PUSH_PATIENCE_MS = 120_000;
 /** A server that has frozen must not hold a transfer for ever. */
@@ -54,8 +54,8 @@ export function mirroredObjects(layout: Layout, team: TeamAddress, server: HubSe
     }
   }
 
-  /** A push takes seven processes, and this none. */
-  async function upload(ref: string, commit: string, objects: GitObject[], signal: AbortSignal): Promise<void> {
+  /** A push takes seven processes, and this none. False when it is refused. */
+  async function upload(ref: string, objects: GitObject[], signal: AbortSignal): Promise<boolean> {
     const body = JSON.stringify({
       ref,
       objects: objects.map(({ type, content }) => ({ type, base64: content.toString('base64') })),
@@ -67,10 +67,18 @@ export function mirroredObjects(layout: Layout, team: TeamAddress, server: HubSe
         signal.throwIfAborted();
         throw new HubUnreachable(`The server at MUSTER_URL is out of reach. ${describeError(error)}`);
       });
-    if (status === 200) return;
-    assertHubWritable(text);
+    if (status !== 200) assertHubWritable(text);
+    return status === 200;
+  }
+
+  async function transfer({ ref, commit, newObjects: objects = [] }: Saving, signal: AbortSignal): Promise<void> {
+    const [isUploaded] = await Promise.all([
+      fitsOneRequest(objects) && upload(ref, objects, signal),
+      // Once the request is on its way, so that the mirror and the hub are written side by side.
+      setImmediate().then(() => addLoose(repo.dir, { objects, ref: { name: teamRef(team.id, ref), commit } })),
+    ]);
     // A proxy may refuse what it lets git send. If the server itself refuses, the push says why.
-    await push(ref, commit, signal);
+    if (!isUploaded) await push(ref, commit, signal);
   }
 
   return {
@@ -86,14 +94,11 @@ export function mirroredObjects(layout: Layout, team: TeamAddress, server: HubSe
     },
     add: (objects) => addLoose(repo.dir, { objects }),
     // Giving up would throw away the result of a command that cannot be run again, so it outwaits a restart.
-    async save({ ref, commit, newObjects = [] }, signal) {
-      await addLoose(repo.dir, { ref: { name: teamRef(team.id, ref), commit } });
+    async save(saving, signal) {
       const deadline = Date.now() + PUSH_PATIENCE_MS;
       for (let tries = 1; ; tries++, await sleep(500, undefined, { signal })) {
         try {
-          return await (fitsOneRequest(newObjects)
-            ? upload(ref, commit, newObjects, signal)
-            : push(ref, commit, signal));
+          return await transfer(saving, signal);
         } catch (error) {
           if (!(error instanceof HubUnreachable) || Date.now() > deadline) throw error;
           if (tries === 1) server.onDelay(error);

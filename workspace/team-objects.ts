@@ -12,14 +12,14 @@ export interface TeamObjects {
   fetch(commits: string[], signal: AbortSignal): Promise<void>;
   /** Writes objects to `repo`. */
   add(objects: GitObject[]): Promise<void>;
-  /** Puts a commit of `repo` in the hub, under a ref of the team that only this worker moves. */
+  /** Puts a commit in `repo` and the hub, under a ref of the team that only this worker moves. */
   save(saving: Saving, signal: AbortSignal): Promise<void>;
 }
 
 export interface Saving {
   ref: string;
   commit: string;
-  /** All that the hub lacks of the commit, if that is known. */
+  /** All that both lack of the commit. Without them, `repo` must have it whole. */
   newObjects?: GitObject[];
 }
 
@@ -52,6 +52,7 @@ export function directObjects(layout: Layout, team: TeamAddress, isDurable: bool
       );
     },
     add: (objects) => addLoose(repo.dir, { objects, isDurable }),
-    save: ({ ref, commit }) => addLoose(repo.dir, { ref: { name: teamRef(team.id, ref), commit }, isDurable }),
+    save: ({ ref, commit, newObjects }) =>
+      addLoose(repo.dir, { objects: newObjects, ref: { name: teamRef(team.id, ref), commit }, isDurable }),
   };
 }

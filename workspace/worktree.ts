@@ -22,7 +22,7 @@ const MOST_IGNORE_PATTERNS = 500;
 
 export interface Checkpoint {
   snapshot: Snapshot;
-  /** All that it adds to the one before it, where that is known. */
+  /** All that it adds to the one before it, if it was made without git. They are not stored yet. */
   newObjects?: GitObject[];
 }
 
@@ -181,9 +181,9 @@ export class Worktree {
   }
 
   /**
-   * Commits the tracked and untracked files, on top of wherever HEAD is, and copies that commit to `objects.repo`.
-   * With no change it returns the snapshot that it had. `afterCommand` looks at all files, and at the agent's HEAD and
-   * index. Otherwise only what was `written` can have changed.
+   * Commits the tracked and untracked files, on top of wherever HEAD is. The caller must save that commit before it
+   * uses the worktree again. With no change it returns the snapshot that it had. `afterCommand` looks at all files, and
+   * at the agent's HEAD and index. Otherwise only what was `written` can have changed.
    */
   async checkpoint(afterCommand: boolean): Promise<Checkpoint> {
     const { tree, head, commit } = this.#snapshot;
@@ -193,7 +193,6 @@ export class Worktree {
     } else if (quick.tree !== tree) {
       const made = commitObject(this.#objects.objectFormat, quick.tree, [head, commit], 'Checkpoint');
       quick.objects.push(made);
-      await this.#objects.add(quick.objects);
       this.#snapshot = { commit: made.id, tree: quick.tree, head };
     }
     this.written.clear();

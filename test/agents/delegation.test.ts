@@ -1,6 +1,8 @@
+import { spawnSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { useMuster } from '../support/fixtures.ts';
-import { call, spawn, write } from '../support/model.ts';
+import { until } from '../support/holds.ts';
+import { call, gate, spawn, write } from '../support/model.ts';
 
 const muster = useMuster({ env: { MUSTER_CONCURRENCY: '1' } });
 
@@ -44,4 +46,24 @@ test("three nested subagents on one slot see their parents' uncommitted files, a
   expect(read.text).toContain('level 2');
   expect(tooDeep).toMatchObject({ isError: true, text: expect.stringContaining('3 deep') });
   expect(team.files()).toEqual(['0.txt', '1.txt', '2.txt', '3.txt', 'README.md']);
+});
+
+test("an Explore agent's files are laid out while its model thinks, and go even if it never reads them", async () => {
+  const explorer = gate();
+  const team = await muster.team({
+    files: { 'ahead.txt': 'Ready\n' },
+    scripts: {
+      'team-lead': [[spawn({ subagent_type: 'Explore' })], 'Done.'],
+      'explore-*': [explorer.hold('Nothing.')],
+    },
+  });
+  const isLaidOut = () =>
+    spawnSync('find', [muster.dir, '-path', '*/reading-*/files/ahead.txt'], { encoding: 'utf8' }).stdout !== '';
+
+  await explorer.reached;
+  await until(isLaidOut);
+  explorer.open();
+  await team.rests();
+  expect(team.results('team-lead', 0)[0].text).toContain('Nothing.');
+  await until(() => !isLaidOut());
 });

@@ -41,8 +41,9 @@ test('a commit on remembered rows takes no lock, happens once, and gives way to 
   const { store, agent, team } = await runningLead();
   const otherProcess = { ...store, recent: new RecentRows() };
   const elsewhere = (change) => inTeam(otherProcess, team.id, async (tx) => change(tx, await getAgent(tx, agent.name)));
+  const lease = { teamId: team.id, agentId: agent.id, fence: agent.fence };
   const say = (text) =>
-    underLeaseQuickly(store, { teamId: team.id, agentId: agent.id, fence: agent.fence }, (tx, row) => {
+    underLeaseQuickly(store, lease, (tx, row) => {
       appendEntry(tx, row, 'user', [{ type: 'text', text }]);
       tx.emit('team.status', { status: 'running', reason: text });
       return row.description;
@@ -64,6 +65,17 @@ test('a commit on remembered rows takes no lock, happens once, and gives way to 
 
     await elsewhere((tx, row) => tx.updateAgent(row, { description: 'changed' }));
     expect(await say('three')).toBe('changed');
+
+    // Work that changes nothing trusts the last commit for a moment, and no longer.
+    const look = () => underLeaseQuickly(store, lease, (_, row) => row.description);
+    const clock = vi.spyOn(performance, 'now').mockReturnValue(performance.now());
+    await look();
+    await elsewhere((tx, row) => tx.updateAgent(row, { description: 'changed again' }));
+    expect(await look()).toBe('changed');
+    clock.mockReturnValue(performance.now() + 4);
+    expect(await look()).toBe('changed again');
+    clock.mockRestore();
+
     breakNextCommit('before');
     await say('four');
     breakNextCommit('after');

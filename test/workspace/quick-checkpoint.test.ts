@@ -33,7 +33,7 @@ async function twins(objectFormat = 'sha1') {
     git(dir, 'clone', '--quiet', '--bare', ...flags, 'source', objects.repo.dir);
     const start = await objects.repo.snapshotOf('HEAD');
     const worktree = await Worktree.create(join(dir, hub), objects, start, MUSTER_IDENTITY, INCLUDED, null);
-    return Object.assign(worktree, { start, inHub: (...args) => git(objects.repo.dir, ...args) });
+    return Object.assign(worktree, { start, objects, inHub: (...args) => git(objects.repo.dir, ...args) });
   };
   const pair = [await make('quick'), await make('plain', '--config', 'core.precomposeunicode=true')];
 
@@ -44,7 +44,9 @@ async function twins(objectFormat = 'sha1') {
         for (const path of Object.keys(write ?? {})) worktree.written.add(path);
         if (write) writeFiles(worktree.root, write);
         else await worktree.shell(command, { ...SHELL, output: worktree.newCapture() });
-        return worktree.checkpoint(!write);
+        const checkpoint = await worktree.checkpoint(!write);
+        await worktree.objects.add(checkpoint.newObjects ?? []);
+        return checkpoint;
       }),
     );
     const listings = () => pair.map((worktree) => worktree.inHub('ls-tree', '-r', worktree.snapshot.commit));
