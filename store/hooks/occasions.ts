@@ -35,7 +35,8 @@ export async function holdStepForHooks(tx: TeamTx, agent: AgentRow): Promise<boo
   const source = isNew ? 'startup' : restartedBy;
   if (source && agent.role !== 'subagent')
     occasions.push({ event: 'SessionStart', subject: source, fields: { source } });
-  const first = isNew && agent.parent === null && agent.notices.find((notice) => notice.kind === 'prompt');
+  // A prompt that came from no agent's call is a client's.
+  const first = isNew && agent.parentCall === null && agent.notices.find((notice) => notice.kind === 'prompt');
   if (first) occasions.push({ event, fields: { prompt: first.text } });
   const unread = hooksFor(tx.team, event).length > 0 ? await peekAtMail(tx, agent) : [];
   for (const { id, sender, requestId, content } of unread)

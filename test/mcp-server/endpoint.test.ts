@@ -224,3 +224,15 @@ test('bad input is refused in words that name the cause', async () => {
   ])
     expect((await muster.request(method, '/mcp', body, headers)).status).toBe(status);
 });
+
+test("the repository's hooks screen a prompt that comes through Agent", async () => {
+  const hooks = { UserPromptSubmit: [{ hooks: [{ type: 'command', command: 'echo no secrets >&2; exit 2' }] }] };
+  const team = await muster.team({ trustRepo: true, files: { '.claude/settings.json': JSON.stringify({ hooks }) } });
+  const { use } = await connect({ team: team.name });
+  await use('Agent', { description: 'A helper', prompt: 'Use my password', name: 'ann' });
+  expect(await team.get('/agents/ann?wait=100')).toMatchObject({
+    status: 'failed',
+    error: expect.stringContaining('no secrets'),
+  });
+  expect(team.asked('ann')).toEqual([]);
+});

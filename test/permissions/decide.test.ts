@@ -181,6 +181,10 @@ describe('path rules', () => {
       await command('cat a.txt', policy),
       await command('grep -r x .', policy),
     ]).toEqual(['allow', 'allow', 'ask']);
+    for (const naming of ['git status --short', 'git branch -v', 'git ls-files'])
+      expect(await command(naming, policy)).toBe('allow');
+    for (const showing of ['git status -sv', 'git status --verb', 'git diff', 'git log -p'])
+      expect(await command(showing, policy)).toBe('ask');
   });
 
   test('an Edit deny covers redirects, and leaves reading alone', async () => {
@@ -208,7 +212,8 @@ describe('path rules', () => {
   });
 
   test('a protected file asks in every mode but bypassPermissions', async () => {
-    expect(await edit('.claude/settings.json', { mode: 'acceptEdits', allow: ['Edit'] })).toBe('ask');
+    for (const path of ['.claude/settings.json', 'dotfiles/.zshenv', '.bash_login'])
+      expect(await edit(path, { mode: 'acceptEdits', allow: ['Edit'] })).toBe('ask');
     expect(await edit('.claude/settings.json', { mode: 'bypassPermissions' })).toBe('allow');
     const sandboxed = { mode: 'acceptEdits', isSandboxed: true };
     const commands = ['echo {} > .claude/settings.json', 'rm .npmrc', 'cp .npmrc copy', 'echo {} > a.txt'];

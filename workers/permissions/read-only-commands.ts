@@ -37,22 +37,19 @@ const GIT: Reader = {
   roams: true,
   unsafe: /^(-\w*[Of]|--(ou|ext|textc|op|no-ind|cont(e|$)|fil|show-sig|ignore-revs|exclude-[fp]|help))|%G/,
 };
-const GIT_READS = new Set([
-  'status',
-  'log',
-  'diff',
-  'show',
-  'blame',
-  'grep',
-  'ls-files',
-  'ls-tree',
-  'rev-parse',
-  'rev-list',
-  'shortlog',
-  'merge-base',
-]);
+const GIT_SHOWING = new Set(['log', 'diff', 'show', 'blame', 'grep', 'rev-list', 'shortlog']);
+const GIT_NAMING = new Set(['status', 'ls-files', 'ls-tree', 'rev-parse', 'merge-base']);
+/** With this, `git status` shows a diff. */
+const VERBOSE = /^(-\w*v|--v)/;
 /** These also write, unless they have exactly such arguments. */
 const GIT_LISTINGS = /^(branch( (-a|-r|-v|-vv|--list|--show-current))*|tag( -l| --list)?|stash list|remote( -v)?)$/;
+
+function gitReader(args: string[]): Reader | undefined {
+  const [subcommand = ''] = args;
+  if (GIT_SHOWING.has(subcommand)) return GIT;
+  if (GIT_NAMING.has(subcommand)) return { ...GIT, roams: VERBOSE };
+  return GIT_LISTINGS.test(args.join(' ')) ? { ...GIT, roams: undefined } : undefined;
+}
 
 export interface Reading {
   program: string;
@@ -67,8 +64,7 @@ export interface Reading {
 export function readingOf(command: SimpleCommand): Reading | null {
   const [first, ...args] = withoutWrappers(command).words;
   const values = args.map(({ value }) => value);
-  const isGitRead = first?.value === 'git' && (GIT_READS.has(values[0] ?? '') || GIT_LISTINGS.test(values.join(' ')));
-  const reader = isGitRead ? GIT : READERS.get(first?.value ?? '');
+  const reader = first?.value === 'git' ? gitReader(values) : READERS.get(first?.value ?? '');
   // `nohup` can write a file of its own.
   if (!first || !reader || command.text.includes('nohup')) return null;
 
