@@ -28,7 +28,7 @@ export function sweeper(store: Store, leaseMs: number): () => Promise<void> {
         await retireSilentWorkers(store.db);
         survey = await takeSurvey();
       }
-      await reclaimLeases(store, survey);
+      if (await reclaimLeases(store, survey)) survey = await takeSurvey();
       await fireDueTimers(store, survey);
       await restoreJobs(store, survey, known?.some((id) => !survey.living.includes(id)) ?? true);
       known = survey.living;
@@ -40,11 +40,13 @@ export function sweeper(store: Store, leaseMs: number): () => Promise<void> {
   };
 }
 
-async function reclaimLeases(store: Store, { find }: Survey): Promise<void> {
-  for (const { teamId, worker } of await find('orphanedAgents'))
-    await repair(store, teamId, (tx) => recoverFromWorkerLoss(tx, worker));
-  for (const { id, fence } of await find('orphanedQueues'))
+/** Says whether there were any. */
+async function reclaimLeases(store: Store, { find }: Survey): Promise<boolean> {
+  const [holders, queues] = [await find('orphanedAgents'), await find('orphanedQueues')];
+  for (const { teamId, worker } of holders) await repair(store, teamId, (tx) => recoverFromWorkerLoss(tx, worker));
+  for (const { id, fence } of queues)
     await repair(store, id, (tx) => (tx.team.mergeFence === fence ? releaseMergeQueue(tx) : undefined));
+  return holders.length + queues.length > 0;
 }
 
 async function fireDueTimers(store: Store, { find }: Survey): Promise<void> {

@@ -8,7 +8,11 @@ export async function keepUp(store: Store, leaseMs: number, signal: AbortSignal)
   const everyMs = Math.min(leaseMs / 5, 1_000);
   await Promise.all([
     repeat({ name: 'the sweep', everyMs, work: sweeper(store, leaseMs) }, signal, store.log),
-    repeat({ name: 'database upkeep', everyMs: leaseMs / 5, work: () => store.maintain() }, signal, store.log),
+    repeat(
+      { name: 'database upkeep', everyMs: Math.min(leaseMs / 5, 5_000), work: () => store.maintain() },
+      signal,
+      store.log,
+    ),
     repeat({ name: 'forgetting old keys', everyMs: 3_600_000, work: () => forgetOldKeys(store.db) }, signal, store.log),
   ]);
 }

@@ -72,13 +72,16 @@ export function mirroredObjects(layout: Layout, team: TeamAddress, server: HubSe
   }
 
   async function transfer({ ref, commit, newObjects: objects = [] }: Saving, signal: AbortSignal): Promise<void> {
-    const [isUploaded] = await Promise.all([
-      fitsOneRequest(objects) && upload(ref, objects, signal),
-      // Once the request is on its way, so that the mirror and the hub are written side by side.
-      setImmediate().then(() => addLoose(repo.dir, { objects, ref: { name: teamRef(team.id, ref), commit } })),
-    ]);
+    const uploading = fitsOneRequest(objects) && upload(ref, objects, signal);
+    // Once the request is on its way, so that the mirror and the hub are written side by side.
+    const mirroring = setImmediate().then(() =>
+      addLoose(repo.dir, { objects, ref: { name: teamRef(team.id, ref), commit } }),
+    );
+    // An upload that outlived a failure could move the ref back from a later checkpoint.
+    await Promise.allSettled([uploading, mirroring]);
+    await mirroring;
     // A proxy may refuse what it lets git send. If the server itself refuses, the push says why.
-    if (!isUploaded) await push(ref, commit, signal);
+    if (!(await uploading)) await push(ref, commit, signal);
   }
 
   return {

@@ -68,7 +68,7 @@ export function underLease<T>(
 /**
  * The same in one statement, where `work` makes no query: it runs on the rows as this process last committed them, and
  * its changes are written only if the team is still at their version. In any other case it runs again, under the lock,
- * so it must change nothing but `tx`.
+ * so it must change nothing but `tx`. Work that changes nothing may see the rows, and the lease, as of a moment ago.
  */
 export function underLeaseQuickly<T>(
   store: Store,

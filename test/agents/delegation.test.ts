@@ -1,8 +1,11 @@
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { chmodSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { useMuster } from '../support/fixtures.ts';
-import { until } from '../support/holds.ts';
-import { call, gate, spawn, write } from '../support/model.ts';
+import { ownMuster, useMuster } from '../support/fixtures.ts';
+import { writeFiles } from '../support/git.ts';
+import { shellHold, until } from '../support/holds.ts';
+import { call, spawn, write } from '../support/model.ts';
 
 const muster = useMuster({ env: { MUSTER_CONCURRENCY: '1' } });
 
@@ -48,22 +51,25 @@ test("three nested subagents on one slot see their parents' uncommitted files, a
   expect(team.files()).toEqual(['0.txt', '1.txt', '2.txt', '3.txt', 'README.md']);
 });
 
-test("an Explore agent's files are laid out while its model thinks, and go even if it never reads them", async () => {
-  const explorer = gate();
-  const team = await muster.team({
-    files: { 'ahead.txt': 'Ready\n' },
-    scripts: {
-      'team-lead': [[spawn({ subagent_type: 'Explore' })], 'Done.'],
-      'explore-*': [explorer.hold('Nothing.')],
-    },
-  });
-  const isLaidOut = () =>
-    spawnSync('find', [muster.dir, '-path', '*/reading-*/files/ahead.txt'], { encoding: 'utf8' }).stdout !== '';
+test("an Explore agent's files are laid out ahead, which holds up nothing, and expire if it never reads them", async () => {
+  const muster = await ownMuster({ env: { MUSTER_WORKTREE_IDLE_MS: '100' } });
+  const [checkout, bin] = [shellHold(muster.path('hold')), muster.path('bin')];
+  const realGit = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
+  const script = `#!/bin/sh\ncase "$GIT_DIR" in */reading-*) ${checkout.command} ;; esac\nexec '${realGit}' "$@"\n`;
+  writeFiles(bin, { git: script });
+  chmodSync(join(bin, 'git'), 0o755);
+  muster.env.PATH = `${bin}:${muster.env.PATH}`;
+  await muster.start();
+  const isOnDisk = () => spawnSync('find', [muster.dir, '-name', 'reading-*'], { encoding: 'utf8' }).stdout !== '';
 
-  await explorer.reached;
-  await until(isLaidOut);
-  explorer.open();
+  const team = await muster.team({
+    files: { 'README.md': 'A project\n' },
+    scripts: { 'team-lead': [[spawn({ subagent_type: 'Explore' })], 'Done.'], 'explore-*': ['Nothing.'] },
+  });
+  await checkout.reached();
   await team.rests();
   expect(team.results('team-lead', 0)[0].text).toContain('Nothing.');
-  await until(() => !isLaidOut());
+  expect(isOnDisk()).toBe(true);
+  checkout.open();
+  await until(() => !isOnDisk());
 });

@@ -25,10 +25,13 @@ export function openForReading(run: AgentRun): Promise<Worktree> {
   return sharesFiles(run) ? run.life.snapshots.open(run.agent, run.team, run.objects) : openWorktree(run);
 }
 
-/** Lays shared files out ahead of the first call. If that fails, the call tries again and says why. */
-export async function prepareForReading(run: AgentRun): Promise<void> {
+/** Starts on shared files ahead of the first call, and holds nothing up. If it fails, the call tries again and says why. */
+export function prepareForReading(run: AgentRun): void {
   if (!sharesFiles(run)) return;
-  await openForReading(run).catch((err: unknown) => run.life.store.log.debug({ err }, 'files were not laid out ahead'));
+  const { snapshots, store } = run.life;
+  snapshots
+    .prepare(run.agent.checkpoint, run.team, run.objects)
+    .catch((err: unknown) => store.log.debug({ err }, 'files were not laid out ahead'));
 }
 
 const sharesFiles = ({ agent, life }: AgentRun): boolean =>

@@ -1,3 +1,4 @@
+import type { Snapshot } from '../../schema/files.ts';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
 import type { TeamObjects } from '../../workspace/team-objects.ts';
 import { Turns } from '../../workspace/turns.ts';
@@ -8,6 +9,8 @@ interface Share {
   key: string;
   readers: Set<number>;
 }
+
+const keyOf = (team: TeamRow, { commit }: Snapshot): string => `reading-${team.id}-${commit}`;
 
 /** One worktree for all the running agents of a team that only read one commit. Nothing is ever run in it. */
 export class SharedSnapshots {
@@ -25,7 +28,7 @@ export class SharedSnapshots {
 
   /** It stays until the agent calls `leave`, or opens another. */
   async open({ id, checkpoint }: AgentRow, team: TeamRow, objects: TeamObjects): Promise<Worktree> {
-    const key = `reading-${team.id}-${checkpoint.commit}`;
+    const key = keyOf(team, checkpoint);
     if (this.#byReader.get(id)?.key !== key) await this.leave(id, false);
     const share = this.#byKey.get(key) ?? { key, readers: new Set() };
     this.#byKey.set(key, share);
@@ -34,11 +37,23 @@ export class SharedSnapshots {
     return this.#turns.take(key, async () => {
       // If the files have been deleted, they are made again for everyone.
       this.#worktrees.release(key);
-      const cached = this.#worktrees.take(key);
-      if (cached) return cached;
-      await objects.fetch([checkpoint.commit], this.#ended);
-      return this.#worktrees.create(key, team, objects, checkpoint);
+      return this.#worktrees.take(key) ?? this.#create(team, objects, checkpoint);
     });
+  }
+
+  /** Lays the files out for a reader to come. If none does, they expire like any idle worktree. */
+  prepare(snapshot: Snapshot, team: TeamRow, objects: TeamObjects): Promise<void> {
+    const key = keyOf(team, snapshot);
+    return this.#turns.take(key, async () => {
+      if (this.#worktrees.has(key)) return;
+      await this.#create(team, objects, snapshot);
+      this.#worktrees.release(key);
+    });
+  }
+
+  async #create(team: TeamRow, objects: TeamObjects, snapshot: Snapshot): Promise<Worktree> {
+    await objects.fetch([snapshot.commit], this.#ended);
+    return this.#worktrees.create(keyOf(team, snapshot), team, objects, snapshot);
   }
 
   /** When the last reader leaves, the files go, or are kept for a while if that reader will be back. */

@@ -35,8 +35,8 @@ export async function takeStep(run: AgentRun): Promise<void> {
     onBegin();
     preview.flush();
   };
-  const preparing = turns.length === 1 ? prepareForReading(run) : null;
-  await send(run, { ...request, onEnd }, (commit, reply) => commitReply(commit, reply, asked)).finally(() => preparing);
+  if (turns.length === 1) prepareForReading(run);
+  await send(run, { ...request, onEnd }, (commit, reply) => commitReply(commit, reply, asked));
 }
 
 /** Null when the agent has to compact or wait first. */
