@@ -5,6 +5,7 @@ import { once, type RequestKey } from '../store/idempotency.ts';
 import type { TeamTx } from '../store/team-tx.ts';
 import { findTeamById } from '../store/teams/rows.ts';
 import { inTeam } from '../store/transaction.ts';
+import { abortWithAny } from '../workspace/any-signal.ts';
 import { type Principal, reachTeam } from './access/principal.ts';
 import type { Services } from './services.ts';
 
@@ -63,7 +64,7 @@ export async function waitUntil<T>(
     let { value, rests } = await read(team);
     if (rests || seconds === 0) return value;
     const revoked = call.openRequests.hold(call.principal, over.signal);
-    const signal = AbortSignal.any([over.signal, revoked, call.request.signal, call.closing]);
+    const signal = abortWithAny(over, [revoked, call.request.signal, call.closing]);
     const waiter = call.feeds.follow(team, signal).waiter(signal);
     while (!rests && !signal.aborted) {
       await waiter.newsBeyond(team.lastSeq);

@@ -13,6 +13,7 @@ import {
 import { recordFault } from '../store/agents/recovery.ts';
 import { enqueue } from '../store/agents/transitions.ts';
 import type { AgentJob } from '../store/job-queue.ts';
+import { withAnySignal } from '../workspace/any-signal.ts';
 import { faultOf } from './faults.ts';
 import { worktreeKey } from './files/agent-files.ts';
 import type { Life } from './life.ts';
@@ -76,10 +77,12 @@ export class AgentRunner {
     const startedAt = Date.now();
     const mustGiveWay = (): boolean =>
       draining.aborted || (this.#areOthersWaiting && !this.hasFreeSlot && Date.now() - startedAt > FAIR_SHARE_MS);
-    let run: AgentRun | undefined;
     try {
-      run = await AgentRun.load(this.#life, agent, team, AbortSignal.any([stopped, ended]));
-      await runAgent(run, mustGiveWay).finally(() => run?.trace.end(run.holdsLease ? null : run.agent));
+      const run = await withAnySignal([stopped, ended], async (signal) => {
+        const run = await AgentRun.load(this.#life, agent, team, signal);
+        await runAgent(run, mustGiveWay).finally(() => run.trace.end(run.holdsLease ? null : run.agent));
+        return run;
+      });
       const isOver = run.agent.status === 'completed' || hasEnded(run.agent);
       if (!isOver) this.#life.resting.keep(run.agent, run.conversation);
       await snapshots.leave(agent.id, !isOver);

@@ -1,4 +1,5 @@
 import type { TeamRow } from '../../schema/tables/index.ts';
+import { abortWithAny } from '../../workspace/any-signal.ts';
 import type { Principal } from '../access/principal.ts';
 import { type Audience, isAmong } from '../access/visibility.ts';
 import type { Services } from '../services.ts';
@@ -25,7 +26,7 @@ export async function pump(
   reader: Reader,
 ): Promise<'deleted' | 'closed'> {
   const done = new AbortController();
-  const signal = AbortSignal.any([done.signal, reader.gone, closing]);
+  const signal = abortWithAny(done, [reader.gone, closing]);
   const feed = feeds.follow(team, signal);
   const waiter = feed.waiter(signal);
   const preview = (text: string, audience: Audience): void => {

@@ -1,6 +1,7 @@
 import { cleanText, mapStrings } from '../../schema/text.ts';
 import type { Block, ToolCall, ToolResult } from '../../schema/transcript.ts';
 import { clearCrashRecord, markStarted } from '../../store/agents/steps.ts';
+import { withAnySignal } from '../../workspace/any-signal.ts';
 import type { Tool } from '../tools/tool.ts';
 import type { AgentRun, Commit } from './agent-run.ts';
 import { consult } from './model-call.ts';
@@ -19,9 +20,9 @@ export async function runConsultingCall(
   await run.commit(({ tx, agent }) => markStarted(tx, agent, call));
   const { pausedAside } = run.agent.replyTrouble;
   const { content: paused, pauses } = pausedAside?.call === call.key ? pausedAside : { content: [], pauses: 0 };
-  const signal = AbortSignal.any([run.signal, run.life.draining]);
-  const context = { team: run.team, provider: run.life.model, paused, signal };
-  const outcome = await run.trace.tool(call, () => tool.run(input, context)).catch(refusalAsResult);
+  const outcome = await withAnySignal([run.signal, run.life.draining], (signal) =>
+    run.trace.tool(call, () => tool.run(input, { team: run.team, provider: run.life.model, paused, signal })),
+  ).catch(refusalAsResult);
   if (!('call' in outcome)) return run.commit((commit) => finish(commit, call, outcome));
 
   const { prompt } = outcome.call;

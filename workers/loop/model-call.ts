@@ -6,6 +6,7 @@ import { failAgent } from '../../store/agents/end.ts';
 import { inMs, park } from '../../store/agents/transitions.ts';
 import { exceedsUnspent, fundCall, type Quote } from '../../store/budget/funding.ts';
 import { recordSpending } from '../../store/budget/ledger.ts';
+import { withAnySignal } from '../../workspace/any-signal.ts';
 import { modelOf } from '../context/request.ts';
 import type { ModelError, ModelRequest, Prompt, Reply } from '../models/model.ts';
 import type { AgentRun, Commit } from './agent-run.ts';
@@ -77,9 +78,10 @@ export async function send(
 ): Promise<void> {
   const { life } = run;
   const ignore = (): void => undefined;
-  const signal = AbortSignal.any([run.signal, life.draining]);
-  const whole = { onBegin: ignore, onText: ignore, ...request, signal };
-  const reply = await run.trace.chat(whole, () => life.model.reply(whole)).finally(onEnd);
+  const reply = await withAnySignal([run.signal, life.draining], (signal) => {
+    const whole = { onBegin: ignore, onText: ignore, ...request, signal };
+    return run.trace.chat(whole, () => life.model.reply(whole));
+  }).finally(onEnd);
   const attempts = (run.agent.replyTrouble.attempts ?? 0) + 1;
   const isRetried = !reply.ok && reply.retryable;
   // The API's limits refill by the minute, so after that long another agent may as well try.

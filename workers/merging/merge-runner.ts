@@ -12,6 +12,7 @@ import {
 } from '../../store/merges/landing.ts';
 import { acquireMergeQueue, type MergeLease, mergeLeasesOf, releaseMergeQueue } from '../../store/merges/lease.ts';
 import { inTeam } from '../../store/transaction.ts';
+import { withAnySignal } from '../../workspace/any-signal.ts';
 import { ignoreLostLease } from '../agent-runner.ts';
 import { faultOf } from '../faults.ts';
 import type { Life } from '../life.ts';
@@ -83,10 +84,11 @@ export class MergeRunner {
     }
     const life = this.#life;
     const stopper = new AbortController();
-    const signal = AbortSignal.any([stopper.signal, life.draining]);
-    signal.throwIfAborted();
+    life.draining.throwIfAborted();
     for (const { id } of batch) this.#hearings.set(id, stopper);
-    const outcomes = await judge({ life, team, objects: life.objectsOf(team), signal }, batch).finally(() => {
+    const outcomes = await withAnySignal([stopper.signal, life.draining], (signal) =>
+      judge({ life, team, objects: life.objectsOf(team), signal }, batch),
+    ).finally(() => {
       for (const { id } of batch) this.#hearings.delete(id);
     });
     life.worktrees.assertIntact(scratchKey(team.id));

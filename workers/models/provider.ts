@@ -1,5 +1,6 @@
 import type { ModelTable } from '../../schema/model-table.ts';
 import { NO_SPENDING } from '../../schema/usage.ts';
+import { withAnySignal } from '../../workspace/any-signal.ts';
 import type { Attempt, Send } from './attempt.ts';
 import { BodyBytes, type RequestBody } from './body-bytes.ts';
 import { chatBody } from './chat-body.ts';
@@ -32,7 +33,7 @@ export function createProvider(endpoint: Endpoint, table: ModelTable): ModelProv
     const bytes = bytesByConversation.get(request.turns) ?? new BodyBytes();
     bytesByConversation.set(request.turns, bytes);
     // An SDK leaves a listener on the signal that it is given, so it gets one that lives only as long as the call.
-    const outcome = await send(bytes.of(body), { ...request, signal: AbortSignal.any([request.signal]) });
+    const outcome = await withAnySignal([request.signal], (signal) => send(bytes.of(body), { ...request, signal }));
     request.signal.throwIfAborted();
     return provider === 'anthropic' ? outcome : mend(outcome, request.turns, body);
   }
