@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fireTimers } from '../store/agents/timers.ts';
 import type { Signal } from '../store/bus.ts';
 import { pause, repeat } from '../store/repeat.ts';
@@ -45,6 +46,8 @@ export interface Shift {
 
 const MERGE_CONCURRENCY = 8;
 const TIMER_CONCURRENCY = 4;
+/** Large worktrees take longer than this to delete. The next worker in the data directory clears away the rest. */
+const DISCARD_MS = 2_000;
 
 /** Registers a new life of the worker, and has it take jobs and keep its lease until it is ended. */
 export async function startShift(config: WorkerConfig): Promise<Shift> {
@@ -126,7 +129,10 @@ export async function startShift(config: WorkerConfig): Promise<Shift> {
       await retireWorker(store, life.id).catch((err: unknown) =>
         store.log.warn({ err }, 'the worker could not sign off'),
       );
-      await life.worktrees.discardAll();
+      const discarding = life.worktrees
+        .discardAll()
+        .catch((err: unknown) => store.log.warn({ err }, 'worktrees are left to the next tidying'));
+      await Promise.race([discarding, sleep(DISCARD_MS, undefined, { ref: false })]);
     },
   };
 }
