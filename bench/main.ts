@@ -16,6 +16,8 @@ interface Measure {
   ofPeer?(peer: Contender): Promise<Figure[]>;
   /** It is quick enough to repeat, and its median is reported. */
   repeats?: boolean;
+  /** Each run gets new processes, since memory that an earlier one has freed would flatter it. */
+  isCold?: boolean;
   rig?: Omit<RigOptions, 'cluster'>;
 }
 
@@ -27,7 +29,7 @@ const MEASURES: Record<string, Measure> = {
     repeats: true,
   },
   long: { take: longRun, ofPeer: longRun },
-  crowd: { take: crowd, ofPeer: crowd },
+  crowd: { take: crowd, ofPeer: crowd, repeats: true, isCold: true },
   waiting: { take: waitingAgents },
   mail: { take: mailLatency },
   'fan-out': { take: fanOut },
@@ -82,8 +84,11 @@ for (const measure of chosen) {
     ...(options.mode === 'cluster' || measure.rig?.workers ? [] : [{ column: 'Embedded', cluster: null }]),
     ...(options.mode === 'embedded' ? [] : [{ column: 'Cluster', cluster: services }]),
   ];
-  for (const { column, cluster } of modes)
-    await Rig.with({ ...measure.rig, cluster }, (rig) => record(column, measure, () => measure.take(rig)));
+  for (const { column, cluster } of modes) {
+    const rigOptions = { ...measure.rig, cluster };
+    if (measure.isCold) await record(column, measure, () => Rig.with(rigOptions, measure.take));
+    else await Rig.with(rigOptions, (rig) => record(column, measure, () => measure.take(rig)));
+  }
   const { ofPeer } = measure;
   if (options.peer && ofPeer)
     await withPeer((peer, version) => record(`Claude Code ${version}`, measure, () => ofPeer(peer)));
