@@ -27,6 +27,15 @@ export async function repeat({ name, everyMs, work }: Chore, signal: AbortSignal
         log.warn({ err }, `${name} failed, and will be tried again`);
       lastProblem = describeError(err);
     }
-    await pause(everyMs, signal);
+    await pause(untilNextTick(everyMs), signal);
   }
+}
+
+/**
+ * Chores keep to the ticks of one clock, since waking costs an idle process more than their work does. It is the
+ * process's own, so that a cluster's members do not all ask at once. A tick that is very near is passed over.
+ */
+function untilNextTick(everyMs: number): number {
+  const leftMs = everyMs - (performance.now() % everyMs);
+  return leftMs < everyMs / 10 ? leftMs + everyMs : leftMs;
 }

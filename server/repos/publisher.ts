@@ -17,7 +17,8 @@ import { Errands } from '../background/errands.ts';
 import type { Services } from '../services.ts';
 import { hubOf } from './hubs.ts';
 
-const POLL_MS = 1_000;
+/** For lost signals, and for what a server that died had left to do. */
+const POLL_MS = 2_000;
 /** Another server, or the user's own git, may hold a ref's lock for a moment. */
 const RETRY_DELAYS_MS = [100, 400];
 

@@ -110,7 +110,7 @@ function queueBackend(sender: Redis, listen: () => Redis, prefix: string, log: L
     consumer(name, concurrency, run) {
       const connection = listen();
       // A frozen worker can swallow the wake-up for a job, so the others look for themselves every `drainDelay` seconds.
-      const worker = new Worker(name, run, { ...CONSUMER_OPTIONS, connection, prefix, concurrency, drainDelay: 1 });
+      const worker = new Worker(name, run, { ...CONSUMER_OPTIONS, connection, prefix, concurrency, drainDelay: 2 });
       worker.on('error', onError);
       return { close: () => worker.close(true).finally(() => connection.disconnect()) };
     },
