@@ -14,9 +14,9 @@ interface Measure {
   take(rig: Rig): Promise<Figure[]>;
   /** The same script, for a peer. */
   ofPeer?(peer: Contender): Promise<Figure[]>;
-  /** It is quick enough to repeat, and its median is reported. */
+  /** It differs from run to run, so the median of several is reported. */
   repeats?: boolean;
-  /** Each run gets new processes, since memory that an earlier one has freed would flatter it. */
+  /** Each run gets new processes, since an earlier one's compiled code and freed memory would flatter it. */
   isCold?: boolean;
   rig?: Omit<RigOptions, 'cluster'>;
 }
@@ -31,9 +31,9 @@ const MEASURES: Record<string, Measure> = {
   long: { take: longRun, ofPeer: longRun },
   crowd: { take: crowd, ofPeer: crowd, repeats: true, isCold: true },
   waiting: { take: waitingAgents },
-  mail: { take: mailLatency },
-  'fan-out': { take: fanOut },
-  'slow-model': { take: slowModel, rig: { env: { MUSTER_CONCURRENCY: '500' } } },
+  mail: { take: mailLatency, repeats: true, isCold: true },
+  'fan-out': { take: fanOut, repeats: true, isCold: true },
+  'slow-model': { take: slowModel, repeats: true, isCold: true, rig: { env: { MUSTER_CONCURRENCY: '500' } } },
   landings: { take: landings },
   tasks: { take: manyTasks },
   events: { take: manyEvents },
