@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { fireTimers } from '../store/agents/timers.ts';
 import type { Signal } from '../store/bus.ts';
 import { pause, repeat } from '../store/repeat.ts';
@@ -46,7 +45,7 @@ export interface Shift {
 
 const MERGE_CONCURRENCY = 8;
 const TIMER_CONCURRENCY = 4;
-/** Large worktrees take longer than this to delete. The next worker in the data directory clears away the rest. */
+/** Worktrees are deleted until this long past the grace. The next worker in the data directory clears away the rest. */
 const DISCARD_MS = 2_000;
 
 /** Registers a new life of the worker, and has it take jobs and keep its lease until it is ended. */
@@ -116,6 +115,7 @@ export async function startShift(config: WorkerConfig): Promise<Shift> {
   return {
     disowned,
     async end(graceMs) {
+      const outOfTime = AbortSignal.timeout(graceMs + DISCARD_MS);
       draining.abort();
       await Promise.all(consumers.map((consumer) => consumer.close()));
       await Promise.race([Promise.all(underWay), pause(graceMs, ended.signal)]);
@@ -129,10 +129,9 @@ export async function startShift(config: WorkerConfig): Promise<Shift> {
       await retireWorker(store, life.id).catch((err: unknown) =>
         store.log.warn({ err }, 'the worker could not sign off'),
       );
-      const discarding = life.worktrees
-        .discardAll()
+      await life.worktrees
+        .discardAll(outOfTime)
         .catch((err: unknown) => store.log.warn({ err }, 'worktrees are left to the next tidying'));
-      await Promise.race([discarding, sleep(DISCARD_MS, undefined, { ref: false })]);
     },
   };
 }
@@ -144,7 +143,7 @@ function newLife(
 ): Life {
   const id = randomUUID();
   setMaxListeners(0, draining, ended);
-  const worktrees = new WorktreeCache(store.db, layout, id, sandbox);
+  const worktrees = new WorktreeCache(store.db, layout, id, sandbox, draining);
   const life = {
     id,
     store,

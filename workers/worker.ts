@@ -41,7 +41,7 @@ export async function startWorker(config: WorkerConfig): Promise<RunningWorker> 
 
   const working = work(await startShift(config));
   const tidying = repeat(
-    { name: 'tidying', everyMs: TIDY_EVERY_MS, work: () => removeDeadWorkersFiles(config) },
+    { name: 'tidying', everyMs: TIDY_EVERY_MS, work: () => removeDeadWorkersFiles(config, stopping.signal) },
     stopping.signal,
     log,
   );
@@ -54,11 +54,11 @@ export async function startWorker(config: WorkerConfig): Promise<RunningWorker> 
 }
 
 /** Workers may share a data directory. Each registers before it makes its folder, hence the order of these reads. */
-async function removeDeadWorkersFiles({ layout, store }: WorkerConfig): Promise<void> {
+async function removeDeadWorkersFiles({ layout, store }: WorkerConfig, stopping: AbortSignal): Promise<void> {
   await mkdir(layout.work, { recursive: true });
   const folders = await readdir(layout.work);
   const living = await registeredWorkerIds(store.db);
   const isLifeId = (name: string): boolean => /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(name);
   for (const folder of folders)
-    if (isLifeId(folder) && !living.includes(folder)) await layout.remove(join(layout.work, folder));
+    if (isLifeId(folder) && !living.includes(folder)) await layout.remove(join(layout.work, folder), stopping);
 }

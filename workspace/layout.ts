@@ -39,11 +39,11 @@ export class Layout {
     return join(this.mirrors, `${key}.git`);
   }
 
-  /** The only way in which Muster deletes a folder. */
-  async remove(path: string): Promise<void> {
+  /** The only way in which Muster deletes a folder. Once `giveUp` aborts, what remains is left where it is. */
+  async remove(path: string, giveUp?: AbortSignal): Promise<void> {
     if (!resolve(path).startsWith(this.root + sep))
       throw new Error(`Refusing to delete ${path}: it is outside ${this.root}`);
-    if (await removeByProgram(path)) return;
+    if (giveUp?.aborted || (await removeByProgram(path, giveUp)) || giveUp?.aborted) return;
     const options = { recursive: true, force: true, maxRetries: 3 };
     try {
       await rm(path, options);
@@ -60,11 +60,11 @@ export class Layout {
  * Node's `rm` queues every file on its four threads at once, and all other agents' reads and writes wait behind them.
  * So it gets only what the program has left, and names the cause.
  */
-async function removeByProgram(path: string): Promise<boolean> {
+async function removeByProgram(path: string, signal?: AbortSignal): Promise<boolean> {
   try {
-    return (await runProgram('rm', ['-rf', resolve(path)], SYSTEM)).exitCode === 0;
+    return (await runProgram('rm', ['-rf', resolve(path)], { ...SYSTEM, signal })).exitCode === 0;
   } catch (error) {
-    if (systemCode(error) === undefined) throw error;
+    if (!signal?.aborted && systemCode(error) === undefined) throw error;
     return false;
   }
 }

@@ -20,3 +20,22 @@ test('removing a folder takes read-only parts along, follows no link, and stays 
   expect(fs.readdirSync(layout.work)).toEqual([]);
   expect(fs.readdirSync(join(dir, 'outside'))).toEqual(['kept']);
 });
+
+test('a removal that is given up is no error, and a later one finishes it', async () => {
+  const dir = fs.mkdtempSync(join(tmpdir(), 'muster-test-'));
+  onTestFinished(() => fs.rmSync(dir, { recursive: true }));
+  writeFiles(dir, { 'work/tree/file': '' });
+  const layout = new Layout(dir);
+  const doomed = join(layout.work, 'tree');
+
+  await layout.remove(doomed, AbortSignal.abort());
+  expect(fs.readdirSync(doomed)).toEqual(['file']);
+
+  const giveUp = new AbortController();
+  const removing = layout.remove(doomed, giveUp.signal);
+  giveUp.abort();
+  await expect(removing).resolves.toBeUndefined();
+
+  await layout.remove(doomed);
+  expect(fs.readdirSync(layout.work)).toEqual([]);
+});

@@ -24,9 +24,12 @@ export class WorktreeCache {
   readonly #layout: Layout;
   readonly #dir: string;
   readonly #sandbox: Sandbox | null;
+  /** From then on, deleting is left to `discardAll`, so that no hand-over waits for it. */
+  readonly #draining: AbortSignal;
   readonly #entries = new Map<string, Entry>();
 
-  constructor(db: Database, layout: Layout, lifeId: string, sandbox: Sandbox | null) {
+  constructor(db: Database, layout: Layout, lifeId: string, sandbox: Sandbox | null, draining: AbortSignal) {
+    this.#draining = draining;
     this.#sandbox = sandbox;
     this.#db = db;
     this.#layout = layout;
@@ -69,7 +72,7 @@ export class WorktreeCache {
       return worktree;
     } catch (error) {
       const cause = blameDisk(error, this.#layout);
-      await this.#layout.remove(dir);
+      await this.#layout.remove(dir, this.#draining);
       throw cause;
     }
   }
@@ -82,7 +85,7 @@ export class WorktreeCache {
   async discard(key: string): Promise<void> {
     const entry = this.#entries.get(key);
     this.#entries.delete(key);
-    if (entry) await this.#layout.remove(join(this.#dir, basename(entry.worktree.dir)));
+    if (entry) await this.#layout.remove(join(this.#dir, basename(entry.worktree.dir)), this.#draining);
   }
 
   /** Discards the worktrees that have been idle for `idleMs`, of one team or of all. */
@@ -93,8 +96,8 @@ export class WorktreeCache {
     }
   }
 
-  async discardAll(): Promise<void> {
+  async discardAll(giveUp: AbortSignal): Promise<void> {
     this.#entries.clear();
-    await this.#layout.remove(this.#dir);
+    await this.#layout.remove(this.#dir, giveUp);
   }
 }
