@@ -1,7 +1,5 @@
 export const dollars = (amount: number): string => `$${amount.toFixed(amount > 0 && amount < 1 ? 4 : 2)}`;
 
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
-
 /** The two largest units, such as "3m 05s". */
 export function duration(ms: number): string {
   const seconds = Math.max(0, Math.floor(ms / 1_000));

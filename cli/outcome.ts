@@ -1,5 +1,6 @@
 import type { Team } from '../schema/team.ts';
-import { counted, dollars } from './format.ts';
+import { counted } from '../schema/text.ts';
+import { dollars } from './format.ts';
 
 export function whereTheWorkIs({ head, base, branch, verified }: Team): string {
   if (head === base) return 'Nothing landed.';

@@ -49,3 +49,5 @@ export function mapStrings<T>(value: T, change: (text: string) => string): T {
 export function withoutCredentials(text: string): string {
   return text.replace(/(https?:\/\/)[^\s/]+@/gi, '$1');
 }
+
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;

@@ -1,7 +1,7 @@
 import type { Finding } from '../schema/finding.ts';
 import type { Merge } from '../schema/merge.ts';
 import type { Report } from '../schema/report.ts';
-import { clip, fenceFor, tailOf } from '../schema/text.ts';
+import { clip, counted, fenceFor, tailOf } from '../schema/text.ts';
 
 type Facts = Omit<Report, 'markdown'>;
 
@@ -67,7 +67,7 @@ export function reportMarkdown(facts: Facts): string {
       shelved.map(({ ref, reason }) => `${code(ref)}: ${plain(reason)}`),
     ),
     '## Cost',
-    `${dollars(team.costUsd)} for ${team.turns} model turns by ${agents.length} ${agents.length === 1 ? 'agent' : 'agents'}. Tokens: ${usage.inputTokens} in, ${usage.cacheReadInputTokens} read from the cache, ${usage.cacheCreationInputTokens} written to it, ${usage.outputTokens} out.`,
+    `${dollars(team.costUsd)} for ${counted(team.turns, 'model turn')} by ${counted(agents.length, 'agent')}. Tokens: ${usage.inputTokens} in, ${usage.cacheReadInputTokens} read from the cache, ${usage.cacheCreationInputTokens} written to it, ${usage.outputTokens} out.`,
   ].join('\n\n')}\n`;
 }
 

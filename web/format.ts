@@ -13,7 +13,6 @@ const DAY = new Intl.DateTimeFormat(undefined, {
 export const compact = (count: number): string => COMPACT.format(count);
 export const dollars = (usd: number): string => `$${usd.toFixed(usd > 0 && usd < 0.01 ? 3 : 2)}`;
 export const percent = (share: number | null): string => (share === null ? '–' : `${Math.round(share * 100)}%`);
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 export const shortCommit = (commit: string): string => commit.slice(0, 8);
 export const inWords = (name: string): string => name.replaceAll('_', ' ');
 export const asJson = (value: unknown): string => JSON.stringify(value, null, 2);

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
+import { counted } from '../../schema/text.ts';
 import type { Contents } from '../archive/export.ts';
 import { type Config, readConfig } from '../config.ts';
-import { counted, examples } from '../format.ts';
+import { examples } from '../format.ts';
 import { interruption } from '../signals.ts';
 import { printJson } from '../terminal.ts';
 import { UsageError } from '../usage-error.ts';

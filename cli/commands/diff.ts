@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Diff } from '../../schema/merge.ts';
-import { counted, examples } from '../format.ts';
+import { counted } from '../../schema/text.ts';
+import { examples } from '../format.ts';
 import { withLink } from '../link.ts';
 import { note, type Paint, painterFor, printJson, type Style, visible } from '../terminal.ts';
 

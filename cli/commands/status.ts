@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import type { Approval } from '../../schema/approval.ts';
 import type { Team } from '../../schema/team.ts';
+import { counted } from '../../schema/text.ts';
 import { describeApproval } from '../approvals.ts';
-import { counted, examples } from '../format.ts';
+import { examples } from '../format.ts';
 import { withLink } from '../link.ts';
 import { whereTheWorkIs } from '../outcome.ts';
 import { oneLine, type Paint, painterFor, printable, printJson } from '../terminal.ts';

@@ -1,11 +1,12 @@
 // The daemon that other commands would use, and what it depends on.
+
 import { ApiError, type Client } from '../../client/index.ts';
 import { describeError, systemCode } from '../../schema/errors.ts';
 import { LIMITS } from '../../schema/limits.ts';
+import { counted } from '../../schema/text.ts';
 import type { Worker } from '../../schema/worker.ts';
 import type { Config } from '../config.ts';
 import { type Connection, connect, findDaemon } from '../connect.ts';
-import { counted } from '../format.ts';
 import { UsageError } from '../usage-error.ts';
 import { type Finding, ok, problem, skipped, warning } from './check.ts';
 

@@ -1,8 +1,7 @@
 import type { EventData } from '../../schema/events.ts';
 import { NO_ONE_IS_ASKED } from '../../schema/permission-mode.ts';
 import type { Team } from '../../schema/team.ts';
-import { listSome } from '../../schema/text.ts';
-import { counted } from '../format.ts';
+import { counted, listSome } from '../../schema/text.ts';
 import { oneLine } from '../terminal.ts';
 import { NO_ONE_THERE } from './attendant.ts';
 

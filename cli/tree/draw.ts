@@ -1,9 +1,9 @@
 import { type Agent, isActive } from '../../schema/agent.ts';
 import type { Task } from '../../schema/task.ts';
 import type { Team, TeamStatus } from '../../schema/team.ts';
-import { headOf, listSome } from '../../schema/text.ts';
+import { counted, headOf, listSome } from '../../schema/text.ts';
 import { fill, lineOf, type Span } from '../columns.ts';
-import { counted, dollars, duration } from '../format.ts';
+import { dollars, duration } from '../format.ts';
 import { oneLine, type Paint, type Style } from '../terminal.ts';
 import type { Board } from './board.ts';
 

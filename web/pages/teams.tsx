@@ -1,10 +1,10 @@
 import type { ReactNode } from 'react';
 import type { Client, Team } from '../../client/index.ts';
-import { firstLine } from '../../schema/text.ts';
+import { counted, firstLine } from '../../schema/text.ts';
 import { USER } from '../data/members.ts';
 import { collect, useNow, useQuery } from '../data/query.ts';
 import { useClient } from '../data/session.ts';
-import { counted, dollars, duration } from '../format.ts';
+import { dollars, duration } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';
 import { useSome } from '../ui/limits.tsx';
 import { Panel } from '../ui/panel.tsx';

@@ -1,10 +1,11 @@
 import type { ReactNode } from 'react';
+import { counted } from '../../schema/text.ts';
 import { useAction } from '../data/action.ts';
 import { USER } from '../data/members.ts';
 import { useQuery } from '../data/query.ts';
 import { useClient } from '../data/session.ts';
 import type { Member } from '../data/team-log.ts';
-import { counted, dollars } from '../format.ts';
+import { dollars } from '../format.ts';
 import { Changes } from '../ui/changes.tsx';
 import { Disclosure } from '../ui/disclosure.tsx';
 import { Panel } from '../ui/panel.tsx';

@@ -1,8 +1,9 @@
 import type { ReactNode } from 'react';
 import type { Report } from '../../client/index.ts';
+import { counted } from '../../schema/text.ts';
 import { useQuery } from '../data/query.ts';
 import { useClient } from '../data/session.ts';
-import { asJson, counted, dollars, inWords, shortCommit } from '../format.ts';
+import { asJson, dollars, inWords, shortCommit } from '../format.ts';
 import { LineCounts } from '../ui/changes.tsx';
 import { Disclosure } from '../ui/disclosure.tsx';
 import { Text, useSome } from '../ui/limits.tsx';

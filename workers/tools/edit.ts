@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
 import { undoDefusing } from '../../prompts/index.ts';
+import { counted } from '../../schema/text.ts';
 import { FilePath, withOpened, withWritable } from './file-access.ts';
 import { replaceText } from './replace-text.ts';
 import { defineTool, toolError } from './tool.ts';
@@ -32,6 +33,6 @@ export const Edit = defineTool({
       const edit = replaceText(text, meant(old_string), meant(new_string), replace_all);
       if ('problem' in edit) throw toolError(`${file.shown} was not changed: ${edit.problem}`);
       await withOpened(worktree, file, 'replace', (handle) => handle.writeFile(edit.text));
-      return { text: `Edited ${file.shown}: ${edit.count} ${edit.count === 1 ? 'replacement' : 'replacements'}.` };
+      return { text: `Edited ${file.shown}: ${counted(edit.count, 'replacement')}.` };
     }),
 });
