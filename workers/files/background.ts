@@ -1,18 +1,20 @@
 import { describeError } from '../../schema/errors.ts';
+import type { TeamRow } from '../../schema/tables/index.ts';
 import { firstLine } from '../../schema/text.ts';
 import { COMMAND_LOST, commandsOn, finishCommand } from '../../store/agents/commands.ts';
 import type { Store } from '../../store/store.ts';
 import { inTeam, inTeamPatiently } from '../../store/transaction.ts';
 import { describeEnd } from '../../workspace/command.ts';
-import { maskSecrets, type OutputCapture } from '../../workspace/output.ts';
+import type { OutputCapture } from '../../workspace/output.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
+import { maskFor } from '../environment/secrets.ts';
+import { variablesFor } from '../environment/variables.ts';
 
 export interface BackgroundRequest {
-  teamId: string;
+  team: TeamRow;
   agentId: number;
   command: string;
   timeoutMs: number;
-  env: Record<string, string>;
   worktree: Worktree;
 }
 
@@ -49,7 +51,9 @@ export class BackgroundCommands {
     }
   }
 
-  #launch(name: string, { teamId, agentId, command, timeoutMs, env, worktree }: BackgroundRequest): void {
+  #launch(name: string, { team, agentId, command, timeoutMs, worktree }: BackgroundRequest): void {
+    const teamId = team.id;
+    const env = variablesFor(team, 'command');
     const output = worktree.newCapture();
     const stopper = new AbortController();
     const ended = worktree
@@ -59,10 +63,7 @@ export class BackgroundCommands {
       .then(async (how) => {
         // Whoever stopped it has settled what its agent is told.
         if (stopper.signal.aborted) return;
-        const report = maskSecrets(
-          `${name} (${firstLine(command, 200)}) ended. ${how}.\n${output.text()}`.trimEnd(),
-          env,
-        );
+        const report = maskFor(team, `${name} (${firstLine(command, 200)}) ended. ${how}.\n${output.text()}`.trimEnd());
         await inTeamPatiently(this.#store, teamId, (tx) => finishCommand(tx, agentId, name, report));
       })
       .catch((err: unknown) =>

@@ -2,8 +2,10 @@ import { EVERY_HOST } from '../../schema/allowed-host.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { DEFAULT_SETTINGS } from '../../schema/team.ts';
 import { describeEnd, succeeded } from '../../workspace/command.ts';
-import { maskSecrets, OutputCapture } from '../../workspace/output.ts';
+import { OutputCapture } from '../../workspace/output.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
+import { maskFor } from '../environment/secrets.ts';
+import { variablesFor } from '../environment/variables.ts';
 
 export interface CommandVerdict {
   passed: boolean;
@@ -25,8 +27,9 @@ export async function runTeamCommand(
   const capture = new OutputCapture(null);
   const rights = { readOnly: false, allowedHosts: which === 'setup' ? [EVERY_HOST] : team.settings.allowedHosts };
   worktree.isUnsettled = true;
-  const end = await worktree.programs.shell(command, { env: team.env, rights, timeoutMs, signal, output: capture });
+  const env = variablesFor(team, which === 'setup' ? 'setup' : 'command');
+  const end = await worktree.programs.shell(command, { env, rights, timeoutMs, signal, output: capture });
   signal.throwIfAborted();
   const output = succeeded(end) ? capture.text() : `${capture.text()}\n[${which}: ${describeEnd(end)}]`.trimStart();
-  return { passed: succeeded(end), output: maskSecrets(output, team.env) };
+  return { passed: succeeded(end), output: maskFor(team, output) };
 }

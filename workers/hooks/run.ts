@@ -5,8 +5,9 @@ import { parseToolRule } from '../../schema/tool-rule.ts';
 import { recordCheckpoint } from '../../store/agents/files.ts';
 import { hooksFor } from '../../store/hooks/occasions.ts';
 import { settleDue } from '../../store/hooks/outcomes.ts';
-import { maskSecrets } from '../../workspace/output.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
+import { maskFor } from '../environment/secrets.ts';
+import { variablesFor } from '../environment/variables.ts';
 import { openWorktree, takeCheckpoint } from '../files/agent-files.ts';
 import type { AgentRun, Commit } from '../loop/agent-run.ts';
 import { matchesRule } from '../permissions/authorize.ts';
@@ -26,7 +27,7 @@ export async function runHooks<T>(
   record: (commit: Commit, answer: Answer) => Promise<T>,
 ): Promise<T> {
   const hooks = await chooseHooks(run, occasion);
-  const mask = (text: string): string => maskSecrets(text, run.team.env);
+  const mask = (text: string): string => maskFor(run.team, text);
   if (hooks.length === 0) return run.commit((commit) => record(commit, readAnswer([], mask)));
 
   const worktree = await openWorktree(run);
@@ -69,7 +70,7 @@ async function runHook({ team, signal }: AgentRun, worktree: Worktree, hook: Hoo
     printed[stream] += text;
   };
   const end = await worktree.programs.run(hook.command, {
-    env: { ...team.env, CLAUDE_PROJECT_DIR: worktree.root },
+    env: { ...variablesFor(team, 'command'), CLAUDE_PROJECT_DIR: worktree.root },
     rights: worktree.rights,
     timeoutMs: hook.timeoutMs,
     signal,

@@ -7,6 +7,7 @@ import { owesFileWork, recordCheckpoint } from '../../store/agents/files.ts';
 import { clearCrashRecord, markStarted } from '../../store/agents/steps.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
 import { noteTouches } from '../context/instructions.ts';
+import { variablesFor } from '../environment/variables.ts';
 import { openForReading, openWorktree, takeCheckpoint } from '../files/agent-files.ts';
 import { policyOfRun } from '../permissions/authorize.ts';
 import { hiddenGlobs } from '../permissions/decide.ts';
@@ -115,9 +116,9 @@ function outsideContext(run: AgentRun, worktree: Worktree): OutsideContext {
   return {
     worktree,
     signal,
-    env: team.env,
+    env: variablesFor(team, 'command'),
     startInBackground: (command, timeoutMs) =>
-      life.background.start({ teamId: team.id, agentId: agent.id, command, timeoutMs, env: team.env, worktree }, () =>
+      life.background.start({ team, agentId: agent.id, command, timeoutMs, worktree }, () =>
         run.commit(({ tx, agent }) => registerCommand(tx, agent, life.id, command)),
       ),
   };

@@ -4,7 +4,7 @@ import { cleanText, clip } from '../../schema/text.ts';
 import type { Block, ToolCall, ToolResult } from '../../schema/transcript.ts';
 import { markFinished } from '../../store/agents/steps.ts';
 import { noteResultForHooks } from '../../store/hooks/occasions.ts';
-import { maskSecrets } from '../../workspace/output.ts';
+import { maskFor } from '../environment/secrets.ts';
 import type { Commit } from './agent-run.ts';
 
 /** A backstop. Each tool has a tighter limit of its own, and says how to get the rest. */
@@ -19,7 +19,7 @@ export function refusalAsResult(error: unknown): ToolResult {
 /** Every result passes through here, so no tool can forget to mask, bound or clean its output. */
 export function appendResults({ tx, agent, append }: Commit, results: [ToolCall, ToolResult][]): void {
   const blocks = results.map(([call, raw]) => {
-    const text = defuse(cleanText(clip(maskSecrets(raw.text, tx.team.env), RESULT_CHARS)));
+    const text = defuse(cleanText(clip(maskFor(tx.team, raw.text), RESULT_CHARS)));
     const result = { ...raw, text: text.trim() === '' ? '(no output)' : text };
     markFinished(tx, agent, call, result);
     noteResultForHooks(tx, agent, call, result.isError ? null : text);

@@ -6,6 +6,7 @@ import { tailOf } from '../../schema/text.ts';
 import type { CommandEnd } from '../../workspace/command.ts';
 import { runCommand } from '../../workspace/program.ts';
 import { commandEnvironment, type RunOptions } from '../../workspace/worktree-programs.ts';
+import { variablesFor } from '../environment/variables.ts';
 import { runTeamCommand } from '../files/team-command.ts';
 import type { Life } from '../life.ts';
 
@@ -23,7 +24,11 @@ export async function emptyQuarters({ layout, id }: Host, team: TeamRow): Promis
   await mkdir(cwd, { recursive: true });
   return {
     run: (command, options) =>
-      runCommand(command, { ...options, cwd, env: commandEnvironment(cwd, { ...team.env, ...options.env }) }),
+      runCommand(command, {
+        ...options,
+        cwd,
+        env: commandEnvironment(cwd, { ...variablesFor(team, 'command'), ...options.env }),
+      }),
     remove: () => layout.remove(cwd),
   };
 }
@@ -43,7 +48,7 @@ export async function repoQuarters(host: Host, team: TeamRow, signal: AbortSigna
     throw error;
   }
   const rights = { readOnly: false, allowedHosts: team.settings.allowedHosts };
-  const env = { ...team.env, CLAUDE_PROJECT_DIR: worktree.root };
+  const env = { ...variablesFor(team, 'command'), CLAUDE_PROJECT_DIR: worktree.root };
   return {
     run: (command, options) => worktree.programs.run(command, { ...options, rights, env: { ...env, ...options.env } }),
     remove,

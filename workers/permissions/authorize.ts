@@ -6,8 +6,8 @@ import { mapStrings } from '../../schema/text.ts';
 import type { ParsedRule } from '../../schema/tool-rule.ts';
 import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
 import { awaitApproval, findRefusal } from '../../store/approvals/request.ts';
-import { maskSecrets } from '../../workspace/output.ts';
 import { namesOf } from '../../workspace/path-names.ts';
+import { maskFor } from '../environment/secrets.ts';
 import { openForReading } from '../files/agent-files.ts';
 import type { AgentRun } from '../loop/agent-run.ts';
 import { PARKED, type Tool } from '../tools/tool.ts';
@@ -58,7 +58,7 @@ export async function authorize(
   if (decision.verdict === 'allow') return null;
   if (decision.verdict === 'deny') return denied(noticeText({ kind: 'call-denied', tool, reason: decision.reason }));
 
-  const mask = (text: string): string => maskSecrets(text, run.team.env);
+  const mask = (text: string): string => maskFor(run.team, text);
   const request = mapStrings({ tool, input: call.input, ...withoutSecretRules(decision, mask) }, mask);
   const { settings } = run.team;
   const answer = await run.commit(({ tx, agent }) =>

@@ -5,7 +5,7 @@ import { MEMORY_INDEX, MEMORY_LIMITS } from '../../schema/memory.ts';
 import { readAgentProfile } from '../../store/agent-types/lookup.ts';
 import { changeMemory, listMemoryNames, memoryOwnerOf, recall } from '../../store/memories.ts';
 import { modeOf } from '../../store/views.ts';
-import { maskSecrets } from '../../workspace/output.ts';
+import { maskFor } from '../environment/secrets.ts';
 import { defineTool, toolError } from './tool.ts';
 
 const Input = z.strictObject({
@@ -42,7 +42,7 @@ export const Memory = defineTool({
       throw toolError('You are a read-only agent, so you can only read the memory.');
     const content = await changeMemory(tx, agent, { ...owner, name }, (before) => {
       const after = changed(before, name, input);
-      return after && maskSecrets(after, tx.team.env);
+      return after && maskFor(tx.team, after);
     });
     if (content === null) return { text: `Deleted ${name}.` };
     const isTooLong = name === MEMORY_INDEX && startOfIndex(content.trim()) !== content.trim();

@@ -4,7 +4,7 @@ import { render } from '../../prompts/template.ts';
 import { RequiredText } from '../../schema/fields.ts';
 import { cleanText, headOf } from '../../schema/text.ts';
 import { type Block, textOf } from '../../schema/transcript.ts';
-import { maskSecrets } from '../../workspace/output.ts';
+import { maskFor } from '../environment/secrets.ts';
 import { asideOf } from '../loop/model-call.ts';
 import { download } from '../web/download.ts';
 import { type Page, PageCache } from '../web/page-cache.ts';
@@ -35,7 +35,7 @@ export const WebFetch = defineTool({
     const page = await pageAt(urlOf(url), context);
     if ('movedTo' in page)
       return { text: `${url} redirects to another site. To go on, call WebFetch with ${page.movedTo.href}` };
-    const text = maskSecrets(page.text, context.team.env);
+    const text = maskFor(context.team, page.text);
     if (text.trim() === '') return { text: `${page.url} has no text. It may need JavaScript, which is not run.` };
     if (offset >= text.length) throw toolError(`The page ends at character ${text.length}, before offset ${offset}.`);
 
