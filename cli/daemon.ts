@@ -85,6 +85,7 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
             layout,
             hubServer,
             sandbox,
+            userEnv: config.env,
             model,
           })
         ).stop,

@@ -1,5 +1,6 @@
 import type { Store } from '../store/store.ts';
 import type { Layout } from '../workspace/layout.ts';
+import type { Environment } from '../workspace/program.ts';
 import type { Sandbox } from '../workspace/sandbox/sandbox.ts';
 import type { TeamAddress, TeamObjects } from '../workspace/team-objects.ts';
 import type { RestingConversations } from './context/resting.ts';
@@ -22,6 +23,8 @@ export interface Life {
   traffic: ModelTraffic;
   /** Null when nothing confines commands on this worker. */
   sandbox: Sandbox | null;
+  /** The daemon's own variables. */
+  userEnv: Environment;
   resting: RestingConversations;
   worktrees: WorktreeCache;
   snapshots: SharedSnapshots;

@@ -9,6 +9,7 @@ import { inTeam } from '../store/transaction.ts';
 import { registerWorker, renewWorker, retireWorker } from '../store/workers.ts';
 import type { Layout } from '../workspace/layout.ts';
 import { mirroredObjects } from '../workspace/mirrored-objects.ts';
+import type { Environment } from '../workspace/program.ts';
 import type { Sandbox } from '../workspace/sandbox/sandbox.ts';
 import { directObjects, type HubServer, type TeamAddress } from '../workspace/team-objects.ts';
 import { AgentRunner } from './agent-runner.ts';
@@ -29,6 +30,7 @@ export interface WorkerConfig {
   /** Where to mirror the hubs from. Without it, they are read in place. */
   hubServer: HubServer | null;
   sandbox: Sandbox | null;
+  userEnv: Environment;
   concurrency: number;
   leaseMs: number;
   /** How long commands that are under way get to finish when the worker stops. */
@@ -137,7 +139,7 @@ export async function startShift(config: WorkerConfig): Promise<Shift> {
 }
 
 function newLife(
-  { store, layout, model, hubServer, sandbox }: WorkerConfig,
+  { store, layout, model, hubServer, sandbox, userEnv }: WorkerConfig,
   draining: AbortSignal,
   ended: AbortSignal,
 ): Life {
@@ -153,6 +155,7 @@ function newLife(
     draining,
     ended,
     sandbox,
+    userEnv,
     resting: new RestingConversations(),
     worktrees,
     snapshots: new SharedSnapshots(worktrees, ended),

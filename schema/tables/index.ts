@@ -1,6 +1,7 @@
 export * from './agent-files.ts';
 export * from './agents.ts';
 export * from './approvals.ts';
+export * from './checks.ts';
 export { muster } from './columns.ts';
 export * from './context.ts';
 export * from './findings.ts';

@@ -1,4 +1,5 @@
 import { boolean, index, integer, primaryKey, text, uuid } from 'drizzle-orm/pg-core';
+import type { CheckSummary } from '../check.ts';
 import type { EventType } from '../events.ts';
 import type { Snapshot, Source } from '../files.ts';
 import type { McpServers } from '../mcp-server.ts';
@@ -6,6 +7,21 @@ import type { TeamSettings, TeamStatus, TeamWarning } from '../team.ts';
 import type { RepoRules } from '../tool-rule.ts';
 import type { Spending } from '../usage.ts';
 import { bigNumber, json, muster, prose, time } from './columns.ts';
+
+export interface Verdict {
+  commit: string;
+  passed: boolean;
+  output: string;
+  /** Format 1 did not record this, and so cannot show that the run started from nothing. */
+  check?: CheckSummary;
+  leadTold?: boolean;
+}
+
+export interface BaseCheck {
+  /** A run is in the merge queue. */
+  isDue: boolean;
+  last: CheckSummary | null;
+}
 
 export const teams = muster.table(
   'teams',
@@ -40,7 +56,9 @@ export const teams = muster.table(
     base: text().notNull(),
     head: json().$type<Snapshot>().notNull(),
     /** The last verdict of `verify` on a head of this team. */
-    verdict: json().$type<{ commit: string; passed: boolean; output: string; leadTold?: boolean }>(),
+    verdict: json().$type<Verdict>(),
+    /** How the checks went before any change had to pass them. Null with no `verify`. */
+    baseCheck: json().$type<BaseCheck>(),
     /** `verify` has passed once, so from now on nothing red lands. */
     wasGreen: boolean().notNull().default(false),
     /** How often the lead has been handed a red head since someone outside last acted. */

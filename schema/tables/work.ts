@@ -1,8 +1,9 @@
 import { sql } from 'drizzle-orm';
 import { boolean, index, integer, primaryKey, text } from 'drizzle-orm/pg-core';
+import type { CheckSummary } from '../check.ts';
 import type { JsonObject } from '../fields.ts';
 import type { Change } from '../files.ts';
-import type { MergeStatus } from '../merge.ts';
+import type { Flag, MergeStatus } from '../merge.ts';
 import type { MessageType } from '../message.ts';
 import type { TaskStatus } from '../task.ts';
 import { bigNumber, json, muster, prose, time } from './columns.ts';
@@ -68,11 +69,18 @@ export const messages = muster.table(
 );
 export type MessageRow = typeof messages.$inferSelect;
 
-/** What a merge is asked to do. A `check` changes nothing: it runs `verify` on the head. */
+export interface ChangeWork {
+  kind: 'change';
+  change: Change;
+  conflicts: string[];
+  result: string | null;
+  /** The protected paths that a person has let this very change touch. */
+  approvedPaths?: string[];
+}
+
+/** What a merge is asked to do. The last two change nothing: they run the checks on the head, first and last. */
 export type MergeWork =
-  | { kind: 'change'; change: Change; conflicts: string[]; result: string | null }
-  | { kind: 'sync'; commit: string }
-  | { kind: 'check' };
+  ChangeWork | { kind: 'sync'; commit: string } | { kind: 'base'; mayReuse: boolean } | { kind: 'check' };
 
 export const merges = muster.table(
   'merges',
@@ -88,6 +96,11 @@ export const merges = muster.table(
     subject: prose().notNull(),
     status: text().$type<MergeStatus>().notNull(),
     attempts: integer().notNull().default(0),
+    /** The queue passes over it: it waits for a person, or for checks that can run. */
+    blocked: boolean().notNull().default(false),
+    /** The run that decided its fate, or that it is blocked on. */
+    check: json().$type<CheckSummary>(),
+    flags: json().$type<Flag[]>().notNull().default(sql`'[]'`),
     commit: text(),
     verified: boolean().notNull().default(false),
     output: prose(),

@@ -12,6 +12,7 @@ const TONES: Record<AnyStatus, Tone> = {
   in_progress: 'active',
   verifying: 'active',
   waiting: 'held',
+  in_review: 'held',
   completed: 'good',
   landed: 'good',
   approved: 'good',
