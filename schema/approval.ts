@@ -32,7 +32,8 @@ const Plan = z.object({ kind: z.literal('plan'), request: z.object({ plan: Requi
 const Questions = z.object({ kind: z.literal('question'), request: z.object({ questions: z.array(Question) }) });
 
 /** What an agent asks for. */
-export type Petition = z.infer<typeof Permission | typeof Plan | typeof Questions>;
+export const Petition = z.discriminatedUnion('kind', [Permission, Plan, Questions]);
+export type Petition = z.infer<typeof Petition>;
 
 const common = {
   id: ApprovalId,

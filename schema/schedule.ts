@@ -33,7 +33,7 @@ export type CreateMailSchedule = z.infer<typeof CreateMailSchedule>;
 export const CreateTeamSchedule = When.extend({ team: CreateTeam }).meta({ id: 'CreateTeamSchedule' });
 export type CreateTeamSchedule = z.infer<typeof CreateTeamSchedule>;
 
-const Incident = z.object({ at: Time, reason: z.string() });
+export const Incident = z.object({ at: Time, reason: z.string() });
 export type Incident = z.infer<typeof Incident>;
 
 export const Schedule = z.object({

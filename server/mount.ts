@@ -7,6 +7,7 @@ import { MusterError, Problem } from '../schema/errors.ts';
 import { Name } from '../schema/fields.ts';
 import { MemoryId } from '../schema/memory.ts';
 import { ScheduleId } from '../schema/schedule.ts';
+import { withAddedFields } from '../schema/stored.ts';
 import { TaskId } from '../schema/task.ts';
 import { clip } from '../schema/text.ts';
 import { TokenId } from '../schema/token.ts';
@@ -47,12 +48,13 @@ export function mountApi(app: App, handlers: Handlers, services: Services): void
     const handle = handlers[operation] as (call: Call) => Promise<unknown>;
     app.openAPIRegistry.registerPath(describeRoute(operation, route));
     app.on(route.method, route.path.replace(/\{(\w+)\}/g, ':$1'), async (context) => {
-      const answer = await handle({
-        ...services,
-        ...(await readRequest(context, route, context.var.principal)),
-      } as Call);
+      const call = { ...services, ...(await readRequest(context, route, context.var.principal)) } as Call;
+      const answer = await handle(call);
       if (answer instanceof Response) return answer;
-      return answer === null ? context.body(null, 204) : context.json(answer as object, route.created ? 201 : 200);
+      if (answer === null) return context.body(null, 204);
+      // The answer to a repeated request may be one that an earlier release stored.
+      const body = call.requestKey ? withAddedFields(route.response, answer) : answer;
+      return context.json(body as object, route.created ? 201 : 200);
     });
   }
 }

@@ -1,5 +1,6 @@
 import { and, between, eq, gt, sql } from 'drizzle-orm';
-import type { TeamEvent } from '../schema/events.ts';
+import { EVENT_DATA, type TeamEvent } from '../schema/events.ts';
+import { withAddedFields } from '../schema/stored.ts';
 import { events, type TeamRow } from '../schema/tables/index.ts';
 import type { Database } from './store.ts';
 
@@ -27,7 +28,7 @@ export async function readEvents(db: Database, team: Team, after: number, limit:
     .where(and(eq(events.teamId, team.id), gt(events.seq, after)))
     .orderBy(events.seq)
     .limit(limit);
-  return rows.map((row) => eventView(row, team));
+  return rows.map((row) => eventView({ ...row, data: withAddedFields(EVENT_DATA[row.type], row.data) }, team));
 }
 
 export const eventView = ({ seq, type, at, agent, data }: typeof events.$inferInsert, team: Team): TeamEvent =>

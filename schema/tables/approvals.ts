@@ -1,6 +1,6 @@
 import { index, text } from 'drizzle-orm/pg-core';
-import type { ApprovalStatus, Petition } from '../approval.ts';
-import { bigNumber, json, muster, prose, time } from './columns.ts';
+import { type ApprovalStatus, Petition } from '../approval.ts';
+import { bigNumber, json, jsonOf, muster, prose, time } from './columns.ts';
 import { teamReference } from './teams.ts';
 
 export const approvals = muster.table(
@@ -12,7 +12,7 @@ export const approvals = muster.table(
     /** The call that is parked on it. */
     call: text().notNull(),
     kind: text().$type<Petition['kind']>().notNull(),
-    petition: json().$type<Petition>().notNull(),
+    petition: jsonOf(Petition).notNull(),
     reviewer: text().notNull(),
     status: text().$type<ApprovalStatus>().notNull(),
     feedback: prose(),

@@ -1,4 +1,6 @@
 import { bigint, customType, pgSchema, timestamp, uuid } from 'drizzle-orm/pg-core';
+import type { z } from 'zod';
+import { withAddedFields } from '../stored.ts';
 import { cleanText } from '../text.ts';
 
 export const muster = pgSchema('muster');
@@ -12,6 +14,14 @@ export const json = customType<{ data: unknown; driverData: string }>({
   toDriver: (value) => JSON.stringify(value),
   fromDriver: (text) => JSON.parse(text),
 });
+
+/** The same, read through its schema, so that a row of an earlier release has today's fields. */
+export const jsonOf = <Schema extends z.ZodType>(schema: Schema) =>
+  customType<{ data: z.output<Schema>; driverData: string }>({
+    dataType: () => 'text',
+    toDriver: (value) => JSON.stringify(value),
+    fromDriver: (text) => withAddedFields(schema, JSON.parse(text)),
+  })();
 
 export const time = () => timestamp({ withTimezone: true, precision: 3 });
 export const bigNumber = () => bigint({ mode: 'number' });

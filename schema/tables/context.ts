@@ -1,8 +1,8 @@
 import { integer, primaryKey, text } from 'drizzle-orm/pg-core';
 import type { MissCause, RequestSettings } from '../context.ts';
-import type { Usage } from '../usage.ts';
+import { Usage } from '../usage.ts';
 import { agentReference } from './agents.ts';
-import { json, muster } from './columns.ts';
+import { json, jsonOf, muster } from './columns.ts';
 
 /** What it takes to rebuild the request of each step from the transcript. */
 export const steps = muster.table(
@@ -15,7 +15,7 @@ export const steps = muster.table(
     contextStart: integer().notNull(),
     lastTurn: integer().notNull(),
     settings: json().$type<RequestSettings>().notNull(),
-    usage: json().$type<Usage>().notNull(),
+    usage: jsonOf(Usage).notNull(),
     miss: text().$type<MissCause>(),
   },
   (table) => [primaryKey({ columns: [table.agentId, table.step] })],

@@ -1,6 +1,6 @@
 import { index, integer, text } from 'drizzle-orm/pg-core';
-import type { Finding } from '../finding.ts';
-import { bigNumber, json, muster, time } from './columns.ts';
+import { Finding } from '../finding.ts';
+import { bigNumber, jsonOf, muster, time } from './columns.ts';
 import { teamReference } from './teams.ts';
 
 export const findings = muster.table(
@@ -10,7 +10,7 @@ export const findings = muster.table(
     teamId: teamReference(),
     agent: text().notNull(),
     taskId: integer(),
-    content: json().$type<Omit<Finding, 'id' | 'agent' | 'taskId' | 'createdAt'>>().notNull(),
+    content: jsonOf(Finding.omit({ id: true, agent: true, taskId: true, createdAt: true })).notNull(),
     createdAt: time().notNull(),
   },
   (table) => [index().on(table.teamId, table.id)],

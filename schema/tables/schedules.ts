@@ -1,7 +1,7 @@
 import { index, integer, text, uuid } from 'drizzle-orm/pg-core';
-import type { Incident } from '../schedule.ts';
-import type { CreateTeam } from '../team.ts';
-import { bigNumber, claimColumns, json, muster, prose, time } from './columns.ts';
+import { Incident } from '../schedule.ts';
+import { CreateTeam } from '../team.ts';
+import { bigNumber, claimColumns, jsonOf, muster, prose, time } from './columns.ts';
 import { teamReference } from './teams.ts';
 
 const timingColumns = () => ({
@@ -14,7 +14,7 @@ const timingColumns = () => ({
   runs: integer().notNull().default(0),
   lastRunAt: time(),
   skips: integer().notNull().default(0),
-  lastSkip: json().$type<Incident>(),
+  lastSkip: jsonOf(Incident),
   createdAt: time().notNull(),
 });
 
@@ -39,12 +39,12 @@ export type MailScheduleRow = typeof mailSchedules.$inferSelect;
 export const teamSchedules = muster.table('team_schedules', {
   ...timingColumns(),
   ...claimColumns(),
-  team: json().$type<CreateTeam>().notNull(),
+  team: jsonOf(CreateTeam).notNull(),
   /** Not a reference: the schedule outlives its teams. */
   lastTeamId: uuid(),
   lastTeam: text(),
   /** Failed attempts at the run that is due. */
   failures: integer().notNull().default(0),
-  lastError: json().$type<Incident>(),
+  lastError: jsonOf(Incident),
 });
 export type TeamScheduleRow = typeof teamSchedules.$inferSelect;

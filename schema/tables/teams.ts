@@ -2,11 +2,11 @@ import { boolean, index, integer, primaryKey, text, uuid } from 'drizzle-orm/pg-
 import type { CheckSummary } from '../check.ts';
 import type { EventType } from '../events.ts';
 import type { Snapshot, Source } from '../files.ts';
-import type { McpServers } from '../mcp-server.ts';
-import type { TeamSettings, TeamStatus, TeamWarning } from '../team.ts';
+import { McpServers } from '../mcp-server.ts';
+import { TeamSettings, type TeamStatus, TeamWarning } from '../team.ts';
 import type { RepoRules } from '../tool-rule.ts';
 import type { Spending } from '../usage.ts';
-import { bigNumber, json, muster, prose, time } from './columns.ts';
+import { bigNumber, json, jsonOf, muster, prose, time } from './columns.ts';
 
 export interface Verdict {
   commit: string;
@@ -31,9 +31,9 @@ export const teams = muster.table(
     name: text().notNull().unique(),
     /** Goes up with each transaction that changes this row or one of the team's agents. */
     version: bigNumber().notNull().default(0),
-    settings: json().$type<TeamSettings>().notNull(),
+    settings: jsonOf(TeamSettings).notNull(),
     env: json().$type<Record<string, string>>().notNull(),
-    mcpServers: json().$type<McpServers>().notNull(),
+    mcpServers: jsonOf(McpServers).notNull(),
 
     status: text().$type<TeamStatus>().notNull(),
     reason: prose(),
@@ -47,7 +47,7 @@ export const teams = muster.table(
     /** False when none of its agents is `held`, which spares each change of files a query. */
     mayHoldAgents: boolean().notNull().default(false),
     leadRemindedAt: bigNumber(),
-    warnings: json().$type<TeamWarning[]>(),
+    warnings: jsonOf(TeamWarning.array()),
 
     source: json().$type<Source>().notNull(),
     /** From the source, never from what agents have landed. */
