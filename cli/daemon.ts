@@ -53,7 +53,7 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
     const sandbox = roles.worker ? await chooseSandbox(config, log) : null;
     const store = await openStore(config, log);
     stops.push(() => store.close());
-    store.broken?.addEventListener('abort', () => abandon(store.broken?.reason));
+    store.broken.addEventListener('abort', () => abandon(store.broken.reason));
     const token = await ensureToken(config);
     const layout = new Layout(config.dataDir);
     stops.push(startHousekeeping(store, layout, Boolean(roles.server)));
@@ -101,9 +101,7 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
 
 /** An orderly stop needs the database. Ending at once is a crash like any other, which the next start recovers from. */
 function abandon(cause: unknown): never {
-  process.stderr.write(
-    `muster: The embedded database crashed: ${describeError(cause)}. Nothing that was acknowledged is lost; start Muster again.\n`,
-  );
+  process.stderr.write(`muster: ${describeError(cause)}\n`);
   process.exit(1);
 }
 

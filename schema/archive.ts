@@ -11,6 +11,8 @@ export const ArchiveHeader = z.object({
   muster: z.string(),
   /** How many migrations its database had been through. */
   migrations: z.int().min(1),
+  /** The hash of each. Release 0.1.0 left this out. */
+  migrationHashes: z.array(z.string()).optional(),
   createdAt: z.string(),
 });
 export type ArchiveHeader = z.infer<typeof ArchiveHeader>;

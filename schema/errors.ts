@@ -55,6 +55,11 @@ export class MusterError extends Error {
   }
 }
 
+/** A database or an archive is of a newer release than this one, or of a build whose migrations differ. */
+export class IncompatibleData extends Error {
+  override readonly name = 'IncompatibleData';
+}
+
 export const invalid = (detail: string): MusterError => new MusterError('invalid_request', detail);
 
 export const Problem = z

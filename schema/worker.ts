@@ -4,6 +4,7 @@ import { Time } from './fields.ts';
 export const Worker = z
   .object({
     id: z.string(),
+    version: z.string().meta({ description: 'The release of Muster that it runs.' }),
     host: z.string(),
     pid: z.int(),
     concurrency: z.int(),

@@ -21,12 +21,15 @@ export interface Store {
   checkRedis?(): Promise<void>;
   /** Fails while the embedded database has no room to write. */
   checkDisk?(): Promise<void>;
-  /** Aborts when the embedded database has crashed, and the process must start afresh. */
-  broken?: AbortSignal;
+  /** Aborts when the process must end at once: the embedded database has crashed, or a newer Muster has upgraded. */
+  broken: AbortSignal;
   /** Upkeep that this kind of database does not do by itself. Cheap to call often. */
   maintain(): Promise<void>;
   close(): Promise<void>;
 }
+
+/** A database alone, which opening has not upgraded. */
+export type Records = Pick<Store, 'mode' | 'db' | 'close'>;
 
 /** For statements that are certain to return a row. */
 export function only<T>([row]: T[]): T {

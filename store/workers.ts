@@ -1,6 +1,8 @@
 import { eq, gt, lt, type SQL, sql } from 'drizzle-orm';
 import { agents, workers } from '../schema/tables/index.ts';
+import { VERSION } from '../schema/version.ts';
 import type { Worker } from '../schema/worker.ts';
+import { assertNotUpgraded } from './connect/ledger.ts';
 import type { Database, Store } from './store.ts';
 
 export type WorkerIdentity = Pick<Worker, 'id' | 'host' | 'pid' | 'concurrency' | 'sandbox'>;
@@ -8,10 +10,14 @@ export type WorkerIdentity = Pick<Worker, 'id' | 'host' | 'pid' | 'concurrency' 
 const leaseEnd = (leaseMs: number): SQL => sql`clock_timestamp() + make_interval(secs => ${leaseMs / 1000})`;
 
 export async function registerWorker(store: Store, worker: WorkerIdentity, leaseMs: number): Promise<void> {
-  await store.controlDb
-    .insert(workers)
-    .values({ ...worker, expiresAt: leaseEnd(leaseMs) })
-    .onConflictDoNothing();
+  await store.controlDb.transaction(async (tx) => {
+    await tx
+      .insert(workers)
+      .values({ ...worker, version: VERSION, expiresAt: leaseEnd(leaseMs) })
+      .onConflictDoNothing();
+    // An upgrade that is under way holds up the insert, so by now it is in the ledger.
+    await assertNotUpgraded(tx);
+  });
 }
 
 /** False when the worker has been given up for dead, and with that everything that it held. */

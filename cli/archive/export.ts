@@ -25,7 +25,8 @@ export async function exportAll(config: Config, path: string, signal: AbortSigna
         format: 'muster-archive',
         version: ARCHIVE_VERSION,
         muster: VERSION,
-        migrations: dump.migrations,
+        migrations: dump.migrationHashes.length,
+        migrationHashes: dump.migrationHashes,
         createdAt: new Date().toISOString(),
       } as const;
       await writeArchive(path, header, recordsOf(dump, new Layout(config.dataDir)), signal);

@@ -5,6 +5,8 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip, createGzip } from 'node:zlib';
 import { ARCHIVE_VERSION, ArchiveHeader, ArchiveRecord } from '../../schema/archive.ts';
 import { describeError, systemCode } from '../../schema/errors.ts';
+import { assertKnown } from '../../store/connect/ledger.ts';
+import { MIGRATIONS } from '../../store/connect/migration-files.ts';
 
 const NEWLINE = 0x0a;
 /** Just under the longest string that Node can hold. */
@@ -39,7 +41,7 @@ export interface Archive {
   records: AsyncIterable<ArchiveRecord>;
 }
 
-export async function readArchive(path: string, knownMigrations: number): Promise<Archive> {
+export async function readArchive(path: string): Promise<Archive> {
   const lines = splitLines(unzip(path));
   const { version, ...rest } = await lines
     .next()
@@ -52,10 +54,14 @@ export async function readArchive(path: string, knownMigrations: number): Promis
           : `${path} is not a Muster archive, or is damaged.`,
       );
     });
-  if (version > ARCHIVE_VERSION || Number(rest.migrations) > knownMigrations)
+  if (version > ARCHIVE_VERSION || Number(rest.migrations) > MIGRATIONS.length)
     throw new Error(`${path} was written by a newer Muster. Upgrade Muster to import it.`);
   const { data: header } = ArchiveHeader.safeParse({ version, ...rest });
   if (!header) throw damaged(path, 'its header is incomplete');
+  assertKnown(
+    path,
+    Array.from({ length: header.migrations }, (_, number) => header.migrationHashes?.[number] ?? null),
+  );
   return { header, records: parseRecords(path, lines) };
 }
 

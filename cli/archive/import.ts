@@ -3,7 +3,7 @@ import { mkdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { RowsRecord } from '../../schema/archive.ts';
 import { hubSettings } from '../../server/repos/hubs.ts';
-import { knownMigrations, restoreDatabase } from '../../store/archive/restore.ts';
+import { restoreDatabase } from '../../store/archive/restore.ts';
 import { BareRepo } from '../../workspace/bare-repo.ts';
 import { IncomingHub } from '../../workspace/hub-transfer.ts';
 import { Layout } from '../../workspace/layout.ts';
@@ -16,8 +16,8 @@ import { withRecords } from './records.ts';
 export async function importAll(config: Config, path: string, signal: AbortSignal): Promise<Contents> {
   const layout = new Layout(config.dataDir);
   // Gzip's checksum comes last. Reading to it first means that damage is called damage, and touches nothing.
-  for await (const _ of (await readArchive(path, knownMigrations())).records) signal.throwIfAborted();
-  const { header, records } = await readArchive(path, knownMigrations());
+  for await (const _ of (await readArchive(path)).records) signal.throwIfAborted();
+  const { header, records } = await readArchive(path);
 
   return withRecords(config, async ({ db, mode }) => {
     const hubs: IncomingHub[] = [];

@@ -1,10 +1,9 @@
-import type { Records } from '../../store/archive/connect.ts';
 import { DirectoryLocked } from '../../store/connect/directory-lock.ts';
+import type { Records } from '../../store/store.ts';
 import { assertGitVersion } from '../../workspace/git.ts';
 import type { Config } from '../config.ts';
-import { createLogger } from '../logger.ts';
 
-/** Opens the database itself, and not through a daemon, for as long as `work` takes. */
+/** Opens the database itself, as it is and not through a daemon, for as long as `work` takes. */
 export async function withRecords<T>(config: Config, work: (records: Records) => Promise<T>): Promise<T> {
   await assertGitVersion();
   const records = await open(config).catch((error: unknown) => {
@@ -18,7 +17,7 @@ export async function withRecords<T>(config: Config, work: (records: Records) =>
   }
 }
 
-async function open({ cluster, dataDir, logLevel }: Config): Promise<Records> {
+async function open({ cluster, dataDir }: Config): Promise<Records> {
   if (cluster) return (await import('../../store/archive/connect.ts')).openClusterRecords(cluster.databaseUrl);
-  return (await import('../../store/connect/embedded.ts')).openEmbedded(dataDir, createLogger(logLevel ?? 'error'));
+  return (await import('../../store/connect/embedded.ts')).openEmbeddedRecords(dataDir);
 }

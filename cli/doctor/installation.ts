@@ -1,7 +1,7 @@
 // The daemon that other commands would use, and what it depends on.
 
 import { ApiError, type Client } from '../../client/index.ts';
-import { describeError, systemCode } from '../../schema/errors.ts';
+import { describeError, IncompatibleData, systemCode } from '../../schema/errors.ts';
 import { LIMITS } from '../../schema/limits.ts';
 import { counted } from '../../schema/text.ts';
 import type { Worker } from '../../schema/worker.ts';
@@ -32,6 +32,11 @@ function remedyFor(error: unknown, config: Config): string {
   return systemCode(error) ? mendDirectory(config) : 'Restart the daemon, and read its log.';
 }
 
+function remedyForDatabase(error: unknown, config: Config): string {
+  if (error instanceof IncompatibleData) return 'Run the Muster that wrote it, or give this one a database of its own.';
+  return config.cluster ? 'Start Postgres, or correct MUSTER_DATABASE_URL.' : mendDirectory(config);
+}
+
 export async function checkInstallation(config: Config, hasGit: boolean): Promise<Installation> {
   let connection: Connection | null;
   try {
@@ -46,8 +51,7 @@ export async function checkInstallation(config: Config, hasGit: boolean): Promis
   try {
     connection = await connect({ ...config, logLevel: config.logLevel ?? 'silent' }, 'records');
   } catch (error) {
-    const remedy = config.cluster ? 'Start Postgres, or correct MUSTER_DATABASE_URL.' : mendDirectory(config);
-    const database = problem(describeError(error), remedy);
+    const database = problem(describeError(error), remedyForDatabase(error, config));
     return { daemon: skipped('None can start.'), ...unexamined('It takes the database to check this.'), database };
   }
   return examineDaemon(connection, config).finally(connection.close);

@@ -1,10 +1,7 @@
 import { drizzle } from 'drizzle-orm/postgres-js';
 import postgres from 'postgres';
 import { describeError } from '../../schema/errors.ts';
-import { migrate } from '../connect/migrate.ts';
-import type { Store } from '../store.ts';
-
-export type Records = Pick<Store, 'mode' | 'db' | 'close'>;
+import type { Records } from '../store.ts';
 
 /**
  * A cluster's database without its Redis. The session has a name of its own, since daemons end their own kind's
@@ -18,7 +15,7 @@ export async function openClusterRecords(databaseUrl: string): Promise<Records> 
   });
   const db = drizzle(pool, { casing: 'snake_case' });
   const close = (): Promise<void> => pool.end({ timeout: 2 });
-  await migrate(db).catch(async (error: unknown) => {
+  await pool`select 1`.catch(async (error: unknown) => {
     await close();
     throw new Error(`Could not open the database at MUSTER_DATABASE_URL: ${describeError(error)}`);
   });

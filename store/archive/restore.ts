@@ -1,19 +1,16 @@
-import { fileURLToPath } from 'node:url';
 import { getTableName, sql } from 'drizzle-orm';
-import { readMigrationFiles } from 'drizzle-orm/migrator';
 import type { PgTable } from 'drizzle-orm/pg-core';
 import type { RowsRecord } from '../../schema/archive.ts';
 import { installation, preambles, teams, workers } from '../../schema/tables/index.ts';
-import { migrate } from '../connect/migrate.ts';
+import { clip } from '../../schema/text.ts';
+import { madeByAnotherBuild, writeLedger } from '../connect/ledger.ts';
+import { applyMigrations, lockMigrations, migrate } from '../connect/migrate.ts';
+import { MIGRATIONS, type TableShape, tablesAfter } from '../connect/migration-files.ts';
 import type { Database } from '../store.ts';
 import { allTables, queryRows } from '../tables.ts';
 
-const migrationsFolder = fileURLToPath(new URL('../../schema/migrations', import.meta.url));
-
 /** What an installation with no teams may hold, and lose without harm. */
 const DISPOSABLE: PgTable[] = [installation, workers, preambles];
-
-export const knownMigrations = (): number => readMigrationFiles({ migrationsFolder }).length;
 
 /**
  * Fills an empty installation in one transaction, and returns how many teams it then has. The tables are rebuilt as
@@ -25,23 +22,32 @@ export function restoreDatabase(
   load: (insert: (record: RowsRecord) => Promise<void>) => Promise<void>,
 ): Promise<number> {
   return db.transaction(async (tx) => {
-    await tx.execute(sql`select pg_advisory_xact_lock(hashtext('muster migrations'))`);
-    await assertUnused(tx);
+    await lockMigrations(tx);
+    await assertNotRunning(tx);
+    await migrate(tx);
+    await assertEmpty(tx);
     await rebuildSchema(tx, migrations);
-    await load((record) => insertRows(tx, record));
+    const shapes = tablesAfter(migrations);
+    await load((record) => {
+      assertFits(record, shapes);
+      return insertRows(tx, record);
+    });
     await advanceCounters(tx);
     await migrate(tx);
     return tx.$count(teams);
   });
 }
 
-async function assertUnused(tx: Database): Promise<void> {
-  for (const table of allTables().filter((table) => !DISPOSABLE.includes(table))) {
+async function assertEmpty(tx: Database): Promise<void> {
+  for (const table of [teams, ...allTables()].filter((table) => !DISPOSABLE.includes(table))) {
     if ((await tx.$count(table)) === 0) continue;
     throw new Error(
       `The target is not empty: it has ${getTableName(table)}. Import into a new data directory or database.`,
     );
   }
+}
+
+async function assertNotRunning(tx: Database): Promise<void> {
   const daemons = await queryRows(
     tx,
     sql`select pid from pg_stat_activity where application_name = 'muster' and datname = current_database()`,
@@ -52,10 +58,18 @@ async function assertUnused(tx: Database): Promise<void> {
 async function rebuildSchema(tx: Database, migrations: number): Promise<void> {
   // The schema itself and the ledger stay, with whatever owner and grants they were given.
   await tx.execute(sql`drop table ${sql.join(allTables(), sql`, `)} cascade`);
-  await tx.execute(sql`delete from muster.migrations where number >= ${migrations}`);
-  for (const migration of readMigrationFiles({ migrationsFolder }).slice(0, migrations)) {
-    for (const statement of migration.sql) await tx.execute(sql.raw(statement));
-  }
+  await applyMigrations(tx, MIGRATIONS.slice(0, migrations));
+  await writeLedger(tx, MIGRATIONS.slice(0, migrations));
+}
+
+/** Postgres would take a missing field for null, and an archive of release 0.1.0 has no hashes to go by. */
+function assertFits({ table, rows: [row] }: RowsRecord, shapes: TableShape[]): void {
+  const shape = shapes.find(({ name }) => name === table);
+  if (!shape) throw madeByAnotherBuild('The archive', `it has a table ${clip(table, 80)}`);
+  if (row === undefined) return;
+  const fields: object = JSON.parse(row);
+  const missing = [...shape.columns.keys()].find((name) => !(name in fields));
+  if (missing) throw madeByAnotherBuild('The archive', `the column ${table}.${missing} is missing`);
 }
 
 async function insertRows(tx: Database, { table, rows }: RowsRecord): Promise<void> {

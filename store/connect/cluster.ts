@@ -3,11 +3,12 @@ import { drizzle } from 'drizzle-orm/postgres-js';
 import { Redis, type RedisOptions } from 'ioredis';
 import type { Logger } from 'pino';
 import postgres from 'postgres';
-import { describeError } from '../../schema/errors.ts';
+import { describeError, IncompatibleData } from '../../schema/errors.ts';
 import { redisBus } from '../bus.ts';
 import { CONSUMER_OPTIONS, JobQueue, type QueueBackend } from '../job-queue.ts';
 import { RecentRows } from '../recent-rows.ts';
 import type { Store } from '../store.ts';
+import { assertNotUpgraded } from './ledger.ts';
 import { migrate } from './migrate.ts';
 import { preparing } from './prepared.ts';
 
@@ -23,9 +24,12 @@ export async function openCluster(config: ClusterConfig, log: Logger): Promise<S
   const db = drizzle(preparing(pool), { casing: 'snake_case' });
   const installationId = await migrate(db).catch(async (error: unknown) => {
     await pool.end({ timeout: 0 });
+    if (error instanceof IncompatibleData) throw error;
     throw new Error(`Could not open the database at MUSTER_DATABASE_URL: ${describeError(error)}`);
   });
   const control = connectPostgres(config, 1, log);
+  const controlDb = drizzle(preparing(control), { casing: 'snake_case' });
+  const overtaken = new AbortController();
 
   const prefix = `muster:${installationId}`;
   const connections: Redis[] = [];
@@ -46,13 +50,20 @@ export async function openCluster(config: ClusterConfig, log: Logger): Promise<S
   return {
     mode: 'cluster',
     db,
-    controlDb: drizzle(preparing(control), { casing: 'snake_case' }),
+    controlDb,
     recent: new RecentRows(),
     queue,
     bus: redisBus(sender, listen(), prefix, log),
     log,
     checkRedis,
-    maintain: () => endFrozenSessions(control, config.leaseMs),
+    broken: overtaken.signal,
+    async maintain() {
+      await endFrozenSessions(control, config.leaseMs);
+      await assertNotUpgraded(controlDb).catch((error: unknown) => {
+        if (!(error instanceof IncompatibleData)) throw error;
+        overtaken.abort(error);
+      });
+    },
     async close() {
       await queue.close();
       for (const redis of connections) redis.disconnect();

@@ -9,7 +9,7 @@ import { workers } from '../../schema/tables/index.ts';
 import { localBus } from '../bus.ts';
 import { JobQueue } from '../job-queue.ts';
 import { RecentRows } from '../recent-rows.ts';
-import type { Store } from '../store.ts';
+import type { Records, Store } from '../store.ts';
 import { lockDirectory } from './directory-lock.ts';
 import { embeddedQueue } from './embedded-queue.ts';
 import { assertRoom, GuardedPglite } from './guarded-pglite.ts';
@@ -20,12 +20,32 @@ import { vacuumWhereNeeded } from './vacuum.ts';
 const VACUUM_EVERY_MS = 60_000;
 
 /** PGlite with BullMQ on it, in a data directory that this process alone holds. */
-export async function openEmbedded(dataDir: string, log: Logger): Promise<Store> {
+export function openEmbedded(dataDir: string, log: Logger): Promise<Store> {
+  return holding(dataDir, (pglite, close) => open(pglite, dataDir, log, close));
+}
+
+export function openEmbeddedRecords(dataDir: string): Promise<Records> {
+  return holding(dataDir, async (pglite, close) => ({
+    mode: 'embedded',
+    db: drizzle(pglite, { casing: 'snake_case' }),
+    close,
+  }));
+}
+
+/** The directory is held until `close` is called, or `use` fails. */
+async function holding<T>(
+  dataDir: string,
+  use: (pglite: GuardedPglite, close: () => Promise<void>) => Promise<T>,
+): Promise<T> {
   await mkdir(dataDir, { recursive: true, mode: 0o700 });
   const unlock = lockDirectory(dataDir);
   try {
     assertRoom(dataDir);
-    return await open(await openPglite(join(dataDir, 'db')), dataDir, log, unlock);
+    const pglite = await openPglite(join(dataDir, 'db'));
+    return await use(pglite, async () => {
+      await pglite.close();
+      unlock();
+    });
   } catch (error) {
     unlock();
     throw error;
@@ -45,7 +65,7 @@ async function openPglite(directory: string): Promise<GuardedPglite> {
   return pglite;
 }
 
-async function open(pglite: GuardedPglite, dataDir: string, log: Logger, unlock: () => void): Promise<Store> {
+async function open(pglite: GuardedPglite, dataDir: string, log: Logger, close: () => Promise<void>): Promise<Store> {
   const db = drizzle(pglite, { casing: 'snake_case' });
   const pool = new PglitePool(pglite).setMaxListeners(0);
   await migrate(db);
@@ -76,8 +96,7 @@ async function open(pglite: GuardedPglite, dataDir: string, log: Logger, unlock:
     },
     async close() {
       await queue.close();
-      await pglite.close();
-      unlock();
+      await close();
     },
   };
 }

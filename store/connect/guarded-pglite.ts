@@ -50,7 +50,10 @@ export class GuardedPglite extends PreparingPglite {
     try {
       return await super.execProtocolStream(...args);
     } catch (error) {
-      if (error instanceof Error && 'severity' in error && error.severity === 'PANIC') this.#panic.abort(error);
+      if (error instanceof Error && 'severity' in error && error.severity === 'PANIC') {
+        const advice = 'Nothing that was acknowledged is lost; start Muster again.';
+        this.#panic.abort(new Error(`The embedded database crashed: ${error.message}. ${advice}`));
+      }
       throw error;
     }
   }

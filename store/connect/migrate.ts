@@ -1,34 +1,50 @@
 import { randomUUID } from 'node:crypto';
-import { fileURLToPath } from 'node:url';
 import { sql } from 'drizzle-orm';
-import { readMigrationFiles } from 'drizzle-orm/migrator';
-import { integer, pgSchema } from 'drizzle-orm/pg-core';
-import { installation } from '../../schema/tables/index.ts';
+import { systemCode } from '../../schema/errors.ts';
+import { installation, workers } from '../../schema/tables/index.ts';
 import { type Database, only } from '../store.ts';
+import { checkLedger, writeLedger } from './ledger.ts';
+import { MIGRATIONS, type Migration } from './migration-files.ts';
 
-const migrationsFolder = fileURLToPath(new URL('../../schema/migrations', import.meta.url));
-const applied = pgSchema('muster').table('migrations', { number: integer().primaryKey() });
+const DEADLOCK = '40P01';
+const MOST_ATTEMPTS = 5;
 
 /**
- * Brings the `muster` schema up to date and returns the installation's id. Drizzle's own migrator reads its
- * ledger outside any lock, so two processes that start together would both apply a migration.
+ * Brings the `muster` schema up to date, all or nothing, and returns the installation's id. Drizzle's own migrator
+ * reads its ledger outside any lock, so two processes that start together would both apply a migration.
  */
-export function migrate(db: Database): Promise<string> {
-  const migrations = readMigrationFiles({ migrationsFolder });
-  return db.transaction(async (tx) => {
-    await tx.execute(sql`select pg_advisory_xact_lock(hashtext('muster migrations'))`);
-    await tx.execute(sql`create schema if not exists muster`);
-    await tx.execute(sql`create table if not exists muster.migrations (number integer primary key)`);
-    const done = await tx.$count(applied);
-    if (done > migrations.length) {
-      throw new Error('This database was written by a newer Muster. Upgrade Muster to open it.');
+export async function migrate(db: Database): Promise<string> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await db.transaction(upgrade);
+    } catch (error) {
+      // Older processes may still be at work, and lock the same tables in another order.
+      if (systemCode(error) !== DEADLOCK || attempt === MOST_ATTEMPTS) throw error;
     }
-    for (const [number, migration] of migrations.entries()) {
-      if (number < done) continue;
-      for (const statement of migration.sql) await tx.execute(sql.raw(statement));
-      await tx.insert(applied).values({ number });
-    }
-    const [existing] = await tx.select().from(installation);
-    return (existing ?? only(await tx.insert(installation).values({ id: randomUUID() }).returning())).id;
-  });
+  }
+}
+
+async function upgrade(tx: Database): Promise<string> {
+  await lockMigrations(tx);
+  const ledger = await checkLedger(tx);
+  const pending = MIGRATIONS.slice(ledger.length);
+  if (pending.length > 0 && ledger.length > 0) await dismissWorkers(tx);
+  await applyMigrations(tx, pending);
+  if (pending.length > 0 || ledger.includes(null)) await writeLedger(tx, MIGRATIONS);
+  const [existing] = await tx.select().from(installation);
+  return (existing ?? only(await tx.insert(installation).values({ id: randomUUID() }).returning())).id;
+}
+
+export async function lockMigrations(tx: Database): Promise<void> {
+  await tx.execute(sql`select pg_advisory_xact_lock(hashtext('muster migrations'))`);
+}
+
+export async function applyMigrations(tx: Database, migrations: Migration[]): Promise<void> {
+  for (const statement of migrations.flatMap(({ statements }) => statements)) await tx.execute(sql.raw(statement));
+}
+
+/** They are all older than the database is about to be. This ends their leases; `registerWorker` keeps them out. */
+async function dismissWorkers(tx: Database): Promise<void> {
+  await tx.execute(sql`lock table ${workers} in exclusive mode`);
+  await tx.delete(workers);
 }

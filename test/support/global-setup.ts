@@ -17,6 +17,7 @@ export async function databaseTemplate() {
   const root = resolve(import.meta.dirname, '../..');
   const migrations = readdirSync(join(root, 'schema/migrations')).filter((name) => name.endsWith('.sql'));
   const hash = createHash('sha1').update(readFileSync(join(root, 'package-lock.json')));
+  hash.update(readFileSync(join(root, 'store/connect/ledger.ts')));
   for (const name of migrations) hash.update(readFileSync(join(root, 'schema/migrations', name)));
   const cache = join(root, 'node_modules/.cache/muster-test');
   const template = join(cache, hash.digest('hex'));

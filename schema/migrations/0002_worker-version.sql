@@ -1,0 +1,1 @@
+ALTER TABLE "muster"."workers" ADD COLUMN "version" text NOT NULL;
