@@ -77,6 +77,8 @@ export const CreateTeam = UpdateTeam.extend({
   repo: RequiredArgument.optional(),
   baseRef: RequiredArgument.optional(),
   includeDirty: z.boolean().optional(),
+  useSettingsFile: z.boolean().optional().meta({ description: 'False leaves `.muster.json` unread, trusted or not.' }),
+  branchAtStart: z.boolean().optional().meta({ description: 'False makes no branch in `repo` until work lands.' }),
   prompt: RequiredText.optional(),
   leadType: RequiredLine.optional(),
   outputSchema: OutputSchema.optional(),

@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { describeError, invalidInput, MusterError } from '../schema/errors.ts';
 import { HOOK_LIMITS } from '../schema/hook.ts';
 import type { McpServers } from '../schema/mcp-server.ts';
-import { encodingOf } from '../schema/text.ts';
 import { type RepoRules, ToolRules } from '../schema/tool-rule.ts';
+import { readCommittedText, Unreadable } from './committed-text.ts';
 import type { Git } from './git.ts';
 import { parseLooseJson } from './loose-json.ts';
 import { parseMcpConfig } from './mcp-config.ts';
@@ -11,7 +11,6 @@ import { parseHooks } from './repo-hooks.ts';
 
 const FILES = ['.claude/settings.json', '.claude/settings.local.json'];
 const MCP_FILE = '.mcp.json';
-const MAX_BYTES = 1024 * 1024;
 const MOST_WARNINGS = 20;
 
 const Settings = z.object({
@@ -44,26 +43,9 @@ export async function readRepoRules(git: Git, commit: string): Promise<RepoRules
   return { ...rules, hooks: areHooksOff ? [] : rules.hooks, warnings: rules.warnings.slice(0, MOST_WARNINGS) };
 }
 
-class Unreadable extends Error {}
-
-/** Empty when there is no such file. Git follows links here, but only within the commit. */
-async function readBlob(git: Git, commit: string, file: string): Promise<string> {
-  const { stdout, truncated } = await git.attempt(['cat-file', '--batch', '--follow-symlinks'], {
-    stdin: `${commit}:${file}\n`,
-    maxBytes: MAX_BYTES,
-  });
-  if (truncated) throw new Unreadable(`it is over ${MAX_BYTES} bytes`);
-  const headerEnd = stdout.indexOf('\n');
-  const header = stdout.toString('utf8', 0, headerEnd);
-  if (/ missing$|^(notdir|dangling) /.test(header)) return '';
-  if (!/ blob \d+$/.test(header)) throw new Unreadable('it is not a file of the repository');
-  const bytes = stdout.subarray(headerEnd + 1, -1);
-  return new TextDecoder(encodingOf(bytes)).decode(bytes);
-}
-
 async function readSettings(git: Git, commit: string, file: string): Promise<z.infer<typeof Settings>> {
   try {
-    return Settings.parse(parseLooseJson(await readBlob(git, commit, file)) ?? {});
+    return Settings.parse(parseLooseJson(await readCommittedText(git, commit, file)) ?? {});
   } catch (error) {
     if (!(error instanceof Unreadable || error instanceof SyntaxError || error instanceof z.ZodError)) throw error;
     const why = error instanceof z.ZodError ? invalidInput(error).message : describeError(error);
@@ -74,7 +56,7 @@ async function readSettings(git: Git, commit: string, file: string): Promise<z.i
 /** Going without a server endangers nothing, so this file never stands in a team's way. */
 async function readMcpServers(git: Git, commit: string, warn: (message: string) => void): Promise<McpServers> {
   try {
-    return parseMcpConfig(await readBlob(git, commit, MCP_FILE), warn);
+    return parseMcpConfig(await readCommittedText(git, commit, MCP_FILE), warn);
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
     warn(`It cannot be used: ${error.message}`);

@@ -1,21 +1,19 @@
-import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
-import { ApiError } from '../../client/index.ts';
 import { LEAD } from '../../schema/agent.ts';
-import { LIMITS } from '../../schema/limits.ts';
-import type { CreateTeam, Team, UpdateTeam } from '../../schema/team.ts';
-import { userGit } from '../../workspace/source.ts';
+import type { UpdateTeam } from '../../schema/team.ts';
 import { type Config, readConfig } from '../config.ts';
 import { argumentOrInput } from '../input.ts';
 import { Link } from '../link.ts';
-import { addRunOptions, newTeamOf, type RunOptions, settingsOf } from '../run/options.ts';
+import { planNewTeam, type Start, type Started } from '../run/new-team.ts';
+import { addRunOptions, type RunOptions, settingsOf } from '../run/options.ts';
 import { seeThrough } from '../run/session.ts';
+import { checkWorkers } from '../run/workers.ts';
 import { interruption } from '../signals.ts';
-import { note, styled } from '../terminal.ts';
 import { UsageError } from '../usage-error.ts';
 
 const EXAMPLES = `
 Examples:
+  muster init && muster run "Add a --json flag"
   muster run "Add a --json flag" --verify "npm test" --setup "npm ci"
   muster run --resume add-a-json-flag-1f2e "Document it too"`;
 
@@ -30,20 +28,16 @@ export function addRunCommand(program: Command): void {
   addRunOptions(command).addHelpText('after', EXAMPLES).action(run);
 }
 
-interface Started {
-  team: Team;
-  after: number;
-}
-
 async function run(argument: string | undefined, options: RunOptions): Promise<void> {
   const config = readConfig(process.env);
   const goal = await argumentOrInput(argument, 'goal');
-  const start = await planStart(goal, options);
+  const start = await planStart(goal, options, config);
   const link = await Link.open(config, options.detach ? 'detached' : 'agents');
   const interrupted = interruption();
   try {
-    await checkWorkers(link, config);
-    const { team, after } = await start(link);
+    const isSandboxed = await checkWorkers(link, config, NO_SANDBOX);
+    const started = await start({ link, isSandboxed, interrupted });
+    const { team } = started;
     if (options.detach)
       return console.log(
         options.outputFormat === 'text' ? team.name : JSON.stringify({ team: team.name, branch: team.branch }),
@@ -52,7 +46,7 @@ async function run(argument: string | undefined, options: RunOptions): Promise<v
       format: options.outputFormat,
       progress: options.verbose ? 'verbose' : options.print ? 'none' : 'normal',
     } as const;
-    const completed = await seeThrough({ link, team, after, style, interrupted, timeoutMs: options.timeout });
+    const completed = await seeThrough({ ...started, link, style, interrupted, timeoutMs: options.timeout });
     process.exitCode = completed ? 0 : 1;
   } finally {
     await link.close();
@@ -60,20 +54,14 @@ async function run(argument: string | undefined, options: RunOptions): Promise<v
 }
 
 /** Checks the options before any daemon is started. */
-async function planStart(goal: string, options: RunOptions): Promise<(link: Link) => Promise<Started>> {
+async function planStart(goal: string, options: RunOptions, config: Config): Promise<Start> {
   const { resume } = options;
   if (resume !== undefined) {
     const settings = settingsOf(options, process.env);
-    return (link) => resumeTeam(link, resume, goal, settings);
+    return ({ link }) => resumeTeam(link, resume, goal, settings);
   }
   if (goal.trim() === '') throw new UsageError('Give the goal as an argument or on standard input: muster run "GOAL"');
-  const body = newTeamOf(goal, options, process.env);
-  return async (link) => {
-    const team = await link.call('createTeam', { body });
-    const warning = await uncommittedWarning(body);
-    if (warning) note(styled('yellow', warning));
-    return { team, after: 0 };
-  };
+  return planNewTeam(goal, options, config);
 }
 
 async function resumeTeam(link: Link, team: string, followUp: string, settings: UpdateTeam): Promise<Started> {
@@ -84,28 +72,4 @@ async function resumeTeam(link: Link, team: string, followUp: string, settings: 
   if (followUp.trim() !== '') await link.call('sendMessage', { team, body: { to: LEAD, content: followUp } });
   const resumed = await link.call(status === 'failed' ? 'getTeam' : 'resumeTeam', { team });
   return { team: resumed, after: lastSeq };
-}
-
-async function uncommittedWarning({ repo = '', includeDirty, baseRef = 'HEAD' }: CreateTeam): Promise<string | null> {
-  if (includeDirty || baseRef !== 'HEAD' || !existsSync(`${repo}/`)) return null;
-  if (!(await userGit(process.env, repo).ask(['status', '--porcelain']))) return null;
-  return 'Warning: the team starts from HEAD and will not see your uncommitted changes. --include-dirty takes them along.';
-}
-
-/** The daemon may be one that was started earlier, or elsewhere, with other settings than this command's. */
-async function checkWorkers(link: Link, { sandboxMode }: Config): Promise<void> {
-  const page = await link.call('listWorkers', { query: { limit: LIMITS.pageSize } }).catch((error: unknown) => {
-    // A team's token can resume its team, and may not see the workers.
-    if (error instanceof ApiError && error.problem.code === 'forbidden' && sandboxMode !== 'required') return null;
-    throw error;
-  });
-  if (page === null) return;
-  const workers = page.data;
-  if (workers.length === 0) note(styled('yellow', 'No worker is running, so the team waits until one starts.'));
-  if (workers.every(({ sandbox }) => sandbox)) return;
-  if (sandboxMode === 'required')
-    throw new Error(
-      'MUSTER_SANDBOX is required, and the daemon has a worker with no sandbox. Restart that with MUSTER_SANDBOX=required.',
-    );
-  note(styled('yellow', NO_SANDBOX));
 }

@@ -1,10 +1,13 @@
 import type { TeamEvent } from '../../schema/events.ts';
 import type { Team } from '../../schema/team.ts';
 import { type Attendance, attend } from './attendant.ts';
+import { isStalledOnBase, offerToGoOn } from './red-base.ts';
 import { explainTimer } from './timers.ts';
 
 export interface Following extends Attendance {
   after: number;
+  /** The person at the terminal decides whether a team that stops for its base goes on. */
+  asksOnRedBase?: boolean;
   onEvent(event: TeamEvent): Promise<void>;
 }
 
@@ -13,8 +16,10 @@ export async function followToRest(following: Following): Promise<Team | null> {
   const { link, team, after, signal, onEvent } = following;
   let cursor = after;
   // A team that waits for an approval is not at rest: this command is who it waits for.
-  const isOver = async ({ status, reason, lastSeq }: Team): Promise<boolean> => {
+  const isOver = async (current: Team): Promise<boolean> => {
+    const { status, reason, lastSeq } = current;
     if (status === 'running' || cursor < lastSeq) return false;
+    if (following.asksOnRedBase && isStalledOnBase(current)) return !(await offerToGoOn(following, current));
     if (reason === 'approval') await attend(following, true);
     if (reason === 'timer') await explainTimer(link, team, signal);
     return reason !== 'approval' && reason !== 'timer';
@@ -27,7 +32,7 @@ export async function followToRest(following: Following): Promise<Team | null> {
       if (frame.type !== 'event.withheld') await onEvent(frame);
       cursor = frame.seq;
       if (frame.type === 'approval.requested') await attend(following, false);
-      if (frame.type === 'team.status' || latest.status === 'waiting')
+      if (frame.type === 'team.status' || latest.status === 'waiting' || latest.status === 'stalled')
         latest = await link.call('getTeam', { team, signal });
       if (await isOver(latest)) return latest;
     }

@@ -5,7 +5,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { z } from 'zod';
 import { describeError } from '../../schema/errors.ts';
 import { PermissionMode } from '../../schema/fields.ts';
-import { CreateTeam, UpdateTeam } from '../../schema/team.ts';
+import { CreateTeam, TeamSettings, UpdateTeam } from '../../schema/team.ts';
 import { listSome } from '../../schema/text.ts';
 import type { Environment } from '../../workspace/program.ts';
 import { parseCount } from '../input.ts';
@@ -22,6 +22,9 @@ export interface RunOptions {
   name?: string;
   verify?: string;
   verifyOn?: string;
+  verifyTimeout?: number;
+  onRedBase?: string;
+  protect?: string[];
   setup?: string;
   envFile?: string;
   mcpConfig?: string;
@@ -54,6 +57,18 @@ export function addRunOptions(command: Command): Command {
     .addOption(forNewTeam('--name <name>', 'the team; its branch is muster/NAME (default: made from the goal)'))
     .option('--verify <command>', 'what must pass before work lands, such as "npm test"')
     .addOption(new Option('--verify-on <when>', 'before every landing, or once at the end').choices(['task', 'end']))
+    .option('--verify-timeout <duration>', 'how long verify may take, such as 20m (default: 10m)', parseVerifyTimeout)
+    .addOption(
+      new Option(
+        '--on-red-base <what>',
+        'when verify fails before any work: land it unverified, or stop (default: ask in a terminal, else land)',
+      ).choices(TeamSettings.shape.onRedBase.options),
+    )
+    .option(
+      '--protect <glob>',
+      'paths whose changes wait for a person before they land; repeat it',
+      (glob: string, earlier: string[] = []) => [...earlier, glob],
+    )
     .option('--setup <command>', 'what prepares a new worktree, such as "npm ci"')
     .option('--env-file <file>', "variables for the team's commands")
     .option(
@@ -63,7 +78,7 @@ export function addRunOptions(command: Command): Command {
     )
     .option('--mcp-config <file>', 'MCP servers for the team, in the form of .mcp.json')
     .option('--model <model>', 'a model id, or opus, sonnet or haiku')
-    .option('--trust-repo', "use the repository's own allow rules, hooks and MCP servers")
+    .option('--trust-repo', "use the repository's own .muster.json, allow rules, hooks and MCP servers")
     .addOption(forNewTeam('--agent <type>', "the lead's type, such as one in .claude/agents"))
     .option('--push', 'also push the branch to the remote')
     .option('--timeout <duration>', 'stop the team after this long, such as 90s, 30m or 8h', parseDuration)
@@ -99,6 +114,12 @@ function parseDuration(text: string): number {
   return Math.round(ms);
 }
 
+function parseVerifyTimeout(text: string): number {
+  const ms = parseDuration(text);
+  if (!TeamSettings.shape.verifyTimeoutMs.safeParse(ms).success) throw new InvalidArgumentError('Give at most 24h.');
+  return ms;
+}
+
 function parseAmount(text: string): number {
   if (!/^(\d+\.?\d*|\.\d+)$/.test(text))
     throw new InvalidArgumentError('Give an amount in dollars, such as 5 or 0.50.');
@@ -129,6 +150,7 @@ const FLAGS: Record<string, string> = {
   env: '--env-file',
   mcpServers: '--mcp-config',
   allowedHosts: '--allow-host',
+  protectedPaths: '--protect',
   leadType: '--agent',
   outputSchema: '--json-schema',
   allowedTools: '--allowedTools',
@@ -158,6 +180,9 @@ export function settingsOf(options: RunOptions, env: Environment): UpdateTeam {
   return check(UpdateTeam, {
     ...{ verify, verifyOn, setup, model, push, trustRepo, maxTurns },
     env: envFile === undefined ? undefined : reading('--env-file', () => parseEnvFile(readFileSync(envFile, 'utf8'))),
+    verifyTimeoutMs: options.verifyTimeout,
+    onRedBase: options.onRedBase,
+    protectedPaths: options.protect,
     maxBudgetUsd: options.maxBudgetUsd,
     mcpServers:
       mcpConfig === undefined
@@ -166,9 +191,7 @@ export function settingsOf(options: RunOptions, env: Environment): UpdateTeam {
     allowedHosts: options.allowHost,
     allowedTools: splitRules('--allowedTools', options.allowedTools),
     disallowedTools: splitRules('--disallowedTools', options.disallowedTools),
-    permissionMode: dangerouslySkipPermissions
-      ? 'bypassPermissions'
-      : (options.permissionMode ?? (options.print && !options.resume ? 'dontAsk' : undefined)),
+    permissionMode: dangerouslySkipPermissions ? 'bypassPermissions' : options.permissionMode,
   });
 }
 

@@ -13,11 +13,12 @@ export interface Session {
   timeoutMs?: number;
   /** False when the team's data ends with the command. */
   canResume?: boolean;
+  asksOnRedBase?: boolean;
 }
 
 /** Follows a team to its end and prints the outcome. True when it completed. */
 export async function seeThrough(session: Session): Promise<boolean> {
-  const { link, team, after, style, interrupted, timeoutMs } = session;
+  const { link, team, after, style, interrupted, timeoutMs, asksOnRedBase } = session;
   const output = await RunOutput.begin(link, team, style);
   const timeout = new AbortController();
   const timer = timeoutMs === undefined ? undefined : setTimeout(() => timeout.abort(), timeoutMs);
@@ -25,6 +26,7 @@ export async function seeThrough(session: Session): Promise<boolean> {
     link,
     team: team.name,
     after,
+    asksOnRedBase,
     tree: output.tree,
     signal: AbortSignal.any([interrupted, timeout.signal]),
     onEvent: (event) => output.event(event),

@@ -11,7 +11,6 @@ import type { TeamTx } from '../../store/team-tx.ts';
 import { disbandTeammates } from '../../store/teams/control.ts';
 import { foremostMembers, latestMerges } from '../../store/teams/overview.ts';
 import { teamView } from '../../store/views.ts';
-import { assertPriced } from '../budget.ts';
 import { waitUntil } from '../handler.ts';
 import { provisionTeam } from '../repos/provision.ts';
 import { act } from './actor.ts';
@@ -30,7 +29,6 @@ const TeamCreate = defineTool({
     if (team_name && (fields.name ?? team_name) !== team_name)
       throw new MusterError('invalid_request', 'team_name: is another word for name. Give one of them.');
     const body = { name: team_name, ...(fields.prompt && { leadType: type }), ...fields };
-    assertPriced(call.models, body);
     const seatCaller = async (tx: TeamTx): Promise<void> => {
       if (!body.prompt) await createAgent(tx, { name: LEAD, type, external: true });
     };

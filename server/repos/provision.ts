@@ -15,9 +15,11 @@ import { branchInTheWay, type Publishing } from '../../workspace/publish.ts';
 import { readRepoRules } from '../../workspace/repo-rules.ts';
 import { fetchSource, inspectSource } from '../../workspace/source.ts';
 import { findPersonalAgents, findProjectAgents, loadAgentFolder } from '../agent-files/folders.ts';
+import { assertPriced } from '../budget.ts';
 import { findProjectFiles, loadPersonalFiles } from '../project-files/load.ts';
 import type { Services } from '../services.ts';
 import { hubOf, hubSettings, releaseHub, whileClaimingHub } from './hubs.ts';
+import { settingsOfSource } from './settings-file.ts';
 
 /** Makes a team at most once for a key, even when a repeated request overtakes the first. */
 export async function provisionTeam(
@@ -50,14 +52,15 @@ async function makeTeam(
     repo,
     baseRef,
     includeDirty,
+    useSettingsFile: _,
+    branchAtStart = true,
     prompt,
     leadType,
     outputSchema,
     env = {},
-    mcpServers = {},
-    ...settings
+    ...requested
   } = request;
-  const [needsRepo] = Object.entries({ baseRef, includeDirty, push: settings.push }).find(([, value]) => value) ?? [];
+  const [needsRepo] = Object.entries({ baseRef, includeDirty, push: requested.push }).find(([, value]) => value) ?? [];
   if (needsRepo && repo === undefined) throw invalid(`${needsRepo} needs a repo.`);
   if (outputSchema && !prompt) throw invalid("outputSchema describes the lead's answer, so it needs a prompt.");
   if (leadType && !prompt) throw invalid('leadType is the type of the lead, so it needs a prompt.');
@@ -72,16 +75,19 @@ async function makeTeam(
   try {
     return await whileClaimingHub(layout, { id, hub }, async () => {
       const head = await importBase(services, hubOf(layout, { hub }), id, source, includeDirty ? checkout : null);
+      const { git } = hubOf(layout, { hub });
+      const { fromFile, warnings } = await settingsOfSource(git, head.commit, request);
+      const { mcpServers = {}, ...settings } = { ...DEFAULT_SETTINGS, ...fromFile, ...requested };
+      assertPriced(services.models, settings);
       await assertPublishable({
         hub: hubOf(layout, { hub }),
         source,
         commit: head.commit,
         branch: branchOf(name),
-        push: settings.push ?? false,
+        push: settings.push,
         userEnv,
       });
       const included = checkout === null ? [] : await readIncludedFiles(checkout, userEnv);
-      const { git } = hubOf(layout, { hub });
       const repoRules = await readRepoRules(git, head.commit);
       const agentFolders = [
         await loadAgentFolder('personal', await findPersonalAgents(services.claudeDir)),
@@ -97,7 +103,7 @@ async function makeTeam(
         {
           id,
           name,
-          settings: { ...DEFAULT_SETTINGS, ...settings },
+          settings,
           env,
           mcpServers,
           source,
@@ -107,6 +113,8 @@ async function makeTeam(
           included,
           agentFolders,
           projectFiles,
+          warnings,
+          branchAtStart,
           lead,
         },
         key,

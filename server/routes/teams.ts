@@ -25,10 +25,7 @@ import { fetchNewerCommits } from '../repos/sync.ts';
 const presentTeam = (_: unknown, team: TeamRow): Team => teamView(team);
 
 export const teamHandlers = {
-  createTeam(call) {
-    assertPriced(call.models, call.body);
-    return provisionTeam(call, call.body, call.requestKey);
-  },
+  createTeam: (call) => provisionTeam(call, call.body, call.requestKey),
   listTeams: async ({ store, principal, query }) =>
     principal.team
       ? slicePage([teamView(await reachTeam(store.db, principal, principal.team.name))], query)

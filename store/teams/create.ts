@@ -7,7 +7,7 @@ import type { IncludedFile, Snapshot, Source } from '../../schema/files.ts';
 import type { McpServers } from '../../schema/mcp-server.ts';
 import type { ProjectFiles } from '../../schema/project-files.ts';
 import { includedFiles, teams } from '../../schema/tables/index.ts';
-import type { Team, TeamSettings } from '../../schema/team.ts';
+import type { Team, TeamSettings, TeamWarning } from '../../schema/team.ts';
 import { firstLine } from '../../schema/text.ts';
 import type { RepoRules } from '../../schema/tool-rule.ts';
 import { saveAgentFolder } from '../agent-types/folders.ts';
@@ -21,6 +21,7 @@ import { inTeam } from '../transaction.ts';
 import { teamView } from '../views.ts';
 import { reviseRefs } from './progress.ts';
 import { warnOfRepoSettings } from './repo-warnings.ts';
+import { warn } from './warnings.ts';
 
 export interface NewTeam {
   id: string;
@@ -36,6 +37,8 @@ export interface NewTeam {
   included: IncludedFile[];
   agentFolders: AgentFolder[];
   projectFiles: ProjectFiles[];
+  warnings: TeamWarning[];
+  branchAtStart: boolean;
   lead: { prompt: string; type?: string; outputSchema?: JsonObject } | null;
 }
 
@@ -47,7 +50,7 @@ export const nameTaken = (name: string): MusterError =>
 
 export function createTeam(
   store: Store,
-  { included, agentFolders, projectFiles, lead, ...team }: NewTeam,
+  { included, agentFolders, projectFiles, warnings, branchAtStart, lead, ...team }: NewTeam,
   request: RequestKey | null,
   alongside?: Alongside,
 ): Promise<Team> {
@@ -64,25 +67,26 @@ export function createTeam(
       once(
         tx,
         request,
-        () => populate(tx, agentFolders, projectFiles, lead).then(() => alongside?.(tx)),
+        () => populate(tx, { agentFolders, projectFiles, warnings, branchAtStart, lead }).then(() => alongside?.(tx)),
         () => teamView(tx.team),
       ),
     insert,
   );
 }
 
+type Contents = Pick<NewTeam, 'agentFolders' | 'projectFiles' | 'warnings' | 'branchAtStart' | 'lead'>;
+
 async function populate(
   tx: TeamTx,
-  agentFolders: AgentFolder[],
-  projectFiles: ProjectFiles[],
-  lead: NewTeam['lead'],
+  { agentFolders, projectFiles, warnings, branchAtStart, lead }: Contents,
 ): Promise<void> {
   tx.emit('team.created', teamView(tx.team));
   await insertAgent(tx, { name: USER, role: 'external', type: { name: 'external', readOnly: false } });
-  if (tx.team.source.kind === 'path') reviseRefs(tx);
+  if (tx.team.source.kind === 'path' && branchAtStart) reviseRefs(tx);
   for (const folder of agentFolders) await saveAgentFolder(tx, folder);
   for (const files of projectFiles) await saveProjectFiles(tx, files);
   warnOfRepoSettings(tx);
+  for (const { source, message } of warnings) warn(tx, source, message);
   if (!lead) return;
   const { prompt, outputSchema } = lead;
   const agent = await insertAgent(tx, {

@@ -106,6 +106,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await page.getByLabel(/^Repository/).fill(muster.repo());
     await press('Start team');
     await page.waitForURL('**/teams/painters');
+    expect((await muster.ok('GET', '/v1/teams/painters')).onRedBase).toBe('stop');
     await page.getByLabel('New budget').fill('20');
     await press('Raise budget');
     await sees('Which colour?');

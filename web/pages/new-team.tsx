@@ -14,7 +14,22 @@ const MODES: Record<Team['permissionMode'], string> = {
   bypassPermissions: 'Allow everything',
 };
 
-const TEXT_FIELDS = ['prompt', 'repo', 'baseRef', 'name', 'setup', 'verify', 'model', 'permissionMode'] as const;
+const ON_RED_BASE: Record<Team['onRedBase'], string> = {
+  stop: 'Stop before more is spent',
+  land: 'Go on, and land work unverified',
+};
+
+const TEXT_FIELDS = [
+  'prompt',
+  'repo',
+  'baseRef',
+  'name',
+  'setup',
+  'verify',
+  'onRedBase',
+  'model',
+  'permissionMode',
+] as const;
 const NUMBER_FIELDS = ['maxBudgetUsd'] as const;
 
 function bodyOf(fields: FormData): CreateTeam {
@@ -23,6 +38,13 @@ function bodyOf(fields: FormData): CreateTeam {
     ...NUMBER_FIELDS.map((name: keyof CreateTeam) => [name, fields.get(name) ? Number(fields.get(name)) : undefined]),
   ]);
 }
+
+const optionsOf = (meanings: Record<string, string>): ReactNode =>
+  Object.entries(meanings).map(([value, meaning]) => (
+    <option key={value} value={value}>
+      {meaning}
+    </option>
+  ));
 
 export function NewTeamPage(): ReactNode {
   const client = useClient();
@@ -52,17 +74,14 @@ export function NewTeamPage(): ReactNode {
         <Field label="Verify command" hint="Work lands only when it passes, such as npm test.">
           <input name="verify" className="mono" spellCheck={false} />
         </Field>
+        <Field label="If verify fails at the start" hint="Go on when the goal is to mend the tests, or to write them.">
+          <select name="onRedBase">{optionsOf(ON_RED_BASE)}</select>
+        </Field>
         <Field label="Name" hint="The work lands on the branch muster/NAME.">
           <input name="name" pattern="[A-Za-z0-9_\-]{1,64}" title="Up to 64 letters, digits, - or _" />
         </Field>
         <Field label="Permissions">
-          <select name="permissionMode">
-            {Object.entries(MODES).map(([mode, meaning]) => (
-              <option key={mode} value={mode}>
-                {meaning}
-              </option>
-            ))}
-          </select>
+          <select name="permissionMode">{optionsOf(MODES)}</select>
         </Field>
         <Field label="Model" hint="Blank is the server's default.">
           <input name="model" spellCheck={false} />

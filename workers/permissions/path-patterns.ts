@@ -33,6 +33,6 @@ export const exactPath = (path: string): string => `/${path.replace(/[\\*?[\]{}]
 
 /** Files that make other programs run code, or that set the rules. No allow rule and no `acceptEdits` covers them. */
 const PROTECTED =
-  /(^|\/)(\.claude|\.husky|\.vscode|\.mcp\.json|\.npmrc|\.gitconfig|\.envrc|\.(bash|zsh)rc|\.zshenv|\.(bash_|z)?(profile|login|logout))(\/|$)/i;
+  /(^|\/)(\.claude|\.husky|\.vscode|\.mcp\.json|\.muster\.json|\.npmrc|\.gitconfig|\.envrc|\.(bash|zsh)rc|\.zshenv|\.(bash_|z)?(profile|login|logout))(\/|$)/i;
 
 export const isProtected = (path: string): boolean => PROTECTED.test(path);

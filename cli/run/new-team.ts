@@ -1,0 +1,79 @@
+import { isDeepStrictEqual } from 'node:util';
+import { MusterError } from '../../schema/errors.ts';
+import { SETTINGS_FILE, type SettingsFile } from '../../schema/settings-file.ts';
+import { type CreateTeam, DEFAULT_SETTINGS, type Team } from '../../schema/team.ts';
+import { readCheckoutSettings } from '../../workspace/settings-file.ts';
+import type { Config } from '../config.ts';
+import type { Link } from '../link.ts';
+import { checkoutOf, hasUncommittedChanges } from '../settings-file/checkout.ts';
+import { Consent } from '../settings-file/consent.ts';
+import { describeSettings } from '../settings-file/describe.ts';
+import { takeSettings } from '../settings-file/take.ts';
+import { note, styled } from '../terminal.ts';
+import { UsageError } from '../usage-error.ts';
+import { canAsk } from './attendant.ts';
+import { newTeamOf, type RunOptions } from './options.ts';
+
+export interface Surroundings {
+  link: Link;
+  isSandboxed: boolean;
+  interrupted: AbortSignal;
+}
+
+export interface Started {
+  team: Team;
+  /** The last event from before this run. */
+  after: number;
+  /** Nobody has chosen `onRedBase`, so the person at the terminal will if it comes to that. */
+  asksOnRedBase?: boolean;
+}
+
+export type Start = (surroundings: Surroundings) => Promise<Started>;
+
+const NO_CHECKS =
+  'Warning: this run has no checks, so its work lands untested. Run "muster init" to set them up, or pass --verify.';
+const UNCOMMITTED =
+  'Warning: the team starts from HEAD and will not see your uncommitted changes. --include-dirty takes them along.';
+
+/** Reads the flags and the checkout's settings file, so that a mistake in either shows before a daemon starts. */
+export async function planNewTeam(goal: string, options: RunOptions, config: Config): Promise<Start> {
+  const flags = newTeamOf(goal, options, process.env);
+  const root = await checkoutOf(flags.repo ?? '');
+  const file = root === null ? null : await readSettings(root);
+  const mode = options.print ? 'dontAsk' : DEFAULT_SETTINGS.permissionMode;
+
+  return async ({ link, isSandboxed, interrupted }) => {
+    const consent = new Consent(config.dataDir, root ?? '');
+    const taken = file && (await takeSettings(file, { flags, consent, isSandboxed, mode, interrupted }));
+    const body: CreateTeam = { ...(options.print && { permissionMode: mode }), ...taken, ...flags };
+    // With no checkout at hand, only the server can read the file. With one, its committed version must not count.
+    const serverReadsFile = root === null && flags.trustRepo === true;
+    if (root !== null && (file || flags.trustRepo)) body.useSettingsFile = false;
+    const asksOnRedBase = body.onRedBase === undefined && canAsk() && !options.detach;
+    if (asksOnRedBase) body.onRedBase = 'stop';
+
+    if (!serverReadsFile && !body.verify) note(styled('yellow', NO_CHECKS));
+    const startsFromHead = !body.includeDirty && (body.baseRef ?? 'HEAD') === 'HEAD';
+    if (root !== null && startsFromHead && (await hasUncommittedChanges(root))) note(styled('yellow', UNCOMMITTED));
+    const team = await link.call('createTeam', { body });
+    if (serverReadsFile) sayWhatServerTook(team, body);
+    return { team, after: 0, asksOnRedBase };
+  };
+}
+
+function readSettings(root: string): Promise<SettingsFile | null> {
+  return readCheckoutSettings(root).catch((error: unknown) => {
+    throw error instanceof MusterError ? new UsageError(error.message) : error;
+  });
+}
+
+function sayWhatServerTook(team: Team, body: CreateTeam): void {
+  const taken: SettingsFile = Object.fromEntries(
+    Object.entries(DEFAULT_SETTINGS).flatMap(([field, byDefault]) => {
+      const value = team[field as keyof Team];
+      return field in body || isDeepStrictEqual(value, byDefault) ? [] : [[field, value]];
+    }),
+  );
+  if (Object.keys(taken).length > 0) note(`From ${SETTINGS_FILE}:\n${describeSettings(taken)}`);
+  if (team.verify === null) note(styled('yellow', NO_CHECKS));
+}

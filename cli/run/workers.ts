@@ -1,0 +1,37 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ApiError } from '../../client/index.ts';
+import type { Worker } from '../../schema/worker.ts';
+import type { Config } from '../config.ts';
+import type { Link } from '../link.ts';
+import { note, styled } from '../terminal.ts';
+
+const WORKER_PATIENCE_MS = 2_000;
+
+/** A daemon that has only just started answers a moment before its worker registers. */
+async function listWorkers(link: Link): Promise<Worker[]> {
+  for (const deadline = Date.now() + WORKER_PATIENCE_MS; ; await sleep(100)) {
+    const workers = await link.list('listWorkers', {});
+    if (workers.length > 0 || Date.now() > deadline) return workers;
+  }
+}
+
+/**
+ * Whether commands are known to run in a sandbox. The daemon may be one that was started earlier, or elsewhere, with
+ * other settings than this command's. `noSandbox` is the warning for when they do not.
+ */
+export async function checkWorkers(link: Link, { sandboxMode }: Config, noSandbox: string): Promise<boolean> {
+  const workers = await listWorkers(link).catch((error: unknown) => {
+    // A team's token can resume its team, and may not see the workers.
+    if (error instanceof ApiError && error.problem.code === 'forbidden' && sandboxMode !== 'required') return null;
+    throw error;
+  });
+  if (workers === null) return false;
+  if (workers.length === 0) note(styled('yellow', 'No worker is running, so the team waits until one starts.'));
+  if (workers.every(({ sandbox }) => sandbox)) return workers.length > 0;
+  if (sandboxMode === 'required')
+    throw new Error(
+      'MUSTER_SANDBOX is required, and the daemon has a worker with no sandbox. Restart that with MUSTER_SANDBOX=required.',
+    );
+  note(styled('yellow', noSandbox));
+  return false;
+}

@@ -1,0 +1,53 @@
+import { SETTINGS_FILE, type SettingsFile } from '../../schema/settings-file.ts';
+import type { CreateTeam } from '../../schema/team.ts';
+import { askYesOrNo } from '../ask.ts';
+import { canAsk } from '../run/attendant.ts';
+import { note, styled } from '../terminal.ts';
+import { UsageError } from '../usage-error.ts';
+import type { Consent } from './consent.ts';
+import { describeSettings } from './describe.ts';
+import { type Circumstances, type Field, fieldsThatWidenRights, isDispensable } from './rights.ts';
+
+export interface Taking extends Circumstances {
+  flags: CreateTeam;
+  consent: Consent;
+  interrupted: AbortSignal;
+}
+
+const without = (settings: SettingsFile, fields: string[]): SettingsFile =>
+  Object.fromEntries(Object.entries(settings).filter(([field]) => !fields.includes(field)));
+
+/** The part of a checkout's settings file that a run uses: what no flag sets, less what the user does not allow. */
+export async function takeSettings(file: SettingsFile, taking: Taking): Promise<SettingsFile> {
+  const overruled = Object.keys(file).filter((field) => field in taking.flags);
+  const offered = without(file, overruled);
+  const refused = taking.flags.trustRepo ? [] : await refusedFields(offered, taking);
+  const howToAllow = 'Pass --trust-repo, or run in a terminal and say yes.';
+  if (!refused.every(isDispensable)) {
+    throw new UsageError(
+      `No team was made. These settings in ${SETTINGS_FILE} need your consent, and the work would not be checked as it should be without them:\n${describeSettings(offered, refused)}\n${howToAllow}`,
+    );
+  }
+  const taken = without(offered, refused);
+  if (Object.keys(taken).length > 0) note(`From ${SETTINGS_FILE}:\n${describeSettings(taken)}`);
+  if (overruled.length > 0) note(`Flags win over its ${overruled.join(', ')}.`);
+  if (refused.length > 0)
+    note(
+      styled('yellow', `Left out of ${SETTINGS_FILE}, since that widens rights: ${refused.join(', ')}. ${howToAllow}`),
+    );
+  return taken;
+}
+
+async function refusedFields(offered: SettingsFile, taking: Taking): Promise<Field[]> {
+  const { consent, interrupted, isSandboxed } = taking;
+  const open = fieldsThatWidenRights(offered, taking).filter((field) => !consent.covers(offered, field));
+  if (open.length === 0 || !canAsk()) return open;
+  note(`${SETTINGS_FILE} asks for more rights${isSandboxed ? '' : ', and no sandbox confines its commands'}:`);
+  note(describeSettings(offered, open));
+  if (await askYesOrNo('Allow these in this checkout, from now on?', interrupted)) {
+    await consent.remember(offered, open);
+    return [];
+  }
+  if (interrupted.aborted) throw new Error(`Interrupted by ${interrupted.reason}. No team was made.`);
+  return open;
+}
