@@ -57,10 +57,18 @@ export class BareRepo {
   }
 
   /** Fetches into one repository take turns, because they share its list of shallow roots. */
-  async fetch(from: string, refspecs: string[], through: Git, signal?: AbortSignal): Promise<void> {
+  async fetch(
+    from: string,
+    refspecs: string[],
+    through: Git,
+    signal?: AbortSignal,
+    uploadPack?: string,
+  ): Promise<void> {
     const flags = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--update-shallow'];
+    if (uploadPack) flags.push(`--upload-pack=${uploadPack}`);
+    const options = { env: { GIT_DIR: this.dir }, stdin: refspecs.map((refspec) => `${refspec}\n`).join(''), signal };
     await fetchTurns.take(this.dir, () =>
-      through.run(['fetch', ...flags, '--end-of-options', from, ...refspecs], { env: { GIT_DIR: this.dir }, signal }),
+      through.run(['fetch', ...flags, '--stdin', '--end-of-options', from], options),
     );
   }
 

@@ -6,9 +6,10 @@ import type { GitIdentity, Snapshot, Source } from '../schema/files.ts';
 import { withoutCredentials } from '../schema/text.ts';
 import type { BareRepo } from './bare-repo.ts';
 import { Git, GitError, MUSTER_IDENTITY } from './git.ts';
+import { promisorsOf, withWholeHistory } from './partial-clone.ts';
 import type { Environment } from './program.ts';
 
-const GIT_URL = /^(?:(?:https?|ssh|git):\/\/[^\s-]|file:\/\/\/|[\w][\w.-]*@[\w][\w.-]*:(?!:))/;
+export const GIT_URL = /^(?:(?:https?|ssh|git):\/\/[^\s-]|file:\/\/\/|[\w][\w.-]*@[\w][\w.-]*:(?!:))/;
 export const REMOTE_TIMEOUT_MS = 600_000;
 
 const refused = (detail: string): MusterError => new MusterError('invalid_repo', withoutCredentials(detail));
@@ -39,8 +40,9 @@ export async function inspectSource(
   if (repo === undefined || GIT_URL.test(repo)) {
     const ref = repo === undefined ? null : (baseRef ?? 'HEAD');
     const identity = await identityOf(userGit(userEnv));
-    const source: Source = { kind: repo ? 'url' : 'none', location: repo ?? null, ref, identity, objectFormat: 'sha1' };
-    return { source, hub: hubKey(repo ?? randomUUID()) };
+    const objectFormat = repo === undefined ? 'sha1' : await objectFormatAt(userGit(userEnv), repo);
+    const source: Source = { kind: repo ? 'url' : 'none', location: repo ?? null, ref, identity, objectFormat };
+    return { source, hub: hubKey(objectFormat === 'sha1' ? (repo ?? randomUUID()) : `${objectFormat}:${repo}`) };
   }
   if (!isAbsolute(repo)) throw refused(`repo must be an absolute path on the server or a git URL, not "${repo}".`);
   if (!existsSync(`${repo}/`)) throw refused(`repo: there is no directory ${repo} on the server.`);
@@ -65,6 +67,18 @@ export async function inspectSource(
 
 const hubKey = (identity: string): string => createHash('sha256').update(identity).digest('hex').slice(0, 24);
 
+async function objectFormatAt(git: Git, url: string): Promise<string> {
+  const args = ['ls-remote', '--heads', '--end-of-options', url];
+  const options = { signal: AbortSignal.timeout(REMOTE_TIMEOUT_MS) };
+  const branches = await git.run(args, options).catch((error: unknown) => {
+    throw error instanceof GitError ? refused(`Could not fetch from ${url}. ${error.message}`) : error;
+  });
+  if (branches !== '') return /^\w{64}/.test(branches) ? 'sha256' : 'sha1';
+  // With no id to go by, only the protocol itself says.
+  const { stderr } = await git.attempt(args, { ...options, env: { GIT_TRACE_PACKET: '2' } });
+  return stderr.includes('object-format=sha256') ? 'sha256' : 'sha1';
+}
+
 async function identityOf(git: Git): Promise<GitIdentity> {
   // With `useConfigOnly`, git does not make up an identity from the machine's name.
   const ident = await git.ask(['-c', 'user.useConfigOnly=true', 'var', 'GIT_AUTHOR_IDENT']);
@@ -87,12 +101,7 @@ export async function fetchSource(
         ? await resolveLocally(userGit(userEnv, source.location), ref)
         : await resolveRemotely(userGit(userEnv), source.location, ref);
     if (wanted === null) return null;
-    await hub.fetch(
-      source.location,
-      [`+${wanted}:${destination}`],
-      userGit(userEnv),
-      AbortSignal.timeout(REMOTE_TIMEOUT_MS),
-    );
+    await fetchInto(hub, source.location, [`+${wanted}:${destination}`], userEnv);
   } catch (error) {
     throw error instanceof GitError
       ? refused(`Could not fetch ${ref} from ${source.location}. ${error.message}`)
@@ -101,6 +110,24 @@ export async function fetchSource(
   const snapshot = await hub.snapshotOf(destination);
   await assertNoLfs(hub, snapshot.commit);
   return snapshot;
+}
+
+/** Fetches with the user's credentials. From a path, each refspec must begin with an object's id. */
+export async function fetchInto(
+  hub: BareRepo,
+  location: string,
+  refspecs: string[],
+  userEnv: Environment,
+): Promise<void> {
+  const signal = AbortSignal.timeout(REMOTE_TIMEOUT_MS);
+  const fetch = (uploadPack?: string): Promise<void> =>
+    hub.fetch(location, refspecs, userGit(userEnv), signal, uploadPack);
+  if (!isAbsolute(location)) return fetch();
+  const clone = userGit(userEnv, location);
+  const promisors = await promisorsOf(clone);
+  if (promisors.length === 0) return fetch();
+  const tips = refspecs.map((refspec) => refspec.replace(/^\+|:.*/g, ''));
+  return withWholeHistory(hub, clone, { promisors, tips, signal }, fetch);
 }
 
 async function resolveLocally(git: Git, ref: string): Promise<string | null> {
