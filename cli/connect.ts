@@ -21,8 +21,13 @@ export interface Connection {
   close(): Promise<void>;
 }
 
-/** What a command needs of a daemon that it has to start: only the records, agents run meanwhile, or run on. */
-export type Need = 'records' | 'agents' | 'detached';
+/**
+ * What a command needs of a daemon that it has to start: only the records, also `setup` and `verify` run, also agents
+ * run meanwhile, or agents that run on.
+ */
+export type Need = 'records' | 'checks' | 'agents' | 'detached';
+
+export const needsModel = (need: Need): boolean => need === 'agents' || need === 'detached';
 
 const START_PATIENCE_MS = 120_000;
 
@@ -35,7 +40,7 @@ export async function connect(config: Config, need: Need): Promise<Connection> {
     const hasFailed = Boolean(detached?.exitCode ?? detached?.signalCode);
     const found = await findDaemon(config);
     if (found && !(need === 'detached' && found.isTransient)) return found;
-    const noKey = need !== 'records' && keyProblem(config.model);
+    const noKey = needsModel(need) && keyProblem(config.model);
     if (noKey) throw new Error(`${noKey}\n${TRY_THE_DEMO}`);
     if (hasFailed) throw new Error(`The daemon did not start. See ${logPath(config)}.`);
     if (need === 'detached') detached ??= spawnDaemon(config);
@@ -61,8 +66,8 @@ async function host(config: Config, need: Need): Promise<Connection | null> {
   const { startDaemon } = await import('./daemon.ts');
   try {
     const daemon = await startDaemon(
-      { ...config, isTransient: true },
-      { server: 'anywhere', worker: need === 'agents' },
+      { ...config, isTransient: true, concurrency: needsModel(need) ? config.concurrency : 0 },
+      { server: 'anywhere', worker: need !== 'records' },
       createLogger(config.logLevel ?? 'error'),
     );
     if (need === 'agents') warnOfModel(config);

@@ -14,7 +14,7 @@ import { API, type Operation, type ResponseOf } from '../schema/api.ts';
 import type { Page } from '../schema/fields.ts';
 import { LIMITS } from '../schema/limits.ts';
 import { type Config, hasModelKey, readConfig } from './config.ts';
-import { type Connection, connect, findDaemon, type Need } from './connect.ts';
+import { type Connection, connect, findDaemon, type Need, needsModel } from './connect.ts';
 import { note } from './terminal.ts';
 
 const OUTAGE_PATIENCE_MS = 120_000;
@@ -106,7 +106,7 @@ export class Link {
     await sleep(RETRY_MS);
     // A daemon of this command's own is still there: it is its database that is away.
     if (this.#connection.isOwn) return;
-    const canTakeOver = this.#need === 'records' || hasModelKey(this.#config);
+    const canTakeOver = !needsModel(this.#need) || hasModelKey(this.#config);
     const next = await (canTakeOver ? connect(this.#config, this.#need) : findDaemon(this.#config));
     this.#connection = next ?? this.#connection;
   }

@@ -31,6 +31,7 @@ export interface WorkerConfig {
   hubServer: HubServer | null;
   sandbox: Sandbox | null;
   userEnv: Environment;
+  /** Agents at once. With 0 the worker only merges and checks, and needs no model. */
   concurrency: number;
   leaseMs: number;
   /** How long commands that are under way get to finish when the worker stops. */
@@ -86,7 +87,7 @@ export async function startShift(config: WorkerConfig): Promise<Shift> {
   };
   const unsubscribe = store.bus.subscribe('workers', (signal) => track(onSignal(signal)));
   const consumers = [
-    store.queue.consume('agent', concurrency, (job) => track(agents.run(job))),
+    ...(concurrency > 0 ? [store.queue.consume('agent', concurrency, (job) => track(agents.run(job)))] : []),
     store.queue.consume('merge', MERGE_CONCURRENCY, (job) => track(merges.run(job.teamId))),
     store.queue.consume('timer', TIMER_CONCURRENCY, (job) => track(inTeam(store, job.teamId, fireTimers))),
   ];
