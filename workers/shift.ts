@@ -62,7 +62,7 @@ export async function startShift(config: WorkerConfig): Promise<Shift> {
     leaseMs,
   );
 
-  const agents = new AgentRunner(life, concurrency);
+  const agents = concurrency > 0 ? new AgentRunner(life, concurrency) : null;
   const merges = new MergeRunner(life);
   const underWay = new Set<Promise<void>>();
   const track = (work: Promise<void>): Promise<void> => {
@@ -74,9 +74,9 @@ export async function startShift(config: WorkerConfig): Promise<Shift> {
   };
 
   const onSignal = async (signal: Signal): Promise<void> => {
-    if (signal.type === 'offer' && signal.worker === life.id && (signal.job.pinned || agents.hasFreeSlot))
-      await agents.run(signal.job);
-    if (signal.type === 'revoked') await agents.revoke(signal.agentId);
+    if (signal.type === 'offer' && signal.worker === life.id && (signal.job.pinned || agents?.hasFreeSlot))
+      await agents?.run(signal.job);
+    if (signal.type === 'revoked') await agents?.revoke(signal.agentId);
     if (signal.type === 'command-stopped') await life.background.stop(signal.agentId, signal.name);
     if (signal.type === 'rate-limited') life.traffic.pause(signal.model, signal.forMs);
     if (signal.type === 'withdrawn') merges.withdraw(signal.mergeId);
@@ -87,7 +87,7 @@ export async function startShift(config: WorkerConfig): Promise<Shift> {
   };
   const unsubscribe = store.bus.subscribe('workers', (signal) => track(onSignal(signal)));
   const consumers = [
-    ...(concurrency > 0 ? [store.queue.consume('agent', concurrency, (job) => track(agents.run(job)))] : []),
+    ...(agents ? [store.queue.consume('agent', concurrency, (job) => track(agents.run(job)))] : []),
     store.queue.consume('merge', MERGE_CONCURRENCY, (job) => track(merges.run(job.teamId))),
     store.queue.consume('timer', TIMER_CONCURRENCY, (job) => track(inTeam(store, job.teamId, fireTimers))),
   ];
@@ -100,7 +100,7 @@ export async function startShift(config: WorkerConfig): Promise<Shift> {
     if (!(await renewWorker(store, life.id, leaseMs))) disown();
   };
   const reconcile = (): Promise<unknown> =>
-    Promise.all([agents.reconcile(), merges.reconcile(), life.background.reconcile(), life.mcp.reconcile()]);
+    Promise.all([agents?.reconcile(), merges.reconcile(), life.background.reconcile(), life.mcp.reconcile()]);
   const chores = [
     repeat({ name: 'the heartbeat', everyMs: leaseMs / 5, work: heartbeat }, retired.signal, store.log),
     repeat({ name: 'reconciling', everyMs: Math.min(leaseMs / 2, 2_000), work: reconcile }, draining.signal, store.log),
