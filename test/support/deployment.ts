@@ -69,6 +69,8 @@ export class Deployment {
   dataDir = join(this.dir, 'data');
   model = new ScriptedModel();
   children = [];
+  /** The command that it runs, which may be another build's. */
+  bin = BIN;
   /** Of the server that was started last. A restarted server takes the same port. */
   url = '';
   #cleanUps = [];
@@ -119,7 +121,7 @@ export class Deployment {
 
   /** Runs a `muster` command. An undefined value in `env` unsets that variable. */
   cli(args, { env, ...options } = {}) {
-    const child = new Child(process.execPath, [BIN, ...args], {
+    const child = new Child(process.execPath, [this.bin, ...args], {
       cwd: this.dir,
       env: { ...this.env, ...env },
       ...options,
