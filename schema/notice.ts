@@ -25,6 +25,8 @@ export type Notice =
   | { kind: 'handover-conflict'; agent: string; files: string; ref: string }
   | { kind: 'instructions'; file: string; when: string; text: string }
   | { kind: 'skill'; name: string; notes: string; text: string }
+  | { kind: 'files-refused'; files: string }
+  | { kind: 'files-left-out'; files: string }
   | { kind: 'worktree-restored' }
   | { kind: 'side-worktree-open'; name: string }
   | { kind: 'side-worktree-closed'; name: string; ref: string }

@@ -1,3 +1,4 @@
+import { withAttributesOf } from './attributes.ts';
 import { type Git, GitError } from './git.ts';
 import { commitObject } from './objects/git-object.ts';
 import type { TeamObjects } from './team-objects.ts';
@@ -26,6 +27,7 @@ export async function mergeTrees(objects: TeamObjects, base: string, ours: strin
   return mergeCommits(repo.git, left.id, right.id);
 }
 
+/** As in `git merge`, the attributes that count are those of `ours`. */
 export async function mergeCommits(git: Git, ours: string, theirs: string): Promise<Merged> {
   const args = [
     'merge-tree',
@@ -37,7 +39,7 @@ export async function mergeCommits(git: Git, ours: string, theirs: string): Prom
     ours,
     theirs,
   ];
-  const result = await git.attempt(args);
+  const result = await withAttributesOf(git, ours, (options) => git.attempt(args, options));
   const [tree, ...paths] = result.stdout.toString().split('\0');
   if (!tree || (result.exitCode !== 0 && result.exitCode !== 1)) throw new GitError(args, result);
   const conflicts = paths.filter(Boolean);
@@ -46,8 +48,8 @@ export async function mergeCommits(git: Git, ours: string, theirs: string): Prom
 }
 
 const ANY_MARKER = '^(<{7,}|>{7,})( |\r?$)';
-/** Muster's merges label each side with a commit's full name. */
-const OWN_MARKER = '^(<{7,}|>{7,}) [0-9a-f]{40}';
+/** Muster's merges label each side with a commit's full name. `conflict-marker-size` can give them any length. */
+const OWN_MARKER = '^(<+|>+) [0-9a-f]{40}';
 
 /**
  * The files that have more conflict markers in `tree` than in `before`; a file may hold some by rights. Any marker

@@ -17,7 +17,7 @@ const MOST = { files: 100, bytes: 1_000_000 };
 const PLAIN_NAME = /^(?!\.git(?!hub$)|\.+$)[\w .,+=@$()[\]-]+$/i;
 /** A file's times move in ticks, so one that has just changed can change again and look the same. */
 const TICK_MS = 20;
-const MISSING = 'missing';
+export const MISSING = 'missing';
 
 /** What moves with the agent's HEAD, its index and its own ignore rules. */
 const AGENT_GIT_FILES = ['HEAD', 'index', 'logs/HEAD']
@@ -172,7 +172,7 @@ export class QuickCheckpoints {
 
 const signatureOf = ({ ino, size, mode, ctimeNs }: BigIntStats): string => `${ino} ${size} ${mode} ${ctimeNs}`;
 
-function signatureAt(path: string): string {
+export function signatureAt(path: string): string {
   try {
     const stats = lstatSync(path, { bigint: true, throwIfNoEntry: false });
     return stats ? signatureOf(stats) : MISSING;

@@ -2,6 +2,19 @@ import { type Git, GitError } from './git.ts';
 
 export const LIST_CHANGES = ['ls-files', '-z', '--modified', '--others', '--killed', '--exclude-standard'];
 
+/** A path with one character for each byte, so that a name that is not UTF-8 can go back to git. */
+export type RawPath = string;
+
+export const rawList = (output: Buffer): RawPath[] => output.toString('latin1').split('\0').slice(0, -1);
+export const rawInput = (lines: RawPath[]): Buffer => Buffer.from(nulTerminated(lines), 'latin1');
+export const readable = (path: RawPath): string => Buffer.from(path, 'latin1').toString();
+
+interface Staging {
+  unlock?(): Promise<unknown>;
+  /** Stages the changed files. It may hand them all on to `addAll`, which fails if git refuses one. */
+  add?(changed: RawPath[], addAll: () => Promise<unknown>): Promise<unknown>;
+}
+
 /**
  * Brings git's index up to date with every file that is not ignored, and says whether anything had changed.
  *
@@ -10,26 +23,27 @@ export const LIST_CHANGES = ['ls-files', '-z', '--modified', '--others', '--kill
  *
  * It also fails on a file that it may not read, and passes over such a folder. `unlock` is called to mend that.
  */
-export async function stageEverything(git: Git, unlock?: () => Promise<unknown>): Promise<boolean> {
+export async function stageEverything(git: Git, { unlock, add }: Staging = {}): Promise<boolean> {
   async function run(args: string[]): Promise<Buffer> {
     const result = await git.attempt(args);
     if (unlock && result.stderr.includes('Permission denied')) return unlock().then(() => git.bytes(args));
     if (result.exitCode !== 0) throw new GitError(args, result);
     return result.stdout;
   }
-  const listChanges = async (): Promise<string[]> => (await run(LIST_CHANGES)).toString().split('\0').slice(0, -1);
+  const listChanges = async (): Promise<RawPath[]> => rawList(await run(LIST_CHANGES));
 
   let changed = await listChanges();
   if (changed.length === 0) return false;
   const opened = new Set<string>();
   for (;;) {
-    const nested = changed.filter((path) => path.endsWith('/') && !opened.has(path));
+    const nested = changed.map(readable).filter((path) => path.endsWith('/') && !opened.has(path));
     if (nested.length === 0) break;
     await openFolders(git, nested);
     for (const folder of nested) opened.add(folder);
     changed = await listChanges();
   }
-  await run(['add', '--all']);
+  const addAll = (): Promise<Buffer> => run(['add', '--all']);
+  await (add ? add(changed, addAll) : addAll());
   return true;
 }
 

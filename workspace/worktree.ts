@@ -11,10 +11,13 @@ import { commitObject, type GitObject } from './objects/git-object.ts';
 import { OutputCapture } from './output.ts';
 import type { RunProgram } from './program.ts';
 import { QuickCheckpoints, type QuickTree } from './quick-checkpoint.ts';
+import { addEach, pathsOfObject, type Refusal, refusedAttributes, unsoundObject } from './refusals.ts';
 import type { Sandbox } from './sandbox/sandbox.ts';
-import { followIgnored, literalPattern, stageEverything, unstage } from './staging.ts';
+import { followIgnored, literalPattern, type RawPath, stageEverything, unstage } from './staging.ts';
 import { Submodules } from './submodules.ts';
 import type { TeamObjects } from './team-objects.ts';
+import { type Unsaved, UnsavedFiles } from './unsaved.ts';
+import { UntouchedFiles } from './untouched.ts';
 import { type Rights, type ShellOptions, WorktreePrograms } from './worktree-programs.ts';
 
 /** Past this many, `ignoreUntracked` names whole folders, since git tries each pattern on each file. */
@@ -24,6 +27,7 @@ export interface Checkpoint {
   snapshot: Snapshot;
   /** All that it adds to the one before it, if it was made without git. They are not stored yet. */
   newObjects?: GitObject[];
+  unsaved: Unsaved;
 }
 
 /**
@@ -50,6 +54,12 @@ export class Worktree {
   readonly #agentGit: Git;
   readonly #included: ReadonlySet<string>;
   readonly #submodules: Submodules;
+  readonly #untouched: UntouchedFiles;
+  readonly #unsaved: UnsavedFiles;
+  /** What git would not take at the last staging. */
+  #refused: Refusal[] = [];
+  /** Git lists files as changed that the last staging passed over as untouched. */
+  #hasUntouched = false;
   /** Null on a file system that ignores case, or lacks modes or links. */
   #quick: QuickCheckpoints | null = null;
   #snapshot: Snapshot;
@@ -72,6 +82,9 @@ export class Worktree {
       Git.isolated({ GIT_DIR: join(dir, gitDir), GIT_WORK_TREE: this.root }, this.root, run);
     this.#tracker = git('tracker.git', this.programs.runTracker);
     this.#submodules = new Submodules(this.#tracker, this.root, snapshot.tree);
+    this.#untouched = new UntouchedFiles(this.#tracker, this.root, join(dir, 'tracker.git/laid-out'));
+    this.#untouched.noteLayout(snapshot.tree);
+    this.#unsaved = new UnsavedFiles(this.#tracker, this.root, this.#included);
     this.#agentGit = git('repo.git/worktrees/files', this.programs.runAgentGit);
   }
 
@@ -128,6 +141,7 @@ export class Worktree {
       await mkdir(dirname(absolute), { recursive: true });
       await writeFile(absolute, Buffer.from(base64, 'base64'), { mode });
     }
+    this.#unsaved.watch(this.#included);
   }
 
   async #ignore(paths: string[]): Promise<void> {
@@ -145,9 +159,9 @@ export class Worktree {
     await this.#quick?.catchUpIndex(this.#snapshot.tree);
     await this.#submodules.staging(this.#snapshot, async () => {
       const files = await this.#tracker.list(list);
-      await this.#ignore(
-        files.length > MOST_IGNORE_PATTERNS ? await this.#tracker.list([...list, '--directory']) : files,
-      );
+      const made = files.length > MOST_IGNORE_PATTERNS ? await this.#tracker.list([...list, '--directory']) : files;
+      await this.#ignore(made);
+      this.#unsaved.watch([...this.#included, ...made.filter((path) => !path.endsWith('/'))]);
       return false;
     });
   }
@@ -159,6 +173,7 @@ export class Worktree {
     this.isUnsettled = true;
     this.#quick?.forgetSurroundings();
     await this.#quick?.catchUpIndex(from.tree);
+    this.#untouched.noteLayout(target.tree);
     const reset = (): Promise<string> => this.#tracker.run(['read-tree', '--reset', '-u', target.tree]);
     if (wasUnsettled) {
       await this.#stage();
@@ -188,21 +203,31 @@ export class Worktree {
   async checkpoint(afterCommand: boolean): Promise<Checkpoint> {
     const { tree, head, commit } = this.#snapshot;
     const quick = await this.#quickTree(afterCommand);
+    const unsaved: Unsaved = { refused: [], leftOut: [] };
     if (!quick) {
-      await this.#checkpointByGit(afterCommand);
+      await this.#checkpointByGit(afterCommand).catch((error: unknown) => {
+        const refusal = refusedAttributes(error);
+        if (!refusal) throw error;
+        this.#refused = [refusal];
+      });
+      unsaved.refused = this.#unsaved.newAmong(this.#refused);
     } else if (quick.tree !== tree) {
       const made = commitObject(this.#objects.objectFormat, quick.tree, [head, commit], 'Checkpoint');
       quick.objects.push(made);
       this.#snapshot = { commit: made.id, tree: quick.tree, head };
     }
+    // A file tool's checkpoint is quick only if no rule can cover what it wrote.
+    const written = quick ? [] : [...this.written];
+    unsaved.leftOut = await this.#unsaved.leftOutAmong(afterCommand ? this.#unsaved.changedByCommand() : written);
     this.written.clear();
     this.isUnsettled = false;
-    return { snapshot: this.#snapshot, newObjects: quick?.objects };
+    return { snapshot: this.#snapshot, newObjects: quick?.objects, unsaved };
   }
 
   async #quickTree(afterCommand: boolean): Promise<QuickTree | null> {
     if (!this.#quick) return null;
     if (!afterCommand) return this.#quick.afterWrites(this.#snapshot.tree, [...this.written]);
+    if (this.#hasUntouched || this.#refused.length > 0) return null;
     return (await this.#submodules.areThereAny(this.#snapshot)) ? null : this.#quick.afterCommand(this.#snapshot.tree);
   }
 
@@ -218,22 +243,61 @@ export class Worktree {
     this.#quick?.watchIgnored(added);
     // A rule such as `!.env` outranks the one that hides an included file.
     if (wasStaged) await unstage(this.#tracker, previous.tree, this.#included);
-    const next = {
-      head: head ?? previous.head,
-      tree: wasStaged || wasForced ? await this.#tracker.run(['write-tree']) : previous.tree,
-    };
-    if (next.tree !== previous.tree || next.head !== previous.head) {
-      const commit = await this.#tracker.commitTree(next.tree, [next.head, previous.commit], 'Checkpoint');
+    const tree = wasStaged || wasForced ? await this.#tracker.run(['write-tree']) : previous.tree;
+    await this.#commit(tree, head ?? previous.head);
+  }
+
+  /** What the hub finds unsound is taken out: a file, or else the agent's own new commits. */
+  async #commit(tree: string, head: string): Promise<void> {
+    const previous = this.#snapshot;
+    if (tree === previous.tree && head === previous.head) return;
+    const commit = await this.#tracker.commitTree(tree, [head, previous.commit], 'Checkpoint');
+    try {
       await this.#export(commit, previous.commit);
-      await this.#assertInHub({ ...next, commit });
-      this.#snapshot = { ...next, commit };
+    } catch (error) {
+      const unsound = unsoundObject(error);
+      if (!unsound) throw error;
+      const paths = await pathsOfObject(this.#tracker, previous.tree, tree, unsound.id);
+      if (paths.length === 0 && head === previous.head) throw error;
+      for (const what of paths.length > 0 ? paths : ['your new commits'])
+        this.#refused.push({ what, cause: unsound.cause });
+      if (paths.length === 0) return this.#commit(tree, previous.head);
+      await unstage(this.#tracker, previous.tree, paths);
+      const rest = await this.#tracker.run(['write-tree']);
+      if (rest === tree) throw error;
+      return this.#commit(rest, head);
     }
+    await this.#assertInHub({ commit, tree, head });
+    this.#snapshot = { commit, tree, head };
   }
 
   /** Git records no such permissions, so a file that a command made unreadable would not come back that way either. */
+  #unlock(): Promise<unknown> {
+    return this.programs.runTracker('chmod', ['-R', 'u+rX', this.root], { env: { PATH: process.env.PATH } });
+  }
+
   #stage(): Promise<boolean> {
-    const options = { env: { PATH: process.env.PATH } };
-    return stageEverything(this.#tracker, () => this.programs.runTracker('chmod', ['-R', 'u+rX', this.root], options));
+    this.#refused = [];
+    this.#hasUntouched = false;
+    return stageEverything(this.#tracker, {
+      unlock: () => this.#unlock(),
+      add: (changed, addAll) => this.#add(changed, addAll),
+    });
+  }
+
+  async #add(changed: RawPath[], addAll: () => Promise<unknown>): Promise<void> {
+    const untouched = await this.#untouched.among(changed);
+    this.#hasUntouched = untouched.size > 0;
+    try {
+      if (!this.#hasUntouched) return void (await addAll());
+    } catch (error) {
+      if (!(error instanceof GitError)) throw error;
+    }
+    const paths = [...new Set(changed)].filter((path) => !untouched.has(path) && !path.endsWith('/'));
+    this.#refused = await addEach(this.#tracker, paths);
+    if (!this.#refused.some(({ cause }) => cause.includes('Permission denied'))) return;
+    await this.#unlock();
+    this.#refused = await addEach(this.#tracker, paths);
   }
 
   /** Objects leave a worktree only as a pack, which git checks as it takes it in. */

@@ -1,12 +1,13 @@
-import type { Snapshot } from '../../schema/files.ts';
 import type { Notice } from '../../schema/notice.ts';
+import { recordCheckpoint } from '../../store/agents/files.ts';
 import { tell } from '../../store/agents/transitions.ts';
 import { modeOf } from '../../store/views.ts';
 import type { GitObject } from '../../workspace/objects/git-object.ts';
-import type { Worktree } from '../../workspace/worktree.ts';
-import type { AgentRun } from '../loop/agent-run.ts';
+import type { Checkpoint, Worktree } from '../../workspace/worktree.ts';
+import type { AgentRun, Commit } from '../loop/agent-run.ts';
 import { addReferenceFiles, hasReferenceFiles } from './reference-files.ts';
 import { runTeamCommand } from './team-command.ts';
+import { unsavedNotices } from './unsaved.ts';
 
 export const worktreeKey = (agentId: number): string => `agent-${agentId}`;
 
@@ -82,10 +83,18 @@ export async function addPromisedRefs(run: AgentRun, worktree: Worktree): Promis
 }
 
 /** Returns once the worktree's files are in the hub. They count only when the caller has recorded the result. */
-export async function takeCheckpoint(run: AgentRun, worktree: Worktree, afterCommand: boolean): Promise<Snapshot> {
-  const { snapshot, newObjects } = await worktree.checkpoint(afterCommand);
+export async function takeCheckpoint(run: AgentRun, worktree: Worktree, afterCommand: boolean): Promise<Checkpoint> {
+  const checkpoint = await worktree.checkpoint(afterCommand);
+  const { snapshot, newObjects } = checkpoint;
   if (snapshot.commit !== run.agent.checkpoint.commit) await saveCheckpoint(run, snapshot.commit, newObjects);
-  return snapshot;
+  return checkpoint;
+}
+
+/** For a checkpoint that has no call of its own, whose result could say what it lacks. */
+export function recordAndTell({ tx, agent }: Commit, { snapshot, unsaved }: Checkpoint): void {
+  recordCheckpoint(tx, agent, snapshot);
+  const notices = unsavedNotices(unsaved);
+  if (notices.length > 0) tell(tx, agent, ...notices);
 }
 
 /** The ref is this life's own, so a former holder that still runs cannot move it. */

@@ -1,16 +1,17 @@
 import { type Change, hasChanges, type Snapshot } from '../../schema/files.ts';
 import { runningCommands } from '../../store/agents/commands.ts';
-import {
-  nextHandover,
-  type Refresh,
-  recordCheckpoint,
-  recordHandover,
-  recordRefresh,
-} from '../../store/agents/files.ts';
+import { nextHandover, type Refresh, recordHandover, recordRefresh } from '../../store/agents/files.ts';
 import { mergeTrees } from '../../workspace/merge.ts';
 import { commitObject } from '../../workspace/objects/git-object.ts';
 import type { AgentRun } from '../loop/agent-run.ts';
-import { addPromisedRefs, openWorktree, saveCheckpoint, takeCheckpoint, worktreeKey } from './agent-files.ts';
+import {
+  addPromisedRefs,
+  openWorktree,
+  recordAndTell,
+  saveCheckpoint,
+  takeCheckpoint,
+  worktreeKey,
+} from './agent-files.ts';
 
 /**
  * Between steps, brings an agent's files up to date: with its background commands, its subagents and the team's
@@ -30,9 +31,9 @@ async function saveBackgroundWork(run: AgentRun): Promise<void> {
   // One that was told to stop may still be writing.
   if (areAllOver) await run.life.background.stop(run.agent.id);
   const checkpoint = await takeCheckpoint(run, await openWorktree(run), true);
-  await run.commit(({ tx, agent }) => {
-    recordCheckpoint(tx, agent, checkpoint);
-    if (areAllOver) tx.updateAgent(agent, { pinned: false });
+  await run.commit((commit) => {
+    recordAndTell(commit, checkpoint);
+    if (areAllOver) commit.tx.updateAgent(commit.agent, { pinned: false });
   });
 }
 

@@ -1,14 +1,12 @@
 import { Readable } from 'node:stream';
-import type { Snapshot } from '../../schema/files.ts';
 import { HOOK_LIMITS, type Hook, type Occasion } from '../../schema/hook.ts';
 import { parseToolRule } from '../../schema/tool-rule.ts';
-import { recordCheckpoint } from '../../store/agents/files.ts';
 import { hooksFor } from '../../store/hooks/occasions.ts';
 import { settleDue } from '../../store/hooks/outcomes.ts';
-import type { Worktree } from '../../workspace/worktree.ts';
+import type { Checkpoint, Worktree } from '../../workspace/worktree.ts';
 import { maskFor } from '../environment/secrets.ts';
 import { variablesFor } from '../environment/variables.ts';
-import { openWorktree, takeCheckpoint } from '../files/agent-files.ts';
+import { openWorktree, recordAndTell, takeCheckpoint } from '../files/agent-files.ts';
 import type { AgentRun, Commit } from '../loop/agent-run.ts';
 import { matchesRule } from '../permissions/authorize.ts';
 import { toolOfAgent } from '../tools/on-demand.ts';
@@ -40,7 +38,7 @@ export async function runHooks<T>(
   const answer = readAnswer(runs, mask);
   answer.verdict.updatedInput &&= withRelativePaths(answer.verdict.updatedInput, worktree.root);
   return run.commit((commit) => {
-    if (checkpoint) recordCheckpoint(commit.tx, commit.agent, checkpoint);
+    if (checkpoint) recordAndTell(commit, checkpoint);
     return record(commit, answer);
   });
 }
@@ -58,7 +56,7 @@ async function chooseHooks(run: AgentRun, { event, subject, fields }: Occasion):
 }
 
 /** Returns what to do once the hooks have run. A read-only agent's worktree is left unsettled, which undoes changes. */
-function guardFiles(run: AgentRun, worktree: Worktree): () => Promise<Snapshot | null> {
+function guardFiles(run: AgentRun, worktree: Worktree): () => Promise<Checkpoint | null> {
   const mayChange = !(worktree.rights.readOnly && run.life.sandbox);
   if (mayChange) worktree.isUnsettled = true;
   return async () => (mayChange && !run.agent.readOnly ? takeCheckpoint(run, worktree, true) : null);

@@ -9,6 +9,7 @@ import type { Worktree } from '../../workspace/worktree.ts';
 import { noteTouches } from '../context/instructions.ts';
 import { variablesFor } from '../environment/variables.ts';
 import { openForReading, openWorktree, takeCheckpoint } from '../files/agent-files.ts';
+import { withUnsaved } from '../files/unsaved.ts';
 import { policyOfRun } from '../permissions/authorize.ts';
 import { hiddenGlobs } from '../permissions/decide.ts';
 import { loadableTools } from '../tools/on-demand.ts';
@@ -90,11 +91,11 @@ async function runOnFiles(
   const worktree = await openWorktree(run);
   worktree.isUnsettled = true;
   const result = await work(worktree).catch(refusalAsResult);
-  const checkpoint = await takeCheckpoint(run, worktree, isCommand);
+  const { snapshot, unsaved } = await takeCheckpoint(run, worktree, isCommand);
   await run.commitQuickly((commit) => {
-    recordCheckpoint(commit.tx, commit.agent, checkpoint);
+    recordCheckpoint(commit.tx, commit.agent, snapshot);
     clearCrashRecord(commit.tx, commit.agent);
-    appendResults(commit, [[call, result]]);
+    appendResults(commit, [[call, withUnsaved(result, unsaved)]]);
   });
 }
 

@@ -1,0 +1,70 @@
+// What an agent must hear after a checkpoint: which of its changes are not in it, and why.
+import { join } from 'node:path';
+import type { Git } from './git.ts';
+import { MISSING, signatureAt } from './quick-checkpoint.ts';
+import type { Refusal } from './refusals.ts';
+import { nulTerminated } from './staging.ts';
+
+export interface LeftOut {
+  path: string;
+  /** `.worktreeinclude` names it, `setup` made it, or a `.gitignore` covers it. */
+  why: 'included' | 'setup' | 'ignored';
+}
+
+export interface Unsaved {
+  /** What git would not take. */
+  refused: Refusal[];
+  /** Changed files that are never saved. */
+  leftOut: LeftOut[];
+}
+
+export class UnsavedFiles {
+  readonly #git: Git;
+  readonly #root: string;
+  /** Files that are there from the start and never saved, each with how it looked then. */
+  readonly #watched = new Map<string, string>();
+  readonly #included: ReadonlySet<string>;
+  #toldRefusals = new Map<string, string>();
+
+  constructor(git: Git, root: string, included: ReadonlySet<string>) {
+    this.#git = git;
+    this.#root = root;
+    this.#included = included;
+  }
+
+  watch(paths: Iterable<string>): void {
+    for (const path of paths) this.#watched.set(path, this.#signature(path));
+  }
+
+  /** The refusals that are news: a file that stays as it is would otherwise turn each later result into an error. */
+  newAmong(refused: Refusal[]): Refusal[] {
+    const told = this.#toldRefusals;
+    this.#toldRefusals = new Map(refused.map(({ what, cause }) => [what, `${cause} ${this.#signature(what)}`]));
+    return refused.filter(({ what }) => told.get(what) !== this.#toldRefusals.get(what));
+  }
+
+  /** The watched files that a command has changed. Each is named once, since a build may rewrite it every time. */
+  changedByCommand(): string[] {
+    return [...this.#watched].filter(([path, signature]) => this.#signature(path) !== signature).map(([path]) => path);
+  }
+
+  /** Those of `paths` that exist and that git passes over. Its index must be up to date. */
+  async leftOutAmong(paths: string[]): Promise<LeftOut[]> {
+    for (const path of paths) this.#watched.delete(path);
+    const present = paths.filter((path) => this.#signature(path) !== MISSING);
+    const included = present.filter((path) => this.#included.has(path));
+    const others = present.filter((path) => !this.#included.has(path)).map((path) => `./${path}`);
+    const leftOut = included.map((path): LeftOut => ({ path, why: 'included' }));
+    if (others.length === 0) return leftOut;
+    const rows = await this.#git.ask(['check-ignore', '--verbose', '-z', '--stdin'], { stdin: nulTerminated(others) });
+    for (const [, source = '', pattern = '', path = ''] of rows?.matchAll(IGNORE_ROW) ?? [])
+      if (!pattern.startsWith('!')) leftOut.push({ path, why: source.endsWith('info/exclude') ? 'setup' : 'ignored' });
+    return leftOut;
+  }
+
+  #signature(path: string): string {
+    return signatureAt(join(this.#root, path));
+  }
+}
+
+const IGNORE_ROW = /([^\0]*)\0\d+\0([^\0]*)\0\.\/([^\0]*)\0/g;
