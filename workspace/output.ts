@@ -4,12 +4,15 @@ import { headOf, tailOf } from '../schema/text.ts';
 
 export const OUTPUT_LIMITS = { chars: 30_000, lines: 2_000, savedBytes: 64 * 1024 * 1024 } as const;
 
-const HEAD = { chars: OUTPUT_LIMITS.chars / 3, lines: OUTPUT_LIMITS.lines / 4 };
-const TAIL = { chars: OUTPUT_LIMITS.chars - HEAD.chars, lines: OUTPUT_LIMITS.lines - HEAD.lines };
+interface Amount {
+  chars: number;
+  lines: number;
+}
 
 /** Collects a command's output in bounded memory: both ends are kept, and all of it goes to a file once it is long. */
 export class OutputCapture {
   readonly #spillPath: string | null;
+  readonly #most: Record<'whole' | 'head' | 'tail', Amount>;
   #head = '';
   #tail = '';
   #chars = 0;
@@ -18,7 +21,9 @@ export class OutputCapture {
   #spill: number | null = null;
   #spilledBytes = 0;
 
-  constructor(spillPath: string | null) {
+  constructor(spillPath: string | null, whole: Amount = OUTPUT_LIMITS) {
+    const head = { chars: whole.chars / 3, lines: whole.lines / 4 };
+    this.#most = { whole, head, tail: { chars: whole.chars - head.chars, lines: whole.lines - head.lines } };
     this.#spillPath = spillPath;
   }
 
@@ -27,16 +32,16 @@ export class OutputCapture {
     for (let at = text.indexOf('\n'); at !== -1; at = text.indexOf('\n', at + 1)) this.#lines += 1;
     if (this.#overflowed) {
       this.#save(text);
-      this.#tail = tailOf(this.#tail + text, TAIL.chars);
+      this.#tail = tailOf(this.#tail + text, this.#most.tail.chars);
       return;
     }
     this.#head += text;
-    if (this.#chars <= OUTPUT_LIMITS.chars && this.#lines <= OUTPUT_LIMITS.lines) return;
+    if (this.#chars <= this.#most.whole.chars && this.#lines <= this.#most.whole.lines) return;
     this.#overflowed = true;
     if (this.#spillPath) this.#spill = openSync(this.#spillPath, 'wx');
     this.#save(this.#head);
-    this.#tail = tailOf(this.#head, TAIL.chars);
-    this.#head = headOf(this.#head, HEAD.chars);
+    this.#tail = tailOf(this.#head, this.#most.tail.chars);
+    this.#head = headOf(this.#head, this.#most.head.chars);
   }
 
   #save(text: string): void {
@@ -53,8 +58,8 @@ export class OutputCapture {
   text(): string {
     if (!this.#overflowed) return plain(this.#head).trimEnd();
     // A cut through a word could leave part of a secret, which masking would no longer know.
-    const head = withoutLastWord(this.#head).split('\n').slice(0, HEAD.lines).join('\n');
-    const tail = withoutFirstWord(this.#tail).split('\n').slice(-TAIL.lines).join('\n');
+    const head = withoutLastWord(this.#head).split('\n').slice(0, this.#most.head.lines).join('\n');
+    const tail = withoutFirstWord(this.#tail).split('\n').slice(-this.#most.tail.lines).join('\n');
     const saved = this.#spilledBytes < OUTPUT_LIMITS.savedBytes ? 'The whole output is' : 'Its first 64 MB are';
     const where = this.#spillPath ? ` ${saved} in ${this.#spillPath}` : '';
     return `${plain(head)}\n[${this.#chars - head.length - tail.length} characters left out.${where}]\n${plain(tail).trimEnd()}`;
