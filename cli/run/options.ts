@@ -26,6 +26,7 @@ export interface RunOptions {
   onRedBase?: string;
   protect?: string[];
   setup?: string;
+  var?: Record<string, string>;
   envFile?: string;
   mcpConfig?: string;
   allowHost?: string[];
@@ -70,7 +71,8 @@ export function addRunOptions(command: Command): Command {
       (glob: string, earlier: string[] = []) => [...earlier, glob],
     )
     .option('--setup <command>', 'what prepares a new worktree, such as "npm ci"')
-    .option('--env-file <file>', "variables for the team's commands")
+    .addOption(varOption())
+    .option('--env-file <file>', "secret variables for the team's commands")
     .option(
       '--allow-host <host>',
       'what sandboxed commands may reach: host, *.host, host:port or *; repeat it, or use commas',
@@ -120,6 +122,17 @@ function parseVerifyTimeout(text: string): number {
   return ms;
 }
 
+export const varOption = (): Option =>
+  new Option('--var <NAME=VALUE>', "a plain variable for the team's commands; repeat it for more").argParser(
+    addVariable,
+  );
+
+function addVariable(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name, value = ''] = /^([A-Za-z_]\w*)=(.*)$/s.exec(text) ?? [];
+  if (name === undefined) throw new InvalidArgumentError('Give NAME=VALUE, such as NODE_ENV=test.');
+  return { ...earlier, [name]: value };
+}
+
 function parseAmount(text: string): number {
   if (!/^(\d+\.?\d*|\.\d+)$/.test(text))
     throw new InvalidArgumentError('Give an amount in dollars, such as 5 or 0.50.');
@@ -145,8 +158,12 @@ function reading<T>(flag: string, read: () => T): T {
   }
 }
 
+const readEnvFile = (flag: string, path: string | undefined): Record<string, string> | undefined =>
+  path === undefined ? undefined : reading(flag, () => parseEnvFile(readFileSync(path, 'utf8')));
+
 const FLAGS: Record<string, string> = {
   prompt: 'The goal',
+  vars: '--var',
   env: '--env-file',
   mcpServers: '--mcp-config',
   allowedHosts: '--allow-host',
@@ -179,7 +196,8 @@ export function settingsOf(options: RunOptions, env: Environment): UpdateTeam {
   }
   return check(UpdateTeam, {
     ...{ verify, verifyOn, setup, model, push, trustRepo, maxTurns },
-    env: envFile === undefined ? undefined : reading('--env-file', () => parseEnvFile(readFileSync(envFile, 'utf8'))),
+    vars: options.var,
+    env: readEnvFile('--env-file', envFile),
     verifyTimeoutMs: options.verifyTimeout,
     onRedBase: options.onRedBase,
     protectedPaths: options.protect,

@@ -1,3 +1,4 @@
+import { sql } from 'drizzle-orm';
 import { boolean, index, integer, primaryKey, text, uuid } from 'drizzle-orm/pg-core';
 import type { CheckSummary } from '../check.ts';
 import type { EventType } from '../events.ts';
@@ -23,6 +24,13 @@ export interface BaseCheck {
   last: CheckSummary | null;
 }
 
+/** The values of `env` and `setupEnv` that the base's files contain, and that are therefore no secrets. */
+export interface PublicValues {
+  /** A hash of all the values that were looked for. */
+  searched: string;
+  found: string[];
+}
+
 export const teams = muster.table(
   'teams',
   {
@@ -33,6 +41,8 @@ export const teams = muster.table(
     version: bigNumber().notNull().default(0),
     settings: jsonOf(TeamSettings).notNull(),
     env: json().$type<Record<string, string>>().notNull(),
+    setupEnv: json().$type<Record<string, string>>().notNull().default(sql`'{}'`),
+    publicValues: json().$type<PublicValues>(),
     mcpServers: jsonOf(McpServers).notNull(),
 
     status: text().$type<TeamStatus>().notNull(),

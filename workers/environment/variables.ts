@@ -4,6 +4,6 @@ import type { TeamRow } from '../../schema/tables/index.ts';
 export type Purpose = 'setup' | 'command';
 
 /** The team's own variables. The worktree adds the machine's when it starts the command. */
-export function variablesFor(team: TeamRow, _purpose: Purpose): Record<string, string> {
-  return team.env;
+export function variablesFor(team: TeamRow, purpose: Purpose): Record<string, string> {
+  return { ...team.settings.vars, ...team.env, ...(purpose === 'setup' && team.setupEnv) };
 }
