@@ -99,11 +99,17 @@ export async function assertGitVersion(): Promise<void> {
   if (major * 100 + minor < 238) throw new Error(`Muster needs git 2.38 or newer, and found ${version}.`);
 }
 
-/** Settings as environment variables, which unlike `-c` do not show in the list of processes. */
-export function configEnv(entries: [key: string, value: string][]): Environment {
+export type GitSetting = [key: string, value: string];
+
+/**
+ * Settings as environment variables, which unlike `-c` do not show in the list of processes. They follow any that
+ * `inherited` holds.
+ */
+export function configEnv(entries: GitSetting[], inherited: Environment = {}): Environment {
+  const first = Number(inherited.GIT_CONFIG_COUNT ?? 0);
   const pairs = entries.flatMap(([key, value], index) => [
-    [`GIT_CONFIG_KEY_${index}`, key],
-    [`GIT_CONFIG_VALUE_${index}`, value],
+    [`GIT_CONFIG_KEY_${first + index}`, key],
+    [`GIT_CONFIG_VALUE_${first + index}`, value],
   ]);
-  return { GIT_CONFIG_COUNT: String(entries.length), ...Object.fromEntries(pairs) };
+  return { GIT_CONFIG_COUNT: String(first + entries.length), ...Object.fromEntries(pairs) };
 }
