@@ -1,5 +1,7 @@
 import { createInterface } from 'node:readline/promises';
 import type { AnswerApproval, Approval, Question } from '../schema/approval.ts';
+import { describeFlags } from '../schema/merge.ts';
+import { listSome } from '../schema/text.ts';
 import { note, styled, visible } from './terminal.ts';
 
 const indented = (text: string): string => text.replace(/^/gm, '    ');
@@ -12,6 +14,12 @@ export function describeApproval({ id, agent, kind, request }: Approval): string
       );
       return visible(
         `[${id}] ${agent} wants to call ${request.tool} (${request.reason}):\n${indented(fields.join('\n'))}`,
+      );
+    }
+    case 'landing': {
+      const lines = [`touches protected paths: ${listSome(request.paths, 50)}`, ...describeFlags(request.flags)];
+      return visible(
+        `[${id}] ${agent} wants to land "${request.subject}", which\n${indented(lines.join('\n'))}\nSee it with: muster diff TEAM ${agent}`,
       );
     }
     case 'plan':

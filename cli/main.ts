@@ -10,6 +10,7 @@ import { addControlCommands } from './commands/control.ts';
 import { addDemoCommand } from './commands/demo.ts';
 import { addDiffCommand } from './commands/diff.ts';
 import { addDoctorCommand } from './commands/doctor.ts';
+import { addLogsCommand } from './commands/logs.ts';
 import { addReportCommand } from './commands/report.ts';
 import { addRunCommand } from './commands/run.ts';
 import { addServeCommands } from './commands/serve.ts';
@@ -53,6 +54,7 @@ for (const add of [
   addApproveCommand,
   addDiffCommand,
   addReportCommand,
+  addLogsCommand,
   addContextCommand,
   addServeCommands,
   addDoctorCommand,

@@ -1,10 +1,11 @@
 export type { Agent, AgentStatus, CreateAgent } from '../schema/agent.ts';
 export type { BodyOf, Operation, ParamsOf, QueryOf, ResponseOf } from '../schema/api.ts';
 export type { AnswerApproval, Approval, Question } from '../schema/approval.ts';
+export type { Check } from '../schema/check.ts';
 export type { ErrorCode, Problem } from '../schema/errors.ts';
 export type { DeltaFrame, EventData, EventType, TeamEvent } from '../schema/events.ts';
 export type { Page } from '../schema/fields.ts';
-export type { Diff, Merge } from '../schema/merge.ts';
+export type { Diff, Flag, Merge } from '../schema/merge.ts';
 export type { Message, SendMessage } from '../schema/message.ts';
 export type { Report } from '../schema/report.ts';
 export type { CreateMailSchedule, CreateTeamSchedule, MailSchedule, TeamSchedule } from '../schema/schedule.ts';

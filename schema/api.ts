@@ -3,6 +3,7 @@ import { Agent, CreateAgent } from './agent.ts';
 import { AgentType } from './agent-types.ts';
 import { UNATTENDED_API } from './api-unattended.ts';
 import { AnswerApproval, Approval, ApprovalStatus } from './approval.ts';
+import { Check } from './check.ts';
 import { AgentContext, ContextQuery } from './context.ts';
 import { AfterQuery, TeamEvent } from './events.ts';
 import { PageQuery, pageOf, WaitQuery } from './fields.ts';
@@ -124,6 +125,13 @@ export const API = {
     summary: 'List merges',
     query: PageQuery,
     response: pageOf(Merge),
+  },
+  getCheck: {
+    method: 'GET',
+    path: `${T}/checks/{check}`,
+    access: 'member',
+    summary: 'Get one run of setup and verify, with its whole output',
+    response: Check,
   },
   listWorkflows: {
     method: 'GET',

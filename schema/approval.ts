@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Line, RequiredLine, RequiredText, rowId, Text, Time } from './fields.ts';
+import { Flag } from './merge.ts';
 
 export const ApprovalStatus = z.enum(['pending', 'approved', 'denied', 'withdrawn']);
 export type ApprovalStatus = z.infer<typeof ApprovalStatus>;
@@ -31,8 +32,19 @@ const Permission = z.object({
 const Plan = z.object({ kind: z.literal('plan'), request: z.object({ plan: RequiredText }) });
 const Questions = z.object({ kind: z.literal('question'), request: z.object({ questions: z.array(Question) }) });
 
+const Landing = z.object({
+  kind: z.literal('landing'),
+  request: z.object({
+    mergeId: z.string(),
+    subject: z.string(),
+    tree: z.string().meta({ description: "The author's files. An approval covers these and no others." }),
+    paths: z.array(z.string()).meta({ description: 'The protected paths that the change touches.' }),
+    flags: z.array(Flag),
+  }),
+});
+
 /** What an agent asks for. */
-export const Petition = z.discriminatedUnion('kind', [Permission, Plan, Questions]);
+export const Petition = z.discriminatedUnion('kind', [Permission, Plan, Questions, Landing]);
 export type Petition = z.infer<typeof Petition>;
 
 const common = {
@@ -50,7 +62,12 @@ const common = {
 };
 
 export const Approval = z
-  .discriminatedUnion('kind', [Permission.extend(common), Plan.extend(common), Questions.extend(common)])
+  .discriminatedUnion('kind', [
+    Permission.extend(common),
+    Plan.extend(common),
+    Questions.extend(common),
+    Landing.extend(common),
+  ])
   .meta({ id: 'Approval' });
 export type Approval = z.infer<typeof Approval>;
 

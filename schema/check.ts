@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { rowId, Time } from './fields.ts';
+import { headOf, tailOf } from './text.ts';
 
 export const CheckOutcome = z.enum(['passed', 'failed', 'could_not_run']);
 export type CheckOutcome = z.infer<typeof CheckOutcome>;
@@ -28,3 +29,16 @@ export type CheckResult = Omit<Check, 'id' | 'createdAt'>;
 
 /** What other rows keep of a stored run. */
 export type CheckSummary = Omit<Check, 'output' | 'createdAt'>;
+
+/** For a model: the command, then what failed, then how it ended. */
+export function describeCheck({ id, command, failures, reason }: CheckSummary): string {
+  return [`$ ${command}`, failures, `[check-${id}: ${reason}]`].filter(Boolean).join('\n');
+}
+
+/** Both ends of a long output, in whole lines. */
+export function shortOutput(output: string, length = 30_000): string {
+  if (output.length <= length) return output;
+  const head = headOf(output, length / 3).replace(/\n.*$/, '');
+  const tail = tailOf(output, length - length / 3 - 100).replace(/^.*\n/, '');
+  return `${head}\n[${output.length - head.length - tail.length} characters left out.]\n${tail}`;
+}

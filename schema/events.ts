@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Agent } from './agent.ts';
 import { Approval } from './approval.ts';
+import { Check } from './check.ts';
 import { Compacted } from './context.ts';
 import { Time } from './fields.ts';
 import { Finding } from './finding.ts';
@@ -21,6 +22,7 @@ export const EVENT_DATA = {
   'team.status': Team.pick({ status: true, reason: true }),
   'team.published': Team.pick({ head: true, published: true }).extend({ error: z.string().nullable() }),
   'team.verified': z.object({ head: z.string(), passed: z.boolean(), output: z.string() }),
+  'team.base_checked': Check.pick({ outcome: true, reason: true, failures: true }).extend({ checkId: z.string() }),
   'team.warning': TeamWarning,
   'agent.created': Agent,
   'agent.status': Agent.pick({ status: true, waitingOn: true, waitingFor: true, error: true }),

@@ -6,9 +6,16 @@ export interface Snapshot {
   head: string;
 }
 
+/** Where a change starts. The messages are kept here because they end with it, when the change lands or is shelved. */
+export interface Base extends Snapshot {
+  /** Of the agent's own commits, from before the team's head was merged in and its HEAD was moved there. */
+  earlierMessages?: string[];
+  subagentMessages?: string[];
+}
+
 /** An agent's change is this pair, whatever it committed or checked out on the way. */
 export interface Change {
-  base: Snapshot;
+  base: Base;
   checkpoint: Snapshot;
 }
 
@@ -34,6 +41,8 @@ export interface Source {
   /** The ref that the team started from and that `sync` follows. */
   ref: string | null;
   identity: GitIdentity;
+  /** Git's settings for signing, if the user signs commits. */
+  signing?: [key: string, value: string][];
   objectFormat: string;
 }
 

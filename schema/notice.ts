@@ -18,7 +18,12 @@ export type Notice =
   | { kind: 'output-invalid'; problem: string }
   | { kind: 'landing-conflict'; files: string }
   | { kind: 'landing-failed'; output: string }
+  | { kind: 'landing-refused'; reason: string }
+  | { kind: 'base-red'; output: string }
+  | { kind: 'base-unchecked'; output: string }
+  | { kind: 'base-green' }
   | { kind: 'branch-red'; output: string }
+  | { kind: 'branch-still-red'; output: string }
   | { kind: 'sync-failed'; output: string }
   | { kind: 'conflict-markers'; files: string }
   | { kind: 'refresh-postponed'; files: string }

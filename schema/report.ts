@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Agent } from './agent.ts';
+import { Check } from './check.ts';
 import { Finding } from './finding.ts';
 import { Diff, Merge, Shelf } from './merge.ts';
 import { Task } from './task.ts';
@@ -8,7 +9,14 @@ import { Team } from './team.ts';
 export const Report = z
   .object({
     team: Team,
-    verification: z.object({ command: z.string(), passed: z.boolean().nullable(), output: z.string() }).nullable(),
+    verification: z
+      .object({
+        command: z.string(),
+        passed: z.boolean().nullable(),
+        output: z.string(),
+        check: Check.pick({ id: true, outcome: true, reason: true, failures: true }).nullable(),
+      })
+      .nullable(),
     landed: z.array(Merge),
     rejected: z.array(Merge),
     files: Diff.shape.files,

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { AllowedHost } from './allowed-host.ts';
+import { CheckOutcome } from './check.ts';
 import {
   Count,
   Environment,
@@ -106,6 +107,12 @@ export const Team = z
     branch: z.string(),
     head: z.string(),
     verified: z.boolean().meta({ description: 'Whether `verify` has passed on `head`.' }),
+    baseCheck: z
+      .enum(['pending', ...CheckOutcome.options])
+      .nullable()
+      .meta({ description: 'How the checks went on the commit that the team started from. Null with no `verify`.' }),
+    baseCheckId: z.string().nullable(),
+    baseCheckReason: z.string().nullable(),
     published: z.boolean().meta({ description: 'Whether `head` is on the branch in `repo`.' }),
     envNames: z.array(z.string()),
     mcpServerNames: z.array(z.string()),

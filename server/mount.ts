@@ -3,6 +3,7 @@ import type { Context } from 'hono';
 import { z } from 'zod';
 import { API, type Operation, type Route } from '../schema/api.ts';
 import { ApprovalId } from '../schema/approval.ts';
+import { CheckId } from '../schema/check.ts';
 import { MusterError, Problem } from '../schema/errors.ts';
 import { Name } from '../schema/fields.ts';
 import { MemoryId } from '../schema/memory.ts';
@@ -24,6 +25,7 @@ const PARAMS = {
   agent: [Name, 'agent_not_found'],
   id: [TaskId, 'task_not_found'],
   approval: [ApprovalId, 'request_not_found'],
+  check: [CheckId, 'not_found'],
   scheduleId: [ScheduleId, 'schedule_not_found'],
   webhookId: [WebhookId, 'webhook_not_found'],
   memoryId: [MemoryId, 'memory_not_found'],

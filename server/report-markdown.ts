@@ -1,5 +1,5 @@
 import type { Finding } from '../schema/finding.ts';
-import type { Merge } from '../schema/merge.ts';
+import { describeFlags, type Merge } from '../schema/merge.ts';
 import type { Report } from '../schema/report.ts';
 import { clip, counted, fenceFor, tailOf } from '../schema/text.ts';
 
@@ -41,10 +41,17 @@ export function reportMarkdown(facts: Facts): string {
   return `${[
     `# ${plain(team.name)}: ${team.status}`,
     `Branch ${code(team.branch)} at ${code(team.head.slice(0, 12))}${team.published ? '' : ' (not published)'}. ${verification(facts)}`,
+    ...baseOf(team),
     ...(team.result ? [block(clip(team.result, 20_000))] : []),
     ...section(
       'Needs attention',
       needsAttention.map((item) => plain(item, 1_500)),
+    ),
+    ...section(
+      'Flagged',
+      landed.flatMap((merge) =>
+        describeFlags(merge.flags).map((flag) => `${plain(merge.subject)} (${author(merge)}) ${plain(flag, 1_500)}`),
+      ),
     ),
     ...section('Findings', facts.findings.map(finding)),
     ...section('Landed', landed.map(landing)),
@@ -73,11 +80,18 @@ export function reportMarkdown(facts: Facts): string {
 
 function verification({ verification }: Facts): string {
   if (verification === null) return 'The team has no verify command, so Muster has tested nothing.';
-  const { command, passed, output } = verification;
+  const { command, passed, output, check } = verification;
   if (passed === null) return `${code(command)} has not run on this commit.`;
-  return passed
-    ? `${code(command)} passes on this commit.`
-    : `${code(command)} **fails** on this commit:\n\n${block(lastLines(output, 3_000))}`;
+  if (passed) return `${code(command)} passes on this commit.`;
+  const how = check?.outcome === 'could_not_run' ? 'could not run' : 'fails';
+  const details = check ? `${check.failures}\n[check ${check.id}: ${check.reason}]` : lastLines(output, 3_000);
+  return `${code(command)} **${how}** on this commit:\n\n${block(details)}`;
+}
+
+function baseOf({ baseCheck, baseCheckReason }: Facts['team']): string[] {
+  if (baseCheck !== 'failed' && baseCheck !== 'could_not_run') return [];
+  const how = baseCheck === 'failed' ? 'failed' : 'could not run';
+  return [`The checks ${how} on the commit that the team started from: ${plain(baseCheckReason ?? '')}`];
 }
 
 function finding({ file, line, branch, summary, failureScenario, agent, ...about }: Finding): string {
@@ -114,7 +128,7 @@ function failures({ tasks, agents, rejected, landed }: Facts): string[] {
       .map(({ name, error }) => `Agent ${plain(name)}: ${plain(error ?? '')}`),
     ...rejected.map(
       (merge) =>
-        `Landing of ${plain(merge.subject)} (${author(merge)})${isMended(merge) ? ', mended later' : ''}: ${plain(lastLines(merge.output ?? '', 300))}`,
+        `Landing of ${plain(merge.subject)} (${author(merge)})${isMended(merge) ? ', mended later' : ''}: ${plain(merge.reason ?? '')}`,
     ),
   ];
 }

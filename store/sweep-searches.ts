@@ -52,7 +52,9 @@ function searchesOf(db: Database): Searches {
       .selectDistinct({ id: teams.id, mergeFence: teams.mergeFence })
       .from(merges)
       .innerJoin(teams, eq(teams.id, merges.teamId))
-      .where(and(isNull(merges.finishedAt), isNull(teams.mergeWorker), eq(teams.paused, false))),
+      .where(
+        and(isNull(merges.finishedAt), eq(merges.blocked, false), isNull(teams.mergeWorker), eq(teams.paused, false)),
+      ),
   };
 }
 

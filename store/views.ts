@@ -5,7 +5,7 @@ import type { Message } from '../schema/message.ts';
 import type { AgentRow, MergeRow, MessageRow, TaskRow, TeamRow } from '../schema/tables/index.ts';
 import type { Task } from '../schema/task.ts';
 import { branchOf, type Team } from '../schema/team.ts';
-import { withoutCredentials } from '../schema/text.ts';
+import { firstLine, withoutCredentials } from '../schema/text.ts';
 import { addSpending, NO_SPENDING, usageAndCost } from '../schema/usage.ts';
 
 export const isVerified = ({ verdict, head }: TeamRow): boolean => verdict?.commit === head.commit && verdict.passed;
@@ -15,6 +15,7 @@ export const modeOf = (agent: AgentRow, team: TeamRow): PermissionMode =>
 
 export function teamView(team: TeamRow): Team {
   const total = Object.values(team.spending).reduce(addSpending, NO_SPENDING);
+  const base = team.baseCheck?.isDue ? null : team.baseCheck?.last;
   return {
     id: team.id,
     name: team.name,
@@ -26,6 +27,9 @@ export function teamView(team: TeamRow): Team {
     branch: branchOf(team.name),
     head: team.head.commit,
     verified: isVerified(team),
+    baseCheck: team.baseCheck && (base?.outcome ?? 'pending'),
+    baseCheckId: base?.id ?? null,
+    baseCheckReason: base?.reason ?? null,
     published: team.publishedHead === team.head.commit,
     ...team.settings,
     envNames: Object.keys(team.env),
@@ -107,6 +111,11 @@ export function messageView(message: MessageRow): Message {
   };
 }
 
+export function reasonOfMerge({ status, check, output }: MergeRow): string | null {
+  if (check) return check.outcome === 'passed' ? null : check.reason;
+  return status === 'landed' || output === null ? null : firstLine(output, 1_000);
+}
+
 export function mergeView(merge: MergeRow): Merge {
   return {
     id: String(merge.id),
@@ -116,7 +125,10 @@ export function mergeView(merge: MergeRow): Merge {
     status: merge.status,
     commit: merge.commit,
     verified: merge.verified,
+    reason: reasonOfMerge(merge),
     output: merge.output,
+    checkId: merge.check?.id ?? null,
+    flags: merge.flags,
     conflicts: merge.conflicts,
     createdAt: merge.createdAt.toISOString(),
     finishedAt: merge.finishedAt?.toISOString() ?? null,

@@ -4,6 +4,7 @@ import type { Team } from '../../schema/team.ts';
 import { counted } from '../../schema/text.ts';
 import { describeApproval } from '../approvals.ts';
 import { examples } from '../format.ts';
+import { gateWarnings } from '../gate.ts';
 import { withLink } from '../link.ts';
 import { whereTheWorkIs } from '../outcome.ts';
 import { oneLine, type Paint, painterFor, printable, printJson } from '../terminal.ts';
@@ -14,24 +15,26 @@ export function addStatusCommand(program: Command): void {
     .command('status')
     .description("show a team's agents and tasks, its cost, and what it waits for")
     .argument('<team>')
-    .option('--json', 'print JSON: the team, with agents, tasks and pending approvals')
+    .option('--json', 'print JSON: the team, with agents, tasks, merges and pending approvals')
     .addHelpText('after', examples('muster status nightly', 'muster status nightly --json | jq .costUsd'))
     .action(status);
 }
 
 async function status(name: string, { json }: { json?: boolean }): Promise<void> {
-  const { team, ...lists } = await withLink(async (link) => ({
+  const { team, merges, ...lists } = await withLink(async (link) => ({
+    merges: await link.list('listMerges', { team: name }),
     team: await link.call('getTeam', { team: name }),
     agents: await link.list('listAgents', { team: name }),
     tasks: await link.list('listTasks', { team: name }),
     approvals: await link.list('listApprovals', { team: name, query: { status: 'pending' } }),
   }));
-  if (json) return printJson({ ...team, ...lists });
+  if (json) return printJson({ ...team, ...lists, merges });
   const { drawTree } = await import('../tree/draw.ts');
   const paint = painterFor(process.stdout);
   const canvas = { columns: process.stdout.columns || Number.POSITIVE_INFINITY, rows: Number.POSITIVE_INFINITY, paint };
   const tree = drawTree(new Board(team, lists.agents, lists.tasks), canvas);
-  console.log([tree.join('\n'), ...paragraphsOn(team, lists.approvals, paint)].join('\n\n'));
+  const warnings = gateWarnings(team, merges).map((warning) => paint('yellow', warning));
+  console.log([[...tree, ...warnings].join('\n'), ...paragraphsOn(team, lists.approvals, paint)].join('\n\n'));
 }
 
 function paragraphsOn(team: Team, approvals: Approval[], paint: Paint): string[] {

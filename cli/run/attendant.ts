@@ -21,23 +21,25 @@ export interface Attendance {
 
 /**
  * Answers what a team is waiting for a person to answer: by asking in a terminal, and without one by refusing, so
- * that a run never hangs. A plan that was sent to the lead is left to it, until the team has nothing else to do.
+ * that a run never hangs. A plan that was sent to the lead is left to it, until the team has nothing else to do. A
+ * landing is finished work, and is never refused for want of a terminal: false says that only such are left.
  */
-export async function attend(attendance: Attendance, isTeamWaiting: boolean): Promise<void> {
+export async function attend(attendance: Attendance, isTeamWaiting: boolean): Promise<boolean> {
   const { link, team, tree, signal } = attendance;
   for (;;) {
     const { data } = await link.call('listApprovals', { team, query: { status: 'pending' }, signal });
-    const approval = data.find(({ reviewer }) => reviewer === USER || isTeamWaiting);
-    if (!approval) return;
+    const answerable = data.filter(({ kind }) => kind !== 'landing' || canAsk());
+    const approval = answerable.find(({ reviewer }) => reviewer === USER || isTeamWaiting);
+    if (!approval) return data.length === 0 || answerable.length > 0;
     const ask = (): Promise<AnswerApproval | null> => askUnlessSettled(attendance, approval);
     const body = canAsk() ? await (tree ? tree.aside(ask) : ask()) : { approve: false, feedback: NO_ONE_THERE };
-    if (signal.aborted) return;
+    if (signal.aborted) return true;
     if (body)
       await link.call('answerApproval', { team, approval: approval.id, body, signal }).catch((error: unknown) => {
         // Someone else was quicker, or the agent was stopped.
         if (!(error instanceof ApiError && error.problem.code === 'already_answered')) throw error;
       });
-    if (isTeamWaiting) return;
+    if (isTeamWaiting) return true;
   }
 }
 

@@ -20,7 +20,7 @@ export async function followToRest(following: Following): Promise<Team | null> {
     const { status, reason, lastSeq } = current;
     if (status === 'running' || cursor < lastSeq) return false;
     if (following.asksOnRedBase && isStalledOnBase(current)) return !(await offerToGoOn(following, current));
-    if (reason === 'approval') await attend(following, true);
+    if (reason === 'approval' && !(await attend(following, true))) return true;
     if (reason === 'timer') await explainTimer(link, team, signal);
     return reason !== 'approval' && reason !== 'timer';
   };

@@ -2,11 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { ApiError } from '../../client/index.ts';
 import { LEAD } from '../../schema/agent.ts';
 import type { TeamEvent } from '../../schema/events.ts';
+import type { Flag, Merge } from '../../schema/merge.ts';
 import type { Team } from '../../schema/team.ts';
+import { gateWarnings } from '../gate.ts';
 import type { Link } from '../link.ts';
 import { summaryOf } from '../outcome.ts';
 import { isTerminal, note, printable, printJson, styled } from '../terminal.ts';
 import type { LiveTree } from '../tree/live.ts';
+import { canAsk } from './attendant.ts';
 import { type Denial, explainDenials } from './denials.ts';
 import { initLine } from './init.ts';
 import type { OutputFormat } from './options.ts';
@@ -21,6 +24,8 @@ const ERROR_SUBTYPES: Record<string, string> = {
   max_turns: 'error_max_turns',
   invalid_output: 'error_max_structured_output_retries',
 };
+
+const flagsOf = (merges: Merge[]): Flag[] => merges.flatMap(({ status, flags }) => (status === 'landed' ? flags : []));
 
 const printLine = (value: unknown): void => printJson(value, 0);
 
@@ -60,8 +65,10 @@ export class RunOutput {
     this.tree?.apply(event);
     const { progress } = this.#style;
     // The run answers an approval itself, so it does not tell how to.
-    if (progress === 'none' || event.type === 'approval.requested') return;
-    const line = progressLine(event, progress === 'normal' && this.tree ? 'brief' : progress);
+    if (event.type === 'approval.requested' && (event.data.kind !== 'landing' || canAsk())) return;
+    // A red base changes what the whole run is worth.
+    if (progress === 'none' && !(event.type === 'team.base_checked' && event.data.outcome !== 'passed')) return;
+    const line = progressLine(event, progress === 'verbose' ? progress : this.tree ? 'brief' : 'normal');
     if (line) note(line);
   }
 
@@ -96,9 +103,12 @@ export class RunOutput {
     await this.tree?.close(team);
     if (this.#style.progress !== 'none') note(`\n${styled(error ? 'red' : 'green', summaryOf(team))}`);
     if (error ?? team.reason) note(printable(error ?? team.reason ?? ''));
+    const merges = await this.#link.list('listMerges', { team: team.name });
+    for (const warning of gateWarnings(team, merges)) note(styled('yellow', warning));
     const denials = explainDenials(this.#denials, team);
     if (denials) note(styled('yellow', denials));
-    if (this.#style.format !== 'text') printLine(await this.#result(team, error));
+    if (this.#style.format !== 'text')
+      printLine({ ...(await this.#result(team, error)), verified: team.verified, flags: flagsOf(merges) });
     else if (!error && team.structuredOutput !== null) printLine(team.structuredOutput);
     else if (!error) console.log(printable(team.result ?? ''));
   }
@@ -149,6 +159,8 @@ export class RunOutput {
 
 function errorOf({ name, status, reason, maxBudgetUsd }: Team): string | null {
   if (status === 'completed') return null;
+  if (reason === 'approval')
+    return `A change waits for a person. See it with: muster approve ${name}. Then go on with: muster run --resume ${name}`;
   if (reason !== 'budget') return `The team is ${status}${reason ? `: ${reason}` : '.'}`;
   return `The budget of $${maxBudgetUsd} cannot pay for another step. Go on with: muster run --resume ${name} --max-budget-usd AMOUNT`;
 }

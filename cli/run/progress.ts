@@ -1,13 +1,16 @@
 import { USER } from '../../schema/agent.ts';
 import type { TeamEvent } from '../../schema/events.ts';
+import { describeFlags, type Merge } from '../../schema/merge.ts';
 import { firstLine } from '../../schema/text.ts';
+import { BAD_BASE, howToSeeCheck } from '../gate.ts';
 import { type Paint, printable, type Style, styled } from '../terminal.ts';
 
-type Line = [style: Style | null, text: string];
+type Line = [style: Style | null, text: string, /** Whole lines to go under it. */ below?: string[]];
 
 const WIDTH = 110;
 const NARROWEST = 40;
 const NAME_WIDTH = 18;
+const FAILURE_LINES = 15;
 
 /** `brief` goes with a tree, which shows each agent's latest call. */
 export type Detail = 'brief' | 'normal' | 'verbose';
@@ -17,10 +20,10 @@ export function progressLine(event: TeamEvent, detail: Detail, paint: Paint = st
   const width = detail === 'brief' ? roomInTerminal() : WIDTH;
   const line = describe(event, detail, width);
   if (!line) return null;
-  const [style, text] = line;
+  const [style, text, below = []] = line;
   const shown = printable(firstLine(text, style === 'red' ? 3 * WIDTH : width));
   const time = new Date(event.at).toTimeString().slice(0, 8);
-  return `${paint('dim', time)} ${paint('cyan', (event.agent ?? '').padEnd(NAME_WIDTH))} ${paint(style, shown)}`;
+  return `${paint('dim', time)} ${paint('cyan', (event.agent ?? '').padEnd(NAME_WIDTH))} ${paint(style, shown)}${below.map((more) => `\n    ${paint('yellow', printable(more))}`).join('')}`;
 }
 
 /** Beside the time and the name. On a narrow screen, a line that wraps is better than one that says nothing. */
@@ -62,8 +65,13 @@ function describe({ type, data, team }: TeamEvent, detail: Detail, width: number
         ? ['yellow', `the team waits (${data.reason})`]
         : null;
     case 'merge.updated':
-      if (data.status === 'landed') return ['green', `landed${data.verified ? ', verified' : ''}: ${data.subject}`];
-      return data.finishedAt ? ['yellow', `did not land (${data.status}): ${data.subject}`] : null;
+      return describeMerge(data);
+    case 'team.base_checked': {
+      if (data.outcome === 'passed') return ['green', 'verify passes on the base'];
+      const failures = data.failures.split('\n').filter(Boolean).slice(0, FAILURE_LINES);
+      const hint = `The whole output: ${howToSeeCheck(team, data.checkId)}`;
+      return ['red', `${BAD_BASE[data.outcome]}: ${data.reason}`, [...failures, hint]];
+    }
     case 'agent.compacted':
       return ['dim', `compacted its conversation of ${data.tokensBefore.toLocaleString('en')} tokens`];
     case 'team.warning':
@@ -77,6 +85,17 @@ function describe({ type, data, team }: TeamEvent, detail: Detail, width: number
     default:
       return null;
   }
+}
+
+function describeMerge({ status, subject, verified, reason, checkId, flags, finishedAt }: Merge): Line | null {
+  const why = reason === null ? [] : [reason];
+  if (status === 'landed') {
+    const how = verified ? ', verified' : checkId === null ? '' : ', NOT verified';
+    const flagged = describeFlags(flags).map((flag) => `flagged: ${flag}`);
+    return [reason === null ? 'green' : 'yellow', `landed${how}: ${subject}`, [...why, ...flagged]];
+  }
+  if (finishedAt) return ['yellow', `did not land (${status}): ${subject}`, why];
+  return reason === null || status === 'verifying' ? null : ['yellow', `waits to land: ${subject}`, why];
 }
 
 const TELLING_FIELDS = [

@@ -4,7 +4,7 @@ import type { AgentRole, AgentStatus, Failure, WaitingOn } from '../agent.ts';
 import type { Effort } from '../agent-file.ts';
 import type { Compaction, LastStep, Streak } from '../context.ts';
 import type { JsonObject, PermissionMode } from '../fields.ts';
-import type { SideWorktree, Snapshot } from '../files.ts';
+import type { Base, SideWorktree, Snapshot } from '../files.ts';
 import type { HookState } from '../hook.ts';
 import type { Notice, NoticeOf } from '../notice.ts';
 import type { Restrictions } from '../tool-rule.ts';
@@ -139,7 +139,7 @@ export const agents = muster.table(
     /** Tasks that it has turned down or handed back, and is not woken for again. */
     offered: json().$type<number[]>().notNull(),
 
-    base: json().$type<Snapshot>().notNull(),
+    base: json().$type<Base>().notNull(),
     checkpoint: json().$type<Snapshot>().notNull(),
     /** Its files are due to be merged with the team's head; with `force`, even if that leaves conflicts. */
     refresh: text().$type<'try' | 'force'>(),

@@ -13,6 +13,7 @@ import { commitDirtyFiles, readIncludedFiles } from '../../workspace/checkout.ts
 import { GitError } from '../../workspace/git.ts';
 import { branchInTheWay, type Publishing } from '../../workspace/publish.ts';
 import { readRepoRules } from '../../workspace/repo-rules.ts';
+import { readSigning } from '../../workspace/signing.ts';
 import { fetchSource, inspectSource } from '../../workspace/source.ts';
 import { findPersonalAgents, findProjectAgents, loadAgentFolder } from '../agent-files/folders.ts';
 import { assertPriced } from '../budget.ts';
@@ -67,6 +68,7 @@ async function makeTeam(
   if (await findTeam(store.db, name)) throw nameTaken(name);
 
   const { source, hub } = await inspectSource(repo, baseRef, userEnv);
+  source.signing = await readSigning(source, userEnv);
   const checkout =
     source.kind === 'path' && source.location && existsSync(join(source.location, '.git')) ? source.location : null;
   if (includeDirty && (checkout === null || (baseRef ?? 'HEAD') !== 'HEAD')) {

@@ -7,7 +7,7 @@ import { branchOf } from '../../schema/team.ts';
 import { listShelves } from '../../store/merges/shelves.ts';
 import { isOutage } from '../../store/outage.ts';
 import { repeat } from '../../store/repeat.ts';
-import { recordPublication } from '../../store/teams/publication.ts';
+import { mayPush, recordPublication } from '../../store/teams/publication.ts';
 import { findTeamById, unpublishedTeamIds } from '../../store/teams/rows.ts';
 import { inTeam } from '../../store/transaction.ts';
 import { type BareRepo, teamRef } from '../../workspace/bare-repo.ts';
@@ -60,7 +60,7 @@ async function publish(
   const branch = branchOf(team.name);
   try {
     await copyRefsToHub(services, team);
-    const push = settings.push && (head.commit !== team.base || source.kind === 'url');
+    const push = settings.push && mayPush(team) && (head.commit !== team.base || source.kind === 'url');
     return {
       published: await publishBranch({ hub, source, commit: head.commit, branch, push, userEnv: services.userEnv }),
       error: null,

@@ -1,3 +1,6 @@
+import { MusterError } from '../../schema/errors.ts';
+import { mapStrings, withoutControls } from '../../schema/text.ts';
+import { findCheck } from '../../store/checks/rows.ts';
 import { readEvents } from '../../store/events.ts';
 import { listFindings } from '../../store/findings.ts';
 import { listMerges } from '../../store/merges/queue.ts';
@@ -14,6 +17,12 @@ export const historyHandlers = {
   listMerges: async (call) => listMerges(call.store.db, (await teamOf(call)).id, call.query),
   listWorkflows: async (call) => listWorkflows(call.store.db, (await teamOf(call)).id, call.query),
   listFindings: async (call) => listFindings(call.store.db, (await teamOf(call)).id, call.query),
+
+  async getCheck(call) {
+    const check = await findCheck(call.store.db, (await teamOf(call)).id, call.params.check);
+    if (!check) throw new MusterError('not_found', `There is no check ${call.params.check}.`);
+    return check;
+  },
 
   async listEvents(call) {
     const team = await teamOf(call);
@@ -34,10 +43,11 @@ export const historyHandlers = {
 
   async getReport(call) {
     const team = await teamOf(call);
-    const facts = {
+    const found = {
       ...(await readReportRecords(call.store.db, team)),
       files: await changedFiles(hubOf(call.layout, team).git, team.base, team.head.commit),
     };
+    const facts = mapStrings(found, withoutControls);
     const markdown = reportMarkdown(facts);
     const format =
       call.query.format ?? (call.request.headers.get('accept')?.startsWith('text/markdown') ? 'markdown' : 'json');

@@ -4,6 +4,7 @@ import { type AgentRow, agents } from '../../schema/tables/index.ts';
 import type { AgentJob } from '../job-queue.ts';
 import type { Database } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
+import { isHalted } from '../teams/halt.ts';
 import { selectAgents } from './rows.ts';
 
 export function agentJob({
@@ -21,7 +22,7 @@ export function agentJob({
  * than that many jobs waiting, and cannot bury another team's under its own.
  */
 export async function admitQueuedAgents(tx: TeamTx): Promise<void> {
-  if (tx.team.paused) return;
+  if (isHalted(tx.team)) return;
   const { maxAgents } = tx.team.settings;
   const [inTeam, queued] = [eq(agents.teamId, tx.team.id), eq(agents.status, 'queued')];
   const admitted = and(inTeam, or(eq(agents.status, 'running'), and(queued, isNotNull(agents.job))));

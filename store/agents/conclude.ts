@@ -28,6 +28,9 @@ const PASSIVE_NOTICES: Notice['kind'][] = [
   'side-worktree-closed',
   'refresh-postponed',
   'setup-failed',
+  'base-red',
+  'base-unchecked',
+  'base-green',
   'task-withdrawn',
   'task-moved',
 ];

@@ -51,12 +51,14 @@ export async function nextHandover(tx: TeamTx, parent: AgentRow): Promise<AgentR
   return next;
 }
 
-export type Handover = { child: AgentRow } & ({ merged: Snapshot } | { conflicts: string[] });
+export type Handover = { child: AgentRow } & ({ merged: Snapshot; messages: string[] } | { conflicts: string[] });
 
 export async function recordHandover(tx: TeamTx, parent: AgentRow, handover: Handover): Promise<void> {
   const child = await getAgent(tx, handover.child.name);
   if ('merged' in handover) {
     recordCheckpoint(tx, parent, handover.merged);
+    const subagentMessages = [...(parent.base.subagentMessages ?? []), ...handover.messages];
+    if (handover.messages.length > 0) tx.updateAgent(parent, { base: { ...parent.base, subagentMessages } });
     return tx.updateAgent(child, { base: handover.child.checkpoint, handoverConflict: null });
   }
   const shelf = await shelveChanges(tx, child, `They conflict with the files of its parent, ${parent.name}.`);

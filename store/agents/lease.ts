@@ -4,6 +4,7 @@ import { type AgentRow, agents, type TeamRow } from '../../schema/tables/index.t
 import type { AgentJob } from '../job-queue.ts';
 import type { Database, Store } from '../store.ts';
 import { NeedsLock, type TeamTx } from '../team-tx.ts';
+import { isHalted } from '../teams/halt.ts';
 import { settle } from '../teams/settle.ts';
 import { announce, inTeam, inTeamPatiently } from '../transaction.ts';
 import { isWorkerRegistered } from '../workers.ts';
@@ -39,7 +40,7 @@ export function acquireAgent(
     // A copy of an earlier job would let the agent jump the queue, or be taken from the worker that has its files.
     if (!agent || agent.job === null || !job.id.startsWith(agentJob(agent).id)) return null;
     if (agent.pinned && agent.home !== worker) return null;
-    if (tx.team.paused) {
+    if (isHalted(tx.team)) {
       tx.updateAgent(agent, { job: null });
       return null;
     }

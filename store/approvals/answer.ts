@@ -3,6 +3,7 @@ import { USER } from '../../schema/agent.ts';
 import type { AnswerApproval, Question } from '../../schema/approval.ts';
 import { invalid, MusterError } from '../../schema/errors.ts';
 import { type ApprovalRow, approvals } from '../../schema/tables/index.ts';
+import { applyReview } from '../merges/review.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { noteOutsideInput } from '../teams/progress.ts';
 import { teamView } from '../views.ts';
@@ -21,8 +22,8 @@ export async function answerApproval(tx: TeamTx, id: string, answer: AnswerAppro
   const approval = await readApproval(tx.db, tx.team.id, id);
   const { petition } = approval;
   const { approve, feedback, remember } = answer;
-  if (petition.kind === 'permission' && by !== USER)
-    throw new MusterError('forbidden', `Only the admin and the member ${USER} answer permission requests.`);
+  if ((petition.kind === 'permission' || petition.kind === 'landing') && by !== USER)
+    throw new MusterError('forbidden', `Only the admin and the member ${USER} answer ${petition.kind} requests.`);
   assertPending(approval);
   if (answer.answers && !(petition.kind === 'question' && approve))
     throw invalid('answers: only an approved question has answers.');
@@ -38,6 +39,7 @@ export async function answerApproval(tx: TeamTx, id: string, answer: AnswerAppro
     answeredBy: by,
   });
   if (remember && petition.kind === 'permission') await allowFromNowOn(tx, petition.request, by);
+  await applyReview(tx, closed);
   return closed;
 }
 

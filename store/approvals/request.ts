@@ -23,7 +23,8 @@ export async function awaitApproval(
     eq(approvals.kind, petition.kind),
     ne(approvals.status, 'withdrawn'),
   );
-  const approval = (await selectApprovals(tx, ofCall))[0] ?? (await ask(tx, agent, call, petition, reviewer));
+  const approval =
+    (await selectApprovals(tx, ofCall))[0] ?? (await requestApproval(tx, agent, call, petition, reviewer));
   if (approval.status !== 'pending') return approval;
   park(tx, agent, { on: 'approval', for: `${petition.kind} request ${approval.id}` });
   return null;
@@ -44,7 +45,7 @@ export async function findRefusal(
   return refusal;
 }
 
-async function ask(
+export async function requestApproval(
   tx: TeamTx,
   agent: AgentRow,
   call: string,

@@ -1,9 +1,17 @@
-import { and, eq, isNull, ne, type SQL } from 'drizzle-orm';
+import { and, eq, inArray, isNull, not, type SQL } from 'drizzle-orm';
 import type { Page, PageQuery } from '../../schema/fields.ts';
 import type { Merge } from '../../schema/merge.ts';
-import { type AgentRow, type MergeRow, type MergeWork, merges, type TaskRow } from '../../schema/tables/index.ts';
+import {
+  type AgentRow,
+  approvals,
+  type MergeRow,
+  type MergeWork,
+  merges,
+  type TaskRow,
+} from '../../schema/tables/index.ts';
 import { firstLine } from '../../schema/text.ts';
 import { park } from '../agents/transitions.ts';
+import { closeApproval, selectApprovals, wherePending } from '../approvals/rows.ts';
 import { readPageById } from '../paging.ts';
 import { type Database, only } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
@@ -11,6 +19,17 @@ import { mergeView } from '../views.ts';
 import { requestMergeJob } from './lease.ts';
 
 const SUBJECT_CHARS = 72;
+/** As a limit, more than a team ever has open. */
+export const ALL = 10_000;
+
+/** The others only run the checks, and are no merge to a user. */
+const SHOWN_KINDS: MergeRow['kind'][] = ['change', 'sync'];
+export const whereShown = inArray(merges.kind, SHOWN_KINDS);
+export const whereRunnable = not(merges.blocked);
+export const whereBlockedOnChecks = and(merges.blocked, eq(merges.status, 'queued'));
+
+/** What a merge's approval has in place of a tool call. */
+export const reviewKey = ({ id }: MergeRow): string => `merge-${id}`;
 
 type NewMerge = Pick<MergeRow, 'work' | 'agent' | 'subject'> & Partial<Pick<MergeRow, 'call' | 'taskId'>>;
 
@@ -54,7 +73,7 @@ export async function saveMerge(tx: TeamTx, merge: MergeRow, changes: Partial<Me
 }
 
 function reportMerge(tx: TeamTx, merge: MergeRow): void {
-  if (merge.kind !== 'check') tx.emit('merge.updated', mergeView(merge), merge.agent);
+  if (SHOWN_KINDS.includes(merge.kind)) tx.emit('merge.updated', mergeView(merge), merge.agent);
   tx.stale.status = true;
 }
 
@@ -67,10 +86,19 @@ export function openMerges(tx: TeamTx, where?: SQL, limit = 1): Promise<MergeRow
     .limit(limit);
 }
 
+/** Something has changed, so the merges that could not be checked get another try. */
+export async function unblockMerges(tx: TeamTx): Promise<void> {
+  const blocked = await openMerges(tx, whereBlockedOnChecks, ALL);
+  for (const merge of blocked) await saveMerge(tx, merge, { blocked: false, check: null, output: null });
+  if (blocked.length > 0) requestMergeJob(tx);
+}
+
 /** Takes open merges out of the queue. A worker that is verifying one finds it closed, and lands nothing. */
 export async function cancelMerges(tx: TeamTx, reason: string, agent?: string): Promise<void> {
-  for (const merge of await openMerges(tx, agent === undefined ? undefined : eq(merges.agent, agent), 10_000)) {
-    await saveMerge(tx, merge, { status: 'failed', output: `Withdrawn. ${reason}`, finishedAt: tx.now });
+  for (const merge of await openMerges(tx, agent === undefined ? undefined : eq(merges.agent, agent), ALL)) {
+    for (const approval of await selectApprovals(tx, and(wherePending, eq(approvals.call, reviewKey(merge)))))
+      await closeApproval(tx, approval, { status: 'withdrawn' });
+    await saveMerge(tx, merge, { status: 'failed', check: null, output: `Withdrawn. ${reason}`, finishedAt: tx.now });
     tx.signals.push(['workers', { type: 'withdrawn', mergeId: merge.id }]);
   }
 }
@@ -81,5 +109,5 @@ export async function findMergeOfCall(tx: TeamTx, agent: AgentRow, call: string)
 }
 
 export function listMerges(db: Database, teamId: string, page: PageQuery): Promise<Page<Merge>> {
-  return readPageById(db, merges, and(eq(merges.teamId, teamId), ne(merges.kind, 'check')), page, mergeView);
+  return readPageById(db, merges, and(eq(merges.teamId, teamId), whereShown), page, mergeView);
 }

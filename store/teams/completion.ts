@@ -1,19 +1,23 @@
 import { and, eq, inArray, isNull, ne, or } from 'drizzle-orm';
 import { LEAD, USER } from '../../schema/agent.ts';
+import { describeCheck } from '../../schema/check.ts';
 import { LIMITS } from '../../schema/limits.ts';
 import type { Notice } from '../../schema/notice.ts';
 import { checkOutput } from '../../schema/output-schema.ts';
-import { type AgentRow, agents, type TaskRow, tasks } from '../../schema/tables/index.ts';
-import { clip, listSome, tailOf } from '../../schema/text.ts';
+import { type AgentRow, agents, type TaskRow, type TeamRow, tasks } from '../../schema/tables/index.ts';
+import { clip, counted, listSome } from '../../schema/text.ts';
 import { rejectOutput } from '../agents/conclude.ts';
 import { findLead, selectAgents, whereNotEnded } from '../agents/rows.ts';
 import { enqueue, setStrikes, tell } from '../agents/transitions.ts';
 import { hasPendingApproval } from '../approvals/rows.ts';
 import { wakeFundable } from '../budget/funding.ts';
-import { queueMerge } from '../merges/queue.ts';
+import { checkOfHead } from '../checks/verdict.ts';
+import { ALL, openMerges, queueMerge, whereBlockedOnChecks } from '../merges/queue.ts';
 import { hasSchedules, waitsForOwnTimer } from '../schedules/mail.ts';
 import { selectTasks, whereReady } from '../tasks/rows.ts';
 import type { TeamTx } from '../team-tx.ts';
+import { reasonOfMerge } from '../views.ts';
+import { badBaseOf, isStoppedByBase } from './halt.ts';
 import { RUNNING, type Standing } from './status.ts';
 
 const stalled = (reason: string): Standing => ({ status: 'stalled', reason });
@@ -29,6 +33,7 @@ export async function standingWhenQuiet(tx: TeamTx): Promise<Standing> {
   if (unfunded?.waiting) return { status: 'waiting', reason: 'budget' };
   const lead = await findLead(tx);
   return (
+    (await blockedMerges(tx)) ??
     (await stuckAgents(tx)) ??
     (await unfinishedTasks(tx, lead)) ??
     (tx.team.trouble ? stalled(tx.team.trouble) : null) ??
@@ -36,6 +41,27 @@ export async function standingWhenQuiet(tx: TeamTx): Promise<Standing> {
     (await timerAhead(tx)) ??
     (await leadOutput(tx, lead)) ?? { status: 'completed', reason: null }
   );
+}
+
+const TRY_AGAIN = 'Mend the cause, and resume the team.';
+const asSentence = (text: string): string => text.replace(/[.:]?$/, '.');
+
+export function standingOnBadBase(team: TeamRow): Standing | null {
+  const check = isStoppedByBase(team) && badBaseOf(team);
+  if (!check) return null;
+  return stalled(
+    check.outcome === 'failed'
+      ? `verify fails on the base: ${asSentence(check.reason)} Mend the base and sync, or set onRedBase to "land" to go on unverified.`
+      : `The checks could not run on the base: ${asSentence(check.reason)} ${TRY_AGAIN}`,
+  );
+}
+
+async function blockedMerges(tx: TeamTx): Promise<Standing | null> {
+  const blocked = await openMerges(tx, whereBlockedOnChecks, ALL);
+  const [first] = blocked;
+  if (!first) return null;
+  const cause = `${first.check ? 'the checks could not run: ' : ''}${reasonOfMerge(first)}`;
+  return stalled(`${counted(blocked.length, 'change')} cannot land, because ${asSentence(cause)} ${TRY_AGAIN}`);
 }
 
 export async function timerAhead(tx: TeamTx): Promise<Standing | null> {
@@ -109,18 +135,20 @@ function describeObstacle(task: TaskRow): string {
 }
 
 async function finalVerification(tx: TeamTx, lead: AgentRow | undefined): Promise<Standing | null> {
-  const { settings, verdict, head } = tx.team;
+  const { settings, verdict, wasGreen } = tx.team;
   if (settings.verify === null) return null;
-  if (verdict?.commit !== head.commit) {
+  const check = checkOfHead(tx.team);
+  if (!verdict || !check?.fresh) {
     await queueMerge(tx, { work: { kind: 'check' }, agent: LEAD, subject: 'Verify the head' });
     return RUNNING;
   }
-  if (verdict.passed) return null;
+  if (check.outcome === 'passed') return null;
+  if (check.outcome === 'could_not_run')
+    return stalled(`The checks could not run on the team's head: ${asSentence(check.reason)} ${TRY_AGAIN}`);
   const hasTriesLeft = tx.team.redHeads < LIMITS.failedLandings;
-  if (!lead || verdict.leadTold || !hasTriesLeft)
-    return stalled(`verify fails on the team's head: ${tailOf(verdict.output, 1_000)}`);
+  if (!lead || verdict.leadTold || !hasTriesLeft) return stalled(`verify fails on the team's head: ${check.reason}`);
   tx.updateTeam({ verdict: { ...verdict, leadTold: true }, redHeads: tx.team.redHeads + 1 });
-  return remind(tx, lead, { kind: 'branch-red', output: verdict.output });
+  return remind(tx, lead, { kind: wasGreen ? 'branch-red' : 'branch-still-red', output: describeCheck(check) });
 }
 
 async function leadOutput(tx: TeamTx, lead: AgentRow | undefined): Promise<Standing | null> {

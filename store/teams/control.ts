@@ -1,7 +1,7 @@
 import { and, eq, isNotNull, not } from 'drizzle-orm';
 import { isActive, LEAD, USER } from '../../schema/agent.ts';
 import { MusterError } from '../../schema/errors.ts';
-import { type AgentRow, agents, tasks, teams } from '../../schema/tables/index.ts';
+import { type AgentRow, agents, type TeamRow, tasks, teams } from '../../schema/tables/index.ts';
 import type { UpdateTeam } from '../../schema/team.ts';
 import { listSome } from '../../schema/text.ts';
 import type { RepoRules } from '../../schema/tool-rule.ts';
@@ -9,16 +9,19 @@ import { endTeam, stopAgent } from '../agents/end.ts';
 import { findAgent, selectAgents, whereActive, whereNotEnded } from '../agents/rows.ts';
 import { enqueue, rouse, tell } from '../agents/transitions.ts';
 import { applyNewPermissions } from '../approvals/policy-change.ts';
+import { queueBaseCheck } from '../checks/base.ts';
+import { gateOf } from '../checks/verdict.ts';
 import { startShutdownClock } from '../mail/shutdown.ts';
-import { gateOf } from '../merges/landing.ts';
 import { requestMergeJob } from '../merges/lease.ts';
-import { cancelMerges, queueMerge } from '../merges/queue.ts';
+import { cancelMerges, queueMerge, unblockMerges } from '../merges/queue.ts';
 import { listShelves, unshelve } from '../merges/shelves.ts';
 import { renewOffers } from '../tasks/offers.ts';
 import { saveTask, selectTasks } from '../tasks/rows.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { teamView } from '../views.ts';
+import { badBaseOf, isStoppedByBase } from './halt.ts';
 import { assertTeamLives, noteOutsideInput, reviseRefs } from './progress.ts';
+import { mayPush } from './publication.ts';
 
 export async function updateTeam(tx: TeamTx, { env, mcpServers, ...settings }: UpdateTeam): Promise<void> {
   const { team } = tx;
@@ -27,11 +30,20 @@ export async function updateTeam(tx: TeamTx, { env, mcpServers, ...settings }: U
   const before = { ...team };
   tx.updateTeam({ settings: { ...team.settings, ...settings }, env: env ?? team.env });
   if (mcpServers) tx.updateTeam({ mcpServers });
-  if (gateOf(team) !== gateOf(before)) tx.updateTeam({ verdict: null, wasGreen: false });
-  if (team.settings.push !== before.settings.push) reviseRefs(tx);
+  await applyNewGate(tx, before);
+  const isReleased = team.settings.push && mayPush(team) && !mayPush(before);
+  if (team.settings.push !== before.settings.push || isReleased) reviseRefs(tx);
   tx.stale.status = tx.stale.budget = true;
   tx.emit('team.updated', teamView(team));
   await applyNewPermissions(tx, before);
+}
+
+async function applyNewGate(tx: TeamTx, before: TeamRow): Promise<void> {
+  const isNew = gateOf(tx.team) !== gateOf(before);
+  if (isNew) tx.updateTeam({ verdict: null, wasGreen: false });
+  if (tx.team.ended === 'stopped') return;
+  if (isNew) await queueBaseCheck(tx, { mayReuse: true });
+  if (isNew || tx.team.settings.onRedBase !== before.settings.onRedBase) await unblockMerges(tx);
 }
 
 /** Running agents finish the step that they are in, and then wait in the queue. */
@@ -48,6 +60,9 @@ export async function resumeTeam(tx: TeamTx): Promise<void> {
   const wasPaused = tx.team.paused;
   tx.updateTeam({ paused: false, ...(tx.team.verdict?.passed === false && { verdict: null }) });
   noteOutsideInput(tx);
+  if (isStoppedByBase(tx.team) || badBaseOf(tx.team)?.commit === tx.team.head.commit)
+    await queueBaseCheck(tx, { mayReuse: false });
+  await unblockMerges(tx);
   requestMergeJob(tx);
   if (tx.team.publishError) reviseRefs(tx);
   if (wasPaused)
@@ -86,6 +101,8 @@ export async function stopTeam(tx: TeamTx): Promise<void> {
   if (tx.team.ended === 'stopped') return;
   await endTeam(tx, 'stopped', 'Stopped on request.');
   await cancelMerges(tx, 'The team stopped.');
+  const { baseCheck } = tx.team;
+  if (baseCheck?.isDue) tx.updateTeam({ baseCheck: baseCheck.last && { ...baseCheck, isDue: false } });
 }
 
 /** Stops the lead's teammates, unless one is at work. Returns their names. */

@@ -13,6 +13,7 @@ import type { RepoRules } from '../../schema/tool-rule.ts';
 import { saveAgentFolder } from '../agent-types/folders.ts';
 import { getAgentType } from '../agent-types/lookup.ts';
 import { insertAgent, start } from '../agents/spawn.ts';
+import { queueBaseCheck } from '../checks/base.ts';
 import { once, type RequestKey } from '../idempotency.ts';
 import { saveProjectFiles } from '../project-files/save.ts';
 import type { Database, Store } from '../store.ts';
@@ -80,6 +81,7 @@ async function populate(
   tx: TeamTx,
   { agentFolders, projectFiles, warnings, branchAtStart, lead }: Contents,
 ): Promise<void> {
+  await queueBaseCheck(tx, { mayReuse: true });
   tx.emit('team.created', teamView(tx.team));
   await insertAgent(tx, { name: USER, role: 'external', type: { name: 'external', readOnly: false } });
   if (tx.team.source.kind === 'path' && branchAtStart) reviseRefs(tx);

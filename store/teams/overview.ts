@@ -4,6 +4,7 @@ import { type Agent, USER } from '../../schema/agent.ts';
 import type { Merge } from '../../schema/merge.ts';
 import { agents, merges, type TeamRow } from '../../schema/tables/index.ts';
 import { whereActive } from '../agents/rows.ts';
+import { whereShown } from '../merges/queue.ts';
 import type { Database } from '../store.ts';
 import { agentView, mergeView } from '../views.ts';
 
@@ -22,7 +23,7 @@ export async function latestMerges(db: Database, teamId: string, limit: number, 
   const rows = await db
     .select()
     .from(merges)
-    .where(and(eq(merges.teamId, teamId), ne(merges.kind, 'check'), agent ? eq(merges.agent, agent) : undefined))
+    .where(and(eq(merges.teamId, teamId), whereShown, agent ? eq(merges.agent, agent) : undefined))
     .orderBy(desc(merges.id))
     .limit(limit);
   return rows.reverse().map(mergeView);

@@ -1,4 +1,12 @@
+import type { TeamRow } from '../../schema/tables/index.ts';
 import type { TeamTx } from '../team-tx.ts';
+import { isVerified } from '../views.ts';
+
+/** A head that `verify` has not passed stays off the remote, unless the team has chosen to check only at its end. */
+export function mayPush(team: TeamRow): boolean {
+  const { verify, verifyOn } = team.settings;
+  return verify === null || isVerified(team) || (verifyOn === 'end' && team.wasGreen);
+}
 
 export interface Publication {
   revision: number;

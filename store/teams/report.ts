@@ -33,13 +33,21 @@ export async function readReportRecords(db: Database, team: TeamRow): Promise<Om
   const unread = await all((page) => listInbox(db, user, page));
   const outsiders = new Set(agents.filter(({ external }) => external).map(({ name }) => name));
   const verdict = team.verdict?.commit === team.head.commit ? team.verdict : null;
+  const check = verdict?.check
+    ? {
+        id: verdict.check.id,
+        outcome: verdict.check.outcome,
+        reason: verdict.check.reason,
+        failures: verdict.check.failures,
+      }
+    : null;
 
   return {
     team: teamView(team),
     verification:
       team.settings.verify === null
         ? null
-        : { command: team.settings.verify, passed: verdict?.passed ?? null, output: verdict?.output ?? '' },
+        : { command: team.settings.verify, passed: verdict?.passed ?? null, output: verdict?.output ?? '', check },
     landed: merges.filter(({ status }) => status === 'landed'),
     rejected: merges.filter(({ status }) => status === 'conflict' || status === 'failed'),
     tasks: tasks.map(({ id, subject, status, owner, result }) => ({ id, subject, status, owner, result })),
@@ -50,6 +58,9 @@ export async function readReportRecords(db: Database, team: TeamRow): Promise<Om
     shelved: await listShelves(db, team.id),
     needsAttention: [
       ...(team.reason === null || team.status === 'stopped' ? [] : [`The team is ${team.status}: ${team.reason}`]),
+      ...merges
+        .filter(({ status, reason }) => status === 'in_review' || (status === 'queued' && reason !== null))
+        .map(({ subject, reason }) => `"${subject}" waits to land: ${reason}`),
       ...tasks
         .filter(({ ready, status, owner }) => (ready || status === 'in_progress') && outsiders.has(owner ?? ''))
         .map(({ id, subject, owner }) => `Task ${id} waits for ${owner}: ${subject}`),

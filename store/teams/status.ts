@@ -2,9 +2,10 @@ import { and, eq, inArray, isNotNull, or } from 'drizzle-orm';
 import { agents, commands } from '../../schema/tables/index.ts';
 import type { TeamStatus } from '../../schema/team.ts';
 import { selectAgents } from '../agents/rows.ts';
-import { openMerges } from '../merges/queue.ts';
+import { openMerges, whereRunnable } from '../merges/queue.ts';
 import type { TeamTx } from '../team-tx.ts';
-import { standingWhenQuiet, timerAhead } from './completion.ts';
+import { standingOnBadBase, standingWhenQuiet, timerAhead } from './completion.ts';
+import { isStoppedByBase } from './halt.ts';
 
 export interface Standing {
   status: TeamStatus;
@@ -22,7 +23,7 @@ export async function deriveStanding(tx: TeamTx): Promise<Standing> {
   // A team's branch is in the user's repository by the time it rests. Only a stop does not wait for that.
   if (team.revision !== team.publishedRevision && team.ended !== 'stopped') return RUNNING;
 
-  const standing = team.ended ? RUNNING : await standingWhenQuiet(tx);
+  const standing = team.ended ? RUNNING : (standingOnBadBase(team) ?? (await standingWhenQuiet(tx)));
   // The last push can itself end the team, when the lead is out of tries.
   return withPublishError(tx, team.ended ? { status: team.ended, reason: team.trouble } : standing);
 }
@@ -34,6 +35,7 @@ function withPublishError({ team }: TeamTx, standing: Standing): Standing {
 
 /** Something will happen without anyone's help. */
 async function isBusy(tx: TeamTx): Promise<boolean> {
+  if (isStoppedByBase(tx.team)) return (await openMerges(tx, whereRunnable)).length > 0;
   for (const { status } of tx.agents.values()) if (status === 'queued' || status === 'running') return true;
   const willAct = or(
     inArray(agents.status, ['queued', 'running']),
@@ -42,7 +44,7 @@ async function isBusy(tx: TeamTx): Promise<boolean> {
   );
   return (
     (await selectAgents(tx, willAct, 1)).length > 0 ||
-    (await openMerges(tx)).length > 0 ||
+    (await openMerges(tx, whereRunnable)).length > 0 ||
     (await tx.db.$count(commands, and(eq(commands.teamId, tx.team.id), commands.running))) > 0
   );
 }

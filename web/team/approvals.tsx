@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import type { AnswerApproval, Approval, Question } from '../../client/index.ts';
-import { firstLine } from '../../schema/text.ts';
+import { describeFlags } from '../../schema/merge.ts';
+import { firstLine, listSome } from '../../schema/text.ts';
 import { useAction } from '../data/action.ts';
 import { USER } from '../data/members.ts';
 import { useClient } from '../data/session.ts';
@@ -18,6 +19,7 @@ const WORDS = {
   permission: { asks: 'asks to use', yes: 'Allow', no: 'Deny' },
   plan: { asks: 'proposes a plan', yes: 'Approve plan', no: 'Send back' },
   question: { asks: 'has a question', yes: 'Answer', no: 'Decline' },
+  landing: { asks: 'wants to change protected files', yes: 'Let it land', no: 'Send back' },
 };
 
 export function ApprovalsView(): ReactNode {
@@ -31,7 +33,9 @@ export function ApprovalsView(): ReactNode {
     <>
       {pending.length === 0 && (
         <div className="panel">
-          <Empty title="Nothing waits for you">Permission requests, plans and questions appear here.</Empty>
+          <Empty title="Nothing waits for you">
+            Permission requests, plans, questions and changes to protected files appear here.
+          </Empty>
         </div>
       )}
       {pending.map((approval) => (
@@ -117,7 +121,16 @@ export function ApprovalCard({ approval }: { approval: Approval }): ReactNode {
   );
 }
 
-function Asked({ approval: { kind, request } }: { approval: Approval }): ReactNode {
+function Asked({ approval: { kind, request, agent } }: { approval: Approval }): ReactNode {
+  if (kind === 'landing') {
+    const facts = {
+      Change: request.subject,
+      'Protected paths': <code>{listSome(request.paths, 50)}</code>,
+      Flagged: describeFlags(request.flags).join('; '),
+      'Its files': <MemberLink name={agent} />,
+    };
+    return <Facts of={facts} />;
+  }
   if (kind === 'plan') return <Text text={request.plan} chars={20_000} />;
   if (kind === 'question') return <Text text={request.questions.map(({ question }) => question).join('\n')} />;
   return (
@@ -162,6 +175,7 @@ function Choices({
 
 function gistOfRequest({ kind, request }: Approval): string {
   if (kind === 'permission') return `${request.tool} ${gistOf({ name: request.tool, input: request.input })}`;
+  if (kind === 'landing') return `Landing: ${request.subject}`;
   return firstLine(kind === 'plan' ? `Plan: ${request.plan.trim()}` : (request.questions[0]?.question ?? ''), 200);
 }
 

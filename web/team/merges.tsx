@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import type { Merge } from '../../client/index.ts';
+import { describeFlags } from '../../schema/merge.ts';
 import { listSome } from '../../schema/text.ts';
 import { duration, moment, shortCommit } from '../format.ts';
 import { Disclosure } from '../ui/disclosure.tsx';
@@ -43,12 +44,15 @@ export function MergesView(): ReactNode {
 }
 
 function MergeEntry({ merge }: { merge: Merge }): ReactNode {
-  const { subject, agent, taskId, status, commit, verified, conflicts, output, createdAt, finishedAt } = merge;
+  const { subject, agent, taskId, status, commit, verified, conflicts, reason, flags, output, createdAt, finishedAt } =
+    merge;
   const summary = (
     <>
       <Status of={merge} />
       <span className="grow">{subject}</span>
+      {flags.length > 0 && <Badge tone="held">flagged</Badge>}
       {verified && <small className="ink good">✓ verified</small>}
+      {status === 'landed' && reason !== null && <small className="ink bad">not verified</small>}
       <small>
         {agent} · {moment(createdAt)}
       </small>
@@ -59,6 +63,8 @@ function MergeEntry({ merge }: { merge: Merge }): ReactNode {
       <div className="body">
         <Facts
           of={{
+            Why: reason,
+            Flagged: describeFlags(flags).join('; '),
             Author: <MemberLink name={agent} />,
             Task: taskId && <TaskLink id={taskId} />,
             Commit: commit ? <code>{commit}</code> : status === 'landed' && 'The branch already had it all',

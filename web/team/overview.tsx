@@ -23,6 +23,11 @@ export function Overview(): ReactNode {
         <ApprovalCard key={approval.id} approval={approval} />
       ))}
       {moreAsks}
+      {(team.baseCheck === 'failed' || team.baseCheck === 'could_not_run') && !team.verified && (
+        <p className="notice attention">
+          The checks {team.baseCheck === 'failed' ? 'fail' : 'could not run'} on the base: {team.baseCheckReason}
+        </p>
+      )}
       {warnings.map(({ source, message }) => (
         <p key={source + message} className="notice attention">
           <code>{source}</code> {message}

@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import type { Report } from '../../client/index.ts';
+import { describeFlags } from '../../schema/merge.ts';
 import { counted } from '../../schema/text.ts';
 import { useQuery } from '../data/query.ts';
 import { useClient } from '../data/session.ts';
@@ -57,10 +58,15 @@ function Sections({ report }: { report: Report }): ReactNode {
         <List
           title="Landed"
           items={landed}
-          row={({ commit, subject, agent }) => (
+          row={({ commit, subject, agent, flags, reason }) => (
             <>
               {commit && <code className="muted">{shortCommit(commit)}</code>}
-              <span className="grow">{subject}</span> <MemberLink name={agent} />
+              <span className="grow two-lines">
+                {subject}
+                {reason !== null && <small className="ink bad">not verified</small>}
+                {flags.length > 0 && <small className="ink held">Flagged: {describeFlags(flags).join('; ')}</small>}
+              </span>{' '}
+              <MemberLink name={agent} />
             </>
           )}
         />
@@ -93,7 +99,8 @@ function Sections({ report }: { report: Report }): ReactNode {
 }
 
 function Summary({ report: { team, verification, agents } }: { report: Report }): ReactNode {
-  const { passed, command, output = '' } = verification ?? {};
+  const { passed, command, check, output = '' } = verification ?? {};
+  const notPassed = check?.outcome === 'could_not_run' ? 'could not run' : 'fails';
   return (
     <Panel title="Summary">
       <Facts
@@ -109,10 +116,10 @@ function Summary({ report: { team, verification, agents } }: { report: Report })
           Verify: command ? (
             <>
               <Badge tone={passed === null ? 'quiet' : passed ? 'good' : 'bad'}>
-                {passed === null ? 'not run on this commit' : passed ? 'passes' : 'fails'}
+                {passed === null ? 'not run on this commit' : passed ? 'passes' : notPassed}
               </Badge>{' '}
               <code>{command}</code>
-              {passed === false && <Text kind="output" text={output} />}
+              {passed === false && <Text kind="output" text={check?.failures || output} />}
             </>
           ) : (
             'There is no verify command, so Muster has tested nothing.'

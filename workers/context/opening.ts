@@ -1,10 +1,11 @@
-import { agentTypeBlocks, noticeBlocks, situationBlocks } from '../../prompts/index.ts';
+import { agentTypeBlocks, noticeBlocks, reminder, situationBlocks } from '../../prompts/index.ts';
 import type { Notice } from '../../schema/notice.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { listSome } from '../../schema/text.ts';
 import type { Preamble } from '../../schema/transcript.ts';
 import { listAgentTypes, readAgentProfile } from '../../store/agent-types/lookup.ts';
 import { readRoster } from '../../store/agents/rows.ts';
+import { baseNotices } from '../../store/checks/base.ts';
 import { dutiesOf, recapFor } from '../../store/context/recap.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
 import { modeOf } from '../../store/views.ts';
@@ -34,7 +35,7 @@ export async function openingBlocks(
   ];
   const { handover } = agent;
   tx.updateAgent(agent, { sharedBlocks: shared.length, handover: null });
-  const usual = [...shared, ...(await describeSituation(tx, agent))];
+  const usual = [...shared, ...(await describeSituation(tx, agent)), ...describeLanding(tx, agent, preamble)];
   return handover ? [...usual, ...(await recap(tx, agent, handover, roomBytes - bytesOf(usual)))] : usual;
 }
 
@@ -51,6 +52,12 @@ async function recap(tx: TeamTx, agent: AgentRow, handover: string[], roomBytes:
     .flatMap(noticeBlocks)
     .filter((text) => !handover.includes(text));
   return [...noticeBlocks(await recapFor(tx, agent, freeBytes * SHARES.recap)), ...handover, ...duties];
+}
+
+function describeLanding({ team }: TeamTx, { readOnly, role }: AgentRow, { tools }: Preamble): string[] {
+  if (readOnly) return [];
+  const commits = role !== 'subagent' && tools.some(({ name }) => name === 'Bash');
+  return [...(commits ? [reminder('commit', {})] : []), ...baseNotices(team).flatMap(noticeBlocks)];
 }
 
 async function describeTypes({ db, team }: TeamTx, { tools }: Preamble): Promise<string[]> {

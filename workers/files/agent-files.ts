@@ -2,6 +2,8 @@ import type { Notice } from '../../schema/notice.ts';
 import { recordCheckpoint } from '../../store/agents/files.ts';
 import { tell } from '../../store/agents/transitions.ts';
 import { modeOf } from '../../store/views.ts';
+import { describeEnd, succeeded } from '../../workspace/command.ts';
+import { findFailures } from '../../workspace/failures.ts';
 import type { GitObject } from '../../workspace/objects/git-object.ts';
 import type { Checkpoint, Worktree } from '../../workspace/worktree.ts';
 import type { AgentRun, Commit } from '../loop/agent-run.ts';
@@ -57,8 +59,12 @@ async function createWorktree(run: AgentRun): Promise<Worktree> {
   const worktree = await life.worktrees.create(worktreeKey(agent.id), team, run.objects, agent.checkpoint);
   const notices: Notice[] = agent.home === null || agent.readOnly ? [] : [{ kind: 'worktree-restored' }];
   if (team.settings.setup !== null && !agent.readOnly) {
-    const { passed, output } = await runTeamCommand(worktree, team, 'setup', run.signal);
-    if (!passed) notices.push({ kind: 'setup-failed', output });
+    const { end, output } = await runTeamCommand(worktree, team, 'setup', run.signal);
+    if (!succeeded(end))
+      notices.push({
+        kind: 'setup-failed',
+        output: `${findFailures(output).text}\n[setup: ${describeEnd(end)}]`.trim(),
+      });
     // What `setup` does is not the agent's change.
     await worktree.ignoreUntracked();
     await worktree.moveTo(agent.checkpoint);

@@ -3,6 +3,7 @@ import { runningCommands } from '../../store/agents/commands.ts';
 import { nextHandover, type Refresh, recordHandover, recordRefresh } from '../../store/agents/files.ts';
 import { mergeTrees } from '../../workspace/merge.ts';
 import { commitObject } from '../../workspace/objects/git-object.ts';
+import { ownMessages } from '../../workspace/own-commits.ts';
 import type { AgentRun } from '../loop/agent-run.ts';
 import {
   addPromisedRefs,
@@ -43,8 +44,9 @@ async function absorbSubagent(run: AgentRun): Promise<void> {
   const own = run.agent.checkpoint;
   await run.objects.fetch([own.commit, child.base.commit, child.checkpoint.commit], run.signal);
   const { tree, conflicts } = await mergeTrees(run.objects, child.base.tree, own.tree, child.checkpoint.tree);
+  const messages = await ownMessages(run.objects.repo.git, child, child.base);
   const handover =
-    conflicts.length > 0 ? { child, conflicts } : { child, merged: await commitMerge(run, tree, own.head) };
+    conflicts.length > 0 ? { child, conflicts } : { child, messages, merged: await commitMerge(run, tree, own.head) };
   await run.commit(({ tx, agent }) => recordHandover(tx, agent, handover));
   const worktree = run.life.worktrees.take(worktreeKey(run.agent.id));
   if (worktree) await addPromisedRefs(run, worktree);
@@ -60,7 +62,13 @@ async function mergeWithHead(run: AgentRun): Promise<Refresh> {
   await run.objects.fetch([base.commit, checkpoint.commit, head.commit], run.signal);
   const { tree, conflicts } = await mergeTrees(run.objects, base.tree, checkpoint.tree, head.tree);
   if (conflicts.length > 0 && refresh !== 'force') return { from, to: null, conflicts };
-  return { from, to: { base: head, checkpoint: await commitMerge(run, tree, head.commit) }, conflicts };
+  // Its HEAD moves to the team's, away from its own commits.
+  const earlierMessages = await ownMessages(run.objects.repo.git, from, head);
+  const to = {
+    base: { ...head, earlierMessages, subagentMessages: base.subagentMessages },
+    checkpoint: await commitMerge(run, tree, head.commit),
+  };
+  return { from, to, conflicts };
 }
 
 async function commitMerge(run: AgentRun, tree: string, head: string): Promise<Snapshot> {

@@ -1,14 +1,17 @@
 import { EVERY_HOST } from '../../schema/allowed-host.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { DEFAULT_SETTINGS } from '../../schema/team.ts';
-import { describeEnd, succeeded } from '../../workspace/command.ts';
+import type { CommandEnd } from '../../workspace/command.ts';
 import { OutputCapture } from '../../workspace/output.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
 import { maskFor } from '../environment/secrets.ts';
 import { variablesFor } from '../environment/variables.ts';
 
-export interface CommandVerdict {
-  passed: boolean;
+/** All of the output is kept, unless it is longer than anyone would search. */
+const KEPT = { chars: 3_000_000, lines: 3_000_000 };
+
+export interface TeamCommandRun {
+  end: CommandEnd;
   output: string;
 }
 
@@ -18,18 +21,17 @@ export async function runTeamCommand(
   team: TeamRow,
   which: 'setup' | 'verify',
   signal: AbortSignal,
-): Promise<CommandVerdict> {
+): Promise<TeamCommandRun> {
   const command = team.settings[which];
-  if (command === null) return { passed: true, output: '' };
+  if (command === null) return { end: { kind: 'exit', code: 0 }, output: '' };
   const { verifyTimeoutMs } = team.settings;
   // A short limit for the tests must not starve an install.
   const timeoutMs = which === 'verify' ? verifyTimeoutMs : Math.max(verifyTimeoutMs, DEFAULT_SETTINGS.verifyTimeoutMs);
-  const capture = new OutputCapture(null);
+  const capture = new OutputCapture(null, KEPT);
   const rights = { readOnly: false, allowedHosts: which === 'setup' ? [EVERY_HOST] : team.settings.allowedHosts };
   worktree.isUnsettled = true;
   const env = variablesFor(team, which === 'setup' ? 'setup' : 'command');
   const end = await worktree.programs.shell(command, { env, rights, timeoutMs, signal, output: capture });
   signal.throwIfAborted();
-  const output = succeeded(end) ? capture.text() : `${capture.text()}\n[${which}: ${describeEnd(end)}]`.trimStart();
-  return { passed: succeeded(end), output: maskFor(team, output) };
+  return { end, output: maskFor(team, capture.text()) };
 }

@@ -2,6 +2,7 @@ import { isWorkflow } from '../../schema/workflow.ts';
 import { concludeTurn } from '../../store/agents/conclude.ts';
 import { owesFileWork } from '../../store/agents/files.ts';
 import { enqueue } from '../../store/agents/transitions.ts';
+import { isHalted } from '../../store/teams/halt.ts';
 import { compact } from '../context/compaction.ts';
 import { syncFiles } from '../files/sync.ts';
 import { runDueHooks } from '../hooks/run.ts';
@@ -17,7 +18,7 @@ import { takeStep } from './step.ts';
 export async function runAgent(run: AgentRun, mustGiveWay: () => boolean): Promise<void> {
   while (run.holdsLease) {
     run.signal.throwIfAborted();
-    if (run.team.paused || mustGiveWay()) return run.commit(({ tx, agent }) => enqueue(tx, agent));
+    if (isHalted(run.team) || mustGiveWay()) return run.commit(({ tx, agent }) => enqueue(tx, agent));
     await syncFiles(run);
 
     const calls = run.conversation.pendingCalls();

@@ -8,6 +8,7 @@ import { owesFileWork } from '../../store/agents/files.ts';
 import { enqueue, tell } from '../../store/agents/transitions.ts';
 import { canBeCompacted } from '../../store/context/restart.ts';
 import { holdStepForHooks } from '../../store/hooks/occasions.ts';
+import { isHalted } from '../../store/teams/halt.ts';
 import { isNearlyFull } from '../context/compaction.ts';
 import { collectNews } from '../context/news.ts';
 import { modelOf, stepSettings } from '../context/request.ts';
@@ -71,8 +72,8 @@ function prefixKey({ agent, conversation }: AgentRun, { settings }: Asked): stri
 
 /** What it has added to the conversation, or null when no request is to be made after all. */
 async function deliverNews(run: AgentRun, { tx, agent, append }: Commit): Promise<Block[] | null> {
-  if (tx.team.paused) enqueue(tx, agent);
-  if (tx.team.paused || owesFileWork(agent) || (await holdStepForHooks(tx, agent))) return null;
+  if (isHalted(tx.team)) enqueue(tx, agent);
+  if (isHalted(tx.team) || owesFileWork(agent) || (await holdStepForHooks(tx, agent))) return null;
 
   // An agent that was resumed after failing gets the chance to do something else.
   const isRevived = agent.notices.some(({ kind }) => kind === 'revived');

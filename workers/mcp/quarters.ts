@@ -3,7 +3,7 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { tailOf } from '../../schema/text.ts';
-import type { CommandEnd } from '../../workspace/command.ts';
+import { type CommandEnd, describeEnd, succeeded } from '../../workspace/command.ts';
 import { runCommand } from '../../workspace/program.ts';
 import { commandEnvironment, type RunOptions } from '../../workspace/worktree-programs.ts';
 import { variablesFor } from '../environment/variables.ts';
@@ -41,8 +41,8 @@ export async function repoQuarters(host: Host, team: TeamRow, signal: AbortSigna
   await objects.fetch([team.head.commit], signal);
   const worktree = await host.worktrees.create(key, team, objects, team.head);
   try {
-    const { passed, output } = await runTeamCommand(worktree, team, 'setup', signal);
-    if (!passed) throw new Error(`The team's setup failed: ${tailOf(output, 200)}`);
+    const { end, output } = await runTeamCommand(worktree, team, 'setup', signal);
+    if (!succeeded(end)) throw new Error(`The team's setup failed: ${tailOf(output, 200)} [${describeEnd(end)}]`);
   } catch (error) {
     await remove();
     throw error;

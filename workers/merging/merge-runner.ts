@@ -1,22 +1,19 @@
 import { rootCause } from '../../schema/errors.ts';
 import { LIMITS } from '../../schema/limits.ts';
 import type { MergeRow, TeamRow } from '../../schema/tables/index.ts';
+import { firstLine } from '../../schema/text.ts';
 import { LeaseLost, rethrowDeletedAsLost } from '../../store/agents/lease.ts';
 import type { Fault } from '../../store/agents/recovery.ts';
-import {
-  beginNextMerges,
-  type MergeOutcome,
-  postponeMerge,
-  recordMergeOutcomes,
-  underMergeLease,
-} from '../../store/merges/landing.ts';
+import { type Batch, beginNextMerges } from '../../store/merges/batch.ts';
+import { type BatchResult, postponeMerge, recordBatch, underMergeLease } from '../../store/merges/landing.ts';
 import { acquireMergeQueue, type MergeLease, mergeLeasesOf, releaseMergeQueue } from '../../store/merges/lease.ts';
 import { inTeam } from '../../store/transaction.ts';
 import { withAnySignal } from '../../workspace/any-signal.ts';
 import { ignoreLostLease } from '../agent-runner.ts';
 import { faultOf } from '../faults.ts';
 import type { Life } from '../life.ts';
-import { judge, scratchKey } from './judge.ts';
+import { mergeAndVerify } from './merge-and-verify.ts';
+import { scratchKey } from './run-checks.ts';
 
 /** The most changes that one run of `verify` lands. */
 const BATCH = 64;
@@ -26,7 +23,7 @@ export class MergeRunner {
   readonly #life: Life;
   /** The teams whose queue this worker runs, or is about to. */
   readonly #claims = new Set<{ teamId: string }>();
-  readonly #hearings = new Map<number, AbortController>();
+  readonly #stoppers = new Map<number, AbortController>();
 
   constructor(life: Life) {
     this.#life = life;
@@ -57,9 +54,10 @@ export class MergeRunner {
       if (!next) return;
       const { batch, team } = next;
       try {
-        const outcomes = await this.#hear(batch, team);
+        const result = await this.#decide(next);
+        const { outcomes } = result;
         worktrees.release(scratchKey(team.id));
-        await underMergeLease(store, lease, (tx) => recordMergeOutcomes(tx, batch, team, outcomes));
+        await underMergeLease(store, lease, (tx) => recordBatch(tx, next, result));
         if (outcomes.length === 0) suspects = batch.length;
         else suspects = outcomes[0]?.status === 'failed' ? 0 : Math.max(0, suspects - outcomes.length);
       } catch (error) {
@@ -67,7 +65,7 @@ export class MergeRunner {
         await worktrees.discard(scratchKey(team.id));
         if (error instanceof LeaseLost) return;
         if (rootCause(error) instanceof Withdrawn) {
-          await underMergeLease(store, lease, (tx) => recordMergeOutcomes(tx, batch, team, []));
+          await underMergeLease(store, lease, (tx) => recordBatch(tx, next, { outcomes: [] }));
           continue;
         }
         if (!this.#life.draining.aborted) store.log.warn({ err: error, team: team.name }, 'a merge broke off');
@@ -76,23 +74,18 @@ export class MergeRunner {
     }
   }
 
-  async #hear(batch: MergeRow[], team: TeamRow): Promise<MergeOutcome[]> {
+  async #decide({ batch, team, isLastWork }: Batch): Promise<BatchResult> {
     const hopeless = batch.find(({ attempts }) => attempts > LIMITS.workerDeaths);
-    if (hopeless) {
-      const output = `The merge broke off ${LIMITS.workerDeaths} times: ${hopeless.output ?? 'its worker died.'}`;
-      return [{ status: 'failed', output }];
-    }
+    if (hopeless) return giveUpOn(hopeless, team);
     const life = this.#life;
     const stopper = new AbortController();
     life.draining.throwIfAborted();
-    for (const { id } of batch) this.#hearings.set(id, stopper);
-    const outcomes = await withAnySignal([stopper.signal, life.draining], (signal) =>
-      judge({ life, team, objects: life.objectsOf(team), signal }, batch),
+    for (const { id } of batch) this.#stoppers.set(id, stopper);
+    return withAnySignal([stopper.signal, life.draining], (signal) =>
+      mergeAndVerify({ life, team, objects: life.objectsOf(team), signal, isLastWork }, batch),
     ).finally(() => {
-      for (const { id } of batch) this.#hearings.delete(id);
+      for (const { id } of batch) this.#stoppers.delete(id);
     });
-    life.worktrees.assertIntact(scratchKey(team.id));
-    return outcomes;
   }
 
   /** Leaves the merges in the queue. The sweep brings them up again, here or elsewhere. */
@@ -107,7 +100,7 @@ export class MergeRunner {
 
   /** The change has been taken out of the queue, so its `verify` is not worth finishing. */
   withdraw(mergeId: number): void {
-    this.#hearings.get(mergeId)?.abort(new Withdrawn());
+    this.#stoppers.get(mergeId)?.abort(new Withdrawn());
   }
 
   /** Gives up leases that a failed commit left with this worker. */
@@ -121,3 +114,14 @@ export class MergeRunner {
 }
 
 class Withdrawn extends Error {}
+
+function giveUpOn({ kind, output }: MergeRow, { head, settings }: TeamRow): BatchResult {
+  const how = `broke off ${LIMITS.workerDeaths} times: ${output ?? 'its worker died.'}`;
+  if (kind === 'change' || kind === 'sync') return { outcomes: [{ status: 'failed', refusal: `The merge ${how}` }] };
+  const reason = firstLine(`the check ${how}`, 500);
+  const run = { commit: head.commit, step: 'verify', command: settings.verify ?? '', fresh: true } as const;
+  return {
+    outcomes: [{ status: 'landed', head }],
+    headCheck: { ...run, outcome: 'could_not_run', reason, failures: '', output: reason },
+  };
+}

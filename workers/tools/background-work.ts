@@ -1,16 +1,19 @@
 import { isActive } from '../../schema/agent.ts';
+import { shortOutput } from '../../schema/check.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { OUTPUT_TIMEOUT_MS, TaskOutputInput, TaskStopInput } from '../../schema/tool-inputs.ts';
 import { closeCommand, findCommand } from '../../store/agents/commands.ts';
 import { stopAgent } from '../../store/agents/end.ts';
 import { activeSubagents, assertAuthority, findAgent, getAgent } from '../../store/agents/rows.ts';
 import { park } from '../../store/agents/transitions.ts';
+import { findCheck } from '../../store/checks/rows.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
 import { answerOf } from './agent.ts';
 import { defineTool, PARKED, toolError } from './tool.ts';
 
 const limits = { timeoutMs: OUTPUT_TIMEOUT_MS };
 const REAL_WAIT_MS = 1_000;
+const CHECK_CHARS = 100_000;
 
 export const TaskOutput = defineTool({
   name: 'TaskOutput',
@@ -20,6 +23,8 @@ export const TaskOutput = defineTool({
   async run({ task_id: id, block = true, timeout = limits.timeoutMs }, { tx, agent, background }) {
     const command = await findCommand(tx, agent, id);
     if (command && !command.running) return { text: command.report ?? '' };
+    const check = id.startsWith('check-') && (await findCheck(tx.db, tx.team.id, id.slice('check-'.length)));
+    if (check && !(await findAgent(tx, id))) return { text: shortOutput(check.output, CHECK_CHARS) };
     const other = command ? undefined : await getAgent(tx, id);
     if (other && !isActive(other)) return answerOf(other);
 

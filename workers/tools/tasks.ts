@@ -4,7 +4,7 @@ import type { TaskRow } from '../../schema/tables/index.ts';
 import { clip } from '../../schema/text.ts';
 import { TaskCreateInput, TaskGetInput, TaskUpdateInput } from '../../schema/tool-inputs.ts';
 import type { ToolResult } from '../../schema/transcript.ts';
-import { rejectionNotice } from '../../store/merges/landing.ts';
+import { rejectionNotice } from '../../store/merges/authors.ts';
 import { type Completion, completeAsAgent } from '../../store/tasks/complete.ts';
 import { createTask } from '../../store/tasks/create.ts';
 import { getTask, isResolved, undeletedTasks } from '../../store/tasks/rows.ts';
@@ -96,8 +96,9 @@ function completionResult(taskId: string, completion: Completion): ToolResult | 
   const { merge } = completion;
   if (merge.status !== 'landed')
     return { text: `Task ${taskId} is not completed. ${noticeText(rejectionNotice(merge))}`, isError: true };
+  const unverified = merge.check?.outcome === 'failed' ? `, unverified: ${merge.check.reason}` : '';
   const landing = merge.commit
-    ? `Your changes landed as ${merge.commit.slice(0, 12)}.`
+    ? `Your changes landed as ${merge.commit.slice(0, 12)}${unverified}.`
     : 'The team branch already had your changes.';
   return { text: `Task ${taskId} is completed. ${landing}` };
 }

@@ -1,0 +1,46 @@
+// The base check: how `setup` and `verify` go before any change has to pass them.
+import { and, eq, ne, not } from 'drizzle-orm';
+import { USER } from '../../schema/agent.ts';
+import { type CheckSummary, describeCheck } from '../../schema/check.ts';
+import type { Notice } from '../../schema/notice.ts';
+import { agents, merges, type TeamRow } from '../../schema/tables/index.ts';
+import { selectAgents, whereNotEnded } from '../agents/rows.ts';
+import { tell } from '../agents/transitions.ts';
+import { openMerges, queueMerge } from '../merges/queue.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { badBaseOf } from '../teams/halt.ts';
+
+/** For a new team, for new settings, and for another try. It goes ahead of every change in the queue. */
+export async function queueBaseCheck(tx: TeamTx, { mayReuse }: { mayReuse: boolean }): Promise<void> {
+  if (tx.team.settings.verify === null) return tx.updateTeam({ baseCheck: null });
+  tx.updateTeam({ baseCheck: { isDue: true, last: tx.team.baseCheck?.last ?? null } });
+  if ((await openMerges(tx, eq(merges.kind, 'base'))).length > 0) return;
+  await queueMerge(tx, { work: { kind: 'base', mayReuse }, agent: USER, subject: 'Check the base' });
+}
+
+/** What an agent that can change files should know before it runs the checks itself. */
+export function baseNotices(team: TeamRow): Notice[] {
+  const check = badBaseOf(team);
+  return check
+    ? [{ kind: check.outcome === 'failed' ? 'base-red' : 'base-unchecked', output: describeCheck(check) }]
+    : [];
+}
+
+const isAboutBase = ({ kind }: Notice): boolean => kind.startsWith('base-');
+
+/** `before` is the team as it was before the run's verdict. */
+export async function recordBaseCheck(tx: TeamTx, check: CheckSummary, before: TeamRow): Promise<void> {
+  const { id: checkId, outcome, reason, failures } = check;
+  tx.updateTeam({ baseCheck: { isDue: false, last: check } });
+  tx.emit('team.base_checked', { outcome, reason, failures, checkId });
+  tx.stale.status = true;
+  if ((badBaseOf(before)?.outcome ?? 'passed') === outcome) return;
+
+  const news: Notice[] = outcome === 'passed' ? [{ kind: 'base-green' }] : baseNotices(tx.team);
+  // A conversation that has yet to open gets the news with its opening.
+  const hasOpened = ne(agents.turnIndex, agents.contextStart);
+  for (const agent of await selectAgents(tx, and(whereNotEnded, hasOpened, not(agents.readOnly)))) {
+    tx.updateAgent(agent, { notices: agent.notices.filter((notice) => !isAboutBase(notice)) });
+    tell(tx, agent, ...news);
+  }
+}

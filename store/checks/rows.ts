@@ -1,0 +1,20 @@
+import { and, eq } from 'drizzle-orm';
+import { type Check, CheckId, type CheckResult, type CheckSummary } from '../../schema/check.ts';
+import { checks } from '../../schema/tables/index.ts';
+import { type Database, only } from '../store.ts';
+import type { TeamTx } from '../team-tx.ts';
+
+export async function saveCheck(tx: TeamTx, result: CheckResult): Promise<CheckSummary> {
+  const values = { ...result, teamId: tx.team.id, createdAt: tx.now };
+  const { id } = only(await tx.db.insert(checks).values(values).returning({ id: checks.id }));
+  const { output: _output, ...summary } = result;
+  return { id: String(id), ...summary };
+}
+
+export async function findCheck(db: Database, teamId: string, id: string): Promise<Check | undefined> {
+  const isIt = and(eq(checks.teamId, teamId), eq(checks.id, Number(id)));
+  const [row] = CheckId.safeParse(id).success ? await db.select().from(checks).where(isIt) : [];
+  if (!row) return undefined;
+  const { teamId: _teamId, createdAt, ...check } = row;
+  return { ...check, id, createdAt: createdAt.toISOString() };
+}

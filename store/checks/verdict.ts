@@ -1,0 +1,24 @@
+// What is known of the checks on a team's head.
+import { type CheckSummary, shortOutput } from '../../schema/check.ts';
+import type { TeamRow } from '../../schema/tables/index.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { reviseRefs } from '../teams/progress.ts';
+import { mayPush } from '../teams/publication.ts';
+
+export const checkOfHead = ({ verdict, head }: TeamRow): CheckSummary | undefined =>
+  verdict?.commit === head.commit ? verdict.check : undefined;
+
+/** The settings that decide whether a commit is green. */
+export function gateOf({ settings, env, setupEnv }: TeamRow): string {
+  const { verify, verifyOn, verifyTimeoutMs, setup, vars } = settings;
+  return JSON.stringify([verify, verifyOn, verifyTimeoutMs, setup, vars, env, setupEnv]);
+}
+
+export function recordVerdict(tx: TeamTx, check: CheckSummary, wholeOutput: string): void {
+  const { team } = tx;
+  const verdict = { commit: check.commit, passed: check.outcome === 'passed', output: shortOutput(wholeOutput), check };
+  const wasHeldBack = !mayPush(team);
+  tx.updateTeam({ verdict, wasGreen: team.wasGreen || verdict.passed });
+  tx.emit('team.verified', { head: verdict.commit, passed: verdict.passed, output: verdict.output });
+  if (team.settings.push && wasHeldBack && mayPush(team) && team.head.commit !== team.base) reviseRefs(tx);
+}

@@ -1,0 +1,33 @@
+// A change to protected paths waits for a person. Its merge holds one fixed tree, so an answer covers no other.
+import { eq } from 'drizzle-orm';
+import { USER } from '../../schema/agent.ts';
+import { type ApprovalRow, type MergeRow, merges } from '../../schema/tables/index.ts';
+import { listSome } from '../../schema/text.ts';
+import { getAgent } from '../agents/rows.ts';
+import { requestApproval } from '../approvals/request.ts';
+import type { TeamTx } from '../team-tx.ts';
+import { reportOutcome } from './authors.ts';
+import { requestMergeJob } from './lease.ts';
+import { openMerges, reviewKey, saveMerge } from './queue.ts';
+
+export async function askForReview(tx: TeamTx, merge: MergeRow, paths: string[]): Promise<void> {
+  const { id, subject, flags, work } = merge;
+  if (work.kind !== 'change') return;
+  const request = { mergeId: String(id), subject, tree: work.change.checkpoint.tree, paths, flags };
+  await requestApproval(tx, await getAgent(tx, merge.agent), reviewKey(merge), { kind: 'landing', request }, USER);
+}
+
+export async function applyReview(tx: TeamTx, { petition, status, feedback }: ApprovalRow): Promise<void> {
+  if (petition.kind !== 'landing') return;
+  const { mergeId, paths } = petition.request;
+  const [merge] = await openMerges(tx, eq(merges.id, Number(mergeId)));
+  if (merge?.work.kind !== 'change') return;
+  if (status === 'approved') {
+    const work = { ...merge.work, approvedPaths: paths };
+    await saveMerge(tx, merge, { status: 'queued', blocked: false, output: null, work });
+    return requestMergeJob(tx);
+  }
+  const output = `A person refused the change to protected files: ${listSome(paths)}.${feedback ? ` They said: ${feedback}` : ''}`;
+  await saveMerge(tx, merge, { status: 'failed', blocked: false, output, finishedAt: tx.now });
+  await reportOutcome(tx, merge);
+}

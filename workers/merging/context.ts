@@ -1,0 +1,13 @@
+import type { TeamRow } from '../../schema/tables/index.ts';
+import type { TeamObjects } from '../../workspace/team-objects.ts';
+import type { Life } from '../life.ts';
+
+/** What one pass of a team's merge queue works with. */
+export interface MergeContext {
+  life: Life;
+  team: TeamRow;
+  objects: TeamObjects;
+  signal: AbortSignal;
+  /** No other work is open, so what lands now is likely to be the team's final head. */
+  isLastWork: boolean;
+}

@@ -1,0 +1,65 @@
+import type { CheckOutcome, CheckResult } from '../../schema/check.ts';
+import type { Snapshot } from '../../schema/files.ts';
+import { clip, firstLine } from '../../schema/text.ts';
+import { type CommandEnd, describeEnd, succeeded } from '../../workspace/command.ts';
+import { findFailures } from '../../workspace/failures.ts';
+import { runTeamCommand } from '../files/team-command.ts';
+import type { MergeContext } from './context.ts';
+
+export const scratchKey = (teamId: string): string => `merge-${teamId}`;
+
+/** The shell's codes for a command that cannot be executed or found, and for one that the system killed. */
+const NEVER_ANSWERED = [126, 127, 128 + 9];
+
+/** How the sandbox, the disk and the usual script runners say that they did not get as far as the tests. */
+const DID_NOT_START =
+  /^bwrap: |no space left on device|missing script:|^error Command ".*" not found|No rule to make target '[^']*'\. +Stop|\] Error 12[67]$|python[\d.]*: No module named/im;
+
+/**
+ * Runs `setup` and `verify` on a commit. Unless `fresh`, it reuses the last run's worktree, whose ignored files keep
+ * installs and builds warm, and can also hide that a commit no longer builds.
+ */
+export async function runChecks(context: MergeContext, snapshot: Snapshot, fresh: boolean): Promise<CheckResult> {
+  const { life, team, objects, signal } = context;
+  const key = scratchKey(team.id);
+  life.worktrees.assertIntact(key);
+  const warm = fresh ? undefined : life.worktrees.take(key);
+  await warm?.moveTo(snapshot);
+  const worktree = warm ?? (await life.worktrees.create(key, team, objects, snapshot));
+
+  const setup = await runTeamCommand(worktree, team, 'setup', signal);
+  const step = succeeded(setup.end) ? 'verify' : 'setup';
+  const { end, output } = step === 'setup' ? setup : await runTeamCommand(worktree, team, 'verify', signal);
+  life.worktrees.assertIntact(key);
+
+  const command = team.settings[step] ?? '';
+  const { headline, text: failures } = succeeded(end) ? { headline: '', text: '' } : findFailures(output);
+  const outcome = step === 'setup' ? 'could_not_run' : outcomeOf(end, failures);
+  // What broke off halfway must not decide the next run.
+  if (outcome === 'could_not_run') await life.worktrees.discard(key);
+  const subject = `${step === 'setup' ? 'the setup command ' : ''}"${firstLine(command, 80)}"`;
+  const saysWhy = headline !== '' && end.kind === 'exit';
+  return {
+    commit: snapshot.commit,
+    outcome,
+    step,
+    command,
+    fresh: !warm,
+    reason: `${subject} ${howItEnded(end)}${saysWhy ? `: ${clip(headline, 200)}` : ''}`,
+    failures,
+    output: succeeded(end) ? output : `${output}\n[${step}: ${describeEnd(end)}]`.trimStart(),
+  };
+}
+
+function outcomeOf(end: CommandEnd, failures: string): CheckOutcome {
+  if (succeeded(end)) return 'passed';
+  if (end.kind === 'signal') return end.signal === 'SIGKILL' ? 'could_not_run' : 'failed';
+  const saidNo = end.kind === 'exit' && !NEVER_ANSWERED.includes(end.code) && !DID_NOT_START.test(failures);
+  return saidNo ? 'failed' : 'could_not_run';
+}
+
+function howItEnded(end: CommandEnd): string {
+  if (end.kind === 'exit') return end.code === 0 ? 'passed' : `exited with ${end.code}`;
+  if (end.kind === 'timeout') return `timed out after ${end.afterMs / 1_000} s (verifyTimeoutMs)`;
+  return `did not finish (${firstLine(describeEnd(end), 200)})`;
+}
