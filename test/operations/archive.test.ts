@@ -1,24 +1,15 @@
 import { randomBytes } from 'node:crypto';
-import {
-  appendFileSync,
-  cpSync,
-  existsSync,
-  readdirSync,
-  readFileSync,
-  statSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
-import { join, resolve } from 'node:path';
+import { cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { Child, Deployment } from '../support/deployment.ts';
+import { Deployment } from '../support/deployment.ts';
 import { ownMuster } from '../support/fixtures.ts';
 import { commitFiles, git } from '../support/git.ts';
 import { bash, call, never, write } from '../support/model.ts';
+import { copyBuild } from '../support/other-build.ts';
 import { TestTeam } from '../support/team.ts';
 
-const ROOT = resolve(import.meta.dirname, '../..');
 const AWKWARD = 'Quotes " and \\, a line separator \u2028, and 🎉';
 
 // The tests follow one installation: out of embedded mode, into the mode under test, and out again.
@@ -82,6 +73,7 @@ test('an archive that is damaged, foreign or newer is refused, and leaves nothin
     [zip([header, ...records.slice(0, -1)]), /ends too early/],
     ['Just a text file', /not a Muster archive/],
     [zip([{ ...header, migrations: header.migrations + 1 }, ...records]), /newer Muster/],
+    [zip([{ ...header, migrationHashes: header.migrationHashes.toReversed() }, ...records]), /other migrations/],
     [zip([header, { ...records.find(({ type }) => type === 'hub'), key: '../escape' }, { type: 'end' }]), /is damaged/],
     // This one is found only after every row has gone in.
     [zip([header, ...records.filter((record) => record !== records.at(-2))]), /index-pack/],
@@ -138,34 +130,26 @@ test('a later release imports an archive, running its new migrations on the rows
   expect(await run(target, 'export', second)).toMatchObject({ code: 0 });
 
   const later = await ownMuster({ cluster: null });
-  const release = later.path('release');
-  for (const name of ['bin', 'dist', 'package.json'])
-    cpSync(join(ROOT, name), join(release, name), { recursive: true });
-  symlinkSync(join(ROOT, 'node_modules'), join(release, 'node_modules'));
-  const migrations = join(release, 'dist/schema/migrations');
-  const journal = JSON.parse(readFileSync(join(migrations, 'meta/_journal.json'), 'utf8'));
-  journal.entries.push({ ...journal.entries.at(-1), tag: 'later' });
-  writeFileSync(join(migrations, 'meta/_journal.json'), JSON.stringify(journal));
-  const statements = [
+  const release = copyBuild(later.path('release'));
+  release.addMigration(
     'alter table muster.teams add column shout text',
     'update muster.teams set shout = upper(name)',
     'alter table muster.teams alter column shout set not null',
-  ];
-  appendFileSync(join(migrations, 'later.sql'), statements.join(';--> statement-breakpoint\n'));
-  const runLater = (...args) =>
-    new Child(process.execPath, [join(release, 'bin/muster.js'), ...args], { env: later.env }).exited;
+  );
+  later.bin = release.bin;
 
   // It moves onto a directory that has some of the hubs already, as when a cluster's server goes back to embedded.
   cpSync(join(source.dataDir, 'hubs'), join(later.dataDir, 'hubs'), { recursive: true });
-  expect(await runLater('import', second)).toMatchObject({ code: 0 });
-  expect(await runLater('import', second)).toMatchObject(refusal(/not empty: it has teams/));
-  expect(await runLater('export', third)).toMatchObject({ code: 0 });
+  expect(await run(later, 'import', second)).toMatchObject({ code: 0 });
+  expect(await run(later, 'import', second)).toMatchObject(refusal(/not empty: it has teams/));
+  expect(await run(later, 'export', third)).toMatchObject({ code: 0 });
+  expect(await run(target, 'import', third)).toMatchObject(refusal(/newer Muster/));
 
   const [header, ...records] = readLines(third);
   const teams = records
     .filter(({ table }) => table === 'teams')
     .flatMap(({ rows }) => rows.map((row) => JSON.parse(row)));
-  expect(header.migrations).toBe(journal.entries.length);
+  expect(header.migrations).toBe(readLines(second)[0].migrations + 1);
   expect(teams.map(({ shout }) => shout).sort()).toEqual(['BUSY', 'DONE', 'NEW']);
   for (const { hub, head } of teams)
     git(join(later.dataDir, `hubs/${hub}.git`), 'rev-list', '--objects', JSON.parse(head).commit);

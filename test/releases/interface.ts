@@ -23,7 +23,7 @@ export async function readCommands(root, command = []) {
   const options = sectionOf(help, 'Options').split(/\n(?= {2}-)/);
   const flags = options.flatMap((option) => {
     const [, spellings, value] = /^ {2}(-[\w-]+(?:, -[\w-]+)*)(?: ([<[][^>\]]+))?/.exec(option);
-    const choices = /\(choices:([^)]*?)(?:default|\))/.exec(option)?.[1] ?? '';
+    const choices = /\(choices:((?:\s*"[^"]*",?)+)/.exec(option)?.[1] ?? '';
     const values = [
       value ? ` VALUE${value.endsWith('...') ? '...' : ''}` : '',
       ...namesIn(choices, /"(.*?)"/g).map((choice) => ` ${choice}`),

@@ -59,8 +59,10 @@ async function recordCluster(muster) {
   const server = await muster.serve({ args: ['--no-worker'] });
   const worker = await muster.startWorker({ MUSTER_DATA_DIR: join(HOME, 'worker') });
   await stopInMidWork(muster, () => Promise.all([server.kill(), worker.kill()]));
-  const flags = ['--no-owner', '--no-privileges', '--file', join(HOME, 'database.sql')];
-  execFileSync('pg_dump', [...flags, muster.env.MUSTER_DATABASE_URL]);
+  const flags = ['--no-owner', '--no-privileges', muster.env.MUSTER_DATABASE_URL];
+  const dump = execFileSync('pg_dump', flags, { encoding: 'utf8', maxBuffer: 2 ** 28 });
+  // Only the newest versions of psql know these two commands.
+  writeFileSync(join(HOME, 'database.sql'), dump.replace(/^\\(un)?restrict .*\n/gm, ''));
   keep('cluster', 'database.sql', 'data', 'worker');
 }
 
