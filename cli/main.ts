@@ -10,6 +10,7 @@ import { addControlCommands } from './commands/control.ts';
 import { addDemoCommand } from './commands/demo.ts';
 import { addDiffCommand } from './commands/diff.ts';
 import { addDoctorCommand } from './commands/doctor.ts';
+import { addInitCommand } from './commands/init.ts';
 import { addLogsCommand } from './commands/logs.ts';
 import { addReportCommand } from './commands/report.ts';
 import { addRunCommand } from './commands/run.ts';
@@ -39,12 +40,10 @@ const program = new Command('muster')
   .description('Runs teams of coding agents, and lands their work on one tested branch.')
   .version(VERSION)
   .showHelpAfterError('Add --help for its flags and examples.')
-  .addHelpText(
-    'after',
-    examples('muster demo', 'muster run "Add a --json flag" --verify "npm test"', 'muster help run'),
-  )
+  .addHelpText('after', examples('muster demo', 'muster init && muster run "Add a --json flag"', 'muster help run'))
   .exitOverride();
 for (const add of [
+  addInitCommand,
   addRunCommand,
   addDemoCommand,
   addTeamsCommand,

@@ -22,7 +22,10 @@ export const EVENT_DATA = {
   'team.status': Team.pick({ status: true, reason: true }),
   'team.published': Team.pick({ head: true, published: true }).extend({ error: z.string().nullable() }),
   'team.verified': z.object({ head: z.string(), passed: z.boolean(), output: z.string() }),
-  'team.base_checked': Check.pick({ outcome: true, reason: true, failures: true }).extend({ checkId: z.string() }),
+  'team.base_checked': Check.pick({ outcome: true, reason: true, failures: true }).extend({
+    checkId: z.string(),
+    reused: z.boolean().meta({ description: "Whether this is an earlier team's verdict on the same commit." }),
+  }),
   'team.warning': TeamWarning,
   'agent.created': Agent,
   'agent.status': Agent.pick({ status: true, waitingOn: true, waitingFor: true, error: true }),

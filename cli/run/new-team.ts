@@ -46,6 +46,7 @@ export async function planNewTeam(goal: string, options: RunOptions, config: Con
     const consent = new Consent(config.dataDir, root ?? '');
     const taken = file && (await takeSettings(file, { flags, consent, isSandboxed, mode, interrupted }));
     const body: CreateTeam = { ...(options.print && { permissionMode: mode }), ...taken, ...flags };
+    if (taken?.vars) body.vars = { ...taken.vars, ...flags.vars };
     // With no checkout at hand, only the server can read the file. With one, its committed version must not count.
     const serverReadsFile = root === null && flags.trustRepo === true;
     if (root !== null && (file || flags.trustRepo)) body.useSettingsFile = false;

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import type { z } from 'zod';
 import { describeError } from '../../schema/errors.ts';
 import { PermissionMode } from '../../schema/fields.ts';
@@ -108,6 +108,11 @@ export function addRunOptions(command: Command): Command {
     );
 }
 
+/** For another command that takes some of the same flags. */
+export function runOptionsNamed(names: (keyof RunOptions)[]): Option[] {
+  return addRunOptions(new Command()).options.filter((option) => names.some((name) => name === option.attributeName()));
+}
+
 function parseDuration(text: string): number {
   const [, amount, unit = 's'] = /^(\d+(?:\.\d+)?)(ms|s|m|h)?$/.exec(text) ?? [];
   const ms = Number(amount) * ({ ms: 1, s: 1_000, m: 60_000, h: 3_600_000 }[unit] ?? 0);
@@ -122,7 +127,7 @@ function parseVerifyTimeout(text: string): number {
   return ms;
 }
 
-export const varOption = (): Option =>
+const varOption = (): Option =>
   new Option('--var <NAME=VALUE>', "a plain variable for the team's commands; repeat it for more").argParser(
     addVariable,
   );
@@ -186,7 +191,7 @@ function check<T>(schema: z.ZodType<T>, fields: object): T {
 }
 
 /** The settings that the options name, and no others. */
-export function settingsOf(options: RunOptions, env: Environment): UpdateTeam {
+export function settingsOf(options: Partial<RunOptions>, env: Environment): UpdateTeam {
   const { verify, verifyOn, setup, model, push, trustRepo, maxTurns, envFile, dangerouslySkipPermissions } = options;
   const { mcpConfig } = options;
   if (dangerouslySkipPermissions && process.getuid?.() === 0 && env.IS_SANDBOX !== '1') {

@@ -3,11 +3,8 @@ import { askYesOrNo } from '../ask.ts';
 import { note, printable, styled } from '../terminal.ts';
 import type { Attendance } from './attendant.ts';
 
-export const isStalledOnBase = (team: Team): boolean =>
-  team.status === 'stalled' &&
-  team.onRedBase === 'stop' &&
-  'baseCheck' in team &&
-  (team.baseCheck === 'failed' || team.baseCheck === 'could_not_run');
+export const isStalledOnBase = ({ status, baseCheck, onRedBase }: Team): boolean =>
+  status === 'stalled' && onRedBase === 'stop' && (baseCheck === 'failed' || baseCheck === 'could_not_run');
 
 /** Asks whether a team that stopped for its base is to go on, and on a yes releases it. */
 export async function offerToGoOn({ link, team, tree, signal }: Attendance, { reason }: Team): Promise<boolean> {

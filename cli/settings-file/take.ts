@@ -19,7 +19,8 @@ const without = (settings: SettingsFile, fields: string[]): SettingsFile =>
 
 /** The part of a checkout's settings file that a run uses: what no flag sets, less what the user does not allow. */
 export async function takeSettings(file: SettingsFile, taking: Taking): Promise<SettingsFile> {
-  const overruled = Object.keys(file).filter((field) => field in taking.flags);
+  // --var sets one variable, and leaves the file's others.
+  const overruled = Object.keys(file).filter((field) => field in taking.flags && field !== 'vars');
   const offered = without(file, overruled);
   const refused = taking.flags.trustRepo ? [] : await refusedFields(offered, taking);
   const howToAllow = 'Pass --trust-repo, or run in a terminal and say yes.';

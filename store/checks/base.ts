@@ -29,10 +29,15 @@ export function baseNotices(team: TeamRow): Notice[] {
 const isAboutBase = ({ kind }: Notice): boolean => kind.startsWith('base-');
 
 /** `before` is the team as it was before the run's verdict. */
-export async function recordBaseCheck(tx: TeamTx, check: CheckSummary, before: TeamRow): Promise<void> {
+export async function recordBaseCheck(
+  tx: TeamTx,
+  check: CheckSummary,
+  before: TeamRow,
+  reused: boolean,
+): Promise<void> {
   const { id: checkId, outcome, reason, failures } = check;
   tx.updateTeam({ baseCheck: { isDue: false, last: check } });
-  tx.emit('team.base_checked', { outcome, reason, failures, checkId });
+  tx.emit('team.base_checked', { outcome, reason, failures, checkId, reused });
   tx.stale.status = true;
   if ((badBaseOf(before)?.outcome ?? 'passed') === outcome) return;
 

@@ -95,7 +95,7 @@ async function recordHeadCheck(
   const correctsBase = !before.wasGreen && last?.commit === check.commit && last.outcome !== check.outcome;
   if (askedBy !== 'base' && !correctsBase) return;
   if (!isReused) await keepBaseVerdict(tx, result);
-  await recordBaseCheck(tx, check, before);
+  await recordBaseCheck(tx, check, before, isReused);
   await unblockMerges(tx);
 }
 

@@ -47,6 +47,12 @@ test('run takes the file as it is in the checkout, from a subfolder too, says so
   expect(stderr).not.toMatch(/uncommitted|no checks/);
 });
 
+test("vars need consent, and --var leaves the file's other variables", async () => {
+  const repo = repoWith({ vars: { A: 'file', B: 'file' } });
+  expect(await run(repo, ['--var', 'A=flag'])).toMatchObject({ code: 2, team: null });
+  expect((await run(repo, ['--var', 'A=flag', '--trust-repo'])).team.vars).toEqual({ A: 'flag', B: 'file' });
+});
+
 test('every team setting can be in the file', async () => {
   const { trustRepo, ...all } = DEFAULT_SETTINGS;
   expect(await run(muster.dir, ['--repo', repoWith(all)])).toMatchObject({ code: 0, team: all });

@@ -1,0 +1,139 @@
+import { lstatSync } from 'node:fs';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import type { Command } from 'commander';
+import type { Check } from '../../schema/check.ts';
+import { SETTINGS_FILE, type SettingsFile } from '../../schema/settings-file.ts';
+import type { CreateTeam } from '../../schema/team.ts';
+import { userGit } from '../../workspace/source.ts';
+import { askYesOrNo } from '../ask.ts';
+import { type Config, readConfig } from '../config.ts';
+import { duration, examples } from '../format.ts';
+import { adviceOnFailure, adviceOnNoTests } from '../init/advice.ts';
+import { tryChecks } from '../init/trial.ts';
+import { Link } from '../link.ts';
+import { canAsk } from '../run/attendant.ts';
+import { type RunOptions, runOptionsNamed, settingsOf } from '../run/options.ts';
+import { checkWorkers } from '../run/workers.ts';
+import { checkoutOf, hasUncommittedChanges } from '../settings-file/checkout.ts';
+import { Consent } from '../settings-file/consent.ts';
+import { describeSettings } from '../settings-file/describe.ts';
+import { interruption } from '../signals.ts';
+import { note, printable, styled } from '../terminal.ts';
+import { UsageError } from '../usage-error.ts';
+
+interface InitOptions extends Partial<RunOptions> {
+  force?: boolean;
+  trial: boolean;
+}
+
+const SHARED_FLAGS: (keyof RunOptions)[] = [
+  'setup',
+  'verify',
+  'verifyTimeout',
+  'allowHost',
+  'var',
+  'protect',
+  'envFile',
+];
+const NO_SANDBOX = "There is no sandbox, so the project's commands run unconfined.";
+const SHOWN_LINES = { passed: 8, failed: 30 };
+
+export function addInitCommand(program: Command): void {
+  const command = program
+    .command('init')
+    .description(`find how the project is installed and tested, try that, and write ${SETTINGS_FILE}; needs no key`)
+    .option('--repo <path>', 'the repository (default: the current directory)');
+  for (const option of runOptionsNamed(SHARED_FLAGS)) command.addOption(option);
+  command
+    .option('--force', `replace an existing ${SETTINGS_FILE}`)
+    .option('--no-trial', 'write the file without trying the commands')
+    .addHelpText('after', examples('muster init', 'muster init --verify "npm run lint && npm test" --force'))
+    .action(init);
+}
+
+async function init(options: InitOptions): Promise<void> {
+  const config = readConfig(process.env);
+  const { env, ...flags } = settingsOf(options, process.env);
+  const root = await findRoot(options.repo ?? '.');
+  const path = join(root, SETTINGS_FILE);
+  const isReplacing = lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  if (isReplacing && !options.force && !(canAsk() && (await askYesOrNo(`${path} exists. Replace all of it?`))))
+    throw new UsageError(`${path} exists, and is left as it is. --force replaces it.`);
+
+  const settings = await proposeSettings(root, flags);
+  if (options.trial && !(await passesTrial(config, { ...settings, repo: root, env }))) {
+    process.exitCode = 1;
+    return;
+  }
+  // Removed first, so that a link in its place is not written through.
+  if (isReplacing) await rm(path, { force: true });
+  await writeFile(path, `${JSON.stringify(settings, null, 2)}\n`, { flag: 'wx' });
+  await new Consent(config.dataDir, root).remember(settings);
+  console.log(`Wrote ${path}. Commit it to share it. Next: muster run "GOAL"`);
+  if (env) note('It holds no secrets, so give "muster run" the same files of variables.');
+}
+
+async function findRoot(repo: string): Promise<string> {
+  if (repo === '') throw new UsageError('--repo: must not be blank');
+  const root = await checkoutOf(resolve(repo));
+  if (root !== null) return root;
+  throw new UsageError(`${resolve(repo)} is not in a git checkout. Go to your project, or run "git init" and commit.`);
+}
+
+async function proposeSettings(root: string, flags: SettingsFile): Promise<SettingsFile> {
+  const [{ Project }, { propose }] = await Promise.all([import('../init/project.ts'), import('../init/propose.ts')]);
+  const project = await Project.atHead(userGit(process.env, root));
+  const proposal = await propose(project);
+  const { setup = proposal.setup, verify = proposal.verify } = flags;
+  if (verify === null) throw new Error(adviceOnNoTests(project, proposal));
+  const allowedHosts = [...new Set([...proposal.allowedHosts, ...(flags.allowedHosts ?? [])])];
+  const settings: SettingsFile = {
+    ...(setup !== null && { setup }),
+    verify,
+    ...flags,
+    ...(allowedHosts.length > 0 && { allowedHosts }),
+    onRedBase: 'stop',
+  };
+  const { tools, silent } = proposal;
+  note(`${tools.length > 0 ? `For this ${tools.join(' and ')} project` : 'As given'}:\n${describeSettings(settings)}`);
+  if (silent.length > 0)
+    note(`No registry is known for ${silent.join(' and ')}. Agents can add packages only with --allow-host.`);
+  return settings;
+}
+
+async function passesTrial(config: Config, settings: CreateTeam & { repo: string }): Promise<boolean> {
+  if (await hasUncommittedChanges(settings.repo))
+    note(styled('yellow', 'Warning: the trial is on HEAD, and will not see your uncommitted changes.'));
+  const interrupted = interruption();
+  const link = await Link.open(config, 'checks');
+  try {
+    const isSandboxed = await checkWorkers(link, config, NO_SANDBOX);
+    note(`Trying them on a fresh copy of HEAD${isSandboxed ? ', in the sandbox' : ''}…`);
+    const startedAt = Date.now();
+    const check = await tryChecks(link, settings, interrupted);
+    await showResult(config, check, Date.now() - startedAt);
+    return check.outcome === 'passed';
+  } catch (error) {
+    throw interrupted.aborted ? new Error(`Interrupted by ${interrupted.reason}. Nothing was written.`) : error;
+  } finally {
+    await link.close();
+  }
+}
+
+const indented = (lines: string[]): string => lines.map((line) => `    ${printable(line)}`).join('\n');
+
+async function showResult({ dataDir }: Config, check: Check, ms: number): Promise<void> {
+  if (check.outcome === 'passed') {
+    const end = check.output.trimEnd().split('\n').slice(-SHOWN_LINES.passed);
+    if (check.output.trim() !== '') note(styled('dim', indented(end)));
+    return note(styled('green', `Passed, in ${duration(ms)}.`));
+  }
+  // The team is gone, and with it the way to ask for the output.
+  const log = join(dataDir, 'init.log');
+  await mkdir(dataDir, { recursive: true, mode: 0o700 });
+  await writeFile(log, check.output, { mode: 0o600 });
+  note(indented([`$ ${check.command}`, ...check.failures.split('\n').slice(0, SHOWN_LINES.failed)]));
+  note(styled('red', `The trial did not pass: ${printable(check.reason)}`));
+  note(`The whole output is in ${log}.\n${adviceOnFailure(check)}`);
+}

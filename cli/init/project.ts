@@ -1,0 +1,56 @@
+import { parse as parseToml } from 'smol-toml';
+import { z } from 'zod';
+import { describeError, invalidInput } from '../../schema/errors.ts';
+import { firstLine } from '../../schema/text.ts';
+import { readCommittedText, Unreadable } from '../../workspace/committed-text.ts';
+import type { Git } from '../../workspace/git.ts';
+import { parseLooseJson } from '../../workspace/loose-json.ts';
+import { UsageError } from '../usage-error.ts';
+
+/** A repository's files at HEAD. That is all that a team has, so a lock file that is only on disk must not count. */
+export class Project {
+  readonly files: string[];
+  readonly #git: Git;
+
+  static async atHead(git: Git): Promise<Project> {
+    if ((await git.ask(['rev-parse', '--verify', '--quiet', 'HEAD'])) === null)
+      throw new UsageError('The repository has no commit yet. Commit the project, since a team starts from HEAD.');
+    return new Project(git, await git.list(['ls-tree', '-r', '-z', '--name-only', 'HEAD']));
+  }
+
+  private constructor(git: Git, files: string[]) {
+    this.#git = git;
+    this.files = files;
+  }
+
+  /** Whether any of the paths is there. */
+  has(...paths: string[]): boolean {
+    return paths.some((path) => this.files.includes(path));
+  }
+
+  /** Whether a line of any file that the globs name matches an extended regular expression. */
+  async mentions(pattern: string, ...globs: string[]): Promise<boolean> {
+    const pathspecs = globs.map((glob) => `:(glob)${glob}`);
+    return (await this.#git.ask(['grep', '--quiet', '-E', '-e', pattern, 'HEAD', '--', ...pathspecs])) !== null;
+  }
+
+  /** Empty when there is no such file. */
+  text(path: string): Promise<string> {
+    return readCommittedText(this.#git, 'HEAD', path).catch((error: unknown) => {
+      throw error instanceof Unreadable ? unusable(path, error.message) : error;
+    });
+  }
+
+  /** A JSON or TOML file, by its name. One that is not there is taken as empty. */
+  async manifest<T>(path: string, schema: z.ZodType<T>): Promise<T> {
+    const text = await this.text(path);
+    try {
+      return schema.parse((path.endsWith('.toml') ? parseToml(text) : parseLooseJson(text)) ?? {});
+    } catch (error) {
+      throw unusable(path, error instanceof z.ZodError ? invalidInput(error).message : describeError(error));
+    }
+  }
+}
+
+const unusable = (path: string, why: string): Error =>
+  new Error(`${path} cannot be read: ${firstLine(why, 300)}. Mend it and commit.`);
