@@ -8,7 +8,12 @@ import { type Tone, toneOf } from '../ui/status.tsx';
 import { gistOf } from '../ui/tool-call.tsx';
 import { MemberLink, useTeam } from './scope.tsx';
 
-const ASKS = { permission: 'asks for permission', plan: 'proposes a plan', question: 'has a question' };
+const ASKS = {
+  permission: 'asks for permission',
+  plan: 'proposes a plan',
+  question: 'has a question',
+  landing: 'wants to change protected files',
+};
 
 /** Null for what a person would not miss. */
 function describe({ type, data }: TeamEvent): [text: string, tone?: Tone] | null {
