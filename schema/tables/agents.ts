@@ -147,6 +147,8 @@ export const agents = muster.table(
     incoming: boolean().notNull().default(false),
     conflicts: json().$type<string[]>().notNull(),
     handoverConflict: json().$type<NoticeOf<'handover-conflict'>>(),
+    /** The files of its last turn that were merged into its parent's, as a list in words. */
+    mergedFiles: prose(),
     sideWorktree: json().$type<SideWorktree>(),
     /** Refs that it has been told of, which its repository must have wherever it is rebuilt. */
     refs: json().$type<Record<string, string>>().notNull(),
@@ -212,6 +214,8 @@ export const commands = muster.table(
     command: prose().notNull(),
     worker: uuid().notNull(),
     running: boolean().notNull(),
+    /** Its agent has been told that ending the turn again stops it. */
+    reminded: boolean().notNull().default(false),
     report: prose(),
   },
   (table) => [primaryKey({ columns: [table.agentId, table.name] }), index().on(table.teamId, table.running)],

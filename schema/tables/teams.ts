@@ -81,6 +81,10 @@ export const teams = muster.table(
     publishedRevision: integer().notNull().default(0),
     publishedHead: text(),
     publishError: prose(),
+    /** Null until the team is first published by a release that tells a push from the local branch. */
+    publishState: json().$type<{ pushedHead: string | null; failures: number }>(),
+    /** When publishing that has failed is tried again. */
+    publishRetryAt: time(),
 
     result: prose(),
     structuredOutput: json(),
