@@ -10,6 +10,8 @@ import { startWorker } from '../workers/worker.ts';
 import { assertGitVersion } from '../workspace/git.ts';
 import { Layout } from '../workspace/layout.ts';
 import { useLauncher } from '../workspace/program.ts';
+import { readUserSettings } from '../workspace/user-settings/read.ts';
+import { noUserSettings } from '../workspace/user-settings/settings.ts';
 import type { Config } from './config.ts';
 import { ensureToken, forgetAddress, recordAddress } from './data-files.ts';
 import { startHousekeeping } from './housekeeping.ts';
@@ -50,7 +52,11 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
     const traceProtocol = roles.worker ? traceProtocolOf(config.env) : null;
     if (traceProtocol) stops.push(await startTracing(traceProtocol, log));
     await mkdir(config.dataDir, { recursive: true, mode: 0o700 });
-    const sandbox = roles.worker ? await chooseSandbox(config, log) : null;
+    const userSettings = roles.worker
+      ? await readUserSettings(config.env, (message) => log.warn(message))
+      : noUserSettings();
+    stops.push(async () => userSettings.close());
+    const sandbox = roles.worker ? await chooseSandbox(config, userSettings.paths, log) : null;
     const store = await openStore(config, log);
     stops.push(() => store.close());
     store.broken.addEventListener('abort', () => abandon(store.broken.reason));
@@ -86,6 +92,7 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
             hubServer,
             sandbox,
             userEnv: config.env,
+            userSettings,
             model,
           })
         ).stop,

@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import type { Logger } from 'pino';
+import { proxyChooser } from '../workspace/machine-proxy.ts';
 import type { Environment } from '../workspace/program.ts';
 import { NoSandbox, Sandbox } from '../workspace/sandbox/sandbox.ts';
 
@@ -10,18 +11,22 @@ export interface SandboxConfig {
 }
 
 /** Throws `NoSandbox`, with the cause and its remedy. */
-export function detectSandbox({ env, dataDir }: Omit<SandboxConfig, 'sandboxMode'>): Promise<Sandbox> {
-  return Sandbox.detect({ searchPath: env.PATH ?? '', home: env.HOME || homedir(), dataDir });
+export function detectSandbox(
+  { env, dataDir }: Omit<SandboxConfig, 'sandboxMode'>,
+  named: string[] = [],
+): Promise<Sandbox> {
+  return Sandbox.detect({ searchPath: env.PATH ?? '', home: env.HOME || homedir(), dataDir, named }, proxyChooser(env));
 }
 
-/** The sandbox that a worker is to use, if any. The data directory must exist. */
+/** The sandbox that a worker is to use, if any, with the `named` paths in view. The data directory must exist. */
 export async function chooseSandbox(
   { sandboxMode, dataDir, env }: SandboxConfig,
+  named: string[],
   log: Logger,
 ): Promise<Sandbox | null> {
   if (sandboxMode === 'off') return null;
   try {
-    return await detectSandbox({ env, dataDir });
+    return await detectSandbox({ env, dataDir }, named);
   } catch (error) {
     if (!(error instanceof NoSandbox)) throw error;
     if (sandboxMode === 'required')

@@ -3,6 +3,7 @@ import type { Layout } from '../workspace/layout.ts';
 import type { Environment } from '../workspace/program.ts';
 import type { Sandbox } from '../workspace/sandbox/sandbox.ts';
 import type { TeamAddress, TeamObjects } from '../workspace/team-objects.ts';
+import type { UserSettings } from '../workspace/user-settings/settings.ts';
 import type { RestingConversations } from './context/resting.ts';
 import type { BackgroundCommands } from './files/background.ts';
 import type { SharedSnapshots } from './files/shared-snapshots.ts';
@@ -25,6 +26,8 @@ export interface Life {
   sandbox: Sandbox | null;
   /** The daemon's own variables. */
   userEnv: Environment;
+  /** What commands get of those, and of the user's home. */
+  userSettings: UserSettings;
   resting: RestingConversations;
   worktrees: WorktreeCache;
   snapshots: SharedSnapshots;

@@ -12,6 +12,7 @@ import { mirroredObjects } from '../workspace/mirrored-objects.ts';
 import type { Environment } from '../workspace/program.ts';
 import type { Sandbox } from '../workspace/sandbox/sandbox.ts';
 import { directObjects, type HubServer, type TeamAddress } from '../workspace/team-objects.ts';
+import type { UserSettings } from '../workspace/user-settings/settings.ts';
 import { AgentRunner } from './agent-runner.ts';
 import { RestingConversations } from './context/resting.ts';
 import { BackgroundCommands } from './files/background.ts';
@@ -31,6 +32,7 @@ export interface WorkerConfig {
   hubServer: HubServer | null;
   sandbox: Sandbox | null;
   userEnv: Environment;
+  userSettings: UserSettings;
   /** Agents at once. With 0 the worker only merges and checks, and needs no model. */
   concurrency: number;
   leaseMs: number;
@@ -140,13 +142,13 @@ export async function startShift(config: WorkerConfig): Promise<Shift> {
 }
 
 function newLife(
-  { store, layout, model, hubServer, sandbox, userEnv }: WorkerConfig,
+  { store, layout, model, hubServer, sandbox, userEnv, userSettings }: WorkerConfig,
   draining: AbortSignal,
   ended: AbortSignal,
 ): Life {
   const id = randomUUID();
   setMaxListeners(0, draining, ended);
-  const worktrees = new WorktreeCache(store.db, layout, id, sandbox, draining);
+  const worktrees = new WorktreeCache(store.db, layout, id, sandbox, userSettings, draining);
   const life = {
     id,
     store,
@@ -157,6 +159,7 @@ function newLife(
     ended,
     sandbox,
     userEnv,
+    userSettings,
     resting: new RestingConversations(),
     worktrees,
     snapshots: new SharedSnapshots(worktrees, ended),

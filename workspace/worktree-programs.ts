@@ -1,11 +1,15 @@
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { EVERY_HOST } from '../schema/allowed-host.ts';
 import { type CommandEnd, type CommandOptions, succeeded } from './command.ts';
+import { commandEnvironment, confinementOf } from './command-environment.ts';
 import type { OutputCapture } from './output.ts';
-import { type Environment, type RunProgram, runCommand, runProgram } from './program.ts';
-import { Cell } from './sandbox/cell.ts';
+import { type RunProgram, runCommand, runProgram } from './program.ts';
+import { Cell, type CellOptions } from './sandbox/cell.ts';
 import type { View } from './sandbox/mounts.ts';
+import { networkNote } from './sandbox/network-note.ts';
+import { passwdWithHome } from './sandbox/passwd.ts';
 import type { Sandbox } from './sandbox/sandbox.ts';
+import { noUserSettings, type UserSettings, writeHomeFiles } from './user-settings/settings.ts';
 
 /** What the sandbox, where there is one, lets a command do. */
 export interface Rights {
@@ -23,26 +27,13 @@ export interface ShellOptions {
   isLasting?: boolean;
 }
 
-export type RunOptions = Omit<ShellOptions, 'output'> & Pick<CommandOptions, 'onOutput' | 'dialogue' | 'limits'>;
-
-const UNATTENDED = {
-  TERM: 'dumb',
-  NO_COLOR: '1',
-  PAGER: 'cat',
-  GIT_PAGER: 'cat',
-  GIT_EDITOR: 'true',
-  GIT_TERMINAL_PROMPT: '0',
-};
-
-export function commandEnvironment(home: string, env: Record<string, string>): Environment {
-  return { PATH: process.env.PATH, LANG: 'C.UTF-8', HOME: home, ...UNATTENDED, ...env };
-}
+export type RunOptions = Omit<ShellOptions, 'output'> &
+  Pick<CommandOptions, 'onOutput' | 'dialogue' | 'limits'> &
+  Pick<CellOptions, 'onRefused'>;
 
 /** A filter of the agent's, or a pipe named `.gitignore`, could hold git for ever. */
 const GIT_TIMEOUT_MS = 600_000;
-
-const NETWORK_TROUBLE =
-  /resolve host|name resolution|EAI_AGAIN|ENOTFOUND|ENETUNREACH|Network is unreachable|ECONNREFUSED|Connection refused|allowedHosts|tunnel failed/i;
+const MOST_REFUSALS = 100;
 
 /** Starts every program that touches a worktree's files, each with no more in view than it needs. */
 export class WorktreePrograms {
@@ -54,8 +45,10 @@ export class WorktreePrograms {
   readonly #hubObjects: string;
   readonly #sandbox: Sandbox | null;
   readonly #cell: Cell | null;
+  readonly #userSettings: UserSettings;
 
-  constructor(dir: string, hubObjects: string, sandbox: Sandbox | null) {
+  constructor(dir: string, hubObjects: string, sandbox: Sandbox | null, userSettings = noUserSettings()) {
+    this.#userSettings = userSettings;
     this.#dir = dir;
     this.#hubObjects = hubObjects;
     this.#sandbox = sandbox;
@@ -88,24 +81,41 @@ export class WorktreePrograms {
     return run(program, args, options);
   };
 
-  /** Runs a command among the files, with the team's variables and none of the daemon's but PATH. */
-  run(command: string, { env, rights, isLasting = false, ...rest }: RunOptions): Promise<CommandEnd> {
-    const options = { ...rest, cwd: join(this.#dir, 'files'), env: commandEnvironment(join(this.#dir, 'home'), env) };
+  /** Fills the new HOME, which must exist, with the user's settings. */
+  async prepareHome(): Promise<void> {
+    const home = join(this.#dir, 'home');
+    await writeHomeFiles(this.#userSettings, home);
+    if (this.#cell) await writeFile(join(this.#dir, 'passwd'), passwdWithHome(home));
+  }
+
+  /** Runs a command among the files, with the team's variables and the user's settings. */
+  run(command: string, { env: own, rights, isLasting = false, onRefused, ...rest }: RunOptions): Promise<CommandEnd> {
+    const confinement = confinementOf(this.#cell !== null, rights.allowedHosts);
+    const env = commandEnvironment(this.#userSettings, confinement, join(this.#dir, 'home'), own);
+    const options = { ...rest, cwd: join(this.#dir, 'files'), env };
     if (!this.#cell) return runCommand(command, options);
     const { readOnly, allowedHosts } = rights;
     const work = ['files', 'repo.git'];
-    const view = readOnly ? this.#view(['output', ...work], ['home']) : this.#view(['output'], ['home', ...work]);
-    const tmp = join(this.#dir, 'tmp');
-    return this.#cell.run(command, { ...options, view: { ...view, tmp }, allowedHosts, isLasting });
+    const folders = readOnly ? this.#view(['output', ...work], ['home']) : this.#view(['output'], ['home', ...work]);
+    const view = { ...folders, tmp: join(this.#dir, 'tmp'), passwd: join(this.#dir, 'passwd') };
+    return this.#cell.run(command, { ...options, view, allowedHosts, isLasting, onRefused });
   }
 
   /** Runs a command whose output a model or a person will read. */
   async shell(command: string, { output, ...options }: ShellOptions): Promise<CommandEnd> {
     try {
-      const end = await this.run(command, { ...options, onOutput: (text) => output.add(text) });
+      const refused = new Set<string>();
+      const onRefused = (to: string): void => void (refused.size < MOST_REFUSALS && refused.add(to));
+      const end = await this.run(command, { ...options, onRefused, onOutput: (text) => output.add(text) });
       const { allowedHosts } = options.rights;
-      if (this.#cell && !succeeded(end) && !allowedHosts.includes(EVERY_HOST) && NETWORK_TROUBLE.test(output.text()))
-        output.add(`\n[The sandbox reaches only the team's allowedHosts: ${allowedHosts.join(', ') || 'none'}.]`);
+      if (confinementOf(this.#cell !== null, allowedHosts) !== 'private') return end;
+      const note = networkNote({
+        allowedHosts,
+        refused: [...refused],
+        output: output.text(),
+        hasSucceeded: succeeded(end),
+      });
+      if (note) output.add(`\n${note}`);
       return end;
     } finally {
       output.close();

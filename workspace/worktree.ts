@@ -18,6 +18,7 @@ import { Submodules } from './submodules.ts';
 import type { TeamObjects } from './team-objects.ts';
 import { type Unsaved, UnsavedFiles } from './unsaved.ts';
 import { UntouchedFiles } from './untouched.ts';
+import type { UserSettings } from './user-settings/settings.ts';
 import { type Rights, type ShellOptions, WorktreePrograms } from './worktree-programs.ts';
 
 /** Past this many, `ignoreUntracked` names whole folders, since git tries each pattern on each file. */
@@ -70,6 +71,7 @@ export class Worktree {
     snapshot: Snapshot,
     included: IncludedFile[],
     sandbox: Sandbox | null,
+    userSettings?: UserSettings,
   ) {
     this.dir = dir;
     this.root = join(dir, 'files');
@@ -77,7 +79,7 @@ export class Worktree {
     this.#objects = objects;
     this.#snapshot = snapshot;
     this.#included = new Set(included.map(({ path }) => path));
-    this.programs = new WorktreePrograms(dir, join(objects.repo.dir, 'objects'), sandbox);
+    this.programs = new WorktreePrograms(dir, join(objects.repo.dir, 'objects'), sandbox, userSettings);
     const git = (gitDir: string, run: RunProgram): Git =>
       Git.isolated({ GIT_DIR: join(dir, gitDir), GIT_WORK_TREE: this.root }, this.root, run);
     this.#tracker = git('tracker.git', this.programs.runTracker);
@@ -96,9 +98,10 @@ export class Worktree {
     identity: GitIdentity,
     included: IncludedFile[],
     sandbox: Sandbox | null,
+    userSettings?: UserSettings,
   ): Promise<Worktree> {
     await mkdir(dir, { recursive: true });
-    const worktree = new Worktree(await realpath(dir), objects, snapshot, included, sandbox);
+    const worktree = new Worktree(await realpath(dir), objects, snapshot, included, sandbox, userSettings);
     await worktree.#populate(identity);
     await worktree.#include(included);
     worktree.#quick?.noteSurroundings();
@@ -117,6 +120,7 @@ export class Worktree {
       join(this.dir, 'home/.gitconfig'),
       `[user]\nname = ${JSON.stringify(name)}\nemail = ${JSON.stringify(email)}\n`,
     );
+    await this.programs.prepareHome();
     const settings = await fileSystemSettings(repo);
     const borrow = async (dir: string, ...others: string[]): Promise<void> => {
       await makeBorrower(dir, { objectFormat, settings, lenders: [repo.dir, ...others] });

@@ -10,6 +10,7 @@ import { recordBrief } from '../../store/context/briefs.ts';
 import { canBeCompacted } from '../../store/context/restart.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
 import type { Conversation } from './conversation.ts';
+import type { Machine } from './environment.ts';
 import { fitAfterRestart } from './handover.ts';
 import { openingBlocks } from './opening.ts';
 import { bytesOf } from './retell.ts';
@@ -23,10 +24,12 @@ export async function collectNews(
   agent: AgentRow,
   { preamble, bytes }: Conversation,
   window: number,
+  machine: Machine,
 ): Promise<Block[]> {
   const { notices, mail } = await takeNews(tx, agent);
   const roomBytes = window * BYTES_PER_TOKEN.usual - bytes;
-  const opening = agent.turnIndex === agent.contextStart ? await openingBlocks(tx, agent, preamble, roomBytes) : [];
+  const opening =
+    agent.turnIndex === agent.contextStart ? await openingBlocks(tx, agent, preamble, roomBytes, machine) : [];
   const commands = await expandCommands(tx, agent, { notices, mail });
   const news = [
     ...notices.filter((notice) => !isBrief(notice)).flatMap(noticeBlocks),

@@ -9,6 +9,7 @@ import { baseNotices } from '../../store/checks/base.ts';
 import { dutiesOf, recapFor } from '../../store/context/recap.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
 import { modeOf } from '../../store/views.ts';
+import { describeEnvironment, type Machine } from './environment.ts';
 import { describeInstructions } from './instructions.ts';
 import { describeMemory } from './memory.ts';
 import { abridge, bytesOf } from './retell.ts';
@@ -24,6 +25,7 @@ export async function openingBlocks(
   agent: AgentRow,
   preamble: Preamble,
   roomBytes: number,
+  machine: Machine,
 ): Promise<string[]> {
   const profile = await readAgentProfile(tx.db, agent);
   const shared = [
@@ -35,7 +37,12 @@ export async function openingBlocks(
   ];
   const { handover } = agent;
   tx.updateAgent(agent, { sharedBlocks: shared.length, handover: null });
-  const usual = [...shared, ...(await describeSituation(tx, agent)), ...describeLanding(tx, agent, preamble)];
+  const usual = [
+    ...shared,
+    ...(await describeSituation(tx, agent)),
+    ...describeEnvironment(machine, tx.team, agent, preamble),
+    ...describeLanding(tx, agent, preamble),
+  ];
   return handover ? [...usual, ...(await recap(tx, agent, handover, roomBytes - bytesOf(usual)))] : usual;
 }
 

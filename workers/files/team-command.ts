@@ -3,8 +3,9 @@ import type { TeamRow } from '../../schema/tables/index.ts';
 import { DEFAULT_SETTINGS } from '../../schema/team.ts';
 import type { CommandEnd } from '../../workspace/command.ts';
 import { OutputCapture } from '../../workspace/output.ts';
+import { withoutTraces } from '../../workspace/secret-traces.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
-import { maskFor } from '../environment/secrets.ts';
+import { maskFor, secretsOf } from '../environment/secrets.ts';
 import { variablesFor } from '../environment/variables.ts';
 
 /** All of the output is kept, unless it is longer than anyone would search. */
@@ -31,7 +32,10 @@ export async function runTeamCommand(
   const rights = { readOnly: false, allowedHosts: which === 'setup' ? [EVERY_HOST] : team.settings.allowedHosts };
   worktree.isUnsettled = true;
   const env = variablesFor(team, which === 'setup' ? 'setup' : 'command');
-  const end = await worktree.programs.shell(command, { env, rights, timeoutMs, signal, output: capture });
+  const secrets = which === 'setup' ? [...secretsOf(team, [team.setupEnv]).values()].flat() : [];
+  const end = await withoutTraces(worktree.dir, secrets, () =>
+    worktree.programs.shell(command, { env, rights, timeoutMs, signal, output: capture }),
+  );
   signal.throwIfAborted();
   return { end, output: maskFor(team, capture.text()) };
 }

@@ -8,6 +8,7 @@ import { readIncludedFiles } from '../../store/teams/rows.ts';
 import type { Layout } from '../../workspace/layout.ts';
 import type { Sandbox } from '../../workspace/sandbox/sandbox.ts';
 import type { TeamObjects } from '../../workspace/team-objects.ts';
+import type { UserSettings } from '../../workspace/user-settings/settings.ts';
 import { Worktree } from '../../workspace/worktree.ts';
 import { blameDisk } from '../faults.ts';
 
@@ -24,11 +25,20 @@ export class WorktreeCache {
   readonly #layout: Layout;
   readonly #dir: string;
   readonly #sandbox: Sandbox | null;
+  readonly #userSettings: UserSettings;
   /** From then on, deleting is left to `discardAll`, so that no hand-over waits for it. */
   readonly #draining: AbortSignal;
   readonly #entries = new Map<string, Entry>();
 
-  constructor(db: Database, layout: Layout, lifeId: string, sandbox: Sandbox | null, draining: AbortSignal) {
+  constructor(
+    db: Database,
+    layout: Layout,
+    lifeId: string,
+    sandbox: Sandbox | null,
+    userSettings: UserSettings,
+    draining: AbortSignal,
+  ) {
+    this.#userSettings = userSettings;
     this.#draining = draining;
     this.#sandbox = sandbox;
     this.#db = db;
@@ -67,6 +77,7 @@ export class WorktreeCache {
         team.source.identity,
         await readIncludedFiles(this.#db, team.id),
         this.#sandbox,
+        this.#userSettings,
       );
       this.#entries.set(key, { worktree, teamId: team.id, idleSince: null });
       return worktree;

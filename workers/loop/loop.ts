@@ -4,6 +4,7 @@ import { owesFileWork } from '../../store/agents/files.ts';
 import { enqueue } from '../../store/agents/transitions.ts';
 import { isHalted } from '../../store/teams/halt.ts';
 import { compact } from '../context/compaction.ts';
+import { findPublicValues } from '../environment/public-values.ts';
 import { syncFiles } from '../files/sync.ts';
 import { runDueHooks } from '../hooks/run.ts';
 import { advanceWorkflow } from '../workflow/advance.ts';
@@ -19,6 +20,8 @@ export async function runAgent(run: AgentRun, mustGiveWay: () => boolean): Promi
   while (run.holdsLease) {
     run.signal.throwIfAborted();
     if (isHalted(run.team) || mustGiveWay()) return run.commit(({ tx, agent }) => enqueue(tx, agent));
+    const publicValues = await findPublicValues(run.team, run.objects, run.signal);
+    if (publicValues) await run.commit(({ tx }) => tx.updateTeam({ publicValues }));
     await syncFiles(run);
 
     const calls = run.conversation.pendingCalls();

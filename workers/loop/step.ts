@@ -86,7 +86,7 @@ async function deliverNews(run: AgentRun, { tx, agent, append }: Commit): Promis
   if (repeats === LIMITS.repeatsBeforeWarning) tell(tx, agent, { kind: 'call-repeated' });
   const window = run.life.model.table.windowOf(modelOf(run));
   // A turn that the API paused must be sent back as it is, with nothing after it.
-  const news = agent.replyTrouble.pauses ? [] : await collectNews(tx, agent, run.conversation, window);
+  const news = agent.replyTrouble.pauses ? [] : await collectNews(tx, agent, run.conversation, window, run.life);
   if (news.length > 0) append('user', news);
   else if (agent.lastRole === 'assistant' && !agent.replyTrouble.pauses) tx.updateAgent(agent, { concluding: true });
   return agent.concluding ? null : news;

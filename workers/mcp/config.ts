@@ -1,6 +1,8 @@
 import { type McpServer, serverKey } from '../../schema/mcp-server.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { maskSecrets } from '../../workspace/output.ts';
+import { secretsOf } from '../environment/secrets.ts';
+import { variablesFor } from '../environment/variables.ts';
 
 /** One server of one team, with its variables filled in. */
 export interface ServerConfig {
@@ -26,8 +28,9 @@ export function serversOf(team: TeamRow): ServerConfig[] {
   ];
   const configs = entries.map(([written, raw, isFromRepo]): ServerConfig => {
     const name = serverKey(written);
-    const { server, unset } = expand(raw, team.env);
-    const identity = JSON.stringify([team.id, name, server, team.env, isFromRepo && team.settings.allowedHosts]);
+    const variables = variablesFor(team, 'command');
+    const { server, unset } = expand(raw, variables);
+    const identity = JSON.stringify([team.id, name, server, variables, isFromRepo && team.settings.allowedHosts]);
     return { name, server, isFromRepo, unset, identity };
   });
   return [...new Map(configs.map((config) => [config.name.toLowerCase(), config])).values()];
@@ -51,14 +54,17 @@ function expand(raw: McpServer, env: Record<string, string>): Pick<ServerConfig,
   return { server, unset: [...unset] };
 }
 
-/** Hides the team's variables, and the server's own variables or headers unless the repository shows them anyway. */
-export function maskerOf({ env }: TeamRow, { server, isFromRepo }: ServerConfig): (text: string) => string {
+/** Hides the team's secrets, and the server's own variables or headers unless the repository shows them anyway. */
+export function maskerOf(team: TeamRow, { server, isFromRepo }: ServerConfig): (text: string) => string {
   const own = isFromRepo ? {} : (('url' in server ? server.headers : server.env) ?? {});
   // A token is also quoted without its scheme, and inside JSON. `maskSecrets` takes each line by itself.
   const spellings = (value: string): string =>
     [value, value.replace(/^(Bearer|Basic|Token) /i, ''), JSON.stringify(value).slice(1, -1)].join('\n');
   const secrets = new Map<string, string>();
-  for (const [name, value] of [...Object.entries(env), ...Object.entries(own)])
+  const teams = [...secretsOf(team)].flatMap(([name, parts]) => parts.map((part) => [name, part] as const));
+  // Plain variables and what the base shows stay readable when a server is given them.
+  const plain = [...Object.values(team.settings.vars), ...(team.publicValues?.found ?? [])];
+  for (const [name, value] of [...teams, ...Object.entries(own).filter(([, value]) => !plain.includes(value))])
     secrets.set(name, `${secrets.get(name) ?? ''}\n${spellings(value)}`);
   return (text) => maskSecrets(text, Object.fromEntries(secrets));
 }

@@ -4,13 +4,15 @@ import { join } from 'node:path';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { tailOf } from '../../schema/text.ts';
 import { type CommandEnd, describeEnd, succeeded } from '../../workspace/command.ts';
+import { commandEnvironment } from '../../workspace/command-environment.ts';
 import { runCommand } from '../../workspace/program.ts';
-import { commandEnvironment, type RunOptions } from '../../workspace/worktree-programs.ts';
+import { writeHomeFiles } from '../../workspace/user-settings/settings.ts';
+import type { RunOptions } from '../../workspace/worktree-programs.ts';
 import { variablesFor } from '../environment/variables.ts';
 import { runTeamCommand } from '../files/team-command.ts';
 import type { Life } from '../life.ts';
 
-export type Host = Pick<Life, 'id' | 'store' | 'layout' | 'worktrees' | 'objectsOf'>;
+export type Host = Pick<Life, 'id' | 'store' | 'layout' | 'worktrees' | 'objectsOf' | 'userSettings'>;
 
 /** Where a stdio server runs. */
 export interface Quarters {
@@ -18,16 +20,17 @@ export interface Quarters {
   remove(): Promise<void>;
 }
 
-/** The admin chose this program, as they chose Muster itself. It gets an empty folder, and no sandbox. */
-export async function emptyQuarters({ layout, id }: Host, team: TeamRow): Promise<Quarters> {
+/** The admin chose this program, as they chose Muster itself. It gets a folder of its own, and no sandbox. */
+export async function emptyQuarters({ layout, id, userSettings }: Host, team: TeamRow): Promise<Quarters> {
   const cwd = join(layout.work, id, `mcp-${randomUUID()}`);
   await mkdir(cwd, { recursive: true });
+  await writeHomeFiles(userSettings, cwd);
   return {
     run: (command, options) =>
       runCommand(command, {
         ...options,
         cwd,
-        env: commandEnvironment(cwd, { ...variablesFor(team, 'command'), ...options.env }),
+        env: commandEnvironment(userSettings, 'unconfined', cwd, { ...variablesFor(team, 'command'), ...options.env }),
       }),
     remove: () => layout.remove(cwd),
   };

@@ -12,6 +12,7 @@ import { messageOfChange, messageOfSync } from './commit-message.ts';
 import type { MergeContext } from './context.ts';
 import { flagsOf } from './flags/index.ts';
 import { checkFinalHead, checkHead, gate } from './gate.ts';
+import { markerRefusal } from './marker-refusal.ts';
 
 type Landing = Extract<MergeOutcome, { status: 'landed' }>;
 
@@ -84,6 +85,9 @@ async function stackChange(
   const unresolved = conflicts.length > 0 ? conflicts : await pathsWithNewMarkers(git, head.tree, tree, work.conflicts);
   if (unresolved.length > 0) return { status: 'conflict', conflicts: unresolved };
   if (tree === head.tree) return { status: 'landed', head };
+
+  const refusal = await markerRefusal(git, team, head.tree, tree);
+  if (refusal) return { status: 'failed', refusal };
 
   const changes = await listChanges(git, head.tree, tree);
   const flags = await flagsOf(git, { verify: team.settings.verify, before: head.tree, after: tree, changes });

@@ -10,6 +10,7 @@ import { acquireMergeQueue, type MergeLease, mergeLeasesOf, releaseMergeQueue } 
 import { inTeam } from '../../store/transaction.ts';
 import { withAnySignal } from '../../workspace/any-signal.ts';
 import { ignoreLostLease } from '../agent-runner.ts';
+import { findPublicValues } from '../environment/public-values.ts';
 import { faultOf } from '../faults.ts';
 import type { Life } from '../life.ts';
 import { mergeAndVerify } from './merge-and-verify.ts';
@@ -54,7 +55,7 @@ export class MergeRunner {
       if (!next) return;
       const { batch, team } = next;
       try {
-        const result = await this.#decide(next);
+        const result = await this.#decide(lease, next);
         const { outcomes } = result;
         worktrees.release(scratchKey(team.id));
         await underMergeLease(store, lease, (tx) => recordBatch(tx, next, result));
@@ -74,16 +75,20 @@ export class MergeRunner {
     }
   }
 
-  async #decide({ batch, team, isLastWork }: Batch): Promise<BatchResult> {
+  async #decide(lease: MergeLease, { batch, team, isLastWork }: Batch): Promise<BatchResult> {
     const hopeless = batch.find(({ attempts }) => attempts > LIMITS.workerDeaths);
     if (hopeless) return giveUpOn(hopeless, team);
     const life = this.#life;
     const stopper = new AbortController();
     life.draining.throwIfAborted();
     for (const { id } of batch) this.#stoppers.set(id, stopper);
-    return withAnySignal([stopper.signal, life.draining], (signal) =>
-      mergeAndVerify({ life, team, objects: life.objectsOf(team), signal, isLastWork }, batch),
-    ).finally(() => {
+    return withAnySignal([stopper.signal, life.draining], async (signal) => {
+      const objects = life.objectsOf(team);
+      const publicValues = await findPublicValues(team, objects, signal);
+      if (publicValues) await underMergeLease(life.store, lease, (tx) => tx.updateTeam({ publicValues }));
+      const informed = { ...team, publicValues: publicValues ?? team.publicValues };
+      return mergeAndVerify({ life, team: informed, objects, signal, isLastWork }, batch);
+    }).finally(() => {
       for (const { id } of batch) this.#stoppers.delete(id);
     });
   }

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
 import { undoDefusing } from '../../prompts/index.ts';
 import { counted } from '../../schema/text.ts';
-import { FilePath, withOpened, withWritable } from './file-access.ts';
+import { assertAddsNoMarker, FilePath, withOpened, withWritable } from './file-access.ts';
 import { replaceText } from './replace-text.ts';
 import { defineTool, toolError } from './tool.ts';
 
@@ -32,6 +32,7 @@ export const Edit = defineTool({
         undoDefusing(old_string) !== old_string && undoDefusing(text) === text ? undoDefusing(quoted) : quoted;
       const edit = replaceText(text, meant(old_string), meant(new_string), replace_all);
       if ('problem' in edit) throw toolError(`${file.shown} was not changed: ${edit.problem}`);
+      assertAddsNoMarker(file, text, edit.text);
       await withOpened(worktree, file, 'replace', (handle) => handle.writeFile(edit.text));
       return { text: `Edited ${file.shown}: ${counted(edit.count, 'replacement')}.` };
     }),

@@ -8,6 +8,7 @@ import { type Opening, withFileBeneath } from '../../workspace/beneath.ts';
 import { type ConfinedPath, confine } from '../../workspace/confine.ts';
 import { isWithin } from '../../workspace/paths.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
+import { addedMarkers, explainMarker } from '../environment/markers.ts';
 import { toolError } from './tool.ts';
 
 export const FilePath = RequiredArgument;
@@ -74,6 +75,12 @@ export function withOpened<T>(
       return use(handle, stats);
     },
   );
+}
+
+/** A model that copies what it was shown would put the marker where the secret stood. */
+export function assertAddsNoMarker({ shown }: ConfinedPath, before: string, after: string): void {
+  const [name] = addedMarkers(before, after);
+  if (name) throw toolError(`${shown} was not changed: ${explainMarker(name)}`);
 }
 
 async function submodulesOf(worktree: Worktree): Promise<string[]> {

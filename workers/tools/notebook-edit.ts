@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { RequiredLine } from '../../schema/fields.ts';
 import { convert } from '../documents/convert.ts';
-import { FilePath, withOpened, withWritable } from './file-access.ts';
+import { assertAddsNoMarker, FilePath, withOpened, withWritable } from './file-access.ts';
 import { isNotebook, wholeDocument } from './read-documents.ts';
 import { defineTool, toolError } from './tool.ts';
 
@@ -44,6 +44,7 @@ export const NotebookEdit = defineTool({
       const newId = randomBytes(4).toString('hex');
       const edit = { mode: edit_mode, cellId: cell_id, cellType: cell_type, source: new_source, newId };
       const text = await convert('notebookEdit', { ...edit, text: bytes.toString() }, { signal, failure });
+      assertAddsNoMarker(file, bytes.toString(), text);
       await withOpened(worktree, file, 'replace', (handle) => handle.writeFile(text));
 
       if (edit_mode === 'replace') return { text: `Replaced cell ${cell_id} of ${file.shown}.` };

@@ -12,6 +12,8 @@ export interface CellOptions extends Omit<CommandOptions, 'enclosure'> {
   allowedHosts: string[];
   /** Later commands will run beside it, and may want to reach a server that it starts. */
   isLasting: boolean;
+  /** Hears of each `host:port` that is refused, to this command or to one beside it. */
+  onRefused?(to: string): void;
 }
 
 interface SharedNetwork {
@@ -29,7 +31,10 @@ export class Cell {
     this.#sandbox = sandbox;
   }
 
-  async run(command: string, { view, allowedHosts, isLasting, ...options }: CellOptions): Promise<CommandEnd> {
+  async run(
+    command: string,
+    { view, allowedHosts, isLasting, onRefused, ...options }: CellOptions,
+  ): Promise<CommandEnd> {
     const key = allowedHosts.join(' ');
     const isOpen = allowedHosts.includes(EVERY_HOST);
     // Opening a network starts a Node process, which the usual command can do without.
@@ -40,12 +45,14 @@ export class Cell {
       let enclosure: Enclosure;
       try {
         network = await shared?.opened;
+        if (onRefused) network?.refusalListeners.add(onRefused);
         enclosure = this.#sandbox.enclosure(view, options.cwd, network ?? (isOpen ? 'machine' : 'none'));
       } catch (error) {
         return { kind: 'unstarted', reason: describeError(error) };
       }
       return await runCommand(command, { ...options, enclosure });
     } finally {
+      if (onRefused) network?.refusalListeners.delete(onRefused);
       if (shared && --shared.users === 0) {
         this.#networks.delete(key);
         network?.close();

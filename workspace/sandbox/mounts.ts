@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readdirSync, readlinkSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { isWithin } from '../paths.ts';
 import { findToolchains, ifReachable, realPathOf, type Surroundings } from './toolchains.ts';
@@ -9,6 +9,8 @@ export interface View {
   writable: string[];
   /** The folder that it sees as /tmp. Without one, /tmp is empty and ends with the process. */
   tmp?: string;
+  /** The file that it sees as /etc/passwd. */
+  passwd?: string;
 }
 
 type Mount =
@@ -22,19 +24,24 @@ const SYSTEM = [
 
 /** The part of the file system that every sandbox on this machine shares. It is surveyed once. */
 export class Machine {
-  readonly env: Record<string, string>;
   readonly #mounts: Mount[];
+  readonly #hasPasswd = lstatSync('/etc/passwd', { throwIfNoEntry: false })?.isFile() ?? false;
 
-  constructor({ searchPath, home, dataDir }: Omit<Surroundings, 'system'>) {
+  constructor({ searchPath, home, dataDir, named = [] }: Omit<Surroundings, 'system'>) {
     const system = SYSTEM.filter((path) => existsSync(path));
-    const toolchains = findToolchains({ searchPath, home, dataDir, system });
+    const toolchains = findToolchains({ searchPath, home, dataDir, named, system });
     const shown = [...system, ...toolchains.paths];
     const isShown = (path: string): boolean => shown.some((folder) => isWithin(folder, path));
     // A service account's "home" may be /usr/sbin or the like.
     const isProgramFolder = (path: string): boolean => shown.includes(path) || /\/s?bin$/.test(path);
     const [resolver, ...privateFolders] = ['/etc/resolv.conf', home, dataDir].map(realPathOf);
 
-    this.env = toolchains.env;
+    const closed = privateEntries('/etc');
+    // A certificate may be in a closed part of /etc.
+    const reopened = named
+      .flatMap((path) => realPathOf(path) ?? [])
+      .filter((path) => statSync(path).isFile() && closed.some((entry) => isWithin(entry.path, path)));
+
     this.#mounts = [
       ...system.map(asOutside),
       ...toolchains.paths.map((path): Mount => ({ kind: 'read-if-there', path })),
@@ -42,12 +49,14 @@ export class Machine {
       ...privateFolders
         .filter((path): path is string => path !== null && isShown(path) && !isProgramFolder(path))
         .map((path): Mount => ({ kind: 'empty', path })),
-      ...privateEntries('/etc'),
+      ...toolchains.credentials.map((path): Mount => ({ kind: 'closed', path })),
+      ...closed.filter(({ path }) => !reopened.includes(path)),
+      ...reopened.map((path): Mount => ({ kind: 'read-if-there', path })),
     ];
   }
 
   /** Bubblewrap's options for a file system that holds this machine's part and `view`, and nothing else. */
-  options({ readable, writable, tmp }: View): string[] {
+  options({ readable, writable, tmp, passwd }: View): string[] {
     const own = [
       ...readable.map((path): Mount => ({ kind: 'read', path })),
       ...writable.map((path): Mount => ({ kind: 'write', path })),
@@ -61,6 +70,7 @@ export class Machine {
       ...['--proc', '/proc', '--dev', '/dev'],
       ...(tmp ? ['--bind', tmp, '/tmp'] : ['--tmpfs', '/tmp']),
       ...ordered.flatMap(optionsFor),
+      ...(passwd && this.#hasPasswd ? ['--ro-bind', passwd, '/etc/passwd'] : []),
       ...['/', ...covered].flatMap((path) => ['--remount-ro', path]),
     ];
   }

@@ -3,8 +3,10 @@ import { closeSync, openSync } from 'node:fs';
 import type { AddressInfo, Server, Socket } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { type HostRule, parseHostRule } from '../../schema/allowed-host.ts';
+import { httpProxy } from '../http-proxy.ts';
+import type { ChooseProxy } from '../machine-proxy.ts';
 import type { Endpoint, ListenerMessage } from './listener.ts';
-import { httpProxy, relay } from './proxy.ts';
+import { allowedRoutes, passDoor } from './proxy.ts';
 import { doorsFor, hostsFileFor, unproxiedHosts } from './routes.ts';
 
 /** Each connection costs the daemon two descriptors. */
@@ -19,12 +21,19 @@ export class PrivateNetwork {
   readonly env: Record<string, string> = {};
   /** An /etc/hosts that leads names to their doors, if any needs it. */
   hostsFile: string | null = null;
+  /** Each hears of every `host:port` that the proxy refuses. */
+  readonly refusalListeners = new Set<(to: string) => void>();
+  readonly #chooseProxy: ChooseProxy;
   readonly #servers: Server[] = [];
   readonly #connections = new Set<Socket>();
   readonly #namespaces = new Map<string, number>();
 
-  static async open(bwrap: string, allowedHosts: string[]): Promise<PrivateNetwork> {
-    const network = new PrivateNetwork();
+  private constructor(chooseProxy: ChooseProxy) {
+    this.#chooseProxy = chooseProxy;
+  }
+
+  static async open(bwrap: string, allowedHosts: string[], chooseProxy: ChooseProxy): Promise<PrivateNetwork> {
+    const network = new PrivateNetwork(chooseProxy);
     try {
       await network.#build(
         bwrap,
@@ -62,7 +71,7 @@ export class PrivateNetwork {
         return;
       }
       const door = doors[message.index];
-      if (door) this.#serve(server, (socket) => relay(socket, door.host, door.port));
+      if (door) this.#serve(server, (socket) => passDoor(socket, door, this.#chooseProxy));
       else this.#serveProxy(server, rules);
     };
     return new Promise<void>((resolve, reject) => {
@@ -86,7 +95,10 @@ export class PrivateNetwork {
   }
 
   #serveProxy(server: Server, rules: HostRule[]): void {
-    const proxy = httpProxy(rules);
+    const onRefused = (to: string): void => {
+      for (const listener of this.refusalListeners) listener(to);
+    };
+    const proxy = httpProxy(allowedRoutes(rules, this.#chooseProxy, onRefused));
     this.#serve(server, (socket) => proxy.emit('connection', socket));
     const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
     const variables = { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: unproxiedHosts(rules).join(',') };

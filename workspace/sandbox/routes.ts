@@ -12,7 +12,7 @@ const LOCALHOST = ['localhost', '127.0.0.1', '::1'];
 const WEB_PORTS = [80, 443];
 
 export const withoutBrackets = (host: string): string => host.replace(/^\[|\]$/g, '');
-const isLocalhost = (host: string): boolean => LOCALHOST.includes(withoutBrackets(host));
+export const isLocalhost = (host: string): boolean => LOCALHOST.includes(withoutBrackets(host));
 
 /** The rule that lets a connection through. One that names the host comes before a wildcard. */
 export function ruleFor(rules: HostRule[], host: string, port: number): HostRule | undefined {

@@ -4,10 +4,12 @@ import { delimiter, join } from 'node:path';
 import { describeError } from '../../schema/errors.ts';
 import { COMMAND_LIMITS, describeEnd, succeeded } from '../command.ts';
 import type { Enclosure } from '../command-start.ts';
+import { type ChooseProxy, proxyChooser } from '../machine-proxy.ts';
 import { type RunProgram, runProgram } from '../program.ts';
 import { Cell } from './cell.ts';
 import { Machine, type View } from './mounts.ts';
 import { PrivateNetwork } from './network.ts';
+import { NOBODY } from './passwd.ts';
 import { foldersOn, ifReachable, type Surroundings } from './toolchains.ts';
 
 /** There is no sandbox on this machine. The message says why, and how to get one. */
@@ -27,7 +29,7 @@ const ISOLATION = ['--unshare-all', '--unshare-user', '--cap-drop', 'ALL', '--di
  * Root stays the owner of the kernel's settings in /proc, capabilities or not. And programs that take themselves
  * for root, such as tar, fail when they may not give files away, so inside it goes by the name of nobody.
  */
-const AS_ROOT = ['--remount-ro', '/proc', '--uid', '65534', '--gid', '65534'];
+const AS_ROOT = ['--remount-ro', '/proc', '--uid', `${NOBODY}`, '--gid', `${NOBODY}`];
 
 const PROBE_TIMEOUT_MS = 60_000;
 
@@ -36,15 +38,17 @@ export class Sandbox {
   readonly #programs: Programs;
   readonly #machine: Machine;
   readonly #hardening: string[];
+  readonly #chooseProxy: ChooseProxy;
 
-  private constructor(programs: Programs, machine: Machine, hardening: string[]) {
+  private constructor(programs: Programs, machine: Machine, chooseProxy: ChooseProxy, hardening: string[]) {
+    this.#chooseProxy = chooseProxy;
     this.#programs = programs;
     this.#machine = machine;
     this.#hardening = hardening;
   }
 
   /** Proves the sandbox by running a command in it, or throws `NoSandbox`. `dataDir` must exist. */
-  static async detect(surroundings: Omit<Surroundings, 'system'>): Promise<Sandbox> {
+  static async detect(surroundings: Omit<Surroundings, 'system'>, chooseProxy = proxyChooser({})): Promise<Sandbox> {
     if (process.platform !== 'linux')
       throw new NoSandbox('It needs Linux. Run Muster in a Linux virtual machine or container.');
     const folders = foldersOn(surroundings.searchPath);
@@ -62,7 +66,7 @@ export class Sandbox {
     };
     try {
       const { stdout: usage } = await runProgram(programs.bwrap, ['--help'], { env: {} });
-      const sandbox = new Sandbox(programs, new Machine(surroundings), [
+      const sandbox = new Sandbox(programs, new Machine(surroundings), chooseProxy, [
         ...(usage.includes('--disable-userns') ? ['--disable-userns'] : []),
         ...(process.getuid?.() === 0 ? AS_ROOT : []),
       ]);
@@ -109,7 +113,7 @@ export class Sandbox {
   }
 
   openNetwork(allowedHosts: string[]): Promise<PrivateNetwork> {
-    return PrivateNetwork.open(this.#programs.bwrap, allowedHosts);
+    return PrivateNetwork.open(this.#programs.bwrap, allowedHosts, this.#chooseProxy);
   }
 
   /** What `runCommand` needs in order to run a command inside. */
@@ -120,7 +124,7 @@ export class Sandbox {
       bubblewrap: [...prefix, ...(joined ? [nsenter, ...joined.nsenterOptions] : []), bwrap],
       options: [...this.#options(view, cwd), ...(network === 'none' ? [] : ['--share-net'])],
       searchPath,
-      env: { ...this.#machine.env, ...joined?.env },
+      env: joined?.env ?? {},
       hostsFile: joined?.hostsFile ?? null,
       threads: countsThreadsPerNamespace() ? COMMAND_LIMITS.threads : null,
     };

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { systemCode } from '../../schema/errors.ts';
 import { isWithin } from '../paths.ts';
@@ -6,14 +6,16 @@ import { isWithin } from '../paths.ts';
 export interface Toolchains {
   /** Files and folders to show read-only. */
   paths: string[];
-  /** What they need in order to find themselves under another HOME. */
-  env: Record<string, string>;
+  /** Files among them to hide. */
+  credentials: string[];
 }
 
 export interface Surroundings {
   searchPath: string;
   home: string;
   dataDir: string;
+  /** Files and folders that the user's settings name, such as certificates and toolchains' homes. */
+  named?: string[];
   /** Folders that are shown whole anyway. */
   system: string[];
 }
@@ -30,6 +32,8 @@ const PARTS = [
   ...['release', 'jmods', 'conf/security', 'boot'], // Java
 ];
 const GO_PARTS = ['pkg', 'src', 'go.env', 'VERSION'];
+/** A named folder is shown whole, but for these. */
+const CREDENTIALS = ['.npmrc', '.netrc', '.env', 'credentials', 'credentials.toml'];
 const MOST_LINK_HOPS = 16;
 
 /** Null for what is missing or closed to this user, since a command could not use that either. */
@@ -53,7 +57,7 @@ export const foldersOn = (searchPath: string): string[] =>
     .map((folder) => resolve(folder));
 
 /** Finds what the programs on PATH need in order to run, and as little else as it can. */
-export function findToolchains({ searchPath, home, dataDir, system }: Surroundings): Toolchains {
+export function findToolchains({ searchPath, home, dataDir, named = [], system }: Surroundings): Toolchains {
   const neverWhole = [
     home,
     dataDir,
@@ -66,7 +70,6 @@ export function findToolchains({ searchPath, home, dataDir, system }: Surroundin
     system.some((folder) => isWithin(folder, path) && !(isWithin(folder, realHome) && isWithin(realHome, path)));
   const found = new Set<string>();
   const visited = new Set<string>();
-  const env: Toolchains['env'] = {};
 
   function show(path: string): void {
     const real = realPathOf(path);
@@ -102,13 +105,14 @@ export function findToolchains({ searchPath, home, dataDir, system }: Surroundin
       const stats = entry.isSymbolicLink() ? statOf(join(real, entry.name)) : null;
       if (stats?.isFile() && stats.mode & 0o111) followProgram(join(real, entry.name), MOST_LINK_HOPS);
     }
-    if (existsSync(join(real, 'rustup')) && existsSync(join(home, '.rustup'))) {
-      env.RUSTUP_HOME = join(home, '.rustup');
-      show(env.RUSTUP_HOME);
-    }
   }
+  for (const path of named) show(path);
+  const credentials = [...new Set(named.flatMap((path) => [path, realPathOf(path) ?? path]))]
+    .filter((path) => found.has(path))
+    .flatMap((folder) => CREDENTIALS.map((name) => join(folder, name)))
+    .filter((path) => ifReachable(() => lstatSync(path))?.isFile());
 
   const shown = [...found];
   const isCovered = (path: string): boolean => shown.some((other) => other !== path && isWithin(other, path));
-  return { paths: shown.filter((path) => !isSystem(path) && !isCovered(path)), env };
+  return { paths: shown.filter((path) => !isSystem(path) && !isCovered(path)), credentials };
 }

@@ -1,0 +1,29 @@
+import { listSome } from '../../schema/text.ts';
+
+/** What programs say of a host out of reach, and a source file or a passing test hardly does. */
+const UNREACHED =
+  /getaddrinfo (EAI_AGAIN|ENOTFOUND) \S|Could(n't| not) resolve host|failure in name resolution|dial tcp: lookup|dns error:/i;
+
+/** The same, where the command has failed. Without retries, pip says only that it found no versions. */
+const PERHAPS_UNREACHED =
+  /EAI_AGAIN|ENOTFOUND|ENETUNREACH|Network is unreachable|ECONNREFUSED|Connection refused|Could(n't| not) connect|Failed to connect|Unknown ?Host|from versions: none/i;
+
+export interface NetworkUse {
+  allowedHosts: string[];
+  /** What the proxy refused while the command ran. */
+  refused: string[];
+  output: string;
+  hasSucceeded: boolean;
+}
+
+/** The cause and the remedy, for a command that seems to have wanted more network. `npm ci | tail` succeeds, too. */
+export function networkNote({ allowedHosts, refused, output, hasSucceeded }: NetworkUse): string | null {
+  const isUnreached = UNREACHED.test(output) || (!hasSucceeded && PERHAPS_UNREACHED.test(output));
+  if (refused.length === 0 && !isUnreached) return null;
+  const what = refused.length > 0 ? ` It refused ${listSome(refused)}.` : '';
+  return (
+    `[The sandbox reaches only the team's allowedHosts: ${listSome(allowedHosts) || 'none'}.${what} ` +
+    "Another try will not help. The team's setup has the whole network, so downloads belong there; " +
+    'or a person can allow a host, with `muster run --resume TEAM --allow-host HOST`.]'
+  );
+}

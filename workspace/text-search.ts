@@ -1,0 +1,15 @@
+import { type Git, GitError } from './git.ts';
+
+/** Which of `texts`, each a single line, stand in some file of the commit. They go to git as input, not as arguments. */
+export async function findInCommit(git: Git, commit: string, texts: string[]): Promise<string[]> {
+  if (texts.length === 0) return [];
+  const args = ['grep', '--fixed-strings', '--text', '--only-matching', '-h', '-f', '-', commit];
+  const result = await git.attempt(args, { stdin: `${texts.join('\n')}\n` });
+  if (result.exitCode !== 0 && result.exitCode !== 1) throw new GitError(args, result);
+  const printed = new Set(result.stdout.toString().split('\n'));
+  const found = texts.filter((text) => printed.has(text));
+  if (found.length === 0) return [];
+  // Where two overlap, git prints only one.
+  const others = texts.filter((text) => !printed.has(text));
+  return [...found, ...(await findInCommit(git, commit, others))];
+}
