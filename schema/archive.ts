@@ -1,8 +1,9 @@
-// An archive is gzipped JSON lines: a header, rows table by table, each hub followed by its pack, and an end mark.
+// An archive is gzipped JSON lines: a header, rows table by table, each hub followed by its pack and its Git LFS
+// objects, and an end mark.
 import { z } from 'zod';
 
 /** Goes up only when these records change. A change to the tables is counted by `migrations`. */
-export const ARCHIVE_VERSION = 1;
+export const ARCHIVE_VERSION = 2;
 
 export const ArchiveHeader = z.object({
   format: z.literal('muster-archive'),
@@ -36,6 +37,8 @@ export const ArchiveRecord = z.discriminatedUnion('type', [
   HubRecord,
   /** The next piece of the latest hub's pack. */
   z.object({ type: z.literal('pack'), base64: z.string() }),
+  /** The next piece of one of the latest hub's LFS objects. Since version 2. */
+  z.object({ type: z.literal('lfs'), oid: z.string().regex(/^[0-9a-f]{64}$/), base64: z.string() }),
   z.object({ type: z.literal('end') }),
 ]);
 export type ArchiveRecord = z.infer<typeof ArchiveRecord>;

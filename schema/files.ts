@@ -44,6 +44,8 @@ export interface Source {
   /** Git's settings for signing, if the user signs commits. */
   signing?: [key: string, value: string][];
   objectFormat: string;
+  /** The hub's commit that holds the source's tags, branches, remotes and submodules, as of the last sync. */
+  cloneInfo?: string;
 }
 
 /** An ignored file that `.worktreeinclude` names. */

@@ -17,6 +17,7 @@ import { mountDashboard } from './routes/dashboard.ts';
 import { mountGit } from './routes/git.ts';
 import { healthHandlers, mountHealth } from './routes/health.ts';
 import { historyHandlers } from './routes/history.ts';
+import { mountLfs } from './routes/lfs.ts';
 import { mailHandlers } from './routes/mail.ts';
 import { projectFileHandlers } from './routes/project-files.ts';
 import { scheduleHandlers } from './routes/schedules.ts';
@@ -54,6 +55,7 @@ export function createApp(services: Services): App {
   mountMetrics(app, metrics);
   mountGit(app, services);
   mountCheckpoints(app, services);
+  mountLfs(app, services);
   mountEventStream(app, services);
   mountMcp(app, services);
   mountApi(

@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { systemCode } from '../schema/errors.ts';
 import type { Snapshot } from '../schema/files.ts';
 import { Git } from './git.ts';
+import { LfsStore } from './lfs/store.ts';
 import { Turns } from './turns.ts';
 
 /** Each team's refs are a git namespace of their own, which is all that its `/git` endpoint shows. */
@@ -16,10 +17,12 @@ const fetchTurns = new Turns();
 export class BareRepo {
   readonly dir: string;
   readonly git: Git;
+  readonly lfs: LfsStore;
 
   constructor(dir: string) {
     this.dir = dir;
     this.git = Git.isolated({ GIT_DIR: dir });
+    this.lfs = new LfsStore(join(dir, 'lfs'));
   }
 
   /** Made aside and renamed, so that a crash or a rival never leaves half of one. */

@@ -2,6 +2,7 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { BareRepo } from './bare-repo.ts';
+import type { GitSetting } from './git.ts';
 
 export const BRANCH = 'refs/heads/work';
 
@@ -18,17 +19,32 @@ export interface Borrowing {
   settings: string[];
   /** The repositories whose objects it reads. */
   lenders: string[];
+  /** What else goes in its configuration. */
+  more?: GitSetting[];
 }
 
-export async function makeBorrower(dir: string, { objectFormat, settings, lenders }: Borrowing): Promise<void> {
+export async function makeBorrower(
+  dir: string,
+  { objectFormat, settings, lenders, more = [] }: Borrowing,
+): Promise<void> {
   const isOriginal = objectFormat === 'sha1';
   const core = ['[core]', `repositoryformatversion = ${isOriginal ? 0 : 1}`, 'bare = true', ...settings].join('\n\t');
   await writeFiles(dir, {
     HEAD: `ref: ${BRANCH}`,
-    config: isOriginal ? core : `${core}\n[extensions]\n\tobjectformat = ${objectFormat}`,
+    config: `${core}\n${configText(isOriginal ? more : [['extensions.objectformat', objectFormat], ...more])}`,
     'objects/info/alternates': lenders.map((lender) => `${lender}/objects`).join('\n'),
   });
   await Promise.all(['info', 'refs', 'objects/pack'].map((folder) => mkdir(join(dir, folder))));
+}
+
+/** Settings as they are written in a configuration file. */
+export function configText(settings: GitSetting[]): string {
+  const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
+  const entries = settings.map(([key, value]) => {
+    const [, section, subsection, name] = /^([^.]+)(?:\.(.+))?\.([^.]+)$/s.exec(key) ?? [];
+    return `[${section}${subsection ? ` ${quoted(subsection)}` : ''}]\n\t${name} = ${quoted(value)}\n`;
+  });
+  return entries.join('');
 }
 
 /** As `git worktree add --no-checkout -b work` does. */

@@ -8,6 +8,10 @@ import { LIMITS } from '../schema/limits.ts';
 import { listSome } from '../schema/text.ts';
 import type { BareRepo } from './bare-repo.ts';
 import { configEnv, type Git } from './git.ts';
+import { assertGitLfs } from './lfs/exchange.ts';
+import { LFS_FILTER } from './lfs/filter.ts';
+import { oidsAdded, usesLfs } from './lfs/pointers.ts';
+import { LfsStore } from './lfs/store.ts';
 import type { Environment } from './program.ts';
 import { userGit } from './source.ts';
 import { followIgnored, literalPattern, nulTerminated, stageEverything, updateIndex } from './staging.ts';
@@ -29,7 +33,9 @@ export async function commitDirtyFiles(
     const ignored = await own.list(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']);
     await writeFile(join(scratch, 'ignored'), ignored.map(literalPattern).join('\n'));
     const settings = { 'core.excludesFile': join(scratch, 'ignored'), ...(await fileSettingsOf(own)) };
-    Object.assign(git.env, configEnv(Object.entries(settings)));
+    const lfs = new LfsStore(join(scratch, 'lfs'));
+    Object.assign(git.env, configEnv([...Object.entries(settings), ...LFS_FILTER, ['lfs.storage', lfs.root]]));
+    if (await usesLfs(hub.git, base.tree)) await assertGitLfs(userEnv);
 
     await git.run(['read-tree', base.tree]);
     const clean = await cleanFiles(git, own);
@@ -42,6 +48,7 @@ export async function commitDirtyFiles(
       own,
       await git.list(['diff-tree', '-r', '-z', '--name-only', '--diff-filter=d', base.tree, tree]),
     );
+    await hub.lfs.takeFrom(lfs, await oidsAdded(hub.git, base.tree, tree));
     const commit = await hub.git.commitTree(
       tree,
       [base.commit],
@@ -75,7 +82,9 @@ async function cleanFiles(git: Git, own: Git): Promise<string[]> {
 /** Taken as it is on disk, a file that git-crypt guards would be committed in the clear. */
 async function assertUnfiltered(own: Git, paths: string[]): Promise<void> {
   const fields = await own.list(['check-attr', '-z', '--stdin', 'filter'], { stdin: nulTerminated(paths) });
-  const filtered = paths.filter((_, index) => !['unspecified', 'unset'].includes(fields[index * 3 + 2] ?? 'unset'));
+  const filtered = paths.filter(
+    (_, index) => !['unspecified', 'unset', 'lfs'].includes(fields[index * 3 + 2] ?? 'unset'),
+  );
   if (filtered.length === 0) return;
   throw new MusterError(
     'invalid_repo',

@@ -2,8 +2,8 @@
 import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { appendFile, readdir, readFile, rename } from 'node:fs/promises';
+import { createReadStream, existsSync } from 'node:fs';
+import { appendFile, readdir, readFile, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
@@ -48,6 +48,8 @@ export class IncomingHub {
   readonly record: HubRecord;
   readonly repo: BareRepo;
   readonly #pack: string;
+  /** Where the pieces of each LFS object are gathered. */
+  readonly #lfsDrafts = new Map<string, string>();
 
   constructor(record: HubRecord, repo: BareRepo) {
     this.record = record;
@@ -59,8 +61,18 @@ export class IncomingHub {
     return appendFile(this.#pack, piece);
   }
 
-  /** Fails unless the pack is whole and has the commit of every ref. */
+  appendToLfsObject(oid: string, piece: Buffer): Promise<void> {
+    const draft = join(this.repo.dir, `${oid}.new`);
+    this.#lfsDrafts.set(oid, draft);
+    return appendFile(draft, piece);
+  }
+
+  /** Fails unless the pack and the LFS objects are whole, and the pack has the commit of every ref. */
   async finish(): Promise<void> {
+    for (const [oid, draft] of this.#lfsDrafts) {
+      await this.repo.lfs.add(oid, createReadStream(draft));
+      await rm(draft);
+    }
     await appendFile(this.#pack, '', { flush: true });
     await this.repo.git.run(['index-pack', this.#pack]);
     await this.#addRefs(this.repo);
@@ -71,6 +83,7 @@ export class IncomingHub {
     const [from, to] = [join(this.repo.dir, 'objects/pack'), join(hub.dir, 'objects/pack')];
     // Git sees a pack once it has an index, and in this order that comes last.
     for (const name of (await readdir(from)).sort().reverse()) await rename(join(from, name), join(to, name));
+    await hub.lfs.takeFrom(this.repo.lfs, this.#lfsDrafts.keys());
     await this.#addRefs(hub);
   }
 

@@ -1,5 +1,5 @@
 import { withAttributesOf } from './attributes.ts';
-import { type Git, GitError } from './git.ts';
+import { configEnv, type Git, GitError } from './git.ts';
 import { commitObject } from './objects/git-object.ts';
 import type { TeamObjects } from './team-objects.ts';
 
@@ -39,7 +39,11 @@ export async function mergeCommits(git: Git, ours: string, theirs: string): Prom
     ours,
     theirs,
   ];
-  const result = await withAttributesOf(git, ours, (options) => git.attempt(args, options));
+  // An LFS file conflicts as the binary file that it is. Markers in its pointer would be taken for its content.
+  const lfs = configEnv([['merge.lfs.driver', 'false']]);
+  const result = await withAttributesOf(git, ours, ({ cwd, env }) =>
+    git.attempt(args, { cwd, env: { ...env, ...lfs } }),
+  );
   const [tree, ...paths] = result.stdout.toString().split('\0');
   if (!tree || (result.exitCode !== 0 && result.exitCode !== 1)) throw new GitError(args, result);
   const conflicts = paths.filter(Boolean);

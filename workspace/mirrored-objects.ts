@@ -5,6 +5,8 @@ import { LIMITS } from '../schema/limits.ts';
 import { BareRepo, teamRef } from './bare-repo.ts';
 import { configEnv, Git, GitError } from './git.ts';
 import type { Layout } from './layout.ts';
+import { MirroredLfs } from './lfs/mirrored.ts';
+import { lfsFilesIn, oidsOf } from './lfs/pointers.ts';
 import type { GitObject } from './objects/git-object.ts';
 import { addLoose } from './objects/loose.ts';
 import { post } from './post.ts';
@@ -84,6 +86,20 @@ export function mirroredObjects(layout: Layout, team: TeamAddress, server: HubSe
     if (!(await uploading)) await push(ref, commit, signal);
   }
 
+  /** Giving up would throw away the result of a command that cannot be run again, so it outwaits a restart. */
+  async function patiently(send: () => Promise<void>, signal?: AbortSignal): Promise<void> {
+    const deadline = Date.now() + PUSH_PATIENCE_MS;
+    for (let tries = 1; ; tries++, await sleep(500, undefined, { signal })) {
+      try {
+        return await send();
+      } catch (error) {
+        if (!(error instanceof HubUnreachable) || Date.now() > deadline) throw error;
+        if (tries === 1) server.onDelay(error);
+      }
+    }
+  }
+
+  const lfs = new MirroredLfs(repo.lfs, url, server);
   return {
     repo,
     objectFormat: team.source.objectFormat,
@@ -96,17 +112,11 @@ export function mirroredObjects(layout: Layout, team: TeamAddress, server: HubSe
       await repo.fetch(url, refspecs, remote, signal).catch((error: unknown) => Promise.reject(asOutage(error)));
     },
     add: (objects) => addLoose(repo.dir, { objects }),
-    // Giving up would throw away the result of a command that cannot be run again, so it outwaits a restart.
-    async save(saving, signal) {
-      const deadline = Date.now() + PUSH_PATIENCE_MS;
-      for (let tries = 1; ; tries++, await sleep(500, undefined, { signal })) {
-        try {
-          return await transfer(saving, signal);
-        } catch (error) {
-          if (!(error instanceof HubUnreachable) || Date.now() > deadline) throw error;
-          if (tries === 1) server.onDelay(error);
-        }
-      }
+    save: (saving, signal) => patiently(() => transfer(saving, signal), signal),
+    fetchLfsObjects: async (tree) => lfs.download(oidsOf(await lfsFilesIn(repo.git, tree))),
+    async saveLfsObject(oid, content) {
+      await repo.lfs.add(oid, content);
+      await patiently(() => lfs.upload(oid));
     },
   };
 }

@@ -3,6 +3,7 @@ import { dirname } from 'node:path/posix';
 import type { Source } from '../schema/files.ts';
 import type { BareRepo } from './bare-repo.ts';
 import type { Git } from './git.ts';
+import { deliverLfsObjects, pushLfsObjects } from './lfs/publish.ts';
 import type { Environment } from './program.ts';
 import { REMOTE_TIMEOUT_MS, userGit } from './source.ts';
 
@@ -16,21 +17,26 @@ export interface Publishing {
 }
 
 /** Moves the team's branch in the user's repository, and nothing else there. False when there is nowhere to put it. */
-export async function publishBranch({ hub, source, commit, branch, push, userEnv }: Publishing): Promise<boolean> {
+export async function publishBranch(publishing: Publishing): Promise<boolean> {
+  const { hub, source, commit, branch, push, userEnv } = publishing;
   const { kind, location } = source;
   // With no leading "+", git moves the branch only forwards.
   const refspec = `${commit}:refs/heads/${branch}`;
   if (location === null) return false;
   if (kind === 'url') {
-    if (push) await pushTo(userGit(userEnv), location, refspec, { GIT_DIR: hub.dir });
-    return push;
+    if (!push) return false;
+    await pushLfsObjects(publishing, location);
+    await pushTo(userGit(userEnv), location, refspec, { GIT_DIR: hub.dir });
+    return true;
   }
 
   if (!existsSync(location)) throw new Error(`${location} no longer exists.`);
   const git = userGit(userEnv, location);
-  // The user may have built on the branch since.
+  await deliverLfsObjects(publishing, location);
+  // The user may have built on the branch since. A partial clone would ask its remote for a commit that it lacks.
+  const offline = { env: { GIT_NO_LAZY_FETCH: '1' } };
   const isOnBranch = async (): Promise<boolean> =>
-    (await git.ask(['merge-base', '--is-ancestor', commit, `refs/heads/${branch}`])) !== null;
+    (await git.ask(['merge-base', '--is-ancestor', commit, `refs/heads/${branch}`], offline)) !== null;
   if (!(await isOnBranch())) {
     // Git itself refuses to fetch into a branch that any worktree has checked out.
     await git.run([
@@ -46,8 +52,11 @@ export async function publishBranch({ hub, source, commit, branch, push, userEnv
     // Git only warns when it turns down a branch whose history is cut off at a place that is new to it.
     if (!(await isOnBranch())) throw new Error(`${location} lacks the history that the branch builds on.`);
   }
+  if (!push) return true;
+  const remote = await pushRemote(git);
+  await pushLfsObjects(publishing, location, remote);
   // Pushing to the remote's URL, and not its name, leaves the remote-tracking branches alone.
-  if (push) await pushTo(git, await git.run(['remote', 'get-url', '--push', await pushRemote(git)]), refspec);
+  await pushTo(git, await git.run(['remote', 'get-url', '--push', remote]), refspec);
   return true;
 }
 

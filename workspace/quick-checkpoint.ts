@@ -123,6 +123,7 @@ export class QuickCheckpoints {
   }
 
   async #save(editor: TreeEditor, paths: string[]): Promise<QuickTree | null> {
+    if (await this.#mayBeFiltered(paths)) return null;
     const readings = new Map<string, Reading>();
     let room = MOST.bytes;
     for (const path of paths) {
@@ -161,6 +162,17 @@ export class QuickCheckpoints {
       if (systemCode(error) === undefined) throw error;
       return systemCode(error) === 'ENOENT' ? { entry: null, signature: null } : null;
     }
+  }
+
+  /** Git LFS stores a pointer in place of a file, however small and plain that is. */
+  async #mayBeFiltered(paths: string[]): Promise<boolean> {
+    for (const folder of new Set(paths.flatMap(foldersAbove))) {
+      const path = join(folder, '.gitattributes');
+      if (signatureAt(join(this.#root, path)) === MISSING) continue;
+      const attributes = await this.#read(path, MOST.bytes);
+      if (!attributes || attributes.blob?.content.includes('filter=lfs')) return true;
+    }
+    return false;
   }
 
   /** Attributes can have git change line ends, the encoding or an `$Id$` on the way in. */

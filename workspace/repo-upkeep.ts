@@ -6,11 +6,13 @@ import { join } from 'node:path';
 import { systemCode } from '../schema/errors.ts';
 import type { BareRepo } from './bare-repo.ts';
 import type { Layout } from './layout.ts';
+import { allOids } from './lfs/pointers.ts';
 
 /** Objects are dropped only after every team of the repository has rested this long. */
 export const QUIET_MS = 3_600_000;
 /** A team may wake during the pruning. Whatever it writes, or finds written already, is younger than this. */
-const SPARE_NEWER_THAN = '30.minutes.ago';
+const SPARE_MINUTES = 30;
+const SPARE_NEWER_THAN = `${SPARE_MINUTES}.minutes.ago`;
 const MOST_LOOSE_OBJECTS = 1_000;
 /** Nothing that makes a repository or a team takes this long, so its maker is dead. */
 export const ABANDONED_MS = 86_400_000;
@@ -125,5 +127,15 @@ export async function pruneObjects(
   const cruft = ['--cruft', `--cruft-expiration=${SPARE_NEWER_THAN}`];
   await repo.git.run(['repack', '-d', '-q', '-n', ...cruft, '--no-write-bitmap-index'], { signal });
   await repo.git.run(['prune', `--expire=${SPARE_NEWER_THAN}`], { signal });
+  await pruneLfsObjects(repo);
   for (const id of teamIds) await rm(join(deletedTeamsDir(repo), id), { force: true });
+}
+
+/** Drops the old LFS objects that none of git's remaining objects points to. */
+async function pruneLfsObjects({ git, lfs }: BareRepo): Promise<void> {
+  const stored = await lfs.list();
+  if (stored.length === 0) return;
+  const wanted = await allOids(git);
+  for (const path of stored.filter((oid) => !wanted.has(oid)).map((oid) => lfs.pathOf(oid)))
+    if (await isOlderThan(path, SPARE_MINUTES * 60_000)) await rm(path, { force: true });
 }

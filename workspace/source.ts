@@ -107,9 +107,7 @@ export async function fetchSource(
       ? refused(`Could not fetch ${ref} from ${source.location}. ${error.message}`)
       : error;
   }
-  const snapshot = await hub.snapshotOf(destination);
-  await assertNoLfs(hub, snapshot.commit);
-  return snapshot;
+  return hub.snapshotOf(destination);
 }
 
 /** Fetches with the user's credentials. From a path, each refspec must begin with an object's id. */
@@ -147,18 +145,11 @@ async function resolveRemotely(git: Git, url: string, ref: string): Promise<stri
   return branches === '' ? null : ref;
 }
 
-/** Agents would see pointer files, and could land large files raw where the repository expects pointers. */
-async function assertNoLfs(hub: BareRepo, commit: string): Promise<void> {
-  const found = await hub.git.ask([
-    'grep',
-    '-l',
-    '-E',
-    '^[^#]*[[:space:]]filter=lfs',
-    commit,
-    '--',
-    ':(glob)**/.gitattributes',
-  ]);
-  if (!found) return;
-  const [file] = found.slice(commit.length + 1).split('\n');
-  throw refused(`This repository uses Git LFS (see ${file}), which Muster does not support.`);
+/** The remote that `git fetch` would use. */
+export async function defaultRemote(repository: Git): Promise<string | null> {
+  const remotes = (await repository.run(['remote'])).split('\n').filter(Boolean);
+  if (remotes.length <= 1) return remotes[0] ?? null;
+  const branch = await repository.ask(['symbolic-ref', '--quiet', '--short', 'HEAD']);
+  const choices = [await repository.ask(['config', `branch.${branch}.remote`]), 'origin'];
+  return choices.find((name) => name && remotes.includes(name)) ?? null;
 }

@@ -106,7 +106,7 @@ export async function submodulesWithWork(git: Git, before: string, tree: string)
   return declared.filter((path) => now.has(path) && !old.has(path));
 }
 
-const linksOf = (git: Git, tree: string): Promise<Links> => entriesOf(git, tree, 'commit');
+export const linksOf = (git: Git, tree: string): Promise<Links> => entriesOf(git, tree, 'commit');
 
 /** Object names by path. With `-d`, git lists folders and submodules and no file. */
 async function entriesOf(git: Git, tree: string, type: 'tree' | 'commit'): Promise<Map<string, string>> {

@@ -9,11 +9,15 @@ export interface TeamObjects {
   readonly repo: BareRepo;
   readonly objectFormat: string;
   /** Makes these commits of the hub readable in `repo`. */
-  fetch(commits: string[], signal: AbortSignal): Promise<void>;
+  fetch(commits: string[], signal?: AbortSignal): Promise<void>;
   /** Writes objects to `repo`. */
   add(objects: GitObject[]): Promise<void>;
   /** Puts a commit in `repo` and the hub, under a ref of the team that only this worker moves. */
   save(saving: Saving, signal: AbortSignal): Promise<void>;
+  /** Makes the hub's LFS objects for a tree or commit readable in `repo`. */
+  fetchLfsObjects(tree: string): Promise<void>;
+  /** Puts an LFS object in `repo` and the hub. */
+  saveLfsObject(oid: string, content: AsyncIterable<Buffer>): Promise<void>;
 }
 
 export interface Saving {
@@ -54,5 +58,7 @@ export function directObjects(layout: Layout, team: TeamAddress, isDurable: bool
     add: (objects) => addLoose(repo.dir, { objects, isDurable }),
     save: ({ ref, commit, newObjects }) =>
       addLoose(repo.dir, { objects: newObjects, ref: { name: teamRef(team.id, ref), commit }, isDurable }),
+    fetchLfsObjects: () => Promise.resolve(),
+    saveLfsObject: (oid, content) => repo.lfs.add(oid, content),
   };
 }

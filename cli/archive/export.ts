@@ -44,5 +44,7 @@ async function* recordsOf(dump: Dump, layout: Layout): AsyncGenerator<ArchiveRec
       throw new Error(`There is no hub at ${hub.dir}. Export where MUSTER_DATA_DIR is the server's data directory.`);
     yield await describeHub(hub, key);
     for await (const piece of packEverything(hub)) yield { type: 'pack', base64: piece.toString('base64') };
+    for (const oid of await hub.lfs.list())
+      for await (const piece of hub.lfs.read(oid)) yield { type: 'lfs', oid, base64: piece.toString('base64') };
   }
 }

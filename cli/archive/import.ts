@@ -30,10 +30,11 @@ export async function importAll(config: Config, path: string, signal: AbortSigna
           await repo.create(record.objectFormat, hubSettings(mode));
           hubs.push(new IncomingHub(record, repo));
         }
-        if (record.type === 'pack') {
+        if (record.type === 'pack' || record.type === 'lfs') {
           const hub = hubs.at(-1);
           if (!hub) throw damaged(path, 'it has a pack that belongs to no hub');
-          await hub.append(Buffer.from(record.base64, 'base64'));
+          const piece = Buffer.from(record.base64, 'base64');
+          await (record.type === 'lfs' ? hub.appendToLfsObject(record.oid, piece) : hub.append(piece));
         }
       }
       for (const hub of hubs) await hub.finish();

@@ -2,6 +2,7 @@ import type { TeamRow } from '../../schema/tables/index.ts';
 import { readFolderVersion, saveAgentFolder } from '../../store/agent-types/folders.ts';
 import { readProjectVersion, saveProjectFiles } from '../../store/project-files/save.ts';
 import { inTeam } from '../../store/transaction.ts';
+import { withSubmodulesEmbedded } from '../../workspace/clone/embed-submodules.ts';
 import { findProjectFiles } from '../project-files/load.ts';
 import { hubOf } from '../repos/hubs.ts';
 import type { Services } from '../services.ts';
@@ -12,7 +13,8 @@ export async function refreshProject({ store, layout }: Services, team: TeamRow)
   const { commit } = team.head;
   if (commit === team.base) return;
   const { git } = hubOf(layout, team);
-  const [foundAgents, foundFiles] = await Promise.all([findProjectAgents(git, commit), findProjectFiles(git, commit)]);
+  const tree = await withSubmodulesEmbedded(git, commit);
+  const [foundAgents, foundFiles] = await Promise.all([findProjectAgents(git, tree), findProjectFiles(git, tree)]);
   const agents =
     foundAgents.version !== (await readFolderVersion(store.db, team.id, 'project')) &&
     (await loadAgentFolder('project', foundAgents));

@@ -10,6 +10,8 @@ import { type Alongside, createTeam, nameTaken } from '../../store/teams/create.
 import { findTeam, findTeamById } from '../../store/teams/rows.ts';
 import { type BareRepo, teamRef } from '../../workspace/bare-repo.ts';
 import { commitDirtyFiles, readIncludedFiles } from '../../workspace/checkout.ts';
+import { withSubmodulesEmbedded } from '../../workspace/clone/embed-submodules.ts';
+import { importClone } from '../../workspace/clone/import.ts';
 import { GitError } from '../../workspace/git.ts';
 import { branchInTheWay, type Publishing } from '../../workspace/publish.ts';
 import { readRepoRules } from '../../workspace/repo-rules.ts';
@@ -90,14 +92,24 @@ async function makeTeam(
         userEnv,
       });
       const included = checkout === null ? [] : await readIncludedFiles(checkout, userEnv);
-      const repoRules = await readRepoRules(git, head.commit);
+      const clone = await importClone({
+        hub: hubOf(layout, { hub }),
+        teamId: id,
+        source,
+        tip: head.commit,
+        ref: source.ref ?? 'HEAD',
+        userEnv,
+        isDurable: store.mode === 'cluster',
+      });
+      const tree = await withSubmodulesEmbedded(git, head.commit);
+      const repoRules = await readRepoRules(git, tree);
       const agentFolders = [
         await loadAgentFolder('personal', await findPersonalAgents(services.claudeDir)),
-        await loadAgentFolder('project', await findProjectAgents(git, head.commit)),
+        await loadAgentFolder('project', await findProjectAgents(git, tree)),
       ];
       const projectFiles = [
         await loadPersonalFiles(services.claudeDir, userEnv.HOME || homedir()),
-        await (await findProjectFiles(git, head.commit)).load(),
+        await (await findProjectFiles(git, tree)).load(),
       ];
       const lead = prompt ? { prompt, type: leadType, outputSchema } : null;
       return createTeam(
@@ -108,14 +120,14 @@ async function makeTeam(
           settings,
           env,
           mcpServers,
-          source,
+          source: clone.source,
           repoRules,
           hub,
           head,
           included,
           agentFolders,
           projectFiles,
-          warnings,
+          warnings: [...warnings, ...clone.warnings],
           branchAtStart,
           lead,
         },

@@ -3,16 +3,9 @@ import type { Team } from '../../schema/team.ts';
 import { recallResponse } from '../../store/idempotency.ts';
 import { slicePage } from '../../store/paging.ts';
 import type { TeamTx } from '../../store/team-tx.ts';
-import {
-  deleteTeam,
-  pauseTeam,
-  prepareDeletion,
-  queueSync,
-  resumeTeam,
-  stopTeam,
-  updateTeam,
-} from '../../store/teams/control.ts';
+import { deleteTeam, pauseTeam, prepareDeletion, resumeTeam, stopTeam, updateTeam } from '../../store/teams/control.ts';
 import { listTeams } from '../../store/teams/rows.ts';
+import { recordSourceUpdate } from '../../store/teams/source-update.ts';
 import { inTeam } from '../../store/transaction.ts';
 import { teamView } from '../../store/views.ts';
 import { forbidden, isAdmin, reachTeam } from '../access/principal.ts';
@@ -20,7 +13,7 @@ import { assertPriced } from '../budget.ts';
 import { changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
 import { deleteWithRefs } from '../repos/hubs.ts';
 import { provisionTeam } from '../repos/provision.ts';
-import { fetchNewerCommits } from '../repos/sync.ts';
+import { fetchSourceUpdate } from '../repos/sync.ts';
 
 const presentTeam = (_: unknown, team: TeamRow): Team => teamView(team);
 
@@ -48,8 +41,8 @@ export const teamHandlers = {
     if (call.body.ref !== undefined && !isAdmin(call.principal)) throw forbidden('ref: only the admin can choose one.');
     const earlier = await recallResponse<Team>(call.store.db, call.requestKey);
     if (earlier) return earlier.response;
-    const newer = await fetchNewerCommits(call, await teamOf(call), call.body.ref);
-    return changeTeam(call, (tx) => newer && queueSync(tx, newer), presentTeam);
+    const update = await fetchSourceUpdate(call, await teamOf(call), call.body.ref);
+    return changeTeam(call, (tx) => update && recordSourceUpdate(tx, update), presentTeam);
   },
 
   async deleteTeam(call) {

@@ -212,10 +212,8 @@ describe('sources', () => {
     expect(tip(origin, team.branch)).toBe(team.view.head);
   });
 
-  test('Git LFS, an unknown ref and a folder that is no repository are refused with the cause', async () => {
-    const lfs = muster.repo({ 'art/.gitattributes': '*.psd filter=lfs diff=lfs -text\r\n' });
-    expect(await refusal({ repo: lfs })).toMatchObject({ status: 400, detail: expect.stringMatching(/LFS.*art\//) });
-    expect((await refusal({ repo: lfs, baseRef: 'nope' })).detail).toContain('"nope"');
+  test('an unknown ref and a folder that is no repository are refused with the cause', async () => {
+    expect((await refusal({ repo: muster.repo(), baseRef: 'nope' })).detail).toContain('"nope"');
     expect((await refusal({ repo: muster.env.HOME })).detail).toContain('not a git repository');
   });
 });

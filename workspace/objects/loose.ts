@@ -63,7 +63,7 @@ function moveIn(draft: string, repoDir: string, path: string, triesLeft = 3): st
   }
 }
 
-async function syncFolder(path: string): Promise<void> {
+export async function syncFolder(path: string): Promise<void> {
   const descriptor = openSync(path, 'r');
   await promisify(fsync)(descriptor).finally(() => closeSync(descriptor));
 }
