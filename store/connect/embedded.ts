@@ -5,6 +5,7 @@ import { PGlite } from '@electric-sql/pglite';
 import { runMigrations } from 'bullmq';
 import { drizzle } from 'drizzle-orm/pglite';
 import type { Logger } from 'pino';
+import { describeError } from '../../schema/errors.ts';
 import { workers } from '../../schema/tables/index.ts';
 import { localBus } from '../bus.ts';
 import { JobQueue } from '../job-queue.ts';
@@ -65,6 +66,15 @@ async function openPglite(directory: string): Promise<GuardedPglite> {
   return pglite;
 }
 
+function explained(panicked: AbortSignal): AbortSignal {
+  const crash = new AbortController();
+  panicked.addEventListener('abort', () => {
+    const advice = 'Nothing that was acknowledged is lost; start Muster again.';
+    crash.abort(new Error(`The embedded database crashed: ${describeError(panicked.reason)}. ${advice}`));
+  });
+  return crash.signal;
+}
+
 async function open(pglite: GuardedPglite, dataDir: string, log: Logger, close: () => Promise<void>): Promise<Store> {
   const db = drizzle(pglite, { casing: 'snake_case' });
   const pool = new PglitePool(pglite).setMaxListeners(0);
@@ -84,7 +94,7 @@ async function open(pglite: GuardedPglite, dataDir: string, log: Logger, close: 
     queue,
     bus: localBus(),
     log,
-    broken: pglite.panicked,
+    broken: explained(pglite.panicked),
     checkDisk: async () => assertRoom(dataDir),
     // PGlite has no background processes: without this, dead rows and the write-ahead log grow for ever.
     async maintain() {

@@ -50,10 +50,7 @@ export class GuardedPglite extends PreparingPglite {
     try {
       return await super.execProtocolStream(...args);
     } catch (error) {
-      if (error instanceof Error && 'severity' in error && error.severity === 'PANIC') {
-        const advice = 'Nothing that was acknowledged is lost; start Muster again.';
-        this.#panic.abort(new Error(`The embedded database crashed: ${error.message}. ${advice}`));
-      }
+      if (error instanceof Error && 'severity' in error && error.severity === 'PANIC') this.#panic.abort(error);
       throw error;
     }
   }

@@ -52,7 +52,7 @@ test("a living worker's files are deleted between two steps and during verify, a
   const [held, verifying] = [gate(), shellHold(muster.path('hold'))];
   const team = await muster.team({
     files: FILES,
-    verify: `${verifying.command}; test -e README.md`,
+    verify: `if [ -e draft.txt ]; then ${verifying.command}; fi; test -e README.md`,
     scripts: {
       'team-lead': [
         [write('draft.txt', 'uncommitted')],

@@ -21,7 +21,7 @@ async function runningLead() {
   const store = await (isCluster ? openCluster(cluster, log) : openEmbedded(dataDir, log));
   onTestFinished(() => store.close());
   const id = randomUUID();
-  const rest = { env: {}, mcpServers: {}, hub: 'hub', included: [], agentFolders: [], projectFiles: [] };
+  const rest = { env: {}, mcpServers: {}, hub: 'hub', included: [], agentFolders: [], projectFiles: [], warnings: [] };
   const repoRules = { allow: [], ask: [], deny: [], hooks: [], mcpServers: {}, warnings: [] };
   const [source, head] = [{ kind: 'none' }, { commit: 'c', tree: 't', head: 'c' }];
   const lead = { prompt: 'Work.' };
