@@ -10,6 +10,7 @@ const refused = (why: string): z.ZodOptional<z.ZodNever> => z.never({ error: why
 export const SettingsFile = TeamSettings.extend({
   mcpServers: McpServers,
   env: refused('holds secrets, so it cannot be in this file. Use --env-file, or vars for what is no secret'),
+  setupEnv: refused('holds secrets, so it cannot be in this file. Use --setup-env-file'),
   trustRepo: refused('a repository cannot trust itself. Use --trust-repo'),
 }).partial();
-export type SettingsFile = Omit<z.infer<typeof SettingsFile>, 'env' | 'trustRepo'>;
+export type SettingsFile = Omit<z.infer<typeof SettingsFile>, 'env' | 'setupEnv' | 'trustRepo'>;

@@ -70,7 +70,7 @@ export const DEFAULT_SETTINGS: TeamSettings = {
   push: false,
 };
 
-export const UpdateTeam = TeamSettings.extend({ env: Environment, mcpServers: McpServers })
+export const UpdateTeam = TeamSettings.extend({ env: Environment, setupEnv: Environment, mcpServers: McpServers })
   .partial()
   .meta({ id: 'UpdateTeam' });
 export type UpdateTeam = z.infer<typeof UpdateTeam>;
@@ -115,6 +115,7 @@ export const Team = z
     baseCheckReason: z.string().nullable(),
     published: z.boolean().meta({ description: 'Whether `head` is on the branch in `repo`.' }),
     envNames: z.array(z.string()),
+    setupEnvNames: z.array(z.string()),
     mcpServerNames: z.array(z.string()),
     warnings: z.array(TeamWarning),
     result: z.string().nullable(),

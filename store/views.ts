@@ -33,6 +33,7 @@ export function teamView(team: TeamRow): Team {
     published: team.publishedHead === team.head.commit,
     ...team.settings,
     envNames: Object.keys(team.env),
+    setupEnvNames: Object.keys(team.setupEnv),
     mcpServerNames: Object.keys(team.mcpServers),
     warnings: team.warnings ?? [],
     result: team.result,

@@ -35,6 +35,7 @@ const SHARED_FLAGS: (keyof RunOptions)[] = [
   'var',
   'protect',
   'envFile',
+  'setupEnvFile',
 ];
 const NO_SANDBOX = "There is no sandbox, so the project's commands run unconfined.";
 const SHOWN_LINES = { passed: 8, failed: 30 };
@@ -54,7 +55,7 @@ export function addInitCommand(program: Command): void {
 
 async function init(options: InitOptions): Promise<void> {
   const config = readConfig(process.env);
-  const { env, ...flags } = settingsOf(options, process.env);
+  const { env, setupEnv, ...flags } = settingsOf(options, process.env);
   const root = await findRoot(options.repo ?? '.');
   const path = join(root, SETTINGS_FILE);
   const isReplacing = lstatSync(path, { throwIfNoEntry: false }) !== undefined;
@@ -62,7 +63,7 @@ async function init(options: InitOptions): Promise<void> {
     throw new UsageError(`${path} exists, and is left as it is. --force replaces it.`);
 
   const settings = await proposeSettings(root, flags);
-  if (options.trial && !(await passesTrial(config, { ...settings, repo: root, env }))) {
+  if (options.trial && !(await passesTrial(config, { ...settings, repo: root, env, setupEnv }))) {
     process.exitCode = 1;
     return;
   }
@@ -71,7 +72,7 @@ async function init(options: InitOptions): Promise<void> {
   await writeFile(path, `${JSON.stringify(settings, null, 2)}\n`, { flag: 'wx' });
   await new Consent(config.dataDir, root).remember(settings);
   console.log(`Wrote ${path}. Commit it to share it. Next: muster run "GOAL"`);
-  if (env) note('It holds no secrets, so give "muster run" the same files of variables.');
+  if (env || setupEnv) note('It holds no secrets, so give "muster run" the same files of variables.');
 }
 
 async function findRoot(repo: string): Promise<string> {

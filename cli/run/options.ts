@@ -28,6 +28,7 @@ export interface RunOptions {
   setup?: string;
   var?: Record<string, string>;
   envFile?: string;
+  setupEnvFile?: string;
   mcpConfig?: string;
   allowHost?: string[];
   model?: string;
@@ -73,6 +74,7 @@ export function addRunOptions(command: Command): Command {
     .option('--setup <command>', 'what prepares a new worktree, such as "npm ci"')
     .addOption(varOption())
     .option('--env-file <file>', "secret variables for the team's commands")
+    .option('--setup-env-file <file>', "secret variables that only setup sees, such as a registry's token")
     .option(
       '--allow-host <host>',
       'what sandboxed commands may reach: host, *.host, host:port or *; repeat it, or use commas',
@@ -203,6 +205,7 @@ export function settingsOf(options: Partial<RunOptions>, env: Environment): Upda
     ...{ verify, verifyOn, setup, model, push, trustRepo, maxTurns },
     vars: options.var,
     env: readEnvFile('--env-file', envFile),
+    setupEnv: readEnvFile('--setup-env-file', options.setupEnvFile),
     verifyTimeoutMs: options.verifyTimeout,
     onRedBase: options.onRedBase,
     protectedPaths: options.protect,

@@ -61,6 +61,7 @@ async function makeTeam(
     leadType,
     outputSchema,
     env = {},
+    setupEnv = {},
     ...requested
   } = request;
   const [needsRepo] = Object.entries({ baseRef, includeDirty, push: requested.push }).find(([, value]) => value) ?? [];
@@ -119,6 +120,7 @@ async function makeTeam(
           name,
           settings,
           env,
+          setupEnv,
           mcpServers,
           source: clone.source,
           repoRules,

@@ -29,12 +29,13 @@ export interface DueRun {
 }
 
 export function teamScheduleView(row: TeamScheduleRow): TeamSchedule {
-  const { env = {}, mcpServers = {}, repo } = row.team;
+  const { env = {}, setupEnv = {}, mcpServers = {}, repo } = row.team;
   const body = Object.fromEntries(Object.entries(row.team).filter(([field]) => READABLE.has(field)));
   const team = {
     ...body,
     repo: repo && withoutCredentials(repo),
     envNames: Object.keys(env),
+    setupEnvNames: Object.keys(setupEnv),
     mcpServerNames: Object.keys(mcpServers),
   };
   return { ...timingView(row), team, lastTeam: row.lastTeam, lastError: row.lastError };

@@ -23,12 +23,13 @@ import { badBaseOf, isStoppedByBase } from './halt.ts';
 import { assertTeamLives, noteOutsideInput, reviseRefs } from './progress.ts';
 import { mayPush } from './publication.ts';
 
-export async function updateTeam(tx: TeamTx, { env, mcpServers, ...settings }: UpdateTeam): Promise<void> {
+export async function updateTeam(tx: TeamTx, { env, setupEnv, mcpServers, ...settings }: UpdateTeam): Promise<void> {
   const { team } = tx;
   if (settings.push && team.source.kind === 'none')
     throw new MusterError('invalid_request', 'push: the team has no repo to push to.');
   const before = { ...team };
   tx.updateTeam({ settings: { ...team.settings, ...settings }, env: env ?? team.env });
+  if (setupEnv) tx.updateTeam({ setupEnv });
   if (mcpServers) tx.updateTeam({ mcpServers });
   await applyNewGate(tx, before);
   const isReleased = team.settings.push && mayPush(team) && !mayPush(before);

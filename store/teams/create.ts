@@ -29,6 +29,7 @@ export interface NewTeam {
   name: string;
   settings: TeamSettings;
   env: Record<string, string>;
+  setupEnv: Record<string, string>;
   mcpServers: McpServers;
   source: Source;
   repoRules: RepoRules;
