@@ -1,6 +1,7 @@
 // The small repositories of a worktree, laid out as gitrepository-layout(5) says. Git would take three processes.
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import type { GitIdentity } from '../schema/files.ts';
 import type { BareRepo } from './bare-repo.ts';
 import type { GitSetting } from './git.ts';
 
@@ -58,6 +59,19 @@ export async function linkWorktree(repoDir: string, root: string, head: string):
     }),
     writeFiles(root, { '.git': `gitdir: ${join(repoDir, 'worktrees/files')}` }),
   ]);
+}
+
+/** The settings that commands' git finds in their home folder. */
+export function writeHomeSettings(home: string, repoDir: string, { name, email }: GitIdentity): Promise<void> {
+  return writeFiles(home, {
+    '.gitconfig': configText([
+      ['user.name', name],
+      ['user.email', email],
+      [`includeIf.gitdir:${repoDir.replace(/[\\*?[]/g, '\\$&')}/.path`, '.gitconfig-worktree'],
+    ]),
+    // Git-lfs writes even for `git status`, and a read-only agent can write nowhere else.
+    '.gitconfig-worktree': configText([['lfs.storage', join(home, '.git-lfs')]]),
+  });
 }
 
 async function writeFiles(dir: string, files: Record<string, string>): Promise<void> {

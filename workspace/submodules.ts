@@ -5,7 +5,7 @@ import { readdir, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { systemCode } from '../schema/errors.ts';
 import type { Snapshot } from '../schema/files.ts';
-import type { Git } from './git.ts';
+import { configEnv, type Git } from './git.ts';
 import { openFolders } from './staging.ts';
 
 /** A submodule's commit, by its path. */
@@ -15,15 +15,11 @@ type Links = Map<string, string>;
 export class Submodules {
   readonly #git: Git;
   readonly #root: string;
-  readonly #firstTree: string;
   #atHead: { head: string; links: Links } | null = null;
-  /** What each submodule had checked out when it was last looked at. */
-  #checkedOut: Links | null = null;
 
-  constructor(git: Git, root: string, firstTree: string) {
+  constructor(git: Git, root: string) {
     this.#git = git;
     this.#root = root;
-    this.#firstTree = firstTree;
   }
 
   async areThereAny({ head }: Snapshot): Promise<boolean> {
@@ -44,7 +40,7 @@ export class Submodules {
     const recorded = new Map([...(await this.#linksAt(snapshot.head)), ...(await linksOf(this.#git, snapshot.tree))]);
     const present: string[] = [];
     for (const path of new Set([...declared, ...recorded.keys()])) {
-      const entries = await this.#entriesOf(path);
+      const entries = await entriesOfFolder(`${this.#root}/${path}`);
       if (entries === null) continue;
       present.push(path);
       if (entries.length === 0) continue;
@@ -64,33 +60,19 @@ export class Submodules {
     return true;
   }
 
-  /** Null unless `path` is a real folder of the worktree. An agent can write any path in `.gitmodules`. */
-  async #entriesOf(path: string): Promise<string[] | null> {
-    const folder = `${this.#root}/${path}`;
-    try {
-      return (await realpath(folder)) === folder ? await readdir(folder) : null;
-    } catch (error) {
-      if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes(systemCode(error) ?? '')) return null;
-      throw error;
-    }
-  }
-
   /** Null when a filled submodule holds work: edits, or commits that its remote lacks. */
   async #commitToRecord(path: string, recorded: string | undefined): Promise<string | null> {
     const cwd = join(this.#root, path);
-    const inside = { cwd, env: { GIT_DIR: join(cwd, '.git'), GIT_WORK_TREE: cwd, GIT_OPTIONAL_LOCKS: '0' } };
+    // The submodule's repository is only to be read, and git-lfs writes even to compare a file.
+    const lfs = configEnv([['lfs.storage', `${this.#git.env.GIT_DIR}/lfs`]]);
+    const inside = { cwd, env: { GIT_DIR: join(cwd, '.git'), GIT_WORK_TREE: cwd, GIT_OPTIONAL_LOCKS: '0', ...lfs } };
     const [commit, edits, ownCommits] = await Promise.all([
       this.#git.ask(['rev-parse', '--verify', '--quiet', 'HEAD'], inside),
       this.#git.ask(['status', '--porcelain', '--untracked-files=no'], inside),
       this.#git.ask(['rev-list', '-1', 'HEAD', '--not', '--remotes', '--tags'], inside),
     ]);
     if (commit === null || edits !== '') return null;
-    this.#checkedOut ??= await linksOf(this.#git, this.#firstTree);
-    // A refresh moves the link and not the files. That must not read as the agent moving it back.
-    if (recorded && commit === this.#checkedOut.get(path)) return recorded;
-    if (ownCommits !== '' && commit !== recorded) return null;
-    this.#checkedOut.set(path, commit);
-    return commit;
+    return ownCommits === '' || commit === recorded ? commit : null;
   }
 
   async #link(path: string, commit: string): Promise<void> {
@@ -104,6 +86,16 @@ export async function submodulesWithWork(git: Git, before: string, tree: string)
   if (declared.length === 0) return [];
   const [old, now] = await Promise.all([entriesOf(git, before, 'tree'), entriesOf(git, tree, 'tree')]);
   return declared.filter((path) => now.has(path) && !old.has(path));
+}
+
+/** Null unless it is a real folder, with no link on the way. An agent can write any path in `.gitmodules`. */
+export async function entriesOfFolder(folder: string): Promise<string[] | null> {
+  try {
+    return (await realpath(folder)) === folder ? await readdir(folder) : null;
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes(systemCode(error) ?? '')) return null;
+    throw error;
+  }
 }
 
 export const linksOf = (git: Git, tree: string): Promise<Links> => entriesOf(git, tree, 'commit');

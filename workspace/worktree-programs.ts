@@ -42,12 +42,12 @@ export class WorktreePrograms {
   readonly runAgentGit: RunProgram;
 
   readonly #dir: string;
-  readonly #hubObjects: string;
+  readonly #hubObjects: string[];
   readonly #sandbox: Sandbox | null;
   readonly #cell: Cell | null;
   readonly #userSettings: UserSettings;
 
-  constructor(dir: string, hubObjects: string, sandbox: Sandbox | null, userSettings = noUserSettings()) {
+  constructor(dir: string, hubObjects: string[], sandbox: Sandbox | null, userSettings = noUserSettings()) {
     this.#userSettings = userSettings;
     this.#dir = dir;
     this.#hubObjects = hubObjects;
@@ -60,7 +60,7 @@ export class WorktreePrograms {
   /** Only whole top folders: anything below one, the agent could replace with a link before it is mounted. */
   #view(readable: string[], writable: string[]): View {
     const paths = (folders: string[]): string[] => folders.map((folder) => join(this.#dir, folder));
-    return { readable: [this.#hubObjects, ...paths(readable)], writable: paths(writable) };
+    return { readable: [...this.#hubObjects, ...paths(readable)], writable: paths(writable) };
   }
 
   #gitRunner(view: View): RunProgram {

@@ -1,12 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { copyFile, mkdir, realpath, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { GitIdentity, IncludedFile, Snapshot } from '../schema/files.ts';
+import type { GitIdentity, IncludedFile, Snapshot, Source } from '../schema/files.ts';
 import { withFileBeneath } from './beneath.ts';
-import { BRANCH, fileSystemSettings, linkWorktree, makeBorrower } from './borrower.ts';
+import { BRANCH, fileSystemSettings, linkWorktree, makeBorrower, writeHomeSettings } from './borrower.ts';
+import { WorktreeClone } from './clone/worktree-clone.ts';
 import type { CommandEnd } from './command.ts';
 import { confine } from './confine.ts';
-import { Git, GitError } from './git.ts';
+import { Git, GitError, type GitSetting } from './git.ts';
+import { LFS_FILTER, OFFLINE_LFS_FILTER } from './lfs/filter.ts';
+import { WorktreeLfs } from './lfs/worktree-lfs.ts';
 import { commitObject, type GitObject } from './objects/git-object.ts';
 import { OutputCapture } from './output.ts';
 import type { RunProgram } from './program.ts';
@@ -55,6 +58,8 @@ export class Worktree {
   readonly #agentGit: Git;
   readonly #included: ReadonlySet<string>;
   readonly #submodules: Submodules;
+  readonly #clone: WorktreeClone;
+  readonly #lfs: WorktreeLfs;
   readonly #untouched: UntouchedFiles;
   readonly #unsaved: UnsavedFiles;
   /** What git would not take at the last staging. */
@@ -79,11 +84,18 @@ export class Worktree {
     this.#objects = objects;
     this.#snapshot = snapshot;
     this.#included = new Set(included.map(({ path }) => path));
-    this.programs = new WorktreePrograms(dir, join(objects.repo.dir, 'objects'), sandbox, userSettings);
+    this.programs = new WorktreePrograms(
+      dir,
+      [join(objects.repo.dir, 'objects'), objects.repo.lfs.objectsDir],
+      sandbox,
+      userSettings,
+    );
     const git = (gitDir: string, run: RunProgram): Git =>
       Git.isolated({ GIT_DIR: join(dir, gitDir), GIT_WORK_TREE: this.root }, this.root, run);
     this.#tracker = git('tracker.git', this.programs.runTracker);
-    this.#submodules = new Submodules(this.#tracker, this.root, snapshot.tree);
+    this.#submodules = new Submodules(this.#tracker, this.root);
+    this.#clone = new WorktreeClone(join(dir, 'repo.git'), this.root, objects, this.programs.runAgentGit);
+    this.#lfs = new WorktreeLfs(join(dir, 'tracker.git'), objects);
     this.#untouched = new UntouchedFiles(this.#tracker, this.root, join(dir, 'tracker.git/laid-out'));
     this.#untouched.noteLayout(snapshot.tree);
     this.#unsaved = new UnsavedFiles(this.#tracker, this.root, this.#included);
@@ -95,7 +107,7 @@ export class Worktree {
     dir: string,
     objects: TeamObjects,
     snapshot: Snapshot,
-    identity: GitIdentity,
+    { identity, cloneInfo }: Pick<Source, 'identity' | 'cloneInfo'>,
     included: IncludedFile[],
     sandbox: Sandbox | null,
     userSettings?: UserSettings,
@@ -103,6 +115,7 @@ export class Worktree {
     await mkdir(dir, { recursive: true });
     const worktree = new Worktree(await realpath(dir), objects, snapshot, included, sandbox, userSettings);
     await worktree.#populate(identity);
+    await worktree.#clone.layOut(cloneInfo, snapshot);
     await worktree.#include(included);
     worktree.#quick?.noteSurroundings();
     return worktree;
@@ -112,25 +125,28 @@ export class Worktree {
     return this.#snapshot;
   }
 
-  async #populate({ name, email }: GitIdentity): Promise<void> {
+  async #populate(identity: GitIdentity): Promise<void> {
     const { repo, objectFormat } = this.#objects;
     const own = join(this.dir, 'repo.git');
     await Promise.all(['home', 'output', 'tmp'].map((folder) => mkdir(join(this.dir, folder))));
-    await writeFile(
-      join(this.dir, 'home/.gitconfig'),
-      `[user]\nname = ${JSON.stringify(name)}\nemail = ${JSON.stringify(email)}\n`,
-    );
+    await writeHomeSettings(join(this.dir, 'home'), own, identity);
     await this.programs.prepareHome();
     const settings = await fileSystemSettings(repo);
-    const borrow = async (dir: string, ...others: string[]): Promise<void> => {
-      await makeBorrower(dir, { objectFormat, settings, lenders: [repo.dir, ...others] });
+    const borrow = async (dir: string, more: GitSetting[], ...others: string[]): Promise<void> => {
+      await makeBorrower(dir, { objectFormat, settings, lenders: [repo.dir, ...others], more });
       await repo.shareShallowRoots(dir);
     };
-    await Promise.all([borrow(own), borrow(join(this.dir, 'tracker.git'), own)]);
+    await Promise.all([
+      borrow(own, LFS_FILTER),
+      borrow(join(this.dir, 'tracker.git'), OFFLINE_LFS_FILTER, own),
+      repo.lfs.create(),
+      this.#objects.fetchLfsObjects(this.#snapshot.tree),
+    ]);
     await linkWorktree(own, this.root, this.#snapshot.head);
     if (settings.length === 0)
       this.#quick = new QuickCheckpoints(this.dir, this.#tracker, this.#objects, this.#included);
     await this.#tracker.run(['read-tree', '--reset', '-u', this.#snapshot.tree]);
+    await this.#lfs.dropCopies();
     // The copy brings each file's size and time along, which spares the agent's git from reading them all again.
     await copyFile(join(this.dir, 'tracker.git/index'), join(own, 'worktrees/files/index'));
     if (this.#snapshot.commit === this.#snapshot.head) return;
@@ -170,6 +186,11 @@ export class Worktree {
     });
   }
 
+  /** Takes in the tags, branches and submodules that a sync has brought. It goes before `moveTo`. */
+  follow({ cloneInfo }: Source): Promise<void> {
+    return this.#clone.follow(cloneInfo);
+  }
+
   /** Makes the files those of `target`, dropping any change since the last checkpoint. Ignored files stay. */
   async moveTo(target: Snapshot): Promise<void> {
     const from = this.#snapshot;
@@ -178,16 +199,10 @@ export class Worktree {
     this.#quick?.forgetSurroundings();
     await this.#quick?.catchUpIndex(from.tree);
     this.#untouched.noteLayout(target.tree);
-    const reset = (): Promise<string> => this.#tracker.run(['read-tree', '--reset', '-u', target.tree]);
-    if (wasUnsettled) {
-      await this.#stage();
-      await reset();
-    } else if (target.tree !== from.tree) {
-      // The gentle way touches only what differs, and so spares the files that a background command is writing.
-      await this.#tracker
-        .run(['read-tree', '-m', '-u', from.tree, target.tree])
-        .catch((error: unknown) => (error instanceof GitError ? reset() : Promise.reject(error)));
-    }
+    if (target.tree !== from.tree) await this.#objects.fetchLfsObjects(target.tree);
+    const move = { from: from.tree, to: target.tree, isForced: wasUnsettled };
+    await this.#clone.move(move, () => this.#moveFiles(move));
+    await this.#lfs.dropCopies();
     if (wasUnsettled || target.head !== from.head) {
       for (const gitDir of ['tracker.git', 'repo.git'])
         await this.#objects.repo.shareShallowRoots(join(this.dir, gitDir));
@@ -197,6 +212,19 @@ export class Worktree {
     if (target.commit !== target.head) await followIgnored(this.#agentGit, this.#tracker);
     this.#snapshot = target;
     this.isUnsettled = false;
+  }
+
+  async #moveFiles({ from, to, isForced }: { from: string; to: string; isForced: boolean }): Promise<void> {
+    const reset = (): Promise<string> => this.#tracker.run(['read-tree', '--reset', '-u', to]);
+    if (isForced) {
+      await this.#stage();
+      await reset();
+    } else if (to !== from) {
+      // The gentle way touches only what differs, and so spares the files that a background command is writing.
+      await this.#tracker
+        .run(['read-tree', '-m', '-u', from, to])
+        .catch((error: unknown) => (error instanceof GitError ? reset() : Promise.reject(error)));
+    }
   }
 
   /**
@@ -272,6 +300,7 @@ export class Worktree {
       return this.#commit(rest, head);
     }
     await this.#assertInHub({ commit, tree, head });
+    await this.#lfs.save(previous.tree, tree);
     this.#snapshot = { commit, tree, head };
   }
 

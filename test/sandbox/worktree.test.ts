@@ -22,7 +22,14 @@ async function worktreeIn(dir, sandbox) {
   git(dir, 'clone', '--quiet', '--bare', 'source', 'hub.git');
   const objects = directObjects({ hub: () => join(dir, 'hub.git') }, { source: { objectFormat: 'sha1' } }, false);
   const { repo } = objects;
-  return Worktree.create(join(dir, 'agent'), objects, await repo.snapshotOf('HEAD'), MUSTER_IDENTITY, [], sandbox);
+  return Worktree.create(
+    join(dir, 'agent'),
+    objects,
+    await repo.snapshotOf('HEAD'),
+    { identity: MUSTER_IDENTITY },
+    [],
+    sandbox,
+  );
 }
 
 test.runIf(bubblewrapWorks('the test of a read-only worktree'))(

@@ -18,7 +18,7 @@ function folderWith(files = {}) {
   writeFiles(root, files);
   writeFiles(outside, { 'private.txt': 'private' });
   writeFiles(outputDir, { 'saved.txt': 'saved' });
-  const programs = new WorktreePrograms(dir, join(root, '.git/objects'), null);
+  const programs = new WorktreePrograms(dir, [join(root, '.git/objects')], null);
   const context = {
     worktree: { root, outputDir, programs, written: new Set() },
     hidden: [],

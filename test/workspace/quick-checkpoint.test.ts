@@ -32,7 +32,14 @@ async function twins(objectFormat = 'sha1') {
     const objects = directObjects(new Layout(dir), { id: 'team', hub, source: { objectFormat } }, false);
     git(dir, 'clone', '--quiet', '--bare', ...flags, 'source', objects.repo.dir);
     const start = await objects.repo.snapshotOf('HEAD');
-    const worktree = await Worktree.create(join(dir, hub), objects, start, MUSTER_IDENTITY, INCLUDED, null);
+    const worktree = await Worktree.create(
+      join(dir, hub),
+      objects,
+      start,
+      { identity: MUSTER_IDENTITY },
+      INCLUDED,
+      null,
+    );
     return Object.assign(worktree, { start, objects, inHub: (...args) => git(objects.repo.dir, ...args) });
   };
   const pair = [await make('quick'), await make('plain', '--config', 'core.precomposeunicode=true')];

@@ -43,6 +43,7 @@ const sharesFiles = ({ agent, life }: AgentRun): boolean =>
 async function worktreeAtCheckpoint(run: AgentRun): Promise<Worktree> {
   const { checkpoint, id } = run.agent;
   const cached = run.life.worktrees.take(worktreeKey(id));
+  await cached?.follow(run.team.source);
   if (cached && !cached.isUnsettled && cached.snapshot.commit === checkpoint.commit) return cached;
 
   await run.objects.fetch([checkpoint.commit], run.signal);

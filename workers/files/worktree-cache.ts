@@ -74,7 +74,7 @@ export class WorktreeCache {
         dir,
         objects,
         snapshot,
-        team.source.identity,
+        team.source,
         await readIncludedFiles(this.#db, team.id),
         this.#sandbox,
         this.#userSettings,

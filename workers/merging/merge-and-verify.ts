@@ -3,6 +3,7 @@ import type { ChangeWork, MergeRow, TeamRow } from '../../schema/tables/index.ts
 import { listSome } from '../../schema/text.ts';
 import { findBaseVerdict } from '../../store/checks/base-verdicts.ts';
 import type { BatchResult, MergeOutcome } from '../../store/merges/landing.ts';
+import { pointersToNothing } from '../../workspace/lfs/worktree-lfs.ts';
 import { mergeCommits, mergeTrees, pathsWithNewMarkers } from '../../workspace/merge.ts';
 import { commitAsUser, SigningFailed, type UserCommit } from '../../workspace/signing.ts';
 import { submodulesWithWork } from '../../workspace/submodules.ts';
@@ -80,6 +81,8 @@ async function stackChange(
   const { base, checkpoint } = work.change;
   const submodules = await submodulesWithWork(git, base.tree, checkpoint.tree);
   if (submodules.length > 0) return { status: 'failed', refusal: submoduleRefusal(submodules) };
+  const pointers = await pointersToNothing(objects, base.tree, checkpoint.tree);
+  if (pointers.length > 0) return { status: 'failed', refusal: pointerRefusal(pointers) };
 
   const { tree, conflicts } = await mergeTrees(objects, base.tree, head.tree, checkpoint.tree);
   const unresolved = conflicts.length > 0 ? conflicts : await pathsWithNewMarkers(git, head.tree, tree, work.conflicts);
@@ -103,6 +106,9 @@ async function stackChange(
 
 const submoduleRefusal = (paths: string[]): string =>
   `Changes inside a submodule cannot land: ${listSome(paths)}. Move them out of it, or undo them.`;
+
+const pointerRefusal = (paths: string[]): string =>
+  `These files are Git LFS pointers whose content is missing: ${listSome(paths)}. Write their real content, or undo them.`;
 
 async function commit({ life, team, objects }: MergeContext, content: UserCommit): Promise<MergeOutcome> {
   try {

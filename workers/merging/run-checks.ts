@@ -24,6 +24,7 @@ export async function runChecks(context: MergeContext, snapshot: Snapshot, fresh
   const key = scratchKey(team.id);
   life.worktrees.assertIntact(key);
   const warm = fresh ? undefined : life.worktrees.take(key);
+  await warm?.follow(team.source);
   await warm?.moveTo(snapshot);
   const worktree = warm ?? (await life.worktrees.create(key, team, objects, snapshot));
 

@@ -89,17 +89,18 @@ async function withGitLfs<T>(
   const scratch = await mkdtemp(join(hub.dir, 'lfs-'));
   try {
     const objectFormat = await hub.git.run(['rev-parse', '--show-object-format']);
-    const store = given ?? new LfsStore(join(scratch, 'lfs'));
-    // In the environment, this would also hold for a remote that is a path.
+    // A GIT_DIR or a store that the environment named would also hold for a remote that is a path.
+    const gitDir = join(scratch, '.git');
+    const store = given ?? new LfsStore(join(gitDir, 'lfs'));
     const more: GitSetting[] = [['lfs.storage', store.root]];
-    await makeBorrower(scratch, { objectFormat, settings: [], lenders: [hub.dir], more });
-    await hub.shareShallowRoots(scratch);
-    if (trusted) await writeFile(join(scratch, 'HEAD'), `${trusted}\n`);
+    await makeBorrower(gitDir, { objectFormat, settings: [], lenders: [hub.dir], more });
+    await hub.shareShallowRoots(gitDir);
+    if (trusted) await writeFile(join(gitDir, 'HEAD'), `${trusted}\n`);
     const settings: GitSetting[] = isAbsolute(location)
       ? await remoteSettingsOf(userGit(userEnv, location))
       : [['remote.origin.url', location]];
     const git = userGit(userEnv, scratch);
-    Object.assign(git.env, { GIT_DIR: scratch }, configEnv(settings, userEnv));
+    Object.assign(git.env, configEnv(settings, userEnv));
     return await use(git, store);
   } finally {
     await rm(scratch, { recursive: true, force: true });

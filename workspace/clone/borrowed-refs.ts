@@ -1,0 +1,57 @@
+// Gives a worktree's repository, or a submodule's, the refs and remotes of the user's.
+import { join } from 'node:path';
+import { withFileBeneath } from '../beneath.ts';
+import { configText } from '../borrower.ts';
+import type { Git, GitSetting } from '../git.ts';
+import type { RepositoryInfo } from './clone-info.ts';
+
+/** Without a sandbox, `git push` would find the user's SSH keys and pass the merge queue by. Git shows these words. */
+const NO_PUSH = 'Muster publishes the branch itself';
+
+/** A git directory inside `root`, which is the agent's to change. So no link in it is followed. */
+export class BorrowedRefs {
+  readonly #root: string;
+  readonly #gitDir: string;
+  readonly #git: Git;
+
+  constructor(root: string, gitDir: string, git: Git) {
+    this.#root = root;
+    this.#gitDir = gitDir;
+    this.#git = git;
+  }
+
+  write(path: string, content: string | Buffer, to: 'replace' | 'append' = 'replace'): Promise<void> {
+    return withFileBeneath(this.#root, join(this.#gitDir, path), { to }, (file) => file.writeFile(content));
+  }
+
+  configure(settings: GitSetting[]): Promise<void> {
+    return this.write('config', configText(settings), 'append');
+  }
+
+  /** For a new repository. All refs go in one file, so that thousands of tags cost next to nothing. */
+  async layOut({ remotes, refs, symbolicRefs, tagPack }: RepositoryInfo): Promise<void> {
+    const settings = Object.entries(remotes).flatMap(([name, url]): GitSetting[] => [
+      [`remote.${name}.url`, url],
+      [`remote.${name}.pushurl`, NO_PUSH],
+      [`remote.${name}.fetch`, `+refs/heads/*:refs/remotes/${name}/*`],
+    ]);
+    await this.configure(settings);
+    if (tagPack) await this.#git.run(['index-pack', '--stdin'], { stdin: Buffer.from(tagPack, 'base64') });
+    const rows = Object.entries(refs).map(([name, id]) => `${id} ${name}\n`);
+    await this.write('packed-refs', rows.join(''));
+    for (const [name, target] of Object.entries(symbolicRefs)) await this.write(name, `ref: ${target}\n`);
+  }
+
+  /** The agent may have packed refs of its own by now, or be holding a lock. Where git refuses, its refs stay. */
+  async update(from: RepositoryInfo, to: RepositoryInfo): Promise<void> {
+    if (to.tagPack && to.tagPack !== from.tagPack)
+      await this.#git.ask(['index-pack', '--stdin'], { stdin: Buffer.from(to.tagPack, 'base64') });
+    const gone = Object.keys(from.refs).filter((name) => !to.refs[name]);
+    const moved = Object.entries(to.refs).filter(([name, id]) => from.refs[name] !== id);
+    for (const commands of [
+      gone.map((name) => `delete ${name}\n`),
+      moved.map(([name, id]) => `update ${name} ${id}\n`),
+    ])
+      if (commands.length > 0) await this.#git.ask(['update-ref', '--stdin'], { stdin: commands.join('') });
+  }
+}
