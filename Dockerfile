@@ -8,7 +8,7 @@ RUN npm run build && npm prune --omit=dev --ignore-scripts
 FROM node:22-bookworm-slim
 # tini reaps what agents' commands leave behind, which Node as process 1 would not.
 RUN apt-get update \
-  && apt-get install -y --no-install-recommends bubblewrap ca-certificates git openssh-client tini \
+  && apt-get install -y --no-install-recommends bubblewrap ca-certificates git git-lfs openssh-client tini \
   && rm -rf /var/lib/apt/lists/* \
   && install -d -o node -g node -m 700 /var/lib/muster \
   && ln -s /opt/muster/bin/muster.js /usr/local/bin/muster
