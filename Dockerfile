@@ -17,7 +17,7 @@ COPY --from=build /opt/muster/node_modules /opt/muster/node_modules
 COPY --from=build /opt/muster/bin /opt/muster/bin
 COPY --from=build /opt/muster/dist /opt/muster/dist
 
-ENV MUSTER_DATA_DIR=/var/lib/muster MUSTER_HOST=0.0.0.0
+ENV LANG=C.UTF-8 MUSTER_DATA_DIR=/var/lib/muster MUSTER_HOST=0.0.0.0
 USER node
 WORKDIR /home/node
 VOLUME /var/lib/muster

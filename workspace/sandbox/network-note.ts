@@ -6,7 +6,7 @@ const UNREACHED =
 
 /** The same, where the command has failed. Without retries, pip says only that it found no versions. */
 const PERHAPS_UNREACHED =
-  /EAI_AGAIN|ENOTFOUND|ENETUNREACH|Network is unreachable|ECONNREFUSED|Connection refused|Could(n't| not) connect|Failed to connect|Unknown ?Host|from versions: none/i;
+  /EAI_AGAIN|ENOTFOUND|ENETUNREACH|Network is unreachable|ECONNREFUSED|Connection refused|Could(n't| not) connect|Failed to connect|Unknown ?Host|from versions: none|transfer failed for/i;
 
 export interface NetworkUse {
   allowedHosts: string[];

@@ -78,6 +78,13 @@ export function settingsFiles(env: Environment, home: string): SettingsFile[] {
     ...['config', 'config.toml'].map((name) => ({ ...CARGO, source: join(cargoHome, name), target: `.cargo/${name}` })),
     { ...go, ...inConfig('go/env') },
     { ...go, ...onMac('go/env') },
+    {
+      format: lines,
+      kept: [],
+      paths: ['sslCAInfo', 'sslCAPath'],
+      ...inHome('.gitconfig'),
+      target: '.config/git/config',
+    },
     { format: mavenXml, kept: ['mirrors'], ...inHome('.m2/settings.xml') },
     { format: lines, kept: ['[\\w-]+'], ...inHome('.tool-versions') },
   ];
