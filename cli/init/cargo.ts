@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import type { Project } from './project.ts';
 import type { Recipe } from './recipe.ts';
-import { urlsIn } from './registries.ts';
+import { configuredRegistries, urlsIn } from './registries.ts';
 
 const Manifest = z.object({ workspace: z.unknown().optional() });
 
@@ -22,12 +22,12 @@ export async function detectCargo(project: Project): Promise<Recipe | null> {
 }
 
 /**
- * Stable Cargo has no command that prints its registries. It does keep a folder for each that it has used, named
- * HOST-HASH, with that registry's own word on where the downloads are.
+ * Stable Cargo has no command that prints its registries. Besides its settings, it keeps a folder for each that it has
+ * used, named HOST-HASH, with that registry's own word on where the downloads are.
  */
 async function registries(): Promise<string[]> {
   const indexes = join(process.env.CARGO_HOME || join(homedir(), '.cargo'), 'registry/index');
-  const urls: string[] = [];
+  const urls = await configuredRegistries(/^\.cargo\/|^CARGO_REGISTRIES_/);
   for (const name of existsSync(indexes) ? await readdir(indexes) : []) {
     const settings = join(indexes, name, 'config.json');
     if (!existsSync(settings)) continue;

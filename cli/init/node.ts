@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Project } from './project.ts';
 import { inTurn, type Recipe } from './recipe.ts';
-import { askTool, urlsIn } from './registries.ts';
+import { askTool, configuredRegistries, urlsIn } from './registries.ts';
 
 const Package = z.object({
   packageManager: z.string().default(''),
@@ -20,8 +20,11 @@ interface Manager {
 
 const REGISTRY_LINE = /^\s*"?(@[^:]+:)?(registry|npmRegistryServer)"?[\s:=]/;
 
-const listedRegistries = async (program: string): Promise<string[]> =>
-  urlsIn(await askTool(program, ['config', 'list', '--json']), REGISTRY_LINE);
+async function listedRegistries(program: string): Promise<string[]> {
+  const told = urlsIn(await askTool(program, ['config', 'list', '--json']), REGISTRY_LINE);
+  // npm keeps to itself an address that has a password in it.
+  return [...(await configuredRegistries(/^(\.npmrc|npm_config_.*registry)$/i)), ...told];
+}
 
 export async function detectNode(project: Project): Promise<Recipe | null> {
   if (!project.has('package.json')) return null;

@@ -2,7 +2,7 @@ import { dirname } from 'node:path/posix';
 import { z } from 'zod';
 import type { Project } from './project.ts';
 import { inTurn, type Recipe } from './recipe.ts';
-import { askTool, urlsIn } from './registries.ts';
+import { askTool, configuredRegistries, urlsIn } from './registries.ts';
 
 const Lists = z.record(z.string(), z.array(z.unknown())).default({});
 const Indexes = z.array(z.object({ url: z.string().optional() })).default([]);
@@ -65,9 +65,10 @@ export async function detectPython(project: Project): Promise<Recipe | null> {
     async registries() {
       const { uv, poetry } = manifest.tool;
       const listed = await Promise.all(requirements.map((path) => project.text(path)));
-      const { UV_DEFAULT_INDEX = '', UV_INDEX_URL = '', UV_INDEX = '' } = name === 'uv' ? process.env : {};
       return [
-        ...urlsIn(`${await askTool('python3', ['-c', ASK_PIP])} ${UV_DEFAULT_INDEX} ${UV_INDEX_URL} ${UV_INDEX}`),
+        // Neither uv nor poetry prints its default index, which is pip's.
+        ...urlsIn(await askTool('python3', ['-c', ASK_PIP])),
+        ...(name === 'uv' ? await configuredRegistries(/uv\.toml$|^UV_.*INDEX/) : []),
         ...urlsIn(listed.join('\n'), /^\s*(-i|--(extra-)?index-url)\b/),
         ...[...(uv?.index ?? []), ...(poetry?.source ?? [])].flatMap(({ url }) => url ?? []),
       ];

@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { parseHostRule } from '../../schema/allowed-host.ts';
 import { systemCode } from '../../schema/errors.ts';
 import { runProgram } from '../../workspace/program.ts';
+import { readUserSettings } from '../../workspace/user-settings/read.ts';
+import { note, styled } from '../terminal.ts';
 
 const PATIENCE_MS = 20_000;
 
@@ -29,6 +31,15 @@ export async function askTool(program: string, args: string[], files: Record<str
   } finally {
     await rm(cwd, { recursive: true, force: true });
   }
+}
+
+/** For what a tool does not tell: the addresses in those of the user's settings files and variables that match. */
+export async function configuredRegistries(names: RegExp): Promise<string[]> {
+  const { homeFiles, variables, close } = await readUserSettings(process.env, (why) => note(styled('yellow', why)));
+  close();
+  return Object.entries({ ...homeFiles, ...variables }).flatMap(([name, text]) =>
+    names.test(name) ? urlsIn(text) : [],
+  );
 }
 
 /** The web addresses in `text`, or only on those of its lines that match `onLines`. */

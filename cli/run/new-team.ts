@@ -41,10 +41,11 @@ export async function planNewTeam(goal: string, options: RunOptions, config: Con
   const root = await checkoutOf(flags.repo ?? '');
   const file = root === null ? null : await readSettings(root);
   const mode = options.print ? 'dontAsk' : DEFAULT_SETTINGS.permissionMode;
+  const hasSecrets = flags.env !== undefined || flags.setupEnv !== undefined;
 
   return async ({ link, isSandboxed, interrupted }) => {
     const consent = new Consent(config.dataDir, root ?? '');
-    const taken = file && (await takeSettings(file, { flags, consent, isSandboxed, mode, interrupted }));
+    const taken = file && (await takeSettings(file, { flags, consent, isSandboxed, hasSecrets, mode, interrupted }));
     const body: CreateTeam = { ...(options.print && { permissionMode: mode }), ...taken, ...flags };
     if (taken?.vars) body.vars = { ...taken.vars, ...flags.vars };
     // With no checkout at hand, only the server can read the file. With one, its committed version must not count.

@@ -28,6 +28,8 @@ export const isDispensable = (field: Field): boolean => DISPENSABLE.includes(fie
 
 export interface Circumstances {
   isSandboxed: boolean;
+  /** The user gives the team secrets, which `setup` could send anywhere, since it has the whole network. */
+  hasSecrets: boolean;
   /** The mode that the team would have without the file. */
   mode: PermissionMode;
 }
@@ -35,10 +37,14 @@ export interface Circumstances {
 const isEmpty = (value: unknown): boolean =>
   value === null || value === false || (typeof value === 'object' && Object.keys(value).length === 0);
 
-export function fieldsThatWidenRights(settings: SettingsFile, { isSandboxed, mode }: Circumstances): Field[] {
+export function fieldsThatWidenRights(
+  settings: SettingsFile,
+  { isSandboxed, hasSecrets, mode }: Circumstances,
+): Field[] {
   return (Object.keys(settings) as Field[]).filter((field) => {
     if (HARMLESS.includes(field) || isEmpty(settings[field])) return false;
-    if (field === 'setup' || field === 'verify') return !isSandboxed;
+    if (field === 'setup') return !isSandboxed || hasSecrets;
+    if (field === 'verify') return !isSandboxed;
     return field !== 'permissionMode' || isStricter(mode, settings.permissionMode ?? mode);
   });
 }

@@ -26,7 +26,7 @@ test.skipIf(!bubblewrapWorks('init in the sandbox'))(
     });
     const [main, scoped] = [`127.0.0.1:${(await webServer()).port}`, `localhost:${(await webServer()).port}`];
     const npmrc = [
-      `registry=http://${main}/hunter2/`,
+      `registry=http://me:hunter2@${main}/hunter2/`,
       `@ours:registry=http://${scoped}/`,
       `//${scoped}/:_authToken=hunter2`,
     ];

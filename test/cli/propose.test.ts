@@ -144,13 +144,14 @@ test("hosts are those that pip and cargo use here, and the project's own", async
   vi.stubEnv('PIP_EXTRA_INDEX_URL', 'https://extra.example:8443/simple');
   vi.stubEnv('CARGO_HOME', join(scratch, 'cargo'));
   writeFiles(scratch, {
+    'cargo/config.toml': '[source.mirror]\nregistry = "sparse+https://mirror.rust.example/"',
     'cargo/registry/index/index.rust.example-1949cf8c/config.json':
       '{"dl": "https://files.rust.example/{crate}", "api": "https://publish.example"}',
   });
   const files = { 'Cargo.toml': '', 'requirements.txt': '--extra-index-url https://ours.example/x', ...PYTEST };
   const hasPip = spawnSync('python3', ['-m', 'pip', '--version']).status === 0;
   expect((await proposalFor(files)).allowedHosts).toEqual([
-    ...['index.rust.example', 'files.rust.example'],
+    ...['mirror.rust.example', 'index.rust.example', 'files.rust.example'],
     ...(hasPip ? ['python.example', 'extra.example:8443'] : []),
     'ours.example',
   ]);

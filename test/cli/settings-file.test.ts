@@ -119,10 +119,15 @@ test('checks are never left out: with no sandbox and no consent there is no team
   expect(await run(repo, ['--verify', 'true'])).toMatchObject({ code: 0, team: { verify: 'true' } });
 });
 
-test.skipIf(!bubblewrapWorks('the sandboxed settings file'))('in a sandbox its commands need no consent', async () => {
+test.skipIf(!bubblewrapWorks('the sandboxed settings file'))('in a sandbox only secrets call for consent', async () => {
   const sandboxed = await (await ownMuster({ env: { MUSTER_SANDBOX: 'required' } })).start();
   const checks = { setup: 'touch made', verify: 'test -e made' };
-  expect(await run(repoWith(checks), [], sandboxed)).toMatchObject({ code: 0, team: checks });
+  const repo = repoWith(checks);
+  expect(await run(repo, [], sandboxed)).toMatchObject({ code: 0, team: checks });
+
+  const secrets = muster.path('secrets');
+  writeFileSync(secrets, 'TOKEN=hunter2');
+  expect(await run(repo, ['--setup-env-file', secrets], sandboxed)).toMatchObject({ code: 2, team: null });
 });
 
 test.skipIf(!HAS_TERMINAL)('a yes is remembered for that checkout and those very values; a no is not', async () => {
