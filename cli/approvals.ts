@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import type { AnswerApproval, Approval, Question } from '../schema/approval.ts';
-import { describeFlags } from '../schema/merge.ts';
+import { describeFlags } from '../schema/flag-text.ts';
 import { listSome } from '../schema/text.ts';
 import { note, styled, visible } from './terminal.ts';
 

@@ -1,5 +1,6 @@
 // What a person must know about a team's checks before trusting its branch.
-import { describeFlags, type Merge } from '../schema/merge.ts';
+import { describeFlags } from '../schema/flag-text.ts';
+import type { Merge } from '../schema/merge.ts';
 import type { Team } from '../schema/team.ts';
 import { oneLine } from './terminal.ts';
 

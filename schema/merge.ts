@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { Time } from './fields.ts';
-import { listSome } from './text.ts';
 
 export const MergeStatus = z.enum(['queued', 'verifying', 'in_review', 'landed', 'conflict', 'failed']);
 export type MergeStatus = z.infer<typeof MergeStatus>;
@@ -10,21 +9,6 @@ export const Flag = z
   .object({ kind: z.enum(['check_changed', 'test_removed', 'binary_added', 'large_file']), path: z.string() })
   .meta({ id: 'Flag' });
 export type Flag = z.infer<typeof Flag>;
-
-const FLAG_WORDS: Record<Flag['kind'], string> = {
-  check_changed: 'changes what verify runs',
-  test_removed: 'removes or skips tests',
-  binary_added: 'adds a binary file',
-  large_file: 'adds a large file',
-};
-
-/** One phrase for each kind among `flags`, with its paths. */
-export function describeFlags(flags: Flag[]): string[] {
-  return Flag.shape.kind.options.flatMap((kind) => {
-    const paths = flags.filter((flag) => flag.kind === kind).map(({ path }) => path);
-    return paths.length === 0 ? [] : [`${FLAG_WORDS[kind]}: ${listSome(paths, 10)}`];
-  });
-}
 
 export const Merge = z
   .object({

@@ -1,5 +1,6 @@
 import type { Finding } from '../schema/finding.ts';
-import { describeFlags, type Merge } from '../schema/merge.ts';
+import { describeFlags } from '../schema/flag-text.ts';
+import type { Merge } from '../schema/merge.ts';
 import type { Report } from '../schema/report.ts';
 import { clip, counted, fenceFor, tailOf } from '../schema/text.ts';
 

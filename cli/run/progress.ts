@@ -1,6 +1,7 @@
 import { USER } from '../../schema/agent.ts';
 import type { TeamEvent } from '../../schema/events.ts';
-import { describeFlags, type Merge } from '../../schema/merge.ts';
+import { describeFlags } from '../../schema/flag-text.ts';
+import type { Merge } from '../../schema/merge.ts';
 import { firstLine } from '../../schema/text.ts';
 import { BAD_BASE, howToSeeCheck } from '../gate.ts';
 import { type Paint, printable, type Style, styled } from '../terminal.ts';

@@ -1,5 +1,5 @@
 // Which merges a worker takes next.
-import { and, eq, inArray, notInArray } from 'drizzle-orm';
+import { and, eq, inArray, ne, not, notInArray, or } from 'drizzle-orm';
 import { agents, type MergeRow, merges, type TeamRow, tasks } from '../../schema/tables/index.ts';
 import { selectAgents, whereActive } from '../agents/rows.ts';
 import { selectTasks } from '../tasks/rows.ts';
@@ -49,8 +49,10 @@ async function isLastWork(tx: TeamTx, batch: MergeRow[]): Promise<boolean> {
   const [ids, authors] = [batch.map(({ id }) => id), batch.map(({ agent }) => agent)];
   const taskIds = batch.flatMap(({ taskId }) => taskId ?? []);
   const isOpenTask = and(inArray(tasks.status, ['pending', 'in_progress']), notInArray(tasks.id, taskIds));
+  // One whose change has just landed is only on its way to rest.
+  const isAtWork = and(whereActive, or(not(agents.concluding), ne(agents.base, agents.checkpoint)));
   return (
-    (await selectAgents(tx, and(whereActive, notInArray(agents.name, authors)), 1)).length === 0 &&
+    (await selectAgents(tx, and(isAtWork, notInArray(agents.name, authors)), 1)).length === 0 &&
     (await selectTasks(tx, isOpenTask, 1)).length === 0 &&
     (await openMerges(tx, notInArray(merges.id, ids))).length === 0
   );

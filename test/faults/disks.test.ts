@@ -63,7 +63,7 @@ test("a living worker's files are deleted between two steps and during verify, a
   });
   const wipe = () => rmSync(muster.worker.dataDir ?? join(muster.dataDir, 'work'), { recursive: true, maxRetries: 10 });
 
-  await held.reached;
+  await Promise.all([held.reached, team.event('team.base_checked')]);
   wipe();
   held.open();
   await verifying.reached();

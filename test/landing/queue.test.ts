@@ -29,13 +29,15 @@ async function race({ first, second, afterwards, ...fields }) {
   return team;
 }
 
+const unlessBase = (hold) => `if [ -e first ]; then ${hold.command}; fi`;
+
 /** Each of `scripts` finishes a task, in turn, while the verify of a first task is held. */
 async function pileUp(scripts) {
   const hold = shellHold(muster.path('hold'));
   const all = [[[write('first', '')], 'Done.'], ...scripts];
   const team = await muster.team({
     files,
-    verify: `${hold.command}; ${NO_BAD_FILE}`,
+    verify: `${unlessBase(hold)}; ${NO_BAD_FILE}`,
     scripts: Object.fromEntries(all.map((script, place) => [`task-${place + 1}`, script])),
   });
   for (let id = 1; id <= all.length; id++) {
@@ -77,14 +79,14 @@ describe.concurrent('changes that wait together', () => {
     expect(await statuses(team)).toEqual(['landed', 'landed', 'landed', 'failed', 'landed']);
     expect(team.heard('task-4')).toContain('found a bad file');
     expect(team.files()).toEqual(['a.txt', 'b', 'c', 'e', 'first']);
-    // The first, all four, the first two, the red one, and the last.
-    expect(hold.runs()).toBe(5);
+    // The first, all four, the first two, the red one, the last, and the head from nothing.
+    expect(hold.runs()).toBe(6);
   });
 
   test('go on without one whose author is stopped while they are verified', async () => {
     const { team, hold } = await pileUp([adds('b'), adds('c'), adds('d')]);
     const second = shellHold(muster.path('hold'));
-    await team.patch('', { verify: second.command });
+    await team.patch('', { verify: unlessBase(second) });
     hold.open();
     await second.reached();
     await team.post('/agents/task-3/stop');
@@ -140,7 +142,7 @@ describe('verify', () => {
     expect(team.files()).toEqual(['a.txt', 'left', 'middle']);
   });
 
-  test('a verify that outlasts verifyTimeoutMs fails, and says so', async () => {
+  test('a verify that outlasts verifyTimeoutMs stalls the team, and says so', async () => {
     const team = await muster.team({ files, verify: 'sleep 600', verifyTimeoutMs: 50, scripts: leadRuns() });
     const { reason, verified } = await team.rests('stalled');
     expect(reason).toMatch(/verify.*timed out/is);
@@ -219,7 +221,7 @@ describe('setup', () => {
       verify: 'true',
       scripts: leadRuns('ls'),
     });
-    expect((await team.rests('stalled')).reason).toMatch(/no 2 deps.*setup/s);
+    expect((await team.rests('stalled')).reason).toMatch(/setup.*no 2 deps/);
     expect((await team.reaches('team-lead', 1)).latest).toContain('no 2 deps');
   });
 });
@@ -320,8 +322,6 @@ describe('merging', () => {
       'Zoë "Z" User <user@example.com>',
       'Zoë "Z" User',
       'Add b $(now)',
-      '',
-      'It was missing.',
       '',
       `Muster-Team: ${team.name}`,
       'Muster-Task: 1',

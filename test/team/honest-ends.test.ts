@@ -16,7 +16,7 @@ describe.concurrent('no work is dropped in silence', () => {
     const go = muster.path('go');
     const team = await muster.team({
       files,
-      verify: `until [ -e ${go} ]; do sleep 0.05; done`,
+      verify: `until [ -e ${go} ] || [ ! -e a.txt ]; do sleep 0.05; done`,
       shutdownTimeoutMs: 1,
       scripts: { ann: [[write('a.txt', 'a')], 'Done.', agree] },
     });

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { AnswerApproval, Approval, Question } from '../../client/index.ts';
-import { describeFlags } from '../../schema/merge.ts';
+import { describeFlags } from '../../schema/flag-text.ts';
 import { firstLine, listSome } from '../../schema/text.ts';
 import { useAction } from '../data/action.ts';
 import { USER } from '../data/members.ts';

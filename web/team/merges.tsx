@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { Merge } from '../../client/index.ts';
-import { describeFlags } from '../../schema/merge.ts';
+import { describeFlags } from '../../schema/flag-text.ts';
 import { listSome } from '../../schema/text.ts';
 import { duration, moment, shortCommit } from '../format.ts';
 import { Disclosure } from '../ui/disclosure.tsx';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { Report } from '../../client/index.ts';
-import { describeFlags } from '../../schema/merge.ts';
+import { describeFlags } from '../../schema/flag-text.ts';
 import { counted } from '../../schema/text.ts';
 import { useQuery } from '../data/query.ts';
 import { useClient } from '../data/session.ts';

@@ -38,7 +38,7 @@ export async function runChecks(context: MergeContext, snapshot: Snapshot, fresh
   const outcome = step === 'setup' ? 'could_not_run' : outcomeOf(end, failures);
   // What broke off halfway must not decide the next run.
   if (outcome === 'could_not_run') await life.worktrees.discard(key);
-  const subject = `${step === 'setup' ? 'the setup command ' : ''}"${firstLine(command, 80)}"`;
+  const subject = `${outcome === 'could_not_run' ? `the ${step} command ` : ''}"${firstLine(command, 80)}"`;
   const saysWhy = headline !== '' && end.kind === 'exit';
   return {
     commit: snapshot.commit,
