@@ -7,23 +7,19 @@ export type Choose = (key: string, value: string) => string | null;
 /** Copies the chosen settings of a file, and nothing else, not even its comments. Empty if there are none. */
 export type Format = (text: string, choose: Choose) => string;
 
-const SETTING = /^\s*"?([^\s"=#;]+)"?\s*[=\s]\s*(["']?)(.*?)\2\s*$/;
+const SETTING = /^\s*("?)([^\s"=#;]+)\1(\s*=\s*|\s+)(["']?)(.*?)\4\s*$/;
 
 /** One `key=value` or `key "value"` on each line, under optional `[sections]`. */
 export const lines: Format = (text, choose) => {
   let section = '';
   const kept = text.split(/\r?\n/).flatMap((line) => {
     if (/^\s*\[.*\]\s*$/.test(line)) section = `${line.trim()}\n`;
-    const [, key, quote, value = ''] = SETTING.exec(line.replace(/\s[#;].*/, '')) ?? [];
+    const [, keyQuote, key, separator = '', quote, value = ''] = SETTING.exec(line.replace(/\s[#;].*/, '')) ?? [];
     const chosen = key === undefined ? null : choose(key, value);
     if (key === undefined || chosen === null) return [];
     const heading = section;
     section = '';
-    const isAssignment = line
-      .slice(line.indexOf(key) + key.length)
-      .trimStart()
-      .startsWith('=');
-    return [`${heading}${isAssignment ? `${key}=${quote}${chosen}${quote}` : `"${key}" ${quote}${chosen}${quote}`}\n`];
+    return [`${heading}${keyQuote}${key}${keyQuote}${separator.trim() || ' '}${quote}${chosen}${quote}\n`];
   });
   return kept.join('');
 };
