@@ -114,8 +114,9 @@ export class Worktree {
   ): Promise<Worktree> {
     await mkdir(dir, { recursive: true });
     const worktree = new Worktree(await realpath(dir), objects, snapshot, included, sandbox, userSettings);
+    if (cloneInfo) await worktree.#clone.read(cloneInfo);
     await worktree.#populate(identity);
-    await worktree.#clone.layOut(cloneInfo, snapshot);
+    await worktree.#clone.layOut(snapshot);
     await worktree.#include(included);
     worktree.#quick?.noteSurroundings();
     return worktree;

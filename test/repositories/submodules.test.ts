@@ -19,6 +19,9 @@ function addSubmodule(repo, other, path) {
 describe.each(SANDBOXES)('with MUSTER_SANDBOX=%s', (MUSTER_SANDBOX) => {
   const muster = useMuster({ env: { MUSTER_SANDBOX } });
 
+  /** For what the server alone decides, which the sandbox has no part in. */
+  const once = test.runIf(MUSTER_SANDBOX === 'off');
+
   /** `app` has `vendor/lib`, which has `deep`. Their URLs are relative. */
   function project() {
     const deep = muster.repo({ d: 'deep\n' });
@@ -26,30 +29,34 @@ describe.each(SANDBOXES)('with MUSTER_SANDBOX=%s', (MUSTER_SANDBOX) => {
     git(lib, 'tag', '--annotate', '--message=Lib', 'lib-1');
     return { deep, lib, app: addSubmodule(muster.repo({ a: '' }), lib, 'vendor/lib') };
   }
-  function checkedOutAlone({ app, lib, deep }) {
+  function checkedOutAlone({ app, lib, deep }, ...flags) {
     const repo = clone(muster, app);
-    submodule(repo, 'update', '--init', '--recursive');
+    submodule(repo, 'update', '--init', '--recursive', ...flags);
     for (const remote of [lib, deep]) renameSync(remote, `${remote}.away`);
     return repo;
   }
 
-  test.each([
+  const sources = [
     ['by URL', ({ app }) => `file://${app}`],
     ['from their remotes, for a clone that left them empty', ({ app }) => clone(muster, app)],
-    ["from the user's checkout, with their remotes away", checkedOutAlone],
-  ])('nested submodules are checked out %s', async (_, repoFor) => {
-    const team = await finished(muster, {
-      repo: repoFor(project()),
-      verify: 'test -e vendor/lib/deep/d',
-      scripts: leadRuns(
-        'cat vendor/lib/l vendor/lib/deep/d; git -C vendor/lib describe; git status --short; touch b',
-        'git submodule update --init --recursive && git submodule status --recursive | cut -c1 | tr " " =',
-      ),
-    });
-    expect([printed(team), printed(team, 1)]).toEqual(['lib\ndeep\nlib-1', '=\n=']);
-    expect(team.view).toMatchObject({ warnings: [], baseCheck: 'passed' });
-    expect((await team.get('/diff')).files.map(({ path }) => path)).toEqual(['b']);
-  });
+    ["from the user's shallow checkout, with their remotes away", (all) => checkedOutAlone(all, '--depth=1')],
+  ];
+  test.each(MUSTER_SANDBOX === 'off' ? sources : sources.slice(0, 1))(
+    'nested submodules are checked out %s',
+    async (_, repoFor) => {
+      const team = await finished(muster, {
+        repo: repoFor(project()),
+        verify: 'test -e vendor/lib/deep/d',
+        scripts: leadRuns(
+          'cat vendor/lib/l vendor/lib/deep/d; git -C vendor/lib describe; git status --short; touch b',
+          'git submodule update --init --recursive && git submodule status --recursive | cut -c1 | tr " " =',
+        ),
+      });
+      expect([printed(team), printed(team, 1)]).toEqual(['lib\ndeep\nlib-1', '=\n=']);
+      expect(team.view).toMatchObject({ warnings: [], baseCheck: 'passed', reason: null });
+      expect((await team.get('/diff')).files.map(({ path }) => path)).toEqual(['b']);
+    },
+  );
 
   test('a setup that updates them passes, its edits in them are undone, and the checkout is only read', async () => {
     const repo = checkedOutAlone(project());
@@ -65,7 +72,7 @@ describe.each(SANDBOXES)('with MUSTER_SANDBOX=%s', (MUSTER_SANDBOX) => {
     expect(fingerprint(repo)).toEqual(before);
   });
 
-  test('an agent can move one with no network, and verify sees it moved', async () => {
+  once('an agent can move one with no network, and verify sees it moved', async () => {
     const { app, lib } = project();
     commitFiles(lib, { l: 'newer\n' });
     const team = await finished(muster, {
@@ -123,8 +130,8 @@ describe.each(SANDBOXES)('with MUSTER_SANDBOX=%s', (MUSTER_SANDBOX) => {
     expect(team.files()).toEqual(['.gitmodules', 'a', 'b', 'vendor/lib']);
   });
 
-  test('one that cannot be had is a warning, and the rest are there', async () => {
-    const { app, deep } = project();
+  once('one that cannot be had is a warning, and the rest are there', async () => {
+    const { app, lib, deep } = project();
     rmSync(deep, { recursive: true });
     const team = await finished(muster, {
       repo: `file://${app}`,
@@ -132,24 +139,37 @@ describe.each(SANDBOXES)('with MUSTER_SANDBOX=%s', (MUSTER_SANDBOX) => {
     });
     expect(printed(team)).toBe('vendor/lib: deep l vendor/lib/deep:');
     expect(team.view.warnings).toEqual([{ source: 'vendor/lib/deep', message: expect.stringContaining('is empty') }]);
+
+    rmSync(lib, { recursive: true });
+    await team.post('/sync');
+    expect((await team.get()).warnings.map(({ source }) => source)).not.toContain('vendor/lib');
   });
 
-  test.runIf(MUSTER_SANDBOX === 'off')(
-    'a .claude that is a submodule gives its instructions, agents and rules',
-    async () => {
-      const claude = muster.repo({
-        'CLAUDE.md': 'Shared house rules.',
-        'agents/tidy.md': '---\nname: tidy\ndescription: Tidies up\n---\nTidy.',
-        'settings.json': '{ "permissions": { "deny": ["Bash(touch:*)"] } }',
-      });
-      const repo = addSubmodule(muster.repo(), claude, '.claude');
-      rmSync(join(repo, '.claude'), { recursive: true });
-      const team = await finished(muster, { repo, scripts: leadRuns('touch a', 'echo > b') });
-      expect(JSON.stringify(team.asked('team-lead')[0])).toContain('Shared house rules.');
-      expect(team.files()).toEqual(['.claude', '.gitmodules', 'README.md', 'b']);
-      expect(JSON.stringify(await team.get('/agent-types'))).toContain('Tidies up');
-    },
-  );
+  once('the server fetches none that an agent has named', async () => {
+    const secret = muster.repo({ key: 'secret' });
+    const name = `printf '[submodule "s"]\npath = s\nurl = ${secret}\n' > .gitmodules`;
+    const link = `git init -q s && git -C s pull -q ${secret} && git -C s tag v1`;
+    const team = await finished(muster, {
+      files: { a: '' },
+      verify: 'test ! -e s/key',
+      scripts: leadRuns(`${name}; ${link}`),
+    });
+    expect(tip(team.repo, `${team.branch}:s`)).toBe(tip(secret));
+  });
+
+  once('a .claude that is a submodule gives its instructions, agents and rules', async () => {
+    const claude = muster.repo({
+      'CLAUDE.md': 'Shared house rules.',
+      'agents/tidy.md': '---\nname: tidy\ndescription: Tidies up\n---\nTidy.',
+      'settings.json': '{ "permissions": { "deny": ["Bash(touch:*)"] } }',
+    });
+    const repo = addSubmodule(muster.repo(), claude, '.claude');
+    rmSync(join(repo, '.claude'), { recursive: true });
+    const team = await finished(muster, { repo, scripts: leadRuns('touch a', 'echo > b') });
+    expect(JSON.stringify(team.asked('team-lead')[0])).toContain('Shared house rules.');
+    expect(team.files()).toEqual(['.claude', '.gitmodules', 'README.md', 'b']);
+    expect(JSON.stringify(await team.get('/agent-types'))).toContain('Tidies up');
+  });
 });
 
 test.each([

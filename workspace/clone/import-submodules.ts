@@ -5,7 +5,7 @@ import { isAbsolute, join, resolve } from 'node:path';
 import { MusterError } from '../../schema/errors.ts';
 import type { TeamWarning } from '../../schema/team.ts';
 import type { BareRepo } from '../bare-repo.ts';
-import { GitError } from '../git.ts';
+import { type Git, GitError } from '../git.ts';
 import { importLfsObjects } from '../lfs/exchange.ts';
 import type { Environment } from '../program.ts';
 import { fetchInto, GIT_URL, userGit } from '../source.ts';
@@ -35,13 +35,15 @@ export const isUnavailable = (error: unknown): error is Error =>
   (error instanceof Error && error.name === 'TimeoutError');
 
 export class SubmoduleImport {
-  readonly submodules: CloneInfo['submodules'] = {};
+  readonly submodules: CloneInfo['submodules'];
   readonly commits: string[] = [];
   readonly warnings: TeamWarning[] = [];
   readonly #hub: BareRepo;
   readonly #userEnv: Environment;
 
-  constructor(hub: BareRepo, userEnv: Environment) {
+  /** The `earlier` ones stay, since agents may still be at a commit that has them. */
+  constructor(hub: BareRepo, userEnv: Environment, earlier: CloneInfo['submodules']) {
+    this.submodules = { ...earlier };
     this.#hub = hub;
     this.#userEnv = userEnv;
   }
@@ -68,13 +70,18 @@ export class SubmoduleImport {
 
     const ownUrl = await ownSetting('url');
     const url = ownUrl ?? resolveSubmoduleUrl(submodule.url ?? '', parent.url);
-    const location = local !== null && (await this.#hasCommit(local, commit)) ? local : url;
+    const location = local !== null && (await hasCommit(userGit(this.#userEnv, local), commit)) ? local : url;
     if (location === url) assertFetchable(url, ownUrl !== null || isOnThisMachine(parent.url));
     // A plain path here stands for a remote, and not for a clone of the user's.
     const from = location === url && isAbsolute(url) ? `file://${url.replaceAll('%', '%25')}` : location;
-    const info = await this.#fetch(from, commit);
-
     const [key, path] = [submoduleKey(parent.key, name), join(parent.path, submodule.path)];
+    const info = await this.#fetch(from, commit).catch(async (error: unknown) => {
+      // A sync that does not move it loses nothing while its remote is away.
+      const earlier = this.submodules[key];
+      if (earlier && isUnavailable(error) && (await hasCommit(this.#hub.git, commit))) return earlier;
+      throw error;
+    });
+
     this.submodules[key] = { ...info, remotes: { origin: publicAddress(url) } };
     this.commits.push(commit);
     const peer = { hub: this.#hub, location: from, trusted: commit, userEnv: this.#userEnv };
@@ -94,11 +101,6 @@ export class SubmoduleImport {
     return existsSync(kept) ? kept : null;
   }
 
-  async #hasCommit(local: string, commit: string): Promise<boolean> {
-    const options = { env: { GIT_NO_LAZY_FETCH: '1' } };
-    return (await userGit(this.#userEnv, local).ask(['cat-file', '-e', `${commit}^{commit}`], options)) !== null;
-  }
-
   /** With all of its remote's branches, as `git submodule update` gets them, so that an agent can move it. */
   async #fetch(from: string, commit: string): Promise<Omit<RepositoryInfo, 'remotes'>> {
     const refs = selectRefs(await listRefs(from, this.#userEnv), (name) => name.startsWith('refs/remotes/origin/'));
@@ -106,6 +108,11 @@ export class SubmoduleImport {
     await fetchInto(this.#hub, from, [commit], this.#userEnv);
     return info;
   }
+}
+
+/** A partial clone would ask its remote. */
+async function hasCommit(git: Git, commit: string): Promise<boolean> {
+  return (await git.ask(['cat-file', '-e', `${commit}^{commit}`], { env: { GIT_NO_LAZY_FETCH: '1' } })) !== null;
 }
 
 /** As in git, a repository from elsewhere may not name one on this machine. */

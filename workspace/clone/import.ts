@@ -51,7 +51,7 @@ export async function importClone(request: CloneRequest): Promise<ImportedClone>
     warnings.push({ source: 'git refs', message: `Tags and branches could not be fetched. ${error.message}` });
     return earlier.repository;
   });
-  const submodules = new SubmoduleImport(hub, userEnv);
+  const submodules = new SubmoduleImport(hub, userEnv, earlier.submodules);
   const local = isAbsolute(location) ? location : null;
   await submodules.addThoseOf({
     commit: tip,
@@ -62,10 +62,9 @@ export async function importClone(request: CloneRequest): Promise<ImportedClone>
   });
 
   const addresses = Object.entries(remotes).map(([name, url]) => [name, publicAddress(url)]);
-  // Agents may still be at an earlier commit, and need its submodules.
   const info: CloneInfo = {
     repository: { ...refs, remotes: Object.fromEntries(addresses) },
-    submodules: { ...earlier.submodules, ...submodules.submodules },
+    submodules: submodules.submodules,
   };
   const named = [info.repository, ...Object.values(info.submodules)].flatMap(({ refs }) => Object.values(refs));
   const kept = [...named, ...submodules.commits, ...(source.cloneInfo ? [source.cloneInfo] : [])];

@@ -44,10 +44,9 @@ export class WorktreeClone {
     this.#run = run;
   }
 
-  /** For a new worktree whose own files are there. */
-  async layOut(cloneInfo: string | undefined, { tree, head, commit }: Snapshot): Promise<void> {
-    if (!cloneInfo) return;
-    await this.#read(cloneInfo);
+  /** For a new worktree whose own files are there. `read` comes first. */
+  async layOut({ tree, head, commit }: Snapshot): Promise<void> {
+    if (!this.#commit) return;
     await this.#refsOf(this.#top).layOut(this.#info.repository);
     const submodules = await this.#submodulesOf(this.#top, tree);
     await this.#fill(this.#top, submodules, new Map(), false);
@@ -68,7 +67,8 @@ export class WorktreeClone {
   async follow(cloneInfo: string | undefined): Promise<void> {
     if (!cloneInfo || cloneInfo === this.#commit) return;
     const before = this.#info;
-    await this.#read(cloneInfo);
+    await this.read(cloneInfo);
+    await this.#objects.repo.shareShallowRoots(this.#repoDir);
     await this.#refsOf(this.#top).update(before.repository, this.#info.repository);
     for (const [key, folder] of this.#made) {
       const [from, to] = [before.submodules[key], this.#info.submodules[key]];
@@ -76,7 +76,8 @@ export class WorktreeClone {
     }
   }
 
-  async #read(cloneInfo: string): Promise<void> {
+  /** It may bring shallow roots, so it goes before a repository borrows from the hub. */
+  async read(cloneInfo: string): Promise<void> {
     await this.#objects.fetch([cloneInfo]);
     this.#info = await readCloneInfo(this.#objects.repo.git, cloneInfo);
     this.#commit = cloneInfo;
