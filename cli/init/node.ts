@@ -26,6 +26,8 @@ async function listedRegistries(program: string): Promise<string[]> {
   return [...(await configuredRegistries(/^(\.npmrc|npm_config_.*registry)$/i)), ...told];
 }
 
+const classicRegistry = async (): Promise<string[]> => urlsIn(await askTool('yarn', ['config', 'get', 'registry']));
+
 export async function detectNode(project: Project): Promise<Recipe | null> {
   if (!project.has('package.json')) return null;
   const manifest = await project.manifest('package.json', Package);
@@ -72,7 +74,7 @@ async function managerOf(project: Project, { packageManager }: Package): Promise
       program,
       install: `yarn install ${project.has('yarn.lock') ? '--frozen-lockfile' : '--no-lockfile'}`,
       everywhere: (script) => `yarn workspaces run ${script}`,
-      registries: async () => urlsIn(await askTool('yarn', ['config', 'get', 'registry'])),
+      registries: classicRegistry,
     };
   }
   // Corepack chooses the version by this field.
@@ -81,7 +83,11 @@ async function managerOf(project: Project, { packageManager }: Package): Promise
     program,
     install: project.has('yarn.lock') ? 'yarn install --immutable' : 'yarn install',
     everywhere: (script) => `yarn workspaces foreach --all --topological run ${script}`,
-    registries: async () => urlsIn(await askTool('yarn', ['config', 'get', 'npmRegistryServer'], pin)),
+    async registries() {
+      const told = urlsIn(await askTool('yarn', ['config', 'get', 'npmRegistryServer'], pin));
+      // Where the repository brings its own yarn, the installed one is classic, which has the same default.
+      return told.length > 0 ? told : classicRegistry();
+    },
   };
 }
 
