@@ -23,7 +23,7 @@ export function networkNote({ allowedHosts, refused, output, hasSucceeded }: Net
   const what = refused.length > 0 ? ` It refused ${listSome(refused)}.` : '';
   return (
     `[The sandbox reaches only the team's allowedHosts: ${listSome(allowedHosts) || 'none'}.${what} ` +
-    "Another try will not help. The team's setup has the whole network, so downloads belong there; " +
+    "If the command needs another host, trying again will not help. Downloads belong in the team's setup; " +
     'or a person can allow a host, with `muster run --resume TEAM --allow-host HOST`.]'
   );
 }
