@@ -2,6 +2,7 @@ export type { Agent, AgentStatus, CreateAgent } from '../schema/agent.ts';
 export type { BodyOf, Operation, ParamsOf, QueryOf, ResponseOf } from '../schema/api.ts';
 export type { AnswerApproval, Approval, Question } from '../schema/approval.ts';
 export type { Check } from '../schema/check.ts';
+export type { BackgroundCommand } from '../schema/command.ts';
 export type { ErrorCode, Problem } from '../schema/errors.ts';
 export type { DeltaFrame, EventData, EventType, TeamEvent } from '../schema/events.ts';
 export type { Page } from '../schema/fields.ts';

@@ -22,6 +22,7 @@ const READING = [
   'Glob',
   'Grep',
   'Bash',
+  'TaskOutput',
   'SendMessage',
   'ReportFindings',
   'WebFetch',
@@ -30,7 +31,7 @@ const READING = [
 ];
 const WORKING = [
   ...READING,
-  ...['Write', 'Edit', 'NotebookEdit', 'Agent', 'TaskOutput', 'TaskStop'],
+  ...['Write', 'Edit', 'NotebookEdit', 'Agent', 'TaskStop'],
   ...['TaskCreate', 'TaskGet', 'TaskList', 'TaskUpdate'],
   ...['Workflow', 'EnterWorktree', 'ExitWorktree'],
   ...['CronCreate', 'CronList', 'CronDelete', 'ScheduleWakeup'],

@@ -4,6 +4,7 @@ import { AgentType } from './agent-types.ts';
 import { UNATTENDED_API } from './api-unattended.ts';
 import { AnswerApproval, Approval, ApprovalStatus } from './approval.ts';
 import { Check } from './check.ts';
+import { BackgroundCommand } from './command.ts';
 import { AgentContext, ContextQuery } from './context.ts';
 import { AfterQuery, TeamEvent } from './events.ts';
 import { PageQuery, pageOf, WaitQuery } from './fields.ts';
@@ -189,6 +190,21 @@ export const API = {
     access: 'member',
     summary: 'Stop a member and its children',
     response: Agent,
+  },
+  listCommands: {
+    method: 'GET',
+    path: `${T}/commands`,
+    access: 'member',
+    summary: "List background commands; a member's token gets only its own",
+    query: PageQuery,
+    response: pageOf(BackgroundCommand),
+  },
+  stopCommand: {
+    method: 'POST',
+    path: `${A}/commands/{command}/stop`,
+    access: 'self',
+    summary: 'Stop a background command. Its agent is told, and goes on',
+    response: BackgroundCommand,
   },
   getTranscript: {
     method: 'GET',

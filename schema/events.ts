@@ -20,7 +20,7 @@ export const EVENT_DATA = {
   'team.created': Team,
   'team.updated': Team,
   'team.status': Team.pick({ status: true, reason: true }),
-  'team.published': Team.pick({ head: true, published: true }).extend({ error: z.string().nullable() }),
+  'team.published': Team.pick({ head: true, published: true, pushed: true }).extend({ error: z.string().nullable() }),
   'team.verified': z.object({ head: z.string(), passed: z.boolean(), output: z.string() }),
   'team.base_checked': Check.pick({ outcome: true, reason: true, failures: true }).extend({
     checkId: z.string(),

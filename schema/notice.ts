@@ -28,6 +28,8 @@ export type Notice =
   | { kind: 'conflict-markers'; files: string }
   | { kind: 'refresh-postponed'; files: string }
   | { kind: 'handover-conflict'; agent: string; files: string; ref: string }
+  | { kind: 'handover-merged'; agent: string; files: string }
+  | { kind: 'commands-running'; commands: string }
   | { kind: 'instructions'; file: string; when: string; text: string }
   | { kind: 'skill'; name: string; notes: string; text: string }
   | { kind: 'files-refused'; files: string }

@@ -114,6 +114,7 @@ export const Team = z
     baseCheckId: z.string().nullable(),
     baseCheckReason: z.string().nullable(),
     published: z.boolean().meta({ description: 'Whether `head` is on the branch in `repo`.' }),
+    pushed: z.boolean().meta({ description: 'Whether `head` has been pushed to the remote.' }),
     envNames: z.array(z.string()),
     setupEnvNames: z.array(z.string()),
     mcpServerNames: z.array(z.string()),

@@ -12,6 +12,7 @@ import { logRequests } from './request-log.ts';
 import { agentHandlers } from './routes/agents.ts';
 import { approvalHandlers } from './routes/approvals.ts';
 import { mountCheckpoints } from './routes/checkpoints.ts';
+import { commandHandlers } from './routes/commands.ts';
 import { contextHandlers } from './routes/context.ts';
 import { mountDashboard } from './routes/dashboard.ts';
 import { mountGit } from './routes/git.ts';
@@ -63,6 +64,7 @@ export function createApp(services: Services): App {
     {
       ...teamHandlers,
       ...agentHandlers,
+      ...commandHandlers,
       ...contextHandlers,
       ...projectFileHandlers,
       ...taskHandlers,

@@ -21,6 +21,7 @@ import type { App, Services } from './services.ts';
 const NOTHING = z.strictObject({});
 
 const PARAMS = {
+  command: [Name, 'not_found'],
   team: [Name, 'team_not_found'],
   agent: [Name, 'agent_not_found'],
   id: [TaskId, 'task_not_found'],

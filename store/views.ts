@@ -13,6 +13,12 @@ export const isVerified = ({ verdict, head }: TeamRow): boolean => verdict?.comm
 export const modeOf = (agent: AgentRow, team: TeamRow): PermissionMode =>
   agent.permissionMode ?? team.settings.permissionMode;
 
+/** A row that an earlier release published has no state of its own: there, published with `push` meant pushed. */
+export function pushedHeadOf({ publishState, publishedHead, settings }: TeamRow): string | null {
+  if (publishState) return publishState.pushedHead;
+  return settings.push ? publishedHead : null;
+}
+
 export function teamView(team: TeamRow): Team {
   const total = Object.values(team.spending).reduce(addSpending, NO_SPENDING);
   const base = team.baseCheck?.isDue ? null : team.baseCheck?.last;
@@ -31,6 +37,7 @@ export function teamView(team: TeamRow): Team {
     baseCheckId: base?.id ?? null,
     baseCheckReason: base?.reason ?? null,
     published: team.publishedHead === team.head.commit,
+    pushed: pushedHeadOf(team) === team.head.commit,
     ...team.settings,
     envNames: Object.keys(team.env),
     setupEnvNames: Object.keys(team.setupEnv),

@@ -16,48 +16,70 @@ export interface Publishing {
   userEnv: Environment;
 }
 
-/** Moves the team's branch in the user's repository, and nothing else there. False when there is nowhere to put it. */
-export async function publishBranch(publishing: Publishing): Promise<boolean> {
-  const { hub, source, commit, branch, push, userEnv } = publishing;
-  const { kind, location } = source;
-  // With no leading "+", git moves the branch only forwards.
-  const refspec = `${commit}:refs/heads/${branch}`;
-  if (location === null) return false;
-  if (kind === 'url') {
-    if (!push) return false;
-    await pushLfsObjects(publishing, location);
-    await pushTo(userGit(userEnv), location, refspec, { GIT_DIR: hub.dir });
-    return true;
-  }
+type Branch = Omit<Publishing, 'push'>;
 
-  if (!existsSync(location)) throw new Error(`${location} no longer exists.`);
+/** With no leading "+", git moves the branch only forwards. */
+const refspecOf = ({ commit, branch }: Branch): string => `${commit}:refs/heads/${branch}`;
+
+const FETCH = [
+  'fetch',
+  '--no-tags',
+  '--no-prune',
+  '--no-write-fetch-head',
+  '--no-recurse-submodules',
+  '--no-write-commit-graph',
+];
+
+function locationOf({ kind, location }: Source): string {
+  if (location === null) throw new Error('The team has no repository.');
+  if (kind === 'path' && !existsSync(location)) throw new Error(`${location} no longer exists.`);
+  return location;
+}
+
+/** Moves the team's branch in the user's repository, and nothing else there. */
+export async function moveLocalBranch(publishing: Branch): Promise<void> {
+  const { hub, source, commit, branch, userEnv } = publishing;
+  const location = locationOf(source);
   const git = userGit(userEnv, location);
   await deliverLfsObjects(publishing, location);
   // The user may have built on the branch since. A partial clone would ask its remote for a commit that it lacks.
   const offline = { env: { GIT_NO_LAZY_FETCH: '1' } };
   const isOnBranch = async (): Promise<boolean> =>
     (await git.ask(['merge-base', '--is-ancestor', commit, `refs/heads/${branch}`], offline)) !== null;
-  if (!(await isOnBranch())) {
-    // Git itself refuses to fetch into a branch that any worktree has checked out.
-    await git.run([
-      'fetch',
-      '--no-tags',
-      '--no-prune',
-      '--no-write-fetch-head',
-      '--no-recurse-submodules',
-      '--no-write-commit-graph',
-      hub.dir,
-      refspec,
-    ]);
-    // Git only warns when it turns down a branch whose history is cut off at a place that is new to it.
-    if (!(await isOnBranch())) throw new Error(`${location} lacks the history that the branch builds on.`);
+  if (await isOnBranch()) return;
+  // Git itself refuses to fetch into a branch that any worktree has checked out.
+  await git.run([...FETCH, hub.dir, refspecOf(publishing)]);
+  // Git only warns when it turns down a branch whose history is cut off at a place that is new to it.
+  if (!(await isOnBranch())) throw new Error(`${location} lacks the history that the branch builds on.`);
+}
+
+/** Pushes the commit to the team's branch on the remote, wherever the local branch is. */
+export async function pushBranch(publishing: Branch, cancel?: AbortSignal): Promise<void> {
+  const { hub, source, commit, userEnv } = publishing;
+  const location = locationOf(source);
+  const push = async (git: Git, url: string, env: Environment = {}): Promise<void> => {
+    const flags = ['--quiet', '--no-verify', '--no-follow-tags', '--no-recurse-submodules'];
+    const overdue = new AbortController();
+    const reason = new Error(`The remote took more than ${REMOTE_TIMEOUT_MS} ms.`);
+    const timer = setTimeout(() => overdue.abort(reason), REMOTE_TIMEOUT_MS);
+    const signal = cancel ? AbortSignal.any([cancel, overdue.signal]) : overdue.signal;
+    await git
+      .run(['push', ...flags, '--end-of-options', url, refspecOf(publishing)], { env, signal })
+      .finally(() => clearTimeout(timer));
+  };
+  if (source.kind === 'url') {
+    await pushLfsObjects(publishing, location);
+    await push(userGit(userEnv), location, { GIT_DIR: hub.dir });
+    return;
   }
-  if (!push) return true;
+
+  // The user's repository has the settings and credentials for its remote. This gives it the commit, and moves no ref.
+  const git = userGit(userEnv, location);
+  await git.run([...FETCH, hub.dir, commit]);
   const remote = await pushRemote(git);
   await pushLfsObjects(publishing, location, remote);
   // Pushing to the remote's URL, and not its name, leaves the remote-tracking branches alone.
-  await pushTo(git, await git.run(['remote', 'get-url', '--push', remote]), refspec);
-  return true;
+  await push(git, await git.run(['remote', 'get-url', '--push', remote]));
 }
 
 /** The source's branch, if any, that would keep `branch` from ever being published there at `commit` or beyond. */
@@ -89,12 +111,4 @@ async function pushRemote(git: Git): Promise<string> {
   const remote = choices.find((name) => name && remotes.includes(name));
   if (!remote) throw new Error('There is no remote to push to. Add one named origin, or set remote.pushDefault.');
   return remote;
-}
-
-async function pushTo(git: Git, url: string, refspec: string, env: Environment = {}): Promise<void> {
-  const flags = ['--quiet', '--no-verify', '--no-follow-tags', '--no-recurse-submodules'];
-  await git.run(['push', ...flags, '--end-of-options', url, refspec], {
-    env,
-    signal: AbortSignal.timeout(REMOTE_TIMEOUT_MS),
-  });
 }

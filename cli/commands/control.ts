@@ -47,11 +47,15 @@ export function addControlCommands(program: Command): void {
     );
   program
     .command('stop')
-    .description('stop a team, or one of its agents, for good; unlanded changes are set aside')
+    .description('stop a background command; or a team or an agent for good, setting unlanded changes aside')
     .argument('<team>')
     .argument('[agent]', 'only this agent, and those that it started')
-    .option('--json', 'print the team or the agent as JSON')
-    .addHelpText('after', examples('muster stop nightly', 'muster stop nightly task-3'))
+    .option('--command <name>', 'only this background command of the agent, which is told and goes on')
+    .option('--json', 'print the team, the agent or the command as JSON')
+    .addHelpText(
+      'after',
+      examples('muster stop nightly', 'muster stop nightly task-3', 'muster stop nightly task-3 --command command-1'),
+    )
     .action(stop);
 }
 
@@ -67,11 +71,20 @@ async function send(team: string, argument: string | undefined, { to, json }: Js
   });
 }
 
-async function stop(team: string, agent: string | undefined, options: Json): Promise<void> {
+async function stop(team: string, agent: string | undefined, options: Json & { command?: string }): Promise<void> {
+  if (options.command !== undefined) return stopCommand(team, agent, options.command, options);
   if (agent === undefined) return printTeam(await withLink((link) => link.call('stopTeam', { team })), options);
   const stopped = await withLink((link) => link.call('stopAgent', { team, agent }));
   if (options.json) printJson(stopped);
   else console.log(`${stopped.name} has ${stopped.status}.`);
+}
+
+async function stopCommand(team: string, agent: string | undefined, command: string, { json }: Json): Promise<void> {
+  if (agent === undefined)
+    throw new UsageError(`Name the agent whose command it is: muster stop ${team} AGENT --command ${command}`);
+  const stopped = await withLink((link) => link.call('stopCommand', { team, agent, command }));
+  if (json) printJson(stopped);
+  else console.log(`${stopped.name} of ${stopped.agent} has stopped.`);
 }
 
 function printTeam(team: Team, { json }: Json): void {

@@ -1,7 +1,9 @@
 import type { Command } from 'commander';
+import type { Agent } from '../../schema/agent.ts';
 import type { Approval } from '../../schema/approval.ts';
+import type { BackgroundCommand } from '../../schema/command.ts';
 import type { Team } from '../../schema/team.ts';
-import { counted } from '../../schema/text.ts';
+import { counted, firstLine } from '../../schema/text.ts';
 import { describeApproval } from '../approvals.ts';
 import { examples } from '../format.ts';
 import { gateWarnings } from '../gate.ts';
@@ -26,15 +28,43 @@ async function status(name: string, { json }: { json?: boolean }): Promise<void>
     team: await link.call('getTeam', { team: name }),
     agents: await link.list('listAgents', { team: name }),
     tasks: await link.list('listTasks', { team: name }),
+    commands: await link.list('listCommands', { team: name }),
     approvals: await link.list('listApprovals', { team: name, query: { status: 'pending' } }),
   }));
   if (json) return printJson({ ...team, ...lists, merges });
   const { drawTree } = await import('../tree/draw.ts');
   const paint = painterFor(process.stdout);
   const canvas = { columns: process.stdout.columns || Number.POSITIVE_INFINITY, rows: Number.POSITIVE_INFINITY, paint };
-  const tree = drawTree(new Board(team, lists.agents, lists.tasks), canvas);
+  const running = lists.commands.filter((command) => command.running);
+  const agents = lists.agents.map((agent) => withCommandTexts(agent, running));
+  const tree = drawTree(new Board(team, agents, lists.tasks), canvas);
   const warnings = gateWarnings(team, merges).map((warning) => paint('yellow', warning));
-  console.log([[...tree, ...warnings].join('\n'), ...paragraphsOn(team, lists.approvals, paint)].join('\n\n'));
+  console.log(
+    [
+      [...tree, ...warnings].join('\n'),
+      ...commandParagraphs(team, running),
+      ...paragraphsOn(team, lists.approvals, paint),
+    ].join('\n\n'),
+  );
+}
+
+const textOf = ({ command }: BackgroundCommand): string => oneLine(firstLine(command, 200));
+
+function withCommandTexts(agent: Agent, running: BackgroundCommand[]): Agent {
+  if (agent.waitingOn !== 'background' && agent.waitingOn !== 'output') return agent;
+  const awaited = (agent.waitingFor ?? '').split(', ').map((name) => {
+    const command = running.find((command) => command.agent === agent.name && command.name === name);
+    return command ? `${name} (${textOf(command)})` : name;
+  });
+  return { ...agent, waitingFor: awaited.join(', ') };
+}
+
+function commandParagraphs({ name }: Team, running: BackgroundCommand[]): string[] {
+  if (running.length === 0) return [];
+  const lines = running.map((command) => `  ${command.agent} ${command.name}: ${textOf(command)}`);
+  return [
+    ['Running in the background:', ...lines, `Stop one with: muster stop ${name} AGENT --command NAME`].join('\n'),
+  ];
 }
 
 function paragraphsOn(team: Team, approvals: Approval[], paint: Paint): string[] {

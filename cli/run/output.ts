@@ -6,7 +6,7 @@ import type { Flag, Merge } from '../../schema/merge.ts';
 import type { Team } from '../../schema/team.ts';
 import { gateWarnings } from '../gate.ts';
 import type { Link } from '../link.ts';
-import { summaryOf } from '../outcome.ts';
+import { lacksPush, summaryOf } from '../outcome.ts';
 import { isTerminal, note, printable, printJson, styled } from '../terminal.ts';
 import type { LiveTree } from '../tree/live.ts';
 import { canAsk } from './attendant.ts';
@@ -157,7 +157,10 @@ export class RunOutput {
   }
 }
 
-function errorOf({ name, status, reason, maxBudgetUsd }: Team): string | null {
+function errorOf(team: Team): string | null {
+  const { name, status, reason, maxBudgetUsd } = team;
+  if (status === 'completed' && lacksPush(team))
+    return `${reason ?? `${team.branch} was not pushed.`}\nTry again with: muster run --resume ${name}`;
   if (status === 'completed') return null;
   if (reason === 'approval')
     return `A change waits for a person. See it with: muster approve ${name}. Then go on with: muster run --resume ${name}`;

@@ -1,5 +1,6 @@
 import type { Team } from '../../schema/team.ts';
 import type { Link } from '../link.ts';
+import { lacksPush } from '../outcome.ts';
 import { followToRest } from './follow.ts';
 import { type OutputStyle, RunOutput } from './output.ts';
 
@@ -16,7 +17,7 @@ export interface Session {
   asksOnRedBase?: boolean;
 }
 
-/** Follows a team to its end and prints the outcome. True when it completed. */
+/** Follows a team to its end and prints the outcome. True when it completed, and pushed if it was to. */
 export async function seeThrough(session: Session): Promise<boolean> {
   const { link, team, after, style, interrupted, timeoutMs, asksOnRedBase } = session;
   const output = await RunOutput.begin(link, team, style);
@@ -37,7 +38,7 @@ export async function seeThrough(session: Session): Promise<boolean> {
 
   const [last, interruption] = rested ? [rested, null] : await breakOff(session, interrupted.reason ?? 'timeout');
   await output.finish(last, interruption);
-  return interruption === null && last.status === 'completed';
+  return interruption === null && last.status === 'completed' && !lacksPush(last);
 }
 
 /** Only running out of time is final. Ctrl-C pauses, and SIGTERM leaves the team to the next daemon. */

@@ -12,7 +12,7 @@ function pick<T, Key extends keyof T>(thing: T, ...keys: Key[]): Pick<T, Key> {
 }
 
 export const briefTeam = (team: Team): object =>
-  pick(team, 'name', 'status', 'reason', 'branch', 'head', 'verified', 'published', 'costUsd');
+  pick(team, 'name', 'status', 'reason', 'branch', 'head', 'verified', 'published', 'pushed', 'costUsd');
 
 export const briefAgent = (agent: Agent): object =>
   pick(agent, 'name', 'type', 'role', 'status', 'waitingOn', 'waitingFor', 'taskId', 'error', 'costUsd');

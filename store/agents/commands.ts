@@ -1,4 +1,6 @@
-import { and, eq, type SQL } from 'drizzle-orm';
+import { and, eq, type SQL, sql } from 'drizzle-orm';
+import type { BackgroundCommand } from '../../schema/command.ts';
+import { MusterError } from '../../schema/errors.ts';
 import { type AgentRow, agents, type CommandRow, commands } from '../../schema/tables/index.ts';
 import { cleanText } from '../../schema/text.ts';
 import { post } from '../mail/post.ts';
@@ -29,6 +31,27 @@ export async function runningCommands(tx: TeamTx, agent: AgentRow): Promise<Comm
   return agent.pinned ? tx.db.select().from(commands).where(runningFor(agent)) : [];
 }
 
+export const commandView = (agent: string, { name, command, running }: CommandRow): BackgroundCommand => ({
+  agent,
+  name,
+  command,
+  running,
+});
+
+/** By agent, and then in the order that they were started. */
+export function listCommands(db: Database, teamId: string): Promise<BackgroundCommand[]> {
+  return db
+    .select({ agent: agents.name, name: commands.name, command: commands.command, running: commands.running })
+    .from(commands)
+    .innerJoin(agents, eq(agents.id, commands.agentId))
+    .where(eq(commands.teamId, teamId))
+    .orderBy(commands.agentId, sql`length(${commands.name})`, commands.name);
+}
+
+export async function setReminded(tx: TeamTx, agent: AgentRow, name: string, reminded: boolean): Promise<void> {
+  await tx.db.update(commands).set({ reminded }).where(named(agent.id, name));
+}
+
 export function commandsOn(db: Database, worker: string): Promise<Pick<CommandRow, 'teamId' | 'agentId' | 'name'>[]> {
   return db
     .select({ teamId: commands.teamId, agentId: commands.agentId, name: commands.name })
@@ -37,7 +60,7 @@ export function commandsOn(db: Database, worker: string): Promise<Pick<CommandRo
 }
 
 /** Marks a command as over without telling its agent. False when it was over already. */
-export async function closeCommand(tx: TeamTx, agentId: number, name: string, report: string): Promise<boolean> {
+async function closeCommand(tx: TeamTx, agentId: number, name: string, report: string): Promise<boolean> {
   const closed = await tx.db
     .update(commands)
     .set({ running: false, report })
@@ -50,9 +73,28 @@ export async function closeCommand(tx: TeamTx, agentId: number, name: string, re
 /** A command's end comes to its agent as mail. */
 export async function finishCommand(tx: TeamTx, agentId: number, name: string, report: string): Promise<void> {
   const [agent] = await selectAgents(tx, eq(agents.id, agentId));
-  if (!agent || !(await closeCommand(tx, agentId, name, report))) return;
+  if (agent && (await closeCommand(tx, agentId, name, report))) await mailReport(tx, agent, name, report);
+}
+
+async function mailReport(tx: TeamTx, agent: AgentRow, name: string, report: string): Promise<void> {
   await post(tx, agent, { type: 'command_result', sender: name, content: report });
   unpark(tx, agent, 'output');
+}
+
+/** Has its worker end a command, without telling its agent. False when it was over already. */
+export async function stopCommand(tx: TeamTx, agent: AgentRow, name: string, report: string): Promise<boolean> {
+  if (!(await closeCommand(tx, agent.id, name, report))) return false;
+  tx.signals.push(['workers', { type: 'command-stopped', agentId: agent.id, name }]);
+  return true;
+}
+
+/** Someone outside stops a command, and its agent hears who. Stopping one that is over changes nothing. */
+export async function stopCommandOnRequest(tx: TeamTx, agent: AgentRow, name: string, by: string): Promise<CommandRow> {
+  const command = await findCommand(tx, agent, name);
+  if (!command) throw new MusterError('not_found', `${agent.name} has no background command "${name}".`);
+  const report = `${name} was stopped by ${by}.`;
+  if (await stopCommand(tx, agent, name, report)) await mailReport(tx, agent, name, report);
+  return { ...command, running: false };
 }
 
 export const COMMAND_LOST = 'The command was lost with its worker, and its outcome is unknown. It was not run again.';

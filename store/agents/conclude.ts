@@ -18,6 +18,7 @@ import { announce } from './announce.ts';
 import { grantWakeUp } from './circles.ts';
 import { runningCommands } from './commands.ts';
 import { failAgent, stopAgent } from './end.ts';
+import { remindOrStop, waitsForOthers } from './lingering-commands.ts';
 import { activeSubagents, findAgent, overseersOf } from './rows.ts';
 import { concludeInSideWorktree } from './side-worktree.ts';
 import { park, setStatus, setStrikes, strike, tell } from './transitions.ts';
@@ -28,6 +29,8 @@ const PASSIVE_NOTICES: Notice['kind'][] = [
   'side-worktree-closed',
   'refresh-postponed',
   'setup-failed',
+  'files-left-out',
+  'handover-merged',
   'base-red',
   'base-unchecked',
   'base-green',
@@ -48,7 +51,9 @@ export async function concludeTurn(tx: TeamTx, agent: AgentRow): Promise<void> {
   if (hasUrgentNotice(agent) || ((await hasUnreadMail(tx, agent)) && grantWakeUp(tx, agent))) {
     return tx.updateAgent(agent, { concluding: false });
   }
-  const awaited = [...(await activeSubagents(tx, agent)), ...(await runningCommands(tx, agent))];
+  const running = await runningCommands(tx, agent);
+  if (running.length > 0 && !(await waitsForOthers(tx, agent))) return remindOrStop(tx, agent, running);
+  const awaited = [...(await activeSubagents(tx, agent)), ...running];
   if (awaited.length > 0) return park(tx, agent, { on: 'background', for: listSome(awaited.map(({ name }) => name)) });
   // A command has just ended, and what it wrote is not checkpointed yet.
   if (agent.pinned) return;
@@ -121,7 +126,7 @@ async function shutDown(tx: TeamTx, agent: AgentRow): Promise<void> {
 export async function rest(tx: TeamTx, agent: AgentRow, remark?: string): Promise<void> {
   // An agent's first answer is news. Without this, a lead with a dozen readers would look as if it went in circles.
   if (!agent.hasAnswered) noteProgress(tx);
-  tx.updateAgent(agent, { concluding: false, offer: null, hasAnswered: true });
+  tx.updateAgent(agent, { concluding: false, offer: null, hasAnswered: true, mergedFiles: null });
   setStrikes(tx, agent, { workerDeaths: 0, faults: 0, ...(agent.role !== 'lead' && { outputs: 0 }) });
   setStatus(tx, agent, livesOn(agent) ? 'idle' : 'completed');
   tx.stale.dispatch = true;

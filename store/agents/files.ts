@@ -2,11 +2,14 @@ import { and, eq, ne } from 'drizzle-orm';
 import { type Change, hasChanges, type Snapshot } from '../../schema/files.ts';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
 import { listSome } from '../../schema/text.ts';
+import { isWorkflow } from '../../schema/workflow.ts';
 import { shelveChanges } from '../merges/shelves.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { noteProgress } from '../teams/progress.ts';
 import { getAgent, selectAgents } from './rows.ts';
 import { tell } from './transitions.ts';
+
+const MOST_MERGED_NAMES = 100;
 
 /** Its files must be brought up to date before it does anything else. */
 export const owesFileWork = (agent: AgentRow): boolean => agent.refresh !== null || agent.incoming;
@@ -51,7 +54,10 @@ export async function nextHandover(tx: TeamTx, parent: AgentRow): Promise<AgentR
   return next;
 }
 
-export type Handover = { child: AgentRow } & ({ merged: Snapshot; messages: string[] } | { conflicts: string[] });
+export type Handover = { child: AgentRow } & (
+  | { merged: Snapshot; files: string[]; messages: string[] }
+  | { conflicts: string[] }
+);
 
 export async function recordHandover(tx: TeamTx, parent: AgentRow, handover: Handover): Promise<void> {
   const child = await getAgent(tx, handover.child.name);
@@ -59,7 +65,12 @@ export async function recordHandover(tx: TeamTx, parent: AgentRow, handover: Han
     recordCheckpoint(tx, parent, handover.merged);
     const subagentMessages = [...(parent.base.subagentMessages ?? []), ...handover.messages];
     if (handover.messages.length > 0) tx.updateAgent(parent, { base: { ...parent.base, subagentMessages } });
-    return tx.updateAgent(child, { base: handover.child.checkpoint, handoverConflict: null });
+    const mergedFiles = listSome(handover.files, MOST_MERGED_NAMES) || null;
+    tx.updateAgent(child, { base: handover.child.checkpoint, handoverConflict: null, mergedFiles });
+    // Its mail was posted before the merge. The parent reads the two together.
+    if (mergedFiles && !child.foreground && !isWorkflow(parent))
+      tell(tx, parent, { kind: 'handover-merged', agent: child.name, files: mergedFiles });
+    return;
   }
   const shelf = await shelveChanges(tx, child, `They conflict with the files of its parent, ${parent.name}.`);
   if (!shelf) return;

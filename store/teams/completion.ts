@@ -109,7 +109,7 @@ async function unfinishedTasks(tx: TeamTx, lead: AgentRow | undefined): Promise<
 }
 
 /** An external member holds a task that it can work on, or could claim one. */
-async function outsiderCanAct(tx: TeamTx): Promise<boolean> {
+export async function outsiderCanAct(tx: TeamTx): Promise<boolean> {
   const isOutsider = and(eq(agents.role, 'external'), whereNotEnded);
   const [claimant] = await selectAgents(tx, and(isOutsider, ne(agents.name, USER)), 1);
   if (claimant && (await selectTasks(tx, and(whereReady, isNull(tasks.owner), isNull(tasks.agentType)), 1)).length > 0)

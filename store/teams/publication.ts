@@ -1,6 +1,8 @@
-import type { TeamRow } from '../../schema/tables/index.ts';
+import { and, eq, lte, ne, or, sql } from 'drizzle-orm';
+import { type TeamRow, teams } from '../../schema/tables/index.ts';
+import type { Database } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
-import { isVerified } from '../views.ts';
+import { isVerified, pushedHeadOf } from '../views.ts';
 
 /** A head that `verify` has not passed stays off the remote, unless the team has chosen to check only at its end. */
 export function mayPush(team: TeamRow): boolean {
@@ -11,14 +13,45 @@ export function mayPush(team: TeamRow): boolean {
 export interface Publication {
   revision: number;
   head: string;
-  /** Whether `head` reached the user's repository. A team may have nowhere to publish to. */
+  /** Whether `head` reached every place that it was meant for. A team may have nowhere to publish to. */
   published: boolean;
+  /** Whether `head` is on the remote. */
+  pushed: boolean;
   error: string | null;
 }
 
-export function recordPublication(tx: TeamTx, { revision, head, published, error }: Publication): void {
-  if (revision <= tx.team.publishedRevision) return;
+/** The waits double up to the longest. The tries last about three days, and a resume or a landing starts them again. */
+const RETRIES = { firstMs: 2_000, longestMs: 600_000, most: 440 };
+
+function nextTry({ now }: TeamTx, failures: number): Date | null {
+  if (failures === 0 || failures > RETRIES.most) return null;
+  return new Date(now.getTime() + Math.min(RETRIES.firstMs * 2 ** (failures - 1), RETRIES.longestMs));
+}
+
+/** An outcome for the revision that is recorded already is a retry's. */
+export function recordPublication(tx: TeamTx, { revision, head, published, pushed, error }: Publication): void {
+  const { team } = tx;
+  const isRetry = revision === team.publishedRevision;
+  if (revision < team.publishedRevision || (isRetry && !team.publishError)) return;
+  const pushedHead = pushed ? head : pushedHeadOf(team);
+  // A remote may word the same refusal differently each time, so a retry that gets no further says nothing.
+  const isNews = !isRetry || error === null || pushedHead !== pushedHeadOf(team);
+  const earlierFailures = isRetry ? (team.publishState?.failures ?? 0) : 0;
+  const failures = error === null ? 0 : earlierFailures + 1;
+  tx.updateTeam({ publishState: { pushedHead, failures }, publishRetryAt: nextTry(tx, failures) });
+  if (!isNews) return;
   tx.updateTeam({ publishedRevision: revision, publishError: error, publishedHead: published ? head : null });
-  if (published || error) tx.emit('team.published', { head, published, error });
+  if (published || error) tx.emit('team.published', { head, published, pushed, error });
   tx.stale.status = true;
+}
+
+const isDue = or(ne(teams.revision, teams.publishedRevision), lte(teams.publishRetryAt, sql`now()`));
+
+/** The teams whose refs are behind, or whose time has come for another try. */
+export async function teamsToPublish(db: Database): Promise<string[]> {
+  return (await db.select({ id: teams.id }).from(teams).where(isDue)).map(({ id }) => id);
+}
+
+export async function isRetryDue(db: Database, team: TeamRow): Promise<boolean> {
+  return team.publishRetryAt !== null && (await db.$count(teams, and(eq(teams.id, team.id), isDue))) > 0;
 }

@@ -1,4 +1,4 @@
-import { eq, getTableColumns, gt, ne, sql } from 'drizzle-orm';
+import { eq, getTableColumns, gt, sql } from 'drizzle-orm';
 import { MusterError } from '../../schema/errors.ts';
 import type { Page, PageQuery } from '../../schema/fields.ts';
 import type { IncludedFile } from '../../schema/files.ts';
@@ -33,11 +33,6 @@ export function listTeams(db: Database, page: PageQuery): Promise<Page<Team>> {
 
 export async function isHubInUse(db: Database, hub: string): Promise<boolean> {
   return (await db.$count(teams, eq(teams.hub, hub))) > 0;
-}
-
-export async function unpublishedTeamIds(db: Database): Promise<string[]> {
-  const rows = await db.select({ id: teams.id }).from(teams).where(ne(teams.revision, teams.publishedRevision));
-  return rows.map(({ id }) => id);
 }
 
 export function readIncludedFiles(db: Database, teamId: string): Promise<IncludedFile[]> {

@@ -1,6 +1,7 @@
 import { and, eq, inArray, isNotNull, or } from 'drizzle-orm';
 import { agents, commands } from '../../schema/tables/index.ts';
 import type { TeamStatus } from '../../schema/team.ts';
+import { recallLead } from '../agents/lingering-commands.ts';
 import { selectAgents } from '../agents/rows.ts';
 import { openMerges, whereRunnable } from '../merges/queue.ts';
 import type { TeamTx } from '../team-tx.ts';
@@ -42,9 +43,8 @@ async function isBusy(tx: TeamTx): Promise<boolean> {
     isNotNull(agents.wakeAt),
     isNotNull(agents.shutdownAt),
   );
-  return (
-    (await selectAgents(tx, willAct, 1)).length > 0 ||
-    (await openMerges(tx, whereRunnable)).length > 0 ||
-    (await tx.db.$count(commands, and(eq(commands.teamId, tx.team.id), commands.running))) > 0
-  );
+  if ((await selectAgents(tx, willAct, 1)).length > 0 || (await openMerges(tx, whereRunnable)).length > 0) return true;
+  if ((await tx.db.$count(commands, and(eq(commands.teamId, tx.team.id), commands.running))) === 0) return false;
+  await recallLead(tx);
+  return true;
 }

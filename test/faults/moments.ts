@@ -53,14 +53,21 @@ async function command({ muster }) {
 async function backgroundCommand({ muster }) {
   const hold = shellHold(muster.path('hold'));
   const team = await muster.team({
-    scripts: { 'team-lead': [[bash(hold.command, { run_in_background: true })], 'Waiting.', 'Done.'] },
+    scripts: {
+      'team-lead': [
+        [bash(hold.command, { run_in_background: true })],
+        [call('TaskOutput', { task_id: 'command-1', timeout: 600_000 })],
+        'Done.',
+      ],
+    },
   });
   const pid = await hold.reached();
-  await team.event('agent.status', ({ data }) => data.waitingOn === 'background');
+  await team.event('agent.status', ({ data }) => data.waitingOn === 'output');
   const check = async (lostWorker) => {
     const news = lostWorker ? 'lost with its worker' : 'Exit code 0';
     expect(hold.runs()).toBe(1);
-    expect(team.heard('team-lead').split(news)).toHaveLength(2);
+    // Once as the call's result, and once as mail.
+    expect(team.heard('team-lead').split(news)).toHaveLength(3);
   };
   return { team, pid, open: hold.open, check };
 }

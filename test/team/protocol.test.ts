@@ -295,7 +295,7 @@ describe('tools', () => {
         'team-lead': [
           [background('sleep 600'), call('TaskStop', { task_id: 'command-1' })],
           [background('echo hello; exit 3'), call('TaskOutput', { task_id: 'command-2', timeout: 600_000 })],
-          [background('echo late > late.txt; echo written')],
+          [background('echo late > late.txt; echo written'), call('TaskOutput', { task_id: 'command-3' })],
           'Done.',
         ],
       },

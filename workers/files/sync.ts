@@ -45,8 +45,11 @@ async function absorbSubagent(run: AgentRun): Promise<void> {
   await run.objects.fetch([own.commit, child.base.commit, child.checkpoint.commit], run.signal);
   const { tree, conflicts } = await mergeTrees(run.objects, child.base.tree, own.tree, child.checkpoint.tree);
   const messages = await ownMessages(run.objects.repo.git, child, child.base);
+  const files = await run.objects.repo.git.list(['diff-tree', '-r', '-z', '--name-only', own.tree, tree]);
   const handover =
-    conflicts.length > 0 ? { child, conflicts } : { child, messages, merged: await commitMerge(run, tree, own.head) };
+    conflicts.length > 0
+      ? { child, conflicts }
+      : { child, messages, files, merged: await commitMerge(run, tree, own.head) };
   await run.commit(({ tx, agent }) => recordHandover(tx, agent, handover));
   const worktree = run.life.worktrees.take(worktreeKey(run.agent.id));
   if (worktree) await addPromisedRefs(run, worktree);

@@ -68,5 +68,7 @@ export function answerOf(child: AgentRow): ToolResult {
   if (hasEnded(child))
     return { text: `${child.name} ${child.status}: ${child.error}\n\n${answer}`.trimEnd(), isError: true };
   const conflict = child.handoverConflict && noticeText(child.handoverConflict);
-  return { text: [answer || '(no answer)', conflict, `[agent: ${child.name}]`].filter(Boolean).join('\n\n') };
+  const merged =
+    child.mergedFiles && noticeText({ kind: 'handover-merged', agent: child.name, files: child.mergedFiles });
+  return { text: [answer || '(no answer)', conflict || merged, `[agent: ${child.name}]`].filter(Boolean).join('\n\n') };
 }

@@ -2,7 +2,7 @@ import { isActive } from '../../schema/agent.ts';
 import { shortOutput } from '../../schema/check.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { OUTPUT_TIMEOUT_MS, TaskOutputInput, TaskStopInput } from '../../schema/tool-inputs.ts';
-import { closeCommand, findCommand } from '../../store/agents/commands.ts';
+import { findCommand, setReminded, stopCommand } from '../../store/agents/commands.ts';
 import { stopAgent } from '../../store/agents/end.ts';
 import { activeSubagents, assertAuthority, findAgent, getAgent } from '../../store/agents/rows.ts';
 import { park } from '../../store/agents/transitions.ts';
@@ -32,6 +32,8 @@ export const TaskOutput = defineTool({
     const until = new Date(startedAt.getTime() + timeout);
     if (block && until > tx.now) {
       if (other) await assertNoDeadlock(tx, agent, other);
+      // It wants the result, so the end of its turn must not stop the command unasked.
+      if (command?.reminded) await setReminded(tx, agent, id, false);
       park(tx, agent, { on: 'output', for: id, until });
       return PARKED;
     }
@@ -64,8 +66,7 @@ export const TaskStop = defineTool({
     if (id === undefined) throw toolError('TaskStop needs a task_id.');
     if (await findCommand(tx, agent, id)) {
       const report = `${id} was stopped.\n${background.outputSoFar(agent.id, id)}`.trimEnd();
-      if (!(await closeCommand(tx, agent.id, id, report))) return { text: `${id} had already ended.` };
-      tx.signals.push(['workers', { type: 'command-stopped', agentId: agent.id, name: id }]);
+      if (!(await stopCommand(tx, agent, id, report))) return { text: `${id} had already ended.` };
       return { text: report };
     }
     const target = await getAgent(tx, id);
