@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { lstat, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MusterError } from '../schema/errors.ts';
-import type { GitIdentity, IncludedFile, Snapshot } from '../schema/files.ts';
+import type { IncludedFile, Snapshot, Source } from '../schema/files.ts';
 import { LIMITS } from '../schema/limits.ts';
 import { listSome } from '../schema/text.ts';
 import type { BareRepo } from './bare-repo.ts';
@@ -13,6 +13,7 @@ import { LFS_FILTER } from './lfs/filter.ts';
 import { oidsAdded, usesLfs } from './lfs/pointers.ts';
 import { LfsStore } from './lfs/store.ts';
 import type { Environment } from './program.ts';
+import { commitAsUser } from './signing.ts';
 import { userGit } from './source.ts';
 import { followIgnored, literalPattern, nulTerminated, stageEverything, updateIndex } from './staging.ts';
 
@@ -21,7 +22,7 @@ export async function commitDirtyFiles(
   hub: BareRepo,
   checkout: string,
   base: Snapshot,
-  identity: GitIdentity,
+  source: Source,
   userEnv: Environment,
 ): Promise<Snapshot> {
   const own = userGit(userEnv, checkout);
@@ -49,12 +50,8 @@ export async function commitDirtyFiles(
       await git.list(['diff-tree', '-r', '-z', '--name-only', '--diff-filter=d', base.tree, tree]),
     );
     await hub.lfs.takeFrom(lfs, await oidsAdded(hub.git, base.tree, tree));
-    const commit = await hub.git.commitTree(
-      tree,
-      [base.commit],
-      'Uncommitted changes that the team started from',
-      identity,
-    );
+    const message = 'Uncommitted changes that the team started from';
+    const commit = await commitAsUser(hub, source, { tree, parents: [base.commit], message }, userEnv);
     return { commit, tree, head: commit };
   } finally {
     await rm(scratch, { recursive: true, force: true });

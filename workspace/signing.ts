@@ -1,3 +1,4 @@
+import { MusterError } from '../schema/errors.ts';
 import type { Source } from '../schema/files.ts';
 import type { BareRepo } from './bare-repo.ts';
 import { configEnv, Git, GitError } from './git.ts';
@@ -7,7 +8,11 @@ import { userGit } from './source.ts';
 /** Long enough to touch a hardware key. Nobody types a passphrase at night. */
 const TIMEOUT_MS = 60_000;
 
-export class SigningFailed extends Error {}
+export class SigningFailed extends MusterError {
+  constructor(cause: string) {
+    super('invalid_repo', `the commit could not be signed, as commit.gpgSign asks: ${cause}`);
+  }
+}
 
 /** The user's settings for signing, where they sign their commits. */
 export async function readSigning({ kind, location }: Source, userEnv: Environment): Promise<Source['signing']> {
@@ -38,6 +43,6 @@ export async function commitAsUser(
   return git.commitTree(tree, parents, message, identity).catch((error: unknown) => {
     if (!signal.aborted && !(error instanceof GitError)) throw error;
     const cause = error instanceof GitError ? error.message : 'the signing program gave no answer within a minute';
-    throw new SigningFailed(`the commit could not be signed, as commit.gpgSign asks: ${cause}`);
+    throw new SigningFailed(cause);
   });
 }

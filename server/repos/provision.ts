@@ -13,9 +13,10 @@ import { commitDirtyFiles, readIncludedFiles } from '../../workspace/checkout.ts
 import { withSubmodulesEmbedded } from '../../workspace/clone/embed-submodules.ts';
 import { importClone } from '../../workspace/clone/import.ts';
 import { GitError } from '../../workspace/git.ts';
+import type { Environment } from '../../workspace/program.ts';
 import { branchInTheWay, type Publishing } from '../../workspace/publish.ts';
 import { readRepoRules } from '../../workspace/repo-rules.ts';
-import { readSigning } from '../../workspace/signing.ts';
+import { commitAsUser, readSigning } from '../../workspace/signing.ts';
 import { fetchSource, inspectSource } from '../../workspace/source.ts';
 import { findPersonalAgents, findProjectAgents, loadAgentFolder } from '../agent-files/folders.ts';
 import { assertPriced } from '../budget.ts';
@@ -167,19 +168,24 @@ async function importBase(
   await hub.create(source.objectFormat, hubSettings(store.mode));
   const ref = teamRef(teamId, 'refs/source/base');
   const committed =
-    (await fetchSource(hub, source, source.ref ?? 'HEAD', ref, userEnv)) ?? (await emptyCommit(hub, source));
+    (await fetchSource(hub, source, source.ref ?? 'HEAD', ref, userEnv)) ?? (await emptyCommit(hub, source, userEnv));
   const base =
     dirtyCheckout === null
       ? committed
-      : await commitDirtyFiles(hub, dirtyCheckout, committed, source.identity, userEnv).catch((error: unknown) => {
+      : await commitDirtyFiles(hub, dirtyCheckout, committed, source, userEnv).catch((error: unknown) => {
           throw error instanceof GitError ? new MusterError('invalid_repo', `includeDirty: ${error.message}`) : error;
         });
   await hub.setRefs({ [ref]: base.commit });
   return base;
 }
 
-async function emptyCommit(hub: BareRepo, { identity }: Source): Promise<Snapshot> {
+async function emptyCommit(hub: BareRepo, source: Source, userEnv: Environment): Promise<Snapshot> {
   const tree = await hub.git.run(['mktree'], { stdin: '' });
-  const commit = await hub.git.commitTree(tree, [], 'Start from an empty repository', identity);
+  const commit = await commitAsUser(
+    hub,
+    source,
+    { tree, parents: [], message: 'Start from an empty repository' },
+    userEnv,
+  );
   return { commit, tree, head: commit };
 }

@@ -111,4 +111,9 @@ test('commits are signed where the user signs, and wait while the key is away', 
   await team.rests();
   const trust = `gpg.ssh.allowedSignersFile=${key}-signers`;
   expect(git(repo, '-c', trust, 'log', '-1', '--format=%G? %s', team.branch)).toBe('G Add a\n');
+
+  writeFileSync(`${repo}/draft`, '');
+  const dirty = await muster.team({ repo, includeDirty: true });
+  await dirty.event('team.published');
+  expect(git(repo, '-c', trust, 'log', '-1', '--format=%G? %s', dirty.branch)).toMatch(/^G Uncommitted/);
 });

@@ -71,6 +71,19 @@ describe('checks that cannot run', () => {
     expect(await statuses(team)).toEqual(['landed']);
   });
 
+  test('an agent whose own setup met the outage has its dependencies once that is over, and keeps its work', async () => {
+    const down = flag('down');
+    const scripts = { 'team-lead': [[write('bad', 'mine')], 'Done.', [bash('cat deps; mv bad good')], 'Done.'] };
+    const setup = `! test -e ${down} && echo installed >deps`;
+    const team = await muster.team({ files: { a: '' }, setup, verify: '! test -e bad', scripts });
+    await team.rests('stalled');
+    rmSync(down);
+    await team.post('/resume');
+    await team.rests();
+    expect(team.results('team-lead', 2)[0].text).toBe('installed');
+    expect(team.files()).toEqual(['a', 'good']);
+  });
+
   test('new settings release the changes that waited', async () => {
     const team = await muster.team({
       files: { a: '' },

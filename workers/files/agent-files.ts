@@ -2,13 +2,11 @@ import type { Notice } from '../../schema/notice.ts';
 import { recordCheckpoint } from '../../store/agents/files.ts';
 import { tell } from '../../store/agents/transitions.ts';
 import { modeOf } from '../../store/views.ts';
-import { describeEnd, succeeded } from '../../workspace/command.ts';
-import { findFailures } from '../../workspace/failures.ts';
 import type { GitObject } from '../../workspace/objects/git-object.ts';
 import type { Checkpoint, Worktree } from '../../workspace/worktree.ts';
 import type { AgentRun, Commit } from '../loop/agent-run.ts';
+import { isSetupWorthRetrying, runSetup } from './agent-setup.ts';
 import { addReferenceFiles, hasReferenceFiles } from './reference-files.ts';
-import { runTeamCommand } from './team-command.ts';
 import { unsavedNotices } from './unsaved.ts';
 
 export const worktreeKey = (agentId: number): string => `agent-${agentId}`;
@@ -16,6 +14,7 @@ export const worktreeKey = (agentId: number): string => `agent-${agentId}`;
 /** The agent's worktree, with exactly the files of its recorded checkpoint. It is made on first use. */
 export async function openWorktree(run: AgentRun): Promise<Worktree> {
   const worktree = await worktreeAtCheckpoint(run);
+  if (isSetupWorthRetrying(run, worktree)) await moveIn(run, worktree, await runSetup(run, worktree));
   // Plan mode allows only commands that read, but even `git status` runs whatever the repository's settings name.
   const readOnly = run.agent.readOnly || modeOf(run.agent, run.team) === 'plan';
   worktree.rights = { readOnly, allowedHosts: run.team.settings.allowedHosts };
@@ -59,18 +58,7 @@ async function createWorktree(run: AgentRun): Promise<Worktree> {
   const { agent, team, life } = run;
   const worktree = await life.worktrees.create(worktreeKey(agent.id), team, run.objects, agent.checkpoint);
   const notices: Notice[] = agent.home === null || agent.readOnly ? [] : [{ kind: 'worktree-restored' }];
-  if (team.settings.setup !== null && !agent.readOnly) {
-    const { end, output } = await runTeamCommand(worktree, team, 'setup', run.signal);
-    if (!succeeded(end))
-      notices.push({
-        kind: 'setup-failed',
-        output: `${findFailures(output).text}\n[setup: ${describeEnd(end)}]`.trim(),
-      });
-    // What `setup` does is not the agent's change.
-    await worktree.ignoreUntracked();
-    await worktree.moveTo(agent.checkpoint);
-  }
-  await moveIn(run, worktree, notices);
+  await moveIn(run, worktree, [...notices, ...(await runSetup(run, worktree))]);
   return worktree;
 }
 
