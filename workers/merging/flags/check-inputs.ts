@@ -65,7 +65,7 @@ export async function traceCommand(git: Git, command: string, trees: string[]): 
 }
 
 function addWords({ words, programs }: Trace, text: string): void {
-  for (const command of text.replace(/^\s*#.*/gm, '').split(/[;&|\n()`]+/)) {
+  for (const command of text.replace(/^[ \t]*#.*/gm, '').split(/[;&|\n()`]+/)) {
     const parts = command
       .split(/[\s'"]+/)
       .filter((word) => word !== '' && !/^(\w+=|(if|then|else|do|exec|time|env|!)$)/.test(word))

@@ -18,7 +18,14 @@ CREATE TABLE "muster"."checks" (
 	"created_at" timestamp (3) with time zone NOT NULL
 );
 --> statement-breakpoint
+ALTER TABLE "muster"."agents" ADD COLUMN "merged_files" text;--> statement-breakpoint
+ALTER TABLE "muster"."commands" ADD COLUMN "reminded" boolean DEFAULT false NOT NULL;--> statement-breakpoint
+ALTER TABLE "muster"."workers" ADD COLUMN "version" text NOT NULL;--> statement-breakpoint
+ALTER TABLE "muster"."teams" ADD COLUMN "setup_env" text DEFAULT '{}' NOT NULL;--> statement-breakpoint
+ALTER TABLE "muster"."teams" ADD COLUMN "public_values" text;--> statement-breakpoint
 ALTER TABLE "muster"."teams" ADD COLUMN "base_check" text;--> statement-breakpoint
+ALTER TABLE "muster"."teams" ADD COLUMN "publish_state" text;--> statement-breakpoint
+ALTER TABLE "muster"."teams" ADD COLUMN "publish_retry_at" timestamp (3) with time zone;--> statement-breakpoint
 ALTER TABLE "muster"."merges" ADD COLUMN "blocked" boolean DEFAULT false NOT NULL;--> statement-breakpoint
 ALTER TABLE "muster"."merges" ADD COLUMN "check" text;--> statement-breakpoint
 ALTER TABLE "muster"."merges" ADD COLUMN "flags" text DEFAULT '[]' NOT NULL;--> statement-breakpoint

@@ -1,1 +1,0 @@
-ALTER TABLE "muster"."workers" ADD COLUMN "version" text NOT NULL;
