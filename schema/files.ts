@@ -6,10 +6,9 @@ export interface Snapshot {
   head: string;
 }
 
-/** Where a change starts. The messages are kept here because they end with it, when the change lands or is shelved. */
+/** Where a change starts. */
 export interface Base extends Snapshot {
-  /** Of the agent's own commits, from before the team's head was merged in and its HEAD was moved there. */
-  earlierMessages?: string[];
+  /** Of the commits whose files were merged in. Kept here, they end when the change lands or is shelved. */
   subagentMessages?: string[];
 }
 

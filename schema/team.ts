@@ -31,7 +31,9 @@ export const TeamSettings = z.strictObject({
   setup: RequiredArgument.nullable(),
   vars: Environment,
   onRedBase: z.enum(['land', 'stop']),
-  protectedPaths: z.array(RequiredLine).max(1_000),
+  protectedPaths: z
+    .array(RequiredLine.regex(/^(?!!|~\/|\/\/)/, 'must be a pattern from the root of the repository, with no "!"'))
+    .max(1_000),
   model: RequiredLine.nullable(),
   permissionMode: PermissionMode,
   allowedTools: ToolRules,

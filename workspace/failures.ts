@@ -46,11 +46,13 @@ export function findFailures(output: string): Failures {
     for (let at = index; at >= index - MOST.linesBefore && isPassing[at] === false; at--) take(at);
   }
 
+  // Pytest heads a failure with a bare name, and gives the cause in its summary.
+  const telling = failing.find((index) => !lines[index]?.startsWith('___')) ?? failing[0] ?? end.at(-1);
   const shown = [...chosen].sort((one, other) => one - other);
   const isAfterGap = (index: number, place: number): boolean =>
     place > 0 && lines.slice((shown[place - 1] ?? 0) + 1, index).some((line) => line.trim());
   return {
-    headline: (lines[failing[0] ?? end.at(-1) ?? -1] ?? '').trim().replace(/\s+/g, ' '),
+    headline: (lines[telling ?? -1] ?? '').trim().replace(/\s+/g, ' '),
     text: shown
       .flatMap((index, place) => (isAfterGap(index, place) ? ['[…]', lines[index]] : [lines[index]]))
       .join('\n')

@@ -46,7 +46,8 @@ export function acquireAgent(
     }
     if (!(await isWorkerRegistered(tx.db, worker))) return null;
     setStatus(tx, agent, 'running');
-    tx.updateAgent(agent, { worker, ...(agent.base.commit === tx.team.head.commit && { refresh: null }) });
+    const isUpToDate = agent.base.commit === tx.team.head.commit && agent.refresh === 'try';
+    tx.updateAgent(agent, { worker, ...(isUpToDate && { refresh: null }) });
     // It counted as busy, and against `maxAgents`, while it was queued.
     tx.stale.status = false;
     return { agent, team: tx.team };

@@ -11,7 +11,7 @@ const EXPIRY = sql`now() - interval '24 hours'`;
 
 const keyOf = (team: TeamRow): string =>
   createHash('sha256')
-    .update(JSON.stringify([team.hub, team.head.commit, gateOf(team), team.settings.allowedHosts]))
+    .update(JSON.stringify([team.hub, team.base, gateOf(team), team.settings.allowedHosts]))
     .digest('hex');
 
 export async function findBaseVerdict(db: Database, team: TeamRow): Promise<CheckResult | undefined> {

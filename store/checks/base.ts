@@ -39,9 +39,10 @@ export async function recordBaseCheck(
   tx.updateTeam({ baseCheck: { isDue: false, last: check } });
   tx.emit('team.base_checked', { outcome, reason, failures, checkId, reused });
   tx.stale.status = true;
-  if ((badBaseOf(before)?.outcome ?? 'passed') === outcome) return;
+  const bad = badBaseOf(tx.team);
+  if (badBaseOf(before)?.outcome === bad?.outcome) return;
 
-  const news: Notice[] = outcome === 'passed' ? [{ kind: 'base-green' }] : baseNotices(tx.team);
+  const news: Notice[] = bad ? baseNotices(tx.team) : [{ kind: 'base-green' }];
   // A conversation that has yet to open gets the news with its opening.
   const hasOpened = ne(agents.turnIndex, agents.contextStart);
   for (const agent of await selectAgents(tx, and(whereNotEnded, hasOpened, not(agents.readOnly)))) {

@@ -7,6 +7,7 @@ import { listSome } from '../../schema/text.ts';
 import { failAgent } from '../agents/end.ts';
 import { findLead, getAgent } from '../agents/rows.ts';
 import { rouse, setStrikes, strike, tell, unpark } from '../agents/transitions.ts';
+import { checkOfHead } from '../checks/verdict.ts';
 import { closeTask } from '../tasks/lifecycle.ts';
 import { getTask } from '../tasks/rows.ts';
 import type { TeamTx } from '../team-tx.ts';
@@ -38,6 +39,8 @@ async function answerAuthor(tx: TeamTx, merge: MergeRow, work: ChangeWork): Prom
   } else {
     tx.updateAgent(author, { refresh: 'force' });
     if (merge.call === null) tell(tx, author, rejectionNotice(merge));
+    if (merge.check && tx.team.wasGreen && checkOfHead(tx.team)?.outcome === 'failed')
+      tell(tx, author, { kind: 'branch-broken' });
   }
   unpark(tx, author, 'merge');
 }

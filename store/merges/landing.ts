@@ -7,7 +7,7 @@ import { LeaseLost, rethrowDeletedAsLost } from '../agents/lease.ts';
 import { recordBaseCheck } from '../checks/base.ts';
 import { keepBaseVerdict } from '../checks/base-verdicts.ts';
 import { saveCheck } from '../checks/rows.ts';
-import { gateOf, recordVerdict } from '../checks/verdict.ts';
+import { checkOfHead, gateOf, recordVerdict } from '../checks/verdict.ts';
 import type { Store } from '../store.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { noteProgress, reviseRefs } from '../teams/progress.ts';
@@ -34,8 +34,8 @@ export interface BatchResult {
   check?: CheckResult;
   /** A run on the head, before any of them. */
   headCheck?: CheckResult;
-  /** That run was an earlier team's. */
-  isReused?: boolean;
+  /** The base check, which may be an earlier team's. */
+  base?: { result: CheckResult; isReused: boolean };
 }
 
 export function underMergeLease<T>(store: Store, lease: MergeLease, work: (tx: TeamTx) => Promise<T> | T): Promise<T> {
@@ -62,11 +62,11 @@ const rulesOf = (team: TeamRow): string =>
 
 /** Landing is this one transaction: it moves the head, completes the tasks and wakes the authors, or does nothing. */
 export async function recordBatch(tx: TeamTx, { batch, team: before }: Batch, result: BatchResult): Promise<void> {
-  const { outcomes, check, headCheck } = result;
+  const { outcomes, check } = result;
   const ids = batch.map(({ id }) => id);
   const open = await openMerges(tx, inArray(merges.id, ids.slice(0, outcomes.length)), outcomes.length);
   const decided = open.length === outcomes.length && rulesOf(before) === rulesOf(tx.team) ? open : null;
-  if (decided && headCheck) await recordHeadCheck(tx, headCheck, decided[0]?.kind, result.isReused ?? false);
+  if (decided) await recordOwnChecks(tx, result, decided[0]?.kind === 'check');
 
   const run = decided && check ? { summary: await saveCheck(tx, check), output: shortOutput(check.output) } : null;
   if (run && outcomes.at(-1)?.status === 'landed') recordVerdict(tx, run.summary, run.output);
@@ -79,21 +79,25 @@ export async function recordBatch(tx: TeamTx, { batch, team: before }: Batch, re
   if (tx.team.head.commit !== before.head.commit) await unblockMerges(tx);
 }
 
-async function recordHeadCheck(
-  tx: TeamTx,
-  result: CheckResult,
-  askedBy: MergeRow['kind'] | undefined,
-  isReused: boolean,
-): Promise<void> {
+/** The runs on what the team has already: its head and its base. */
+async function recordOwnChecks(tx: TeamTx, { headCheck, base }: BatchResult, isFinal: boolean): Promise<void> {
   const before = { ...tx.team };
-  // On a green branch, a run that only served to place the blame for a change says nothing new about the head.
-  if (before.wasGreen && askedBy !== 'check' && askedBy !== 'base') return;
-  const check = await saveCheck(tx, result);
-  // Red opens the gate to unverified changes, which takes a team's own runs.
-  if (!isReused || check.outcome === 'passed') recordVerdict(tx, check, result.output);
   const last = before.baseCheck?.last;
-  const correctsBase = !before.wasGreen && last?.commit === check.commit && last.outcome !== check.outcome;
-  if (askedBy !== 'base' && !correctsBase) return;
+  const correctsBase = !before.wasGreen && headCheck?.commit === last?.commit && headCheck?.outcome !== last?.outcome;
+  const ofBase = base ?? (headCheck && correctsBase ? { result: headCheck, isReused: false } : undefined);
+
+  // A run that only placed the blame for a change does not overrule a pass, unless that was in a warm worktree.
+  const isNews = isFinal || !before.wasGreen || (headCheck?.outcome !== 'could_not_run' && !checkOfHead(before)?.fresh);
+  if (headCheck && headCheck !== ofBase?.result && isNews)
+    recordVerdict(tx, await saveCheck(tx, headCheck), headCheck.output);
+  if (!ofBase) return;
+
+  const { result, isReused } = ofBase;
+  const check = await saveCheck(tx, result);
+  const passed = check.outcome === 'passed';
+  // Red opens the gate to unverified changes, which takes a team's own runs.
+  if (check.commit === before.head.commit && (passed || !isReused)) recordVerdict(tx, check, result.output);
+  if (passed) tx.updateTeam({ wasGreen: true });
   if (!isReused) await keepBaseVerdict(tx, result);
   await recordBaseCheck(tx, check, before, isReused);
   await unblockMerges(tx);

@@ -93,11 +93,15 @@ export async function unblockMerges(tx: TeamTx): Promise<void> {
   if (blocked.length > 0) requestMergeJob(tx);
 }
 
+export async function withdrawReview(tx: TeamTx, merge: MergeRow): Promise<void> {
+  for (const approval of await selectApprovals(tx, and(wherePending, eq(approvals.call, reviewKey(merge)))))
+    await closeApproval(tx, approval, { status: 'withdrawn' });
+}
+
 /** Takes open merges out of the queue. A worker that is verifying one finds it closed, and lands nothing. */
 export async function cancelMerges(tx: TeamTx, reason: string, agent?: string): Promise<void> {
   for (const merge of await openMerges(tx, agent === undefined ? undefined : eq(merges.agent, agent), ALL)) {
-    for (const approval of await selectApprovals(tx, and(wherePending, eq(approvals.call, reviewKey(merge)))))
-      await closeApproval(tx, approval, { status: 'withdrawn' });
+    await withdrawReview(tx, merge);
     await saveMerge(tx, merge, { status: 'failed', check: null, output: `Withdrawn. ${reason}`, finishedAt: tx.now });
     tx.signals.push(['workers', { type: 'withdrawn', mergeId: merge.id }]);
   }

@@ -8,13 +8,22 @@ import { requestApproval } from '../approvals/request.ts';
 import type { TeamTx } from '../team-tx.ts';
 import { reportOutcome } from './authors.ts';
 import { requestMergeJob } from './lease.ts';
-import { openMerges, reviewKey, saveMerge } from './queue.ts';
+import { ALL, openMerges, reviewKey, saveMerge, withdrawReview } from './queue.ts';
 
 export async function askForReview(tx: TeamTx, merge: MergeRow, paths: string[]): Promise<void> {
   const { id, subject, flags, work } = merge;
   if (work.kind !== 'change') return;
   const request = { mergeId: String(id), subject, tree: work.change.checkpoint.tree, paths, flags };
   await requestApproval(tx, await getAgent(tx, merge.agent), reviewKey(merge), { kind: 'landing', request }, USER);
+}
+
+/** The protected paths have changed, so each change that waits is looked at again, and asks anew if it still has to. */
+export async function reopenReviews(tx: TeamTx): Promise<void> {
+  for (const merge of await openMerges(tx, eq(merges.status, 'in_review'), ALL)) {
+    await withdrawReview(tx, merge);
+    await saveMerge(tx, merge, { status: 'queued', blocked: false, output: null });
+    requestMergeJob(tx);
+  }
 }
 
 export async function applyReview(tx: TeamTx, { petition, status, feedback }: ApprovalRow): Promise<void> {

@@ -34,6 +34,7 @@ export async function standingWhenQuiet(tx: TeamTx): Promise<Standing> {
   const lead = await findLead(tx);
   return (
     (await blockedMerges(tx)) ??
+    (await confirmWarmPass(tx)) ??
     (await stuckAgents(tx)) ??
     (await unfinishedTasks(tx, lead)) ??
     (tx.team.trouble ? stalled(tx.team.trouble) : null) ??
@@ -134,14 +135,22 @@ function describeObstacle(task: TaskRow): string {
   return `${name} is ready, but no one has taken it`;
 }
 
+async function queueLastCheck(tx: TeamTx): Promise<Standing> {
+  await queueMerge(tx, { work: { kind: 'check' }, agent: LEAD, subject: 'Verify the head' });
+  return RUNNING;
+}
+
+/** A team that stalls is read by a person too, who will believe its `verified`. */
+async function confirmWarmPass(tx: TeamTx): Promise<Standing | null> {
+  const check = checkOfHead(tx.team);
+  return check?.outcome === 'passed' && !check.fresh ? queueLastCheck(tx) : null;
+}
+
 async function finalVerification(tx: TeamTx, lead: AgentRow | undefined): Promise<Standing | null> {
   const { settings, verdict, wasGreen } = tx.team;
   if (settings.verify === null) return null;
   const check = checkOfHead(tx.team);
-  if (!verdict || !check?.fresh) {
-    await queueMerge(tx, { work: { kind: 'check' }, agent: LEAD, subject: 'Verify the head' });
-    return RUNNING;
-  }
+  if (!verdict || !check?.fresh) return queueLastCheck(tx);
   if (check.outcome === 'passed') return null;
   if (check.outcome === 'could_not_run')
     return stalled(`The checks could not run on the team's head: ${asSentence(check.reason)} ${TRY_AGAIN}`);

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { and, eq, isNotNull, not } from 'drizzle-orm';
 import { isActive, LEAD, USER } from '../../schema/agent.ts';
 import { MusterError } from '../../schema/errors.ts';
@@ -14,6 +15,7 @@ import { gateOf } from '../checks/verdict.ts';
 import { startShutdownClock } from '../mail/shutdown.ts';
 import { requestMergeJob } from '../merges/lease.ts';
 import { cancelMerges, queueMerge, unblockMerges } from '../merges/queue.ts';
+import { reopenReviews } from '../merges/review.ts';
 import { listShelves, unshelve } from '../merges/shelves.ts';
 import { renewOffers } from '../tasks/offers.ts';
 import { saveTask, selectTasks } from '../tasks/rows.ts';
@@ -40,11 +42,15 @@ export async function updateTeam(tx: TeamTx, { env, setupEnv, mcpServers, ...set
 }
 
 async function applyNewGate(tx: TeamTx, before: TeamRow): Promise<void> {
-  const isNew = gateOf(tx.team) !== gateOf(before);
+  const differs = (setting: keyof TeamRow['settings']): boolean =>
+    !isDeepStrictEqual(tx.team.settings[setting], before.settings[setting]);
+  // A host that was missing may be all that was wrong with the base.
+  const isNew = gateOf(tx.team) !== gateOf(before) || (differs('allowedHosts') && badBaseOf(before) !== null);
   if (isNew) tx.updateTeam({ verdict: null, wasGreen: false });
   if (tx.team.ended === 'stopped') return;
   if (isNew) await queueBaseCheck(tx, { mayReuse: true });
-  if (isNew || tx.team.settings.onRedBase !== before.settings.onRedBase) await unblockMerges(tx);
+  if (isNew || differs('onRedBase') || differs('allowedHosts')) await unblockMerges(tx);
+  if (differs('protectedPaths')) await reopenReviews(tx);
 }
 
 /** Running agents finish the step that they are in, and then wait in the queue. */
@@ -61,7 +67,8 @@ export async function resumeTeam(tx: TeamTx): Promise<void> {
   const wasPaused = tx.team.paused;
   tx.updateTeam({ paused: false, ...(tx.team.verdict?.passed === false && { verdict: null }) });
   noteOutsideInput(tx);
-  if (isStoppedByBase(tx.team) || badBaseOf(tx.team)?.commit === tx.team.head.commit)
+  const bad = badBaseOf(tx.team);
+  if (isStoppedByBase(tx.team) || bad?.outcome === 'could_not_run' || bad?.commit === tx.team.head.commit)
     await queueBaseCheck(tx, { mayReuse: false });
   await unblockMerges(tx);
   requestMergeJob(tx);

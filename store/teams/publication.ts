@@ -7,7 +7,8 @@ import { isVerified, pushedHeadOf } from '../views.ts';
 /** A head that `verify` has not passed stays off the remote, unless the team has chosen to check only at its end. */
 export function mayPush(team: TeamRow): boolean {
   const { verify, verifyOn } = team.settings;
-  return verify === null || isVerified(team) || (verifyOn === 'end' && team.wasGreen);
+  const isUnchecked = team.verdict?.commit !== team.head.commit;
+  return verify === null || isVerified(team) || (verifyOn === 'end' && team.wasGreen && isUnchecked);
 }
 
 export interface Publication {

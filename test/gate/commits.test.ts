@@ -33,6 +33,58 @@ test('several commits become one message, without those that were amended away',
   expect(messageOf(team)).toBe(`Add a\n\n* Test a\n\nWith c.\n\n${SIGN_OFF}\n${ours(team)}`);
 });
 
+test('trailers stay trailers beside a line that is none', async () => {
+  const message = String.raw`-m Fix -m "$(printf 'Fixes #12\n${SIGN_OFF}')"`;
+  const team = await muster.team({ files, scripts: leadRuns(`touch b; ${commit(message)}`) });
+  await team.rests();
+  expect(messageOf(team)).toBe(`Fix\n\nFixes #12\n\n${SIGN_OFF}\n${ours(team)}`);
+});
+
+test.each([
+  [
+    'rewords its commit after a conflict',
+    `echo mine >first; ${commit('-m Wrong')}`,
+    `echo both >first; ${commit('--amend -m Right')}`,
+    'Right',
+  ],
+  [
+    'amends its commit after a conflict',
+    `echo mine >first; ${commit('-m Mine')}`,
+    `echo both >first; ${commit('--amend --no-edit')}`,
+    'Mine',
+  ],
+])('an agent that %s takes nothing from the change before', async (_, first, second, subject) => {
+  const held = gate();
+  const scripts = {
+    'task-1': [[bash(first)], held.hold('Done.'), [bash(second)], 'Done.'],
+    'task-2': [[bash(`echo theirs >first; ${commit('-m Theirs -m "Closes #1"')}`)], 'Done.'],
+  };
+  const team = await muster.team({ files, scripts });
+  await job(team, 'One');
+  await held.reached;
+  await job(team, 'Two');
+  await team.event('merge.updated', ({ data }) => data.status === 'landed');
+  held.open();
+  await team.rests();
+  expect(messageOf(team)).toMatch(new RegExp(`^${subject}\n\nMuster-Team`));
+  expect(team.show('first')).toBe('both\n');
+});
+
+test.each([
+  ['adds a file', ['touch two'], 'a\n'],
+  ['conflicts', ['echo b >one; touch two', 'grep -q "<<<" one && echo ab >one'], 'ab\n'],
+])('an agent that branches from main and %s undoes nothing that has landed', async (_, [first, second], one) => {
+  const scripts = {
+    'task-1': [[write('one', 'a\n')], 'Done.'],
+    'task-2': [[bash(`git checkout -qb feat main; ${first}; ${commit('-m Two')}`)], 'Done.', [bash(second)], 'Done.'],
+  };
+  const team = await muster.team({ files, scripts });
+  await job(team, 'One');
+  await job(team, 'Second', { blockedBy: ['1'] });
+  await team.rests();
+  expect([team.files(), team.show('one'), team.subjects().at(-1)]).toEqual([['README.md', 'one', 'two'], one, 'Two']);
+});
+
 test('the message survives a conflict, and does not stay for the next change', async () => {
   const held = gate();
   const scripts = {

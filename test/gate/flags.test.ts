@@ -41,6 +41,17 @@ test.each([
     'p/package.json',
   ],
   ['a script behind a script', 'CI=1 ./ci/all', { 'ci/all': 'cd . && sh ci/b.sh' }, { 'ci/b.sh': '' }, 'ci/b.sh'],
+  ['a script behind a makefile', 'make', { Makefile: 'a:\n\t@./t.sh\n' }, { 't.sh': '' }, 't.sh'],
+  ['a script in another folder', 'cd web && timeout 60 ./t.sh', {}, { 'web/t.sh': '' }, 'web/t.sh'],
+  [
+    'a script of another folder',
+    'cd w && npm test',
+    { 'w/package.json': npm['package.json'] },
+    { 'w/tools/run.js': '' },
+    'w/tools/run.js',
+  ],
+  ['a program that is no script', 'bin/check', { 'bin/check': '\0a/b' }, { 'bin/check': '\0a/c' }, 'bin/check'],
+  ["CMake's tests", 'ctest', { 'CMakeLists.txt': 'add_test(a)' }, { 'CMakeLists.txt': '' }, 'CMakeLists.txt'],
   ['a makefile', 'make check', { Makefile: 'a' }, { Makefile: 'b' }, 'Makefile'],
   ["a runner's own file", 'pytest', {}, { 'tests/conftest.py': 'x' }, 'tests/conftest.py'],
   [
@@ -71,6 +82,13 @@ test.each([
   ['a program that is a test', 'tests/parse.c', 'int main() {}\n', null],
 ])('test_removed: %s', async (_, path, before, after) => {
   expect(await flags(null, { [path]: before }, { [path]: after })).toEqual([`test_removed ${path}`]);
+});
+
+test('test_removed: a file that is renamed out of sight', async () => {
+  const after = { 'tests/test_a.py': null, 'tests/old_a.py': 'def test_a(): pass' };
+  expect(await flags(null, { 'tests/test_a.py': 'def test_a(): pass' }, after)).toEqual([
+    'test_removed tests/test_a.py',
+  ]);
 });
 
 const [image, huge] = [Buffer.from([0, 1, 2]), 'x\n'.repeat(600_000)];

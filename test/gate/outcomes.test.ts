@@ -57,6 +57,23 @@ describe('checks that cannot run', () => {
     expect(team.asked('team-lead')).toHaveLength(2);
   });
 
+  test.each(['sh tset.sh', 'node tset.js', 'npm test', 'make', 'make test', 'if true'])(
+    '%s does not pass for red',
+    async (verify) => {
+      expect(await baseChecked(await muster.team({ files: { a: '' }, verify }))).toMatchObject({
+        outcome: 'could_not_run',
+      });
+    },
+  );
+
+  test('from an empty base, changes land unverified until the project is there to check', async () => {
+    const scripts = { 'task-1': adds('a'), 'task-2': adds('b'), 'task-3': adds('test.sh', 'cat a b') };
+    const team = await muster.team({ verify: 'bash test.sh', scripts });
+    for (const id of [1, 2, 3]) await job(team, 'Part', { blockedBy: id > 1 ? [String(id - 1)] : [] });
+    await team.rests();
+    expect((await team.list('/merges')).map(({ verified }) => verified)).toEqual([false, false, true]);
+  });
+
   test('an outage that begins on a green branch costs the author nothing', async () => {
     const [down, held] = [muster.path('down'), gate()];
     const scripts = { 'team-lead': [[write('a.txt', 'x')], held.hold('Done.')] };
@@ -180,6 +197,17 @@ describe('the base', () => {
     expect((await team.get('/report')).markdown).toMatch(/Early .*not verified/);
   });
 
+  test("new settings do not turn the team's own breakage into a red base", async () => {
+    const scripts = { 'task-1': adds('bad'), 'task-2': [[write('b', '')], 'Done.', [bash('rm bad')], 'Done.'] };
+    const team = await muster.team({ files: { a: '' }, verify: '! test -e bad', verifyOn: 'end', scripts });
+    await job(team, 'Break');
+    await team.rests('stalled');
+    await team.patch('', { verifyOn: 'task' });
+    await job(team, 'Next');
+    expect(await team.rests()).toMatchObject({ baseCheck: 'passed' });
+    expect(await statuses(team)).toEqual(['landed', 'failed', 'landed']);
+  });
+
   test('its verdict serves the next team, unless the settings differ, and outlives the first', async () => {
     const [repo, log] = [muster.repo(), muster.path('log')];
     const verify = `echo >>${log}`;
@@ -250,31 +278,48 @@ describe('the base', () => {
 });
 
 describe('the last check starts from nothing', () => {
+  // What is not listed is not built, but stays in `dist` from an earlier run.
   const project = {
-    files: { '.gitignore': 'dist\n', 'a.src': '', 'b.src': '' },
-    verify: 'mkdir -p dist && cp *.src dist && cat dist/a.src dist/b.src',
+    files: { '.gitignore': 'dist\n', 'a.src': '', 'b.src': '', list: '*.src' },
+    verify: 'mkdir -p dist && cp $(cat list) dist && cat dist/a.src dist/b.src',
   };
+  const unlists = adds('list', 'a.src');
+
+  async function chain(...scripts) {
+    const byName = Object.fromEntries(scripts.map((script, place) => [`task-${place + 1}`, script]));
+    const team = await muster.team({ ...project, scripts: byName });
+    await team.post('/pause');
+    for (const place of scripts.keys()) await job(team, 'Part', { blockedBy: place > 0 ? [String(place)] : [] });
+    await team.post('/resume');
+    return team;
+  }
+
+  test('and so does that of any change which deletes a file', async () => {
+    const deletes = [[bash('rm b.src')], 'Done.', [bash('git checkout b.src; touch d')], 'Done.'];
+    const team = await chain(adds('c.src'), deletes, adds('e'));
+    await team.rests();
+    expect(await statuses(team)).toEqual(['landed', 'failed', 'landed', 'landed']);
+  });
 
   test('so the last change cannot lean on what an earlier run built', async () => {
-    const scripts = {
-      'task-1': adds('c.src'),
-      'task-2': [[bash('rm b.src')], 'Done.', [bash('git checkout b.src; touch d')], 'Done.'],
-    };
-    const team = await muster.team({ ...project, scripts });
-    await job(team, 'Build');
-    await job(team, 'Delete', { blockedBy: ['1'] });
+    const team = await chain(adds('c.src'), [...unlists, ...adds('list', 'a.src b.src')]);
     await team.rests();
     expect(await statuses(team)).toEqual(['landed', 'failed', 'landed']);
   });
 
-  test('and an earlier change that did keeps the team from completing', async () => {
-    const team = await muster.team({
-      ...project,
-      scripts: { 'task-1': [[bash('rm b.src')], 'Done.'], 'task-2': ['Nothing to do.'] },
-    });
-    await job(team, 'Delete');
-    await job(team, 'Look', { blockedBy: ['1'] });
-    expect(await team.rests('stalled')).toMatchObject({ verified: false, reason: expect.stringContaining('b.src') });
+  test.each([
+    ['completing', ['Nothing to do.']],
+    ['stalling as verified', [[call('TaskUpdate', { taskId: '2', status: 'failed', result: 'No.' })], 'No.']],
+  ])('an earlier change that did keeps the team from %s', async (_, last) => {
+    const team = await chain(unlists, last);
+    expect(await team.rests('stalled')).toMatchObject({ verified: false });
+    expect((await team.get('/report')).verification.check.reason).toContain('b.src');
+  });
+
+  test('the author of a later change is told that the branch is broken', async () => {
+    const team = await chain(unlists, [...adds('c'), ...adds('list', '*.src')]);
+    await team.rests();
+    expect(team.heard('task-2')).toContain('an earlier change broke it');
   });
 
   test("and is the last landing's own, with no further run", async () => {

@@ -92,6 +92,15 @@ describe('protectedPaths', () => {
     expect(team.files()).toEqual(['a', 'ci/run', 'other.txt']);
   });
 
+  test('lifting the protection lets it land, and a pattern that could match nothing is refused', async () => {
+    const team = await muster.team({ ...project, scripts: leadRuns('touch "ci/two\nlines"') });
+    await team.rests('waiting');
+    expect((await team.request('PATCH', '', { protectedPaths: ['!ci'] })).status).toBe(400);
+    await team.patch('', { protectedPaths: [] });
+    await team.rests();
+    expect(await team.list('/approvals')).toMatchObject([{ status: 'withdrawn' }]);
+  });
+
   test('the request ends with its change', async () => {
     const team = await muster.team({ ...project, scripts: { 'task-1': [[write('ci/run', '')], 'Done.'] } });
     await job(team, 'Protected');

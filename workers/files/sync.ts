@@ -1,9 +1,10 @@
 import { type Change, hasChanges, type Snapshot } from '../../schema/files.ts';
+import { cleanText } from '../../schema/text.ts';
 import { runningCommands } from '../../store/agents/commands.ts';
 import { nextHandover, type Refresh, recordHandover, recordRefresh } from '../../store/agents/files.ts';
 import { mergeTrees } from '../../workspace/merge.ts';
 import { commitObject } from '../../workspace/objects/git-object.ts';
-import { ownMessages } from '../../workspace/own-commits.ts';
+import { ownMessages, startOfChange } from '../../workspace/own-commits.ts';
 import type { AgentRun } from '../loop/agent-run.ts';
 import {
   addPromisedRefs,
@@ -43,7 +44,8 @@ async function absorbSubagent(run: AgentRun): Promise<void> {
   if (!child) return;
   const own = run.agent.checkpoint;
   await run.objects.fetch([own.commit, child.base.commit, child.checkpoint.commit], run.signal);
-  const { tree, conflicts } = await mergeTrees(run.objects, child.base.tree, own.tree, child.checkpoint.tree);
+  const start = await startOfChange(run.objects.repo.git, child);
+  const { tree, conflicts } = await mergeTrees(run.objects, start, own.tree, child.checkpoint.tree);
   const messages = await ownMessages(run.objects.repo.git, child, child.base);
   const files = await run.objects.repo.git.list(['diff-tree', '-r', '-z', '--name-only', own.tree, tree]);
   const handover =
@@ -59,19 +61,32 @@ async function mergeWithHead(run: AgentRun): Promise<Refresh> {
   const { base, checkpoint, refresh } = run.agent;
   const { head } = run.team;
   const from: Change = { base, checkpoint };
-  if (base.commit === head.commit) return { from, to: from, conflicts: [] };
-  if (!hasChanges(from)) return { from, to: { base: head, checkpoint: head }, conflicts: [] };
+  const asItIs = { from, to: from, conflicts: [] };
+  if (base.commit === head.commit && checkpoint.head === base.head) return asItIs;
+  if (base.commit !== head.commit && !hasChanges(from))
+    return { from, to: { base: head, checkpoint: head }, conflicts: [] };
 
   await run.objects.fetch([base.commit, checkpoint.commit, head.commit], run.signal);
-  const { tree, conflicts } = await mergeTrees(run.objects, base.tree, checkpoint.tree, head.tree);
+  const start = await startOfChange(run.objects.repo.git, from);
+  if (base.commit === head.commit && start === base.tree) return asItIs;
+  const { tree, conflicts } = await mergeTrees(run.objects, start, checkpoint.tree, head.tree);
   if (conflicts.length > 0 && refresh !== 'force') return { from, to: null, conflicts };
-  // Its HEAD moves to the team's, away from its own commits.
-  const earlierMessages = await ownMessages(run.objects.repo.git, from, head);
   const to = {
-    base: { ...head, earlierMessages, subagentMessages: base.subagentMessages },
-    checkpoint: await commitMerge(run, tree, head.commit),
+    base: { ...head, subagentMessages: base.subagentMessages },
+    checkpoint: await commitMerge(run, tree, await carryMessages(run, from, head)),
   };
   return { from, to, conflicts };
+}
+
+/** The agent's commits again, empty, on top of `head`: it sees its whole change as uncommitted, and can still amend. */
+async function carryMessages({ objects }: AgentRun, change: Change, head: Snapshot): Promise<string> {
+  let tip = head.commit;
+  for (const message of await ownMessages(objects.repo.git, change, head)) {
+    const commit = commitObject(objects.objectFormat, head.tree, [tip], cleanText(message));
+    await objects.add([commit]);
+    tip = commit.id;
+  }
+  return tip;
 }
 
 async function commitMerge(run: AgentRun, tree: string, head: string): Promise<Snapshot> {

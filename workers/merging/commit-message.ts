@@ -33,9 +33,9 @@ export async function messageOfChange(
 }
 
 /** A change lands as one commit. The first message names it, and the later ones become its further paragraphs. */
-export function squash(texts: string[]): Message | null {
+function squash(texts: string[]): Message | null {
   const messages = texts.map(parseMessage).filter(({ subject }) => subject !== '' && !AMENDMENT.test(subject));
-  // A message that was written again, after its change came back, replaces the earlier one.
+  // A subject that was written again, after its change came back, replaces the earlier one.
   const [first, ...later] = new Map(messages.map((message) => [message.subject, message])).values();
   if (!first) return null;
   const paragraphs = [first.body, ...later.flatMap(({ subject, body }) => [`* ${subject}`, body])];
@@ -55,11 +55,14 @@ function parseMessage(text: string): Message {
     .replace(/^\s*\n/, '')
     .split(/\n[ \t]*\n/);
   const last = paragraphs.at(-1)?.split(/\n(?![ \t])/) ?? [];
-  const hasTrailers = last.every((line) => TRAILER.test(line));
+  const isTrailer = (line: string): boolean => TRAILER.test(line);
+  // Git also finds them in a paragraph with other lines, such as "Fixes #12" above a sign-off.
+  const hasTrailers = last.every(isTrailer) || last.some((line) => /^[\w-]+-by: /i.test(line));
+  if (hasTrailers) paragraphs.splice(-1, 1, last.filter((line) => !isTrailer(line)).join('\n'));
   return {
     subject: subject.trim(),
-    body: (hasTrailers ? paragraphs.slice(0, -1) : paragraphs).join('\n\n').trimEnd(),
-    trailers: hasTrailers ? last : [],
+    body: paragraphs.join('\n\n').trimEnd(),
+    trailers: hasTrailers ? last.filter(isTrailer) : [],
   };
 }
 

@@ -1,7 +1,9 @@
 // Decides whether a commit may become the head. docs/checks.md has the rules as a table.
 import type { CheckResult } from '../../schema/check.ts';
 import type { Snapshot } from '../../schema/files.ts';
+import { findBaseVerdict } from '../../store/checks/base-verdicts.ts';
 import { checkOfHead } from '../../store/checks/verdict.ts';
+import type { BatchResult } from '../../store/merges/landing.ts';
 import type { MergeContext } from './context.ts';
 import { runChecks } from './run-checks.ts';
 
@@ -13,52 +15,77 @@ export interface Ruling {
   headCheck?: CheckResult;
 }
 
-export async function gate(context: MergeContext, candidate: Snapshot): Promise<Ruling> {
+/** `deletesFiles` says that the candidate lacks files of the head's, whose build output a warm worktree would still have. */
+export async function gate(context: MergeContext, candidate: Snapshot, deletesFiles: boolean): Promise<Ruling> {
   const { team, isLastWork } = context;
   if (team.settings.verify === null || team.settings.verifyOn === 'end') return { status: 'landed' };
 
   // A head that has turned red passed in the warm worktree, so a pass there would prove nothing about the mend.
-  const fresh = isLastWork || (team.wasGreen && checkOfHead(team)?.outcome === 'failed');
+  const fresh = isLastWork || deletesFiles || (team.wasGreen && checkOfHead(team)?.outcome === 'failed');
   const check = await runChecks(context, candidate, fresh);
   if (check.outcome !== 'could_not_run') return ruleOn(context, check);
 
-  const headCheck = await checkHead(context);
+  const headCheck = await checkFromNothing(context, team.head);
+  // Nothing can run until the project has been made, which may take several changes.
+  const isUnmade = team.head.commit === team.base || headCheck.outcome === 'could_not_run';
+  if (isUnmade && mayLandRed(context) && (await isEmpty(context, team.base))) return { status: 'landed', check };
   if (headCheck.outcome === 'could_not_run') return { status: 'blocked', check, headCheck };
   // A registry may have come back between the two runs.
   return ruleOn(context, check.step === 'setup' ? await runChecks(context, candidate, true) : check, headCheck);
 }
 
-/** A green branch never turns red. One that has never been green may take changes until `verify` first passes. */
+/** A green branch takes no red change. One that has never been green may, until `verify` first passes. */
+const mayLandRed = ({ team }: MergeContext): boolean => !team.wasGreen && team.settings.onRedBase === 'land';
+
 async function ruleOn(context: MergeContext, check: CheckResult, known?: CheckResult): Promise<Ruling> {
+  if (check.outcome === 'passed') return { status: 'landed', check, headCheck: known };
   const { team } = context;
-  const mayLandRed = check.outcome === 'failed' && !team.wasGreen && team.settings.onRedBase === 'land';
-  if (!mayLandRed) return { status: check.outcome === 'passed' ? 'landed' : 'failed', check, headCheck: known };
-  if (!known && checkOfHead(team)?.outcome === 'failed') return { status: 'landed', check };
-  const headCheck = known ?? (await checkHead(context));
-  return { status: headCheck.outcome === 'failed' ? 'landed' : 'failed', check, headCheck };
+  const last = checkOfHead(team);
+  if (check.outcome === 'failed' && mayLandRed(context)) {
+    if (!known && last?.outcome === 'failed') return { status: 'landed', check };
+    const headCheck = known ?? (await checkFromNothing(context, team.head));
+    return { status: headCheck.outcome === 'failed' ? 'landed' : 'failed', check, headCheck };
+  }
+  // The new worktree may have brought out a fault that an earlier change got past the warm one.
+  const isHeadInDoubt = check.fresh && last?.fresh === false;
+  return {
+    status: 'failed',
+    check,
+    headCheck: known ?? (isHeadInDoubt ? await checkFromNothing(context, team.head) : undefined),
+  };
 }
 
-/** Checks the head from nothing. */
-export function checkHead(context: MergeContext): Promise<CheckResult> {
-  return checkFromNothing(context, context.team.head);
+/** After new settings the head may have moved on from a base that does not pass, and be green all the same. */
+export async function checkBase(
+  context: MergeContext,
+  mayReuse: boolean,
+): Promise<Pick<BatchResult, 'base' | 'headCheck'>> {
+  const { life, team, objects } = context;
+  const earlier = mayReuse ? await findBaseVerdict(life.store.db, team) : undefined;
+  const result = earlier ?? (await checkFromNothing(context, await objects.repo.snapshotOf(team.base)));
+  const base = { result, isReused: earlier !== undefined };
+  if (result.outcome === 'passed' || team.head.commit === team.base) return { base };
+  return { base, headCheck: await checkFromNothing(context, team.head) };
 }
 
 /** The last check. If it cannot run although the base's can, the team's work is to blame, and not the machine. */
 export async function checkFinalHead(context: MergeContext): Promise<CheckResult> {
   const { team, objects } = context;
-  const check = await checkHead(context);
+  const check = await checkFromNothing(context, team.head);
   if (check.outcome !== 'could_not_run' || team.head.commit === team.base) return check;
   const ofBase = await checkFromNothing(context, await objects.repo.snapshotOf(team.base));
   if (ofBase.outcome === 'could_not_run') return check;
-  const again = check.step === 'setup' ? await checkHead(context) : check;
+  const again = check.step === 'setup' ? await checkFromNothing(context, team.head) : check;
   return again.outcome === 'could_not_run' ? { ...again, outcome: 'failed' } : again;
 }
+
+const isEmpty = async ({ objects }: MergeContext, commit: string): Promise<boolean> =>
+  (await objects.repo.git.run(['ls-tree', commit])) === '';
 
 async function checkFromNothing(context: MergeContext, snapshot: Snapshot): Promise<CheckResult> {
   const check = await runChecks(context, snapshot, true);
   if (check.outcome === 'passed') return check;
-  // Nothing can run in a project that is yet to be made.
-  if ((await context.objects.repo.git.run(['ls-tree', snapshot.tree])) === '')
+  if (await isEmpty(context, snapshot.commit))
     return { ...check, outcome: 'failed', reason: `the repository is empty, and ${check.reason}` };
   // Red opens the gate to unverified changes, so one flake must not be enough.
   return check.outcome === 'failed' && !context.team.wasGreen ? runChecks(context, snapshot, true) : check;

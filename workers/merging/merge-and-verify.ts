@@ -1,18 +1,18 @@
 import type { Snapshot } from '../../schema/files.ts';
 import type { ChangeWork, MergeRow, TeamRow } from '../../schema/tables/index.ts';
 import { listSome } from '../../schema/text.ts';
-import { findBaseVerdict } from '../../store/checks/base-verdicts.ts';
 import type { BatchResult, MergeOutcome } from '../../store/merges/landing.ts';
 import { pointersToNothing } from '../../workspace/lfs/worktree-lfs.ts';
 import { mergeCommits, mergeTrees, pathsWithNewMarkers } from '../../workspace/merge.ts';
+import { startOfChange } from '../../workspace/own-commits.ts';
 import { commitAsUser, SigningFailed, type UserCommit } from '../../workspace/signing.ts';
 import { submodulesWithWork } from '../../workspace/submodules.ts';
 import { listChanges } from '../../workspace/tree-changes.ts';
-import { globsOf, matchesPath } from '../permissions/path-patterns.ts';
+import { globsOf, pathMatcher } from '../permissions/path-patterns.ts';
 import { messageOfChange, messageOfSync } from './commit-message.ts';
 import type { MergeContext } from './context.ts';
 import { flagsOf } from './flags/index.ts';
-import { checkFinalHead, checkHead, gate } from './gate.ts';
+import { checkBase, checkFinalHead, gate } from './gate.ts';
 import { markerRefusal } from './marker-refusal.ts';
 
 type Landing = Extract<MergeOutcome, { status: 'landed' }>;
@@ -32,8 +32,7 @@ export async function mergeAndVerify(context: MergeContext, batch: MergeRow[]): 
   // It was switched off while the check waited.
   if (team.settings.verify === null) return { outcomes };
   if (first?.work.kind !== 'base') return { outcomes, headCheck: await checkFinalHead(context) };
-  const earlier = first.work.mayReuse && (await findBaseVerdict(context.life.store.db, team));
-  return earlier ? { outcomes, headCheck: earlier, isReused: true } : { outcomes, headCheck: await checkHead(context) };
+  return { outcomes, ...(await checkBase(context, first.work.mayReuse)) };
 }
 
 function commitsOf({ work }: MergeRow): string[] {
@@ -78,13 +77,14 @@ async function stackChange(
 ): Promise<MergeOutcome> {
   const { team, objects } = context;
   const { git } = objects.repo;
-  const { base, checkpoint } = work.change;
-  const submodules = await submodulesWithWork(git, base.tree, checkpoint.tree);
+  const { checkpoint } = work.change;
+  const start = await startOfChange(git, work.change);
+  const submodules = await submodulesWithWork(git, start, checkpoint.tree);
   if (submodules.length > 0) return { status: 'failed', refusal: submoduleRefusal(submodules) };
-  const pointers = await pointersToNothing(objects, base.tree, checkpoint.tree);
+  const pointers = await pointersToNothing(objects, start, checkpoint.tree);
   if (pointers.length > 0) return { status: 'failed', refusal: pointerRefusal(pointers) };
 
-  const { tree, conflicts } = await mergeTrees(objects, base.tree, head.tree, checkpoint.tree);
+  const { tree, conflicts } = await mergeTrees(objects, start, head.tree, checkpoint.tree);
   const unresolved = conflicts.length > 0 ? conflicts : await pathsWithNewMarkers(git, head.tree, tree, work.conflicts);
   if (unresolved.length > 0) return { status: 'conflict', conflicts: unresolved };
   if (tree === head.tree) return { status: 'landed', head };
@@ -97,7 +97,7 @@ async function stackChange(
   const message = await messageOfChange(context, merge, work, changes);
   const subject = message.slice(0, message.indexOf('\n'));
   const globs = team.settings.protectedPaths.flatMap((pattern) => globsOf(pattern, false, null));
-  const paths = changes.map(({ path }) => path).filter((path) => matchesPath(globs, path, true));
+  const paths = changes.map(({ path }) => path).filter(pathMatcher(globs, true));
   const approved = new Set(work.approvedPaths);
   // Before any check, since `setup` would run what the change put in those files.
   if (paths.some((path) => !approved.has(path))) return { status: 'in_review', paths, flags, subject };
@@ -122,10 +122,11 @@ async function commit({ life, team, objects }: MergeContext, content: UserCommit
 
 /** One run of the checks, on the top commit, lands them all. */
 async function propose(context: MergeContext, stack: Landing[]): Promise<BatchResult> {
-  const { objects, life, signal } = context;
+  const { team, objects, life, signal } = context;
   const top = stack.at(-1);
   if (!top) return { outcomes: [] };
-  const { status, ...checks } = await gate(context, top.head);
+  const deleted = ['diff-tree', '-r', '--name-only', '--diff-filter=D', team.head.tree, top.head.tree];
+  const { status, ...checks } = await gate(context, top.head, (await objects.repo.git.run(deleted)) !== '');
   if (status === 'failed' && stack.length > 1) return { outcomes: [], headCheck: checks.headCheck };
   if (status !== 'landed')
     return { ...checks, outcomes: stack.map(({ flags, subject }) => ({ status, flags, subject })) };

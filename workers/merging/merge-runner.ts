@@ -125,8 +125,7 @@ function giveUpOn({ kind, output }: MergeRow, { head, settings }: TeamRow): Batc
   if (kind === 'change' || kind === 'sync') return { outcomes: [{ status: 'failed', refusal: `The merge ${how}` }] };
   const reason = firstLine(`the check ${how}`, 500);
   const run = { commit: head.commit, step: 'verify', command: settings.verify ?? '', fresh: true } as const;
-  return {
-    outcomes: [{ status: 'landed', head }],
-    headCheck: { ...run, outcome: 'could_not_run', reason, failures: '', output: reason },
-  };
+  const result = { ...run, outcome: 'could_not_run', reason, failures: '', output: reason } as const;
+  const outcomes: BatchResult['outcomes'] = [{ status: 'landed', head }];
+  return kind === 'base' ? { outcomes, base: { result, isReused: false } } : { outcomes, headCheck: result };
 }

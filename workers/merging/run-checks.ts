@@ -11,9 +11,16 @@ export const scratchKey = (teamId: string): string => `merge-${teamId}`;
 /** The shell's codes for a command that cannot be executed or found, and for one that the system killed. */
 const NEVER_ANSWERED = [126, 127, 128 + 9];
 
-/** How the sandbox, the disk and the usual script runners say that they did not get as far as the tests. */
-const DID_NOT_START =
-  /^bwrap: |no space left on device|missing script:|^error Command ".*" not found|No rule to make target '[^']*'\. +Stop|\] Error 12[67]$|python[\d.]*: No module named/im;
+/** How the sandbox, the disk, the shell and the usual runners say that they did not get as far as the tests. */
+const DID_NOT_START = [
+  /^bwrap: |no space left on device/im,
+  /^bash: -c: line \d+: (syntax error|unexpected EOF)|^(\/\S+\/)?sh: 0: (cannot|Can't) open/m,
+  /Missing script:|Could not read package\.json|ERR_PNPM_NO_(SCRIPT|IMPORTER_MANIFEST)|Command ".*" not found/,
+  /Couldn't find a (package\.json|script named)|requireStack: \[\]/,
+  /No rule to make target '[^']*'\. +Stop|no makefile found|\] Error 12[67]$/m,
+  /python[\d.]*: (No module named|can't open file)/,
+  /could not find `Cargo\.toml`|^error: no such command|does not contain main module|go\.mod file not found/m,
+];
 
 /**
  * Runs `setup` and `verify` on a commit. Unless `fresh`, it reuses the last run's worktree, whose ignored files keep
@@ -55,7 +62,8 @@ export async function runChecks(context: MergeContext, snapshot: Snapshot, fresh
 function outcomeOf(end: CommandEnd, failures: string): CheckOutcome {
   if (succeeded(end)) return 'passed';
   if (end.kind === 'signal') return end.signal === 'SIGKILL' ? 'could_not_run' : 'failed';
-  const saidNo = end.kind === 'exit' && !NEVER_ANSWERED.includes(end.code) && !DID_NOT_START.test(failures);
+  const saidNo =
+    end.kind === 'exit' && !NEVER_ANSWERED.includes(end.code) && !DID_NOT_START.some((sign) => sign.test(failures));
   return saidNo ? 'failed' : 'could_not_run';
 }
 

@@ -18,14 +18,17 @@ export function globsOf(pattern: string, restricts: boolean, repo: string | null
   return [glob, `${glob}/**`];
 }
 
-export function matchesPath(globs: string[], path: string, restricts: boolean): boolean {
+export const matchesPath = (globs: string[], path: string, restricts: boolean): boolean =>
+  pathMatcher(globs, restricts)(path);
+
+export function pathMatcher(globs: string[], restricts: boolean): (path: string) => boolean {
   // Parentheses are literal in gitignore, and groups in picomatch. Some file systems ignore case, so restrictions do.
   const literal = globs.map((glob) =>
     glob.replace(/\\.|[()|]/g, (piece) => (piece.length === 1 ? `\\${piece}` : piece)),
   );
-  return literal.some((glob) =>
-    picomatch(glob, { dot: true, nocase: restricts, noextglob: true, nonegate: true })(path),
-  );
+  // With `s`, a name that holds a newline matches like any other.
+  const isMatch = picomatch(literal, { dot: true, flags: restricts ? 'is' : 's', noextglob: true, nonegate: true });
+  return (path) => isMatch(path);
 }
 
 /** A rule's pattern for this one path. */

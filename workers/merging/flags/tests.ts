@@ -33,12 +33,15 @@ export function pathsLosingTests(changes: TextChange[]): string[] {
       .replace(COMMENT, '')
       .split('\n')
       .map((line) => line.trim());
-  const gainedLines = new Set(
-    files.flatMap(({ before, after }) => {
-      const old = new Set(linesOf(before));
-      return linesOf(after).filter((line) => !old.has(line));
-    }),
-  );
+  const linesGainedBy = (takers: TextChange[]): Set<string> =>
+    new Set(
+      takers.flatMap(({ before, after }) => {
+        const old = new Set(linesOf(before));
+        return linesOf(after).filter((line) => !old.has(line));
+      }),
+    );
+  // A runner that goes by names no longer finds a test that has moved to a file without one.
+  const gained = { all: linesGainedBy(files), named: linesGainedBy(files.filter(({ path }) => TEST_NAME.test(path))) };
 
   function losesTests({ path, before, after }: TextChange): boolean {
     if (before === null) return count(after, /\.only\b/g) > 0;
@@ -47,6 +50,7 @@ export function pathsLosingTests(changes: TextChange[]): string[] {
     if (count(before, TEST) === 0)
       return isTestFile(path) && before.trim() !== '' && !after?.trim() && !files.some((file) => file.after === before);
     const kept = new Set(linesOf(after));
+    const gainedLines = TEST_NAME.test(path) ? gained.named : gained.all;
     const moved = linesOf(before).filter((line) => !kept.has(line) && gainedLines.has(line));
     return count(after, TEST) + count(moved.join('\n'), TEST) < count(before, TEST);
   }
