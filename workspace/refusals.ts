@@ -1,14 +1,9 @@
 // Git refuses some files, and with them the whole command: text that is not in the encoding that its attributes name,
 // a name that it reserves, a `.gitmodules` that it finds unsafe. Here they are singled out, so that the rest is saved.
+import type { Refusal } from '../schema/unsaved.ts';
 import { configEnv, type Git, GitError } from './git.ts';
 import type { ProgramResult } from './program.ts';
 import { type RawPath, rawInput, rawList, readable } from './staging.ts';
-
-export interface Refusal {
-  /** A path, or a few words for what is not one file. */
-  what: string;
-  cause: string;
-}
 
 /** Not the file's fault. The call is tried again later. */
 const MACHINE_TROUBLE =

@@ -1,8 +1,8 @@
 // What an agent must hear after a checkpoint: which of its changes are not in it, and why.
 import { join } from 'node:path';
+import type { Refusal } from '../schema/unsaved.ts';
 import type { Git } from './git.ts';
 import { MISSING, signatureAt } from './quick-checkpoint.ts';
-import type { Refusal } from './refusals.ts';
 import { nulTerminated } from './staging.ts';
 
 export interface LeftOut {
@@ -12,8 +12,10 @@ export interface LeftOut {
 }
 
 export interface Unsaved {
-  /** What git would not take. */
+  /** What git would not take, and the agent has not heard of. */
   refused: Refusal[];
+  /** The same, with what it has heard of. */
+  allRefused: Refusal[];
   /** Changed files that are never saved. */
   leftOut: LeftOut[];
 }

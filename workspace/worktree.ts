@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { copyFile, mkdir, realpath, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { GitIdentity, IncludedFile, Snapshot, Source } from '../schema/files.ts';
+import type { Refusal } from '../schema/unsaved.ts';
 import { withFileBeneath } from './beneath.ts';
 import { BRANCH, fileSystemSettings, linkWorktree, makeBorrower, writeHomeSettings } from './borrower.ts';
 import { WorktreeClone } from './clone/worktree-clone.ts';
@@ -14,7 +15,7 @@ import { commitObject, type GitObject } from './objects/git-object.ts';
 import { OutputCapture } from './output.ts';
 import type { RunProgram } from './program.ts';
 import { QuickCheckpoints, type QuickTree } from './quick-checkpoint.ts';
-import { addEach, pathsOfObject, type Refusal, refusedAttributes, unsoundObject } from './refusals.ts';
+import { addEach, pathsOfObject, refusedAttributes, unsoundObject } from './refusals.ts';
 import type { Sandbox } from './sandbox/sandbox.ts';
 import { followIgnored, literalPattern, type RawPath, stageEverything, unstage } from './staging.ts';
 import { Submodules } from './submodules.ts';
@@ -236,13 +237,14 @@ export class Worktree {
   async checkpoint(afterCommand: boolean): Promise<Checkpoint> {
     const { tree, head, commit } = this.#snapshot;
     const quick = await this.#quickTree(afterCommand);
-    const unsaved: Unsaved = { refused: [], leftOut: [] };
+    const unsaved: Unsaved = { refused: [], allRefused: [], leftOut: [] };
     if (!quick) {
       await this.#checkpointByGit(afterCommand).catch((error: unknown) => {
         const refusal = refusedAttributes(error);
         if (!refusal) throw error;
         this.#refused = [refusal];
       });
+      unsaved.allRefused = this.#refused;
       unsaved.refused = this.#unsaved.newAmong(this.#refused);
     } else if (quick.tree !== tree) {
       const made = commitObject(this.#objects.objectFormat, quick.tree, [head, commit], 'Checkpoint');
@@ -258,9 +260,10 @@ export class Worktree {
   }
 
   async #quickTree(afterCommand: boolean): Promise<QuickTree | null> {
-    if (!this.#quick) return null;
+    // Only git can say whether it still refuses a file.
+    if (!this.#quick || this.#refused.length > 0) return null;
     if (!afterCommand) return this.#quick.afterWrites(this.#snapshot.tree, [...this.written]);
-    if (this.#hasUntouched || this.#refused.length > 0) return null;
+    if (this.#hasUntouched) return null;
     return (await this.#submodules.areThereAny(this.#snapshot)) ? null : this.#quick.afterCommand(this.#snapshot.tree);
   }
 

@@ -4,10 +4,11 @@ import { LEAD } from '../../schema/agent.ts';
 import type { TeamEvent } from '../../schema/events.ts';
 import type { Flag, Merge } from '../../schema/merge.ts';
 import type { Team } from '../../schema/team.ts';
+import { UNSAVED_WORK } from '../../schema/unsaved.ts';
 import { gateWarnings } from '../gate.ts';
 import type { Link } from '../link.ts';
 import { lacksPush, summaryOf } from '../outcome.ts';
-import { isTerminal, note, printable, printJson, styled } from '../terminal.ts';
+import { isTerminal, note, oneLine, printable, printJson, styled } from '../terminal.ts';
 import type { LiveTree } from '../tree/live.ts';
 import { canAsk } from './attendant.ts';
 import { type Denial, explainDenials } from './denials.ts';
@@ -105,6 +106,8 @@ export class RunOutput {
     if (error ?? team.reason) note(printable(error ?? team.reason ?? ''));
     const merges = await this.#link.list('listMerges', { team: team.name });
     for (const warning of gateWarnings(team, merges)) note(styled('yellow', warning));
+    for (const { source, message } of team.warnings)
+      if (source === UNSAVED_WORK) note(styled('yellow', oneLine(`Warning: ${message}`)));
     const denials = explainDenials(this.#denials, team);
     if (denials) note(styled('yellow', denials));
     if (this.#style.format !== 'text')

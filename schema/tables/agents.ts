@@ -9,6 +9,7 @@ import type { HookState } from '../hook.ts';
 import type { Notice, NoticeOf } from '../notice.ts';
 import type { Restrictions } from '../tool-rule.ts';
 import type { Block, Preamble, Role } from '../transcript.ts';
+import type { Refusal } from '../unsaved.ts';
 import type { Spending } from '../usage.ts';
 import { bigNumber, json, muster, prose, time } from './columns.ts';
 import { teamReference } from './teams.ts';
@@ -42,6 +43,9 @@ export interface Strikes {
   landings?: number;
   outputs?: number;
   remindedOfTask?: number;
+  /** What git would not take at its latest checkpoint. */
+  refused?: Refusal[];
+  remindedOfRefused?: boolean;
   /** What its conversation ended in when it was last compacted. */
   streak?: Streak;
   workerDeaths?: number;

@@ -19,6 +19,7 @@ import { grantWakeUp } from './circles.ts';
 import { runningCommands } from './commands.ts';
 import { failAgent, stopAgent } from './end.ts';
 import { remindOrStop, waitsForOthers } from './lingering-commands.ts';
+import { remindOrWarnOfRefusals, warnOfRefusals } from './refused-files.ts';
 import { activeSubagents, findAgent, overseersOf } from './rows.ts';
 import { concludeInSideWorktree } from './side-worktree.ts';
 import { park, setStatus, setStrikes, strike, tell } from './transitions.ts';
@@ -57,6 +58,8 @@ export async function concludeTurn(tx: TeamTx, agent: AgentRow): Promise<void> {
   if (awaited.length > 0) return park(tx, agent, { on: 'background', for: listSome(awaited.map(({ name }) => name)) });
   // A command has just ended, and what it wrote is not checkpointed yet.
   if (agent.pinned) return;
+  const reminder = remindOrWarnOfRefusals(tx, agent);
+  if (reminder) return goOn(tx, agent, reminder);
   if (agent.sideWorktree) return concludeInSideWorktree(tx, agent, agent.sideWorktree);
 
   if (agent.outputSchema) {
@@ -117,6 +120,7 @@ async function closeOutJob(tx: TeamTx, worker: AgentRow): Promise<void> {
 }
 
 async function shutDown(tx: TeamTx, agent: AgentRow): Promise<void> {
+  warnOfRefusals(tx, agent);
   if (agent.sideWorktree) return concludeInSideWorktree(tx, agent, agent.sideWorktree);
   const mayLand = agent.taskId === null && agent.role !== 'subagent' && !agent.strikes.landings;
   if (mayLand && hasChanges(agent)) return queueChange(tx, agent, { result: agent.result });

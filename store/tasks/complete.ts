@@ -1,8 +1,10 @@
 import { MusterError } from '../../schema/errors.ts';
 import { hasChanges } from '../../schema/files.ts';
+import type { Notice } from '../../schema/notice.ts';
 import type { AgentRow, MergeRow } from '../../schema/tables/index.ts';
 import type { UpdateTask } from '../../schema/task.ts';
 import { listSome } from '../../schema/text.ts';
+import { remindOrWarnOfRefusals } from '../agents/refused-files.ts';
 import { activeSubagents } from '../agents/rows.ts';
 import { assertNoSideWorktree } from '../agents/side-worktree.ts';
 import { park } from '../agents/transitions.ts';
@@ -11,7 +13,11 @@ import type { TeamTx } from '../team-tx.ts';
 import { getTask } from './rows.ts';
 import { assertCompletable, updateTask } from './update.ts';
 
-export type Completion = { state: 'parked' } | { state: 'completed' } | { state: 'merged'; merge: MergeRow };
+export type Completion =
+  | { state: 'parked' }
+  | { state: 'completed' }
+  | { state: 'reminded'; reminder: Notice }
+  | { state: 'merged'; merge: MergeRow };
 
 /**
  * An agent's call to complete a task. With changes to land, the agent parks and the call runs again when the merge
@@ -46,6 +52,8 @@ export async function completeAsAgent(
       park(tx, agent, { on: 'subagents', for: listSome(helpers.map(({ name }) => name)) });
       return { state: 'parked' };
     }
+    const reminder = remindOrWarnOfRefusals(tx, agent);
+    if (reminder) return { state: 'reminded', reminder };
   }
   if (!isOwnWork || !hasChanges(agent)) {
     await updateTask(tx, id, { ...(isOwnWork && { owner: agent.name }), ...request, status: 'completed' }, agent);

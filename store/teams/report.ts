@@ -4,6 +4,7 @@ import { LIMITS } from '../../schema/limits.ts';
 import type { Report } from '../../schema/report.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { firstLine } from '../../schema/text.ts';
+import { UNSAVED_WORK } from '../../schema/unsaved.ts';
 import { listAgents, readAgent } from '../agents/rows.ts';
 import { listFindings } from '../findings.ts';
 import { listInbox } from '../mail/inbox.ts';
@@ -58,6 +59,7 @@ export async function readReportRecords(db: Database, team: TeamRow): Promise<Om
     shelved: await listShelves(db, team.id),
     needsAttention: [
       ...(team.reason === null || team.status === 'stopped' ? [] : [`The team is ${team.status}: ${team.reason}`]),
+      ...(team.warnings ?? []).filter(({ source }) => source === UNSAVED_WORK).map(({ message }) => message),
       ...merges
         .filter(({ status, reason }) => status === 'in_review' || (status === 'queued' && reason !== null))
         .map(({ subject, reason }) => `"${subject}" waits to land: ${reason}`),

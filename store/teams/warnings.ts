@@ -1,5 +1,6 @@
 import type { FileWarning } from '../../schema/agent-file.ts';
 import { cleanText, clip } from '../../schema/text.ts';
+import { UNSAVED_WORK } from '../../schema/unsaved.ts';
 import type { TeamTx } from '../team-tx.ts';
 
 const MOST = { warnings: 50, chars: 500, ofOneSource: 5 };
@@ -9,7 +10,9 @@ export function warn(tx: TeamTx, source: string, message: string): void {
   const warning = { source: cleanText(clip(source, MOST.chars)), message: cleanText(clip(message, MOST.chars)) };
   const known = tx.team.warnings ?? [];
   const isKnown = known.some((other) => other.source === warning.source && other.message === warning.message);
-  if (isKnown || known.length >= MOST.warnings) return;
+  // No number of other warnings may hide that work is missing.
+  const rivals = source === UNSAVED_WORK ? known.filter((other) => other.source === source) : known;
+  if (isKnown || rivals.length >= MOST.warnings) return;
   tx.updateTeam({ warnings: [...known, warning] });
   tx.emit('team.warning', warning);
 }

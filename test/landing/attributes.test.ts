@@ -1,7 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { loseWorktrees } from '../repositories/support.ts';
 import { sharedMuster } from '../support/fixtures.ts';
 import { commitFiles, git, writeFiles } from '../support/git.ts';
 import { bash, call, gate, spawn, write } from '../support/model.ts';
+import { TestTeam } from '../support/team.ts';
 import { job, leadRuns, statuses } from './support.ts';
 
 const muster = sharedMuster();
@@ -47,11 +49,55 @@ describe('what git refuses', () => {
   ])("%s costs none of the command's other work", async (_, command, said) => {
     const team = await finished({
       files: { ...files, plain: '', 'dir/x': '' },
-      scripts: leadRuns(`rm -r dir; ln -s elsewhere dir; touch kept; ${command}`, 'touch later'),
+      scripts: {
+        'team-lead': [
+          [bash(`rm -r dir; ln -s elsewhere dir; touch kept; ${command}`)],
+          [bash('touch later')],
+          'Done.',
+          'Done.',
+        ],
+      },
     });
     expect(team.results('team-lead', 0)[0]).toMatchObject({ isError: true, text: expect.stringMatching(said) });
     expect(team.results('team-lead', 1)[0].isError).toBe(false);
     expect(changed(team)).toEqual(['dir', 'dir/x', 'kept', 'later']);
+  });
+
+  const WARNING = /team-lead left changes that git refused to save: app\.rc\. .*BOM is required/;
+
+  test('earns one reminder at the end of the turn, and then the user is told', async () => {
+    const repo = muster.repo(files);
+    muster.model.script('refused', { 'team-lead': [[write('app.rc', 'é\n'), write('other', '')], 'Done.', 'Really.'] });
+    const { stdout, stderr } = await muster.cli(['run', 'Go', '--name', 'refused'], { cwd: repo }).exited;
+    expect(stdout).toBe('Really.\n');
+    expect(stderr).toMatch(new RegExp(`Warning: ${WARNING.source}`));
+    const team = new TestTeam(muster, 'refused', repo);
+    expect((await team.get('/report')).needsAttention).toEqual([expect.stringMatching(WARNING)]);
+    expect(changed(team)).toEqual(['other']);
+  });
+
+  test('is no news to the user once the reminder has had it mended', async () => {
+    const mend = bash('printf é | iconv -f UTF-8 -t UTF-16 > app.rc');
+    const team = await finished({
+      files,
+      scripts: { 'team-lead': [[write('app.rc', 'é')], 'Done.', [mend], 'Done.'] },
+    });
+    expect([team.show('app.rc'), team.view.warnings]).toEqual(['é', []]);
+  });
+
+  test('holds up the completion of a task once', async () => {
+    const complete = call('TaskUpdate', { taskId: '1', status: 'completed' });
+    const begin = [call('TaskCreate', { subject: 'Translate', description: 'All of it.' }), write('app.rc', 'é')];
+    const team = await finished({ files, scripts: { 'team-lead': [begin, [complete], [complete], 'Done.'] } });
+    expect(team.results('team-lead', 1)[0].text).toMatch(/not completed.*\n- app\.rc/);
+    expect(team.results('team-lead', 2)[0].text).toBe('Task 1 is completed.');
+    expect(team.view.warnings).toEqual([{ source: 'unsaved work', message: expect.stringMatching(WARNING) }]);
+  });
+
+  test('is told to the user when it goes with the worktree', async () => {
+    const steps = [[write('app.rc', 'é')], loseWorktrees(muster, [bash('true')]), 'Done.'];
+    const team = await finished({ files, scripts: { 'team-lead': steps } });
+    expect(team.view.warnings).toEqual([{ source: 'unsaved work', message: expect.stringMatching(WARNING) }]);
   });
 
   test("is told when it is a background command's doing", async () => {
@@ -59,7 +105,10 @@ describe('what git refuses', () => {
       run_in_background: true,
     });
     const wait = call('TaskOutput', { task_id: 'command-1' });
-    const team = await finished({ files, scripts: { 'team-lead': [[late, write('go', ''), wait], 'Done.'] } });
+    const team = await finished({
+      files,
+      scripts: { 'team-lead': [[late, write('go', ''), wait], 'Done.', 'Done.', 'Done.'] },
+    });
     expect(team.heard('team-lead')).toMatch(/- a\.rc: BOM is required/);
     expect(changed(team)).toEqual(['b', 'go']);
   });

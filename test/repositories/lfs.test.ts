@@ -249,7 +249,7 @@ test('without git-lfs, a repository that uses it is refused, and an agent that b
 
   const team = await finished(muster, {
     files: { a: '' },
-    scripts: leadRuns(`echo '${ATTRIBUTES}' > .gitattributes; echo x > b.bin`),
+    scripts: { 'team-lead': [[bash(`echo '${ATTRIBUTES}' > .gitattributes; echo x > b.bin`)], 'Done.', 'Done.'] },
   });
   expect(printed(team)).toMatch(/b\.bin.*git-lfs is not on the PATH of this worker/);
   expect(team.files()).not.toContain('b.bin');

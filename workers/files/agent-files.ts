@@ -1,5 +1,6 @@
 import type { Notice } from '../../schema/notice.ts';
 import { recordCheckpoint } from '../../store/agents/files.ts';
+import { recordRefusals, warnOfRefusals } from '../../store/agents/refused-files.ts';
 import { tell } from '../../store/agents/transitions.ts';
 import { modeOf } from '../../store/views.ts';
 import type { GitObject } from '../../workspace/objects/git-object.ts';
@@ -64,6 +65,9 @@ async function createWorktree(run: AgentRun): Promise<Worktree> {
 
 async function moveIn(run: AgentRun, worktree: Worktree, notices: Notice[]): Promise<void> {
   await addPromisedRefs(run, worktree);
+  // What git refused was only in the old worktree, and the next checkpoint will show no trace of it.
+  if (run.agent.strikes.refused?.length && notices.some(({ kind }) => kind === 'worktree-restored'))
+    await run.commit(({ tx, agent }) => warnOfRefusals(tx, agent));
   await run.commitQuickly(({ tx, agent }) => {
     tx.updateAgent(agent, { home: run.life.id });
     tell(tx, agent, ...notices);
@@ -88,6 +92,7 @@ export async function takeCheckpoint(run: AgentRun, worktree: Worktree, afterCom
 /** For a checkpoint that has no call of its own, whose result could say what it lacks. */
 export function recordAndTell({ tx, agent }: Commit, { snapshot, unsaved }: Checkpoint): void {
   recordCheckpoint(tx, agent, snapshot);
+  recordRefusals(tx, agent, unsaved.allRefused);
   const notices = unsavedNotices(unsaved);
   if (notices.length > 0) tell(tx, agent, ...notices);
 }

@@ -1,9 +1,8 @@
 import { noticeText } from '../../prompts/index.ts';
 import type { Notice } from '../../schema/notice.ts';
 import type { ToolResult } from '../../schema/transcript.ts';
+import { bullets, refusalNotice } from '../../schema/unsaved.ts';
 import type { LeftOut, Unsaved } from '../../workspace/unsaved.ts';
-
-const MOST_LINES = 20;
 
 const WHY: Record<LeftOut['why'], string> = {
   included: "it is copied from the user's checkout by .worktreeinclude, and never lands",
@@ -11,16 +10,10 @@ const WHY: Record<LeftOut['why'], string> = {
   ignored: 'git ignores it',
 };
 
-function bullets(lines: string[]): string {
-  const more = lines.length > MOST_LINES ? [`and ${lines.length - MOST_LINES} more`] : [];
-  return [...lines.slice(0, MOST_LINES), ...more].map((line) => `- ${line}`).join('\n');
-}
-
 /** What an agent is told of the changes that a checkpoint lacks. */
 export function unsavedNotices({ refused, leftOut }: Unsaved): Notice[] {
   const notices: Notice[] = [];
-  if (refused.length > 0)
-    notices.push({ kind: 'files-refused', files: bullets(refused.map(({ what, cause }) => `${what}: ${cause}`)) });
+  if (refused.length > 0) notices.push(refusalNotice(refused));
   if (leftOut.length > 0)
     notices.push({ kind: 'files-left-out', files: bullets(leftOut.map(({ path, why }) => `${path}: ${WHY[why]}`)) });
   return notices;

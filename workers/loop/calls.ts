@@ -4,6 +4,7 @@ import { noticeText } from '../../prompts/index.ts';
 import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
 import { registerCommand } from '../../store/agents/commands.ts';
 import { owesFileWork, recordCheckpoint } from '../../store/agents/files.ts';
+import { recordRefusals } from '../../store/agents/refused-files.ts';
 import { clearCrashRecord, markStarted } from '../../store/agents/steps.ts';
 import type { Worktree } from '../../workspace/worktree.ts';
 import { noteTouches } from '../context/instructions.ts';
@@ -94,6 +95,7 @@ async function runOnFiles(
   const { snapshot, unsaved } = await takeCheckpoint(run, worktree, isCommand);
   await run.commitQuickly((commit) => {
     recordCheckpoint(commit.tx, commit.agent, snapshot);
+    recordRefusals(commit.tx, commit.agent, unsaved.allRefused);
     clearCrashRecord(commit.tx, commit.agent);
     appendResults(commit, [[call, withUnsaved(result, unsaved)]]);
   });

@@ -93,6 +93,8 @@ export const TaskUpdate = defineTool({
 function completionResult(taskId: string, completion: Completion): ToolResult | typeof PARKED {
   if (completion.state === 'parked') return PARKED;
   if (completion.state === 'completed') return { text: `Task ${taskId} is completed.` };
+  if (completion.state === 'reminded')
+    return { text: `Task ${taskId} is not completed. ${noticeText(completion.reminder)}`, isError: true };
   const { merge } = completion;
   if (merge.status !== 'landed')
     return { text: `Task ${taskId} is not completed. ${noticeText(rejectionNotice(merge))}`, isError: true };
