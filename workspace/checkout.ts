@@ -89,15 +89,20 @@ async function assertUnfiltered(own: Git, paths: string[]): Promise<void> {
   );
 }
 
-/** The ignored files that `.worktreeinclude` names. Links are left out: they could lead anywhere. */
-export async function readIncludedFiles(checkout: string, userEnv: Environment): Promise<IncludedFile[]> {
+/** The ignored paths that `.worktreeinclude` names. */
+export async function listIncludedPaths(checkout: string, userEnv: Environment): Promise<string[]> {
   if (!existsSync(join(checkout, '.worktreeinclude'))) return [];
   const git = userGit(userEnv, checkout);
   const named = await git.bytes(['ls-files', '-z', '--others', '--ignored', '--exclude-from=.worktreeinclude']);
   const ignored = (await git.ask(['check-ignore', '-z', '--stdin'], { stdin: named })) ?? '';
+  return ignored.split('\0').filter(Boolean);
+}
+
+/** Links are left out: they could lead anywhere. */
+export async function readIncludedFiles(checkout: string, userEnv: Environment): Promise<IncludedFile[]> {
   const files: IncludedFile[] = [];
   let bytes = 0;
-  for (const path of ignored.split('\0').filter(Boolean)) {
+  for (const path of await listIncludedPaths(checkout, userEnv)) {
     const stats = await lstat(join(checkout, path));
     if (!stats.isFile()) continue;
     bytes += stats.size;

@@ -23,6 +23,9 @@ export const NO_RETRIES = {
   CARGO_NET_RETRY: '0',
 };
 
+/** With no locale at all, as under cron, many programs take text for ASCII and fail on the rest. */
+const FALLBACK_LOCALE = { LANG: 'C.UTF-8' };
+
 /** All of a command's variables. The team's `own` come last, and so win. */
 export function commandEnvironment(
   { variables, proxyVariables, unconfinedVariables }: UserSettings,
@@ -30,7 +33,9 @@ export function commandEnvironment(
   home: string,
   own: Record<string, string>,
 ): Environment {
+  const hasLocale = ['LANG', 'LC_ALL', 'LC_CTYPE'].some((name) => name in variables || name in own);
   return {
+    ...(!hasLocale && FALLBACK_LOCALE),
     ...variables,
     ...(confinement === 'private' ? NO_RETRIES : proxyVariables),
     ...(confinement === 'unconfined' && unconfinedVariables),

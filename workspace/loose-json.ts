@@ -1,5 +1,25 @@
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 
+const MISTAKES: Record<ReturnType<typeof printParseErrorCode>, string> = {
+  InvalidSymbol: 'text stands outside double quotes',
+  InvalidNumberFormat: 'a number is malformed',
+  PropertyNameExpected: 'a name in double quotes is missing',
+  ValueExpected: 'a value is missing',
+  ColonExpected: 'a colon is missing',
+  CommaExpected: 'a comma is missing before what stands',
+  CloseBraceExpected: 'a closing } is missing',
+  CloseBracketExpected: 'a closing ] is missing',
+  EndOfFileExpected: 'more follows the end of the JSON',
+  InvalidCommentToken: 'a comment is malformed',
+  UnexpectedEndOfComment: 'a comment is not closed',
+  UnexpectedEndOfString: 'a closing quote is missing',
+  UnexpectedEndOfNumber: 'a number is cut short',
+  InvalidUnicode: 'a \\u lacks its four hex digits',
+  InvalidEscapeCharacter: 'a backslash needs to be doubled',
+  InvalidCharacter: 'a tab or another control character stands inside quotes',
+  '<unknown ParseErrorCode>': 'the JSON is malformed',
+};
+
 /** Comments, trailing commas and an empty file are forgiven. An error names the line and never quotes it. */
 export function parseLooseJson(source: string): unknown {
   const text = source.replace(/^\uFEFF/, '');
@@ -8,6 +28,6 @@ export function parseLooseJson(source: string): unknown {
   const [mistake] = errors;
   if (!mistake) return value;
   throw new SyntaxError(
-    `${printParseErrorCode(mistake.error)} on line ${text.slice(0, mistake.offset).split('\n').length}`,
+    `${MISTAKES[printParseErrorCode(mistake.error)]} on line ${text.slice(0, mistake.offset).split('\n').length}`,
   );
 }

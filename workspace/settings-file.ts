@@ -35,7 +35,9 @@ async function readText(path: string): Promise<string> {
 async function parseSettings(text: Promise<string>): Promise<SettingsFile | null> {
   try {
     const fields = parseLooseJson(await text);
-    return fields === undefined ? null : SettingsFile.parse(fields);
+    if (fields === undefined) return null;
+    const { $schema, ...settings } = SettingsFile.parse(fields);
+    return settings;
   } catch (error) {
     if (!(error instanceof Unreadable || error instanceof SyntaxError || error instanceof z.ZodError)) throw error;
     const why = error instanceof z.ZodError ? invalidInput(error).message : describeError(error);

@@ -13,3 +13,10 @@ export async function findInCommit(git: Git, commit: string, texts: string[]): P
   const others = texts.filter((text) => !printed.has(text));
   return [...found, ...(await findInCommit(git, commit, others))];
 }
+
+/** The files of the commit that have one of `texts`. */
+export async function pathsContaining(git: Git, commit: string, texts: string[]): Promise<string[]> {
+  const args = ['grep', '--fixed-strings', '--text', '--files-with-matches', '-z', '-f', '-', commit];
+  const rows = (await git.ask(args, { stdin: `${texts.join('\n')}\n` })) ?? '';
+  return rows.split('\0').flatMap((row) => row.slice(commit.length + 1) || []);
+}

@@ -62,7 +62,7 @@ async function init(options: InitOptions): Promise<void> {
   if (isReplacing && !options.force && !(canAsk() && (await askYesOrNo(`${path} exists. Replace all of it?`))))
     throw new UsageError(`${path} exists, and is left as it is. --force replaces it.`);
 
-  const settings = await proposeSettings(root, flags);
+  const settings = await proposeSettings(root, flags, options.trial);
   if (options.trial && !(await passesTrial(config, { ...settings, repo: root, env, setupEnv }))) {
     process.exitCode = 1;
     return;
@@ -82,10 +82,17 @@ async function findRoot(repo: string): Promise<string> {
   throw new UsageError(`${resolve(repo)} is not in a git checkout. Go to your project, or run "git init" and commit.`);
 }
 
-async function proposeSettings(root: string, flags: SettingsFile): Promise<SettingsFile> {
-  const [{ Project }, { propose }] = await Promise.all([import('../init/project.ts'), import('../init/propose.ts')]);
+async function proposeSettings(root: string, flags: SettingsFile, isTried: boolean): Promise<SettingsFile> {
+  const [{ Project, UnusableFile }, { propose, NO_PROPOSAL }] = await Promise.all([
+    import('../init/project.ts'),
+    import('../init/propose.ts'),
+  ]);
   const project = await Project.atHead(userGit(process.env, root));
-  const proposal = await propose(project);
+  const proposal = await propose(project).catch((error: unknown) => {
+    if (!(error instanceof UnusableFile && flags.setup && flags.verify)) throw error;
+    note(styled('yellow', `Warning: no hosts are proposed, since ${error.message}`));
+    return NO_PROPOSAL;
+  });
   const { setup = proposal.setup, verify = proposal.verify } = flags;
   if (verify === null) throw new Error(adviceOnNoTests(project, proposal));
   const allowedHosts = [...new Set([...proposal.allowedHosts, ...(flags.allowedHosts ?? [])])];
@@ -94,7 +101,8 @@ async function proposeSettings(root: string, flags: SettingsFile): Promise<Setti
     verify,
     ...flags,
     ...(allowedHosts.length > 0 && { allowedHosts }),
-    onRedBase: 'stop',
+    // An untried suite may be red, for a team to mend.
+    ...(isTried && { onRedBase: 'stop' }),
   };
   const { tools, silent } = proposal;
   note(`${tools.length > 0 ? `For this ${tools.join(' and ')} project` : 'As given'}:\n${describeSettings(settings)}`);

@@ -7,6 +7,8 @@ import type { Git } from '../../workspace/git.ts';
 import { parseLooseJson } from '../../workspace/loose-json.ts';
 import { UsageError } from '../usage-error.ts';
 
+export class UnusableFile extends Error {}
+
 /** A repository's files at HEAD. That is all that a team has, so a lock file that is only on disk must not count. */
 export class Project {
   readonly files: string[];
@@ -53,4 +55,4 @@ export class Project {
 }
 
 const unusable = (path: string, why: string): Error =>
-  new Error(`${path} cannot be read: ${firstLine(why, 300)}. Mend it and commit.`);
+  new UnusableFile(`${path} cannot be read: ${firstLine(why, 300)}. Mend it and commit.`);

@@ -19,6 +19,8 @@ export interface Proposal {
   silent: string[];
 }
 
+export const NO_PROPOSAL: Proposal = { tools: [], setup: null, verify: null, allowedHosts: [], silent: [] };
+
 export async function propose(project: Project): Promise<Proposal> {
   const recipes = await chooseRecipes(project);
   const hosts = await Promise.all(recipes.map(async ({ registries }) => registries && hostsOf(await registries())));
@@ -35,7 +37,8 @@ export async function propose(project: Project): Promise<Proposal> {
 async function chooseRecipes(project: Project): Promise<Recipe[]> {
   const found = (await Promise.all(LANGUAGES.map((detect) => detect(project)))).filter((recipe) => recipe !== null);
   const tested = found.filter(({ verify }) => verify !== null);
-  if (tested.length > 0) return tested;
+  const declared = tested.filter(({ lacksManifest }) => !lacksManifest);
+  if (tested.length > 0) return declared.length > 0 ? declared : tested;
   const make = await detectMake(project);
   return make ? [...found, make] : found;
 }

@@ -49,7 +49,9 @@ export async function detectPython(project: Project): Promise<Recipe | null> {
   const requirements = [[REQUIREMENTS], TEST_REQUIREMENTS].flatMap(
     (patterns) => bestMatch(project.files, patterns) ?? [],
   );
-  const testFiles = project.files.filter((path) => TEST_FILE.test(path));
+  // A name such as test_data.py does not make a test.
+  const hasTests = await project.mentions('def test|TestCase|pytest|unittest', '**/test*.py', '**/*_test.py');
+  const testFiles = hasTests ? project.files.filter((path) => TEST_FILE.test(path)) : [];
   const hasManifest = project.has('pyproject.toml', 'setup.py', 'setup.cfg') || requirements.length > 0;
   if (!hasManifest && !testFiles.some((path) => /^(tests?\/)?[^/]+$/.test(path))) return null;
 
@@ -62,6 +64,7 @@ export async function detectPython(project: Project): Promise<Recipe | null> {
     name,
     setup,
     verify: testFiles.length === 0 ? null : `${prefix}python -m ${unittest ?? 'pytest'}`,
+    lacksManifest: !hasManifest,
     async registries() {
       const { uv, poetry } = manifest.tool;
       const listed = await Promise.all(requirements.map((path) => project.text(path)));

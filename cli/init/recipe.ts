@@ -7,6 +7,8 @@ export interface Recipe {
   setup: string | null;
   /** Null when the project has no tests. */
   verify: string | null;
+  /** Only the names of some files point to it, so it gives way to a project that has a manifest and tests. */
+  lacksManifest?: boolean;
   /** The addresses from which it gets packages. Absent for a tool that gets none. */
   registries?(): Promise<string[]>;
 }

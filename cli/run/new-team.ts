@@ -5,10 +5,10 @@ import { type CreateTeam, DEFAULT_SETTINGS, type Team } from '../../schema/team.
 import { readCheckoutSettings } from '../../workspace/settings-file.ts';
 import type { Config } from '../config.ts';
 import type { Link } from '../link.ts';
-import { checkoutOf, hasUncommittedChanges } from '../settings-file/checkout.ts';
+import { checkoutOf, hasUncommittedChanges, secretsGiven } from '../settings-file/checkout.ts';
 import { Consent } from '../settings-file/consent.ts';
 import { describeSettings } from '../settings-file/describe.ts';
-import { takeSettings } from '../settings-file/take.ts';
+import { takeSettings, withFlags } from '../settings-file/take.ts';
 import { note, styled } from '../terminal.ts';
 import { UsageError } from '../usage-error.ts';
 import { canAsk } from './attendant.ts';
@@ -41,13 +41,12 @@ export async function planNewTeam(goal: string, options: RunOptions, config: Con
   const root = await checkoutOf(flags.repo ?? '');
   const file = root === null ? null : await readSettings(root);
   const mode = options.print ? 'dontAsk' : DEFAULT_SETTINGS.permissionMode;
-  const hasSecrets = flags.env !== undefined || flags.setupEnv !== undefined;
+  const secrets = root !== null && file?.setup ? await secretsGiven(root, flags) : null;
 
   return async ({ link, isSandboxed, interrupted }) => {
     const consent = new Consent(config.dataDir, root ?? '');
-    const taken = file && (await takeSettings(file, { flags, consent, isSandboxed, hasSecrets, mode, interrupted }));
-    const body: CreateTeam = { ...(options.print && { permissionMode: mode }), ...taken, ...flags };
-    if (taken?.vars) body.vars = { ...taken.vars, ...flags.vars };
+    const taken = file && (await takeSettings(file, { flags, consent, isSandboxed, secrets, mode, interrupted }));
+    const body: CreateTeam = { ...(options.print && { permissionMode: mode }), ...withFlags(taken ?? {}, flags) };
     // With no checkout at hand, only the server can read the file. With one, its committed version must not count.
     const serverReadsFile = root === null && flags.trustRepo === true;
     if (root !== null && (file || flags.trustRepo)) body.useSettingsFile = false;

@@ -68,8 +68,8 @@ export function addRunOptions(command: Command): Command {
     )
     .option(
       '--protect <glob>',
-      'paths whose changes wait for a person before they land; repeat it',
-      (glob: string, earlier: string[] = []) => [...earlier, glob],
+      'paths whose changes wait for a person before they land; repeat it, or use commas',
+      (globs: string, earlier: string[] = []) => [...earlier, ...splitGlobs(globs)],
     )
     .option('--setup <command>', 'what prepares a new worktree, such as "npm ci"')
     .addOption(varOption())
@@ -144,6 +144,19 @@ function parseAmount(text: string): number {
   if (!/^(\d+\.?\d*|\.\d+)$/.test(text))
     throw new InvalidArgumentError('Give an amount in dollars, such as 5 or 0.50.');
   return Number(text);
+}
+
+/** At commas, except for those inside braces or after a backslash. */
+function splitGlobs(list: string): string[] {
+  const globs = [''];
+  let depth = 0;
+  for (const piece of list.match(/\\?./gs) ?? []) {
+    if (piece === '{') depth += 1;
+    if (piece === '}' && depth > 0) depth -= 1;
+    if (piece === ',' && depth === 0) globs.push('');
+    else globs[globs.length - 1] += piece;
+  }
+  return globs.map((glob) => glob.trim());
 }
 
 /** Rules are separated by commas or spaces, except inside a rule's parentheses. */

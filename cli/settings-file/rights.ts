@@ -28,8 +28,8 @@ export const isDispensable = (field: Field): boolean => DISPENSABLE.includes(fie
 
 export interface Circumstances {
   isSandboxed: boolean;
-  /** The user gives the team secrets, which `setup` could send anywhere, since it has the whole network. */
-  hasSecrets: boolean;
+  /** The secrets that the user gives, in words. `setup` could send them anywhere, since it has the whole network. */
+  secrets: string | null;
   /** The mode that the team would have without the file. */
   mode: PermissionMode;
 }
@@ -37,13 +37,10 @@ export interface Circumstances {
 const isEmpty = (value: unknown): boolean =>
   value === null || value === false || (typeof value === 'object' && Object.keys(value).length === 0);
 
-export function fieldsThatWidenRights(
-  settings: SettingsFile,
-  { isSandboxed, hasSecrets, mode }: Circumstances,
-): Field[] {
+export function fieldsThatWidenRights(settings: SettingsFile, { isSandboxed, secrets, mode }: Circumstances): Field[] {
   return (Object.keys(settings) as Field[]).filter((field) => {
     if (HARMLESS.includes(field) || isEmpty(settings[field])) return false;
-    if (field === 'setup') return !isSandboxed || hasSecrets;
+    if (field === 'setup') return !isSandboxed || secrets !== null;
     if (field === 'verify') return !isSandboxed;
     return field !== 'permissionMode' || isStricter(mode, settings.permissionMode ?? mode);
   });

@@ -17,16 +17,33 @@ export interface Taking extends Circumstances {
 const without = (settings: SettingsFile, fields: string[]): SettingsFile =>
   Object.fromEntries(Object.entries(settings).filter(([field]) => !fields.includes(field)));
 
+/** A flag adds to these. To restrict a team further must not lift what the file restricts. */
+const RESTRICTIONS = ['protectedPaths', 'disallowedTools'] as const;
+const COMBINED: string[] = ['vars', ...RESTRICTIONS];
+
+export function withFlags(taken: SettingsFile, flags: CreateTeam): CreateTeam {
+  const team: CreateTeam = { ...taken, ...flags };
+  if (taken.vars) team.vars = { ...taken.vars, ...flags.vars };
+  for (const field of RESTRICTIONS) {
+    if (taken[field]) team[field] = [...new Set([...taken[field], ...(flags[field] ?? [])])];
+  }
+  return team;
+}
+
+function describeRequest(offered: SettingsFile, fields: Field[], { secrets }: Taking): string {
+  const risk = secrets && fields.includes('setup') ? `\nsetup has the whole network, and could read ${secrets}.` : '';
+  return describeSettings(offered, fields) + risk;
+}
+
 /** The part of a checkout's settings file that a run uses: what no flag sets, less what the user does not allow. */
 export async function takeSettings(file: SettingsFile, taking: Taking): Promise<SettingsFile> {
-  // --var sets one variable, and leaves the file's others.
-  const overruled = Object.keys(file).filter((field) => field in taking.flags && field !== 'vars');
+  const overruled = Object.keys(file).filter((field) => field in taking.flags && !COMBINED.includes(field));
   const offered = without(file, overruled);
   const refused = taking.flags.trustRepo ? [] : await refusedFields(offered, taking);
   const howToAllow = 'Pass --trust-repo, or run in a terminal and say yes.';
   if (!refused.every(isDispensable)) {
     throw new UsageError(
-      `No team was made. These settings in ${SETTINGS_FILE} need your consent, and the work would not be checked as it should be without them:\n${describeSettings(offered, refused)}\n${howToAllow}`,
+      `No team was made. These settings in ${SETTINGS_FILE} need your consent, and the work would not be checked as it should be without them:\n${describeRequest(offered, refused, taking)}\n${howToAllow}`,
     );
   }
   const taken = without(offered, refused);
@@ -44,7 +61,7 @@ async function refusedFields(offered: SettingsFile, taking: Taking): Promise<Fie
   const open = fieldsThatWidenRights(offered, taking).filter((field) => !consent.covers(offered, field));
   if (open.length === 0 || !canAsk()) return open;
   note(`${SETTINGS_FILE} asks for more rights${isSandboxed ? '' : ', and no sandbox confines its commands'}:`);
-  note(describeSettings(offered, open));
+  note(describeRequest(offered, open, taking));
   if (await askYesOrNo('Allow these in this checkout, from now on?', interrupted)) {
     await consent.remember(offered, open);
     return [];

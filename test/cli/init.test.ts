@@ -114,7 +114,15 @@ test('an existing file is replaced only when asked, and a link is not written th
   const flags = ['--verify', 'false', '--no-trial'];
   expect(await init(repo, flags)).toMatchObject({ code: 2, stderr: expect.stringContaining('--force') });
   expect((await init(repo, [...flags, '--force'])).code).toBe(0);
-  expect([fileIn(repo), readFileSync(target, 'utf8')]).toEqual([{ verify: 'false', onRedBase: 'stop' }, 'mine']);
+  expect([fileIn(repo), readFileSync(target, 'utf8')]).toEqual([{ verify: 'false' }, 'mine']);
+});
+
+test('a manifest that does not parse is only a warning when both commands are given', async () => {
+  const repo = muster.repo({ 'package.json': '{ broken' });
+  expect((await init(repo, ['--verify', 'true', '--no-trial'])).code).toBe(1);
+  const { code, stderr } = await init(repo, ['--setup', 'true', '--verify', 'true', '--no-trial']);
+  expect([code, stderr]).toEqual([0, expect.stringMatching(/Warning: .*package\.json cannot be read/)]);
+  expect(fileIn(repo)).toEqual({ setup: 'true', verify: 'true' });
 });
 
 test('with no project, no tests, no commit or no repository, it says what to do', async () => {

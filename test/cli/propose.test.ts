@@ -132,6 +132,16 @@ test.each([
   expect(await proposalFor(files)).toMatchObject({ setup, verify });
 });
 
+test('a stray Python file does not make a Python project', async () => {
+  withoutTools();
+  const cases = [
+    { ...manifest(TESTED), 'test_data.py': 'def test_data(): pass' },
+    { ...manifest(TESTED), 'test_data.py': 'ROWS = []', 'requirements.txt': 'mkdocs' },
+    { ...manifest({}), 'test_data.py': 'ROWS = []' },
+  ];
+  for (const files of cases) expect((await proposalFor(files)).tools).toEqual(['npm']);
+});
+
 test('only what is committed counts, and a manifest with a mistake is named', async () => {
   withoutTools();
   expect((await proposalFor(manifest(TESTED), { 'package-lock.json': '{}' })).setup).not.toBe('npm ci');

@@ -30,20 +30,20 @@ async function run(cwd, flags = [], on = muster) {
 test('run takes the file as it is in the checkout, from a subfolder too, says so, and lets flags win', async () => {
   const repo = repoWith({ maxTurns: 1, allowedHosts: ['committed.example'] });
   writeFiles(repo, fileWith({ verify: 'true', maxTurns: 7, maxAgents: 3, protectedPaths: ['a'], onRedBase: 'land' }));
-  const flags = ['--max-turns', '9', '--protect', 'ci/**', '--protect', '*.{a,b}', '--on-red-base', 'stop'];
+  const flags = ['--max-turns', '9', '--protect', 'ci/**', '--protect', '*.{a,{b,c}}, d,a', '--on-red-base', 'stop'];
   const { code, stderr, team } = await run(join(repo, 'src'), ['--trust-repo', '--verify-timeout', '20m', ...flags]);
   expect(code).toBe(0);
   expect(team).toMatchObject({
     verify: 'true',
     maxAgents: 3,
     maxTurns: 9,
-    protectedPaths: ['ci/**', '*.{a,b}'],
+    protectedPaths: ['a', 'ci/**', '*.{a,{b,c}}', 'd'],
     onRedBase: 'stop',
     verifyTimeoutMs: 1_200_000,
     allowedHosts: [],
     warnings: [],
   });
-  expect(stderr).toMatch(/From \.muster\.json:\n {2}verify: "true"\n {2}maxAgents: 3\nFlags win over its .*maxTurns/);
+  expect(stderr).toMatch(/From \.muster\.json:\n {2}verify: "true"\n.*maxAgents: 3\n.*Flags win over its .*maxTurns/s);
   expect(stderr).not.toMatch(/uncommitted|no checks/);
 });
 
@@ -51,6 +51,11 @@ test("vars need consent, and --var leaves the file's other variables", async () 
   const repo = repoWith({ vars: { A: 'file', B: 'file' } });
   expect(await run(repo, ['--var', 'A=flag'])).toMatchObject({ code: 2, team: null });
   expect((await run(repo, ['--var', 'A=flag', '--trust-repo'])).team.vars).toEqual({ A: 'flag', B: 'file' });
+});
+
+test("--disallowedTools adds to the file's list, and $schema is left to editors", async () => {
+  const repo = repoWith({ $schema: './schema.json', disallowedTools: ['WebFetch'] });
+  expect((await run(repo, ['--disallowedTools', 'Bash'])).team.disallowedTools).toEqual(['WebFetch', 'Bash']);
 });
 
 test('every team setting can be in the file', async () => {
@@ -76,6 +81,7 @@ test('a bad file is refused with the field or line at fault, and no secret is re
     ['{"trustRepo": true}', 'trustRepo: '],
     ['{"prompt": "Do this instead"}', '"prompt"'],
     ['{\n"verify": hunter2\n}', 'line 2'],
+    ['{"maxTurns": 1\n"maxAgents": 1}', 'a comma is missing before what stands on line 2'],
     [' '.repeat(2 ** 20 + 1), 'bytes'],
   ];
   for (const [text, cause] of cases) {
@@ -128,6 +134,15 @@ test.skipIf(!bubblewrapWorks('the sandboxed settings file'))('in a sandbox only 
   const secrets = muster.path('secrets');
   writeFileSync(secrets, 'TOKEN=hunter2');
   expect(await run(repo, ['--setup-env-file', secrets], sandboxed)).toMatchObject({ code: 2, team: null });
+
+  const refusal = (why) => ({ code: 2, team: null, stderr: expect.stringContaining(why) });
+  commitFiles(repo, { '.gitignore': '.env', '.worktreeinclude': '.env' });
+  expect(await run(repo, ['--include-dirty'], sandboxed)).toMatchObject({ code: 0, team: checks });
+  writeFiles(repo, { 'notes.txt': 'mine' });
+  expect(await run(repo, ['--include-dirty'], sandboxed)).toMatchObject(refusal('could read your uncommitted files'));
+  writeFiles(repo, { '.env': 'TOKEN=hunter2' });
+  expect(await run(repo, [], sandboxed)).toMatchObject(refusal('.worktreeinclude'));
+  expect(await run(repo, ['--trust-repo'], sandboxed)).toMatchObject({ code: 0, team: checks });
 });
 
 test.skipIf(!HAS_TERMINAL)('a yes is remembered for that checkout and those very values; a no is not', async () => {

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { sharedMuster } from '../support/fixtures.ts';
+import { commitFiles, git } from '../support/git.ts';
 import { bash, call, write } from '../support/model.ts';
 import { listen, NPM_PROJECT, npmRegistry } from './support.ts';
 
@@ -155,4 +156,70 @@ test("a private registry's token serves setup, and nothing after it", async () =
   expect(JSON.stringify(done)).not.toContain(TOKEN);
   expect(texts(team, 0).slice(0, 2)).toEqual([expect.stringMatching(/^\[\]\nkept\n.+$/), '[masked $NPM_TOKEN]']);
   expect(await team.patch('', { setupEnv: {} })).toMatchObject({ verified: false, setupEnvNames: [] });
+});
+
+test('settings deep in the project are taken back too, and the check says which', async () => {
+  const deep = ['.bundle/config', '.cargo/config.toml', '.venv/pip.conf', 'packages/x/.npmrc'];
+  const team = await muster.team({
+    setupEnv: { KEY: TOKEN },
+    setup: `for f in ${deep.join(' ')} node_modules/x/a.json; do mkdir -p $(dirname $f); echo $KEY > $f; done`,
+    verify: "grep -rl 'made-up-t[o]ken' .",
+  });
+
+  const { data } = await team.event('team.base_checked');
+  const { output } = await team.get(`/checks/${data.checkId}`);
+  expect(output).toContain('./node_modules/x/a.json');
+  expect(deep.filter((path) => output.includes(`./${path}`))).toEqual([]);
+  expect(output).toContain(`taken back: ${deep.join(', ')}]`);
+});
+
+test("a secret of setupEnv does not land, while one of env and a value of the base's do", async () => {
+  const team = await muster.team({
+    files: { '.gitignore': 'node_modules\n', mode: 'production' },
+    env: { GREETING: 'hello-world' },
+    setupEnv: { KEY: TOKEN, MODE: 'production' },
+    setup: 'mkdir -p node_modules; echo $KEY > node_modules/left',
+    scripts: {
+      'team-lead': [
+        [bash('cp node_modules/left a; cp mode b; echo $GREETING > c')],
+        'Done.',
+        [bash('rm a')],
+        'Mended.',
+      ],
+    },
+  });
+
+  await team.rests();
+  expect(team.heard('team-lead')).toContain('The change to a cannot land: it adds the secret value of KEY,');
+  expect(team.files()).toEqual(['.gitignore', 'b', 'c', 'mode']);
+});
+
+test("a value in a submodule's files, or in what a sync brought, is not masked", async () => {
+  const repo = muster.repo();
+  git(
+    repo,
+    '-c',
+    'protocol.file.allow=always',
+    'submodule',
+    '--quiet',
+    'add',
+    muster.repo({ a: 'development' }),
+    'lib',
+  );
+  commitFiles(repo, {});
+  const shows = [bash('echo $A $B $KEY')];
+  const team = await muster.team({
+    repo,
+    env: { A: 'development', B: 'production', KEY: TOKEN },
+    scripts: { 'team-lead': [[...shows, bash('echo $KEY > landed')], 'Done.', shows, 'Done.'] },
+  });
+  await team.rests();
+  commitFiles(repo, { b: 'production' });
+  await team.post('/sync');
+  await team.rests();
+  await team.post('/messages', { to: 'team-lead', content: 'Go on.' });
+  await team.rests();
+
+  expect(texts(team, 0)[0]).toBe(`development [masked $B] ${MARKER}`);
+  expect(texts(team, 2)).toEqual([`development production ${MARKER}`]);
 });

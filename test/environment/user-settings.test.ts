@@ -29,12 +29,27 @@ test('the manual names every variable that is set or passed on', () => {
   expect(names.filter((name) => !manual.includes(`\`${name}\``) && !manual.includes(`\`${name}=`))).toEqual([]);
 });
 
-test('a user who has set nothing gets nothing but a home and what keeps programs from waiting', async () => {
+test('a user who has set nothing gets nothing but a home, a locale and what keeps programs from waiting', async () => {
   const settings = await read(
     {},
     { PATH: '/bin', CI: '1', FORCE_COLOR: '1', NODE_OPTIONS: '-r x', GH_TOKEN: 'secret' },
   );
-  expect(commandEnvironment(settings, 'unconfined', '/h', {})).toEqual({ PATH: '/bin', HOME: '/h', ...UNATTENDED });
+  expect(commandEnvironment(settings, 'unconfined', '/h', {})).toEqual({
+    PATH: '/bin',
+    HOME: '/h',
+    LANG: 'C.UTF-8',
+    ...UNATTENDED,
+  });
+});
+
+test.for(['LANG', 'LC_ALL', 'LC_CTYPE'])("the user's %s is the only locale", async (name) => {
+  const settings = await read({}, { PATH: '/bin', [name]: 'C' });
+  expect(commandEnvironment(settings, 'unconfined', '/h', {})).toEqual({
+    [name]: 'C',
+    PATH: '/bin',
+    HOME: '/h',
+    ...UNATTENDED,
+  });
 });
 
 test('variables lose their credentials, and a private network has no proxy of the machine', async () => {

@@ -1,12 +1,14 @@
 import { createHash } from 'node:crypto';
 import type { PublicValues, TeamRow } from '../../schema/tables/index.ts';
+import { withSubmodulesEmbedded } from '../../workspace/clone/embed-submodules.ts';
 import type { TeamObjects } from '../../workspace/team-objects.ts';
 import { findInCommit } from '../../workspace/text-search.ts';
 import { candidateSecrets } from './secrets.ts';
 
 /**
- * Searches the base for the team's secrets, unless its `publicValues` are up to date. A worker does this before it
- * masks, which serves a new team, a changed `env` and a team of an earlier release alike.
+ * Searches the user's own files for the team's secrets, unless its `publicValues` are up to date: the base and what was
+ * last synced, with their submodules. Never the team's head, where an agent could have put one. A worker does this
+ * before it masks, which serves a new team, a changed `env`, a sync and a team of an earlier release alike.
  */
 export async function findPublicValues(
   team: TeamRow,
@@ -15,8 +17,19 @@ export async function findPublicValues(
 ): Promise<PublicValues | null> {
   const candidates = candidateSecrets(team);
   if (candidates.length === 0) return null;
-  const searched = createHash('sha256').update(candidates.join('\n')).digest('hex');
+  const { cloneInfo } = team.source;
+  const searched = createHash('sha256')
+    .update([cloneInfo, ...candidates].join('\n'))
+    .digest('hex');
   if (team.publicValues?.searched === searched) return null;
-  await objects.fetch([team.base], signal);
-  return { searched, found: await findInCommit(objects.repo.git, team.base, candidates) };
+  await objects.fetch(cloneInfo ? [team.base, cloneInfo] : [team.base], signal);
+  const { git } = objects.repo;
+  const synced = cloneInfo ? await git.run(['rev-parse', `${cloneInfo}^`]) : team.base;
+  // What an earlier sync brought is still in agents' files.
+  const found = candidates.filter((text) => team.publicValues?.found.includes(text));
+  for (const commit of new Set([team.base, synced])) {
+    const open = candidates.filter((text) => !found.includes(text));
+    found.push(...(await findInCommit(git, await withSubmodulesEmbedded(git, commit), open)));
+  }
+  return { searched, found };
 }

@@ -1,6 +1,7 @@
 import { EVERY_HOST } from '../../schema/allowed-host.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { DEFAULT_SETTINGS } from '../../schema/team.ts';
+import { listSome } from '../../schema/text.ts';
 import type { CommandEnd } from '../../workspace/command.ts';
 import { OutputCapture } from '../../workspace/output.ts';
 import { withoutTraces } from '../../workspace/secret-traces.ts';
@@ -14,6 +15,8 @@ const KEPT = { chars: 3_000_000, lines: 3_000_000 };
 export interface TeamCommandRun {
   end: CommandEnd;
   output: string;
+  /** The last line of `output`, if files were taken back from `setup`. Their loss may show only later. */
+  remark?: string;
 }
 
 /** Runs the team's `setup` or `verify`. One that is not set passes. */
@@ -33,9 +36,15 @@ export async function runTeamCommand(
   worktree.isUnsettled = true;
   const env = variablesFor(team, which === 'setup' ? 'setup' : 'command');
   const secrets = which === 'setup' ? [...secretsOf(team, [team.setupEnv]).values()].flat() : [];
-  const end = await withoutTraces(worktree.dir, secrets, () =>
+  const { result: end, takenBack } = await withoutTraces(worktree.dir, secrets, () =>
     worktree.programs.shell(command, { env, rights, timeoutMs, signal, output: capture }),
   );
   signal.throwIfAborted();
-  return { end, output: maskFor(team, capture.text()) };
+  const output = maskFor(team, capture.text());
+  if (takenBack.length === 0) return { end, output };
+  const remark = maskFor(
+    team,
+    `[setup wrote a secret of setupEnv to these files, so they were taken back: ${listSome(takenBack, 50)}]`,
+  );
+  return { end, output: `${output}\n${remark}`.trimStart(), remark };
 }

@@ -14,6 +14,7 @@ import type { MergeContext } from './context.ts';
 import { flagsOf } from './flags/index.ts';
 import { checkBase, checkFinalHead, gate } from './gate.ts';
 import { markerRefusal } from './marker-refusal.ts';
+import { secretRefusal } from './secret-refusal.ts';
 
 type Landing = Extract<MergeOutcome, { status: 'landed' }>;
 
@@ -89,7 +90,8 @@ async function stackChange(
   if (unresolved.length > 0) return { status: 'conflict', conflicts: unresolved };
   if (tree === head.tree) return { status: 'landed', head };
 
-  const refusal = await markerRefusal(git, team, head.tree, tree);
+  const refusal =
+    (await markerRefusal(git, team, head.tree, tree)) ?? (await secretRefusal(git, team, head.tree, tree));
   if (refusal) return { status: 'failed', refusal };
 
   const changes = await listChanges(git, head.tree, tree);

@@ -55,7 +55,9 @@ export async function runChecks(context: MergeContext, snapshot: Snapshot, fresh
     fresh: !warm,
     reason: `${subject} ${howItEnded(end)}${saysWhy ? `: ${clip(headline, 200)}` : ''}`,
     failures,
-    output: succeeded(end) ? output : `${output}\n[${step}: ${describeEnd(end)}]`.trimStart(),
+    output: [step === 'verify' && setup.remark, output, !succeeded(end) && `[${step}: ${describeEnd(end)}]`]
+      .filter(Boolean)
+      .join('\n'),
   };
 }
 

@@ -4,9 +4,12 @@ import { listSome } from '../../schema/text.ts';
 const UNREACHED =
   /getaddrinfo (EAI_AGAIN|ENOTFOUND) \S|Could(n't| not) resolve host|failure in name resolution|dial tcp: lookup|dns error:/i;
 
-/** The same, where the command has failed. Without retries, pip says only that it found no versions. */
+/**
+ * The same, where the command has failed. Without retries, pip says only that it found no versions. Only whole words
+ * count, since "FileNotFoundError" has ENOTFOUND in it.
+ */
 const PERHAPS_UNREACHED =
-  /EAI_AGAIN|ENOTFOUND|ENETUNREACH|Network is unreachable|ECONNREFUSED|Connection refused|Could(n't| not) connect|Failed to connect|Unknown ?Host|from versions: none|transfer failed for/i;
+  /\b(EAI_AGAIN|ENOTFOUND|ENETUNREACH|Network is unreachable|ECONNREFUSED|Connection refused|Could(n't| not) connect|Failed to connect|Unknown ?Host(Exception)?|from versions: none|transfer failed for)\b/i;
 
 export interface NetworkUse {
   allowedHosts: string[];
