@@ -1,23 +1,22 @@
 import { randomUUID } from 'node:crypto';
-import { copyFile, mkdir, realpath, rm, writeFile } from 'node:fs/promises';
+import { copyFile, mkdir, realpath, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { GitIdentity, IncludedFile, Snapshot, Source } from '../schema/files.ts';
-import type { Refusal } from '../schema/unsaved.ts';
 import { withFileBeneath } from './beneath.ts';
 import { BRANCH, fileSystemSettings, linkWorktree, makeBorrower, writeHomeSettings } from './borrower.ts';
 import { WorktreeClone } from './clone/worktree-clone.ts';
 import type { CommandEnd } from './command.ts';
 import { confine } from './confine.ts';
 import { Git, GitError, type GitSetting } from './git.ts';
+import { GitCheckpoints } from './git-checkpoint.ts';
 import { LFS_FILTER, OFFLINE_LFS_FILTER } from './lfs/filter.ts';
 import { WorktreeLfs } from './lfs/worktree-lfs.ts';
 import { commitObject, type GitObject } from './objects/git-object.ts';
 import { OutputCapture } from './output.ts';
 import type { RunProgram } from './program.ts';
 import { QuickCheckpoints, type QuickTree } from './quick-checkpoint.ts';
-import { addEach, pathsOfObject, refusedAttributes, unsoundObject } from './refusals.ts';
 import type { Sandbox } from './sandbox/sandbox.ts';
-import { followIgnored, literalPattern, type RawPath, stageEverything, unstage } from './staging.ts';
+import { followIgnored, literalPattern } from './staging.ts';
 import { Submodules } from './submodules.ts';
 import type { TeamObjects } from './team-objects.ts';
 import { type Unsaved, UnsavedFiles } from './unsaved.ts';
@@ -63,10 +62,7 @@ export class Worktree {
   readonly #lfs: WorktreeLfs;
   readonly #untouched: UntouchedFiles;
   readonly #unsaved: UnsavedFiles;
-  /** What git would not take at the last staging. */
-  #refused: Refusal[] = [];
-  /** Git lists files as changed that the last staging passed over as untouched. */
-  #hasUntouched = false;
+  readonly #byGit: GitCheckpoints;
   /** Null on a file system that ignores case, or lacks modes or links. */
   #quick: QuickCheckpoints | null = null;
   #snapshot: Snapshot;
@@ -101,6 +97,18 @@ export class Worktree {
     this.#untouched.noteLayout(snapshot.tree);
     this.#unsaved = new UnsavedFiles(this.#tracker, this.root, this.#included);
     this.#agentGit = git('repo.git/worktrees/files', this.programs.runAgentGit);
+    this.#byGit = new GitCheckpoints({
+      dir,
+      root: this.root,
+      objects,
+      programs: this.programs,
+      tracker: this.#tracker,
+      agentGit: this.#agentGit,
+      included: this.#included,
+      submodules: this.#submodules,
+      lfs: this.#lfs,
+      untouched: this.#untouched,
+    });
   }
 
   /** `dir` must be new, and `snapshot` in `objects` already. */
@@ -163,7 +171,7 @@ export class Worktree {
       await mkdir(dirname(absolute), { recursive: true });
       await writeFile(absolute, Buffer.from(base64, 'base64'), { mode });
     }
-    this.#unsaved.watch(this.#included);
+    this.#unsaved.watch([...this.#included]);
   }
 
   async #ignore(paths: string[]): Promise<void> {
@@ -183,13 +191,13 @@ export class Worktree {
       const files = await this.#tracker.list(list);
       const made = files.length > MOST_IGNORE_PATTERNS ? await this.#tracker.list([...list, '--directory']) : files;
       await this.#ignore(made);
-      this.#unsaved.watch([...this.#included, ...made.filter((path) => !path.endsWith('/'))]);
+      this.#unsaved.watch([...this.#included, ...made]);
       return false;
     });
   }
 
-  /** Takes in the tags, branches and submodules that a sync has brought. It goes before `moveTo`. */
-  follow({ cloneInfo }: Source): Promise<void> {
+  /** Takes in the tags, branches and submodules that a sync has brought. It goes before `moveTo`. Returns git's complaints. */
+  follow({ cloneInfo }: Source): Promise<string[]> {
     return this.#clone.follow(cloneInfo);
   }
 
@@ -219,7 +227,7 @@ export class Worktree {
   async #moveFiles({ from, to, isForced }: { from: string; to: string; isForced: boolean }): Promise<void> {
     const reset = (): Promise<string> => this.#tracker.run(['read-tree', '--reset', '-u', to]);
     if (isForced) {
-      await this.#stage();
+      await this.#byGit.stage();
       await reset();
     } else if (to !== from) {
       // The gentle way touches only what differs, and so spares the files that a background command is writing.
@@ -239,13 +247,9 @@ export class Worktree {
     const quick = await this.#quickTree(afterCommand);
     const unsaved: Unsaved = { refused: [], allRefused: [], leftOut: [] };
     if (!quick) {
-      await this.#checkpointByGit(afterCommand).catch((error: unknown) => {
-        const refusal = refusedAttributes(error);
-        if (!refusal) throw error;
-        this.#refused = [refusal];
-      });
-      unsaved.allRefused = this.#refused;
-      unsaved.refused = this.#unsaved.newAmong(this.#refused);
+      this.#snapshot = await this.#byGit.take(this.#snapshot, afterCommand, this.#quick);
+      unsaved.allRefused = this.#byGit.refused;
+      unsaved.refused = this.#unsaved.newAmong(this.#byGit.refused);
     } else if (quick.tree !== tree) {
       const made = commitObject(this.#objects.objectFormat, quick.tree, [head, commit], 'Checkpoint');
       quick.objects.push(made);
@@ -261,100 +265,10 @@ export class Worktree {
 
   async #quickTree(afterCommand: boolean): Promise<QuickTree | null> {
     // Only git can say whether it still refuses a file.
-    if (!this.#quick || this.#refused.length > 0) return null;
+    if (!this.#quick || this.#byGit.refused.length > 0) return null;
     if (!afterCommand) return this.#quick.afterWrites(this.#snapshot.tree, [...this.written]);
-    if (this.#hasUntouched) return null;
+    if (this.#byGit.hasUntouched) return null;
     return (await this.#submodules.areThereAny(this.#snapshot)) ? null : this.#quick.afterCommand(this.#snapshot.tree);
-  }
-
-  async #checkpointByGit(gitMayHaveRun: boolean): Promise<void> {
-    const previous = this.#snapshot;
-    await this.#quick?.catchUpIndex(previous.tree);
-    const [head, wasStaged] = await Promise.all([
-      gitMayHaveRun ? this.#agentGit.ask(['rev-parse', '--verify', '--quiet', 'HEAD^{commit}']) : null,
-      this.#submodules.staging(previous, () => this.#stage()),
-    ]);
-    const { added, dropped } = await followIgnored(this.#tracker, this.#agentGit, this.#included);
-    const wasForced = added.length + dropped.length > 0;
-    this.#quick?.watchIgnored(added);
-    // A rule such as `!.env` outranks the one that hides an included file.
-    if (wasStaged) await unstage(this.#tracker, previous.tree, this.#included);
-    const tree = wasStaged || wasForced ? await this.#tracker.run(['write-tree']) : previous.tree;
-    await this.#commit(tree, head ?? previous.head);
-  }
-
-  /** What the hub finds unsound is taken out: a file, or else the agent's own new commits. */
-  async #commit(tree: string, head: string): Promise<void> {
-    const previous = this.#snapshot;
-    if (tree === previous.tree && head === previous.head) return;
-    const commit = await this.#tracker.commitTree(tree, [head, previous.commit], 'Checkpoint');
-    try {
-      await this.#export(commit, previous.commit);
-    } catch (error) {
-      const unsound = unsoundObject(error);
-      if (!unsound) throw error;
-      const paths = await pathsOfObject(this.#tracker, previous.tree, tree, unsound.id);
-      if (paths.length === 0 && head === previous.head) throw error;
-      for (const what of paths.length > 0 ? paths : ['your new commits'])
-        this.#refused.push({ what, cause: unsound.cause });
-      if (paths.length === 0) return this.#commit(tree, previous.head);
-      await unstage(this.#tracker, previous.tree, paths);
-      const rest = await this.#tracker.run(['write-tree']);
-      if (rest === tree) throw error;
-      return this.#commit(rest, head);
-    }
-    await this.#assertInHub({ commit, tree, head });
-    await this.#lfs.save(previous.tree, tree);
-    this.#snapshot = { commit, tree, head };
-  }
-
-  /** Git records no such permissions, so a file that a command made unreadable would not come back that way either. */
-  #unlock(): Promise<unknown> {
-    return this.programs.runTracker('chmod', ['-R', 'u+rX', this.root], { env: { PATH: process.env.PATH } });
-  }
-
-  #stage(): Promise<boolean> {
-    this.#refused = [];
-    this.#hasUntouched = false;
-    return stageEverything(this.#tracker, {
-      unlock: () => this.#unlock(),
-      add: (changed, addAll) => this.#add(changed, addAll),
-    });
-  }
-
-  async #add(changed: RawPath[], addAll: () => Promise<unknown>): Promise<void> {
-    const untouched = await this.#untouched.among(changed);
-    this.#hasUntouched = untouched.size > 0;
-    try {
-      if (!this.#hasUntouched) return void (await addAll());
-    } catch (error) {
-      if (!(error instanceof GitError)) throw error;
-    }
-    const paths = [...new Set(changed)].filter((path) => !untouched.has(path) && !path.endsWith('/'));
-    this.#refused = await addEach(this.#tracker, paths);
-    if (!this.#refused.some(({ cause }) => cause.includes('Permission denied'))) return;
-    await this.#unlock();
-    this.#refused = await addEach(this.#tracker, paths);
-  }
-
-  /** Objects leave a worktree only as a pack, which git checks as it takes it in. */
-  async #export(commit: string, known: string): Promise<void> {
-    const file = join(this.dir, 'outgoing.pack');
-    try {
-      const flags = ['--revs', '--stdout', '--quiet', '--window=0', '--compression=0'];
-      await this.#tracker.run(['pack-objects', ...flags], { stdin: `${commit}\n^${known}\n`, stdout: { file } });
-      await this.#objects.repo.git.run(['unpack-objects', '-q', '--strict'], { stdin: { file } });
-    } finally {
-      await rm(file, { force: true });
-    }
-  }
-
-  /** Git ran among the agent's files, so what it said of a commit counts only once the hub says the same. */
-  async #assertInHub({ commit, tree, head }: Snapshot): Promise<void> {
-    const revisions = [`${commit}^{commit}`, `${commit}^{tree}`, `${commit}^1`];
-    const found = /^[0-9a-f]+$/.test(commit) && (await this.#objects.repo.git.ask(['rev-parse', ...revisions]));
-    if (found !== [commit, tree, head].join('\n'))
-      throw new Error('The checkpoint that left the worktree is not the one that git reported there.');
   }
 
   async addRefs(refs: Record<string, string>): Promise<void> {

@@ -138,6 +138,18 @@ test('an edit that will not land says so, and why', async () => {
   expect(changed(team)).toEqual(['keep.log', 'made.ts']);
 });
 
+test('a command that writes into a large folder of setup hears that it will not land', async () => {
+  const team = await finished({
+    files: { a: '' },
+    setup: 'mkdir -p out/sub; cd out; seq 600 | xargs touch',
+    scripts: leadRuns('echo mine | tee out/new.js out/sub/new.js out/7', 'touch b', 'git add --force out/new.js'),
+  });
+  const told = team.results('team-lead', 0)[0].text.match(/(?<=^- ).*(?=: it is in a folder that .*setup)/gm);
+  expect(told).toEqual(['out/new.js', 'out/sub/new.js', 'out/7']);
+  expect(team.results('team-lead', 1)[0].text).not.toContain('will not land');
+  expect(changed(team)).toEqual(['b', 'out/new.js']);
+});
+
 describe('a file that the agent never touched', () => {
   /** Each is stored in a form that its attributes would not give it. */
   function oddRepo() {

@@ -8,7 +8,7 @@ import { fingerprint, leadRuns, statuses } from '../landing/support.ts';
 import { TOKEN } from '../support/deployment.ts';
 import { ownMuster, useMuster } from '../support/fixtures.ts';
 import { commitFiles, git, writeFiles } from '../support/git.ts';
-import { bash, call, never, write } from '../support/model.ts';
+import { bash, call, never, spawn, write } from '../support/model.ts';
 import { TestTeam } from '../support/team.ts';
 import { lfsServer } from './lfs-server.ts';
 import { clone, finished, loseWorktrees, printed, refusal, SANDBOXES } from './support.ts';
@@ -153,6 +153,32 @@ describe.each(SANDBOXES)('with MUSTER_SANDBOX=%s', (MUSTER_SANDBOX) => {
       expect(printed(team)).toBe(`there${pointerTo('picture').trim()}`);
       expect(team.view.warnings).toEqual([{ source: 'Git LFS', message: expect.stringContaining('art/a.bin') }]);
       expect(team.show('moved/a.bin')).toBe(pointerTo('picture'));
+    });
+
+    test('a damaged object is called so, unless the remote has a sound copy', async () => {
+      const [alone, repo] = [lfsRepo(muster), clone(muster, lfsRepo(muster))];
+      for (const dir of [alone, repo]) {
+        rmSync(objectPath(join(dir, '.git'), 'picture'), { force: true });
+        writeFiles(dir, { [objectPath('.git', 'picture')]: 'rotten' });
+      }
+      expect((await refusal(muster, { repo: alone })).detail).toMatch(/damaged: art\/a\.bin\. The repository has no/);
+      expect(printed(await finished(muster, { repo, scripts: leadRuns('cat art/a.bin') }))).toBe('picture');
+    });
+
+    test("checking a file out of a subagent's shelved work gives its real content", async () => {
+      const take = ({ results }) => [
+        bash(`${/git checkout \S+ --/.exec(results.map(({ text }) => text).join())} art/a.bin; cat art/a.bin`),
+      ];
+      const team = await finished(muster, {
+        repo: lfsRepo(muster),
+        scripts: {
+          'team-lead': [[spawn(), spawn()], take, 'Done.'],
+          'general-purpose-1': [[bash('printf version-a > art/a.bin')], 'Done.'],
+          'general-purpose-2': [[bash('printf version-b > art/a.bin')], 'Done.'],
+        },
+      });
+      const shelved = team.results('team-lead', 0)[0].text.includes('git checkout') ? 'version-a' : 'version-b';
+      expect([printed(team, 1), team.show('art/a.bin')]).toEqual([shelved, pointerTo(shelved)]);
     });
 
     test('a pointer to nothing does not land', async () => {

@@ -90,6 +90,19 @@ describe.each(SANDBOXES)('with MUSTER_SANDBOX=%s', (MUSTER_SANDBOX) => {
     expect(printed(team, 4)).toMatch(/^v3\n/);
   });
 
+  test.runIf(MUSTER_SANDBOX === 'off')('a ref that a sync cannot move is a warning', async () => {
+    const repo = tagged();
+    const lock = bash('touch "$(git rev-parse --git-common-dir)/refs/heads/main.lock"');
+    const team = await finished(muster, { repo, scripts: { 'team-lead': [[lock], 'Done.', [bash('true')], 'Seen.'] } });
+    commitFiles(repo, { c: '' });
+    await team.post('/sync');
+    await team.rests();
+    await team.post('/messages', { to: 'team-lead', content: 'Look.' });
+    expect((await team.rests()).warnings).toEqual([
+      { source: 'git refs', message: expect.stringMatching(/team-lead.*cannot lock ref 'refs\/heads\/main'/) },
+    ]);
+  });
+
   test.runIf(MUSTER_SANDBOX === 'off')(
     'thousands of tags are one ref of the hub and one file of a worktree',
     async () => {

@@ -2,6 +2,7 @@ import type { Notice } from '../../schema/notice.ts';
 import { recordCheckpoint } from '../../store/agents/files.ts';
 import { recordRefusals, warnOfRefusals } from '../../store/agents/refused-files.ts';
 import { tell } from '../../store/agents/transitions.ts';
+import { warn } from '../../store/teams/warnings.ts';
 import { modeOf } from '../../store/views.ts';
 import type { GitObject } from '../../workspace/objects/git-object.ts';
 import type { Checkpoint, Worktree } from '../../workspace/worktree.ts';
@@ -43,7 +44,10 @@ const sharesFiles = ({ agent, life }: AgentRun): boolean =>
 async function worktreeAtCheckpoint(run: AgentRun): Promise<Worktree> {
   const { checkpoint, id } = run.agent;
   const cached = run.life.worktrees.take(worktreeKey(id));
-  await cached?.follow(run.team.source);
+  for (const complaint of (await cached?.follow(run.team.source)) ?? []) {
+    const message = `A sync could not move the tags and branches in the worktree of ${run.agent.name}. ${complaint}`;
+    await run.commit(({ tx }) => warn(tx, 'git refs', message));
+  }
   if (cached && !cached.isUnsettled && cached.snapshot.commit === checkpoint.commit) return cached;
 
   await run.objects.fetch([checkpoint.commit], run.signal);

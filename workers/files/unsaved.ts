@@ -7,6 +7,7 @@ import type { LeftOut, Unsaved } from '../../workspace/unsaved.ts';
 const WHY: Record<LeftOut['why'], string> = {
   included: "it is copied from the user's checkout by .worktreeinclude, and never lands",
   setup: "the team's setup command makes it",
+  'setup-folder': "it is in a folder that the team's setup command makes",
   ignored: 'git ignores it',
 };
 

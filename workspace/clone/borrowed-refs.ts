@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { withFileBeneath } from '../beneath.ts';
 import { configText } from '../borrower.ts';
-import type { Git, GitSetting } from '../git.ts';
+import { type Git, GitError, type GitSetting } from '../git.ts';
 import type { RepositoryInfo } from './clone-info.ts';
 
 /** Without a sandbox, `git push` would find the user's SSH keys and pass the merge queue by. Git shows these words. */
@@ -42,16 +42,25 @@ export class BorrowedRefs {
     for (const [name, target] of Object.entries(symbolicRefs)) await this.write(name, `ref: ${target}\n`);
   }
 
-  /** The agent may have packed refs of its own by now, or be holding a lock. Where git refuses, its refs stay. */
-  async update(from: RepositoryInfo, to: RepositoryInfo): Promise<void> {
+  /**
+   * The agent may have packed refs of its own by now, or be holding a lock. Where git refuses, its refs stay, and what
+   * git said is returned.
+   */
+  async update(from: RepositoryInfo, to: RepositoryInfo): Promise<string[]> {
+    const complaints: string[] = [];
+    const attempt = async (args: string[], stdin: string | Buffer): Promise<void> => {
+      const result = await this.#git.attempt(args, { stdin });
+      if (result.exitCode !== 0) complaints.push(new GitError(args, result).message);
+    };
     if (to.tagPack && to.tagPack !== from.tagPack)
-      await this.#git.ask(['index-pack', '--stdin'], { stdin: Buffer.from(to.tagPack, 'base64') });
+      await attempt(['index-pack', '--stdin'], Buffer.from(to.tagPack, 'base64'));
     const gone = Object.keys(from.refs).filter((name) => !to.refs[name]);
     const moved = Object.entries(to.refs).filter(([name, id]) => from.refs[name] !== id);
     for (const commands of [
       gone.map((name) => `delete ${name}\n`),
       moved.map(([name, id]) => `update ${name} ${id}\n`),
     ])
-      if (commands.length > 0) await this.#git.ask(['update-ref', '--stdin'], { stdin: commands.join('') });
+      if (commands.length > 0) await attempt(['update-ref', '--stdin'], commands.join(''));
+    return complaints;
   }
 }

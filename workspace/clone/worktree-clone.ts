@@ -63,17 +63,18 @@ export class WorktreeClone {
     }
   }
 
-  /** Takes in what a sync has brought. Submodules follow with the next move. */
-  async follow(cloneInfo: string | undefined): Promise<void> {
-    if (!cloneInfo || cloneInfo === this.#commit) return;
+  /** Takes in what a sync has brought. Submodules follow with the next move. Returns git's complaints. */
+  async follow(cloneInfo: string | undefined): Promise<string[]> {
+    if (!cloneInfo || cloneInfo === this.#commit) return [];
     const before = this.#info;
     await this.read(cloneInfo);
     await this.#objects.repo.shareShallowRoots(this.#repoDir);
-    await this.#refsOf(this.#top).update(before.repository, this.#info.repository);
+    const complaints = await this.#refsOf(this.#top).update(before.repository, this.#info.repository);
     for (const [key, folder] of this.#made) {
       const [from, to] = [before.submodules[key], this.#info.submodules[key]];
-      if (from && to) await this.#refsOf({ key, folder }).update(from, to);
+      if (from && to) complaints.push(...(await this.#refsOf({ key, folder }).update(from, to)));
     }
+    return complaints;
   }
 
   /** It may bring shallow roots, so it goes before a repository borrows from the hub. */

@@ -10,7 +10,7 @@ import type { Environment } from '../program.ts';
 import { defaultRemote, REMOTE_TIMEOUT_MS, userGit } from '../source.ts';
 import { NO_GIT_LFS } from './filter.ts';
 import { type LfsFile, lfsFilesIn, oidsOf, usesLfs } from './pointers.ts';
-import { LfsStore } from './store.ts';
+import { DamagedObject, LfsStore } from './store.ts';
 
 const REMOTE_SETTING = /^((lfs|http|credential|url|ssh)\.|remote\..+\.(\w*url|proxy)$|core\.(sshcommand|askpass)$)/;
 
@@ -42,15 +42,25 @@ export async function importLfsObjects(peer: LfsPeer, commit: string): Promise<L
   const files = await lfsFilesIn(hub.git, commit);
   const missing = (): LfsFile[] => files.filter(({ oid }) => !hub.lfs.has(oid));
   const repository = isAbsolute(location) ? userGit(userEnv, location) : null;
-  if (repository) await hub.lfs.takeFrom(await storeOf(repository), oidsOf(files));
+  let damaged: string[] = [];
+  try {
+    if (repository) await hub.lfs.takeFrom(await storeOf(repository), oidsOf(files));
+  } catch (error) {
+    if (!(error instanceof DamagedObject)) throw error;
+    // The remote may have sound copies.
+    damaged = error.oids;
+  }
   if (missing().length === 0) return [];
 
   const remote = repository ? await defaultRemote(repository) : 'origin';
   const cause =
     remote === null ? 'The repository has no remote to get them from.' : await download(peer, remote, commit, files);
   if (cause === null || missing().length === 0) return missing();
-  const paths = missing().map(({ path }) => path);
-  throw new MusterError('invalid_repo', `The Git LFS objects of these files are missing: ${listSome(paths)}. ${cause}`);
+  const sentence = (state: string, isDamaged: boolean): string => {
+    const paths = missing().flatMap(({ oid, path }) => (damaged.includes(oid) === isDamaged ? [path] : []));
+    return paths.length > 0 ? `The Git LFS objects of these files are ${state}: ${listSome(paths)}. ` : '';
+  };
+  throw new MusterError('invalid_repo', `${sentence('damaged', true)}${sentence('missing', false)}${cause}`);
 }
 
 /** Null when git-lfs has got all that it was set to get, and otherwise why not. */

@@ -4,12 +4,20 @@ import { mkdir, readdir, rename, rm, utimes } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { systemCode } from '../../schema/errors.ts';
+import { listSome } from '../../schema/text.ts';
 import { syncFolder } from '../objects/loose.ts';
 
 export const LFS_OID = /^[0-9a-f]{64}$/;
 
 /** The bytes that came for an LFS object do not have its hash. */
-export class DamagedObject extends Error {}
+export class DamagedObject extends Error {
+  readonly oids: string[];
+
+  constructor(oids: string[], store?: LfsStore) {
+    super(`These Git LFS objects are damaged${store ? ` in ${store.objectsDir}` : ''}: ${listSome(oids)}.`);
+    this.oids = oids;
+  }
+}
 
 /** A folder of Git LFS objects, laid out as git-lfs does. Each is named by the SHA-256 of its content. */
 export class LfsStore {
@@ -68,7 +76,7 @@ export class LfsStore {
     }
     try {
       await pipeline(hashed, createWriteStream(draft, { flush: true }));
-      if (hash.digest('hex') !== oid) throw new DamagedObject(`The Git LFS object ${oid} is damaged.`);
+      if (hash.digest('hex') !== oid) throw new DamagedObject([oid]);
       const folder = dirname(this.pathOf(oid));
       await mkdir(folder, { recursive: true });
       await rename(draft, this.pathOf(oid));
@@ -78,13 +86,15 @@ export class LfsStore {
     }
   }
 
-  /** Adds those of `oids` that it lacks and `other` has undamaged. */
+  /** Adds those of `oids` that it lacks and `other` has. It takes all the sound ones before it throws for the damaged. */
   async takeFrom(other: LfsStore, oids: Iterable<string>): Promise<void> {
+    const damaged: string[] = [];
     for (const oid of oids) {
       if ((await this.keep(oid)) || !other.has(oid)) continue;
-      await this.add(oid, other.read(oid)).catch(
-        (error: unknown) => error instanceof DamagedObject || Promise.reject(error),
+      await this.add(oid, other.read(oid)).catch((error: unknown) =>
+        error instanceof DamagedObject ? damaged.push(oid) : Promise.reject(error),
       );
     }
+    if (damaged.length > 0) throw new DamagedObject(damaged, other);
   }
 }
