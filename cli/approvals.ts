@@ -6,7 +6,7 @@ import { note, styled, visible } from './terminal.ts';
 
 const indented = (text: string): string => text.replace(/^/gm, '    ');
 
-export function describeApproval({ id, agent, kind, request }: Approval): string {
+export function describeApproval({ id, agent, kind, request }: Approval, team: string): string {
   switch (kind) {
     case 'permission': {
       const fields = Object.entries(request.input ?? {}).map(
@@ -19,7 +19,7 @@ export function describeApproval({ id, agent, kind, request }: Approval): string
     case 'landing': {
       const lines = [`touches protected paths: ${listSome(request.paths, 50)}`, ...describeFlags(request.flags)];
       return visible(
-        `[${id}] ${agent} wants to land "${request.subject}", which\n${indented(lines.join('\n'))}\nSee it with: muster diff TEAM ${agent}`,
+        `[${id}] ${agent} wants to land "${request.subject}", which\n${indented(lines.join('\n'))}\nSee it with: muster diff ${team} ${agent}`,
       );
     }
     case 'plan':
@@ -46,14 +46,18 @@ export function interpretAnswer({ options }: Question, typed: string): string {
 }
 
 /** Asks at the terminal. Null when `signal` aborts first; the end of input counts as a refusal. */
-export async function askInTerminal(approval: Approval, signal: AbortSignal): Promise<AnswerApproval | null> {
+export async function askInTerminal(
+  approval: Approval,
+  team: string,
+  signal: AbortSignal,
+): Promise<AnswerApproval | null> {
   // The terminal stays in its usual mode, so Ctrl-C is still a signal.
   const terminal = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
   const ended = new AbortController();
   terminal.on('close', () => ended.abort());
   const ask = async (prompt: string): Promise<string> =>
     (await terminal.question(prompt, { signal: AbortSignal.any([signal, ended.signal]) })).trim();
-  note(`\n${styled('bold', describeApproval(approval))}`);
+  note(`\n${styled('bold', describeApproval(approval, team))}`);
   try {
     return approval.kind === 'question'
       ? await askQuestions(approval.request.questions, ask)

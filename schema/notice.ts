@@ -22,6 +22,7 @@ export type Notice =
   | { kind: 'base-red'; output: string }
   | { kind: 'base-unchecked'; output: string }
   | { kind: 'base-green' }
+  | { kind: 'verify'; command: string }
   | { kind: 'branch-broken' }
   | { kind: 'branch-red'; output: string }
   | { kind: 'branch-still-red'; output: string }

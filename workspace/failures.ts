@@ -4,9 +4,9 @@ import { clip } from '../schema/text.ts';
 
 const MOST = { chars: 6_000, lineChars: 500, linesBefore: 3, linesAfter: 25, lastLines: 12 };
 
-/** A line about a test that went well, or about one that is only starting. Its name may well hold the word "error". */
+/** A line about a test that went well or is only starting, whose name may well hold "error"; or a count of no failures. */
 const PASSING =
-  /^\s*(ok\b|[✓✔√]|PASS(ED)?\b|--- (PASS|SKIP)|=== (RUN|PAUSE|CONT)|# Subtest:|\[ +(OK|RUN) +\])|(\.\.\. ?ok|\bPASSED( +\[ *\d+%\])?)\s*$/;
+  /^\s*(ok\b|[✓✔√]|PASS(ED)?\b|--- (PASS|SKIP)|=== (RUN|PAUSE|CONT)|# Subtest:|\[ +(OK|RUN) +\])|(\.\.\. ?ok|\bPASSED( +\[ *\d+%\])?|^\W*(FAIL(ED|URES)?|ERRORS?):? +0)\s*$/;
 
 /** From the surest sign to the weakest. The first that any line has is the one that counts. */
 const SIGNS = [

@@ -45,7 +45,9 @@ async function approve(team: string, id: string | undefined, { json, ...options 
   if (id === undefined) {
     const pending = await withLink((link) => link.list('listApprovals', { team, query: { status: 'pending' } }));
     if (json) return printJson(pending);
-    return console.log(pending.map(describeApproval).join('\n\n') || 'Nothing waits for approval.');
+    return console.log(
+      pending.map((approval) => describeApproval(approval, team)).join('\n\n') || 'Nothing waits for approval.',
+    );
   }
   const answered = await withLink((link) => answer(link, team, id, options));
   if (json) printJson(answered);

@@ -71,7 +71,7 @@ function paragraphsOn(team: Team, approvals: Approval[], paint: Paint): string[]
   const advice = adviceOn(team, approvals);
   return [
     team.warnings.map(({ source, message }) => paint('yellow', oneLine(`${source}: ${message}`))).join('\n'),
-    ...approvals.map(describeApproval),
+    ...approvals.map((approval) => describeApproval(approval, team.name)),
     team.status === 'completed' ? printable(team.result ?? '').trim() : '',
     [whereTheWorkIs(team), team.status !== 'waiting' && printable(team.reason ?? ''), paint('yellow', advice)]
       .filter(Boolean)

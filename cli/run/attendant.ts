@@ -48,7 +48,7 @@ async function askUnlessSettled(attendance: Attendance, approval: Approval): Pro
   const over = new AbortController();
   const signal = AbortSignal.any([attendance.signal, over.signal]);
   const settling = untilSettled({ ...attendance, signal }, approval).finally(() => over.abort());
-  const answer = await askInTerminal(approval, signal).finally(() => over.abort());
+  const answer = await askInTerminal(approval, attendance.team, signal).finally(() => over.abort());
   const settled = await settling;
   if (!answer) note(settled ? styled('dim', `\nIt was ${settled.status} meanwhile.`) : '');
   return answer;

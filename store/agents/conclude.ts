@@ -35,6 +35,7 @@ const PASSIVE_NOTICES: Notice['kind'][] = [
   'base-red',
   'base-unchecked',
   'base-green',
+  'verify',
   'task-withdrawn',
   'task-moved',
 ];

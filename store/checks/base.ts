@@ -26,7 +26,15 @@ export function baseNotices(team: TeamRow): Notice[] {
     : [];
 }
 
-const isAboutBase = ({ kind }: Notice): boolean => kind.startsWith('base-');
+/** Tells the agents that can change files, in place of the news of the kinds in `outdated` that they have yet to read. */
+export async function tellWriters(tx: TeamTx, news: Notice[], outdated: Notice['kind'][]): Promise<void> {
+  // A conversation that has yet to open gets the news with its opening.
+  const hasOpened = ne(agents.turnIndex, agents.contextStart);
+  for (const agent of await selectAgents(tx, and(whereNotEnded, hasOpened, not(agents.readOnly)))) {
+    tx.updateAgent(agent, { notices: agent.notices.filter(({ kind }) => !outdated.includes(kind)) });
+    tell(tx, agent, ...news);
+  }
+}
 
 /** `before` is the team as it was before the run's verdict. */
 export async function recordBaseCheck(
@@ -43,10 +51,5 @@ export async function recordBaseCheck(
   if (badBaseOf(before)?.outcome === bad?.outcome) return;
 
   const news: Notice[] = bad ? baseNotices(tx.team) : [{ kind: 'base-green' }];
-  // A conversation that has yet to open gets the news with its opening.
-  const hasOpened = ne(agents.turnIndex, agents.contextStart);
-  for (const agent of await selectAgents(tx, and(whereNotEnded, hasOpened, not(agents.readOnly)))) {
-    tx.updateAgent(agent, { notices: agent.notices.filter((notice) => !isAboutBase(notice)) });
-    tell(tx, agent, ...news);
-  }
+  await tellWriters(tx, news, ['base-red', 'base-unchecked', 'base-green']);
 }

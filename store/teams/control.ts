@@ -10,7 +10,7 @@ import { endTeam, stopAgent } from '../agents/end.ts';
 import { findAgent, selectAgents, whereActive, whereNotEnded } from '../agents/rows.ts';
 import { enqueue, rouse, tell } from '../agents/transitions.ts';
 import { applyNewPermissions } from '../approvals/policy-change.ts';
-import { queueBaseCheck } from '../checks/base.ts';
+import { queueBaseCheck, tellWriters } from '../checks/base.ts';
 import { gateOf } from '../checks/verdict.ts';
 import { startShutdownClock } from '../mail/shutdown.ts';
 import { requestMergeJob } from '../merges/lease.ts';
@@ -50,6 +50,8 @@ async function applyNewGate(tx: TeamTx, before: TeamRow): Promise<void> {
   if (tx.team.ended === 'stopped') return;
   if (isNew) await queueBaseCheck(tx, { mayReuse: true });
   if (isNew || differs('onRedBase') || differs('allowedHosts')) await unblockMerges(tx);
+  const { verify: command } = tx.team.settings;
+  if (differs('verify') && command !== null) await tellWriters(tx, [{ kind: 'verify', command }], ['verify']);
   if (differs('protectedPaths')) await reopenReviews(tx);
 }
 

@@ -12,6 +12,7 @@ test.each([
   ['unittest', 'test_error_N (a.B) ... ok', 'FAIL: test_sums (a.B)', 'expected: 3'],
   ['cargo', 'test error_N ... ok', "thread 'sums' panicked at src/lib.rs:3:5:", ' expected: 3'],
   ['go', '=== RUN   TestErrorN\n--- PASS: TestErrorN', '--- FAIL: TestSums (0.00s)', '    expected: 3'],
+  ['a suite that counts', 'PASSED: N\nFAILED: 0', 'FAIL: sums', 'expected: 3'],
   ['a compiler', 'cc -c fileN.c', 'sums.c:3:1: error: no such type', '  | expected: 3'],
 ])('the failure in the middle of %s comes out', (_, passing, failure, detail) => {
   const { headline, text } = findFailures([many(passing), failure, detail, many(passing), 'Totals'].join('\n'));
@@ -19,6 +20,12 @@ test.each([
   expect(text).toContain(`${failure}\n${detail}`.trim());
   expect(text).toMatch(/Totals$/);
   expect(text.split('\n').length).toBeLessThan(45);
+});
+
+test("pytest's headline is the one with the cause", () => {
+  expect(findFailures('____ test_a ____\nE boom\nFAILED a.py::test_a - boom').headline).toBe(
+    'FAILED a.py::test_a - boom',
+  );
 });
 
 test('output with no known sign gives its end', () => {

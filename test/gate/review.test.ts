@@ -86,9 +86,11 @@ describe('protectedPaths', () => {
     );
     expect(asBot.status).toBe(403);
 
+    await team.patch('', { verify: 'test -e ci/run' });
     await team.post(`/approvals/${id}`, { approve: false, feedback: 'Keep the script.' });
     await team.rests();
     expect(team.heard('team-lead')).toMatch(/refused the change to protected files: ci\/run.*Keep the script/);
+    expect(team.heard('team-lead')).toMatch(/waits for a person's approval.*ci\/, \*\.lock[\s\S]*The command: test -e/);
     expect(team.files()).toEqual(['a', 'ci/run', 'other.txt']);
   });
 

@@ -64,7 +64,12 @@ async function recap(tx: TeamTx, agent: AgentRow, handover: string[], roomBytes:
 function describeLanding({ team }: TeamTx, { readOnly, role }: AgentRow, { tools }: Preamble): string[] {
   if (readOnly) return [];
   const commits = role !== 'subagent' && tools.some(({ name }) => name === 'Bash');
-  return [...(commits ? [reminder('commit', {})] : []), ...baseNotices(team).flatMap(noticeBlocks)];
+  const paths = listSome(team.settings.protectedPaths, 50);
+  return [
+    ...(commits ? [reminder('commit', {})] : []),
+    ...(paths ? [reminder('protected-paths', { paths })] : []),
+    ...baseNotices(team).flatMap(noticeBlocks),
+  ];
 }
 
 async function describeTypes({ db, team }: TeamTx, { tools }: Preamble): Promise<string[]> {

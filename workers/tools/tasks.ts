@@ -98,9 +98,9 @@ function completionResult(taskId: string, completion: Completion): ToolResult | 
   const { merge } = completion;
   if (merge.status !== 'landed')
     return { text: `Task ${taskId} is not completed. ${noticeText(rejectionNotice(merge))}`, isError: true };
-  const unverified = merge.check?.outcome === 'failed' ? `, unverified: ${merge.check.reason}` : '';
+  const checked = merge.check && (merge.verified ? ', and the checks pass' : `, unverified: ${merge.check.reason}`);
   const landing = merge.commit
-    ? `Your changes landed as ${merge.commit.slice(0, 12)}${unverified}.`
+    ? `Your changes landed as ${merge.commit.slice(0, 12)}${checked ?? ''}.`
     : 'The team branch already had your changes.';
   return { text: `Task ${taskId} is completed. ${landing}` };
 }
