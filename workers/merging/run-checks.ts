@@ -30,8 +30,9 @@ export async function runChecks(context: MergeContext, snapshot: Snapshot, fresh
   const { life, team, objects, signal } = context;
   const key = scratchKey(team.id);
   life.worktrees.assertIntact(key);
-  const warm = fresh ? undefined : life.worktrees.take(key);
-  await warm?.follow(team.source);
+  const last = fresh ? undefined : life.worktrees.take(key);
+  // One whose tags and branches cannot follow a sync is replaced.
+  const warm = (await last?.follow(team.source))?.length === 0 ? last : undefined;
   await warm?.moveTo(snapshot);
   const worktree = warm ?? (await life.worktrees.create(key, team, objects, snapshot));
 
