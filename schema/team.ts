@@ -22,6 +22,9 @@ export type TeamStatus = z.infer<typeof TeamStatus>;
 
 export const branchOf = (teamName: string): string => `muster/${teamName}`;
 
+/** The others would match nothing, and so protect nothing. */
+const isInRepository = (pattern: string): boolean => !/^(!|~\/|\/\/)/.test(pattern);
+
 /** What `PATCH` can change. Null switches a setting off. */
 export const TeamSettings = z.strictObject({
   description: Text.nullable(),
@@ -32,7 +35,7 @@ export const TeamSettings = z.strictObject({
   vars: Environment,
   onRedBase: z.enum(['land', 'stop']),
   protectedPaths: z
-    .array(RequiredLine.regex(/^(?!!|~\/|\/\/)/, 'must be a pattern from the root of the repository, with no "!"'))
+    .array(RequiredLine.refine(isInRepository, 'must be a pattern from the root of the repository, with no "!"'))
     .max(1_000),
   model: RequiredLine.nullable(),
   permissionMode: PermissionMode,

@@ -213,7 +213,7 @@ describe.concurrent('requests', () => {
         for (const { text } of teams[0].results(name, 0))
           expect(text).toMatch(/^You have no tool named|you are a read-only agent/);
       if (type === 'Explore' || type === 'Plan')
-        expect(toolsOf(ours)).toEqual(['Read', 'Glob', 'Grep', 'Bash', 'SendMessage', 'ToolSearch']);
+        expect(toolsOf(ours)).toEqual(['Read', 'Glob', 'Grep', 'Bash', 'TaskOutput', 'SendMessage', 'ToolSearch']);
     }
   });
 

@@ -233,9 +233,9 @@ describe('merges', () => {
 
   test("a subagent's changes and a sync obey them too", async () => {
     const scripts = {
-      'team-lead': [[spawn({ name: 'a' }), spawn({ name: 'b' })], 'Done.'],
-      a: [[bash('echo a >> docs/NEWS')], 'Done.'],
-      b: [[bash('echo b >> docs/NEWS')], 'Done.'],
+      'team-lead': [[spawn(), spawn()], 'Done.'],
+      'general-purpose-1': [[bash('echo a >> docs/NEWS')], 'Done.'],
+      'general-purpose-2': [[bash('echo b >> docs/NEWS')], 'Done.'],
     };
     const team = await finished({ files, scripts });
     commitFiles(team.repo, { 'docs/NEWS': 'old\nc\n' });

@@ -66,7 +66,7 @@ test('instructions open a conversation, the same for siblings, and scoped ones c
     [],
   ]);
   const [one, other] = [opening(team, 'general-purpose-1'), opening(team, 'general-purpose-2')];
-  expect(one.map(kindOfBlock)).toEqual(['skills', 'instructions', 'instructions', null, null]);
+  expect(one.map(kindOfBlock)).toEqual(['skills', 'instructions', 'instructions', null, null, null]);
   expect(one.slice(0, 3)).toEqual(other.slice(0, 3));
   expect(one[2]).toContain('ROOT! &lt;/system-reminder>');
   expect(one.at(-1)).toBe('Do your part.');
