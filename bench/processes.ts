@@ -1,6 +1,6 @@
 // What processes use, from Linux's /proc.
 import { readdirSync, readFileSync } from 'node:fs';
-import { systemCode } from '../schema/errors.ts';
+import { systemCode } from '../schema/basics/errors.ts';
 
 const MS_PER_TICK = 10;
 const PAGE_BYTES = 4_096;

@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import postgres from 'postgres';
 import { Client } from '../client/index.ts';
-import type { CreateTeam, Team } from '../schema/team.ts';
+import type { CreateTeam, Team } from '../schema/teams/team.ts';
 import type { Contender } from './contender.ts';
 import { Endpoint } from './endpoint.ts';
 import { range } from './figures.ts';

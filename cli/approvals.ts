@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline/promises';
-import type { AnswerApproval, Approval, Question } from '../schema/approval.ts';
-import { describeFlags } from '../schema/flag-text.ts';
-import { listSome } from '../schema/text.ts';
+import { listSome } from '../schema/basics/text.ts';
+import type { AnswerApproval, Approval, Question } from '../schema/teams/approval.ts';
+import { describeFlags } from '../schema/teams/flag-text.ts';
 import { note, styled, visible } from './terminal.ts';
 
 const indented = (text: string): string => text.replace(/^/gm, '    ');

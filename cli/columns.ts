@@ -1,6 +1,6 @@
 // Lines of a known width on screen, where a character takes no column, one or two.
 import stringWidth from 'string-width';
-import { headOf } from '../schema/text.ts';
+import { headOf } from '../schema/basics/text.ts';
 import type { Paint, Style } from './terminal.ts';
 
 export type Span = [style: Style | null, text: string];

@@ -1,13 +1,13 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
-import { invalidInput } from '../schema/errors.ts';
-import { LIMITS } from '../schema/limits.ts';
-import type { ModelTable } from '../schema/model-table.ts';
-import { Origins } from '../schema/origins.ts';
+import { Origins } from '../schema/api/origins.ts';
+import { invalidInput } from '../schema/basics/errors.ts';
+import { LIMITS } from '../schema/basics/limits.ts';
+import type { ModelTable } from '../schema/models/model-table.ts';
 import type { AccessConfig } from '../server/server.ts';
 import { type Endpoint, keyProblem } from '../workers/models/endpoint.ts';
-import type { Environment } from '../workspace/program.ts';
+import type { Environment } from '../workspace/process/program.ts';
 import { endpointOf, ModelVariables, modelTableOf, modelWarningOf } from './model-config.ts';
 import type { SandboxConfig } from './sandbox.ts';
 import { UsageError } from './usage-error.ts';

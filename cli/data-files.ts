@@ -4,7 +4,7 @@ import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { fetchOrFail } from '../client/fetch.ts';
-import { systemCode } from '../schema/errors.ts';
+import { systemCode } from '../schema/basics/errors.ts';
 import { INSTANCE } from '../server/instance.ts';
 import type { Config } from './config.ts';
 

@@ -1,7 +1,7 @@
 // What a person must know about a team's checks before trusting its branch.
-import { describeFlags } from '../schema/flag-text.ts';
-import type { Merge } from '../schema/merge.ts';
-import type { Team } from '../schema/team.ts';
+import { describeFlags } from '../schema/teams/flag-text.ts';
+import type { Merge } from '../schema/teams/merge.ts';
+import type { Team } from '../schema/teams/team.ts';
 import { oneLine } from './terminal.ts';
 
 export const howToSeeCheck = (team: string, id: string): string => `muster logs ${team} --check ${id}`;

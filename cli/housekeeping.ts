@@ -1,7 +1,7 @@
 import { tidyHubs } from '../server/repos/hubs.ts';
-import { repeat } from '../store/repeat.ts';
 import type { Store } from '../store/store.ts';
-import { tidyMirrors } from '../workers/files/mirrors.ts';
+import { repeat } from '../store/upkeep/repeat.ts';
+import { tidyMirrors } from '../workers/worktrees/mirrors.ts';
 import type { Layout } from '../workspace/layout.ts';
 
 const EVERY_MS = 300_000;

@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from 'commander';
-import { LIMITS } from '../schema/limits.ts';
+import { LIMITS } from '../schema/basics/limits.ts';
 import { UsageError } from './usage-error.ts';
 
 /** The argument, or without one whatever is piped in. `what` names it in an error. */

@@ -10,9 +10,9 @@ import {
   type Request,
   type StreamOptions,
 } from '../client/index.ts';
-import { API, type Operation, type ResponseOf } from '../schema/api.ts';
-import type { Page } from '../schema/fields.ts';
-import { LIMITS } from '../schema/limits.ts';
+import { API, type Operation, type ResponseOf } from '../schema/api/routes.ts';
+import type { Page } from '../schema/basics/fields.ts';
+import { LIMITS } from '../schema/basics/limits.ts';
 import { type Config, hasModelKey, readConfig } from './config.ts';
 import { type Connection, connect, findDaemon, type Need, needsModel } from './connect.ts';
 import { note } from './terminal.ts';

@@ -1,5 +1,5 @@
 import pino, { type Logger } from 'pino';
-import { describeError, rootCause, systemCode } from '../schema/errors.ts';
+import { describeError, rootCause, systemCode } from '../schema/basics/errors.ts';
 import { writeError } from './terminal.ts';
 
 /** JSON lines on standard error. An error is logged by its cause, since a query's own message quotes its values. */

@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError } from 'commander';
 import { ApiError } from '../client/index.ts';
-import { describeError, systemCode } from '../schema/errors.ts';
+import { describeError, systemCode } from '../schema/basics/errors.ts';
 import { VERSION } from '../schema/version.ts';
 import { addApproveCommand } from './commands/approve.ts';
 import { addArchiveCommands } from './commands/archive.ts';

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { z } from 'zod';
-import { describeError, invalidInput } from '../schema/errors.ts';
-import { CLAUDE_ALIASES, ModelFacts } from '../schema/known-models.ts';
-import { ModelTable } from '../schema/model-table.ts';
-import { encodingOf } from '../schema/text.ts';
+import { describeError, invalidInput } from '../schema/basics/errors.ts';
+import { encodingOf } from '../schema/basics/text.ts';
+import { CLAUDE_ALIASES, ModelFacts } from '../schema/models/known-models.ts';
+import { ModelTable } from '../schema/models/model-table.ts';
 import { type Endpoint, PROVIDERS } from '../workers/models/endpoint.ts';
 import { UsageError } from './usage-error.ts';
 

@@ -1,5 +1,5 @@
-import type { Team } from '../schema/team.ts';
-import { counted } from '../schema/text.ts';
+import { counted } from '../schema/basics/text.ts';
+import type { Team } from '../schema/teams/team.ts';
 import { dollars } from './format.ts';
 
 export function whereTheWorkIs({ head, base, branch, verified }: Team): string {

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import type { Logger } from 'pino';
-import { proxyChooser } from '../workspace/machine-proxy.ts';
-import type { Environment } from '../workspace/program.ts';
+import { proxyChooser } from '../workspace/network/machine-proxy.ts';
+import type { Environment } from '../workspace/process/program.ts';
 import { NoSandbox, Sandbox } from '../workspace/sandbox/sandbox.ts';
 
 export interface SandboxConfig {

@@ -1,7 +1,7 @@
 import { DiagLogLevel, diag, trace } from '@opentelemetry/api';
 import type { Logger } from 'pino';
 import { VERSION } from '../schema/version.ts';
-import type { Environment } from '../workspace/program.ts';
+import type { Environment } from '../workspace/process/program.ts';
 
 /** Null unless the standard variables ask for traces. The exporter reads its address, headers and timeout itself. */
 export function traceProtocolOf(env: Environment): string | null {

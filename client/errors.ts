@@ -1,4 +1,4 @@
-import type { Problem } from '../schema/errors.ts';
+import type { Problem } from '../schema/basics/errors.ts';
 
 /** The server refused a request. */
 export class ApiError extends Error {

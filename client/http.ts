@@ -1,4 +1,4 @@
-import type { Problem } from '../schema/errors.ts';
+import type { Problem } from '../schema/basics/errors.ts';
 import { ApiError, ConnectionError } from './errors.ts';
 import { fetchOrFail } from './fetch.ts';
 

@@ -1,5 +1,5 @@
-import type { Operation, ResponseOf } from '../schema/api.ts';
-import type { Page } from '../schema/fields.ts';
+import type { Operation, ResponseOf } from '../schema/api/routes.ts';
+import type { Page } from '../schema/basics/fields.ts';
 
 export type ListOperation = { [Op in Operation]: ResponseOf<Op> extends Page<unknown> ? Op : never }[Operation];
 export type ItemOf<Op extends ListOperation> = ResponseOf<Op> extends Page<infer Item> ? Item : never;

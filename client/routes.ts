@@ -1,5 +1,5 @@
 // The build replaces this module with its value (scripts/build-client.js), so that the client loads no schema.
-import { API, type Operation, type Route } from '../schema/api.ts';
+import { API, type Operation, type Route } from '../schema/api/routes.ts';
 
 export const ROUTES = Object.fromEntries(
   Object.entries(API).map(([operation, { method, path }]) => [operation, { method, path }]),

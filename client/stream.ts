@@ -1,6 +1,6 @@
-import type { DeltaFrame, TeamEvent } from '../schema/events.ts';
-import type { Team } from '../schema/team.ts';
-import type { WithheldEvent } from '../schema/token.ts';
+import type { DeltaFrame, TeamEvent } from '../schema/api/events.ts';
+import type { WithheldEvent } from '../schema/api/token.ts';
+import type { Team } from '../schema/teams/team.ts';
 import { ApiError, ConnectionError, isTransient } from './errors.ts';
 import type { Http } from './http.ts';
 

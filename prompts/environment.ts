@@ -1,4 +1,4 @@
-import { listSome } from '../schema/text.ts';
+import { listSome } from '../schema/basics/text.ts';
 import { reminder } from './index.ts';
 import { render } from './template.ts';
 

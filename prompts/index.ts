@@ -1,5 +1,5 @@
-import type { AgentType } from '../schema/agent-types.ts';
-import type { Notice } from '../schema/notice.ts';
+import type { Notice } from '../schema/agents/notice.ts';
+import type { AgentType } from '../schema/project/agent-types.ts';
 import type { AgentRow, MessageRow } from '../schema/tables/index.ts';
 import { render, type Values } from './template.ts';
 import { listTypes } from './type-listing.ts';

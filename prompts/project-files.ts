@@ -1,13 +1,13 @@
-import { MEMORY_LIMITS } from '../schema/memory.ts';
-import type { Notice } from '../schema/notice.ts';
+import type { Notice } from '../schema/agents/notice.ts';
+import { headOf } from '../schema/basics/text.ts';
+import { MEMORY_LIMITS } from '../schema/project/memory.ts';
 import {
   INLINE_COMMAND,
   type InstructionFile,
   PROJECT_FILE_LIMITS,
   pathsOf,
   type SkillProfile,
-} from '../schema/project-files.ts';
-import { headOf } from '../schema/text.ts';
+} from '../schema/project/project-files.ts';
 import { reminder } from './index.ts';
 import { render } from './template.ts';
 import { listTypes } from './type-listing.ts';

@@ -1,6 +1,6 @@
-import { AGENT_FILE_LIMITS } from '../schema/agent-file.ts';
-import type { AgentType } from '../schema/agent-types.ts';
-import { clip } from '../schema/text.ts';
+import { clip } from '../schema/basics/text.ts';
+import { AGENT_FILE_LIMITS } from '../schema/project/agent-file.ts';
+import type { AgentType } from '../schema/project/agent-types.ts';
 
 const DESCRIPTION_CHARS = 500;
 const MARKS = '- : \n'.length;

@@ -4,7 +4,7 @@ import { unlessUnchanged } from './unless-unchanged.js';
 
 const ROUTES = resolve('dist/client/routes.js');
 
-await unlessUnchanged('dist/web', ['web', 'client', 'schema/text.ts', ROUTES], async () => {
+await unlessUnchanged('dist/web', ['web', 'client', 'schema/basics/text.ts', ROUTES], async () => {
   const { build } = await import('vite');
   const { default: react } = await import('@vitejs/plugin-react');
   await build({

@@ -1,5 +1,5 @@
 import { OpenAPIHono } from '@hono/zod-openapi';
-import { MusterError } from '../schema/errors.ts';
+import { MusterError } from '../schema/basics/errors.ts';
 import { VERSION } from '../schema/version.ts';
 import { checkOrigins } from './access/origins.ts';
 import { isAdmin } from './access/principal.ts';

@@ -1,6 +1,6 @@
-import { MusterError } from '../schema/errors.ts';
-import { type ModelTable, unpricedModel } from '../schema/model-table.ts';
-import type { TeamSettings } from '../schema/team.ts';
+import { MusterError } from '../schema/basics/errors.ts';
+import { type ModelTable, unpricedModel } from '../schema/models/model-table.ts';
+import type { TeamSettings } from '../schema/teams/team.ts';
 
 /** An agent that gets such a model in some other way fails before its first call. */
 export function assertPriced(

@@ -1,11 +1,11 @@
 // Where an agent's tokens go, and how its cache does.
 
 import { kindOfBlock } from '../prompts/project-files.ts';
-import { type AgentContext, MISS_CAUSES, type StepRequest } from '../schema/context.ts';
-import { likelyTokens, sizeOf, sizeOfPreamble, sizeOfTools } from '../schema/prompt-size.ts';
+import { promptTokensOf, usageAndCost } from '../schema/basics/usage.ts';
+import { type AgentContext, MISS_CAUSES, type StepRequest } from '../schema/models/context.ts';
+import { likelyTokens, sizeOf, sizeOfPreamble, sizeOfTools } from '../schema/models/prompt-size.ts';
+import type { Block, Preamble, Turn } from '../schema/models/transcript.ts';
 import type { AgentRow, StepRow, TeamRow } from '../schema/tables/index.ts';
-import type { Block, Preamble, Turn } from '../schema/transcript.ts';
-import { promptTokensOf, usageAndCost } from '../schema/usage.ts';
 import { readPreamble, readTurns } from '../store/agents/transcript.ts';
 import { latestMisses } from '../store/context/steps.ts';
 import type { Database } from '../store/store.ts';

@@ -1,11 +1,11 @@
-import type { BodyOf, Operation, ParamsOf, QueryOf, ResponseOf } from '../schema/api.ts';
-import { MusterError } from '../schema/errors.ts';
+import type { BodyOf, Operation, ParamsOf, QueryOf, ResponseOf } from '../schema/api/routes.ts';
+import { MusterError } from '../schema/basics/errors.ts';
 import type { TeamRow } from '../schema/tables/index.ts';
-import { once, type RequestKey } from '../store/idempotency.ts';
-import type { TeamTx } from '../store/team-tx.ts';
 import { findTeamById } from '../store/teams/rows.ts';
-import { inTeam } from '../store/transaction.ts';
-import { abortWithAny } from '../workspace/any-signal.ts';
+import { once, type RequestKey } from '../store/transaction/idempotency.ts';
+import { inTeam } from '../store/transaction/in-team.ts';
+import type { TeamTx } from '../store/transaction/team-tx.ts';
+import { abortWithAny } from '../workspace/async/any-signal.ts';
 import { type Principal, reachTeam } from './access/principal.ts';
 import type { Services } from './services.ts';
 

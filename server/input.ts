@@ -1,9 +1,9 @@
 // What a client sends, made into values that handlers can trust.
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { describeError, invalidInput, MusterError } from '../schema/errors.ts';
-import { LIMITS } from '../schema/limits.ts';
-import type { RequestKey } from '../store/idempotency.ts';
+import { describeError, invalidInput, MusterError } from '../schema/basics/errors.ts';
+import { LIMITS } from '../schema/basics/limits.ts';
+import type { RequestKey } from '../store/transaction/idempotency.ts';
 
 export const IdempotencyKey = z.string().min(1).max(255);
 

@@ -1,17 +1,17 @@
 import type { HttpBindings } from '@hono/node-server';
 import type { MiddlewareHandler } from 'hono';
 import { collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
-import { AgentStatus } from '../schema/agent.ts';
-import { MergeStatus } from '../schema/merge.ts';
-import { TeamStatus } from '../schema/team.ts';
+import { AgentStatus } from '../schema/agents/agent.ts';
+import { MergeStatus } from '../schema/teams/merge.ts';
+import { TeamStatus } from '../schema/teams/team.ts';
+import type { Store } from '../store/store.ts';
 import {
   countAgentsByStatus,
   countMergesByStatus,
   countTeamsByStatus,
   type StatusCounts,
   sumSpendingByModel,
-} from '../store/census.ts';
-import type { Store } from '../store/store.ts';
+} from '../store/teams/census.ts';
 import { registeredWorkerIds } from '../store/workers.ts';
 import { authorize } from './access/principal.ts';
 import { routeOf } from './request-log.ts';

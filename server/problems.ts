@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import type { Logger } from 'pino';
-import { describeError, MusterError, type Problem } from '../schema/errors.ts';
-import { isOutage } from '../store/outage.ts';
+import { describeError, MusterError, type Problem } from '../schema/basics/errors.ts';
+import { isOutage } from '../store/database/outage.ts';
 import { RateLimited } from './access/rate.ts';
 
 /** The one place where errors become answers. What was not meant for a client is logged, and not shown. */

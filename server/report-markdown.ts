@@ -1,8 +1,8 @@
-import type { Finding } from '../schema/finding.ts';
-import { describeFlags } from '../schema/flag-text.ts';
-import type { Merge } from '../schema/merge.ts';
-import type { Report } from '../schema/report.ts';
-import { clip, counted, fenceFor, tailOf } from '../schema/text.ts';
+import { clip, counted, fenceFor, tailOf } from '../schema/basics/text.ts';
+import type { Finding } from '../schema/teams/finding.ts';
+import { describeFlags } from '../schema/teams/flag-text.ts';
+import type { Merge } from '../schema/teams/merge.ts';
+import type { Report } from '../schema/teams/report.ts';
 
 type Facts = Omit<Report, 'markdown'>;
 

@@ -1,10 +1,10 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import type { Logger } from 'pino';
-import type { StepRequest } from '../schema/context.ts';
-import type { ModelTable } from '../schema/model-table.ts';
+import type { StepRequest } from '../schema/models/context.ts';
+import type { ModelTable } from '../schema/models/model-table.ts';
 import type { Store } from '../store/store.ts';
 import type { Layout } from '../workspace/layout.ts';
-import type { Environment } from '../workspace/program.ts';
+import type { Environment } from '../workspace/process/program.ts';
 import type { OpenRequests } from './access/open-requests.ts';
 import type { Principal } from './access/principal.ts';
 import type { RequestRate } from './access/rate.ts';

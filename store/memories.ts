@@ -1,14 +1,14 @@
 import { createHash } from 'node:crypto';
 import { and, eq, gt, sql } from 'drizzle-orm';
-import type { AgentProfile } from '../schema/agent-file.ts';
-import { MusterError } from '../schema/errors.ts';
-import type { Page } from '../schema/fields.ts';
-import { MEMORY_LIMITS, type Memory, type MemoryFile, type MemoryQuery } from '../schema/memory.ts';
+import { MusterError } from '../schema/basics/errors.ts';
+import type { Page } from '../schema/basics/fields.ts';
+import { withoutCredentials } from '../schema/basics/text.ts';
+import type { AgentProfile } from '../schema/project/agent-file.ts';
+import { MEMORY_LIMITS, type Memory, type MemoryFile, type MemoryQuery } from '../schema/project/memory.ts';
 import { type AgentRow, type MemoryRow, memories, type TeamRow } from '../schema/tables/index.ts';
-import { withoutCredentials } from '../schema/text.ts';
-import { readPage } from './paging.ts';
+import { readPage } from './database/paging.ts';
 import type { Database } from './store.ts';
-import type { TeamTx } from './team-tx.ts';
+import type { TeamTx } from './transaction/team-tx.ts';
 
 /** Whose memory: a repository's, or that of one agent type. */
 export type MemoryOwner = Pick<MemoryRow, 'owner' | 'repo' | 'teamId' | 'agentType'>;

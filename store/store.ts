@@ -1,8 +1,8 @@
 import type { PgDatabase, PgQueryResultHKT } from 'drizzle-orm/pg-core';
 import type { Logger } from 'pino';
-import type { Bus } from './bus.ts';
-import type { JobQueue } from './job-queue.ts';
-import type { RecentRows } from './recent-rows.ts';
+import type { Bus } from './queue/bus.ts';
+import type { JobQueue } from './queue/job-queue.ts';
+import type { RecentRows } from './transaction/recent-rows.ts';
 
 /** A connection pool or an open transaction, on either driver. */
 export type Database = PgDatabase<PgQueryResultHKT>;

@@ -1,9 +1,9 @@
 import { and, eq, gt, inArray, isNotNull, isNull, lt, type SQL, sql } from 'drizzle-orm';
-import { MusterError } from '../schema/errors.ts';
-import type { Page, PageQuery } from '../schema/fields.ts';
+import type { Token } from '../schema/api/token.ts';
+import { MusterError } from '../schema/basics/errors.ts';
+import type { Page, PageQuery } from '../schema/basics/fields.ts';
 import { type TokenRow, teams, tokens } from '../schema/tables/index.ts';
-import type { Token } from '../schema/token.ts';
-import { readPage } from './paging.ts';
+import { readPage } from './database/paging.ts';
 import { type Database, only } from './store.ts';
 
 /** A token's row with its team's name. */

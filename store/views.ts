@@ -1,12 +1,12 @@
-import type { Agent } from '../schema/agent.ts';
-import type { PermissionMode } from '../schema/fields.ts';
-import type { Merge } from '../schema/merge.ts';
-import type { Message } from '../schema/message.ts';
+import type { Agent } from '../schema/agents/agent.ts';
+import type { PermissionMode } from '../schema/basics/fields.ts';
+import { firstLine, withoutCredentials } from '../schema/basics/text.ts';
+import { addSpending, NO_SPENDING, usageAndCost } from '../schema/basics/usage.ts';
 import type { AgentRow, MergeRow, MessageRow, TaskRow, TeamRow } from '../schema/tables/index.ts';
-import type { Task } from '../schema/task.ts';
-import { branchOf, type Team } from '../schema/team.ts';
-import { firstLine, withoutCredentials } from '../schema/text.ts';
-import { addSpending, NO_SPENDING, usageAndCost } from '../schema/usage.ts';
+import type { Merge } from '../schema/teams/merge.ts';
+import type { Message } from '../schema/teams/message.ts';
+import type { Task } from '../schema/teams/task.ts';
+import { branchOf, type Team } from '../schema/teams/team.ts';
 
 export const isVerified = ({ verdict, head }: TeamRow): boolean => verdict?.commit === head.commit && verdict.passed;
 

@@ -1,7 +1,7 @@
 import { eq, gt, lt, type SQL, sql } from 'drizzle-orm';
+import type { Worker } from '../schema/api/worker.ts';
 import { agents, workers } from '../schema/tables/index.ts';
 import { VERSION } from '../schema/version.ts';
-import type { Worker } from '../schema/worker.ts';
 import { assertNotUpgraded } from './connect/ledger.ts';
 import type { Database, Store } from './store.ts';
 

@@ -16,27 +16,67 @@ const MAY_IMPORT = {
   web: ['schema', 'client'],
   cli: [...CORE, 'server', 'workers', 'client'],
 };
+const FOLDERS = Object.keys(MAY_IMPORT);
+const OUTSIDE_STORE = FOLDERS.filter((folder) => folder !== 'store');
 
-function importsOf(folder) {
-  const files = readdirSync(join(ROOT, folder), { recursive: true }).filter((name) => /\.tsx?$/.test(name));
-  return files.flatMap((name) => {
-    const file = join(folder, name);
-    const targets = readFileSync(join(ROOT, file), 'utf8').matchAll(/(?:from|import)\s*\(?'([^']+)'/g);
-    return [...targets].map(([, target]) => ({ file, target }));
-  });
+const sourcesOf = (folder) =>
+  readdirSync(join(ROOT, folder), { recursive: true })
+    .filter((name) => /\.tsx?$/.test(name))
+    .map((name) => ({ file: join(folder, name), text: readFileSync(join(ROOT, folder, name), 'utf8') }));
+
+/** Type imports and dynamic ones count too. */
+const importsOf = (folder) =>
+  sourcesOf(folder).flatMap(({ file, text }) =>
+    [...text.matchAll(/(?:from|import)\s*\(?'([^']+)'/g)].map(([, target]) => ({ file, target })),
+  );
+
+const arrowsOf = (folder) =>
+  importsOf(folder)
+    .filter(({ target }) => target.startsWith('.'))
+    .map(({ file, target }) => ({ from: file, to: join(dirname(file), target) }));
+
+/** The arrows that lie on a circle, once each file stands for the first `depth` names of its path. */
+function arrowsOnCircles(arrows, depth) {
+  const partOf = (file) => file.split('/').slice(0, depth).join('/');
+  const crossing = arrows.filter(({ from, to }) => partOf(from) !== partOf(to));
+  const leadsTo = (start, goal) => {
+    const reached = new Set([start]);
+    for (const part of reached) for (const { from, to } of crossing) if (partOf(from) === part) reached.add(partOf(to));
+    return reached.has(goal);
+  };
+  const known = new Map();
+  return crossing
+    .filter(({ from, to }) => {
+      const key = `${partOf(from)} ${partOf(to)}`;
+      if (!known.has(key)) known.set(key, leadsTo(partOf(to), partOf(from)));
+      return known.get(key);
+    })
+    .map(({ from, to }) => `${from} -> ${to}`);
 }
 
 test.each(Object.entries(MAY_IMPORT))('%s imports only what its layer allows', (folder, allowed) => {
-  const own = importsOf(folder).filter(({ target }) => target.startsWith('.'));
-  expect(own).not.toEqual([]);
-  const reached = ({ file, target }) => join(dirname(file), target).split('/')[0];
-  expect(own.filter((edge) => ![folder, ...allowed].includes(reached(edge)))).toEqual([]);
+  expect(arrowsOf(folder)).not.toEqual([]);
+  expect(arrowsOf(folder).filter(({ to }) => ![folder, ...allowed].includes(to.split('/')[0]))).toEqual([]);
+});
+
+test('a circle is found between folders whose files form none', () => {
+  const arrows = [
+    { from: 'top/a/one.ts', to: 'top/b/one.ts' },
+    { from: 'top/b/two.ts', to: 'top/a/two.ts' },
+    { from: 'top/c.ts', to: 'top/a/one.ts' },
+  ];
+  expect(arrowsOnCircles(arrows, 2)).toEqual(['top/a/one.ts -> top/b/one.ts', 'top/b/two.ts -> top/a/two.ts']);
+  expect(arrowsOnCircles(arrows, 3)).toEqual([]);
+});
+
+// The store's parts settle one another: a task that ends wakes an agent, and an agent that ends frees a task.
+test.each(OUTSIDE_STORE)('the parts of %s form no circle, at any depth', (folder) => {
+  for (const depth of [2, 3, 4]) expect(arrowsOnCircles(arrowsOf(folder), depth)).toEqual([]);
 });
 
 test('only the store and the tables know of SQL', () => {
-  const others = Object.keys(MAY_IMPORT).filter((folder) => folder !== 'store' && folder !== 'schema');
   expect(
-    others
+    OUTSIDE_STORE.filter((folder) => folder !== 'schema')
       .flatMap(importsOf)
       .filter(({ target }) => /^(drizzle-orm|postgres|@electric-sql|bullmq|ioredis)/.test(target)),
   ).toEqual([]);

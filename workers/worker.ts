@@ -1,8 +1,8 @@
 import { mkdir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pause, repeat } from '../store/repeat.ts';
+import { pause, repeat } from '../store/upkeep/repeat.ts';
 import { registeredWorkerIds } from '../store/workers.ts';
-import { type Shift, startShift, type WorkerConfig } from './shift.ts';
+import { type Shift, startShift, type WorkerConfig } from './registration.ts';
 
 export interface RunningWorker {
   /** Hands its agents to other workers, or to the next start. */

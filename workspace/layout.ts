@@ -1,7 +1,7 @@
 import { rm } from 'node:fs/promises';
 import { join, resolve, sep } from 'node:path';
-import { systemCode } from '../schema/errors.ts';
-import { runProgram } from './program.ts';
+import { systemCode } from '../schema/basics/errors.ts';
+import { runProgram } from './process/program.ts';
 
 const SYSTEM = { env: { PATH: '/usr/bin:/bin' } };
 

@@ -4,7 +4,7 @@ import { rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip, createGzip } from 'node:zlib';
 import { ARCHIVE_VERSION, ArchiveHeader, ArchiveRecord } from '../../schema/archive.ts';
-import { describeError, systemCode } from '../../schema/errors.ts';
+import { describeError, systemCode } from '../../schema/basics/errors.ts';
 import { assertKnown } from '../../store/connect/ledger.ts';
 import { MIGRATIONS } from '../../store/connect/migration-files.ts';
 

@@ -1,6 +1,6 @@
 import { DirectoryLocked } from '../../store/connect/directory-lock.ts';
 import type { Records } from '../../store/store.ts';
-import { assertGitVersion } from '../../workspace/git.ts';
+import { assertGitVersion } from '../../workspace/git/git.ts';
 import type { Config } from '../config.ts';
 
 /** Opens the database itself, as it is and not through a daemon, for as long as `work` takes. */

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { AnswerApproval, Approval } from '../../schema/approval.ts';
+import type { AnswerApproval, Approval } from '../../schema/teams/approval.ts';
 import { describeApproval, interpretAnswer } from '../approvals.ts';
 import { type Link, withLink } from '../link.ts';
 import { printJson } from '../terminal.ts';

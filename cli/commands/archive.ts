@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { counted } from '../../schema/text.ts';
+import { counted } from '../../schema/basics/text.ts';
 import type { Contents } from '../archive/export.ts';
 import { type Config, readConfig } from '../config.ts';
 import { examples } from '../format.ts';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { LEAD } from '../../schema/agent.ts';
-import type { AgentContext } from '../../schema/context.ts';
+import { LEAD } from '../../schema/agents/agent.ts';
+import type { AgentContext } from '../../schema/models/context.ts';
 import { parseCount } from '../input.ts';
 import { withLink } from '../link.ts';
 import { printable, printJson } from '../terminal.ts';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { LEAD } from '../../schema/agent.ts';
-import type { Team } from '../../schema/team.ts';
-import { listSome } from '../../schema/text.ts';
+import { LEAD } from '../../schema/agents/agent.ts';
+import { listSome } from '../../schema/basics/text.ts';
+import type { Team } from '../../schema/teams/team.ts';
 import { examples } from '../format.ts';
 import { argumentOrInput } from '../input.ts';
 import { type Link, withLink } from '../link.ts';

@@ -3,7 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Command } from 'commander';
-import { Git } from '../../workspace/git.ts';
+import { Git } from '../../workspace/git/git.ts';
 import { readConfig } from '../config.ts';
 import { startScriptedModel } from '../demo/endpoint.ts';
 import { generateProject } from '../demo/project.ts';

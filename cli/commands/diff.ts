@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import type { Diff } from '../../schema/merge.ts';
-import { counted } from '../../schema/text.ts';
+import { counted } from '../../schema/basics/text.ts';
+import type { Diff } from '../../schema/teams/merge.ts';
 import { examples } from '../format.ts';
 import { withLink } from '../link.ts';
 import { note, type Paint, painterFor, printJson, type Style, visible } from '../terminal.ts';

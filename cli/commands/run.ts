@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { LEAD } from '../../schema/agent.ts';
-import type { UpdateTeam } from '../../schema/team.ts';
+import { LEAD } from '../../schema/agents/agent.ts';
+import type { UpdateTeam } from '../../schema/teams/team.ts';
 import { type Config, readConfig } from '../config.ts';
 import { argumentOrInput } from '../input.ts';
 import { Link } from '../link.ts';

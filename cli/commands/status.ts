@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import type { Agent } from '../../schema/agent.ts';
-import type { Approval } from '../../schema/approval.ts';
-import type { BackgroundCommand } from '../../schema/command.ts';
-import type { Team } from '../../schema/team.ts';
-import { counted, firstLine } from '../../schema/text.ts';
+import type { Agent } from '../../schema/agents/agent.ts';
+import type { BackgroundCommand } from '../../schema/agents/command.ts';
+import { counted, firstLine } from '../../schema/basics/text.ts';
+import type { Approval } from '../../schema/teams/approval.ts';
+import type { Team } from '../../schema/teams/team.ts';
 import { describeApproval } from '../approvals.ts';
 import { examples } from '../format.ts';
 import { gateWarnings } from '../gate.ts';

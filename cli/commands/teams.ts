@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Team } from '../../schema/team.ts';
+import type { Team } from '../../schema/teams/team.ts';
 import { dollars, duration, examples } from '../format.ts';
 import { withLink } from '../link.ts';
 import { note, oneLine, painterFor, printJson } from '../terminal.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { CreateToken, Token } from '../../schema/token.ts';
+import type { CreateToken, Token } from '../../schema/api/token.ts';
 import { readConfig } from '../config.ts';
 import { findToken } from '../data-files.ts';
 import { examples } from '../format.ts';

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { ApiError } from '../../client/index.ts';
-import type { TeamEvent } from '../../schema/events.ts';
-import type { Team } from '../../schema/team.ts';
+import type { TeamEvent } from '../../schema/api/events.ts';
+import type { Team } from '../../schema/teams/team.ts';
 import { hasModelKey, readConfig } from '../config.ts';
 import { findDaemon } from '../connect.ts';
 import { examples } from '../format.ts';

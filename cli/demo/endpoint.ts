@@ -4,7 +4,7 @@ import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Turn } from '../../schema/transcript.ts';
+import type { Turn } from '../../schema/models/transcript.ts';
 import { replyOf, type ScriptedReply } from './script.ts';
 
 interface Request {

@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { Git } from '../../workspace/git.ts';
+import { Git } from '../../workspace/git/git.ts';
 
 export const moduleOf = (name: string, body: string): string =>
   `export function ${name}(text) {\n  return ${body};\n}\n`;

@@ -1,10 +1,10 @@
 // The daemon that other commands would use, and what it depends on.
 
 import { ApiError, type Client } from '../../client/index.ts';
-import { describeError, IncompatibleData, systemCode } from '../../schema/errors.ts';
-import { LIMITS } from '../../schema/limits.ts';
-import { counted } from '../../schema/text.ts';
-import type { Worker } from '../../schema/worker.ts';
+import type { Worker } from '../../schema/api/worker.ts';
+import { describeError, IncompatibleData, systemCode } from '../../schema/basics/errors.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
+import { counted } from '../../schema/basics/text.ts';
 import type { Config } from '../config.ts';
 import { type Connection, connect, findDaemon } from '../connect.ts';
 import { UsageError } from '../usage-error.ts';

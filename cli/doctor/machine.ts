@@ -2,13 +2,13 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { describeError } from '../../schema/errors.ts';
-import { listSome, withoutCredentials } from '../../schema/text.ts';
-import type { Worker } from '../../schema/worker.ts';
+import type { Worker } from '../../schema/api/worker.ts';
+import { describeError } from '../../schema/basics/errors.ts';
+import { listSome, withoutCredentials } from '../../schema/basics/text.ts';
 import { checkModel } from '../../workers/models/check.ts';
 import { keyProblem, urlOf } from '../../workers/models/endpoint.ts';
 import { createProvider } from '../../workers/models/provider.ts';
-import { assertGitVersion, Git } from '../../workspace/git.ts';
+import { assertGitVersion, Git } from '../../workspace/git/git.ts';
 import { NoSandbox } from '../../workspace/sandbox/sandbox.ts';
 import type { Config } from '../config.ts';
 import { detectSandbox } from '../sandbox.ts';

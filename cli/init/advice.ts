@@ -1,6 +1,7 @@
 // What `muster init` says when it cannot write a file.
-import type { Check } from '../../schema/check.ts';
-import { listSome } from '../../schema/text.ts';
+
+import { listSome } from '../../schema/basics/text.ts';
+import type { Check } from '../../schema/teams/check.ts';
 import type { Project } from './project.ts';
 import type { Proposal } from './propose.ts';
 

@@ -1,10 +1,10 @@
 import { parse as parseToml } from 'smol-toml';
 import { z } from 'zod';
-import { describeError, invalidInput } from '../../schema/errors.ts';
-import { firstLine } from '../../schema/text.ts';
-import { readCommittedText, Unreadable } from '../../workspace/committed-text.ts';
-import type { Git } from '../../workspace/git.ts';
-import { parseLooseJson } from '../../workspace/loose-json.ts';
+import { describeError, invalidInput } from '../../schema/basics/errors.ts';
+import { firstLine } from '../../schema/basics/text.ts';
+import { readCommittedText, Unreadable } from '../../workspace/git/committed-text.ts';
+import type { Git } from '../../workspace/git/git.ts';
+import { parseLooseJson } from '../../workspace/project/loose-json.ts';
 import { UsageError } from '../usage-error.ts';
 
 export class UnusableFile extends Error {}

@@ -2,10 +2,10 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { isIP } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { parseHostRule } from '../../schema/allowed-host.ts';
-import { systemCode } from '../../schema/errors.ts';
-import { runProgram } from '../../workspace/program.ts';
-import { readUserSettings } from '../../workspace/user-settings/read.ts';
+import { systemCode } from '../../schema/basics/errors.ts';
+import { parseHostRule } from '../../schema/project/allowed-host.ts';
+import { readUserSettings } from '../../workspace/environment/read.ts';
+import { runProgram } from '../../workspace/process/program.ts';
 import { note, styled } from '../terminal.ts';
 
 const PATIENCE_MS = 20_000;

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import type { Check } from '../../schema/check.ts';
-import type { CreateTeam } from '../../schema/team.ts';
+import type { Check } from '../../schema/teams/check.ts';
+import type { CreateTeam } from '../../schema/teams/team.ts';
 import type { Link } from '../link.ts';
 
 /**

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, ConnectionError } from '../../client/index.ts';
-import { USER } from '../../schema/agent.ts';
-import type { AnswerApproval, Approval } from '../../schema/approval.ts';
+import { USER } from '../../schema/agents/agent.ts';
+import type { AnswerApproval, Approval } from '../../schema/teams/approval.ts';
 import { askInTerminal } from '../approvals.ts';
 import type { Link } from '../link.ts';
 import { note, styled } from '../terminal.ts';

@@ -1,7 +1,7 @@
-import type { EventData } from '../../schema/events.ts';
-import { NO_ONE_IS_ASKED } from '../../schema/permission-mode.ts';
-import type { Team } from '../../schema/team.ts';
-import { counted, listSome } from '../../schema/text.ts';
+import type { EventData } from '../../schema/api/events.ts';
+import { counted, listSome } from '../../schema/basics/text.ts';
+import { NO_ONE_IS_ASKED } from '../../schema/project/permission-mode.ts';
+import type { Team } from '../../schema/teams/team.ts';
 import { oneLine } from '../terminal.ts';
 import { NO_ONE_THERE } from './attendant.ts';
 

@@ -1,5 +1,5 @@
-import type { TeamEvent } from '../../schema/events.ts';
-import type { Team } from '../../schema/team.ts';
+import type { TeamEvent } from '../../schema/api/events.ts';
+import type { Team } from '../../schema/teams/team.ts';
 import { type Attendance, attend } from './attendant.ts';
 import { isStalledOnBase, offerToGoOn } from './red-base.ts';
 import { explainTimer } from './timers.ts';

@@ -1,6 +1,6 @@
-import { LEAD } from '../../schema/agent.ts';
-import { LEAD_TYPE } from '../../schema/agent-types.ts';
-import type { Team } from '../../schema/team.ts';
+import { LEAD } from '../../schema/agents/agent.ts';
+import { LEAD_TYPE } from '../../schema/project/agent-types.ts';
+import type { Team } from '../../schema/teams/team.ts';
 import type { Link } from '../link.ts';
 
 /** The first line of stream-json: what the lead has to work with, under Claude Code's names. */

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { MusterError } from '../../schema/errors.ts';
-import { SETTINGS_FILE, type SettingsFile } from '../../schema/settings-file.ts';
-import { type CreateTeam, DEFAULT_SETTINGS, type Team } from '../../schema/team.ts';
-import { readCheckoutSettings } from '../../workspace/settings-file.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
+import { type CreateTeam, DEFAULT_SETTINGS, type Team } from '../../schema/teams/team.ts';
+import { readCheckoutSettings } from '../../workspace/project/muster-json.ts';
 import type { Config } from '../config.ts';
 import type { Link } from '../link.ts';
 import { checkoutOf, hasUncommittedChanges, secretsGiven } from '../settings-file/checkout.ts';

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { ApiError } from '../../client/index.ts';
-import { LEAD } from '../../schema/agent.ts';
-import type { TeamEvent } from '../../schema/events.ts';
-import type { Flag, Merge } from '../../schema/merge.ts';
-import type { Team } from '../../schema/team.ts';
-import { UNSAVED_WORK } from '../../schema/unsaved.ts';
+import { LEAD } from '../../schema/agents/agent.ts';
+import { UNSAVED_WORK } from '../../schema/agents/unsaved.ts';
+import type { TeamEvent } from '../../schema/api/events.ts';
+import type { Flag, Merge } from '../../schema/teams/merge.ts';
+import type { Team } from '../../schema/teams/team.ts';
 import { gateWarnings } from '../gate.ts';
 import type { Link } from '../link.ts';
 import { lacksPush, summaryOf } from '../outcome.ts';

@@ -1,8 +1,8 @@
-import { USER } from '../../schema/agent.ts';
-import type { TeamEvent } from '../../schema/events.ts';
-import { describeFlags } from '../../schema/flag-text.ts';
-import type { Merge } from '../../schema/merge.ts';
-import { firstLine } from '../../schema/text.ts';
+import { USER } from '../../schema/agents/agent.ts';
+import type { TeamEvent } from '../../schema/api/events.ts';
+import { firstLine } from '../../schema/basics/text.ts';
+import { describeFlags } from '../../schema/teams/flag-text.ts';
+import type { Merge } from '../../schema/teams/merge.ts';
 import { BAD_BASE, howToSeeCheck } from '../gate.ts';
 import { type Paint, printable, type Style, styled } from '../terminal.ts';
 

@@ -1,4 +1,4 @@
-import type { Team } from '../../schema/team.ts';
+import type { Team } from '../../schema/teams/team.ts';
 import { askYesOrNo } from '../ask.ts';
 import { note, printable, styled } from '../terminal.ts';
 import type { Attendance } from './attendant.ts';

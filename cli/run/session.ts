@@ -1,4 +1,4 @@
-import type { Team } from '../../schema/team.ts';
+import type { Team } from '../../schema/teams/team.ts';
 import type { Link } from '../link.ts';
 import { lacksPush } from '../outcome.ts';
 import { followToRest } from './follow.ts';

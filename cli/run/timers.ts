@@ -1,5 +1,5 @@
-import { LIMITS } from '../../schema/limits.ts';
-import { firstLine } from '../../schema/text.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
+import { firstLine } from '../../schema/basics/text.ts';
 import type { Link } from '../link.ts';
 import { note, printable, styled } from '../terminal.ts';
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError } from '../../client/index.ts';
-import type { Worker } from '../../schema/worker.ts';
+import type { Worker } from '../../schema/api/worker.ts';
 import type { Config } from '../config.ts';
 import type { Link } from '../link.ts';
 import { note, styled } from '../terminal.ts';

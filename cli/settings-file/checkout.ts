@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
-import { SETTINGS_FILE } from '../../schema/settings-file.ts';
-import type { CreateTeam } from '../../schema/team.ts';
-import { listIncludedPaths } from '../../workspace/checkout.ts';
-import { userGit } from '../../workspace/source.ts';
+import { SETTINGS_FILE } from '../../schema/teams/settings-file.ts';
+import type { CreateTeam } from '../../schema/teams/team.ts';
+import { listIncludedPaths } from '../../workspace/source/checkout.ts';
+import { userGit } from '../../workspace/source/source.ts';
 
 /** The root of the checkout that `repo` lies in. Null for a URL, a bare repository or a path on another machine. */
 export async function checkoutOf(repo: string): Promise<string | null> {

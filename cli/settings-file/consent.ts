@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { SettingsFile } from '../../schema/settings-file.ts';
+import type { SettingsFile } from '../../schema/teams/settings-file.ts';
 import type { Field } from './rights.ts';
 
 /** What the user has agreed to in one checkout's settings file: an empty file for each field with its exact value. */

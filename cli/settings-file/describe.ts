@@ -1,4 +1,4 @@
-import type { SettingsFile } from '../../schema/settings-file.ts';
+import type { SettingsFile } from '../../schema/teams/settings-file.ts';
 import { visible } from '../terminal.ts';
 import type { Field } from './rights.ts';
 

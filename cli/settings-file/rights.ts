@@ -1,7 +1,7 @@
 // Whoever wrote a repository wrote its settings file. This says which of its fields the user has to agree to.
-import type { PermissionMode } from '../../schema/fields.ts';
-import { isStricter } from '../../schema/permission-mode.ts';
-import type { SettingsFile } from '../../schema/settings-file.ts';
+import type { PermissionMode } from '../../schema/basics/fields.ts';
+import { isStricter } from '../../schema/project/permission-mode.ts';
+import type { SettingsFile } from '../../schema/teams/settings-file.ts';
 
 export type Field = keyof SettingsFile;
 

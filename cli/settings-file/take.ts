@@ -1,5 +1,5 @@
-import { SETTINGS_FILE, type SettingsFile } from '../../schema/settings-file.ts';
-import type { CreateTeam } from '../../schema/team.ts';
+import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
+import type { CreateTeam } from '../../schema/teams/team.ts';
 import { askYesOrNo } from '../ask.ts';
 import { canAsk } from '../run/attendant.ts';
 import { note, styled } from '../terminal.ts';

@@ -1,7 +1,7 @@
-import { type Agent, USER } from '../../schema/agent.ts';
-import type { TeamEvent } from '../../schema/events.ts';
-import type { Task } from '../../schema/task.ts';
-import type { Team } from '../../schema/team.ts';
+import { type Agent, USER } from '../../schema/agents/agent.ts';
+import type { TeamEvent } from '../../schema/api/events.ts';
+import type { Task } from '../../schema/teams/task.ts';
+import type { Team } from '../../schema/teams/team.ts';
 import type { Link } from '../link.ts';
 import { gistOf } from '../run/progress.ts';
 

@@ -1,7 +1,7 @@
-import { type Agent, isActive } from '../../schema/agent.ts';
-import type { Task } from '../../schema/task.ts';
-import type { Team, TeamStatus } from '../../schema/team.ts';
-import { counted, headOf, listSome } from '../../schema/text.ts';
+import { type Agent, isActive } from '../../schema/agents/agent.ts';
+import { counted, headOf, listSome } from '../../schema/basics/text.ts';
+import type { Task } from '../../schema/teams/task.ts';
+import type { Team, TeamStatus } from '../../schema/teams/team.ts';
 import { fill, lineOf, type Span } from '../columns.ts';
 import { dollars, duration } from '../format.ts';
 import { oneLine, type Paint, type Style } from '../terminal.ts';

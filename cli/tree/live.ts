@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, ConnectionError } from '../../client/index.ts';
-import type { TeamEvent } from '../../schema/events.ts';
-import { LIMITS } from '../../schema/limits.ts';
-import type { Team } from '../../schema/team.ts';
+import type { TeamEvent } from '../../schema/api/events.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
+import type { Team } from '../../schema/teams/team.ts';
 import type { Link } from '../link.ts';
 import { note, styled } from '../terminal.ts';
 import { Board } from './board.ts';

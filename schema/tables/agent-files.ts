@@ -1,5 +1,5 @@
 import { boolean, index, primaryKey, text } from 'drizzle-orm/pg-core';
-import type { AgentProfile, FileWarning, FolderSource } from '../agent-file.ts';
+import type { AgentProfile, FileWarning, FolderSource } from '../project/agent-file.ts';
 import { bigNumber, json, muster, prose } from './columns.ts';
 import { teamReference } from './teams.ts';
 

@@ -1,16 +1,16 @@
 import { sql } from 'drizzle-orm';
 import { boolean, index, integer, primaryKey, text, unique, uuid } from 'drizzle-orm/pg-core';
-import type { AgentRole, AgentStatus, Failure, WaitingOn } from '../agent.ts';
-import type { Effort } from '../agent-file.ts';
-import type { Compaction, LastStep, Streak } from '../context.ts';
-import type { JsonObject, PermissionMode } from '../fields.ts';
-import type { Base, SideWorktree, Snapshot } from '../files.ts';
-import type { HookState } from '../hook.ts';
-import type { Notice, NoticeOf } from '../notice.ts';
-import type { Restrictions } from '../tool-rule.ts';
-import type { Block, Preamble, Role } from '../transcript.ts';
-import type { Refusal } from '../unsaved.ts';
-import type { Spending } from '../usage.ts';
+import type { AgentRole, AgentStatus, Failure, WaitingOn } from '../agents/agent.ts';
+import type { Notice, NoticeOf } from '../agents/notice.ts';
+import type { Refusal } from '../agents/unsaved.ts';
+import type { JsonObject, PermissionMode } from '../basics/fields.ts';
+import type { Spending } from '../basics/usage.ts';
+import type { Compaction, LastStep, Streak } from '../models/context.ts';
+import type { Block, Preamble, Role } from '../models/transcript.ts';
+import type { Effort } from '../project/agent-file.ts';
+import type { HookState } from '../project/hook.ts';
+import type { Restrictions } from '../project/tool-rule.ts';
+import type { Base, SideWorktree, Snapshot } from '../teams/files.ts';
 import { bigNumber, json, muster, prose, time } from './columns.ts';
 import { teamReference } from './teams.ts';
 

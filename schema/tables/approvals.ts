@@ -1,5 +1,5 @@
 import { index, text } from 'drizzle-orm/pg-core';
-import { type ApprovalStatus, Petition } from '../approval.ts';
+import { type ApprovalStatus, Petition } from '../teams/approval.ts';
 import { bigNumber, json, jsonOf, muster, prose, time } from './columns.ts';
 import { teamReference } from './teams.ts';
 

@@ -1,5 +1,5 @@
 import { boolean, index, text } from 'drizzle-orm/pg-core';
-import type { CheckOutcome, CheckResult } from '../check.ts';
+import type { CheckOutcome, CheckResult } from '../teams/check.ts';
 import { bigNumber, json, muster, prose, time } from './columns.ts';
 import { teamReference } from './teams.ts';
 

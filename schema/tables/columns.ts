@@ -1,7 +1,7 @@
 import { bigint, customType, pgSchema, timestamp, uuid } from 'drizzle-orm/pg-core';
 import type { z } from 'zod';
+import { cleanText } from '../basics/text.ts';
 import { withAddedFields } from '../stored.ts';
-import { cleanText } from '../text.ts';
 
 export const muster = pgSchema('muster');
 
@@ -26,5 +26,5 @@ export const jsonOf = <Schema extends z.ZodType>(schema: Schema) =>
 export const time = () => timestamp({ withTimezone: true, precision: 3 });
 export const bigNumber = () => bigint({ mode: 'number' });
 
-/** Which server works on a row, and until when. See `store/claims.ts`. */
+/** Which server works on a row, and until when. See `store/database/claims.ts`. */
 export const claimColumns = () => ({ holder: uuid(), heldUntil: time() });

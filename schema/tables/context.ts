@@ -1,6 +1,6 @@
 import { integer, primaryKey, text } from 'drizzle-orm/pg-core';
-import type { MissCause, RequestSettings } from '../context.ts';
-import { Usage } from '../usage.ts';
+import { Usage } from '../basics/usage.ts';
+import type { MissCause, RequestSettings } from '../models/context.ts';
 import { agentReference } from './agents.ts';
 import { json, jsonOf, muster } from './columns.ts';
 

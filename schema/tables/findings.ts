@@ -1,5 +1,5 @@
 import { index, integer, text } from 'drizzle-orm/pg-core';
-import { Finding } from '../finding.ts';
+import { Finding } from '../teams/finding.ts';
 import { bigNumber, jsonOf, muster, time } from './columns.ts';
 import { teamReference } from './teams.ts';
 

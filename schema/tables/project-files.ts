@@ -1,7 +1,7 @@
 import { index, integer, primaryKey, text, unique, uuid } from 'drizzle-orm/pg-core';
-import type { FileWarning, FolderSource } from '../agent-file.ts';
-import type { Memory } from '../memory.ts';
-import type { Scope, SkillProfile } from '../project-files.ts';
+import type { FileWarning, FolderSource } from '../project/agent-file.ts';
+import type { Memory } from '../project/memory.ts';
+import type { Scope, SkillProfile } from '../project/project-files.ts';
 import { bigNumber, json, muster, prose, time } from './columns.ts';
 import { teamReference, teams } from './teams.ts';
 

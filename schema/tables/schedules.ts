@@ -1,6 +1,6 @@
 import { index, integer, text, uuid } from 'drizzle-orm/pg-core';
-import { Incident } from '../schedule.ts';
-import { CreateTeam } from '../team.ts';
+import { Incident } from '../teams/schedule.ts';
+import { CreateTeam } from '../teams/team.ts';
 import { bigNumber, claimColumns, jsonOf, muster, prose, time } from './columns.ts';
 import { teamReference } from './teams.ts';
 

@@ -1,12 +1,12 @@
 import { sql } from 'drizzle-orm';
 import { boolean, index, integer, primaryKey, text, uuid } from 'drizzle-orm/pg-core';
-import type { CheckSummary } from '../check.ts';
-import type { EventType } from '../events.ts';
-import type { Snapshot, Source } from '../files.ts';
-import { McpServers } from '../mcp-server.ts';
-import { TeamSettings, type TeamStatus, TeamWarning } from '../team.ts';
-import type { RepoRules } from '../tool-rule.ts';
-import type { Spending } from '../usage.ts';
+import type { EventType } from '../api/events.ts';
+import type { Spending } from '../basics/usage.ts';
+import { McpServers } from '../project/mcp-server.ts';
+import type { RepoRules } from '../project/tool-rule.ts';
+import type { CheckSummary } from '../teams/check.ts';
+import type { Snapshot, Source } from '../teams/files.ts';
+import { TeamSettings, type TeamStatus, TeamWarning } from '../teams/team.ts';
 import { bigNumber, json, jsonOf, muster, prose, time } from './columns.ts';
 
 export interface Verdict {

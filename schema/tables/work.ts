@@ -1,11 +1,11 @@
 import { sql } from 'drizzle-orm';
 import { boolean, index, integer, primaryKey, text } from 'drizzle-orm/pg-core';
-import type { CheckSummary } from '../check.ts';
-import type { JsonObject } from '../fields.ts';
-import type { Change } from '../files.ts';
-import type { Flag, MergeStatus } from '../merge.ts';
-import type { MessageType } from '../message.ts';
-import type { TaskStatus } from '../task.ts';
+import type { JsonObject } from '../basics/fields.ts';
+import type { CheckSummary } from '../teams/check.ts';
+import type { Change } from '../teams/files.ts';
+import type { Flag, MergeStatus } from '../teams/merge.ts';
+import type { MessageType } from '../teams/message.ts';
+import type { TaskStatus } from '../teams/task.ts';
 import { bigNumber, json, muster, prose, time } from './columns.ts';
 import { teamReference } from './teams.ts';
 

@@ -1,5 +1,5 @@
 import { index, integer, primaryKey, text } from 'drizzle-orm/pg-core';
-import type { Note, WorkflowMeta } from '../workflow.ts';
+import type { Note, WorkflowMeta } from '../agents/workflow.ts';
 import { agentReference } from './agents.ts';
 import { json, muster, prose } from './columns.ts';
 import { teamReference } from './teams.ts';

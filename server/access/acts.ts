@@ -1,13 +1,13 @@
 // What a token may put in a request, once its route has let it in.
-import { type CreateAgent, LEAD, USER } from '../../schema/agent.ts';
-import type { SendMessage } from '../../schema/message.ts';
-import { isStricter } from '../../schema/permission-mode.ts';
+import { type CreateAgent, LEAD, USER } from '../../schema/agents/agent.ts';
+import { isStricter } from '../../schema/project/permission-mode.ts';
 import type { TaskRow } from '../../schema/tables/index.ts';
-import type { UpdateTask } from '../../schema/task.ts';
-import type { TeamSettings } from '../../schema/team.ts';
+import type { SendMessage } from '../../schema/teams/message.ts';
+import type { UpdateTask } from '../../schema/teams/task.ts';
+import type { TeamSettings } from '../../schema/teams/team.ts';
 import { getAgent } from '../../store/agents/rows.ts';
 import { assertReachable } from '../../store/mail/post.ts';
-import type { TeamTx } from '../../store/team-tx.ts';
+import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { actorName, forbidden, isAdmin, type Principal } from './principal.ts';
 
 /** As among agents, only the user and the lead stop other members and move their tasks. */

@@ -1,4 +1,4 @@
-import { MusterError } from '../../schema/errors.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
 import type { Store } from '../../store/store.ts';
 import { liveTokenIds } from '../../store/tokens.ts';
 import type { Principal } from './principal.ts';

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import type { MiddlewareHandler } from 'hono';
-import { clip } from '../../schema/text.ts';
+import { clip } from '../../schema/basics/text.ts';
 import { forbidden } from './principal.ts';
 
 const PREFLIGHT = {

@@ -1,7 +1,7 @@
-import { USER } from '../../schema/agent.ts';
-import { MusterError } from '../../schema/errors.ts';
+import { USER } from '../../schema/agents/agent.ts';
+import { ACCESS, type Access } from '../../schema/api/token.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
-import { ACCESS, type Access } from '../../schema/token.ts';
 import type { Database } from '../../store/store.ts';
 import { findTeamById, readTeam } from '../../store/teams/rows.ts';
 

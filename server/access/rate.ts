@@ -1,4 +1,4 @@
-import { MusterError } from '../../schema/errors.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
 import type { Principal } from './principal.ts';
 
 const WINDOW_MS = 60_000;

@@ -1,5 +1,5 @@
 import { createHash, createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
-import { MusterError } from '../../schema/errors.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
 import { findLiveToken } from '../../store/tokens.ts';
 import type { Services } from '../services.ts';
 import { ADMIN, type Principal } from './principal.ts';

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { MusterError } from '../../schema/errors.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
 import { hashOf } from './secrets.ts';
 
 export const SIGN_IN_MINUTES = 10;

@@ -1,6 +1,6 @@
 // A member reads only its own mail, and other agents' turns and tool calls quote theirs.
-import type { TeamEvent } from '../../schema/events.ts';
-import type { WithheldEvent } from '../../schema/token.ts';
+import type { TeamEvent } from '../../schema/api/events.ts';
+import type { WithheldEvent } from '../../schema/api/token.ts';
 import type { Principal } from './principal.ts';
 
 /** What any member can also read from a route. A type that is not named here is private. */

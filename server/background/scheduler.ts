@@ -1,8 +1,7 @@
 // Makes the teams that schedules call for. That is a server's job, since only a server talks to a source.
-import { describeError, MusterError } from '../../schema/errors.ts';
-import type { CreateTeam } from '../../schema/team.ts';
-import { clip, withoutCredentials } from '../../schema/text.ts';
-import { repeat } from '../../store/repeat.ts';
+import { describeError, MusterError } from '../../schema/basics/errors.ts';
+import { clip, withoutCredentials } from '../../schema/basics/text.ts';
+import type { CreateTeam } from '../../schema/teams/team.ts';
 import {
   type DueRun,
   dueTeamScheduleIds,
@@ -12,7 +11,8 @@ import {
   withDueRun,
 } from '../../store/schedules/teams.ts';
 import { findTeam, findTeamById } from '../../store/teams/rows.ts';
-import { inTeam } from '../../store/transaction.ts';
+import { inTeam } from '../../store/transaction/in-team.ts';
+import { repeat } from '../../store/upkeep/repeat.ts';
 import { provisionTeam } from '../repos/provision.ts';
 import type { Services } from '../services.ts';
 import { Errands } from './errands.ts';

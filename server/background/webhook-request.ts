@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { request as requestHttp } from 'node:http';
 import { request as requestHttps } from 'node:https';
-import { describeError } from '../../schema/errors.ts';
+import { WEBHOOK_LIMITS } from '../../schema/api/webhook.ts';
+import { describeError } from '../../schema/basics/errors.ts';
+import { clip } from '../../schema/basics/text.ts';
 import type { WebhookRow } from '../../schema/tables/index.ts';
-import { clip } from '../../schema/text.ts';
 import { VERSION } from '../../schema/version.ts';
-import { WEBHOOK_LIMITS } from '../../schema/webhook.ts';
 
 export const newWebhookSecret = (): string => `whsec_${randomBytes(32).toString('base64')}`;
 

@@ -1,10 +1,10 @@
+import { typesSelectedBy, WEBHOOK_LIMITS } from '../../schema/api/webhook.ts';
 import type { WebhookRow } from '../../schema/tables/index.ts';
-import { typesSelectedBy, WEBHOOK_LIMITS } from '../../schema/webhook.ts';
-import type { Signal } from '../../store/bus.ts';
-import type { Claim } from '../../store/claims.ts';
-import { readEvents } from '../../store/events.ts';
-import { repeat } from '../../store/repeat.ts';
+import type { Claim } from '../../store/database/claims.ts';
+import type { Signal } from '../../store/queue/bus.ts';
 import type { Store } from '../../store/store.ts';
+import { readEvents } from '../../store/teams/events.ts';
+import { repeat } from '../../store/upkeep/repeat.ts';
 import {
   advanceCursor,
   nextSteps,

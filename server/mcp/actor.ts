@@ -1,8 +1,8 @@
-import { LEAD, USER } from '../../schema/agent.ts';
+import { LEAD, USER } from '../../schema/agents/agent.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { findAgent, getAgent } from '../../store/agents/rows.ts';
 import { createAgent } from '../../store/agents/spawn.ts';
-import type { TeamTx } from '../../store/team-tx.ts';
+import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import type { Principal } from '../access/principal.ts';
 import { changeTeam } from '../handler.ts';
 import type { ToolCall } from './tool.ts';

@@ -1,12 +1,12 @@
 import type { z } from 'zod';
-import { API } from '../../schema/api.ts';
-import { invalid } from '../../schema/errors.ts';
+import { API } from '../../schema/api/routes.ts';
+import { invalid } from '../../schema/basics/errors.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
-import { AgentInput, OUTPUT_TIMEOUT_MS, TaskOutputInput, TaskStopInput } from '../../schema/tool-inputs.ts';
+import { AgentInput, OUTPUT_TIMEOUT_MS, TaskOutputInput, TaskStopInput } from '../../schema/teams/tool-inputs.ts';
 import { getAgent } from '../../store/agents/rows.ts';
 import { sendMessage } from '../../store/mail/send.ts';
-import type { TeamTx } from '../../store/team-tx.ts';
 import { latestMerges } from '../../store/teams/overview.ts';
+import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { agentView } from '../../store/views.ts';
 import { assertStillMember } from '../access/acts.ts';
 import { changeTeam, teamOf } from '../handler.ts';

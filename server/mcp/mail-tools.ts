@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { API } from '../../schema/api.ts';
-import { LIMITS } from '../../schema/limits.ts';
-import { AcknowledgeMail } from '../../schema/message.ts';
-import { SendMessageInput } from '../../schema/tool-inputs.ts';
+import { API } from '../../schema/api/routes.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
+import { AcknowledgeMail } from '../../schema/teams/message.ts';
+import { SendMessageInput } from '../../schema/teams/tool-inputs.ts';
 import { readAgent } from '../../store/agents/rows.ts';
 import { acknowledgeMail, listInbox } from '../../store/mail/inbox.ts';
 import { sendMessage } from '../../store/mail/send.ts';

@@ -7,9 +7,9 @@ import {
 } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { render } from '../../prompts/template.ts';
-import { isShallow } from '../../schema/fields.ts';
-import { LIMITS } from '../../schema/limits.ts';
-import { clip } from '../../schema/text.ts';
+import { isShallow } from '../../schema/basics/fields.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
+import { clip } from '../../schema/basics/text.ts';
 import { VERSION } from '../../schema/version.ts';
 import { isAuthorized, type Principal } from '../access/principal.ts';
 import { validate } from '../input.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { MusterError, Problem } from '../../schema/errors.ts';
+import { MusterError, Problem } from '../../schema/basics/errors.ts';
 import { IdempotencyKey, readJsonBody } from '../input.ts';
 import type { App, Services } from '../services.ts';
 

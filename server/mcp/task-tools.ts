@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { API } from '../../schema/api.ts';
-import { MusterError } from '../../schema/errors.ts';
-import { PageQuery } from '../../schema/fields.ts';
+import { API } from '../../schema/api/routes.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import { PageQuery } from '../../schema/basics/fields.ts';
 import type { TaskRow } from '../../schema/tables/index.ts';
-import { CreateTask, UpdateTask } from '../../schema/task.ts';
-import { TaskCreateInput, TaskGetInput, TaskUpdateInput } from '../../schema/tool-inputs.ts';
+import { CreateTask, UpdateTask } from '../../schema/teams/task.ts';
+import { TaskCreateInput, TaskGetInput, TaskUpdateInput } from '../../schema/teams/tool-inputs.ts';
 import { getTask } from '../../store/tasks/rows.ts';
-import type { TeamTx } from '../../store/team-tx.ts';
+import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { taskView } from '../../store/views.ts';
 import type { Principal } from '../access/principal.ts';
 import { validate } from '../input.ts';

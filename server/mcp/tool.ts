@@ -1,9 +1,9 @@
 import type { Tool } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { render, type Values } from '../../prompts/template.ts';
-import type { Route } from '../../schema/api.ts';
-import { Name } from '../../schema/fields.ts';
-import type { RequestKey } from '../../store/idempotency.ts';
+import type { Route } from '../../schema/api/routes.ts';
+import { Name } from '../../schema/basics/fields.ts';
+import type { RequestKey } from '../../store/transaction/idempotency.ts';
 import { type Attempt, authorize, type Principal } from '../access/principal.ts';
 import { requestKeyOf, validate } from '../input.ts';
 import type { Services } from '../services.ts';

@@ -1,9 +1,9 @@
 // What a tool's result keeps of each thing. The caller is a model, which pays for every field that it reads.
-import type { Agent } from '../../schema/agent.ts';
-import type { Merge } from '../../schema/merge.ts';
-import type { Task } from '../../schema/task.ts';
-import type { Team } from '../../schema/team.ts';
-import { tailOf } from '../../schema/text.ts';
+import type { Agent } from '../../schema/agents/agent.ts';
+import { tailOf } from '../../schema/basics/text.ts';
+import type { Merge } from '../../schema/teams/merge.ts';
+import type { Task } from '../../schema/teams/task.ts';
+import type { Team } from '../../schema/teams/team.ts';
 
 const OUTPUT_CHARS = 2_000;
 

@@ -5,8 +5,8 @@ import type { TeamRow } from '../../schema/tables/index.ts';
 import type { Store } from '../../store/store.ts';
 import { isHubQuiet, objectIdsInUse, teamIdsInHub } from '../../store/teams/hub-use.ts';
 import { isHubInUse } from '../../store/teams/rows.ts';
-import { BareRepo } from '../../workspace/bare-repo.ts';
-import type { Layout } from '../../workspace/layout.ts';
+import { KeyedMutex } from '../../workspace/async/keyed-mutex.ts';
+import { BareRepo } from '../../workspace/hub/bare-repo.ts';
 import {
   ABANDONED_MS,
   deletedTeams,
@@ -21,8 +21,8 @@ import {
   QUIET_MS,
   removeRepo,
   teamsWithRefs,
-} from '../../workspace/repo-upkeep.ts';
-import { Turns } from '../../workspace/turns.ts';
+} from '../../workspace/hub/repo-upkeep.ts';
+import type { Layout } from '../../workspace/layout.ts';
 import type { Services } from '../services.ts';
 
 type HubUser = Pick<TeamRow, 'id' | 'hub'>;
@@ -35,7 +35,7 @@ export const hubSettings = (mode: Store['mode']): Record<string, string> =>
   mode === 'cluster' ? { 'core.fsync': 'committed' } : {};
 
 /** A claim and a removal take turns, so that a new team never finds a hub which is about to go. */
-const hubTurns = new Turns();
+const hubLocks = new KeyedMutex();
 
 const claimPath = (layout: Layout, { id, hub }: HubUser): string => join(layout.hubs, `${hub}.claim-${id}`);
 
@@ -50,7 +50,7 @@ async function claimants(layout: Layout, hub: string): Promise<string[]> {
 export async function whileClaimingHub<T>(layout: Layout, { id, hub }: HubUser, work: () => Promise<T>): Promise<T> {
   const claim = claimPath(layout, { id, hub });
   await mkdir(layout.hubs, { recursive: true, mode: 0o700 });
-  await hubTurns.take(hub, () => writeFile(claim, ''));
+  await hubLocks.run(hub, () => writeFile(claim, ''));
   try {
     return await work();
   } finally {
@@ -67,7 +67,7 @@ export async function deleteWithRefs(storage: Storage, team: HubUser, deleteRows
 
 /** Frees the refs of a team that no longer exists, and the hub itself when no team is left in it. */
 export function releaseHub(storage: Storage, team: HubUser): Promise<void> {
-  return hubTurns.take(team.hub, async () => {
+  return hubLocks.run(team.hub, async () => {
     const hub = hubOf(storage.layout, team);
     if (!existsSync(hub.dir)) return;
     await dropTeam(hub, team.id);
@@ -107,7 +107,7 @@ async function tidyHub(storage: Storage, key: string, signal: AbortSignal): Prom
   // A worker may have pushed one last checkpoint after the deletion.
   const owners = await teamsWithRefs(hub);
   for (const id of deleted.filter((id) => owners.includes(id))) await hub.deleteTeamRefs(id);
-  await hubTurns.take(key, () => removeIfUnused(storage, key));
+  await hubLocks.run(key, () => removeIfUnused(storage, key));
   if (!existsSync(hub.dir)) return;
 
   const hasStrangers = owners.some((id) => !living.includes(id) && !deleted.includes(id));

@@ -1,12 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describeError } from '../../schema/errors.ts';
+import { describeError } from '../../schema/basics/errors.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
-import { branchOf } from '../../schema/team.ts';
+import { branchOf } from '../../schema/teams/team.ts';
+import { isOutage } from '../../store/database/outage.ts';
 import { listShelves } from '../../store/merges/shelves.ts';
-import { isOutage } from '../../store/outage.ts';
-import { repeat } from '../../store/repeat.ts';
 import {
   isRetryDue,
   mayPush,
@@ -15,14 +14,15 @@ import {
   teamsToPublish,
 } from '../../store/teams/publication.ts';
 import { findTeamById } from '../../store/teams/rows.ts';
-import { inTeam } from '../../store/transaction.ts';
+import { inTeam } from '../../store/transaction/in-team.ts';
+import { repeat } from '../../store/upkeep/repeat.ts';
 import { pushedHeadOf } from '../../store/views.ts';
-import { type BareRepo, teamRef } from '../../workspace/bare-repo.ts';
-import { moveLocalBranch, pushBranch } from '../../workspace/publish.ts';
-import { refreshProject } from '../agent-files/refresh.ts';
+import { type BareRepo, teamRef } from '../../workspace/hub/bare-repo.ts';
+import { moveLocalBranch, pushBranch } from '../../workspace/source/publish.ts';
 import { Errands } from '../background/errands.ts';
 import type { Services } from '../services.ts';
 import { hubOf } from './hubs.ts';
+import { refreshProject } from './refresh-project.ts';
 
 /** For lost signals, for retries, and for what a server that died had left to do. */
 const POLL_MS = 2_000;

@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { MusterError } from '../../schema/errors.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import { listSome } from '../../schema/basics/text.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
-import { listSome } from '../../schema/text.ts';
 import type { SourceUpdate } from '../../store/teams/source-update.ts';
-import { teamRef } from '../../workspace/bare-repo.ts';
-import { withSubmodulesEmbedded } from '../../workspace/clone/embed-submodules.ts';
-import { importClone } from '../../workspace/clone/import.ts';
-import { mergeCommits } from '../../workspace/merge.ts';
-import { readRepoRules } from '../../workspace/repo-rules.ts';
-import { fetchSource } from '../../workspace/source.ts';
+import { withSubmodulesEmbedded } from '../../workspace/git/embed-submodules.ts';
+import { teamRef } from '../../workspace/hub/bare-repo.ts';
+import { mergeCommits } from '../../workspace/hub/merge.ts';
+import { readRepoRules } from '../../workspace/project/settings.ts';
+import { importClone } from '../../workspace/source/import-clone.ts';
+import { fetchSource } from '../../workspace/source/source.ts';
 import type { Services } from '../services.ts';
 import { hubOf } from './hubs.ts';
 

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
-import { CheckpointUpload } from '../../schema/checkpoint-upload.ts';
-import { invalid, MusterError, Problem } from '../../schema/errors.ts';
-import { Name } from '../../schema/fields.ts';
-import { teamRef } from '../../workspace/bare-repo.ts';
-import { gitObject } from '../../workspace/objects/git-object.ts';
-import { addLoose } from '../../workspace/objects/loose.ts';
+import { CheckpointUpload } from '../../schema/api/checkpoint-upload.ts';
+import { invalid, MusterError, Problem } from '../../schema/basics/errors.ts';
+import { Name } from '../../schema/basics/fields.ts';
+import { gitObject } from '../../workspace/git/git-object.ts';
+import { addLoose } from '../../workspace/git/loose-objects.ts';
+import { teamRef } from '../../workspace/hub/bare-repo.ts';
 import { authorize, reachTeam } from '../access/principal.ts';
 import { readJsonBody, validate } from '../input.ts';
 import { validateParam } from '../mount.ts';

@@ -1,7 +1,7 @@
-import { USER } from '../../schema/agent.ts';
+import { USER } from '../../schema/agents/agent.ts';
 import { commandView, listCommands, stopCommandOnRequest } from '../../store/agents/commands.ts';
 import { getAgent } from '../../store/agents/rows.ts';
-import { slicePage } from '../../store/paging.ts';
+import { slicePage } from '../../store/database/paging.ts';
 import { assertStillMember } from '../access/acts.ts';
 import { changeTeam, type Handlers, teamOf } from '../handler.ts';
 

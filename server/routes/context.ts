@@ -2,7 +2,7 @@ import type { AgentRow } from '../../schema/tables/index.ts';
 import { getAgent, readAgent } from '../../store/agents/rows.ts';
 import { clearConversation, requestCompaction } from '../../store/context/restart.ts';
 import { readStep } from '../../store/context/steps.ts';
-import type { TeamTx } from '../../store/team-tx.ts';
+import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { agentView } from '../../store/views.ts';
 import { contextOf } from '../context-report.ts';
 import { changeTeam, type Handlers, teamOf } from '../handler.ts';

@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { MusterError, systemCode } from '../../schema/errors.ts';
+import { MusterError, systemCode } from '../../schema/basics/errors.ts';
 import { tokenOf } from '../access/secrets.ts';
 import type { App, Services } from '../services.ts';
 

@@ -1,6 +1,6 @@
-import { MusterError } from '../../schema/errors.ts';
-import { checkDependencies } from '../../store/health.ts';
-import { slicePage } from '../../store/paging.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import { checkDependencies } from '../../store/database/health.ts';
+import { slicePage } from '../../store/database/paging.ts';
 import { listWorkers } from '../../store/workers.ts';
 import type { Handlers } from '../handler.ts';
 import { INSTANCE } from '../instance.ts';

@@ -1,5 +1,5 @@
+import { slicePage } from '../../store/database/paging.ts';
 import { deleteMemory, listMemories, readMemory } from '../../store/memories.ts';
-import { slicePage } from '../../store/paging.ts';
 import { listProjectFiles, readMissingSkillWarnings, readProjectWarnings } from '../../store/project-files/lookup.ts';
 import { type Handlers, teamOf } from '../handler.ts';
 

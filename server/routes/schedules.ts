@@ -1,6 +1,5 @@
-import type { TeamSchedule } from '../../schema/schedule.ts';
+import type { TeamSchedule } from '../../schema/teams/schedule.ts';
 import { getAgent } from '../../store/agents/rows.ts';
-import { onceWithoutTeam, recallResponse } from '../../store/idempotency.ts';
 import {
   addMailSchedule,
   deleteMailSchedule,
@@ -16,6 +15,7 @@ import {
   teamScheduleView,
 } from '../../store/schedules/teams.ts';
 import { planTiming } from '../../store/schedules/timing.ts';
+import { onceWithoutTeam, recallResponse } from '../../store/transaction/idempotency.ts';
 import { rehearse } from '../background/scheduler.ts';
 import { changeTeam, type Handlers, teamOf } from '../handler.ts';
 

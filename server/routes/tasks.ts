@@ -1,13 +1,13 @@
-import { MusterError } from '../../schema/errors.ts';
-import { LIMITS } from '../../schema/limits.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
 import type { TaskRow } from '../../schema/tables/index.ts';
-import type { CreateTask, UpdateTask } from '../../schema/task.ts';
+import type { CreateTask, UpdateTask } from '../../schema/teams/task.ts';
 import { claimTask } from '../../store/tasks/claim.ts';
 import { createTask } from '../../store/tasks/create.ts';
 import { getTask, listTasks, readTask } from '../../store/tasks/rows.ts';
 import { updateTask } from '../../store/tasks/update.ts';
-import type { TeamTx } from '../../store/team-tx.ts';
 import { noteOutsideInput } from '../../store/teams/progress.ts';
+import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { taskView } from '../../store/views.ts';
 import { assertActsAs, assertMayDirect, assertStillMember, permittedTaskChange } from '../access/acts.ts';
 import type { Principal } from '../access/principal.ts';

@@ -1,12 +1,12 @@
 import type { TeamRow } from '../../schema/tables/index.ts';
-import type { Team } from '../../schema/team.ts';
-import { recallResponse } from '../../store/idempotency.ts';
-import { slicePage } from '../../store/paging.ts';
-import type { TeamTx } from '../../store/team-tx.ts';
+import type { Team } from '../../schema/teams/team.ts';
+import { slicePage } from '../../store/database/paging.ts';
 import { deleteTeam, pauseTeam, prepareDeletion, resumeTeam, stopTeam, updateTeam } from '../../store/teams/control.ts';
 import { listTeams } from '../../store/teams/rows.ts';
 import { recordSourceUpdate } from '../../store/teams/source-update.ts';
-import { inTeam } from '../../store/transaction.ts';
+import { recallResponse } from '../../store/transaction/idempotency.ts';
+import { inTeam } from '../../store/transaction/in-team.ts';
+import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { teamView } from '../../store/views.ts';
 import { forbidden, isAdmin, reachTeam } from '../access/principal.ts';
 import { assertPriced } from '../budget.ts';

@@ -1,8 +1,8 @@
 import { getAgent } from '../../store/agents/rows.ts';
-import { keyMismatch } from '../../store/idempotency.ts';
 import { readTeam } from '../../store/teams/rows.ts';
 import { insertToken, listTokens, revokeToken, type StoredToken, tokenView } from '../../store/tokens.ts';
-import { inTeam } from '../../store/transaction.ts';
+import { keyMismatch } from '../../store/transaction/idempotency.ts';
+import { inTeam } from '../../store/transaction/in-team.ts';
 import { deriveSecret, hashOf, newSalt } from '../access/secrets.ts';
 import type { Call, Handlers } from '../handler.ts';
 

@@ -1,7 +1,7 @@
+import type { CreateWebhook, NewWebhook } from '../../schema/api/webhook.ts';
 import type { WebhookRow } from '../../schema/tables/index.ts';
-import type { CreateWebhook, NewWebhook } from '../../schema/webhook.ts';
-import { onceWithoutTeam } from '../../store/idempotency.ts';
 import type { Database } from '../../store/store.ts';
+import { onceWithoutTeam } from '../../store/transaction/idempotency.ts';
 import {
   addWebhook,
   deleteWebhook,

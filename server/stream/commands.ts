@@ -1,12 +1,12 @@
 // What a client may send on a WebSocket.
 import { z } from 'zod';
-import { API } from '../../schema/api.ts';
-import { AnswerApproval, ApprovalId } from '../../schema/approval.ts';
-import { SendMessage } from '../../schema/message.ts';
+import { API } from '../../schema/api/routes.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
+import { AnswerApproval, ApprovalId } from '../../schema/teams/approval.ts';
+import { SendMessage } from '../../schema/teams/message.ts';
 import { sendMessage } from '../../store/mail/send.ts';
-import type { TeamTx } from '../../store/team-tx.ts';
-import { inTeam } from '../../store/transaction.ts';
+import { inTeam } from '../../store/transaction/in-team.ts';
+import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { permittedMessage } from '../access/acts.ts';
 import { authorize, type Principal } from '../access/principal.ts';
 import { parseJson, validate } from '../input.ts';

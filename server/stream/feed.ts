@@ -1,9 +1,9 @@
 import { EventEmitter } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
-import type { TeamEvent } from '../../schema/events.ts';
+import type { TeamEvent } from '../../schema/api/events.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
-import { readEventBatch } from '../../store/events.ts';
 import type { Store } from '../../store/store.ts';
+import { readEventBatch } from '../../store/teams/events.ts';
 import { findTeamById } from '../../store/teams/rows.ts';
 import { type Audience, audienceOf, withhold } from '../access/visibility.ts';
 

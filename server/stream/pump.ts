@@ -1,5 +1,5 @@
 import type { TeamRow } from '../../schema/tables/index.ts';
-import { abortWithAny } from '../../workspace/any-signal.ts';
+import { abortWithAny } from '../../workspace/async/any-signal.ts';
 import type { Principal } from '../access/principal.ts';
 import { type Audience, isAmong } from '../access/visibility.ts';
 import type { Services } from '../services.ts';

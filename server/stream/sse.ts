@@ -1,9 +1,9 @@
 import type { HttpBindings } from '@hono/node-server';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { z } from 'zod';
-import { AfterQuery, TeamEvent } from '../../schema/events.ts';
-import { Name } from '../../schema/fields.ts';
-import { WithheldEvent } from '../../schema/token.ts';
+import { AfterQuery, TeamEvent } from '../../schema/api/events.ts';
+import { WithheldEvent } from '../../schema/api/token.ts';
+import { Name } from '../../schema/basics/fields.ts';
 import { authorize, reachTeam } from '../access/principal.ts';
 import { validate } from '../input.ts';
 import { validateParam } from '../mount.ts';

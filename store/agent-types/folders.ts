@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import { and, eq, inArray } from 'drizzle-orm';
-import type { AgentFolder, FileWarning, FolderSource } from '../../schema/agent-file.ts';
+import type { AgentFolder, FileWarning, FolderSource } from '../../schema/project/agent-file.ts';
 import { agentFiles, agentFolders } from '../../schema/tables/index.ts';
-import { insertAll } from '../insert-all.ts';
+import { insertAll } from '../database/insert-all.ts';
 import type { Database } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
 import { warnOfFiles } from '../teams/warnings.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 
 /** Makes these the team's current files from that source. Only those that changed are written. */
 export async function saveAgentFolder(tx: TeamTx, { files, ...folder }: AgentFolder): Promise<void> {

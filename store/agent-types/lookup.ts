@@ -1,12 +1,17 @@
 import { basename } from 'node:path';
 import { and, desc, eq, type SQL } from 'drizzle-orm';
-import { type AgentFile, type AgentProfile, canWrite } from '../../schema/agent-file.ts';
-import { type AgentDefinition, type AgentType, BUILT_IN_TYPES, findBuiltInType } from '../../schema/agent-types.ts';
-import { MusterError } from '../../schema/errors.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import { cleanText, listSome } from '../../schema/basics/text.ts';
+import { type AgentFile, type AgentProfile, canWrite } from '../../schema/project/agent-file.ts';
+import {
+  type AgentDefinition,
+  type AgentType,
+  BUILT_IN_TYPES,
+  findBuiltInType,
+} from '../../schema/project/agent-types.ts';
 import { type AgentRow, agentFiles } from '../../schema/tables/index.ts';
-import { cleanText, listSome } from '../../schema/text.ts';
 import { type Database, only } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { readAgentFileWarnings } from './folders.ts';
 
 /** Prompts stay behind: only an agent's first run needs one. */

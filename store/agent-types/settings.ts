@@ -1,10 +1,10 @@
-import type { AgentDefinition } from '../../schema/agent-types.ts';
-import type { PermissionMode } from '../../schema/fields.ts';
-import { isMcpName } from '../../schema/mcp-server.ts';
-import { isStricter } from '../../schema/permission-mode.ts';
+import type { PermissionMode } from '../../schema/basics/fields.ts';
+import type { AgentDefinition } from '../../schema/project/agent-types.ts';
+import { isMcpName } from '../../schema/project/mcp-server.ts';
+import { isStricter } from '../../schema/project/permission-mode.ts';
+import { NO_RESTRICTIONS, type Restrictions } from '../../schema/project/tool-rule.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
-import type { TeamSettings } from '../../schema/team.ts';
-import { NO_RESTRICTIONS, type Restrictions } from '../../schema/tool-rule.ts';
+import type { TeamSettings } from '../../schema/teams/team.ts';
 
 type Type = Partial<AgentDefinition>;
 type Asked = Pick<AgentRow, 'role'> & Partial<Pick<AgentRow, 'model' | 'maxTurns' | 'permissionMode'>>;

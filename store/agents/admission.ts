@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { and, eq, isNotNull, isNull, or, sql } from 'drizzle-orm';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
-import type { AgentJob } from '../job-queue.ts';
+import type { AgentJob } from '../queue/job-queue.ts';
 import type { Database } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
 import { isHalted } from '../teams/halt.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { selectAgents } from './rows.ts';
 
 export function agentJob({

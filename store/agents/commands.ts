@@ -1,14 +1,14 @@
 import { and, eq, type SQL, sql } from 'drizzle-orm';
-import type { BackgroundCommand } from '../../schema/command.ts';
-import { MusterError } from '../../schema/errors.ts';
+import type { BackgroundCommand } from '../../schema/agents/command.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import { cleanText } from '../../schema/basics/text.ts';
 import { type AgentRow, agents, type CommandRow, commands } from '../../schema/tables/index.ts';
-import { cleanText } from '../../schema/text.ts';
 import { post } from '../mail/post.ts';
 import type { Database } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
-import { noteStirring } from './circles.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { selectAgents } from './rows.ts';
 import { unpark } from './transitions.ts';
+import { noteStirring } from './wake-up-guard.ts';
 
 const named = (agentId: number, name: string): SQL | undefined =>
   and(eq(commands.agentId, agentId), eq(commands.name, cleanText(name)));

@@ -1,10 +1,10 @@
-import { answerEndsTask, hasEnded, livesOn } from '../../schema/agent.ts';
-import { hasChanges } from '../../schema/files.ts';
-import { LIMITS } from '../../schema/limits.ts';
-import type { Notice } from '../../schema/notice.ts';
-import { checkOutput } from '../../schema/output-schema.ts';
+import { answerEndsTask, hasEnded, livesOn } from '../../schema/agents/agent.ts';
+import type { Notice } from '../../schema/agents/notice.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
+import { checkOutput } from '../../schema/basics/output-schema.ts';
+import { listSome } from '../../schema/basics/text.ts';
 import type { AgentRow, TaskRow } from '../../schema/tables/index.ts';
-import { listSome } from '../../schema/text.ts';
+import { hasChanges } from '../../schema/teams/files.ts';
 import { holdEndForHooks } from '../hooks/occasions.ts';
 import { hasUnreadMail } from '../mail/inbox.ts';
 import { queueChange } from '../merges/queue.ts';
@@ -12,17 +12,17 @@ import { shelveChanges } from '../merges/shelves.ts';
 import { waitsForOwnTimer } from '../schedules/mail.ts';
 import { closeTask, outputSchemaProblem } from '../tasks/lifecycle.ts';
 import { getTask, saveTask, tasksOwnedBy } from '../tasks/rows.ts';
-import type { TeamTx } from '../team-tx.ts';
 import { noteProgress } from '../teams/progress.ts';
-import { announce } from './announce.ts';
-import { grantWakeUp } from './circles.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { runningCommands } from './commands.ts';
 import { failAgent, stopAgent } from './end.ts';
 import { remindOrStop, waitsForOthers } from './lingering-commands.ts';
+import { announce } from './overseers.ts';
 import { remindOrWarnOfRefusals, warnOfRefusals } from './refused-files.ts';
 import { activeSubagents, findAgent, overseersOf } from './rows.ts';
 import { concludeInSideWorktree } from './side-worktree.ts';
 import { park, setStatus, setStrikes, strike, tell } from './transitions.ts';
+import { grantWakeUp } from './wake-up-guard.ts';
 
 /** These only colour the next step. They are no reason to take one. */
 const PASSIVE_NOTICES: Notice['kind'][] = [

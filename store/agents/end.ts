@@ -1,16 +1,16 @@
 import { and, eq, ne } from 'drizzle-orm';
-import { type Failure, hasEnded, USER } from '../../schema/agent.ts';
-import { MusterError } from '../../schema/errors.ts';
-import type { Shelf } from '../../schema/merge.ts';
+import { type Failure, hasEnded, USER } from '../../schema/agents/agent.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
+import type { Shelf } from '../../schema/teams/merge.ts';
 import { withdrawApprovalsOf } from '../approvals/rows.ts';
 import { returnUnreadMail } from '../mail/inbox.ts';
 import { shelveChanges } from '../merges/shelves.ts';
 import { endAllSchedules, endSchedulesOf } from '../schedules/mail.ts';
 import { releaseTasksOf } from '../tasks/lifecycle.ts';
-import type { TeamTx } from '../team-tx.ts';
-import { announce, wakeWatchers } from './announce.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { closeAllCommands } from './commands.ts';
+import { announce, wakeWatchers } from './overseers.ts';
 import { selectAgents, whereNotEnded } from './rows.ts';
 import { setStatus } from './transitions.ts';
 

@@ -1,11 +1,11 @@
 import { and, eq, ne } from 'drizzle-orm';
-import { type Change, hasChanges, type Snapshot } from '../../schema/files.ts';
+import { isWorkflow } from '../../schema/agents/workflow.ts';
+import { listSome } from '../../schema/basics/text.ts';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
-import { listSome } from '../../schema/text.ts';
-import { isWorkflow } from '../../schema/workflow.ts';
+import { type Change, hasChanges, type Snapshot } from '../../schema/teams/files.ts';
 import { shelveChanges } from '../merges/shelves.ts';
-import type { TeamTx } from '../team-tx.ts';
 import { noteProgress } from '../teams/progress.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { getAgent, selectAgents } from './rows.ts';
 import { tell } from './transitions.ts';
 

@@ -1,12 +1,12 @@
 import { eq } from 'drizzle-orm';
-import { MusterError } from '../../schema/errors.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
 import { type AgentRow, agents, type TeamRow } from '../../schema/tables/index.ts';
-import type { AgentJob } from '../job-queue.ts';
+import type { AgentJob } from '../queue/job-queue.ts';
 import type { Database, Store } from '../store.ts';
-import { NeedsLock, type TeamTx } from '../team-tx.ts';
 import { isHalted } from '../teams/halt.ts';
 import { settle } from '../teams/settle.ts';
-import { announce, inTeam, inTeamPatiently } from '../transaction.ts';
+import { announce, inTeam, inTeamPatiently } from '../transaction/in-team.ts';
+import { NeedsLock, type TeamTx } from '../transaction/team-tx.ts';
 import { isWorkerRegistered } from '../workers.ts';
 import { agentJob } from './admission.ts';
 import { selectAgents } from './rows.ts';

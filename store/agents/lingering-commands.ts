@@ -1,12 +1,12 @@
 // A command that is still running when its agent ends a turn is a build that it waits for, or a server that it forgot.
 // Only the agent knows which, so it is asked once.
 import { and, eq, inArray, ne, notInArray, or } from 'drizzle-orm';
+import { firstLine } from '../../schema/basics/text.ts';
 import { type AgentRow, agents, type CommandRow } from '../../schema/tables/index.ts';
-import { firstLine } from '../../schema/text.ts';
 import { openMerges, whereRunnable } from '../merges/queue.ts';
 import { waitsForOwnTimer } from '../schedules/mail.ts';
-import type { TeamTx } from '../team-tx.ts';
 import { outsiderCanAct } from '../teams/completion.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { setReminded, stopCommand } from './commands.ts';
 import { activeSubagents, findLead, selectAgents } from './rows.ts';
 import { enqueue, tell } from './transitions.ts';

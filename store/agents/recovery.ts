@@ -1,7 +1,7 @@
 import { and, eq, or } from 'drizzle-orm';
-import { LIMITS } from '../../schema/limits.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { loseCommands } from './commands.ts';
 import { failAgent } from './end.ts';
 import { selectAgents } from './rows.ts';

@@ -1,12 +1,12 @@
-import { isActive } from '../../schema/agent.ts';
-import { MusterError } from '../../schema/errors.ts';
+import { isActive } from '../../schema/agents/agent.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { assertReachable } from '../mail/post.ts';
-import type { TeamTx } from '../team-tx.ts';
-import { noteStirring } from './circles.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { getAgent } from './rows.ts';
 import type { Delegation } from './spawn.ts';
 import { rouse, tell } from './transitions.ts';
+import { noteStirring } from './wake-up-guard.ts';
 
 /** A parent gives an agent that it started a further prompt, in the same conversation. */
 export async function resumeChild(

@@ -1,13 +1,13 @@
 import { and, eq, getTableColumns, inArray, ne, or, type SQL, sql } from 'drizzle-orm';
-import { ACTIVE_STATUSES, type Agent, hasEnded, LEAD } from '../../schema/agent.ts';
-import { MusterError } from '../../schema/errors.ts';
-import type { Page, PageQuery } from '../../schema/fields.ts';
+import { ACTIVE_STATUSES, type Agent, hasEnded, LEAD } from '../../schema/agents/agent.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import type { Page, PageQuery } from '../../schema/basics/fields.ts';
+import { cleanText, clip, listSome } from '../../schema/basics/text.ts';
 import { type AgentRow, agents, type TeamRow } from '../../schema/tables/index.ts';
-import { cleanText, clip, listSome } from '../../schema/text.ts';
-import { readPageById } from '../paging.ts';
-import { prebuiltSelect } from '../prebuilt-select.ts';
+import { readPageById } from '../database/paging.ts';
+import { prebuiltSelect } from '../database/prebuilt-select.ts';
 import type { Database } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { agentView } from '../views.ts';
 
 export const whereActive = inArray(agents.status, [...ACTIVE_STATUSES]);

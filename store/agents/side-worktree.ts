@@ -1,11 +1,11 @@
 // An agent's files are a pair of commits, so a side worktree is no second folder: it is the pair to go back to.
-import { invalid } from '../../schema/errors.ts';
-import { hasChanges, type SideWorktree } from '../../schema/files.ts';
-import type { Shelf } from '../../schema/merge.ts';
+import { invalid } from '../../schema/basics/errors.ts';
+import { listSome } from '../../schema/basics/text.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
-import { listSome } from '../../schema/text.ts';
+import { hasChanges, type SideWorktree } from '../../schema/teams/files.ts';
+import type { Shelf } from '../../schema/teams/merge.ts';
 import { addShelf } from '../merges/shelves.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { runningCommands } from './commands.ts';
 import { activeSubagents } from './rows.ts';
 import { tell } from './transitions.ts';

@@ -1,15 +1,15 @@
-import { USER } from '../../schema/agent.ts';
-import type { Notice } from '../../schema/notice.ts';
+import { USER } from '../../schema/agents/agent.ts';
+import type { Notice } from '../../schema/agents/notice.ts';
+import { clip, mapStrings } from '../../schema/basics/text.ts';
+import { type Spending, usageAndCost } from '../../schema/basics/usage.ts';
+import type { ToolCall, ToolResult } from '../../schema/models/transcript.ts';
 import type { AgentRow, MessageRow } from '../../schema/tables/index.ts';
-import { clip, mapStrings } from '../../schema/text.ts';
-import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
-import { type Spending, usageAndCost } from '../../schema/usage.ts';
 import { mergeIdleNotices } from '../mail/idle-notices.ts';
 import { takeMail } from '../mail/inbox.ts';
 import { startShutdownClock } from '../mail/shutdown.ts';
-import type { TeamTx } from '../team-tx.ts';
-import { hasTalkedEnough, noteMailRead } from './circles.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { setStrikes } from './transitions.ts';
+import { hasTalkedEnough, noteMailRead } from './wake-up-guard.ts';
 
 const EVENT_TEXT_CHARS = 2_000;
 const clipForEvent = (text: string): string => clip(text, EVENT_TEXT_CHARS);

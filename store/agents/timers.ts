@@ -1,7 +1,7 @@
 import { lte, or } from 'drizzle-orm';
 import { agents } from '../../schema/tables/index.ts';
 import { startShutdownClock } from '../mail/shutdown.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { stopAgent } from './end.ts';
 import { selectAgents } from './rows.ts';
 import { enqueue } from './transitions.ts';

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { and, eq, gt, lte } from 'drizzle-orm';
-import type { Page, PageQuery } from '../../schema/fields.ts';
+import type { Page, PageQuery } from '../../schema/basics/fields.ts';
+import type { Block, Preamble, Role, Turn } from '../../schema/models/transcript.ts';
 import { type AgentRow, preambles, transcriptEntries } from '../../schema/tables/index.ts';
-import type { Block, Preamble, Role, Turn } from '../../schema/transcript.ts';
 import { type Database, only } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 
 export function appendEntry(tx: TeamTx, agent: AgentRow, role: Role, content: Block[]): void {
   const turnIndex = agent.turnIndex + (agent.lastRole === role ? 0 : 1);

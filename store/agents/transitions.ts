@@ -1,12 +1,12 @@
-import type { AgentStatus, WaitingOn } from '../../schema/agent.ts';
-import { hasChanges } from '../../schema/files.ts';
-import type { Notice } from '../../schema/notice.ts';
+import type { AgentStatus, WaitingOn } from '../../schema/agents/agent.ts';
+import type { Notice } from '../../schema/agents/notice.ts';
+import { isWorkflow } from '../../schema/agents/workflow.ts';
 import type { AgentRow, Strikes } from '../../schema/tables/index.ts';
-import { isWorkflow } from '../../schema/workflow.ts';
+import { hasChanges } from '../../schema/teams/files.ts';
 import { forfeitReservation } from '../budget/ledger.ts';
-import type { TeamTx } from '../team-tx.ts';
-import { grantWakeUp } from './circles.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { findAgent } from './rows.ts';
+import { grantWakeUp } from './wake-up-guard.ts';
 
 export interface Wait {
   on: WaitingOn;

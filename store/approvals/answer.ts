@@ -1,11 +1,11 @@
 import { and, eq } from 'drizzle-orm';
-import { USER } from '../../schema/agent.ts';
-import type { AnswerApproval, Question } from '../../schema/approval.ts';
-import { invalid, MusterError } from '../../schema/errors.ts';
+import { USER } from '../../schema/agents/agent.ts';
+import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import { type ApprovalRow, approvals } from '../../schema/tables/index.ts';
+import type { AnswerApproval, Question } from '../../schema/teams/approval.ts';
 import { applyReview } from '../merges/review.ts';
-import type { TeamTx } from '../team-tx.ts';
 import { noteOutsideInput } from '../teams/progress.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { teamView } from '../views.ts';
 import { closeApproval, readApproval, selectApprovals, wherePending } from './rows.ts';
 

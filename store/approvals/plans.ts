@@ -1,11 +1,11 @@
-import { hasEnded, LEAD, USER } from '../../schema/agent.ts';
-import { MusterError } from '../../schema/errors.ts';
-import type { PermissionMode } from '../../schema/fields.ts';
-import { isStricter } from '../../schema/permission-mode.ts';
+import { hasEnded, LEAD, USER } from '../../schema/agents/agent.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import type { PermissionMode } from '../../schema/basics/fields.ts';
+import { isStricter } from '../../schema/project/permission-mode.ts';
 import type { AgentRow, MessageRow } from '../../schema/tables/index.ts';
 import { findAgent, getAgent } from '../agents/rows.ts';
 import { type Letter, post } from '../mail/post.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { modeOf } from '../views.ts';
 import { assertPending } from './answer.ts';
 import { closeApproval, readApproval } from './rows.ts';

@@ -1,10 +1,10 @@
 import { isNotNull } from 'drizzle-orm';
-import type { PermissionMode } from '../../schema/fields.ts';
-import { isStricter } from '../../schema/permission-mode.ts';
+import type { PermissionMode } from '../../schema/basics/fields.ts';
+import { isStricter } from '../../schema/project/permission-mode.ts';
 import { agents, type TeamRow } from '../../schema/tables/index.ts';
 import { selectAgents } from '../agents/rows.ts';
-import type { TeamTx } from '../team-tx.ts';
 import { warnOfRepoSettings } from '../teams/repo-warnings.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { withdrawPermissionRequests } from './rows.ts';
 
 function permissionsOf({ settings, repoRules }: TeamRow): string {

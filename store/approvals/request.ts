@@ -1,12 +1,12 @@
 import { and, eq, ne } from 'drizzle-orm';
-import { USER } from '../../schema/agent.ts';
-import type { Petition } from '../../schema/approval.ts';
+import { USER } from '../../schema/agents/agent.ts';
 import { type AgentRow, type ApprovalRow, approvals } from '../../schema/tables/index.ts';
+import type { Petition } from '../../schema/teams/approval.ts';
 import { getAgent } from '../agents/rows.ts';
 import { park } from '../agents/transitions.ts';
 import { post } from '../mail/post.ts';
 import { type Database, only } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { approvalView, selectApprovals } from './rows.ts';
 
 /** The answer to a call's request, once there is one. Until then it asks, once, parks the agent and returns null. */

@@ -1,14 +1,14 @@
 import { and, eq, type SQL } from 'drizzle-orm';
-import { type Approval, ApprovalId, type ApprovalStatus } from '../../schema/approval.ts';
-import { MusterError } from '../../schema/errors.ts';
-import type { Page, PageQuery } from '../../schema/fields.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import type { Page, PageQuery } from '../../schema/basics/fields.ts';
+import { clip } from '../../schema/basics/text.ts';
 import { type ApprovalRow, approvals } from '../../schema/tables/index.ts';
-import { clip } from '../../schema/text.ts';
+import { type Approval, ApprovalId, type ApprovalStatus } from '../../schema/teams/approval.ts';
 import { getAgent } from '../agents/rows.ts';
 import { unpark } from '../agents/transitions.ts';
-import { readPageById } from '../paging.ts';
+import { readPageById } from '../database/paging.ts';
 import { type Database, only } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 
 export const wherePending = eq(approvals.status, 'pending');
 

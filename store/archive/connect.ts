@@ -1,6 +1,6 @@
 import { drizzle } from 'drizzle-orm/postgres-js';
 import postgres from 'postgres';
-import { describeError } from '../../schema/errors.ts';
+import { describeError } from '../../schema/basics/errors.ts';
 import type { Records } from '../store.ts';
 
 /**

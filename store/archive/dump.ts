@@ -4,8 +4,8 @@ import { installation, teams, workers } from '../../schema/tables/index.ts';
 import { checkLedger } from '../connect/ledger.ts';
 import { migrate } from '../connect/migrate.ts';
 import { MIGRATIONS, tablesAfter } from '../connect/migration-files.ts';
+import { queryRows } from '../database/tables.ts';
 import type { Database } from '../store.ts';
-import { queryRows } from '../tables.ts';
 
 /** These describe running processes. A copy gets its own, so that it can share a Redis with the original. */
 const LEFT_BEHIND: string[] = [installation, workers].map(getTableName);

@@ -1,13 +1,13 @@
 import { getTableName, sql } from 'drizzle-orm';
 import type { PgTable } from 'drizzle-orm/pg-core';
 import type { RowsRecord } from '../../schema/archive.ts';
+import { clip } from '../../schema/basics/text.ts';
 import { installation, preambles, teams, workers } from '../../schema/tables/index.ts';
-import { clip } from '../../schema/text.ts';
 import { madeByAnotherBuild, writeLedger } from '../connect/ledger.ts';
 import { applyMigrations, lockMigrations, migrate } from '../connect/migrate.ts';
 import { MIGRATIONS, type TableShape, tablesAfter } from '../connect/migration-files.ts';
+import { allTables, queryRows } from '../database/tables.ts';
 import type { Database } from '../store.ts';
-import { allTables, queryRows } from '../tables.ts';
 
 /** What an installation with no teams may hold, and lose without harm. */
 const DISPOSABLE: PgTable[] = [installation, workers, preambles];

@@ -2,7 +2,7 @@ import { eq } from 'drizzle-orm';
 import { type AgentRow, agents, type TeamRow } from '../../schema/tables/index.ts';
 import { selectAgents } from '../agents/rows.ts';
 import { enqueue, park } from '../agents/transitions.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { freeBudget, reserve } from './ledger.ts';
 
 /** The worst that a call can cost. */

@@ -1,6 +1,6 @@
+import { addSpending, NO_SPENDING, type Spending } from '../../schema/basics/usage.ts';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
-import { addSpending, NO_SPENDING, type Spending } from '../../schema/usage.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 
 /** What is neither spent nor reserved, in nanodollars. */
 export function freeBudget({ settings, spending, reserved }: TeamRow): number {

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { and, eq, gt, lte, sql } from 'drizzle-orm';
-import type { CheckResult } from '../../schema/check.ts';
 import { baseVerdicts, type TeamRow } from '../../schema/tables/index.ts';
+import type { CheckResult } from '../../schema/teams/check.ts';
 import type { Database } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { gateOf } from './verdict.ts';
 
 /** The key cannot see the machine or the registries, which change too. */

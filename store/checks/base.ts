@@ -1,14 +1,14 @@
 // The base check: how `setup` and `verify` go before any change has to pass them.
 import { and, eq, ne, not } from 'drizzle-orm';
-import { USER } from '../../schema/agent.ts';
-import { type CheckSummary, describeCheck } from '../../schema/check.ts';
-import type { Notice } from '../../schema/notice.ts';
+import { USER } from '../../schema/agents/agent.ts';
+import type { Notice } from '../../schema/agents/notice.ts';
 import { agents, merges, type TeamRow } from '../../schema/tables/index.ts';
+import { type CheckSummary, describeCheck } from '../../schema/teams/check.ts';
 import { selectAgents, whereNotEnded } from '../agents/rows.ts';
 import { tell } from '../agents/transitions.ts';
 import { openMerges, queueMerge } from '../merges/queue.ts';
-import type { TeamTx } from '../team-tx.ts';
 import { badBaseOf } from '../teams/halt.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 
 /** For a new team, for new settings, and for another try. It goes ahead of every change in the queue. */
 export async function queueBaseCheck(tx: TeamTx, { mayReuse }: { mayReuse: boolean }): Promise<void> {

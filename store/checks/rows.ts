@@ -1,8 +1,8 @@
 import { and, eq } from 'drizzle-orm';
-import { type Check, CheckId, type CheckResult, type CheckSummary } from '../../schema/check.ts';
 import { checks } from '../../schema/tables/index.ts';
+import { type Check, CheckId, type CheckResult, type CheckSummary } from '../../schema/teams/check.ts';
 import { type Database, only } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 
 export async function saveCheck(tx: TeamTx, result: CheckResult): Promise<CheckSummary> {
   const values = { ...result, teamId: tx.team.id, createdAt: tx.now };

@@ -1,9 +1,10 @@
 // What is known of the checks on a team's head.
-import { type CheckSummary, shortOutput } from '../../schema/check.ts';
+
 import type { TeamRow } from '../../schema/tables/index.ts';
-import type { TeamTx } from '../team-tx.ts';
+import { type CheckSummary, shortOutput } from '../../schema/teams/check.ts';
 import { reviseRefs } from '../teams/progress.ts';
 import { mayPush } from '../teams/publication.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 
 export const checkOfHead = ({ verdict, head }: TeamRow): CheckSummary | undefined =>
   verdict?.commit === head.commit ? verdict.check : undefined;

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { closeSync, constants, openSync } from 'node:fs';
 import { join } from 'node:path';
-import { systemCode } from '../../schema/errors.ts';
+import { systemCode } from '../../schema/basics/errors.ts';
 
 const BSD_O_EXLOCK = 0x20;
 

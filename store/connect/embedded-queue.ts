@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { createPostgresBackend, withBackend } from 'bullmq';
 import pLimit from 'p-limit';
 import type { Logger } from 'pino';
-import { CONSUMER_OPTIONS, type Job, type QueueBackend } from '../job-queue.ts';
+import { CONSUMER_OPTIONS, type Job, type QueueBackend } from '../queue/job-queue.ts';
 import { assertRoom } from './guarded-pglite.ts';
 import type { PglitePool } from './pglite-pool.ts';
 

@@ -1,8 +1,8 @@
 // The table `muster.migrations` says which migrations a database has had, each by its hash.
 import { sql } from 'drizzle-orm';
-import { IncompatibleData } from '../../schema/errors.ts';
+import { IncompatibleData } from '../../schema/basics/errors.ts';
+import { queryRows } from '../database/tables.ts';
 import { type Database, only } from '../store.ts';
-import { queryRows } from '../tables.ts';
 import { MIGRATIONS, type Migration, tablesAfter } from './migration-files.ts';
 
 /** Release 0.1.0 had one migration and recorded no hash, so its ledger is `[null]`. */

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { sql } from 'drizzle-orm';
-import { systemCode } from '../../schema/errors.ts';
+import { systemCode } from '../../schema/basics/errors.ts';
 import { installation, workers } from '../../schema/tables/index.ts';
 import { type Database, only } from '../store.ts';
 import { checkLedger, writeLedger } from './ledger.ts';

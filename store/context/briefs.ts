@@ -1,6 +1,6 @@
 import { asc, desc, eq } from 'drizzle-orm';
 import { type AgentRow, briefs } from '../../schema/tables/index.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 
 const LATEST_KEPT = 3;
 

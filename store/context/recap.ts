@@ -1,5 +1,6 @@
 import { and, eq, inArray, isNull, ne, or } from 'drizzle-orm';
-import type { Notice, NoticeOf } from '../../schema/notice.ts';
+import type { Notice, NoticeOf } from '../../schema/agents/notice.ts';
+import { clip, firstLine } from '../../schema/basics/text.ts';
 import {
   type AgentRow,
   agents,
@@ -9,12 +10,11 @@ import {
   type TaskRow,
   tasks,
 } from '../../schema/tables/index.ts';
-import { clip, firstLine } from '../../schema/text.ts';
 import { runningCommands } from '../agents/commands.ts';
 import { selectAgents, whereActive } from '../agents/rows.ts';
 import { selectApprovals, wherePending } from '../approvals/rows.ts';
 import { getTask, selectTasks } from '../tasks/rows.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 
 const LISTED = 50;
 const PLAN_CHARS = { least: 200, most: 4_000 };

@@ -1,15 +1,15 @@
 import type { z } from 'zod';
-import { hasEnded, isActive } from '../../schema/agent.ts';
-import type { Compacted, Compaction, Streak } from '../../schema/context.ts';
-import { MusterError } from '../../schema/errors.ts';
+import { hasEnded, isActive } from '../../schema/agents/agent.ts';
+import { isWorkflow } from '../../schema/agents/workflow.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import type { Compacted, Compaction, Streak } from '../../schema/models/context.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
-import { isWorkflow } from '../../schema/workflow.ts';
-import { wakeWatchers } from '../agents/announce.ts';
 import { hasUrgentNotice } from '../agents/conclude.ts';
+import { wakeWatchers } from '../agents/overseers.ts';
 import { enqueue, rouse, setStatus, setStrikes } from '../agents/transitions.ts';
 import { noteRestartForHooks } from '../hooks/occasions.ts';
 import { hasUnreadMail } from '../mail/inbox.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { forgetBriefs } from './briefs.ts';
 
 /** What outlives a conversation. `handover` is what the new one is told of it. */

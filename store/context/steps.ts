@@ -1,10 +1,10 @@
 import { and, desc, eq, isNotNull, lte } from 'drizzle-orm';
-import type { LastStep, MissCause, RequestSettings } from '../../schema/context.ts';
-import { MusterError } from '../../schema/errors.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import { promptTokensOf, type Spending, type Usage, usageAndCost } from '../../schema/basics/usage.ts';
+import type { LastStep, MissCause, RequestSettings } from '../../schema/models/context.ts';
 import { type AgentRow, type StepRow, steps } from '../../schema/tables/index.ts';
-import { promptTokensOf, type Spending, type Usage, usageAndCost } from '../../schema/usage.ts';
 import type { Database } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 
 const LIFETIME_MS = { '5m': 300_000, mixed: 300_000, '1h': 3_600_000, never: 0 };
 const LISTED_MISSES = 20;

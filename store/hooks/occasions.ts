@@ -1,10 +1,10 @@
-import { answerEndsTask, USER } from '../../schema/agent.ts';
-import type { Hook, HookEvent, HookState, Occasion } from '../../schema/hook.ts';
+import { answerEndsTask, USER } from '../../schema/agents/agent.ts';
+import type { ToolCall } from '../../schema/models/transcript.ts';
+import type { Hook, HookEvent, HookState, Occasion } from '../../schema/project/hook.ts';
 import type { AgentRow, TaskRow, TeamRow } from '../../schema/tables/index.ts';
-import type { ToolCall } from '../../schema/transcript.ts';
 import { peekAtMail } from '../mail/inbox.ts';
 import { getTask } from '../tasks/rows.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 
 /** The hooks that an event runs for this team. Without a subject, matchers are not looked at. */
 export function hooksFor({ settings, repoRules }: TeamRow, event: HookEvent, subject?: string): Hook[] {

@@ -1,10 +1,10 @@
-import { HOOK_LIMITS, type HookEvent, type Occasion } from '../../schema/hook.ts';
+import { HOOK_LIMITS, type HookEvent, type Occasion } from '../../schema/project/hook.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { failAgent } from '../agents/end.ts';
 import { tell } from '../agents/transitions.ts';
 import { refuseMail } from '../mail/inbox.ts';
-import type { TeamTx } from '../team-tx.ts';
 import { warn } from '../teams/warnings.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { setHookState } from './occasions.ts';
 
 /** What the hooks of one occasion said, taken together. */

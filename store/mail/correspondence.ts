@@ -1,8 +1,8 @@
 import { and, eq, or } from 'drizzle-orm';
-import type { Page, PageQuery } from '../../schema/fields.ts';
-import type { Message } from '../../schema/message.ts';
+import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { messages } from '../../schema/tables/index.ts';
-import { readPageById } from '../paging.ts';
+import type { Message } from '../../schema/teams/message.ts';
+import { readPageById } from '../database/paging.ts';
 import type { Database } from '../store.ts';
 import { messageView } from '../views.ts';
 

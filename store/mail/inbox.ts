@@ -1,15 +1,15 @@
 import { and, eq, inArray, isNull, type SQL } from 'drizzle-orm';
-import { hasEnded } from '../../schema/agent.ts';
-import { MusterError } from '../../schema/errors.ts';
-import type { Page, PageQuery } from '../../schema/fields.ts';
-import { LIMITS } from '../../schema/limits.ts';
-import { type Message, SendableType } from '../../schema/message.ts';
+import { hasEnded } from '../../schema/agents/agent.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import type { Page, PageQuery } from '../../schema/basics/fields.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
+import { clip } from '../../schema/basics/text.ts';
 import { type AgentRow, type MessageRow, messages } from '../../schema/tables/index.ts';
-import { clip } from '../../schema/text.ts';
+import { type Message, SendableType } from '../../schema/teams/message.ts';
 import { findAgent } from '../agents/rows.ts';
-import { readPageById } from '../paging.ts';
+import { readPageById } from '../database/paging.ts';
 import type { Database } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { messageView } from '../views.ts';
 import { post } from './post.ts';
 

@@ -1,10 +1,10 @@
-import { hasEnded } from '../../schema/agent.ts';
-import { MusterError } from '../../schema/errors.ts';
+import { hasEnded } from '../../schema/agents/agent.ts';
+import { isWorkflow } from '../../schema/agents/workflow.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
 import { type AgentRow, type MessageRow, messages } from '../../schema/tables/index.ts';
-import { isWorkflow } from '../../schema/workflow.ts';
 import { rouse } from '../agents/transitions.ts';
 import { only } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { messageView } from '../views.ts';
 
 export type Letter = Pick<MessageRow, 'type' | 'sender' | 'content'> &

@@ -1,11 +1,11 @@
 import { and, eq, inArray } from 'drizzle-orm';
-import { hasEnded, isActive } from '../../schema/agent.ts';
-import { MusterError } from '../../schema/errors.ts';
+import { hasEnded, isActive } from '../../schema/agents/agent.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
 import { type AgentRow, type MessageRow, messages } from '../../schema/tables/index.ts';
 import { stopAgent } from '../agents/end.ts';
 import { assertAuthority, getAgent } from '../agents/rows.ts';
 import { inMs, setTimer } from '../agents/transitions.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { assertReachable, type Letter, post } from './post.ts';
 
 /** The recipient agrees or refuses. If Muster runs it and it does neither by the deadline, it is stopped. */

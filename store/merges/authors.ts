@@ -1,16 +1,17 @@
 // Tells whoever asked for a merge how it ended.
-import { describeCheck } from '../../schema/check.ts';
-import { LIMITS } from '../../schema/limits.ts';
-import type { Notice } from '../../schema/notice.ts';
+
+import type { Notice } from '../../schema/agents/notice.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
+import { listSome } from '../../schema/basics/text.ts';
 import type { ChangeWork, MergeRow } from '../../schema/tables/index.ts';
-import { listSome } from '../../schema/text.ts';
+import { describeCheck } from '../../schema/teams/check.ts';
 import { failAgent } from '../agents/end.ts';
 import { findLead, getAgent } from '../agents/rows.ts';
 import { rouse, setStrikes, strike, tell, unpark } from '../agents/transitions.ts';
 import { checkOfHead } from '../checks/verdict.ts';
 import { closeTask } from '../tasks/lifecycle.ts';
 import { getTask } from '../tasks/rows.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { reasonOfMerge } from '../views.ts';
 
 const detailsOf = ({ check, output }: MergeRow): string => (check ? describeCheck(check) : (output ?? ''));

@@ -3,8 +3,8 @@ import { and, eq, inArray, ne, not, notInArray, or } from 'drizzle-orm';
 import { agents, type MergeRow, merges, type TeamRow, tasks } from '../../schema/tables/index.ts';
 import { selectAgents, whereActive } from '../agents/rows.ts';
 import { selectTasks } from '../tasks/rows.ts';
-import type { TeamTx } from '../team-tx.ts';
 import { isStoppedByBase } from '../teams/halt.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { releaseMergeQueue } from './lease.ts';
 import { ALL, openMerges, saveMerge, whereRunnable } from './queue.ts';
 

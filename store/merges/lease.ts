@@ -1,8 +1,8 @@
 import { eq } from 'drizzle-orm';
 import { type TeamRow, teams } from '../../schema/tables/index.ts';
-import type { JobOf } from '../job-queue.ts';
+import type { JobOf } from '../queue/job-queue.ts';
 import type { Database } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { isWorkerRegistered } from '../workers.ts';
 
 export interface MergeLease {

@@ -1,6 +1,6 @@
 import { and, eq, inArray, isNull, not, type SQL } from 'drizzle-orm';
-import type { Page, PageQuery } from '../../schema/fields.ts';
-import type { Merge } from '../../schema/merge.ts';
+import type { Page, PageQuery } from '../../schema/basics/fields.ts';
+import { firstLine } from '../../schema/basics/text.ts';
 import {
   type AgentRow,
   approvals,
@@ -9,12 +9,12 @@ import {
   merges,
   type TaskRow,
 } from '../../schema/tables/index.ts';
-import { firstLine } from '../../schema/text.ts';
+import type { Merge } from '../../schema/teams/merge.ts';
 import { park } from '../agents/transitions.ts';
 import { closeApproval, selectApprovals, wherePending } from '../approvals/rows.ts';
-import { readPageById } from '../paging.ts';
+import { readPageById } from '../database/paging.ts';
 import { type Database, only } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { mergeView } from '../views.ts';
 import { requestMergeJob } from './lease.ts';
 

@@ -1,11 +1,11 @@
 // A change to protected paths waits for a person. Its merge holds one fixed tree, so an answer covers no other.
 import { eq } from 'drizzle-orm';
-import { USER } from '../../schema/agent.ts';
+import { USER } from '../../schema/agents/agent.ts';
+import { listSome } from '../../schema/basics/text.ts';
 import { type ApprovalRow, type MergeRow, merges } from '../../schema/tables/index.ts';
-import { listSome } from '../../schema/text.ts';
 import { getAgent } from '../agents/rows.ts';
 import { requestApproval } from '../approvals/request.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { reportOutcome } from './authors.ts';
 import { requestMergeJob } from './lease.ts';
 import { ALL, openMerges, reviewKey, saveMerge, withdrawReview } from './queue.ts';

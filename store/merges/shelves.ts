@@ -1,12 +1,12 @@
 import { and, eq } from 'drizzle-orm';
-import { hasEnded } from '../../schema/agent.ts';
-import { hasChanges } from '../../schema/files.ts';
-import type { Shelf } from '../../schema/merge.ts';
+import { hasEnded } from '../../schema/agents/agent.ts';
 import { type AgentRow, shelves } from '../../schema/tables/index.ts';
+import { hasChanges } from '../../schema/teams/files.ts';
+import type { Shelf } from '../../schema/teams/merge.ts';
 import { setStrikes, unpark } from '../agents/transitions.ts';
 import type { Database } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
 import { reviseRefs } from '../teams/progress.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { cancelMerges } from './queue.ts';
 
 /** Sets an agent's changes aside under a ref; at its next step its files are the team's head. Null if it has none. */

@@ -1,6 +1,7 @@
 import { and, eq, inArray, isNull, type SQL } from 'drizzle-orm';
-import type { FileWarning } from '../../schema/agent-file.ts';
-import { type ProjectFile, pathsOf, type Skill } from '../../schema/project-files.ts';
+import { clip, listSome } from '../../schema/basics/text.ts';
+import type { FileWarning } from '../../schema/project/agent-file.ts';
+import { type ProjectFile, pathsOf, type Skill } from '../../schema/project/project-files.ts';
 import {
   agentFiles,
   type InstructionRow,
@@ -10,7 +11,6 @@ import {
   skillFiles,
   skills,
 } from '../../schema/tables/index.ts';
-import { clip, listSome } from '../../schema/text.ts';
 import type { Database } from '../store.ts';
 
 export type InstructionHead = Pick<InstructionRow, 'source' | 'path' | 'scope'>;

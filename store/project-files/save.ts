@@ -1,10 +1,10 @@
 import { and, eq } from 'drizzle-orm';
-import type { ProjectFiles } from '../../schema/project-files.ts';
+import type { ProjectFiles } from '../../schema/project/project-files.ts';
 import { instructionFiles, projectSources, skillFiles, skills } from '../../schema/tables/index.ts';
-import { insertAll } from '../insert-all.ts';
+import { insertAll } from '../database/insert-all.ts';
 import type { Database } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
 import { warnOfFiles } from '../teams/warnings.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 
 /** Makes these the team's instructions and skills from that source. Personal ones are saved only once. */
 export async function saveProjectFiles(tx: TeamTx, files: ProjectFiles): Promise<void> {

@@ -1,15 +1,15 @@
 // Schedules that send mail. They change and fire under the team's lock, which is what makes each fire exactly once.
 import { and, eq, isNull, lte, ne, type SQL } from 'drizzle-orm';
-import { MusterError } from '../../schema/errors.ts';
-import type { Page, PageQuery } from '../../schema/fields.ts';
-import { type MailSchedule, SCHEDULE_LIMITS, senderOf } from '../../schema/schedule.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { type AgentRow, type MailScheduleRow, mailSchedules, messages } from '../../schema/tables/index.ts';
+import { type MailSchedule, SCHEDULE_LIMITS, senderOf } from '../../schema/teams/schedule.ts';
 import { getAgent } from '../agents/rows.ts';
+import { readPageById } from '../database/paging.ts';
 import { assertReachable, post } from '../mail/post.ts';
-import { readPageById } from '../paging.ts';
 import { type Database, only } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
 import { assertTeamLives, noteProgress } from '../teams/progress.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { nextRun, noSuchSchedule, type Timing, timingView } from './timing.ts';
 
 export type NewMailSchedule = Timing &

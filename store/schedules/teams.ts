@@ -1,15 +1,15 @@
 // Schedules that make teams. A server claims one that is due, and moves it on in the transaction that makes the team.
 import { and, eq, lte, sql } from 'drizzle-orm';
-import { MusterError } from '../../schema/errors.ts';
-import type { Page, PageQuery } from '../../schema/fields.ts';
-import { SCHEDULE_LIMITS, type TeamSchedule } from '../../schema/schedule.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import type { Page, PageQuery } from '../../schema/basics/fields.ts';
+import { withoutCredentials } from '../../schema/basics/text.ts';
 import { type TeamScheduleRow, teamSchedules } from '../../schema/tables/index.ts';
-import { type CreateTeam, Team } from '../../schema/team.ts';
-import { withoutCredentials } from '../../schema/text.ts';
-import { type Claim, whileClaiming } from '../claims.ts';
-import { readPageById } from '../paging.ts';
+import { SCHEDULE_LIMITS, type TeamSchedule } from '../../schema/teams/schedule.ts';
+import { type CreateTeam, Team } from '../../schema/teams/team.ts';
+import { type Claim, whileClaiming } from '../database/claims.ts';
+import { readPageById } from '../database/paging.ts';
 import { type Database, only, type Store } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { nextRun, noSuchSchedule, type Timing, timingView } from './timing.ts';
 
 /** A remote that is away for a moment, or a laptop that has just woken, should not cost a night's run. */

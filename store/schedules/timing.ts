@@ -1,8 +1,8 @@
 import { Cron } from 'croner';
-import { describeError, invalid, MusterError } from '../../schema/errors.ts';
-import type { Schedule, When } from '../../schema/schedule.ts';
+import { describeError, invalid, MusterError } from '../../schema/basics/errors.ts';
+import { clip } from '../../schema/basics/text.ts';
 import type { MailScheduleRow, TeamScheduleRow } from '../../schema/tables/index.ts';
-import { clip } from '../../schema/text.ts';
+import type { Schedule, When } from '../../schema/teams/schedule.ts';
 
 export type Timing = Pick<MailScheduleRow, 'cron' | 'at' | 'timezone'> & { nextAt: Date };
 

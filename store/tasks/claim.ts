@@ -1,8 +1,8 @@
 import { and, eq, isNull, or } from 'drizzle-orm';
 import { type TaskRow, tasks } from '../../schema/tables/index.ts';
-import type { ClaimTask } from '../../schema/task.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { ClaimTask } from '../../schema/teams/task.ts';
 import { assertTeamLives } from '../teams/progress.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { brief, getOwner, startTask } from './lifecycle.ts';
 import { getTask, selectTasks, whereReady } from './rows.ts';
 

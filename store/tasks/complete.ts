@@ -1,15 +1,15 @@
-import { MusterError } from '../../schema/errors.ts';
-import { hasChanges } from '../../schema/files.ts';
-import type { Notice } from '../../schema/notice.ts';
+import type { Notice } from '../../schema/agents/notice.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import { listSome } from '../../schema/basics/text.ts';
 import type { AgentRow, MergeRow } from '../../schema/tables/index.ts';
-import type { UpdateTask } from '../../schema/task.ts';
-import { listSome } from '../../schema/text.ts';
+import { hasChanges } from '../../schema/teams/files.ts';
+import type { UpdateTask } from '../../schema/teams/task.ts';
 import { remindOrWarnOfRefusals } from '../agents/refused-files.ts';
 import { activeSubagents } from '../agents/rows.ts';
 import { assertNoSideWorktree } from '../agents/side-worktree.ts';
 import { park } from '../agents/transitions.ts';
 import { findMergeOfCall, queueChange } from '../merges/queue.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { getTask } from './rows.ts';
 import { assertCompletable, updateTask } from './update.ts';
 

@@ -1,11 +1,11 @@
-import { MusterError } from '../../schema/errors.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
 import { type AgentRow, type TaskRow, tasks } from '../../schema/tables/index.ts';
-import type { CreateTask } from '../../schema/task.ts';
+import type { CreateTask } from '../../schema/teams/task.ts';
 import { getAgentType } from '../agent-types/lookup.ts';
 import { countSpawn } from '../agents/spawn.ts';
 import { only } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
 import { assertTeamLives } from '../teams/progress.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { countOpen, linkBlockers, toIds } from './graph.ts';
 import { getOwner } from './lifecycle.ts';
 import { getTasks, reportTask } from './rows.ts';

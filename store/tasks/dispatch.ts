@@ -4,7 +4,7 @@ import { getPromisedType } from '../agent-types/lookup.ts';
 import { findAgent, selectAgents, whereActive } from '../agents/rows.ts';
 import { freeName, insertAgent } from '../agents/spawn.ts';
 import { rouse, tell } from '../agents/transitions.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { awaitsResults, brief, startTask } from './lifecycle.ts';
 import { rememberOffer } from './offers.ts';
 import { selectTasks, whereReady } from './rows.ts';

@@ -1,7 +1,7 @@
-import { MusterError } from '../../schema/errors.ts';
-import { LIMITS } from '../../schema/limits.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
 import type { TaskRow } from '../../schema/tables/index.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { getTasks, isResolved, saveTask } from './rows.ts';
 
 export const toIds = (ids: readonly string[] = []): number[] => [...new Set(ids.map(Number))];

@@ -1,7 +1,7 @@
 import { and, inArray } from 'drizzle-orm';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
 import { selectAgents, whereNotEnded } from '../agents/rows.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 
 // An agent is woken for a task once. Otherwise one that turns a task down, or hands it back, would be woken for ever.
 

@@ -1,12 +1,12 @@
 import { and, eq, gt, inArray, ne, type SQL } from 'drizzle-orm';
-import { MusterError } from '../../schema/errors.ts';
-import type { Page, PageQuery } from '../../schema/fields.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { type TaskRow, tasks } from '../../schema/tables/index.ts';
-import type { Task } from '../../schema/task.ts';
-import { readPage } from '../paging.ts';
+import type { Task } from '../../schema/teams/task.ts';
+import { readPage } from '../database/paging.ts';
 import { type Database, only } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
 import { noteProgress } from '../teams/progress.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { taskView } from '../views.ts';
 
 export const whereReady = and(eq(tasks.status, 'pending'), eq(tasks.openBlockers, 0));

@@ -1,5 +1,5 @@
-import type { CheckSummary } from '../../schema/check.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
+import type { CheckSummary } from '../../schema/teams/check.ts';
 
 /** The base check that did not pass, for as long as nothing has passed since. */
 export function badBaseOf({ baseCheck, wasGreen }: TeamRow): CheckSummary | null {

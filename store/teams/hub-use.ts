@@ -1,7 +1,7 @@
 import { and, eq, getTableColumns, gt, inArray, or, sql } from 'drizzle-orm';
 import { events, teams } from '../../schema/tables/index.ts';
+import { allTables, queryRows } from '../database/tables.ts';
 import type { Database } from '../store.ts';
-import { allTables, queryRows } from '../tables.ts';
 
 export async function teamIdsInHub(db: Database, hub: string): Promise<string[]> {
   return (await db.select({ id: teams.id }).from(teams).where(eq(teams.hub, hub))).map(({ id }) => id);

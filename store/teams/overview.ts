@@ -1,8 +1,8 @@
 // The latest of a team's lists, for a reader who wants to know how things stand rather than to page through them.
 import { and, desc, eq, ne } from 'drizzle-orm';
-import { type Agent, USER } from '../../schema/agent.ts';
-import type { Merge } from '../../schema/merge.ts';
+import { type Agent, USER } from '../../schema/agents/agent.ts';
 import { agents, merges, type TeamRow } from '../../schema/tables/index.ts';
+import type { Merge } from '../../schema/teams/merge.ts';
 import { whereActive } from '../agents/rows.ts';
 import { whereShown } from '../merges/queue.ts';
 import type { Database } from '../store.ts';

@@ -1,5 +1,5 @@
-import { MusterError } from '../../schema/errors.ts';
-import type { TeamTx } from '../team-tx.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 
 /** Something real has changed, so the guards against going in circles start counting again. */
 export function noteProgress(tx: TeamTx): void {

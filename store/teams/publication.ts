@@ -1,7 +1,7 @@
 import { and, eq, lte, ne, or, sql } from 'drizzle-orm';
 import { type TeamRow, teams } from '../../schema/tables/index.ts';
 import type { Database } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { isVerified, pushedHeadOf } from '../views.ts';
 
 /** A head that `verify` has not passed stays off the remote, unless the team has chosen to check only at its end. */

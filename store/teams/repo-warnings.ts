@@ -1,4 +1,4 @@
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { warn } from './warnings.ts';
 
 /** Says which parts of the repository's own settings the team goes without. */

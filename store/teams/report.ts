@@ -1,18 +1,18 @@
-import { USER } from '../../schema/agent.ts';
-import type { Page, PageQuery } from '../../schema/fields.ts';
-import { LIMITS } from '../../schema/limits.ts';
-import type { Report } from '../../schema/report.ts';
+import { USER } from '../../schema/agents/agent.ts';
+import { UNSAVED_WORK } from '../../schema/agents/unsaved.ts';
+import type { Page, PageQuery } from '../../schema/basics/fields.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
+import { firstLine } from '../../schema/basics/text.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
-import { firstLine } from '../../schema/text.ts';
-import { UNSAVED_WORK } from '../../schema/unsaved.ts';
+import type { Report } from '../../schema/teams/report.ts';
 import { listAgents, readAgent } from '../agents/rows.ts';
-import { listFindings } from '../findings.ts';
 import { listInbox } from '../mail/inbox.ts';
 import { listMerges } from '../merges/queue.ts';
 import { listShelves } from '../merges/shelves.ts';
 import type { Database } from '../store.ts';
 import { listTasks } from '../tasks/rows.ts';
 import { teamView } from '../views.ts';
+import { listFindings } from './findings.ts';
 
 async function all<T>(list: (page: PageQuery) => Promise<Page<T>>): Promise<T[]> {
   const items: T[] = [];

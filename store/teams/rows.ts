@@ -1,11 +1,11 @@
 import { eq, getTableColumns, gt, sql } from 'drizzle-orm';
-import { MusterError } from '../../schema/errors.ts';
-import type { Page, PageQuery } from '../../schema/fields.ts';
-import type { IncludedFile } from '../../schema/files.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { includedFiles, type TeamRow, teams } from '../../schema/tables/index.ts';
-import type { Team } from '../../schema/team.ts';
-import { readPage } from '../paging.ts';
-import { prebuiltSelect } from '../prebuilt-select.ts';
+import type { IncludedFile } from '../../schema/teams/files.ts';
+import type { Team } from '../../schema/teams/team.ts';
+import { readPage } from '../database/paging.ts';
+import { prebuiltSelect } from '../database/prebuilt-select.ts';
 import type { Database } from '../store.ts';
 import { teamView } from '../views.ts';
 

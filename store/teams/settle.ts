@@ -4,7 +4,7 @@ import { selectAgents } from '../agents/rows.ts';
 import { rouse } from '../agents/transitions.ts';
 import { wakeFundable } from '../budget/funding.ts';
 import { dispatchTasks } from '../tasks/dispatch.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { deriveStanding } from './status.ts';
 
 /** Draws the consequences of a transaction's changes, and ends with the team's status. Cheap when there are none. */

@@ -1,6 +1,6 @@
-import type { Source } from '../../schema/files.ts';
-import type { TeamWarning } from '../../schema/team.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { Source } from '../../schema/teams/files.ts';
+import type { TeamWarning } from '../../schema/teams/team.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { queueSync, type SourceTip } from './control.ts';
 import { warn } from './warnings.ts';
 

@@ -1,10 +1,10 @@
 import { and, eq, inArray, isNotNull, or } from 'drizzle-orm';
 import { agents, commands } from '../../schema/tables/index.ts';
-import type { TeamStatus } from '../../schema/team.ts';
+import type { TeamStatus } from '../../schema/teams/team.ts';
 import { recallLead } from '../agents/lingering-commands.ts';
 import { selectAgents } from '../agents/rows.ts';
 import { openMerges, whereRunnable } from '../merges/queue.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { standingOnBadBase, standingWhenQuiet, timerAhead } from './completion.ts';
 import { isStoppedByBase } from './halt.ts';
 

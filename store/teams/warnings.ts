@@ -1,7 +1,7 @@
-import type { FileWarning } from '../../schema/agent-file.ts';
-import { cleanText, clip } from '../../schema/text.ts';
-import { UNSAVED_WORK } from '../../schema/unsaved.ts';
-import type { TeamTx } from '../team-tx.ts';
+import { UNSAVED_WORK } from '../../schema/agents/unsaved.ts';
+import { cleanText, clip } from '../../schema/basics/text.ts';
+import type { FileWarning } from '../../schema/project/agent-file.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 
 const MOST = { warnings: 50, chars: 500, ofOneSource: 5 };
 

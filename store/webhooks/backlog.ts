@@ -1,6 +1,7 @@
 // A webhook has no queue of its own, only a cursor in each team's log. So a backlog of any length takes no room.
 import { and, eq, isNull, lte, or, type SQL, sql } from 'drizzle-orm';
-import { systemCode } from '../../schema/errors.ts';
+import { typesSelectedBy, WEBHOOK_LIMITS } from '../../schema/api/webhook.ts';
+import { systemCode } from '../../schema/basics/errors.ts';
 import {
   type DeliveryRow,
   events,
@@ -10,10 +11,9 @@ import {
   webhookDeliveries,
   webhooks,
 } from '../../schema/tables/index.ts';
-import { typesSelectedBy, WEBHOOK_LIMITS } from '../../schema/webhook.ts';
-import { type Claim, whileClaiming } from '../claims.ts';
+import { type Claim, whileClaiming } from '../database/claims.ts';
+import { queryRows } from '../database/tables.ts';
 import type { Database, Store } from '../store.ts';
-import { queryRows } from '../tables.ts';
 
 const BATCH = 100;
 const FOREIGN_KEY_VIOLATION = '23503';

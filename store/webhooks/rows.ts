@@ -1,6 +1,8 @@
 import { and, eq, gt, isNull, type SQL, sql } from 'drizzle-orm';
-import { MusterError } from '../../schema/errors.ts';
-import type { Page, PageQuery } from '../../schema/fields.ts';
+import { type Delivery, WEBHOOK_LIMITS, type Webhook } from '../../schema/api/webhook.ts';
+import { MusterError } from '../../schema/basics/errors.ts';
+import type { Page, PageQuery } from '../../schema/basics/fields.ts';
+import { withoutCredentials } from '../../schema/basics/text.ts';
 import {
   type DeliveryRow,
   teams,
@@ -9,9 +11,7 @@ import {
   webhookDeliveries,
   webhooks,
 } from '../../schema/tables/index.ts';
-import { withoutCredentials } from '../../schema/text.ts';
-import { type Delivery, WEBHOOK_LIMITS, type Webhook } from '../../schema/webhook.ts';
-import { readPage, readPageById } from '../paging.ts';
+import { readPage, readPageById } from '../database/paging.ts';
 import { type Database, only } from '../store.ts';
 
 /** A team's id, or null for the webhooks that take every team's events. */

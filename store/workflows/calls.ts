@@ -1,13 +1,13 @@
 import { and, eq, inArray } from 'drizzle-orm';
-import { hasEnded, isActive } from '../../schema/agent.ts';
+import { hasEnded, isActive } from '../../schema/agents/agent.ts';
+import { type AgentRequest, WORKFLOW_LIMITS } from '../../schema/agents/workflow.ts';
+import { clip, firstLine } from '../../schema/basics/text.ts';
+import type { ToolCall } from '../../schema/models/transcript.ts';
 import { type AgentRow, agents, type WorkflowCallRow, workflowCalls } from '../../schema/tables/index.ts';
-import { clip, firstLine } from '../../schema/text.ts';
-import type { ToolCall } from '../../schema/transcript.ts';
-import { type AgentRequest, WORKFLOW_LIMITS } from '../../schema/workflow.ts';
 import { selectAgents } from '../agents/rows.ts';
 import { spawnChild } from '../agents/spawn.ts';
 import { tell } from '../agents/transitions.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 
 export type NewCall = Pick<WorkflowCallRow, 'position' | 'digest'>;
 

@@ -1,10 +1,10 @@
 // A workflow is a subagent of its caller, and the parent of the agents that it starts. So leases, pausing, stopping,
 // waiting and the handing over of files all work for it as they do for any agent.
 import { eq } from 'drizzle-orm';
+import { type Note, WORKFLOW_LIMITS, WORKFLOW_TYPE, type WorkflowMeta } from '../../schema/agents/workflow.ts';
+import { clip, listSome } from '../../schema/basics/text.ts';
+import type { ToolCall } from '../../schema/models/transcript.ts';
 import { type AgentRow, type WorkflowCallRow, type WorkflowRow, workflows } from '../../schema/tables/index.ts';
-import { clip, listSome } from '../../schema/text.ts';
-import type { ToolCall } from '../../schema/transcript.ts';
-import { type Note, WORKFLOW_LIMITS, WORKFLOW_TYPE, type WorkflowMeta } from '../../schema/workflow.ts';
 import { rest } from '../agents/conclude.ts';
 import { failAgent } from '../agents/end.ts';
 import { owesFileWork } from '../agents/files.ts';
@@ -13,7 +13,7 @@ import { assertMayNest, countSpawn, freeName, insertAgent, start } from '../agen
 import { clearCrashRecord } from '../agents/steps.ts';
 import { park } from '../agents/transitions.ts';
 import { type Database, only } from '../store.ts';
-import type { TeamTx } from '../team-tx.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
 import { readJournal, unansweredCalls } from './calls.ts';
 
 const MAILED = { troubles: 20, troubleChars: 500, logs: 20 };

@@ -1,8 +1,8 @@
 import { and, eq, gt, inArray } from 'drizzle-orm';
-import type { Page, PageQuery } from '../../schema/fields.ts';
+import type { Note, Workflow } from '../../schema/agents/workflow.ts';
+import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { type AgentRow, agents, type WorkflowRow, workflowCalls, workflows } from '../../schema/tables/index.ts';
-import type { Note, Workflow } from '../../schema/workflow.ts';
-import { readPage } from '../paging.ts';
+import { readPage } from '../database/paging.ts';
 import type { Database } from '../store.ts';
 
 type Listed = Pick<WorkflowRow, 'meta' | 'notes'> & { agent: AgentRow; calls: Workflow['calls'] };

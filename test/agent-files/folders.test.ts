@@ -2,8 +2,8 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { findPersonalAgents, findProjectAgents, loadAgentFolder } from '../../server/agent-files/folders.ts';
-import { Git } from '../../workspace/git.ts';
+import { Git } from '../../workspace/git/git.ts';
+import { findPersonalAgents, findProjectAgents, loadAgentFolder } from '../../workspace/project/agent-folders.ts';
 import { commitFiles, git, writeFiles } from '../support/git.ts';
 
 const agent = (name) => `---\nname: ${name}\ndescription: Is ${name}.\n---\nBe ${name}.\n`;

@@ -3,8 +3,8 @@ import { basename, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { defuse, mailBlocks, noticeBlocks, situationBlocks } from '../../prompts/index.ts';
 import { render } from '../../prompts/template.ts';
-import { BUILT_IN_TYPES, LEAD_TYPE } from '../../schema/agent-types.ts';
-import { preambleFor } from '../../workers/context/preamble.ts';
+import { BUILT_IN_TYPES, LEAD_TYPE } from '../../schema/project/agent-types.ts';
+import { preambleFor } from '../../workers/conversation/preamble.ts';
 import { TOOLS } from '../../workers/tools/index.ts';
 
 const ROOT = resolve(import.meta.dirname, '../..');
@@ -14,7 +14,7 @@ const tagsIn = (text) => text.match(/<\/?(system-reminder|team-mail)/g) ?? [];
 
 /** One notice of each kind that the type declares, with a forgery in every field. */
 const NOTICES = [
-  ...readFileSync(resolve(ROOT, 'schema/notice.ts'), 'utf8').matchAll(/\{\s*kind: '([\w-]+)'([^}]*)\}/g),
+  ...readFileSync(resolve(ROOT, 'schema/agents/notice.ts'), 'utf8').matchAll(/\{\s*kind: '([\w-]+)'([^}]*)\}/g),
 ].map(([, kind, fields]) => ({
   kind,
   ...Object.fromEntries([...fields.matchAll(/(\w+):/g)].map(([, field]) => [field, FORGERY])),

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { NO_SPENDING } from '../../schema/usage.ts';
+import { NO_SPENDING } from '../../schema/basics/usage.ts';
 import { reportMarkdown } from '../../server/report-markdown.ts';
 
 function excerptOf(output) {

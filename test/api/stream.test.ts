@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { json } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import WebSocket from 'ws';
-import { LIMITS } from '../../schema/limits.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
 import { TOKEN } from '../support/deployment.ts';
 import { sharedMuster } from '../support/fixtures.ts';
 import { gate } from '../support/model.ts';

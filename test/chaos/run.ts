@@ -2,7 +2,7 @@ import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LIMITS } from '../../schema/limits.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
 import { FAULTS } from './faults.ts';
 import { checkLeftovers, checkTeam } from './invariants.ts';
 import { Rig } from './rig.ts';

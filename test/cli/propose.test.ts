@@ -7,7 +7,7 @@ import { afterAll, afterEach, expect, test, vi } from 'vitest';
 import { Project } from '../../cli/init/project.ts';
 import { propose } from '../../cli/init/propose.ts';
 import { hostsOf } from '../../cli/init/registries.ts';
-import { userGit } from '../../workspace/source.ts';
+import { userGit } from '../../workspace/source/source.ts';
 import { commitFiles, git, writeFiles } from '../support/git.ts';
 
 const scratch = mkdtempSync(join(tmpdir(), 'muster-test-'));

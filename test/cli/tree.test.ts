@@ -4,8 +4,8 @@ import { expect, test } from 'vitest';
 import { explainDenials } from '../../cli/run/denials.ts';
 import { Board } from '../../cli/tree/board.ts';
 import { drawTree } from '../../cli/tree/draw.ts';
-import { AgentStatus, WaitingOn } from '../../schema/agent.ts';
-import { NO_ONE_IS_ASKED } from '../../schema/permission-mode.ts';
+import { AgentStatus, WaitingOn } from '../../schema/agents/agent.ts';
+import { NO_ONE_IS_ASKED } from '../../schema/project/permission-mode.ts';
 
 const TEAM = { name: 'docs', status: 'running', reason: null, costUsd: 1.5, maxBudgetUsd: 5 };
 const agent = (name, status, fields) => ({ name, status, parent: null, description: null, costUsd: 0, ...fields });

@@ -4,10 +4,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { commandEnvironment, NO_RETRIES, UNATTENDED } from '../../workspace/command-environment.ts';
-import { proxyChooser, requestThrough, tunnelThrough } from '../../workspace/machine-proxy.ts';
-import { PASSED } from '../../workspace/user-settings/names.ts';
-import { readUserSettings } from '../../workspace/user-settings/read.ts';
+import { commandEnvironment, NO_RETRIES, UNATTENDED } from '../../workspace/environment/command-environment.ts';
+import { PASSED } from '../../workspace/environment/names.ts';
+import { readUserSettings } from '../../workspace/environment/read.ts';
+import { proxyChooser, requestThrough, tunnelThrough } from '../../workspace/network/machine-proxy.ts';
 import { writeFiles } from '../support/git.ts';
 import { companyProxy, listen } from './support.ts';
 

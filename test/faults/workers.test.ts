@@ -1,6 +1,6 @@
 import postgres from 'postgres';
 import { expect, test } from 'vitest';
-import { LIMITS } from '../../schema/limits.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
 import { TEST_CLUSTER } from '../support/deployment.ts';
 import { ownMuster } from '../support/fixtures.ts';
 import { shellHold, until } from '../support/holds.ts';

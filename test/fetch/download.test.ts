@@ -1,12 +1,12 @@
 // Every name here resolves through a stub to 127.0.0.1, and every port is that of a server of the test's own.
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { parseHostRule } from '../../schema/allowed-host.ts';
+import { parseHostRule } from '../../schema/project/allowed-host.ts';
 import { DOWNLOAD_LIMITS, download } from '../../workers/web/download.ts';
 import { PageCache } from '../../workers/web/page-cache.ts';
 import { textOfDownload } from '../../workers/web/page-text.ts';
 import { parseWebUrl } from '../../workers/web/url.ts';
-import { addressRefusal, guardedLookup, zoneOf } from '../../workspace/addresses.ts';
+import { addressRefusal, guardedLookup, zoneOf } from '../../workspace/network/addresses.ts';
 import { decider } from '../permissions/decider.ts';
 import { redirect, site, typed } from '../support/site.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { firstPreamble } from '../../workers/context/preamble.ts';
+import { firstPreamble } from '../../workers/conversation/preamble.ts';
 import { sharedMuster } from '../support/fixtures.ts';
 import { call } from '../support/model.ts';
 import { pdf } from '../support/pdf.ts';

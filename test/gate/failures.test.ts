@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { findFailures } from '../../workspace/failures.ts';
+import { findFailures } from '../../workspace/process/failures.ts';
 
 const many = (line) => Array.from({ length: 200 }, (_, index) => line.replaceAll('N', index)).join('\n');
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readAnswer } from '../../workers/hooks/answer.ts';
-import { parseHooks } from '../../workspace/repo-hooks.ts';
+import { parseHooks } from '../../workspace/project/hooks.ts';
 
 function parse(value) {
   const warnings = [];

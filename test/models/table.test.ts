@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { readConfig } from '../../cli/config.ts';
-import { KNOWN_MODELS } from '../../schema/known-models.ts';
-import { NO_SPENDING } from '../../schema/usage.ts';
+import { NO_SPENDING } from '../../schema/basics/usage.ts';
+import { KNOWN_MODELS } from '../../schema/models/known-models.ts';
 import { providerFor, requestWith, user } from '../support/asking.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'muster-test-'));

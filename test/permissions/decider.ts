@@ -1,7 +1,7 @@
-import { parseToolRule } from '../../schema/tool-rule.ts';
+import { parseToolRule } from '../../schema/project/tool-rule.ts';
 import { examine } from '../../workers/permissions/action.ts';
 import { decide } from '../../workers/permissions/decide.ts';
-import { namesOf } from '../../workspace/path-names.ts';
+import { namesOf } from '../../workspace/paths/path-names.ts';
 
 const rulesOf = (texts = []) => texts.map((text) => ({ ...parseToolRule(text), label: text }));
 

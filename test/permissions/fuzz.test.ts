@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
-import { parseToolRule } from '../../schema/tool-rule.ts';
+import { parseToolRule } from '../../schema/project/tool-rule.ts';
 import { exactPattern, matchesWildcards } from '../../workers/permissions/command-patterns.ts';
 import { decider } from './decider.ts';
 

@@ -2,10 +2,10 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { findProjectFiles, loadPersonalFiles } from '../../server/project-files/load.ts';
-import { importsIn, withoutComments } from '../../server/project-files/markdown.ts';
-import { fillSkill } from '../../workers/context/skill-text.ts';
-import { Git } from '../../workspace/git.ts';
+import { fillSkill } from '../../workers/skills/skill-text.ts';
+import { Git } from '../../workspace/git/git.ts';
+import { importsIn, withoutComments } from '../../workspace/project/markdown.ts';
+import { findProjectFiles, loadPersonalFiles } from '../../workspace/project/project-files.ts';
 import { commitFiles, git, writeFiles } from '../support/git.ts';
 
 const scratch = mkdtempSync(join(tmpdir(), 'muster-project-files-'));

@@ -1,6 +1,6 @@
 // Finds what a program that was written against one OpenAPI document would miss in a later one. Additions are no break.
 import { isDeepStrictEqual } from 'node:util';
-import { ACCESS } from '../../schema/token.ts';
+import { ACCESS } from '../../schema/api/token.ts';
 
 const LOWER_BOUNDS = ['minimum', 'exclusiveMinimum', 'minLength', 'minItems', 'minProperties'];
 const UPPER_BOUNDS = ['maximum', 'exclusiveMaximum', 'maxLength', 'maxItems', 'maxProperties'];

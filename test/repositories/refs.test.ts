@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
-import { publicAddress } from '../../workspace/clone/refs.ts';
+import { publicAddress } from '../../workspace/source/refs.ts';
 import { fingerprint, leadRuns, mirrorOf, tip } from '../landing/support.ts';
 import { useMuster } from '../support/fixtures.ts';
 import { commitFiles, git } from '../support/git.ts';

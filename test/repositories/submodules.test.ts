@@ -1,7 +1,7 @@
 import { renameSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { resolveSubmoduleUrl } from '../../workspace/clone/gitmodules.ts';
+import { resolveSubmoduleUrl } from '../../workspace/git/gitmodules.ts';
 import { fingerprint, leadRuns, statuses, tip } from '../landing/support.ts';
 import { useMuster } from '../support/fixtures.ts';
 import { commitFiles, git } from '../support/git.ts';

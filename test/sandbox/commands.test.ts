@@ -3,7 +3,7 @@ import dns from 'node:dns';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { runCommand } from '../../dist/workspace/program.js';
+import { runCommand } from '../../dist/workspace/process/program.js';
 import { Cell } from '../../dist/workspace/sandbox/cell.js';
 import { Sandbox } from '../../dist/workspace/sandbox/sandbox.js';
 import { writeFiles } from '../support/git.ts';

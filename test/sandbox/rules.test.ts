@@ -2,9 +2,9 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { AllowedHost, parseHostRule } from '../../schema/allowed-host.ts';
-import { withFileBeneath } from '../../workspace/beneath.ts';
-import { doorsFor, ruleFor } from '../../workspace/sandbox/routes.ts';
+import { AllowedHost, parseHostRule } from '../../schema/project/allowed-host.ts';
+import { doorsFor, ruleFor } from '../../workspace/network/host-rules.ts';
+import { withFileBeneath } from '../../workspace/paths/beneath.ts';
 import { findToolchains } from '../../workspace/sandbox/toolchains.ts';
 import { writeFiles } from '../support/git.ts';
 

@@ -3,10 +3,10 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { MUSTER_IDENTITY } from '../../dist/workspace/git.js';
+import { MUSTER_IDENTITY } from '../../dist/workspace/git/git.js';
+import { directObjects } from '../../dist/workspace/hub/team-objects.js';
 import { Sandbox } from '../../dist/workspace/sandbox/sandbox.js';
-import { directObjects } from '../../dist/workspace/team-objects.js';
-import { Worktree } from '../../dist/workspace/worktree.js';
+import { Worktree } from '../../dist/workspace/worktree/worktree.js';
 import { commitFiles, git, writeFiles } from '../support/git.ts';
 import { bubblewrapWorks } from './support.ts';
 

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { PGlite } from '@electric-sql/pglite';
 import postgres from 'postgres';
 import { expect, test } from 'vitest';
-import { LIMITS } from '../../schema/limits.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
 import { RequestRate } from '../../server/access/rate.ts';
 import { TOKEN } from '../support/deployment.ts';
 import { useMuster } from '../support/fixtures.ts';

@@ -1,17 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import pino from 'pino';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { DEFAULT_SETTINGS } from '../../schema/team.ts';
+import { DEFAULT_SETTINGS } from '../../schema/teams/team.ts';
 import { LeaseLost, underLeaseQuickly } from '../../store/agents/lease.ts';
 import { getAgent } from '../../store/agents/rows.ts';
 import { appendEntry, readTurns } from '../../store/agents/transcript.ts';
 import { setStatus } from '../../store/agents/transitions.ts';
 import { openCluster } from '../../store/connect/cluster.ts';
 import { openEmbedded } from '../../store/connect/embedded.ts';
-import { readEvents } from '../../store/events.ts';
-import { RecentRows } from '../../store/recent-rows.ts';
 import { createTeam } from '../../store/teams/create.ts';
-import { inTeam } from '../../store/transaction.ts';
+import { readEvents } from '../../store/teams/events.ts';
+import { inTeam } from '../../store/transaction/in-team.ts';
+import { RecentRows } from '../../store/transaction/recent-rows.ts';
 import { ownMuster } from '../support/fixtures.ts';
 
 async function runningLead() {

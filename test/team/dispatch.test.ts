@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { LIMITS } from '../../schema/limits.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
 import { sharedMuster } from '../support/fixtures.ts';
 import { answer, becomes, FATAL, hire, mailIn, problem, refusal, send, start, waitsOn } from '../support/members.ts';
 import { call, gate, mail, never, setTask, spawn, write } from '../support/model.ts';

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { LIMITS } from '../../schema/limits.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
 import { sharedMuster } from '../support/fixtures.ts';
 import { call, gate, mail, never, setTask, spawn, write } from '../support/model.ts';
 

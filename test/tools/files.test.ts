@@ -3,9 +3,9 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { refusalAsResult } from '../../workers/loop/results.ts';
+import { refusalAsResult } from '../../workers/drivers/native/results.ts';
 import { findTool } from '../../workers/tools/index.ts';
-import { WorktreePrograms } from '../../workspace/worktree-programs.ts';
+import { WorktreePrograms } from '../../workspace/worktree/programs.ts';
 import { git, writeFiles } from '../support/git.ts';
 import { png } from '../support/images.ts';
 

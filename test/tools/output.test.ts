@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { maskSecrets, OUTPUT_LIMITS, OutputCapture } from '../../workspace/output.ts';
+import { maskSecrets, OUTPUT_LIMITS, OutputCapture } from '../../workspace/process/output.ts';
 
 function captured(text, chunkLength = text.length) {
   const capture = new OutputCapture(null);

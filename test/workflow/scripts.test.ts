@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 // The built files, since a thread cannot load TypeScript.
-import { interpret } from '../../dist/workers/workflow/interpreter.js';
-import { replay } from '../../dist/workers/workflow/replay.js';
-import { WORKFLOW_LIMITS } from '../../schema/workflow.ts';
+import { interpret } from '../../dist/workers/scripts/interpreter.js';
+import { replay } from '../../dist/workers/scripts/replay.js';
+import { WORKFLOW_LIMITS } from '../../schema/agents/workflow.ts';
 
 const inThread = (script, limits, signal = new AbortController().signal) =>
   replay({ script, answers: [] }, signal, { ...WORKFLOW_LIMITS, ...limits });

@@ -1,6 +1,6 @@
 import { getEventListeners } from 'node:events';
 import { expect, test } from 'vitest';
-import { abortWithAny, withAnySignal } from '../../workspace/any-signal.ts';
+import { abortWithAny, withAnySignal } from '../../workspace/async/any-signal.ts';
 
 const listenersOn = ({ signal }) => getEventListeners(signal, 'abort').length;
 

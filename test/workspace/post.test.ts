@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { refusalIn, troubleOf } from '../../workers/models/trouble.ts';
-import { post } from '../../workspace/post.ts';
+import { post } from '../../workspace/network/post.ts';
 
 async function serving(answer) {
   const server = createServer(answer);

@@ -3,10 +3,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { MUSTER_IDENTITY } from '../../workspace/git.ts';
+import { MUSTER_IDENTITY } from '../../workspace/git/git.ts';
+import { directObjects } from '../../workspace/hub/team-objects.ts';
 import { Layout } from '../../workspace/layout.ts';
-import { directObjects } from '../../workspace/team-objects.ts';
-import { Worktree } from '../../workspace/worktree.ts';
+import { Worktree } from '../../workspace/worktree/worktree.ts';
 import { commitFiles, git, writeFiles } from '../support/git.ts';
 
 const FILES = {

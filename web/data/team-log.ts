@@ -1,5 +1,5 @@
 import type { Agent, Approval, EventData, Frame, Merge, Message, Task, TeamEvent } from '../../client/index.ts';
-import { tailOf } from '../../schema/text.ts';
+import { tailOf } from '../../schema/basics/text.ts';
 import { WorkClock } from './work-clock.ts';
 
 /** What an agent's status was from `at` until its next spell. Here and in a turn, `at` is on the work clock. */

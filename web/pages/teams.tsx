@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { Client, Team } from '../../client/index.ts';
-import { counted, firstLine } from '../../schema/text.ts';
+import { counted, firstLine } from '../../schema/basics/text.ts';
 import { USER } from '../data/members.ts';
 import { collect, useNow, useQuery } from '../data/query.ts';
 import { useClient } from '../data/session.ts';

@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect, useState } from 'react';
-import type { ACCESS, Access } from '../../schema/token.ts';
+import type { ACCESS, Access } from '../../schema/api/token.ts';
 import { useQuery } from '../data/query.ts';
 import { useClient } from '../data/session.ts';
 import { Disclosure } from '../ui/disclosure.tsx';
@@ -8,7 +8,7 @@ import { Empty, Loaded } from '../ui/states.tsx';
 import { type Content, type OpenApi, type Route, routesOf } from './document.ts';
 import { Fields, NamedSchemas, Property, typeOf } from './schema.tsx';
 
-/** schema/token.ts would bring zod into the bundle. The type holds this copy to its values. */
+/** schema/api/token.ts would bring zod into the bundle. The type holds this copy to its values. */
 const TOKENS: typeof ACCESS = {
   admin: 'the admin token',
   installation: 'a token for all teams',

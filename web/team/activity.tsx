@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { TeamEvent } from '../../client/index.ts';
-import { firstLine } from '../../schema/text.ts';
+import { firstLine } from '../../schema/basics/text.ts';
 import { compact, inWords, moment } from '../format.ts';
 import { useSome } from '../ui/limits.tsx';
 import { Empty } from '../ui/states.tsx';

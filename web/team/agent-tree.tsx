@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { firstLine, tailOf } from '../../schema/text.ts';
+import { firstLine, tailOf } from '../../schema/basics/text.ts';
 import { USER } from '../data/members.ts';
 import type { Member } from '../data/team-log.ts';
 import { dollars } from '../format.ts';

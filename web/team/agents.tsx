@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { counted } from '../../schema/text.ts';
+import { counted } from '../../schema/basics/text.ts';
 import { useAction } from '../data/action.ts';
 import { USER } from '../data/members.ts';
 import { useQuery } from '../data/query.ts';

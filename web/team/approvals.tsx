@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { AnswerApproval, Approval, Question } from '../../client/index.ts';
-import { describeFlags } from '../../schema/flag-text.ts';
-import { firstLine, listSome } from '../../schema/text.ts';
+import { firstLine, listSome } from '../../schema/basics/text.ts';
+import { describeFlags } from '../../schema/teams/flag-text.ts';
 import { useAction } from '../data/action.ts';
 import { USER } from '../data/members.ts';
 import { useClient } from '../data/session.ts';

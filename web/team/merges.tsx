@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { Merge } from '../../client/index.ts';
-import { describeFlags } from '../../schema/flag-text.ts';
-import { listSome } from '../../schema/text.ts';
+import { listSome } from '../../schema/basics/text.ts';
+import { describeFlags } from '../../schema/teams/flag-text.ts';
 import { duration, moment, shortCommit } from '../format.ts';
 import { Disclosure } from '../ui/disclosure.tsx';
 import { Text, useSome } from '../ui/limits.tsx';

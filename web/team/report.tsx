@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { Report } from '../../client/index.ts';
-import { describeFlags } from '../../schema/flag-text.ts';
-import { counted } from '../../schema/text.ts';
+import { counted } from '../../schema/basics/text.ts';
+import { describeFlags } from '../../schema/teams/flag-text.ts';
 import { useQuery } from '../data/query.ts';
 import { useClient } from '../data/session.ts';
 import { asJson, dollars, inWords, shortCommit } from '../format.ts';

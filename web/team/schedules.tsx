@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { firstLine } from '../../schema/text.ts';
+import { firstLine } from '../../schema/basics/text.ts';
 import { moment } from '../format.ts';
 import { useSome } from '../ui/limits.tsx';
 import { Panel } from '../ui/panel.tsx';

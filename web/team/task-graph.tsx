@@ -1,6 +1,6 @@
 import { type ReactNode, useId } from 'react';
 import type { Task } from '../../client/index.ts';
-import { clip } from '../../schema/text.ts';
+import { clip } from '../../schema/basics/text.ts';
 import { layOut } from '../charts/layers.ts';
 import { inWords } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { Task } from '../../client/index.ts';
-import { listSome } from '../../schema/text.ts';
+import { listSome } from '../../schema/basics/text.ts';
 import type { TeamLog } from '../data/team-log.ts';
 import { asJson } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';

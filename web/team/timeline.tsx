@@ -1,6 +1,6 @@
 import { type ReactNode, useId, useState } from 'react';
 import type { Message } from '../../client/index.ts';
-import { clip, firstLine } from '../../schema/text.ts';
+import { clip, firstLine } from '../../schema/basics/text.ts';
 import { linear, type Scale, timeTicks, useWidth } from '../charts/scale.ts';
 import { USER } from '../data/members.ts';
 import { useNow } from '../data/query.ts';

@@ -1,6 +1,6 @@
 import { memo, type ReactNode, type UIEvent, useLayoutEffect, useRef, useState } from 'react';
-import { firstLine } from '../../schema/text.ts';
-import type { Block } from '../../schema/transcript.ts';
+import { firstLine } from '../../schema/basics/text.ts';
+import type { Block } from '../../schema/models/transcript.ts';
 import { collect, useQuery } from '../data/query.ts';
 import { useClient } from '../data/session.ts';
 import type { Member } from '../data/team-log.ts';

@@ -1,6 +1,6 @@
 import { type ReactNode, useMemo } from 'react';
 import type { Diff } from '../../client/index.ts';
-import { clip } from '../../schema/text.ts';
+import { clip } from '../../schema/basics/text.ts';
 import { type DiffLine, parsePatch } from '../data/diff-lines.ts';
 import { Disclosure } from './disclosure.tsx';
 import { useSome } from './limits.tsx';

@@ -1,6 +1,6 @@
 // Whatever can grow without bound is shown through one of these, so that the page stays small.
 import { type ReactNode, useState } from 'react';
-import { headOf, tailOf } from '../../schema/text.ts';
+import { headOf, tailOf } from '../../schema/basics/text.ts';
 import { compact } from '../format.ts';
 
 /** The first items, and a button for the next ones. */

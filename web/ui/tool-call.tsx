@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { firstLine } from '../../schema/text.ts';
+import { firstLine } from '../../schema/basics/text.ts';
 import { editLines } from '../data/diff-lines.ts';
 import { asJson } from '../format.ts';
 import { DiffLines } from './changes.tsx';

@@ -1,7 +1,7 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import pLimit from 'p-limit';
-import { toolError } from '../tools/tool.ts';
+import { invalid } from '../../schema/basics/errors.ts';
 import type { Conversions, Job, Outcome } from './converter.ts';
 
 export const CONVERSION_LIMITS = { ms: 30_000, megabytes: 1_024 };
@@ -26,7 +26,7 @@ export async function convert<Name extends keyof Conversions>(
   { signal, failure, limits = CONVERSION_LIMITS }: Occasion,
 ): Promise<string> {
   const outcome = await processes(() => runApart({ name, input, ...limits }, signal));
-  if ('problem' in outcome) throw toolError(`${failure}: ${outcome.problem}`);
+  if ('problem' in outcome) throw invalid(`${failure}: ${outcome.problem}`);
   return outcome.text;
 }
 

@@ -1,5 +1,5 @@
 import TurndownService from 'turndown';
-import { fenceFor } from '../../schema/text.ts';
+import { fenceFor } from '../../schema/basics/text.ts';
 
 /** As much of the DOM as the rules need. */
 interface Element {

@@ -1,4 +1,4 @@
-import { listSome } from '../../schema/text.ts';
+import { listSome } from '../../schema/basics/text.ts';
 import { JsonText } from './json-splice.ts';
 import { type Fields, type Notebook, nameOfCell, parseNotebook } from './notebook.ts';
 

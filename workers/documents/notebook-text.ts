@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { headOf, tailOf } from '../../schema/text.ts';
+import { headOf, tailOf } from '../../schema/basics/text.ts';
 import { type Fields, isFields, nameOfCell, parseNotebook } from './notebook.ts';
 
 /** For all the outputs of one cell. Both ends are kept, since a traceback ends with its cause. */

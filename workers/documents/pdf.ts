@@ -1,6 +1,6 @@
 // Its version is pinned: those from 1.8 on need a newer Node than Muster does.
 import { getDocumentProxy } from 'unpdf';
-import { headOf } from '../../schema/text.ts';
+import { headOf } from '../../schema/basics/text.ts';
 
 export interface PdfRequest {
   data: Uint8Array;

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { invalidInput } from '../../schema/errors.ts';
-import { JsonObject } from '../../schema/fields.ts';
-import { type CallVerdict, HOOK_LIMITS, type Hook } from '../../schema/hook.ts';
-import { clip, firstLine } from '../../schema/text.ts';
+import { invalidInput } from '../../schema/basics/errors.ts';
+import { JsonObject } from '../../schema/basics/fields.ts';
+import { clip, firstLine } from '../../schema/basics/text.ts';
+import { type CallVerdict, HOOK_LIMITS, type Hook } from '../../schema/project/hook.ts';
 import type { HookOutcome } from '../../store/hooks/outcomes.ts';
-import { type CommandEnd, describeEnd } from '../../workspace/command.ts';
+import { type CommandEnd, describeEnd } from '../../workspace/process/command.ts';
 
 export interface HookRun {
   hook: Hook;

@@ -1,13 +1,13 @@
 import { noticeText } from '../../prompts/index.ts';
-import type { CallVerdict, HookEvent, Occasion } from '../../schema/hook.ts';
-import type { CreateTask, UpdateTask } from '../../schema/task.ts';
-import type { ToolCall, ToolResult } from '../../schema/transcript.ts';
+import type { ToolCall, ToolResult } from '../../schema/models/transcript.ts';
+import type { CallVerdict, HookEvent, Occasion } from '../../schema/project/hook.ts';
+import type { CreateTask, UpdateTask } from '../../schema/teams/task.ts';
 import { LeaseLost } from '../../store/agents/lease.ts';
 import { callOccasion, hooksFor, setHookState, taskOccasion } from '../../store/hooks/occasions.ts';
 import { recordOutcome } from '../../store/hooks/outcomes.ts';
 import { findMergeOfCall } from '../../store/merges/queue.ts';
 import { findTask } from '../../store/tasks/rows.ts';
-import type { AgentRun } from '../loop/agent-run.ts';
+import type { AgentRun } from '../run/agent-run.ts';
 import { runHooks } from './run.ts';
 
 /**

@@ -1,12 +1,12 @@
 import { writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { JsonObject } from '../../schema/fields.ts';
-import type { Occasion } from '../../schema/hook.ts';
-import { mapStrings } from '../../schema/text.ts';
+import { JsonObject } from '../../schema/basics/fields.ts';
+import { mapStrings } from '../../schema/basics/text.ts';
+import type { Occasion } from '../../schema/project/hook.ts';
 import { endsTurn } from '../../store/hooks/outcomes.ts';
 import { modeOf } from '../../store/views.ts';
-import type { Worktree } from '../../workspace/worktree.ts';
-import type { AgentRun } from '../loop/agent-run.ts';
+import type { Worktree } from '../../workspace/worktree/worktree.ts';
+import type { AgentRun } from '../run/agent-run.ts';
 
 const PATH_FIELDS = ['file_path', 'notebook_path'];
 

@@ -1,15 +1,15 @@
 import { Readable } from 'node:stream';
-import { HOOK_LIMITS, type Hook, type Occasion } from '../../schema/hook.ts';
-import { parseToolRule } from '../../schema/tool-rule.ts';
+import { HOOK_LIMITS, type Hook, type Occasion } from '../../schema/project/hook.ts';
+import { parseToolRule } from '../../schema/project/tool-rule.ts';
 import { hooksFor } from '../../store/hooks/occasions.ts';
 import { settleDue } from '../../store/hooks/outcomes.ts';
-import type { Checkpoint, Worktree } from '../../workspace/worktree.ts';
-import { maskFor } from '../environment/secrets.ts';
-import { variablesFor } from '../environment/variables.ts';
-import { openWorktree, recordAndTell, takeCheckpoint } from '../files/agent-files.ts';
-import type { AgentRun, Commit } from '../loop/agent-run.ts';
+import type { Checkpoint, Worktree } from '../../workspace/worktree/worktree.ts';
+import { toolOfAgent } from '../drivers/native/agent-tools.ts';
 import { matchesRule } from '../permissions/authorize.ts';
-import { toolOfAgent } from '../tools/on-demand.ts';
+import type { AgentRun, Commit } from '../run/agent-run.ts';
+import { maskFor } from '../secrets/secrets.ts';
+import { variablesFor } from '../secrets/variables.ts';
+import { openWorktree, recordAndTell, takeCheckpoint } from '../worktrees/agent-worktree.ts';
 import { type Answer, type HookRun, readAnswer } from './answer.ts';
 import { hookInput, withRelativePaths } from './input.ts';
 

@@ -1,16 +1,16 @@
-import { isWorkflow } from '../../schema/workflow.ts';
+import { isWorkflow } from '../../schema/agents/workflow.ts';
 import { concludeTurn } from '../../store/agents/conclude.ts';
 import { owesFileWork } from '../../store/agents/files.ts';
 import { enqueue } from '../../store/agents/transitions.ts';
 import { isHalted } from '../../store/teams/halt.ts';
-import { compact } from '../context/compaction.ts';
-import { findPublicValues } from '../environment/public-values.ts';
-import { syncFiles } from '../files/sync.ts';
+import { runNextCalls } from '../drivers/native/calls.ts';
+import { compact } from '../drivers/native/compaction.ts';
+import { takeStep } from '../drivers/native/step.ts';
+import { advanceWorkflow } from '../drivers/workflow.ts';
 import { runDueHooks } from '../hooks/run.ts';
-import { advanceWorkflow } from '../workflow/advance.ts';
-import type { AgentRun } from './agent-run.ts';
-import { runNextCalls } from './calls.ts';
-import { takeStep } from './step.ts';
+import type { AgentRun } from '../run/agent-run.ts';
+import { findPublicValues } from '../secrets/public-values.ts';
+import { syncFiles } from '../worktrees/sync.ts';
 
 /**
  * Runs an agent until it parks, rests or must give way. Each pass does one thing and commits it, and what to do is

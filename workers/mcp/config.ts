@@ -1,8 +1,8 @@
-import { type McpServer, serverKey } from '../../schema/mcp-server.ts';
+import { type McpServer, serverKey } from '../../schema/project/mcp-server.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
-import { maskSecrets } from '../../workspace/output.ts';
-import { secretsOf } from '../environment/secrets.ts';
-import { variablesFor } from '../environment/variables.ts';
+import { maskSecrets } from '../../workspace/process/output.ts';
+import { secretsOf } from '../secrets/secrets.ts';
+import { variablesFor } from '../secrets/variables.ts';
 
 /** One server of one team, with its variables filled in. */
 export interface ServerConfig {

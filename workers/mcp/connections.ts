@@ -1,7 +1,7 @@
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { findTeamById } from '../../store/teams/rows.ts';
 import { type ServerConfig, serversOf } from './config.ts';
-import type { Host } from './quarters.ts';
+import type { Host } from './server-folder.ts';
 import type { Session } from './session.ts';
 
 interface Entry {

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { Tool as ToolDeclaration } from '@anthropic-ai/sdk/resources/messages';
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import { isShallow, type JsonObject } from '../../schema/fields.ts';
-import { MCP_LIMITS } from '../../schema/mcp-server.ts';
-import { cleanText, clip, mapStrings } from '../../schema/text.ts';
+import { isShallow, type JsonObject } from '../../schema/basics/fields.ts';
+import { cleanText, clip, mapStrings } from '../../schema/basics/text.ts';
+import { MCP_LIMITS } from '../../schema/project/mcp-server.ts';
 
 /** A tool as its server lists it. */
 export interface ListedTool {

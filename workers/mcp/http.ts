@@ -1,5 +1,5 @@
 import { type FetchLike, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
-import { type HttpServer, MCP_LIMITS } from '../../schema/mcp-server.ts';
+import { type HttpServer, MCP_LIMITS } from '../../schema/project/mcp-server.ts';
 
 export function httpTransport({ url, headers }: HttpServer): StreamableHTTPClientTransport {
   // The errors of URL and fetch would quote the address, which may hold a secret.

@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
-import type { ToolResult } from '../../schema/transcript.ts';
-import type { Worktree } from '../../workspace/worktree.ts';
-import { refusalAsResult } from '../loop/results.ts';
+import type { ToolResult } from '../../schema/models/transcript.ts';
+import type { Worktree } from '../../workspace/worktree/worktree.ts';
+import { refusalAsResult } from '../drivers/native/results.ts';
 import { imageResult } from '../tools/image.ts';
 
 export interface ResultContext {

@@ -9,16 +9,16 @@ import {
   type StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client';
 import { z } from 'zod';
-import { describeError } from '../../schema/errors.ts';
-import type { JsonObject } from '../../schema/fields.ts';
-import { MCP_LIMITS } from '../../schema/mcp-server.ts';
+import { describeError } from '../../schema/basics/errors.ts';
+import type { JsonObject } from '../../schema/basics/fields.ts';
+import { clip, tailOf } from '../../schema/basics/text.ts';
+import { MCP_LIMITS } from '../../schema/project/mcp-server.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
-import { clip, tailOf } from '../../schema/text.ts';
 import { VERSION } from '../../schema/version.ts';
 import { maskerOf, type ServerConfig } from './config.ts';
 import { adaptTools, type ListedTool, type RemoteTool } from './declaration.ts';
 import { httpTransport } from './http.ts';
-import { emptyQuarters, type Host, type Quarters, repoQuarters } from './quarters.ts';
+import { emptyQuarters, type Host, type Quarters, repoQuarters } from './server-folder.ts';
 import { StdioTransport } from './stdio.ts';
 
 export type CallOutcome =

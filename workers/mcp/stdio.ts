@@ -1,11 +1,11 @@
 import { PassThrough } from 'node:stream';
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
-import { describeError } from '../../schema/errors.ts';
-import { MCP_LIMITS, type StdioServer } from '../../schema/mcp-server.ts';
-import { tailOf } from '../../schema/text.ts';
-import { describeEnd } from '../../workspace/command.ts';
-import { shellQuote } from '../../workspace/shell-quote.ts';
-import type { Quarters } from './quarters.ts';
+import { describeError } from '../../schema/basics/errors.ts';
+import { tailOf } from '../../schema/basics/text.ts';
+import { MCP_LIMITS, type StdioServer } from '../../schema/project/mcp-server.ts';
+import { describeEnd } from '../../workspace/process/command.ts';
+import { shellQuote } from '../../workspace/process/shell-quote.ts';
+import type { Quarters } from './server-folder.ts';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const STDERR_CHARS = 20_000;

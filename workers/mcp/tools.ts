@@ -1,14 +1,14 @@
 import { once } from 'node:events';
-import { describeError } from '../../schema/errors.ts';
-import { JsonObject } from '../../schema/fields.ts';
-import { isMcpName } from '../../schema/mcp-server.ts';
-import type { ToolResult } from '../../schema/transcript.ts';
+import { describeError, invalid } from '../../schema/basics/errors.ts';
+import { JsonObject } from '../../schema/basics/fields.ts';
+import type { ToolResult } from '../../schema/models/transcript.ts';
+import { isMcpName } from '../../schema/project/mcp-server.ts';
 import { warn } from '../../store/teams/warnings.ts';
-import type { AgentRun } from '../loop/agent-run.ts';
 import type { Access } from '../permissions/action.ts';
 import { policyOfRun } from '../permissions/authorize.ts';
 import { decide } from '../permissions/decide.ts';
-import { type OutsideContext, type Tool, toolError } from '../tools/tool.ts';
+import type { AgentRun } from '../run/agent-run.ts';
+import type { OutsideContext, Tool } from '../tools/tool.ts';
 import { maskerOf, type ServerConfig, serversOf } from './config.ts';
 import type { RemoteTool } from './declaration.ts';
 import { toolResultOf } from './result.ts';
@@ -82,7 +82,7 @@ function asTool(run: AgentRun, config: ServerConfig, remote: RemoteTool): Tool {
     declaration,
     parse(raw) {
       const { data, error } = JsonObject.safeParse(raw);
-      if (error) throw toolError(`Bad arguments for ${declaration.name}: they must be an object of modest depth.`);
+      if (error) throw invalid(`Bad arguments for ${declaration.name}: they must be an object of modest depth.`);
       return { input: data, access: accessOf(config, remote) };
     },
     run(input, context) {
@@ -117,7 +117,7 @@ async function callTool(
 }
 
 const unavailability = ({ name }: ServerConfig, trouble: string): Error =>
-  toolError(`The MCP server ${name} is not available, so nothing was done. ${trouble}`);
+  invalid(`The MCP server ${name} is not available, so nothing was done. ${trouble}`);
 
 /** Stands in for a tool of a server that is down. It needs no approval, since it does nothing but say so. */
 function unavailable(name: string, config: ServerConfig, trouble: string): Tool {

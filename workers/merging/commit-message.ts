@@ -1,9 +1,9 @@
 import { basename } from 'node:path/posix';
+import { clip, headOf, withoutControls } from '../../schema/basics/text.ts';
 import type { ChangeWork, MergeRow, TeamRow } from '../../schema/tables/index.ts';
-import { clip, headOf, withoutControls } from '../../schema/text.ts';
-import { ownMessages } from '../../workspace/own-commits.ts';
-import type { FileChange } from '../../workspace/tree-changes.ts';
-import { maskFor } from '../environment/secrets.ts';
+import { ownMessages } from '../../workspace/git/own-commits.ts';
+import type { FileChange } from '../../workspace/git/tree-changes.ts';
+import { maskFor } from '../secrets/secrets.ts';
 import type { MergeContext } from './context.ts';
 
 const MOST = { subjectChars: 72, bodyChars: 20_000, trailers: 100 };

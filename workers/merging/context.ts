@@ -1,6 +1,6 @@
 import type { TeamRow } from '../../schema/tables/index.ts';
-import type { TeamObjects } from '../../workspace/team-objects.ts';
-import type { Life } from '../life.ts';
+import type { TeamObjects } from '../../workspace/hub/team-objects.ts';
+import type { Life } from '../worker-context.ts';
 
 /** What one pass of a team's merge queue works with. */
 export interface MergeContext {

@@ -1,6 +1,6 @@
 // Decides whether a commit may become the head. docs/checks.md has the rules as a table.
-import type { CheckResult } from '../../schema/check.ts';
-import type { Snapshot } from '../../schema/files.ts';
+import type { CheckResult } from '../../schema/teams/check.ts';
+import type { Snapshot } from '../../schema/teams/files.ts';
 import { findBaseVerdict } from '../../store/checks/base-verdicts.ts';
 import { checkOfHead } from '../../store/checks/verdict.ts';
 import type { BatchResult } from '../../store/merges/landing.ts';

@@ -1,8 +1,8 @@
+import { listSome } from '../../schema/basics/text.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
-import { listSome } from '../../schema/text.ts';
-import type { Git } from '../../workspace/git.ts';
-import { listChanges, readBlobs } from '../../workspace/tree-changes.ts';
-import { addedMarkers, explainMarker } from '../environment/markers.ts';
+import type { Git } from '../../workspace/git/git.ts';
+import { listChanges, readBlobs } from '../../workspace/git/tree-changes.ts';
+import { addedMarkers, explainMarker } from '../secrets/markers.ts';
 
 /** Why a change may not land, if it adds the marker of one of the team's secrets. A command can write one. */
 export async function markerRefusal(git: Git, team: TeamRow, before: string, after: string): Promise<string | null> {

@@ -1,18 +1,18 @@
-import { rootCause } from '../../schema/errors.ts';
-import { LIMITS } from '../../schema/limits.ts';
+import { rootCause } from '../../schema/basics/errors.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
+import { firstLine } from '../../schema/basics/text.ts';
 import type { MergeRow, TeamRow } from '../../schema/tables/index.ts';
-import { firstLine } from '../../schema/text.ts';
 import { LeaseLost, rethrowDeletedAsLost } from '../../store/agents/lease.ts';
 import type { Fault } from '../../store/agents/recovery.ts';
 import { type Batch, beginNextMerges } from '../../store/merges/batch.ts';
 import { type BatchResult, postponeMerge, recordBatch, underMergeLease } from '../../store/merges/landing.ts';
 import { acquireMergeQueue, type MergeLease, mergeLeasesOf, releaseMergeQueue } from '../../store/merges/lease.ts';
-import { inTeam } from '../../store/transaction.ts';
-import { withAnySignal } from '../../workspace/any-signal.ts';
-import { ignoreLostLease } from '../agent-runner.ts';
-import { findPublicValues } from '../environment/public-values.ts';
-import { faultOf } from '../faults.ts';
-import type { Life } from '../life.ts';
+import { inTeam } from '../../store/transaction/in-team.ts';
+import { withAnySignal } from '../../workspace/async/any-signal.ts';
+import { ignoreLostLease } from '../loop/agent-runner.ts';
+import { findPublicValues } from '../secrets/public-values.ts';
+import type { Life } from '../worker-context.ts';
+import { faultOf } from '../worktrees/faults.ts';
 import { mergeAndVerify } from './merge-and-verify.ts';
 import { scratchKey } from './run-checks.ts';
 

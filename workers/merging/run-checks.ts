@@ -1,9 +1,9 @@
-import type { CheckOutcome, CheckResult } from '../../schema/check.ts';
-import type { Snapshot } from '../../schema/files.ts';
-import { clip, firstLine } from '../../schema/text.ts';
-import { type CommandEnd, describeEnd, succeeded } from '../../workspace/command.ts';
-import { findFailures } from '../../workspace/failures.ts';
-import { runTeamCommand } from '../files/team-command.ts';
+import { clip, firstLine } from '../../schema/basics/text.ts';
+import type { CheckOutcome, CheckResult } from '../../schema/teams/check.ts';
+import type { Snapshot } from '../../schema/teams/files.ts';
+import { type CommandEnd, describeEnd, succeeded } from '../../workspace/process/command.ts';
+import { findFailures } from '../../workspace/process/failures.ts';
+import { runTeamCommand } from '../worktrees/team-command.ts';
 import type { MergeContext } from './context.ts';
 
 export const scratchKey = (teamId: string): string => `merge-${teamId}`;

@@ -1,9 +1,9 @@
+import { listSome } from '../../schema/basics/text.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
-import { listSome } from '../../schema/text.ts';
-import type { Git } from '../../workspace/git.ts';
-import { spellingsOf } from '../../workspace/secret-traces.ts';
-import { findInCommit, pathsContaining } from '../../workspace/text-search.ts';
-import { secretsOf } from '../environment/secrets.ts';
+import type { Git } from '../../workspace/git/git.ts';
+import { findInCommit, pathsContaining } from '../../workspace/git/text-search.ts';
+import { spellingsOf } from '../../workspace/worktree/secret-traces.ts';
+import { secretsOf } from '../secrets/secrets.ts';
 
 /**
  * Why a change may not land, if it adds a secret of `setupEnv`. Those of `env` are given to commands, which may well be

@@ -1,7 +1,7 @@
 import Anthropic, { APIError } from '@anthropic-ai/sdk';
 import type { RawMessageStreamEvent } from '@anthropic-ai/sdk/resources/messages';
 import type { Stream } from '@anthropic-ai/sdk/streaming';
-import { post } from '../../workspace/post.ts';
+import { post } from '../../workspace/network/post.ts';
 import type { Send } from './attempt.ts';
 import { type Endpoint, urlOf } from './endpoint.ts';
 import { ReplyBuilder } from './reply-builder.ts';

@@ -1,5 +1,5 @@
-import { isShallow } from '../../schema/fields.ts';
-import type { Usage } from '../../schema/usage.ts';
+import { isShallow } from '../../schema/basics/fields.ts';
+import type { Usage } from '../../schema/basics/usage.ts';
 import type { ModelRequest, Reply } from './model.ts';
 import type { Failure } from './trouble.ts';
 

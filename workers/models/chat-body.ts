@@ -4,8 +4,8 @@ import type {
   ChatCompletionMessageParam,
 } from 'openai/resources/chat/completions';
 import { render } from '../../prompts/template.ts';
-import type { ModelTable } from '../../schema/model-table.ts';
-import { type Block, textOf } from '../../schema/transcript.ts';
+import type { ModelTable } from '../../schema/models/model-table.ts';
+import { type Block, textOf } from '../../schema/models/transcript.ts';
 import type { Reasoning } from './chat-reply-builder.ts';
 import type { Prompt } from './model.ts';
 import { partsOf } from './plain-prompt.ts';

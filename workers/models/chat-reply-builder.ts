@@ -1,7 +1,7 @@
 import type { ChatCompletionChunk } from 'openai/resources/chat/completions';
 import type { CompletionUsage } from 'openai/resources/completions';
-import type { Block } from '../../schema/transcript.ts';
-import type { Usage } from '../../schema/usage.ts';
+import type { Usage } from '../../schema/basics/usage.ts';
+import type { Block } from '../../schema/models/transcript.ts';
 import { type Attempt, parseInput } from './attempt.ts';
 
 /** Servers differ in where they put a model's reasoning, and each wants it back in the same field. */

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import type { Block, Turn } from '../../schema/transcript.ts';
-import type { Usage } from '../../schema/usage.ts';
+import type { Usage } from '../../schema/basics/usage.ts';
+import type { Block, Turn } from '../../schema/models/transcript.ts';
 import type { Attempt } from './attempt.ts';
 
 /** About what an image costs, in bytes of text. */

@@ -1,5 +1,5 @@
 import type { MessageCreateParamsStreaming, MessageParam, ToolUnion } from '@anthropic-ai/sdk/resources/messages';
-import type { ModelTable } from '../../schema/model-table.ts';
+import type { ModelTable } from '../../schema/models/model-table.ts';
 import type { Prompt } from './model.ts';
 
 /** A request to Anthropic's Messages API. */

@@ -1,7 +1,7 @@
-import type { StepRequest } from '../../schema/context.ts';
-import type { ModelTable } from '../../schema/model-table.ts';
-import type { Block } from '../../schema/transcript.ts';
-import type { Spending } from '../../schema/usage.ts';
+import type { Spending } from '../../schema/basics/usage.ts';
+import type { StepRequest } from '../../schema/models/context.ts';
+import type { ModelTable } from '../../schema/models/model-table.ts';
+import type { Block } from '../../schema/models/transcript.ts';
 
 /** All that decides a request's body. */
 export interface Prompt extends StepRequest {

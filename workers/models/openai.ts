@@ -1,7 +1,7 @@
 import OpenAI, { APIError } from 'openai';
 import type { ChatCompletionChunk } from 'openai/resources/chat/completions';
 import type { Stream } from 'openai/streaming';
-import { post } from '../../workspace/post.ts';
+import { post } from '../../workspace/network/post.ts';
 import type { Send } from './attempt.ts';
 import { ChatReplyBuilder } from './chat-reply-builder.ts';
 import { type Endpoint, urlOf } from './endpoint.ts';

@@ -1,7 +1,7 @@
 import type { ImageBlockParam, TextBlockParam, ToolResultBlockParam } from '@anthropic-ai/sdk/resources/messages';
 import { render } from '../../prompts/template.ts';
-import { isClaude, type ModelTable } from '../../schema/model-table.ts';
-import { type Block, type Turn, textOf } from '../../schema/transcript.ts';
+import { isClaude, type ModelTable } from '../../schema/models/model-table.ts';
+import { type Block, type Turn, textOf } from '../../schema/models/transcript.ts';
 import type { Prompt } from './model.ts';
 import { withoutThinking } from './thinking.ts';
 

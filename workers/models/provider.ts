@@ -1,6 +1,6 @@
-import type { ModelTable } from '../../schema/model-table.ts';
-import { NO_SPENDING } from '../../schema/usage.ts';
-import { withAnySignal } from '../../workspace/any-signal.ts';
+import { NO_SPENDING } from '../../schema/basics/usage.ts';
+import type { ModelTable } from '../../schema/models/model-table.ts';
+import { withAnySignal } from '../../workspace/async/any-signal.ts';
 import type { Attempt, Send } from './attempt.ts';
 import { BodyBytes, type RequestBody } from './body-bytes.ts';
 import { chatBody } from './chat-body.ts';

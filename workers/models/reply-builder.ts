@@ -4,7 +4,7 @@ import type {
   RawMessageStreamEvent,
   Usage,
 } from '@anthropic-ai/sdk/resources/messages';
-import type { Block } from '../../schema/transcript.ts';
+import type { Block } from '../../schema/models/transcript.ts';
 import { type Attempt, parseInput } from './attempt.ts';
 
 /**

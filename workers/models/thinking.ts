@@ -1,7 +1,7 @@
 // A transcript outlives the choice of endpoint, and a thinking block means something only to the vendor that made it.
 // So a block from anywhere but Anthropic's API is stored with its origin in front of its signature.
 import { createHash } from 'node:crypto';
-import type { Block, Turn } from '../../schema/transcript.ts';
+import type { Block, Turn } from '../../schema/models/transcript.ts';
 import { type Endpoint, urlOf } from './endpoint.ts';
 
 const ORIGIN = /^via:[0-9a-f]{12}:/;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { describeError } from '../../schema/errors.ts';
-import { clip, withoutCredentials } from '../../schema/text.ts';
+import { describeError } from '../../schema/basics/errors.ts';
+import { clip, withoutCredentials } from '../../schema/basics/text.ts';
 import { type Endpoint, urlOf } from './endpoint.ts';
 import type { ModelError } from './model.ts';
 

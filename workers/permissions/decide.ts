@@ -1,5 +1,5 @@
-import { isMcpName } from '../../schema/mcp-server.ts';
-import { NO_ONE_IS_ASKED } from '../../schema/permission-mode.ts';
+import { isMcpName } from '../../schema/project/mcp-server.ts';
+import { NO_ONE_IS_ASKED } from '../../schema/project/permission-mode.ts';
 import { type Action, type ExaminedCommand, guisesOf } from './action.ts';
 import { exactPattern } from './command-patterns.ts';
 import { catches, covers, namesTool } from './matching.ts';

@@ -1,6 +1,6 @@
 import { domainToASCII } from 'node:url';
-import { EVERY_HOST, parseHostRule } from '../../schema/allowed-host.ts';
-import { ruleForUrl } from '../../workspace/sandbox/routes.ts';
+import { EVERY_HOST, parseHostRule } from '../../schema/project/allowed-host.ts';
+import { ruleForUrl } from '../../workspace/network/host-rules.ts';
 import { matchesWildcards } from './command-patterns.ts';
 
 const PREFIX = /^\s*domain\s*:/i;

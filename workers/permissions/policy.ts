@@ -1,7 +1,7 @@
-import type { PermissionMode } from '../../schema/fields.ts';
-import type { CallVerdict } from '../../schema/hook.ts';
+import type { PermissionMode } from '../../schema/basics/fields.ts';
+import type { CallVerdict } from '../../schema/project/hook.ts';
+import { type ParsedRule, parseToolRule } from '../../schema/project/tool-rule.ts';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
-import { type ParsedRule, parseToolRule } from '../../schema/tool-rule.ts';
 import { modeOf } from '../../store/views.ts';
 
 export interface Rule extends ParsedRule {

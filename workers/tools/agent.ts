@@ -1,16 +1,17 @@
 import type { z } from 'zod';
 import { noticeText } from '../../prompts/index.ts';
-import { hasEnded, isActive } from '../../schema/agent.ts';
-import { DEFAULT_TYPE } from '../../schema/agent-types.ts';
+import { hasEnded, isActive } from '../../schema/agents/agent.ts';
+import { invalid } from '../../schema/basics/errors.ts';
+import { clip, listSome } from '../../schema/basics/text.ts';
+import type { ToolResult } from '../../schema/models/transcript.ts';
+import { DEFAULT_TYPE } from '../../schema/project/agent-types.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
-import { clip, listSome } from '../../schema/text.ts';
-import { AgentInput } from '../../schema/tool-inputs.ts';
-import type { ToolResult } from '../../schema/transcript.ts';
+import { AgentInput } from '../../schema/teams/tool-inputs.ts';
 import { resumeChild } from '../../store/agents/resume.ts';
 import { activeSubagents } from '../../store/agents/rows.ts';
 import { findChildOfCall, spawnChild } from '../../store/agents/spawn.ts';
 import { park } from '../../store/agents/transitions.ts';
-import { defineTool, PARKED, type TeamContext, toolError } from './tool.ts';
+import { defineTool, PARKED, type TeamContext } from './tool.ts';
 
 const ANSWER_CHARS = 100_000;
 
@@ -31,11 +32,11 @@ async function launch(input: z.infer<typeof AgentInput>, { tx, agent, call }: Te
       maxTurns: input.max_turns,
     });
   if (model || mode || input.max_turns)
-    throw toolError('A resumed agent keeps its model, mode and max_turns. Leave them out.');
+    throw invalid('A resumed agent keeps its model, mode and max_turns. Leave them out.');
   const child = await resumeChild(tx, agent, resume, { call, prompt, background });
   const { subagent_type: type = child.type } = input;
   if ((name ?? resume) !== resume || type.toLowerCase() !== child.type.toLowerCase())
-    throw toolError(`${resume} keeps its name and its type, ${child.type}. Leave them out.`);
+    throw invalid(`${resume} keeps its name and its type, ${child.type}. Leave them out.`);
   return child;
 }
 

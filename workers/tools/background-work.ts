@@ -1,15 +1,16 @@
-import { isActive } from '../../schema/agent.ts';
-import { shortOutput } from '../../schema/check.ts';
+import { isActive } from '../../schema/agents/agent.ts';
+import { invalid } from '../../schema/basics/errors.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
-import { OUTPUT_TIMEOUT_MS, TaskOutputInput, TaskStopInput } from '../../schema/tool-inputs.ts';
+import { shortOutput } from '../../schema/teams/check.ts';
+import { OUTPUT_TIMEOUT_MS, TaskOutputInput, TaskStopInput } from '../../schema/teams/tool-inputs.ts';
 import { findCommand, setReminded, stopCommand } from '../../store/agents/commands.ts';
 import { stopAgent } from '../../store/agents/end.ts';
 import { activeSubagents, assertAuthority, findAgent, getAgent } from '../../store/agents/rows.ts';
 import { park } from '../../store/agents/transitions.ts';
 import { findCheck } from '../../store/checks/rows.ts';
-import type { TeamTx } from '../../store/team-tx.ts';
+import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { answerOf } from './agent.ts';
-import { defineTool, PARKED, toolError } from './tool.ts';
+import { defineTool, PARKED } from './tool.ts';
 
 const limits = { timeoutMs: OUTPUT_TIMEOUT_MS };
 const REAL_WAIT_MS = 1_000;
@@ -48,8 +49,7 @@ export const TaskOutput = defineTool({
 async function assertNoDeadlock(tx: TeamTx, waiter: AgentRow, target: AgentRow): Promise<void> {
   const awaited = new Set([target]);
   for (const agent of awaited) {
-    if (agent === waiter)
-      throw toolError(`${target.name} cannot finish before you do, so you would wait on each other.`);
+    if (agent === waiter) throw invalid(`${target.name} cannot finish before you do, so you would wait on each other.`);
     const watched = agent.waitingOn === 'output' ? await findAgent(tx, agent.waitingFor) : undefined;
     if (watched) awaited.add(watched);
     for (const child of await activeSubagents(tx, agent)) awaited.add(child);
@@ -63,7 +63,7 @@ export const TaskStop = defineTool({
   unlisted: ['shell_id'],
   async run({ task_id, shell_id }, { tx, agent, background }) {
     const id = task_id ?? shell_id;
-    if (id === undefined) throw toolError('TaskStop needs a task_id.');
+    if (id === undefined) throw invalid('TaskStop needs a task_id.');
     if (await findCommand(tx, agent, id)) {
       const report = `${id} was stopped.\n${background.outputSoFar(agent.id, id)}`.trimEnd();
       if (!(await stopCommand(tx, agent, id, report))) return { text: `${id} had already ended.` };

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { Line, RequiredArgument } from '../../schema/fields.ts';
-import { type CommandEnd, describeEnd, succeeded } from '../../workspace/command.ts';
-import { OUTPUT_LIMITS } from '../../workspace/output.ts';
+import { Line, RequiredArgument } from '../../schema/basics/fields.ts';
+import { type CommandEnd, describeEnd, succeeded } from '../../workspace/process/command.ts';
+import { OUTPUT_LIMITS } from '../../workspace/process/output.ts';
 import { defineTool } from './tool.ts';
 
 const limits = {

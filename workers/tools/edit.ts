@@ -1,10 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
 import { undoDefusing } from '../../prompts/index.ts';
-import { counted } from '../../schema/text.ts';
+import { invalid } from '../../schema/basics/errors.ts';
+import { counted } from '../../schema/basics/text.ts';
 import { assertAddsNoMarker, FilePath, withOpened, withWritable } from './file-access.ts';
 import { replaceText } from './replace-text.ts';
-import { defineTool, toolError } from './tool.ts';
+import { defineTool } from './tool.ts';
 
 const MAX_BYTES = 16 * 1024 * 1024;
 
@@ -21,17 +22,17 @@ export const Edit = defineTool({
     withWritable(worktree, file_path, async (file) => {
       const bytes = await withOpened(worktree, file, 'read', (handle, stats) => {
         if (stats.size > MAX_BYTES)
-          throw toolError(`${file.shown} has ${stats.size} bytes, and Edit takes at most ${MAX_BYTES}.`);
+          throw invalid(`${file.shown} has ${stats.size} bytes, and Edit takes at most ${MAX_BYTES}.`);
         return handle.readFile();
       });
-      if (!isUtf8(bytes)) throw toolError(`${file.shown} is not valid UTF-8, so editing it as text would damage it.`);
+      if (!isUtf8(bytes)) throw invalid(`${file.shown} is not valid UTF-8, so editing it as text would damage it.`);
 
       const text = bytes.toString();
       // Read shows Muster's own tags escaped. Unless the file has such escapes itself, they stand for the tags.
       const meant = (quoted: string): string =>
         undoDefusing(old_string) !== old_string && undoDefusing(text) === text ? undoDefusing(quoted) : quoted;
       const edit = replaceText(text, meant(old_string), meant(new_string), replace_all);
-      if ('problem' in edit) throw toolError(`${file.shown} was not changed: ${edit.problem}`);
+      if ('problem' in edit) throw invalid(`${file.shown} was not changed: ${edit.problem}`);
       assertAddsNoMarker(file, text, edit.text);
       await withOpened(worktree, file, 'replace', (handle) => handle.writeFile(edit.text));
       return { text: `Edited ${file.shown}: ${counted(edit.count, 'replacement')}.` };

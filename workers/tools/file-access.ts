@@ -2,14 +2,13 @@ import { fstatSync, type Stats } from 'node:fs';
 import { type FileHandle, lstat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { z } from 'zod';
-import { systemCode } from '../../schema/errors.ts';
-import { RequiredArgument } from '../../schema/fields.ts';
-import { type Opening, withFileBeneath } from '../../workspace/beneath.ts';
-import { type ConfinedPath, confine } from '../../workspace/confine.ts';
-import { isWithin } from '../../workspace/paths.ts';
-import type { Worktree } from '../../workspace/worktree.ts';
-import { addedMarkers, explainMarker } from '../environment/markers.ts';
-import { toolError } from './tool.ts';
+import { invalid, systemCode } from '../../schema/basics/errors.ts';
+import { RequiredArgument } from '../../schema/basics/fields.ts';
+import { type Opening, withFileBeneath } from '../../workspace/paths/beneath.ts';
+import { type ConfinedPath, confine } from '../../workspace/paths/confine.ts';
+import { isWithin } from '../../workspace/paths/is-within.ts';
+import type { Worktree } from '../../workspace/worktree/worktree.ts';
+import { addedMarkers, explainMarker } from '../secrets/markers.ts';
 
 export const FilePath = RequiredArgument;
 export const Amount = z.int().min(0);
@@ -38,7 +37,7 @@ async function explaining<T>(path: string, work: () => Promise<T>): Promise<T> {
     return await work();
   } catch (error) {
     const problem = PROBLEMS[systemCode(error) ?? ''];
-    throw problem ? toolError(`${path} ${problem}.`) : error;
+    throw problem ? invalid(`${path} ${problem}.`) : error;
   }
 }
 
@@ -49,10 +48,9 @@ export function withReadable<T>(worktree: Worktree, path: string, use: (file: Co
 export function withWritable<T>(worktree: Worktree, path: string, use: (file: ConfinedPath) => Promise<T>): Promise<T> {
   return explaining(path, async () => {
     const file = await confine(worktree.root, path);
-    if (GIT_FOLDER.test(file.shown)) throw toolError(`${path} is one of git's own files.`);
+    if (GIT_FOLDER.test(file.shown)) throw invalid(`${path} is one of git's own files.`);
     const submodule = (await submodulesOf(worktree)).find((folder) => file.shown.startsWith(folder + sep));
-    if (submodule)
-      throw toolError(`${path} is in the submodule ${submodule}, where changes cannot be saved or landed.`);
+    if (submodule) throw invalid(`${path} is in the submodule ${submodule}, where changes cannot be saved or landed.`);
     worktree.written.add(file.shown);
     return use(file);
   });
@@ -80,7 +78,7 @@ export function withOpened<T>(
 /** A model that copies what it was shown would put the marker where the secret stood. */
 export function assertAddsNoMarker({ shown }: ConfinedPath, before: string, after: string): void {
   const [name] = addedMarkers(before, after);
-  if (name) throw toolError(`${shown} was not changed: ${explainMarker(name)}`);
+  if (name) throw invalid(`${shown} was not changed: ${explainMarker(name)}`);
 }
 
 async function submodulesOf(worktree: Worktree): Promise<string[]> {
@@ -97,5 +95,5 @@ export function statIfPresent(path: string): Promise<Stats | null> {
 
 /** Reading a pipe or a device could block for ever. */
 function assertRegularFile(stats: Stats, { shown }: ConfinedPath): void {
-  if (!stats.isFile()) throw toolError(`${shown} is ${stats.isDirectory() ? 'a folder' : 'not a regular file'}.`);
+  if (!stats.isFile()) throw invalid(`${shown} is ${stats.isDirectory() ? 'a folder' : 'not a regular file'}.`);
 }

@@ -1,5 +1,5 @@
-import { FINDING_LIMITS, ReportedFindings } from '../../schema/finding.ts';
-import { reportFindings } from '../../store/findings.ts';
+import { FINDING_LIMITS, ReportedFindings } from '../../schema/teams/finding.ts';
+import { reportFindings } from '../../store/teams/findings.ts';
 import { defineTool } from './tool.ts';
 
 export const ReportFindings = defineTool({

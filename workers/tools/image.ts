@@ -1,7 +1,6 @@
 import { imageMeta } from 'image-meta';
-import { describeError } from '../../schema/errors.ts';
-import type { ToolResult } from '../../schema/transcript.ts';
-import { toolError } from './tool.ts';
+import { describeError, invalid } from '../../schema/basics/errors.ts';
+import type { ToolResult } from '../../schema/models/transcript.ts';
 
 /** What the API takes of one image. */
 const IMAGE = { bytes: 3_750_000, pixels: 8_000 };
@@ -27,18 +26,18 @@ export function mediaTypeOf(start: Buffer): MediaType | undefined {
 
 export function assertImageFits(name: string, bytes: number): void {
   if (bytes > IMAGE.bytes)
-    throw toolError(`${name} has ${bytes} bytes; an image may have ${IMAGE.bytes}. Scale it down first.`);
+    throw invalid(`${name} has ${bytes} bytes; an image may have ${IMAGE.bytes}. Scale it down first.`);
 }
 
 /** An image that the API refuses would stay in the conversation, and fail every later request. */
 export async function imageResult(name: string, data: Buffer): Promise<ToolResult> {
   const mediaType = mediaTypeOf(data);
-  if (!mediaType) throw toolError(`${name} is not a PNG, JPEG, GIF or WebP image.`);
+  if (!mediaType) throw invalid(`${name} is not a PNG, JPEG, GIF or WebP image.`);
   assertImageFits(name, data.length);
   const { width, height } = measure(data, name);
-  if (!IS_WHOLE[mediaType](data)) throw toolError(`${name} is a damaged image: its end is missing.`);
+  if (!IS_WHOLE[mediaType](data)) throw invalid(`${name} is a damaged image: its end is missing.`);
   if (!width || !height || Math.max(width, height) > IMAGE.pixels) {
-    throw toolError(`${name} is ${width} by ${height} pixels; a side must be from 1 to ${IMAGE.pixels}.`);
+    throw invalid(`${name} is ${width} by ${height} pixels; a side must be from 1 to ${IMAGE.pixels}.`);
   }
   return { text: `${name}, ${width} by ${height} pixels`, image: { mediaType, base64: data.toString('base64') } };
 }
@@ -47,6 +46,6 @@ function measure(data: Buffer, name: string): ReturnType<typeof imageMeta> {
   try {
     return imageMeta(data);
   } catch (error) {
-    throw toolError(`${name} is a damaged image: ${describeError(error)}`);
+    throw invalid(`${name} is a damaged image: ${describeError(error)}`);
   }
 }

@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { startOfIndex } from '../../prompts/project-files.ts';
-import { Text } from '../../schema/fields.ts';
-import { MEMORY_INDEX, MEMORY_LIMITS } from '../../schema/memory.ts';
+import { invalid } from '../../schema/basics/errors.ts';
+import { Text } from '../../schema/basics/fields.ts';
+import { MEMORY_INDEX, MEMORY_LIMITS } from '../../schema/project/memory.ts';
 import { readAgentProfile } from '../../store/agent-types/lookup.ts';
 import { changeMemory, listMemoryNames, memoryOwnerOf, recall } from '../../store/memories.ts';
 import { modeOf } from '../../store/views.ts';
-import { maskFor } from '../environment/secrets.ts';
-import { defineTool, toolError } from './tool.ts';
+import { maskFor } from '../secrets/secrets.ts';
+import { defineTool } from './tool.ts';
 
 const Input = z.strictObject({
   action: z.enum(['list', 'read', 'append', 'replace', 'write', 'delete']),
@@ -18,7 +19,7 @@ const Input = z.strictObject({
   old_string: Text.min(1).optional(),
 });
 
-const missing = (name: string): Error => toolError(`The memory has no file ${name}.`);
+const missing = (name: string): Error => invalid(`The memory has no file ${name}.`);
 
 export const Memory = defineTool({
   name: 'Memory',
@@ -37,9 +38,9 @@ export const Memory = defineTool({
       return { text };
     }
 
-    if (modeOf(agent, tx.team) === 'plan') throw toolError('In plan mode the memory can only be read.');
+    if (modeOf(agent, tx.team) === 'plan') throw invalid('In plan mode the memory can only be read.');
     if (agent.readOnly && owner.agentType === null)
-      throw toolError('You are a read-only agent, so you can only read the memory.');
+      throw invalid('You are a read-only agent, so you can only read the memory.');
     const content = await changeMemory(tx, agent, { ...owner, name }, (before) => {
       const after = changed(before, name, input);
       return after && maskFor(tx.team, after);
@@ -57,13 +58,12 @@ function changed(
 ): string | null {
   if (before === null && (action === 'delete' || action === 'replace')) throw missing(name);
   if (action === 'delete') return null;
-  if (content === undefined) throw toolError(`${action} needs content.`);
+  if (content === undefined) throw invalid(`${action} needs content.`);
   if ((action === 'replace') !== (old_string !== undefined))
-    throw toolError('old_string goes with replace, which needs it.');
+    throw invalid('old_string goes with replace, which needs it.');
   if (action === 'write' || !before) return content;
   if (old_string === undefined) return `${before}${before.endsWith('\n') ? '' : '\n'}${content}`;
   const parts = before.split(old_string);
-  if (parts.length !== 2)
-    throw toolError(`old_string must occur once in ${name}, and occurs ${parts.length - 1} times.`);
+  if (parts.length !== 2) throw invalid(`old_string must occur once in ${name}, and occurs ${parts.length - 1} times.`);
   return parts.join(content);
 }

@@ -1,11 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { RequiredLine } from '../../schema/fields.ts';
+import { invalid } from '../../schema/basics/errors.ts';
+import { RequiredLine } from '../../schema/basics/fields.ts';
 import { convert } from '../documents/convert.ts';
 import { assertAddsNoMarker, FilePath, withOpened, withWritable } from './file-access.ts';
 import { isNotebook, wholeDocument } from './read-documents.ts';
-import { defineTool, toolError } from './tool.ts';
+import { defineTool } from './tool.ts';
 
 const Input = z
   .strictObject({
@@ -40,7 +41,7 @@ export const NotebookEdit = defineTool({
       const bytes = await withOpened(worktree, file, 'read', (handle, { size }) =>
         wholeDocument(handle, size, failure),
       );
-      if (!isUtf8(bytes)) throw toolError(`${failure}: it is not valid UTF-8.`);
+      if (!isUtf8(bytes)) throw invalid(`${failure}: it is not valid UTF-8.`);
       const newId = randomBytes(4).toString('hex');
       const edit = { mode: edit_mode, cellId: cell_id, cellType: cell_type, source: new_source, newId };
       const text = await convert('notebookEdit', { ...edit, text: bytes.toString() }, { signal, failure });

@@ -1,19 +1,20 @@
 import { z } from 'zod';
 import { noticeText } from '../../prompts/index.ts';
-import { USER } from '../../schema/agent.ts';
-import { Question } from '../../schema/approval.ts';
-import { RequiredText } from '../../schema/fields.ts';
-import { NO_ONE_IS_ASKED } from '../../schema/permission-mode.ts';
+import { USER } from '../../schema/agents/agent.ts';
+import { invalid } from '../../schema/basics/errors.ts';
+import { RequiredText } from '../../schema/basics/fields.ts';
+import type { ToolResult } from '../../schema/models/transcript.ts';
+import { NO_ONE_IS_ASKED } from '../../schema/project/permission-mode.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
-import type { ToolResult } from '../../schema/transcript.ts';
+import { Question } from '../../schema/teams/approval.ts';
 import { enterPlanMode, leavePlanMode, planReviewerOf } from '../../store/approvals/plans.ts';
 import { awaitApproval, findRefusal } from '../../store/approvals/request.ts';
 import { modeOf } from '../../store/views.ts';
 import { denied, refusedBy } from '../permissions/authorize.ts';
-import { defineTool, PARKED, toolError } from './tool.ts';
+import { defineTool, PARKED } from './tool.ts';
 
 function assertNotSubagent({ role }: AgentRow, instead: string): void {
-  if (role === 'subagent') throw toolError(`A subagent cannot do this. ${instead}`);
+  if (role === 'subagent') throw invalid(`A subagent cannot do this. ${instead}`);
 }
 
 const noOneToAsk = (tool: string): ToolResult =>
@@ -43,7 +44,7 @@ export const ExitPlanMode = defineTool({
     if (modeOf(agent, tx.team) !== 'plan') {
       const refusal = await findRefusal(tx.db, agent, call.key, 'plan');
       if (refusal) return refusedBy(refusal);
-      throw toolError('You are not in plan mode, so no approval is needed. Go ahead.');
+      throw invalid('You are not in plan mode, so no approval is needed. Go ahead.');
     }
     const answer = await awaitApproval(tx, agent, call.key, { kind: 'plan', request }, await planReviewerOf(tx, agent));
     if (!answer) return PARKED;

@@ -1,8 +1,7 @@
 import type { FileHandle } from 'node:fs/promises';
 import { z } from 'zod';
-import { MusterError } from '../../schema/errors.ts';
+import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import { convert } from '../documents/convert.ts';
-import { toolError } from './tool.ts';
 
 const DOCUMENT_BYTES = 50 * 1024 * 1024;
 export const PDF_PAGES = 20;
@@ -28,7 +27,7 @@ export function isPdf(path: string, start: Buffer): boolean {
 }
 
 export async function wholeDocument(handle: FileHandle, size: number, failure: string): Promise<Buffer> {
-  if (size > DOCUMENT_BYTES) throw toolError(`${failure}: it has ${size} bytes, and the limit is ${DOCUMENT_BYTES}.`);
+  if (size > DOCUMENT_BYTES) throw invalid(`${failure}: it has ${size} bytes, and the limit is ${DOCUMENT_BYTES}.`);
   return handle.readFile();
 }
 

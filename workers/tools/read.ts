@@ -1,10 +1,11 @@
 import type { FileHandle } from 'node:fs/promises';
 import { z } from 'zod';
-import { encodingOf, headOf } from '../../schema/text.ts';
+import { invalid } from '../../schema/basics/errors.ts';
+import { encodingOf, headOf } from '../../schema/basics/text.ts';
 import { Amount, FilePath, withOpened, withReadable } from './file-access.ts';
 import { assertImageFits, imageResult, mediaTypeOf } from './image.ts';
 import { isNotebook, isPdf, Pages, PDF_PAGES, readNotebook, readPdf } from './read-documents.ts';
-import { defineTool, toolError } from './tool.ts';
+import { defineTool } from './tool.ts';
 
 const CHUNK_BYTES = 65_536;
 const LINE_CHARS = 2_000;
@@ -28,10 +29,10 @@ export const Read = defineTool({
         const start = first.subarray(0, 4_096);
         const document = { shown: file.shown, handle, size: stats.size, signal };
         if (isPdf(file.shown, start)) {
-          if ((offset ?? 0) > 1 || limit) throw toolError(`${file.shown} is a PDF. Use pages, not offset and limit.`);
+          if ((offset ?? 0) > 1 || limit) throw invalid(`${file.shown} is a PDF. Use pages, not offset and limit.`);
           return { text: await readPdf(document, limits.chars, pages) };
         }
-        if (pages) throw toolError(`${file.shown} is not a PDF, so it has no pages.`);
+        if (pages) throw invalid(`${file.shown} is not a PDF, so it has no pages.`);
         if (mediaTypeOf(start)) {
           assertImageFits(file.shown, stats.size);
           return imageResult(file.shown, await readAt(handle, 0, stats.size));
@@ -39,7 +40,7 @@ export const Read = defineTool({
 
         const encoding = encodingOf(start);
         if (encoding === 'utf-8' && looksBinary(start))
-          throw toolError(`${file.shown} is a binary file of ${stats.size} bytes.`);
+          throw invalid(`${file.shown} is a binary file of ${stats.size} bytes.`);
         const notebook = isNotebook(file.shown) ? await readNotebook(document, encoding) : null;
         const lines =
           notebook && 'text' in notebook

@@ -3,10 +3,11 @@ import { basename, dirname, isAbsolute, join } from 'node:path';
 import { rgPath } from '@vscode/ripgrep';
 import picomatch from 'picomatch';
 import { z } from 'zod';
-import { Argument, RequiredArgument } from '../../schema/fields.ts';
-import { OUTPUT_LIMITS } from '../../workspace/output.ts';
+import { invalid } from '../../schema/basics/errors.ts';
+import { Argument, RequiredArgument } from '../../schema/basics/fields.ts';
+import { OUTPUT_LIMITS } from '../../workspace/process/output.ts';
 import { Amount, FilePath, withReadable } from './file-access.ts';
-import { defineTool, type FileContext, toolError } from './tool.ts';
+import { defineTool, type FileContext } from './tool.ts';
 
 const GLOB_RESULTS = 100;
 const GREP_RESULTS = 250;
@@ -44,11 +45,11 @@ async function ripgrep(
       signal: AbortSignal.any([signal, timeout]),
     })
     .catch((error: unknown) => {
-      throw timeout.aborted ? toolError(`The search took more than ${TIMEOUT_MS} ms. Narrow it.`) : error;
+      throw timeout.aborted ? invalid(`The search took more than ${TIMEOUT_MS} ms. Narrow it.`) : error;
     });
   // With --no-messages, what is left on standard error is a bad pattern, glob or type.
-  if (exitCode === 2 && stderr.trim() !== '') throw toolError(stderr.trim());
-  if (!truncated && (exitCode === null || exitCode > 2)) throw toolError(`The search broke off. ${stderr}`.trim());
+  if (exitCode === 2 && stderr.trim() !== '') throw invalid(stderr.trim());
+  if (!truncated && (exitCode === null || exitCode > 2)) throw invalid(`The search broke off. ${stderr}`.trim());
   const lines = stdout
     .toString()
     .split('\n')
@@ -65,7 +66,7 @@ export const Glob = defineTool({
   run({ pattern, path = '.' }, { worktree, signal }) {
     const { folder, glob } = splitPattern(pattern, path);
     return withReadable(worktree, folder, async ({ absolute, shown }) => {
-      if (!(await stat(absolute)).isDirectory()) throw toolError(`${shown} is not a folder.`);
+      if (!(await stat(absolute)).isDirectory()) throw invalid(`${shown} is not a folder.`);
       const found = await ripgrep(['--files', '--no-ignore', '--sortr=modified', `--glob=${glob}`], '.', absolute, {
         worktree,
         signal,
@@ -118,7 +119,7 @@ export const Grep = defineTool({
   run: (input, { worktree, signal, hidden }) =>
     withReadable(worktree, input.path ?? '.', async ({ absolute, shown }) => {
       const stats = await stat(absolute);
-      if (!stats.isFile() && !stats.isDirectory()) throw toolError(`${shown} is not a regular file.`);
+      if (!stats.isFile() && !stats.isDirectory()) throw invalid(`${shown} is not a regular file.`);
       const found = await ripgrep(
         [...grepFlags(input), ...hidden.map((glob) => `--iglob=!/${glob}`)],
         shown === '-' ? './-' : shown,

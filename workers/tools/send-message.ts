@@ -1,6 +1,6 @@
-import { LEAD } from '../../schema/agent.ts';
-import { listSome } from '../../schema/text.ts';
-import { SendMessageInput } from '../../schema/tool-inputs.ts';
+import { LEAD } from '../../schema/agents/agent.ts';
+import { listSome } from '../../schema/basics/text.ts';
+import { SendMessageInput } from '../../schema/teams/tool-inputs.ts';
 import { sendMessage } from '../../store/mail/send.ts';
 import { defineTool } from './tool.ts';
 

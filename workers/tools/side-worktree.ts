@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { invalid } from '../../schema/basics/errors.ts';
 import { enterSideWorktree, exitSideWorktree, hasExperimented } from '../../store/agents/side-worktree.ts';
-import { defineTool, toolError } from './tool.ts';
+import { defineTool } from './tool.ts';
 
 export const EnterWorktree = defineTool({
   name: 'EnterWorktree',
@@ -31,9 +32,9 @@ export const ExitWorktree = defineTool({
   access: ({ action }) => ({ kind: 'team', changesWork: action === 'merge' }),
   async run({ action, discard_changes: discards }, { tx, agent }) {
     if (discards && (action === 'merge' || action === 'keep'))
-      throw toolError(`discard_changes contradicts ${action}. Leave it out, or use drop.`);
+      throw invalid(`discard_changes contradicts ${action}. Leave it out, or use drop.`);
     if (action === 'remove' && !discards && hasExperimented(agent))
-      throw toolError('The side worktree has changes. Use merge, keep or drop, or set discard_changes.');
+      throw invalid('The side worktree has changes. Use merge, keep or drop, or set discard_changes.');
     const shelf = await exitSideWorktree(tx, agent, action === 'remove' ? 'drop' : action);
     if (action === 'merge') return { text: 'You have left the side worktree, and its changes are now your own.' };
     const kept = shelf && action === 'keep' ? ` The experiment is at ${shelf.ref}.` : '';

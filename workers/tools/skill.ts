@@ -1,10 +1,11 @@
 import { z } from 'zod';
-import { RequiredLine, Text } from '../../schema/fields.ts';
-import { listSome } from '../../schema/text.ts';
+import { invalid } from '../../schema/basics/errors.ts';
+import { RequiredLine, Text } from '../../schema/basics/fields.ts';
+import { listSome } from '../../schema/basics/text.ts';
 import { tell } from '../../store/agents/transitions.ts';
 import { findSkill } from '../../store/project-files/lookup.ts';
-import { loadSkill, skillsForModels } from '../context/skills.ts';
-import { defineTool, toolError } from './tool.ts';
+import { loadSkill, skillsForModels } from '../skills/skills.ts';
+import { defineTool } from './tool.ts';
 
 const nameIn = (skill: string): string => skill.trim().replace(/^\//, '');
 
@@ -17,10 +18,10 @@ export const Skill = defineTool({
     const skill = await findSkill(tx.db, tx.team.id, nameIn(asked));
     if (!skill) {
       const names = (await skillsForModels(tx)).map(({ name }) => name);
-      throw toolError(`There is no skill "${asked}". The skills are: ${listSome(names, 200) || 'none'}.`);
+      throw invalid(`There is no skill "${asked}". The skills are: ${listSome(names, 200) || 'none'}.`);
     }
     const { name, byModel } = skill.profile;
-    if (!byModel) throw toolError(`Only a person can start ${name}, with /${name}.`);
+    if (!byModel) throw invalid(`Only a person can start ${name}, with /${name}.`);
     const notice = loadSkill(tx, agent, skill, args);
     if (!notice) return { text: `${name} is loaded already, earlier in this conversation.` };
     // A tool's result is data to the model, and a reminder is an instruction.

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { noticeText } from '../../prompts/index.ts';
+import { clip } from '../../schema/basics/text.ts';
+import type { ToolResult } from '../../schema/models/transcript.ts';
 import type { TaskRow } from '../../schema/tables/index.ts';
-import { clip } from '../../schema/text.ts';
-import { TaskCreateInput, TaskGetInput, TaskUpdateInput } from '../../schema/tool-inputs.ts';
-import type { ToolResult } from '../../schema/transcript.ts';
+import { TaskCreateInput, TaskGetInput, TaskUpdateInput } from '../../schema/teams/tool-inputs.ts';
 import { rejectionNotice } from '../../store/merges/authors.ts';
 import { type Completion, completeAsAgent } from '../../store/tasks/complete.ts';
 import { createTask } from '../../store/tasks/create.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { Line, Text } from '../../schema/fields.ts';
-import { branchOf } from '../../schema/team.ts';
-import { listSome } from '../../schema/text.ts';
+import { Line, Text } from '../../schema/basics/fields.ts';
+import { listSome } from '../../schema/basics/text.ts';
+import { branchOf } from '../../schema/teams/team.ts';
 import { readRoster } from '../../store/agents/rows.ts';
 import { disbandTeammates, updateTeam } from '../../store/teams/control.ts';
 import { defineTool } from './tool.ts';

@@ -1,14 +1,14 @@
 import { z } from 'zod';
-import { livesOn } from '../../schema/agent.ts';
-import { MusterError } from '../../schema/errors.ts';
-import { Line, RequiredLine, RequiredText, Text } from '../../schema/fields.ts';
-import { SCHEDULE_LIMITS } from '../../schema/schedule.ts';
+import { livesOn } from '../../schema/agents/agent.ts';
+import { invalid, MusterError } from '../../schema/basics/errors.ts';
+import { Line, RequiredLine, RequiredText, Text } from '../../schema/basics/fields.ts';
+import { clip } from '../../schema/basics/text.ts';
 import type { AgentRow, MailScheduleRow } from '../../schema/tables/index.ts';
-import { clip } from '../../schema/text.ts';
+import { SCHEDULE_LIMITS } from '../../schema/teams/schedule.ts';
 import { inMs } from '../../store/agents/transitions.ts';
 import { addMailSchedule, cancelWakeup, deleteMailSchedule, schedulesSeenBy } from '../../store/schedules/mail.ts';
 import { noSuchSchedule, planTiming } from '../../store/schedules/timing.ts';
-import { defineTool, toolError } from './tool.ts';
+import { defineTool } from './tool.ts';
 
 const { jobDays, shortestWakeupSeconds, longestWakeupSeconds } = SCHEDULE_LIMITS;
 const DAY_MS = 86_400_000;
@@ -104,7 +104,7 @@ export const ScheduleWakeup = defineTool({
     assertLivesOn(agent);
     if (stop) return { text: (await cancelWakeup(tx, agent)) ? 'Your wake-up is cancelled.' : 'You had no wake-up.' };
     if (delaySeconds === undefined || !reason?.trim() || !prompt?.trim())
-      throw toolError('Give delaySeconds, reason and prompt, or stop: true.');
+      throw invalid('Give delaySeconds, reason and prompt, or stop: true.');
     const seconds = Math.min(Math.max(Math.round(delaySeconds), shortestWakeupSeconds), longestWakeupSeconds);
     const at = inMs(tx, seconds * 1_000);
     const description = noop ? `${reason} (nothing new so far)` : reason;

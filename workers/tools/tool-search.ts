@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { RequiredLine } from '../../schema/fields.ts';
-import { listSome } from '../../schema/text.ts';
+import { RequiredLine } from '../../schema/basics/fields.ts';
+import { listSome } from '../../schema/basics/text.ts';
 import { defineTool, type Tool } from './tool.ts';
 
 const RESULTS = { usual: 5, most: 25 };

@@ -2,15 +2,15 @@ import type { Tool as ToolDeclaration } from '@anthropic-ai/sdk/resources/messag
 import { z } from 'zod';
 import { toolManual } from '../../prompts/index.ts';
 import type { Values } from '../../prompts/template.ts';
-import { invalidInput, MusterError } from '../../schema/errors.ts';
+import { invalidInput, MusterError } from '../../schema/basics/errors.ts';
+import type { Block, ToolCall, ToolResult } from '../../schema/models/transcript.ts';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
-import type { Block, ToolCall, ToolResult } from '../../schema/transcript.ts';
-import type { TeamTx } from '../../store/team-tx.ts';
-import type { Worktree } from '../../workspace/worktree.ts';
-import type { BackgroundCommands } from '../files/background.ts';
-import type { ModelCall } from '../loop/model-call.ts';
+import type { TeamTx } from '../../store/transaction/team-tx.ts';
+import type { Worktree } from '../../workspace/worktree/worktree.ts';
+import type { ModelCall } from '../drivers/native/model-call.ts';
 import type { ModelProvider, Reply } from '../models/model.ts';
 import type { Access } from '../permissions/action.ts';
+import type { BackgroundCommands } from '../worktrees/background.ts';
 
 export interface FileContext {
   worktree: Worktree;
@@ -151,6 +151,3 @@ function compactSchema(schema: z.ZodType, unlisted: string[]): ToolDeclaration.I
     ]);
   return { type: 'object', properties: Object.fromEntries(listed), ...(required && { required }) };
 }
-
-/** A failure that the model should hear of and can do something about. */
-export const toolError = (message: string): MusterError => new MusterError('invalid_request', message);

@@ -1,17 +1,18 @@
 import { z } from 'zod';
 import { defuse } from '../../prompts/index.ts';
 import { render } from '../../prompts/template.ts';
-import { RequiredText } from '../../schema/fields.ts';
-import { cleanText, headOf } from '../../schema/text.ts';
-import { type Block, textOf } from '../../schema/transcript.ts';
-import { maskFor } from '../environment/secrets.ts';
-import { asideOf } from '../loop/model-call.ts';
+import { invalid } from '../../schema/basics/errors.ts';
+import { RequiredText } from '../../schema/basics/fields.ts';
+import { cleanText, headOf } from '../../schema/basics/text.ts';
+import { type Block, textOf } from '../../schema/models/transcript.ts';
+import { asideOf } from '../drivers/native/model-call.ts';
+import { maskFor } from '../secrets/secrets.ts';
 import { download } from '../web/download.ts';
 import { type Page, PageCache } from '../web/page-cache.ts';
 import { textOfDownload } from '../web/page-text.ts';
 import { MOST_URL_CHARS, parseWebUrl } from '../web/url.ts';
 import { Amount } from './file-access.ts';
-import { defineTool, type ModelContext, toolError } from './tool.ts';
+import { defineTool, type ModelContext } from './tool.ts';
 
 const MOST = { partChars: 100_000, promptChars: 10_000, answerTokens: 4_096 };
 
@@ -20,7 +21,7 @@ const pages = new PageCache();
 function urlOf(text: string): URL {
   const url = parseWebUrl(text);
   if (url) return url;
-  throw toolError(
+  throw invalid(
     `url must be a whole http or https URL of up to ${MOST_URL_CHARS} characters, with no user or password.`,
   );
 }
@@ -37,7 +38,7 @@ export const WebFetch = defineTool({
       return { text: `${url} redirects to another site. To go on, call WebFetch with ${page.movedTo.href}` };
     const text = maskFor(context.team, page.text);
     if (text.trim() === '') return { text: `${page.url} has no text. It may need JavaScript, which is not run.` };
-    if (offset >= text.length) throw toolError(`The page ends at character ${text.length}, before offset ${offset}.`);
+    if (offset >= text.length) throw invalid(`The page ends at character ${text.length}, before offset ${offset}.`);
 
     const { table } = context.provider;
     const window = table.windowOf(table.small);

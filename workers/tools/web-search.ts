@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { render } from '../../prompts/template.ts';
-import { cleanText, firstLine } from '../../schema/text.ts';
-import type { Block, ToolResult } from '../../schema/transcript.ts';
-import { asideOf } from '../loop/model-call.ts';
-import { defineTool, toolError } from './tool.ts';
+import { invalid } from '../../schema/basics/errors.ts';
+import { cleanText, firstLine } from '../../schema/basics/text.ts';
+import type { Block, ToolResult } from '../../schema/models/transcript.ts';
+import { asideOf } from '../drivers/native/model-call.ts';
+import { defineTool } from './tool.ts';
 
 const MOST = { searches: 3, answerTokens: 2_048, sources: 30, titleChars: 200 };
 /** The API adds these to the prompt, and publishes no bound on either, so both are generous. */
@@ -35,7 +36,7 @@ export const WebSearch = defineTool({
   access: () => ({ kind: 'team' }),
   async run({ query, allowed_domains, blocked_domains }, { provider, paused }) {
     // The conversation may have begun on another endpoint.
-    if (!provider.hasWebSearch) throw toolError("This worker's model endpoint cannot search the web.");
+    if (!provider.hasWebSearch) throw invalid("This worker's model endpoint cannot search the web.");
     const question: Block[] = [{ type: 'text', text: cleanText(query) }];
     const { prompt, mostPromptTokens } = asideOf(provider.table, render('roles/searcher'), question, MOST.answerTokens);
     const webSearch = { allowedDomains: allowed_domains, blockedDomains: blocked_domains, maxUses: MOST.searches };

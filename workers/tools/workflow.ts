@@ -1,12 +1,13 @@
 import { z } from 'zod';
-import { isShallow, Line, RequiredLine, RequiredText } from '../../schema/fields.ts';
-import { WORKFLOW_LIMITS } from '../../schema/workflow.ts';
+import { WORKFLOW_LIMITS } from '../../schema/agents/workflow.ts';
+import { invalid } from '../../schema/basics/errors.ts';
+import { isShallow, Line, RequiredLine, RequiredText } from '../../schema/basics/fields.ts';
 import { startWorkflow } from '../../store/workflows/lifecycle.ts';
-import type { Worktree } from '../../workspace/worktree.ts';
-import { readMeta, readRequest } from '../workflow/reading.ts';
-import { replay } from '../workflow/replay.ts';
+import type { Worktree } from '../../workspace/worktree/worktree.ts';
+import { readMeta, readRequest } from '../scripts/reading.ts';
+import { replay } from '../scripts/replay.ts';
 import { FilePath, withOpened, withReadable } from './file-access.ts';
-import { defineTool, toolError } from './tool.ts';
+import { defineTool } from './tool.ts';
 
 const { scriptChars } = WORKFLOW_LIMITS;
 
@@ -26,14 +27,14 @@ function pathOf({ script, scriptPath, name }: Input): string | undefined {
 }
 
 function scriptIn({ script }: Input): string {
-  if (script === undefined) throw toolError('Give script, scriptPath or name.');
+  if (script === undefined) throw invalid('Give script, scriptPath or name.');
   return script;
 }
 
 function readScript(worktree: Worktree, path: string): Promise<string> {
   return withReadable(worktree, path, (file) =>
     withOpened(worktree, file, 'read', async (handle, { size }) => {
-      if (size > scriptChars) throw toolError(`${file.shown} has more than ${scriptChars} bytes.`);
+      if (size > scriptChars) throw invalid(`${file.shown} has more than ${scriptChars} bytes.`);
       return handle.readFile('utf8');
     }),
   );
@@ -55,7 +56,7 @@ export const Workflow = defineTool({
     const path = pathOf(input);
     const script = path === undefined ? scriptIn(input) : await readScript(await openWorktree(), path);
     const { error, meta, calls } = await replay({ script, args: input.args, answers: [] }, signal);
-    if (error !== undefined) throw toolError(`The script failed, and nothing was started. ${error}`);
+    if (error !== undefined) throw invalid(`The script failed, and nothing was started. ${error}`);
     readMeta(meta);
     for (const call of calls) await readRequest(call);
     return { ...input, script };

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { addedMarkers } from '../environment/markers.ts';
+import { addedMarkers } from '../secrets/markers.ts';
 import { assertAddsNoMarker, FilePath, statIfPresent, withOpened, withWritable } from './file-access.ts';
 import { defineTool } from './tool.ts';
 

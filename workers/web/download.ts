@@ -3,13 +3,12 @@ import { request as requestHttps } from 'node:https';
 import { isIP } from 'node:net';
 import { promisify } from 'node:util';
 import { brotliDecompress, gunzip, inflate } from 'node:zlib';
-import { parseHostRule } from '../../schema/allowed-host.ts';
-import { describeError, systemCode } from '../../schema/errors.ts';
-import { clip } from '../../schema/text.ts';
+import { describeError, invalid, systemCode } from '../../schema/basics/errors.ts';
+import { clip } from '../../schema/basics/text.ts';
+import { parseHostRule } from '../../schema/project/allowed-host.ts';
 import { VERSION } from '../../schema/version.ts';
-import { addressRefusal, guardedLookup, type Resolver } from '../../workspace/addresses.ts';
-import { ruleForUrl, withoutBrackets } from '../../workspace/sandbox/routes.ts';
-import { toolError } from '../tools/tool.ts';
+import { addressRefusal, guardedLookup, type Resolver } from '../../workspace/network/addresses.ts';
+import { ruleForUrl, withoutBrackets } from '../../workspace/network/host-rules.ts';
 import { MOST_URL_CHARS, parseWebUrl } from './url.ts';
 
 export const DOWNLOAD_LIMITS = { bytes: 10 * 1024 * 1024, ms: 30_000, redirects: 5 };
@@ -50,7 +49,7 @@ export async function download(url: URL, options: DownloadOptions): Promise<Down
   } catch (error) {
     signal.throwIfAborted();
     const problem = deadline.aborted ? `it took over ${limits.ms / 1000} s` : describeError(error);
-    throw toolError(`${url.href} could not be fetched: ${problem}.`);
+    throw invalid(`${url.href} could not be fetched: ${problem}.`);
   }
 }
 

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
+import { invalid } from '../../schema/basics/errors.ts';
 import { convert } from '../documents/convert.ts';
-import { toolError } from '../tools/tool.ts';
 import type { Download } from './download.ts';
 
 const PDF_LIMITS = { pages: 300, chars: 1_000_000 };
@@ -23,7 +23,7 @@ export async function textOfDownload({ url, contentType, body }: Download, signa
     : /^\s*</.test(body.toString('utf8', 0, 99));
   const text = decode(body, contentType, isHtml || type.endsWith('xml'));
   if (/^(image|audio|video|font)\/(?!svg)/.test(type) || text.slice(0, 4_096).includes('\0'))
-    throw toolError(`${failure}: it is ${type || 'binary data'} of ${body.length} bytes, and not text.`);
+    throw invalid(`${failure}: it is ${type || 'binary data'} of ${body.length} bytes, and not text.`);
   return isHtml ? convert('html', { html: text, url: url.href }, { signal, failure }) : text;
 }
 

@@ -1,4 +1,4 @@
-import { parseHostRule } from '../../schema/allowed-host.ts';
+import { parseHostRule } from '../../schema/project/allowed-host.ts';
 
 export const MOST_URL_CHARS = 4_000;
 

@@ -1,5 +1,5 @@
 // Settings for a repository whose files go through git-lfs. Git starts it only for a file that has the attribute.
-import type { GitSetting } from '../git.ts';
+import type { GitSetting } from '../git/git.ts';
 
 /** What `git lfs install` sets, since git-lfs and people's scripts look for just these. */
 export const LFS_FILTER: GitSetting[] = [

@@ -3,9 +3,9 @@ import { createReadStream, createWriteStream, existsSync } from 'node:fs';
 import { mkdir, readdir, rename, rm, utimes } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { systemCode } from '../../schema/errors.ts';
-import { listSome } from '../../schema/text.ts';
-import { syncFolder } from '../objects/loose.ts';
+import { systemCode } from '../../schema/basics/errors.ts';
+import { listSome } from '../../schema/basics/text.ts';
+import { syncFolder } from '../git/loose-objects.ts';
 
 export const LFS_OID = /^[0-9a-f]{64}$/;
 

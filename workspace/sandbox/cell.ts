@@ -1,8 +1,8 @@
-import { EVERY_HOST } from '../../schema/allowed-host.ts';
-import { describeError } from '../../schema/errors.ts';
-import type { CommandEnd, CommandOptions } from '../command.ts';
-import type { Enclosure } from '../command-start.ts';
-import { runCommand } from '../program.ts';
+import { describeError } from '../../schema/basics/errors.ts';
+import { EVERY_HOST } from '../../schema/project/allowed-host.ts';
+import type { CommandEnd, CommandOptions } from '../process/command.ts';
+import type { Enclosure } from '../process/command-start.ts';
+import { runCommand } from '../process/program.ts';
 import type { View } from './mounts.ts';
 import type { PrivateNetwork } from './network.ts';
 import type { Sandbox } from './sandbox.ts';

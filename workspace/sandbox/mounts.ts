@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { isWithin } from '../paths.ts';
+import { isWithin } from '../paths/is-within.ts';
 import { findToolchains, ifReachable, realPathOf, type Surroundings } from './toolchains.ts';
 
 /** What one process sees beyond the system and the toolchains. Each path is the same inside as outside. */

@@ -1,4 +1,4 @@
-import { listSome } from '../../schema/text.ts';
+import { listSome } from '../../schema/basics/text.ts';
 
 /** What programs say of a host out of reach, and a source file or a passing test hardly does. */
 const UNREACHED =

@@ -2,12 +2,12 @@ import { spawn } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import type { AddressInfo, Server, Socket } from 'node:net';
 import { fileURLToPath } from 'node:url';
-import { type HostRule, parseHostRule } from '../../schema/allowed-host.ts';
-import { httpProxy } from '../http-proxy.ts';
-import type { ChooseProxy } from '../machine-proxy.ts';
+import { type HostRule, parseHostRule } from '../../schema/project/allowed-host.ts';
+import { doorsFor, hostsFileFor, unproxiedHosts } from '../network/host-rules.ts';
+import { httpProxy } from '../network/http-proxy.ts';
+import type { ChooseProxy } from '../network/machine-proxy.ts';
 import type { Endpoint, ListenerMessage } from './listener.ts';
 import { allowedRoutes, passDoor } from './proxy.ts';
-import { doorsFor, hostsFileFor, unproxiedHosts } from './routes.ts';
 
 /** Each connection costs the daemon two descriptors. */
 const MOST_CONNECTIONS = 512;

@@ -1,10 +1,10 @@
 import dns from 'node:dns';
 import type { Socket } from 'node:net';
-import type { HostRule } from '../../schema/allowed-host.ts';
-import { addressRefusal, guardedLookup } from '../addresses.ts';
-import { type Destination, Refusal, type Router, relay } from '../http-proxy.ts';
-import type { ChooseProxy } from '../machine-proxy.ts';
-import { ruleFor } from './routes.ts';
+import type { HostRule } from '../../schema/project/allowed-host.ts';
+import { addressRefusal, guardedLookup } from '../network/addresses.ts';
+import { ruleFor } from '../network/host-rules.ts';
+import { type Destination, Refusal, type Router, relay } from '../network/http-proxy.ts';
+import type { ChooseProxy } from '../network/machine-proxy.ts';
 
 const HTTPS_PORT = 443;
 

@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { release } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { describeError } from '../../schema/errors.ts';
-import { COMMAND_LIMITS, describeEnd, succeeded } from '../command.ts';
-import type { Enclosure } from '../command-start.ts';
-import { type ChooseProxy, proxyChooser } from '../machine-proxy.ts';
-import { type RunProgram, runProgram } from '../program.ts';
+import { describeError } from '../../schema/basics/errors.ts';
+import { type ChooseProxy, proxyChooser } from '../network/machine-proxy.ts';
+import { COMMAND_LIMITS, describeEnd, succeeded } from '../process/command.ts';
+import type { Enclosure } from '../process/command-start.ts';
+import { type RunProgram, runProgram } from '../process/program.ts';
 import { Cell } from './cell.ts';
 import { Machine, type View } from './mounts.ts';
 import { PrivateNetwork } from './network.ts';

@@ -2,7 +2,7 @@
 import { basename, join, normalize, relative } from 'node:path/posix';
 import { parse } from 'jsonc-parser';
 import { z } from 'zod';
-import type { Git } from '../../../workspace/git.ts';
+import type { Git } from '../../../workspace/git/git.ts';
 import type { TextChange } from './tests.ts';
 
 /** The words of the command, and of the package scripts and shell scripts that it leads to. */

@@ -1,7 +1,7 @@
 // An author can make any check pass. Flags tell a person where to look; they hold nothing back.
-import type { Flag } from '../../../schema/merge.ts';
-import type { Git } from '../../../workspace/git.ts';
-import { blobSizes, type FileChange, readBlobs } from '../../../workspace/tree-changes.ts';
+import type { Flag } from '../../../schema/teams/merge.ts';
+import type { Git } from '../../../workspace/git/git.ts';
+import { blobSizes, type FileChange, readBlobs } from '../../../workspace/git/tree-changes.ts';
 import { changesCheck, isCheckCandidate, traceCommand } from './check-inputs.ts';
 import { mayHoldTests, pathsLosingTests, type TextChange } from './tests.ts';
 

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { Name, rowId, Time } from '../basics/fields.ts';
+
+export const TokenId = rowId('a token');
+
+export const CreateToken = z
+  .strictObject({
+    team: Name.optional().meta({ description: 'Without it, the token reaches every team.' }),
+    member: Name.optional().meta({ description: 'The member of `team` that the token acts as.' }),
+    readOnly: z.boolean().optional(),
+  })
+  .refine(({ team, member }) => team !== undefined || member === undefined, {
+    path: ['member'],
+    message: 'needs a team',
+  })
+  .meta({ id: 'CreateToken' });
+export type CreateToken = z.infer<typeof CreateToken>;
+
+export const Token = z
+  .object({ id: TokenId, team: Name.nullable(), member: Name.nullable(), readOnly: z.boolean(), createdAt: Time })
+  .meta({ id: 'Token' });
+export type Token = z.infer<typeof Token>;
+
+export const NewToken = Token.extend({
+  token: z.string().meta({ description: 'The secret. It is not stored, and cannot be read again.' }),
+}).meta({ id: 'NewToken' });
+export type NewToken = z.infer<typeof NewToken>;
+
+/** Stands in for an event that a member's token may not read, so that `seq` still has no gap. */
+export const WithheldEvent = z
+  .object({ seq: z.int(), type: z.literal('event.withheld'), at: Time, team: z.string(), data: z.object({}) })
+  .meta({ id: 'WithheldEvent' });
+export type WithheldEvent = z.infer<typeof WithheldEvent>;
+
+/** Who may call a route. Each level lets in those above it, and a read-only token gets no further than GET. */
+export const ACCESS = {
+  admin: 'the admin token',
+  installation: 'a token for all teams',
+  team: "the team's token",
+  self: "the team's token, or that member's own",
+  member: "the team's token, or a member's",
+} as const;
+export type Access = keyof typeof ACCESS;

@@ -1,0 +1,17 @@
+import { z } from 'zod';
+import { Time } from '../basics/fields.ts';
+
+export const Worker = z
+  .object({
+    id: z.string(),
+    version: z.string().meta({ description: 'The release of Muster that it runs.' }),
+    host: z.string(),
+    pid: z.int(),
+    concurrency: z.int(),
+    sandbox: z.boolean().meta({ description: 'Whether it runs commands in the sandbox.' }),
+    running: z.int().meta({ description: 'Agents that it holds now.' }),
+    startedAt: Time,
+    expiresAt: Time,
+  })
+  .meta({ id: 'Worker' });
+export type Worker = z.infer<typeof Worker>;

@@ -1,0 +1,98 @@
+import { z } from 'zod';
+import { Usage } from '../basics/usage.ts';
+import type { Effort } from '../project/agent-file.ts';
+import type { Measure } from './prompt-size.ts';
+import type { Preamble, Turn } from './transcript.ts';
+
+/** With the preamble and the turns, this decides a request's body. */
+export interface RequestSettings {
+  model: string;
+  maxTokens: number;
+  /** Null leaves it to the model. */
+  effort: Effort | null;
+  /** How long the endpoint should keep the prompt in its cache. `mixed` is an hour for the preamble alone. */
+  cacheFor: '5m' | 'mixed' | '1h' | 'never';
+  /** How many leading blocks of the first turn are the same for the agent's siblings. */
+  sharedBlocks: number;
+}
+
+export interface StepRequest extends RequestSettings {
+  preamble: Preamble;
+  turns: readonly Turn[];
+}
+
+export const MISS_CAUSES = {
+  cold: 'No agent had sent this system prompt and these tools lately.',
+  restarted: 'The conversation had been compacted or cleared.',
+  expired: 'The agent waited for longer than the cache lasts.',
+  'tools-loaded': 'ToolSearch loaded a tool, and this endpoint cannot add one without a new prefix.',
+  uncached: 'The prompt is too short to be cached, or the endpoint reports no cache.',
+  evicted: 'Nothing in the request had changed. The endpoint dropped the entry.',
+} as const;
+export type MissCause = keyof typeof MISS_CAUSES;
+export const MissCause = z.enum(Object.keys(MISS_CAUSES) as [MissCause]);
+
+/** The last step of a conversation, as far as the next one needs to know. */
+export interface LastStep extends Measure {
+  window: number;
+  preamble: string | null;
+  cachedUntil: number;
+  /** A wait has cost this agent its cache before. */
+  hasLostCache: boolean;
+}
+
+/** The latest steps of a conversation that made the same calls and got the same results. */
+export interface Streak {
+  stepHash: string;
+  times: number;
+}
+
+const CompactionCause = z.enum(['full', 'overflow', 'request']);
+
+export interface Compaction {
+  cause: z.infer<typeof CompactionCause>;
+  /** The agent cannot summarise the conversation itself, so the small model gets it as abridged text. */
+  isRetold?: boolean;
+  /** The agent was idle, and was woken only for this. */
+  restsAfter?: boolean;
+}
+
+export const Compacted = z.object({
+  cause: CompactionCause,
+  by: z.enum(['agent', 'small-model', 'excerpt']).meta({ description: 'Where the summary came from.' }),
+  tokensBefore: z.int(),
+  index: z.int().meta({ description: 'The last turn of the transcript that the model no longer sees.' }),
+});
+
+export const ContextQuery = z.strictObject({
+  step: z.coerce
+    .number()
+    .int()
+    .min(1)
+    .max(2 ** 31 - 1)
+    .optional(),
+});
+
+export const AgentContext = z
+  .object({
+    agent: z.string(),
+    model: z.string(),
+    step: z.int().meta({ description: 'The step asked for, or else the number of steps so far.' }),
+    window: z.int(),
+    tokens: z.int().meta({ description: "The endpoint's count, plus an estimate for what has come since." }),
+    parts: z
+      .object({ system: z.int(), tools: z.int(), instructions: z.int(), skills: z.int(), conversation: z.int() })
+      .meta({ description: '`tokens`, shared out by size.' }),
+    compactions: z.int(),
+    usage: Usage.meta({ description: 'Of the step asked for, or else of all calls.' }),
+    cacheHitRate: z
+      .number()
+      .nullable()
+      .meta({ description: 'The share of input tokens in `usage` that were cache reads.' }),
+    cacheMisses: z
+      .array(z.object({ step: z.int(), cause: MissCause, detail: z.string(), tokens: z.int() }))
+      .meta({ description: 'The latest 20, with the tokens that were not read from the cache.' }),
+    request: z.unknown().meta({ description: 'With `step`, the JSON that was sent to the model. Otherwise null.' }),
+  })
+  .meta({ id: 'AgentContext' });
+export type AgentContext = z.infer<typeof AgentContext>;

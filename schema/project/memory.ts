@@ -1,0 +1,34 @@
+import { z } from 'zod';
+import { Line, PageQuery, rowId, Time } from '../basics/fields.ts';
+
+export const MEMORY_INDEX = 'MEMORY.md';
+
+export const MEMORY_LIMITS = {
+  /** What a first turn shows of the index. */
+  indexLines: 200,
+  indexChars: 25_000,
+  fileChars: 100_000,
+  files: 200,
+} as const;
+
+export const MemoryId = rowId('a memory');
+
+export const MemoryQuery = PageQuery.extend({
+  repo: Line.optional().meta({ description: "Only this repository's: the path of its top folder, or its URL." }),
+});
+export type MemoryQuery = z.infer<typeof MemoryQuery>;
+
+export const Memory = z
+  .object({
+    id: MemoryId,
+    repo: z.string().nullable().meta({ description: 'Null for a team without one, and for `memory: user`.' }),
+    agentType: z.string().nullable().meta({ description: 'Null for the memory that all agents share.' }),
+    name: z.string(),
+    updatedBy: z.object({ team: z.string(), agent: z.string() }),
+    updatedAt: Time,
+  })
+  .meta({ id: 'Memory' });
+export type Memory = z.infer<typeof Memory>;
+
+export const MemoryFile = Memory.extend({ content: z.string() }).meta({ id: 'MemoryFile' });
+export type MemoryFile = z.infer<typeof MemoryFile>;

@@ -1,0 +1,44 @@
+import { z } from 'zod';
+import { rowId, Time } from '../basics/fields.ts';
+import { headOf, tailOf } from '../basics/text.ts';
+
+export const CheckOutcome = z.enum(['passed', 'failed', 'could_not_run']);
+export type CheckOutcome = z.infer<typeof CheckOutcome>;
+
+export const CheckId = rowId('a check');
+
+/** One run of `setup` and `verify` on a commit. */
+export const Check = z
+  .object({
+    id: CheckId,
+    commit: z.string(),
+    outcome: CheckOutcome,
+    step: z.enum(['setup', 'verify']).meta({ description: 'The last of the two that was started.' }),
+    command: z.string(),
+    fresh: z.boolean().meta({ description: 'Whether it ran in a new worktree, with no files from an earlier run.' }),
+    reason: z.string().meta({ description: 'How it ended, in one line.' }),
+    failures: z.string().meta({ description: 'The parts of the output that say what went wrong.' }),
+    output: z.string(),
+    createdAt: Time,
+  })
+  .meta({ id: 'Check' });
+export type Check = z.infer<typeof Check>;
+
+/** A run that is not stored yet. */
+export type CheckResult = Omit<Check, 'id' | 'createdAt'>;
+
+/** What other rows keep of a stored run. */
+export type CheckSummary = Omit<Check, 'output' | 'createdAt'>;
+
+/** For a model: the command, then what failed, then how it ended. */
+export function describeCheck({ id, command, failures, reason }: CheckSummary): string {
+  return [`$ ${command}`, failures, `[check-${id}: ${reason}]`].filter(Boolean).join('\n');
+}
+
+/** Both ends of a long output, in whole lines. */
+export function shortOutput(output: string, length = 30_000): string {
+  if (output.length <= length) return output;
+  const head = headOf(output, length / 3).replace(/\n.*$/, '');
+  const tail = tailOf(output, length - length / 3 - 100).replace(/^.*\n/, '');
+  return `${head}\n[${output.length - head.length - tail.length} characters left out.]\n${tail}`;
+}

@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import { Name, RequiredLine, RequiredText, rowId, Time } from '../basics/fields.ts';
+import { CreateTeam } from './team.ts';
+
+export const SCHEDULE_LIMITS = {
+  /** Of one team, and of those that make teams. */
+  schedules: 1_000,
+  jobsPerAgent: 50,
+  /** After this, an agent's recurring job ends unless it is durable. */
+  jobDays: 7,
+  shortestWakeupSeconds: 60,
+  longestWakeupSeconds: 3_600,
+} as const;
+
+export const ScheduleId = rowId('a schedule');
+
+/** What a schedule's mail comes from. No member's name has a colon, so it cannot pass for one. */
+export const senderOf = (scheduleId: number): string => `schedule:${scheduleId}`;
+
+const When = z.strictObject({
+  cron: RequiredLine.optional().meta({ description: 'Five fields, or six with the second first. Give this or `at`.' }),
+  at: z.iso
+    .datetime({ offset: true, local: true })
+    .optional()
+    .meta({ description: 'One time. Without an offset, it is read in `timezone`.' }),
+  timezone: RequiredLine.optional().meta({ description: 'An IANA name such as `Europe/Berlin`. The default is UTC.' }),
+});
+export type When = z.infer<typeof When>;
+
+export const CreateMailSchedule = When.extend({ to: Name, prompt: RequiredText }).meta({ id: 'CreateMailSchedule' });
+export type CreateMailSchedule = z.infer<typeof CreateMailSchedule>;
+
+export const CreateTeamSchedule = When.extend({ team: CreateTeam }).meta({ id: 'CreateTeamSchedule' });
+export type CreateTeamSchedule = z.infer<typeof CreateTeamSchedule>;
+
+export const Incident = z.object({ at: Time, reason: z.string() });
+export type Incident = z.infer<typeof Incident>;
+
+export const Schedule = z.object({
+  id: ScheduleId,
+  cron: z.string().nullable(),
+  at: Time.nullable().meta({ description: 'Set when it fires only once.' }),
+  timezone: z.string(),
+  nextAt: Time.nullable().meta({ description: 'Null when it will not fire again.' }),
+  runs: z.int(),
+  lastRunAt: Time.nullable(),
+  skips: z.int(),
+  lastSkip: Incident.nullable(),
+  createdAt: Time,
+});
+export type Schedule = z.infer<typeof Schedule>;
+
+export const MailSchedule = Schedule.extend({
+  to: Name,
+  prompt: z.string(),
+  description: z.string().nullable(),
+  agent: Name.nullable().meta({ description: 'The agent that set it for itself. Null when a client did.' }),
+  endsAt: Time.nullable(),
+}).meta({ id: 'MailSchedule' });
+export type MailSchedule = z.infer<typeof MailSchedule>;
+
+export const TeamSchedule = Schedule.extend({
+  team: z.record(z.string(), z.unknown()).meta({ description: 'The body that teams are made from, less its secrets.' }),
+  lastTeam: Name.nullable(),
+  lastError: Incident.nullable().meta({ description: 'Why no team could be made, until one is.' }),
+}).meta({ id: 'TeamSchedule' });
+export type TeamSchedule = z.infer<typeof TeamSchedule>;
+
+/** A schedule as events name it. Its prompt would be repeated in the log at each firing. */
+export const ScheduleNews = Schedule.pick({ id: true, nextAt: true });

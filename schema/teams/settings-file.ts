@@ -1,0 +1,18 @@
+import { z } from 'zod';
+import { McpServers } from '../project/mcp-server.ts';
+import { TeamSettings } from './team.ts';
+
+export const SETTINGS_FILE = '.muster.json';
+
+const refused = (why: string): z.ZodOptional<z.ZodNever> => z.never({ error: why }).optional();
+
+/** A repository's own team settings, under their field names. */
+export const SettingsFile = TeamSettings.extend({
+  /** For editors. */
+  $schema: z.string(),
+  mcpServers: McpServers,
+  env: refused('holds secrets, so it cannot be in this file. Use --env-file, or vars for what is no secret'),
+  setupEnv: refused('holds secrets, so it cannot be in this file. Use --setup-env-file'),
+  trustRepo: refused('a repository cannot trust itself. Use --trust-repo'),
+}).partial();
+export type SettingsFile = Omit<z.infer<typeof SettingsFile>, '$schema' | 'env' | 'setupEnv' | 'trustRepo'>;

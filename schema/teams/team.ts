@@ -1,0 +1,139 @@
+import { z } from 'zod';
+import {
+  Count,
+  Environment,
+  Name,
+  PermissionMode,
+  RequiredArgument,
+  RequiredLine,
+  RequiredText,
+  Text,
+  Time,
+} from '../basics/fields.ts';
+import { OutputSchema } from '../basics/output-schema.ts';
+import { Usage } from '../basics/usage.ts';
+import { AllowedHost } from '../project/allowed-host.ts';
+import { McpServers } from '../project/mcp-server.ts';
+import { ToolRules } from '../project/tool-rule.ts';
+import { CheckOutcome } from './check.ts';
+
+export const TeamStatus = z.enum(['idle', 'running', 'waiting', 'completed', 'stalled', 'failed', 'stopped']);
+export type TeamStatus = z.infer<typeof TeamStatus>;
+
+export const branchOf = (teamName: string): string => `muster/${teamName}`;
+
+/** The others would match nothing, and so protect nothing. */
+const isInRepository = (pattern: string): boolean => !/^(!|~\/|\/\/)/.test(pattern);
+
+/** What `PATCH` can change. Null switches a setting off. */
+export const TeamSettings = z.strictObject({
+  description: Text.nullable(),
+  verify: RequiredArgument.nullable(),
+  verifyOn: z.enum(['task', 'end']),
+  verifyTimeoutMs: z.int().min(1).max(86_400_000),
+  setup: RequiredArgument.nullable(),
+  vars: Environment,
+  onRedBase: z.enum(['land', 'stop']),
+  protectedPaths: z
+    .array(RequiredLine.refine(isInRepository, 'must be a pattern from the root of the repository, with no "!"'))
+    .max(1_000),
+  model: RequiredLine.nullable(),
+  permissionMode: PermissionMode,
+  allowedTools: ToolRules,
+  askTools: ToolRules,
+  disallowedTools: ToolRules,
+  trustRepo: z.boolean(),
+  allowedHosts: z.array(AllowedHost).max(1_000),
+  maxBudgetUsd: z.number().min(0).max(1_000_000).nullable(),
+  maxTurns: Count.nullable(),
+  maxAgents: Count,
+  shutdownTimeoutMs: z.int().min(1).max(86_400_000),
+  push: z.boolean(),
+});
+export type TeamSettings = z.infer<typeof TeamSettings>;
+
+export const DEFAULT_SETTINGS: TeamSettings = {
+  description: null,
+  verify: null,
+  verifyOn: 'task',
+  verifyTimeoutMs: 600_000,
+  setup: null,
+  vars: {},
+  onRedBase: 'land',
+  protectedPaths: [],
+  model: null,
+  permissionMode: 'acceptEdits',
+  allowedTools: [],
+  askTools: [],
+  disallowedTools: [],
+  trustRepo: false,
+  allowedHosts: [],
+  maxBudgetUsd: null,
+  maxTurns: null,
+  maxAgents: 16,
+  shutdownTimeoutMs: 30_000,
+  push: false,
+};
+
+export const UpdateTeam = TeamSettings.extend({ env: Environment, setupEnv: Environment, mcpServers: McpServers })
+  .partial()
+  .meta({ id: 'UpdateTeam' });
+export type UpdateTeam = z.infer<typeof UpdateTeam>;
+
+export const CreateTeam = UpdateTeam.extend({
+  name: Name.optional(),
+  repo: RequiredArgument.optional(),
+  baseRef: RequiredArgument.optional(),
+  includeDirty: z.boolean().optional(),
+  useSettingsFile: z.boolean().optional().meta({ description: 'False leaves `.muster.json` unread, trusted or not.' }),
+  branchAtStart: z.boolean().optional().meta({ description: 'False makes no branch in `repo` until work lands.' }),
+  prompt: RequiredText.optional(),
+  leadType: RequiredLine.optional(),
+  outputSchema: OutputSchema.optional(),
+}).meta({ id: 'CreateTeam' });
+export type CreateTeam = z.infer<typeof CreateTeam>;
+
+export const SyncTeam = z.strictObject({ ref: RequiredArgument.optional() });
+
+/** Something in the team's set-up that Muster leaves out or cannot use. The team goes on without it. */
+export const TeamWarning = z.object({ source: z.string(), message: z.string() }).meta({ id: 'TeamWarning' });
+export type TeamWarning = z.infer<typeof TeamWarning>;
+
+export const Team = z
+  .object({
+    ...TeamSettings.shape,
+    id: z.string(),
+    name: Name,
+    status: TeamStatus,
+    reason: z.string().nullable(),
+    repo: z.string().nullable(),
+    baseRef: z.string().nullable(),
+    base: z.string(),
+    branch: z.string(),
+    head: z.string(),
+    verified: z.boolean().meta({ description: 'Whether `verify` has passed on `head`.' }),
+    baseCheck: z
+      .enum(['pending', ...CheckOutcome.options])
+      .nullable()
+      .meta({ description: 'How the checks went on the commit that the team started from. Null with no `verify`.' }),
+    baseCheckId: z.string().nullable(),
+    baseCheckReason: z.string().nullable(),
+    published: z.boolean().meta({ description: 'Whether `head` is on the branch in `repo`.' }),
+    pushed: z.boolean().meta({ description: 'Whether `head` has been pushed to the remote.' }),
+    envNames: z.array(z.string()),
+    setupEnvNames: z.array(z.string()),
+    mcpServerNames: z.array(z.string()),
+    warnings: z.array(TeamWarning),
+    result: z.string().nullable(),
+    structuredOutput: z.unknown(),
+    turns: z.int(),
+    usage: Usage,
+    costUsd: z.number(),
+    apiMs: z.number(),
+    modelUsage: z.record(z.string(), z.object({ usage: Usage, costUsd: z.number() })),
+    lastSeq: z.int(),
+    createdAt: Time,
+    updatedAt: Time,
+  })
+  .meta({ id: 'Team' });
+export type Team = z.infer<typeof Team>;

@@ -1,0 +1,29 @@
+import type { TeamRow } from '../../schema/tables/index.ts';
+import { readFolderVersion, saveAgentFolder } from '../../store/agent-types/folders.ts';
+import { readProjectVersion, saveProjectFiles } from '../../store/project-files/save.ts';
+import { inTeam } from '../../store/transaction/in-team.ts';
+import { withSubmodulesEmbedded } from '../../workspace/git/embed-submodules.ts';
+import { findProjectAgents, loadAgentFolder } from '../../workspace/project/agent-folders.ts';
+import { findProjectFiles } from '../../workspace/project/project-files.ts';
+import type { Services } from '../services.ts';
+import { hubOf } from './hubs.ts';
+
+/** Brings a team's agent types, instructions and skills up to its head. What has not changed is not written. */
+export async function refreshProject({ store, layout }: Services, team: TeamRow): Promise<void> {
+  const { commit } = team.head;
+  if (commit === team.base) return;
+  const { git } = hubOf(layout, team);
+  const tree = await withSubmodulesEmbedded(git, commit);
+  const [foundAgents, foundFiles] = await Promise.all([findProjectAgents(git, tree), findProjectFiles(git, tree)]);
+  const agents =
+    foundAgents.version !== (await readFolderVersion(store.db, team.id, 'project')) &&
+    (await loadAgentFolder('project', foundAgents));
+  const files = foundFiles.version !== (await readProjectVersion(store.db, team.id)) && (await foundFiles.load());
+  if (!agents && !files) return;
+  await inTeam(store, team.id, async (tx) => {
+    // A newer head gets a turn of its own, which another server may have taken already.
+    if (tx.team.head.commit !== commit) return;
+    if (agents) await saveAgentFolder(tx, agents);
+    if (files) await saveProjectFiles(tx, files);
+  });
+}

@@ -1,0 +1,38 @@
+import { eq } from 'drizzle-orm';
+import { isWorkflow } from '../../schema/agents/workflow.ts';
+import { type AgentRow, agents } from '../../schema/tables/index.ts';
+import type { MessageType } from '../../schema/teams/message.ts';
+import { post } from '../mail/post.ts';
+import type { TeamTx } from '../transaction/team-tx.ts';
+import { activeSubagents, overseersOf, selectAgents } from './rows.ts';
+import { unpark } from './transitions.ts';
+
+/** An agent has come to rest or ended: wakes whoever is parked on it, and mails its overseers. False if it has none. */
+export async function announce(
+  tx: TeamTx,
+  agent: AgentRow,
+  mail: { type: MessageType; content: string },
+  except?: string,
+): Promise<boolean> {
+  const overseers = await overseersOf(tx, agent);
+  for (const overseer of overseers) {
+    // A script reads no mail, and may have something to do after each answer.
+    if (isWorkflow(overseer)) {
+      unpark(tx, overseer, 'subagents');
+      continue;
+    }
+    if (!agent.foreground && overseer.name !== except) await post(tx, overseer, { ...mail, sender: agent.name });
+    if (overseer.waitingOn !== 'subagents') continue;
+    const isStillAwaited = (await activeSubagents(tx, overseer)).some((child) => child.foreground);
+    if (!isStillAwaited) unpark(tx, overseer, 'subagents');
+  }
+  await wakeWatchers(tx, agent);
+  return overseers.length > 0;
+}
+
+/** Wakes those whose TaskOutput call waits for this agent. */
+export async function wakeWatchers(tx: TeamTx, agent: AgentRow): Promise<void> {
+  for (const watcher of await selectAgents(tx, eq(agents.waitingOn, 'output'))) {
+    if (watcher.waitingFor === agent.name) unpark(tx, watcher, 'output');
+  }
+}

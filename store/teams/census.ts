@@ -1,0 +1,36 @@
+import { count, eq, ne } from 'drizzle-orm';
+import { addSpending, NO_SPENDING, type Spending } from '../../schema/basics/usage.ts';
+import { agents, merges, teams } from '../../schema/tables/index.ts';
+import type { Database } from '../store.ts';
+
+export type StatusCounts = { status: string; count: number }[];
+
+export function countTeamsByStatus(db: Database): Promise<StatusCounts> {
+  return db.select({ status: teams.status, count: count() }).from(teams).groupBy(teams.status);
+}
+
+/** Of the agents that Muster runs. */
+export function countAgentsByStatus(db: Database): Promise<StatusCounts> {
+  return db
+    .select({ status: agents.status, count: count() })
+    .from(agents)
+    .where(ne(agents.role, 'external'))
+    .groupBy(agents.status);
+}
+
+export function countMergesByStatus(db: Database): Promise<StatusCounts> {
+  return db.select({ status: merges.status, count: count() }).from(merges).groupBy(merges.status);
+}
+
+export async function sumSpendingByModel(db: Database): Promise<Map<string, Spending>> {
+  const sums = new Map<string, Spending>();
+  for (const { spending } of await db.select({ spending: teams.spending }).from(teams)) {
+    for (const [model, spent] of Object.entries(spending))
+      sums.set(model, addSpending(sums.get(model) ?? NO_SPENDING, spent));
+  }
+  return sums;
+}
+
+export function countMembers(db: Database, teamId: string): Promise<number> {
+  return db.$count(agents, eq(agents.teamId, teamId));
+}

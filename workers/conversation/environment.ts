@@ -1,0 +1,30 @@
+import { environmentBlock } from '../../prompts/environment.ts';
+import { clip } from '../../schema/basics/text.ts';
+import type { Preamble } from '../../schema/models/transcript.ts';
+import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
+import { commandEnvironment, confinementOf } from '../../workspace/environment/command-environment.ts';
+import { maskFor } from '../secrets/secrets.ts';
+import type { Life } from '../worker-context.ts';
+
+export type Machine = Pick<Life, 'sandbox' | 'userSettings'>;
+
+const VALUE_CHARS = 200;
+
+/** What the agent's commands will find on this worker: variables, network and dependencies. */
+export function describeEnvironment(machine: Machine, team: TeamRow, agent: AgentRow, { tools }: Preamble): string[] {
+  if (!tools.some(({ name }) => name === 'Bash')) return [];
+  const { vars, setup, allowedHosts } = team.settings;
+  const confinement = confinementOf(machine.sandbox !== null, allowedHosts);
+  const isOwn = (name: string): boolean => Object.hasOwn(vars, name) || Object.hasOwn(team.env, name);
+  return [
+    environmentBlock({
+      vars: Object.entries(vars)
+        .filter(([name]) => !Object.hasOwn(team.env, name))
+        .map(([name, value]) => `${name}=${JSON.stringify(clip(maskFor(team, value), VALUE_CHARS))}`),
+      secrets: Object.keys(team.env),
+      others: Object.keys(commandEnvironment(machine.userSettings, confinement, '', {})).filter((name) => !isOwn(name)),
+      allowedHosts: confinement === 'private' ? allowedHosts : null,
+      setup: setup === null || agent.readOnly ? null : maskFor(team, setup),
+    }),
+  ];
+}

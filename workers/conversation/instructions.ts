@@ -1,0 +1,97 @@
+import { lstat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { noticeBlocks } from '../../prompts/index.ts';
+import { instructionsNotice } from '../../prompts/project-files.ts';
+import { systemCode } from '../../schema/basics/errors.ts';
+import { PROJECT_FILE_LIMITS, type Scope } from '../../schema/project/project-files.ts';
+import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
+import { tell } from '../../store/agents/transitions.ts';
+import {
+  type InstructionHead,
+  listInstructions,
+  readInstructionsAt,
+  readOpeningInstructions,
+} from '../../store/project-files/lookup.ts';
+import type { TeamTx } from '../../store/transaction/team-tx.ts';
+import { namesOf } from '../../workspace/paths/path-names.ts';
+import { type Access, examine } from '../permissions/action.ts';
+import { hiddenGlobs } from '../permissions/decide.ts';
+import { matchesPath } from '../permissions/path-patterns.ts';
+import { policyOf } from '../permissions/policy.ts';
+import type { AgentRun } from '../run/agent-run.ts';
+import { openForReading } from '../worktrees/agent-worktree.ts';
+
+const keyOf = ({ source, path }: InstructionHead): string => `${source} ${path}`;
+
+/** An import must not show an agent a file that a rule keeps it from reading. */
+function permitted<File extends InstructionHead>(files: File[], agent: AgentRow, team: TeamRow): File[] {
+  const hidden = hiddenGlobs(policyOf(agent, team, false));
+  return files.filter(({ source, path }) => source === 'personal' || !matchesPath(hidden, path, true));
+}
+
+/** The instructions that hold everywhere. */
+export async function describeInstructions({ db, team }: TeamTx, agent: AgentRow): Promise<string[]> {
+  return permitted(await readOpeningInstructions(db, team.id), agent, team)
+    .filter((file, index, all) => all.findIndex(({ text }) => text === file.text) === index)
+    .map(instructionsNotice)
+    .flatMap(noticeBlocks);
+}
+
+/** Queues the folder files and rules that these calls are the first to bring up. They follow the calls' results. */
+export async function noteTouches(run: AgentRun, calls: { access: Access }[]): Promise<void> {
+  const unshown = (await scopedFiles(run)).filter((file) => !run.agent.shown.includes(keyOf(file)));
+  if (unshown.length === 0) return;
+  const paths = [...new Set((await Promise.all(calls.map(({ access }) => touchedBy(run, access)))).flat())];
+  const isDue = ({ scope }: InstructionHead): boolean => paths.some((path) => reaches(scope, path));
+  const due = permitted(unshown.filter(isDue), run.agent, run.team).map(({ path }) => path);
+  if (due.length === 0) return;
+  await run.commit(async ({ tx, agent }) => {
+    let chars = 0;
+    for (const file of (await readInstructionsAt(tx.db, tx.team.id, due)).filter(isDue)) {
+      if (agent.shown.includes(keyOf(file))) continue;
+      // The others come with the next touch.
+      if (chars > 0 && chars + file.text.length > PROJECT_FILE_LIMITS.instructionChars) break;
+      chars += file.text.length;
+      tx.updateAgent(agent, { shown: [...agent.shown, keyOf(file)] });
+      tell(tx, agent, instructionsNotice(file));
+    }
+  });
+}
+
+/** Spares each call a query. The files of a new head are saved before it counts as published. */
+const listings = new WeakMap<AgentRun, { revision: number; files: InstructionHead[] }>();
+
+async function scopedFiles(run: AgentRun): Promise<InstructionHead[]> {
+  const { id, publishedRevision: revision } = run.team;
+  const known = listings.get(run);
+  if (known?.revision === revision) return known.files;
+  const files = (await listInstructions(run.life.store.db, id)).filter(({ scope }) => scope !== null);
+  listings.set(run, { revision, files });
+  return files;
+}
+
+function reaches(scope: Scope, path: string): boolean {
+  if (scope === null) return false;
+  if ('folder' in scope) return `${path}/`.startsWith(`${scope.folder}/`);
+  return matchesPath(
+    scope.globs.flatMap((glob) => [glob, `${glob}/**`]),
+    path,
+    false,
+  );
+}
+
+async function touchedBy(run: AgentRun, access: Access): Promise<string[]> {
+  if (!('path' in access || 'command' in access)) return [];
+  const { root } = await openForReading(run);
+  const { reads, writes } = await examine('', null, access, (path) => namesOf(root, path));
+  if (access.kind !== 'command') return reads;
+  // Any word of a command could be a path, so it counts only if there is such a file.
+  const present = await Promise.all(reads.map((path) => exists(join(root, path))));
+  return [...reads.filter((_, index) => present[index]), ...writes];
+}
+
+const exists = (path: string): Promise<boolean> =>
+  lstat(path).then(
+    () => true,
+    (error: unknown) => (systemCode(error) === undefined ? Promise.reject(error) : false),
+  );

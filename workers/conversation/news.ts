@@ -1,0 +1,48 @@
+import { mailBlocks, noticeBlocks } from '../../prompts/index.ts';
+import { USER } from '../../schema/agents/agent.ts';
+import type { Notice } from '../../schema/agents/notice.ts';
+import { cleanText } from '../../schema/basics/text.ts';
+import { BYTES_PER_TOKEN } from '../../schema/models/prompt-size.ts';
+import type { Block } from '../../schema/models/transcript.ts';
+import type { AgentRow } from '../../schema/tables/index.ts';
+import { takeNews } from '../../store/agents/steps.ts';
+import { recordBrief } from '../../store/context/briefs.ts';
+import { canBeCompacted } from '../../store/context/restart.ts';
+import type { TeamTx } from '../../store/transaction/team-tx.ts';
+import { expandCommands } from '../skills/skills.ts';
+import { fitAfterRestart } from './carry-over.ts';
+import type { Conversation } from './conversation.ts';
+import type { Machine } from './environment.ts';
+import { openingBlocks } from './opening.ts';
+import { bytesOf } from './retell.ts';
+
+const isBrief = ({ kind }: Notice): boolean => kind === 'prompt' || kind === 'assignment';
+
+/** Takes what has come for an agent since its last step, as the blocks of a user turn: context, the brief, mail. */
+export async function collectNews(
+  tx: TeamTx,
+  agent: AgentRow,
+  { preamble, bytes }: Conversation,
+  window: number,
+  machine: Machine,
+): Promise<Block[]> {
+  const { notices, mail } = await takeNews(tx, agent);
+  const roomBytes = window * BYTES_PER_TOKEN.usual - bytes;
+  const opening =
+    agent.turnIndex === agent.contextStart ? await openingBlocks(tx, agent, preamble, roomBytes, machine) : [];
+  const commands = await expandCommands(tx, agent, { notices, mail });
+  const news = [
+    ...notices.filter((notice) => !isBrief(notice)).flatMap(noticeBlocks),
+    ...commands,
+    ...notices.filter(isBrief).flatMap(noticeBlocks),
+    ...mail.flatMap(mailBlocks),
+  ];
+  recordBrief(tx, agent, [
+    ...commands,
+    ...notices.filter(({ kind }) => kind === 'prompt').flatMap(noticeBlocks),
+    ...mail.filter(({ sender, type }) => sender === USER && type === 'message').flatMap(mailBlocks),
+  ]);
+  const hasJustRestarted = agent.contextStart > 0 && !canBeCompacted(agent);
+  const told = [...opening, ...(hasJustRestarted ? fitAfterRestart(news, roomBytes - bytesOf(opening)) : news)];
+  return told.map((text) => ({ type: 'text', text: cleanText(text) }));
+}

@@ -1,0 +1,85 @@
+import { agentTypeBlocks, noticeBlocks, reminder, situationBlocks } from '../../prompts/index.ts';
+import type { Notice } from '../../schema/agents/notice.ts';
+import { listSome } from '../../schema/basics/text.ts';
+import type { Preamble } from '../../schema/models/transcript.ts';
+import type { AgentRow } from '../../schema/tables/index.ts';
+import { listAgentTypes, readAgentProfile } from '../../store/agent-types/lookup.ts';
+import { readRoster } from '../../store/agents/rows.ts';
+import { baseNotices } from '../../store/checks/base.ts';
+import { dutiesOf, recapFor } from '../../store/context/recap.ts';
+import type { TeamTx } from '../../store/transaction/team-tx.ts';
+import { modeOf } from '../../store/views.ts';
+import { describeSkills, preloadSkills } from '../skills/skills.ts';
+import { describeEnvironment, type Machine } from './environment.ts';
+import { describeInstructions } from './instructions.ts';
+import { describeMemory } from './memory.ts';
+import { abridge, bytesOf } from './retell.ts';
+
+/** Shares of the room that the rest of a restarted conversation's opening leaves. */
+const SHARES = { recap: 0.15, task: 0.3 };
+const TASK_BYTES = { least: 1_000, most: 50_000 };
+
+/** What a conversation opens with, and opens with again when it restarts. What siblings share comes first. */
+export async function openingBlocks(
+  tx: TeamTx,
+  agent: AgentRow,
+  preamble: Preamble,
+  roomBytes: number,
+  machine: Machine,
+): Promise<string[]> {
+  const profile = await readAgentProfile(tx.db, agent);
+  const shared = [
+    ...(preamble.tools.some(({ name }) => name === 'Skill') ? await describeSkills(tx) : []),
+    ...(await describeTypes(tx, preamble)),
+    ...(await describeInstructions(tx, agent)),
+    ...(await preloadSkills(tx, agent, profile?.skills ?? [])),
+    ...(await describeMemory(tx, profile)),
+  ];
+  const { handover } = agent;
+  tx.updateAgent(agent, { sharedBlocks: shared.length, handover: null });
+  const usual = [
+    ...shared,
+    ...(await describeSituation(tx, agent)),
+    ...describeEnvironment(machine, tx.team, agent, preamble),
+    ...describeLanding(tx, agent, preamble),
+  ];
+  return handover ? [...usual, ...(await recap(tx, agent, handover, roomBytes - bytesOf(usual)))] : usual;
+}
+
+async function recap(tx: TeamTx, agent: AgentRow, handover: string[], roomBytes: number): Promise<string[]> {
+  const freeBytes = roomBytes - bytesOf(handover);
+  const taskBytes = Math.min(TASK_BYTES.most, Math.max(TASK_BYTES.least, freeBytes * SHARES.task));
+  // A task that the handover has whole is left so, and is then not told twice.
+  const fit = (duty: Notice): Notice =>
+    duty.kind === 'assignment' && !handover.includes(noticeBlocks(duty).at(-1) ?? '')
+      ? { ...duty, description: abridge(duty.description, taskBytes) }
+      : duty;
+  const duties = (await dutiesOf(tx, agent))
+    .map(fit)
+    .flatMap(noticeBlocks)
+    .filter((text) => !handover.includes(text));
+  return [...noticeBlocks(await recapFor(tx, agent, freeBytes * SHARES.recap)), ...handover, ...duties];
+}
+
+function describeLanding({ team }: TeamTx, { readOnly, role }: AgentRow, { tools }: Preamble): string[] {
+  if (readOnly) return [];
+  const commits = role !== 'subagent' && tools.some(({ name }) => name === 'Bash');
+  const paths = listSome(team.settings.protectedPaths, 50);
+  return [
+    ...(commits ? [reminder('commit', {})] : []),
+    ...(paths ? [reminder('protected-paths', { paths })] : []),
+    ...baseNotices(team).flatMap(noticeBlocks),
+  ];
+}
+
+async function describeTypes({ db, team }: TeamTx, { tools }: Preamble): Promise<string[]> {
+  const canDelegate = tools.some(({ name }) => name === 'Agent' || name === 'TaskCreate');
+  return canDelegate ? agentTypeBlocks(await listAgentTypes(db, team.id)) : [];
+}
+
+async function describeSituation({ db, team, now }: TeamTx, agent: AgentRow): Promise<string[]> {
+  const members = listSome(await readRoster(db, team.id), 50);
+  const situation = situationBlocks({ agent, team: team.name, members, verify: team.settings.verify, now });
+  if (modeOf(agent, team) !== 'plan' || agent.readOnly) return situation;
+  return [...situation, ...noticeBlocks({ kind: agent.role === 'subagent' ? 'plan-mode-subagent' : 'plan-mode' })];
+}

@@ -1,0 +1,46 @@
+import { defuse } from '../../../prompts/index.ts';
+import { MusterError } from '../../../schema/basics/errors.ts';
+import { cleanText, clip } from '../../../schema/basics/text.ts';
+import type { Block, ToolCall, ToolResult } from '../../../schema/models/transcript.ts';
+import { markFinished } from '../../../store/agents/steps.ts';
+import { noteResultForHooks } from '../../../store/hooks/occasions.ts';
+import type { Commit } from '../../run/agent-run.ts';
+import { maskFor } from '../../secrets/secrets.ts';
+
+/** A backstop. Each tool has a tighter limit of its own, and says how to get the rest. */
+const RESULT_CHARS = 200_000;
+
+/** A refusal becomes a result that the model reads. Any other error is Muster's trouble, and ends the run. */
+export function refusalAsResult(error: unknown): ToolResult {
+  if (error instanceof MusterError) return { text: error.message, isError: true };
+  throw error;
+}
+
+/** Every result passes through here, so no tool can forget to mask, bound or clean its output. */
+export function appendResults({ tx, agent, append }: Commit, results: [ToolCall, ToolResult][]): void {
+  const blocks = results.map(([call, raw]) => {
+    const text = defuse(cleanText(clip(maskFor(tx.team, raw.text), RESULT_CHARS)));
+    const result = { ...raw, text: text.trim() === '' ? '(no output)' : text };
+    markFinished(tx, agent, call, result);
+    noteResultForHooks(tx, agent, call, result.isError ? null : text);
+    return toBlock(call, result);
+  });
+  append('user', blocks);
+}
+
+function toBlock({ id }: ToolCall, { text, image, loads, isError }: ToolResult): Block {
+  if (loads) {
+    const content = loads.map(({ name }) => ({ type: 'tool_reference' as const, tool_name: name }));
+    return { type: 'tool_result', tool_use_id: id, content };
+  }
+  if (!image) return { type: 'tool_result', tool_use_id: id, content: text, ...(isError && { is_error: true }) };
+  const source = { type: 'base64', media_type: image.mediaType, data: image.base64 } as const;
+  return {
+    type: 'tool_result',
+    tool_use_id: id,
+    content: [
+      { type: 'text', text },
+      { type: 'image', source },
+    ],
+  };
+}

@@ -1,0 +1,73 @@
+import { createHash } from 'node:crypto';
+import { MusterError } from '../../schema/basics/errors.ts';
+import { DEFAULT_TYPE } from '../../schema/project/agent-types.ts';
+import type { WorkflowCallRow } from '../../schema/tables/index.ts';
+import { owesFileWork } from '../../store/agents/files.ts';
+import { collectAnswers, type NewCall, refuseCall, startCall } from '../../store/workflows/calls.ts';
+import { awaitOrFinish, failWorkflow, readWorkflow, recordNotes } from '../../store/workflows/lifecycle.ts';
+import { authorize, judgeCall } from '../permissions/authorize.ts';
+import type { AgentRun } from '../run/agent-run.ts';
+import type { Trace } from '../scripts/interpreter.ts';
+import { readMeta, readRequest, readReturned } from '../scripts/reading.ts';
+import { replay } from '../scripts/replay.ts';
+import { PARKED } from '../tools/tool.ts';
+import { refusalAsResult } from './native/results.ts';
+
+const digestOf = (json: string): string => createHash('sha256').update(json).digest('base64url');
+
+/**
+ * A workflow's step. No engine is kept between steps: the script runs again from its start, gets the recorded answers
+ * in the recorded order, and whatever it then asks for beyond its journal is new. A crash thus needs no handling.
+ */
+export async function advanceWorkflow(run: AgentRun): Promise<void> {
+  // An answer counts only once its agent's files are merged, so that the next stage starts from them.
+  const journal = await run.commit(({ tx, agent }) => (owesFileWork(agent) ? null : collectAnswers(tx, agent)));
+  if (!journal) return;
+  const { program } = await readWorkflow(run.life.store.db, run.agent);
+  const trace = await replay({ ...program, answers: answersIn(journal) }, run.signal);
+  try {
+    await follow(run, trace, journal);
+  } catch (error) {
+    const { text } = refusalAsResult(error);
+    await run.commit(({ tx, agent }) => failWorkflow(tx, agent, text));
+  }
+}
+
+function answersIn(journal: WorkflowCallRow[]): { position: number; json: string }[] {
+  return journal
+    .flatMap(({ turn, position, answer }) => (turn === null ? [] : [{ turn, position, json: answer ?? 'null' }]))
+    .sort((a, b) => a.turn - b.turn);
+}
+
+async function follow(run: AgentRun, trace: Trace, journal: WorkflowCallRow[]): Promise<void> {
+  const meta = readMeta(trace.meta);
+  await run.commit(({ tx, agent }) => recordNotes(tx, agent, meta, trace.notes));
+  if (trace.error !== undefined) throw new MusterError('invalid_request', trace.error);
+  if (journal.some(({ position, digest }) => digest !== digestOf(trace.calls[position] ?? '')))
+    throw new MusterError('invalid_request', 'Its script made other calls when it ran again, so it cannot go on.');
+
+  for (const [position, json] of [...trace.calls.entries()].slice(journal.length)) {
+    const call = { position, digest: digestOf(json) };
+    const outcome = await makeCall(run, call, json).catch((error: unknown) => {
+      const { text } = refusalAsResult(error);
+      return run.commit(({ tx, agent }) => refuseCall(tx, agent, call, text));
+    });
+    if (outcome === PARKED) return;
+  }
+  const returned = trace.returned === undefined ? null : { value: readReturned(trace.returned) };
+  await run.commit(({ tx, agent }) => awaitOrFinish(tx, agent, returned));
+}
+
+/** It is judged as its caller's own Agent call would be, so a script is no way around a rule. */
+async function makeCall(run: AgentRun, call: NewCall, json: string): Promise<typeof PARKED | undefined> {
+  const request = await readRequest(json);
+  const { prompt, label: description, agentType: subject = DEFAULT_TYPE, model } = request;
+  const input = { description, prompt, subagent_type: subject, model };
+  const asToolCall = { key: `agent.${call.position}`, id: run.agent.parentToolUseId ?? '', name: 'Agent', input };
+  const decision = await judgeCall(run, 'Agent', input, { kind: 'team', subject });
+  const refusal = await authorize(run, asToolCall, 'Agent', decision);
+  if (refusal === PARKED) return PARKED;
+  if (refusal) throw new MusterError('forbidden', refusal.text);
+  await run.commit(({ tx, agent }) => startCall(tx, agent, call, request, asToolCall));
+  return undefined;
+}

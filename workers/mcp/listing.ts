@@ -1,0 +1,37 @@
+import { listSome } from '../../schema/basics/text.ts';
+import { MCP_LIMITS } from '../../schema/project/mcp-server.ts';
+import { tell } from '../../store/agents/transitions.ts';
+import type { AgentRun } from '../run/agent-run.ts';
+import type { Tool } from '../tools/tool.ts';
+import { serversOf } from './config.ts';
+import { usableTools } from './tools.ts';
+
+const markOf = ({ name }: { name: string }): string => `mcp:${name}`;
+
+/** Tells an agent, once in a conversation, which servers there are. Their tools stay out until it searches. */
+export async function announceMcpServers(run: AgentRun): Promise<void> {
+  const fresh = serversOf(run.team).filter((config) => !run.agent.shown.includes(markOf(config)));
+  if (fresh.length === 0 || !run.conversation.preamble.tools.some(({ name }) => name === 'ToolSearch')) return;
+  const lines = await Promise.all(
+    fresh.map(async (config) =>
+      lineOf(`mcp__${config.name}__`, await usableTools(run, config), MCP_LIMITS.listingChars / fresh.length),
+    ),
+  );
+  const servers = lines.filter((line) => line !== null).join('\n');
+  await run.commit(({ tx, agent }) => {
+    tx.updateAgent(agent, { shown: [...agent.shown, ...fresh.map(markOf)] });
+    if (servers !== '') tell(tx, agent, { kind: 'mcp-servers', servers });
+  });
+}
+
+function lineOf(prefix: string, tools: Tool[] | null, chars: number): string | null {
+  if (tools === null) return `- ${prefix}: not available at the moment`;
+  if (tools.length === 0) return null;
+  const names = tools.map(({ name }) => name.slice(prefix.length));
+  let used = 0;
+  const fitting = names.filter((name) => {
+    used += name.length + 2;
+    return used <= chars;
+  });
+  return `- ${prefix}: ${listSome(names, Math.max(1, fitting.length))}`;
+}

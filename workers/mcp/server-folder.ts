@@ -1,0 +1,59 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { tailOf } from '../../schema/basics/text.ts';
+import type { TeamRow } from '../../schema/tables/index.ts';
+import { commandEnvironment } from '../../workspace/environment/command-environment.ts';
+import { writeHomeFiles } from '../../workspace/environment/settings.ts';
+import { type CommandEnd, describeEnd, succeeded } from '../../workspace/process/command.ts';
+import { runCommand } from '../../workspace/process/program.ts';
+import type { RunOptions } from '../../workspace/worktree/programs.ts';
+import { variablesFor } from '../secrets/variables.ts';
+import type { Life } from '../worker-context.ts';
+import { runTeamCommand } from '../worktrees/team-command.ts';
+
+export type Host = Pick<Life, 'id' | 'store' | 'layout' | 'worktrees' | 'objectsOf' | 'userSettings'>;
+
+/** Where a stdio server runs. */
+export interface Quarters {
+  run(command: string, options: Omit<RunOptions, 'rights'>): Promise<CommandEnd>;
+  remove(): Promise<void>;
+}
+
+/** The admin chose this program, as they chose Muster itself. It gets a folder of its own, and no sandbox. */
+export async function emptyQuarters({ layout, id, userSettings }: Host, team: TeamRow): Promise<Quarters> {
+  const cwd = join(layout.work, id, `mcp-${randomUUID()}`);
+  await mkdir(cwd, { recursive: true });
+  await writeHomeFiles(userSettings, cwd);
+  return {
+    run: (command, options) =>
+      runCommand(command, {
+        ...options,
+        cwd,
+        env: commandEnvironment(userSettings, 'unconfined', cwd, { ...variablesFor(team, 'command'), ...options.env }),
+      }),
+    remove: () => layout.remove(cwd),
+  };
+}
+
+/** A repository's server may be code that agents have changed, so it runs as `verify` does: in a sandboxed copy. */
+export async function repoQuarters(host: Host, team: TeamRow, signal: AbortSignal): Promise<Quarters> {
+  const key = `mcp-${randomUUID()}`;
+  const remove = (): Promise<void> => host.worktrees.discard(key);
+  const objects = host.objectsOf(team);
+  await objects.fetch([team.head.commit], signal);
+  const worktree = await host.worktrees.create(key, team, objects, team.head);
+  try {
+    const { end, output } = await runTeamCommand(worktree, team, 'setup', signal);
+    if (!succeeded(end)) throw new Error(`The team's setup failed: ${tailOf(output, 200)} [${describeEnd(end)}]`);
+  } catch (error) {
+    await remove();
+    throw error;
+  }
+  const rights = { readOnly: false, allowedHosts: team.settings.allowedHosts };
+  const env = { ...variablesFor(team, 'command'), CLAUDE_PROJECT_DIR: worktree.root };
+  return {
+    run: (command, options) => worktree.programs.run(command, { ...options, rights, env: { ...env, ...options.env } }),
+    remove,
+  };
+}

@@ -1,0 +1,31 @@
+import { unescape as percentDecode } from 'node:querystring';
+import type { TeamRow } from '../../schema/tables/index.ts';
+import { maskSecrets, SHORTEST_MASKED } from '../../workspace/process/output.ts';
+
+/** The parts of a value that can turn up by themselves: each line, and the password of a URL. */
+function partsOf(value: string): string[] {
+  const passwords = [...value.matchAll(/:\/\/[^\s/:@]*:([^\s/]+)@/g)].map(([, password = '']) => password);
+  const parts = [value, ...passwords, ...passwords.map((password) => percentDecode(password))]
+    .flatMap((text) => text.split(/[\r\n]/))
+    .map((line) => line.trim());
+  return [...new Set(parts)].filter((part) => part.length >= SHORTEST_MASKED);
+}
+
+/** What would be masked if the base's files held none of it. */
+export const candidateSecrets = ({ env, setupEnv }: TeamRow): string[] =>
+  [...Object.values(env), ...Object.values(setupEnv)].flatMap(partsOf);
+
+/** The texts to hide, by the name of their variable. What the base's own files contain is no secret. */
+export function secretsOf(team: TeamRow, variables = [team.env, team.setupEnv]): Map<string, string[]> {
+  const secrets = new Map<string, string[]>();
+  for (const [name, value] of variables.flatMap((values) => Object.entries(values))) {
+    const hidden = partsOf(value).filter((part) => !team.publicValues?.found.includes(part));
+    if (hidden.length > 0) secrets.set(name, [...(secrets.get(name) ?? []), ...hidden]);
+  }
+  return secrets;
+}
+
+/** Hides the team's secrets in text that a model or a person will read. */
+export function maskFor(team: TeamRow, text: string): string {
+  return maskSecrets(text, Object.fromEntries([...secretsOf(team)].map(([name, parts]) => [name, parts.join('\n')])));
+}

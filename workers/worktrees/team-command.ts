@@ -1,0 +1,50 @@
+import { listSome } from '../../schema/basics/text.ts';
+import { EVERY_HOST } from '../../schema/project/allowed-host.ts';
+import type { TeamRow } from '../../schema/tables/index.ts';
+import { DEFAULT_SETTINGS } from '../../schema/teams/team.ts';
+import type { CommandEnd } from '../../workspace/process/command.ts';
+import { OutputCapture } from '../../workspace/process/output.ts';
+import { withoutTraces } from '../../workspace/worktree/secret-traces.ts';
+import type { Worktree } from '../../workspace/worktree/worktree.ts';
+import { maskFor, secretsOf } from '../secrets/secrets.ts';
+import { variablesFor } from '../secrets/variables.ts';
+
+/** All of the output is kept, unless it is longer than anyone would search. */
+const KEPT = { chars: 3_000_000, lines: 3_000_000 };
+
+export interface TeamCommandRun {
+  end: CommandEnd;
+  output: string;
+  /** The last line of `output`, if files were taken back from `setup`. Their loss may show only later. */
+  remark?: string;
+}
+
+/** Runs the team's `setup` or `verify`. One that is not set passes. */
+export async function runTeamCommand(
+  worktree: Worktree,
+  team: TeamRow,
+  which: 'setup' | 'verify',
+  signal: AbortSignal,
+): Promise<TeamCommandRun> {
+  const command = team.settings[which];
+  if (command === null) return { end: { kind: 'exit', code: 0 }, output: '' };
+  const { verifyTimeoutMs } = team.settings;
+  // A short limit for the tests must not starve an install.
+  const timeoutMs = which === 'verify' ? verifyTimeoutMs : Math.max(verifyTimeoutMs, DEFAULT_SETTINGS.verifyTimeoutMs);
+  const capture = new OutputCapture(null, KEPT);
+  const rights = { readOnly: false, allowedHosts: which === 'setup' ? [EVERY_HOST] : team.settings.allowedHosts };
+  worktree.isUnsettled = true;
+  const env = variablesFor(team, which === 'setup' ? 'setup' : 'command');
+  const secrets = which === 'setup' ? [...secretsOf(team, [team.setupEnv]).values()].flat() : [];
+  const { result: end, takenBack } = await withoutTraces(worktree.dir, secrets, () =>
+    worktree.programs.shell(command, { env, rights, timeoutMs, signal, output: capture }),
+  );
+  signal.throwIfAborted();
+  const output = maskFor(team, capture.text());
+  if (takenBack.length === 0) return { end, output };
+  const remark = maskFor(
+    team,
+    `[setup wrote a secret of setupEnv to these files, so they were taken back: ${listSome(takenBack, 50)}]`,
+  );
+  return { end, output: `${output}\n${remark}`.trimStart(), remark };
+}

@@ -1,0 +1,114 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import type { TeamRow } from '../../schema/tables/index.ts';
+import type { Snapshot } from '../../schema/teams/files.ts';
+import type { Database } from '../../store/store.ts';
+import { readIncludedFiles } from '../../store/teams/rows.ts';
+import type { UserSettings } from '../../workspace/environment/settings.ts';
+import type { TeamObjects } from '../../workspace/hub/team-objects.ts';
+import type { Layout } from '../../workspace/layout.ts';
+import type { Sandbox } from '../../workspace/sandbox/sandbox.ts';
+import { Worktree } from '../../workspace/worktree/worktree.ts';
+import { blameDisk } from './faults.ts';
+
+interface Entry {
+  worktree: Worktree;
+  teamId: string;
+  /** Null while it is in use. */
+  idleSince: number | null;
+}
+
+/** The worktrees of one worker's life. Everything in them that counts is in the hub, so an idle one can always go. */
+export class WorktreeCache {
+  readonly #db: Database;
+  readonly #layout: Layout;
+  readonly #dir: string;
+  readonly #sandbox: Sandbox | null;
+  readonly #userSettings: UserSettings;
+  /** From then on, deleting is left to `discardAll`, so that no hand-over waits for it. */
+  readonly #draining: AbortSignal;
+  readonly #entries = new Map<string, Entry>();
+
+  constructor(
+    db: Database,
+    layout: Layout,
+    lifeId: string,
+    sandbox: Sandbox | null,
+    userSettings: UserSettings,
+    draining: AbortSignal,
+  ) {
+    this.#userSettings = userSettings;
+    this.#draining = draining;
+    this.#sandbox = sandbox;
+    this.#db = db;
+    this.#layout = layout;
+    this.#dir = join(layout.work, lifeId);
+  }
+
+  has(key: string): boolean {
+    return this.#entries.has(key);
+  }
+
+  /** The worktree, if there is one. It is in use until `release`. */
+  take(key: string): Worktree | undefined {
+    const entry = this.#entries.get(key);
+    this.assertIntact(key);
+    if (!entry || !existsSync(entry.worktree.root)) return undefined;
+    entry.idleSince = null;
+    return entry.worktree;
+  }
+
+  /** Fails if the files were deleted while they were in use, since nothing that ran there can then be believed. */
+  assertIntact(key: string): void {
+    const entry = this.#entries.get(key);
+    if (entry?.idleSince === null && !existsSync(entry.worktree.root))
+      throw new Error('The worktree was deleted while it was in use.');
+  }
+
+  async create(key: string, team: TeamRow, objects: TeamObjects, snapshot: Snapshot): Promise<Worktree> {
+    await this.discard(key);
+    const dir = join(this.#dir, `${key}-${randomUUID().slice(0, 8)}`);
+    try {
+      const worktree = await Worktree.create(
+        dir,
+        objects,
+        snapshot,
+        team.source,
+        await readIncludedFiles(this.#db, team.id),
+        this.#sandbox,
+        this.#userSettings,
+      );
+      this.#entries.set(key, { worktree, teamId: team.id, idleSince: null });
+      return worktree;
+    } catch (error) {
+      const cause = blameDisk(error, this.#layout);
+      await this.#layout.remove(dir, this.#draining);
+      throw cause;
+    }
+  }
+
+  release(key: string): void {
+    const entry = this.#entries.get(key);
+    if (entry) entry.idleSince = Date.now();
+  }
+
+  async discard(key: string): Promise<void> {
+    const entry = this.#entries.get(key);
+    this.#entries.delete(key);
+    if (entry) await this.#layout.remove(join(this.#dir, basename(entry.worktree.dir)), this.#draining);
+  }
+
+  /** Discards the worktrees that have been idle for `idleMs`, of one team or of all. */
+  async expire(idleMs: number, teamId?: string): Promise<void> {
+    for (const [key, entry] of this.#entries) {
+      const isIdle = entry.idleSince !== null && Date.now() - entry.idleSince >= idleMs;
+      if (isIdle && (teamId === undefined || teamId === entry.teamId)) await this.discard(key);
+    }
+  }
+
+  async discardAll(giveUp: AbortSignal): Promise<void> {
+    this.#entries.clear();
+    await this.#layout.remove(this.#dir, giveUp);
+  }
+}

@@ -1,0 +1,46 @@
+import { EVERY_HOST } from '../../schema/project/allowed-host.ts';
+import type { Environment } from '../process/program.ts';
+import type { UserSettings } from './settings.ts';
+
+/** What a command can reach: `private` is the sandbox's own network, with the allowed hosts at most. */
+export type Confinement = 'unconfined' | 'machine' | 'private';
+
+export function confinementOf(hasSandbox: boolean, allowedHosts: string[]): Confinement {
+  if (!hasSandbox) return 'unconfined';
+  return allowedHosts.includes(EVERY_HOST) ? 'machine' : 'private';
+}
+
+/** These only keep programs from waiting for a person. */
+export const UNATTENDED = { PAGER: 'cat', GIT_PAGER: 'cat', GIT_EDITOR: 'true', GIT_TERMINAL_PROMPT: '0' };
+
+/** A package manager takes a host that is out of reach for an outage, and would try again for over a minute. */
+export const NO_RETRIES = {
+  npm_config_fetch_retries: '0',
+  pnpm_config_fetch_retries: '0',
+  YARN_HTTP_RETRY: '0',
+  PIP_RETRIES: '0',
+  UV_HTTP_RETRIES: '0',
+  CARGO_NET_RETRY: '0',
+};
+
+/** With no locale at all, as under cron, many programs take text for ASCII and fail on the rest. */
+const FALLBACK_LOCALE = { LANG: 'C.UTF-8' };
+
+/** All of a command's variables. The team's `own` come last, and so win. */
+export function commandEnvironment(
+  { variables, proxyVariables, unconfinedVariables }: UserSettings,
+  confinement: Confinement,
+  home: string,
+  own: Record<string, string>,
+): Environment {
+  const hasLocale = ['LANG', 'LC_ALL', 'LC_CTYPE'].some((name) => name in variables || name in own);
+  return {
+    ...(!hasLocale && FALLBACK_LOCALE),
+    ...variables,
+    ...(confinement === 'private' ? NO_RETRIES : proxyVariables),
+    ...(confinement === 'unconfined' && unconfinedVariables),
+    HOME: home,
+    ...UNATTENDED,
+    ...own,
+  };
+}

@@ -1,0 +1,121 @@
+import { describeError } from '../../schema/basics/errors.ts';
+import { withoutCredentials } from '../../schema/basics/text.ts';
+import type { GitIdentity } from '../../schema/teams/files.ts';
+import {
+  type Environment,
+  type ProgramOptions,
+  type ProgramResult,
+  type RunProgram,
+  runProgram,
+} from '../process/program.ts';
+
+export class GitError extends Error {
+  override readonly name = 'GitError';
+
+  constructor(args: string[], { stderr, exitCode }: ProgramResult) {
+    const said = stderr
+      .trim()
+      .replace(/^(fatal|error): /gm, '')
+      .replace(/\s*\n\s*/g, ' ');
+    super(withoutCredentials(`git ${args[0]}: ${said || `exit code ${exitCode}`}`));
+  }
+}
+
+export const MUSTER_IDENTITY: GitIdentity = { name: 'Muster', email: 'muster@localhost' };
+
+/** No hook, monitor or upkeep of any repository runs because Muster called git. */
+const QUIET_GIT = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'gc.auto=0', 'maintenance.auto=false'].flatMap(
+  (setting) => ['-c', setting],
+);
+
+type GitOptions = Partial<ProgramOptions>;
+
+/** Git, bound to an environment that says which repository it works on. */
+export class Git {
+  readonly env: Environment;
+  readonly #cwd: string;
+  readonly #run: RunProgram;
+
+  constructor(env: Environment, cwd = '/', run = runProgram) {
+    this.env = env;
+    this.#cwd = cwd;
+    this.#run = run;
+  }
+
+  /** Sees none of the user's or the system's configuration. */
+  static isolated(env: Environment, cwd?: string, run?: RunProgram): Git {
+    const blind = {
+      PATH: process.env.PATH,
+      LC_ALL: 'C',
+      GIT_CONFIG_NOSYSTEM: '1',
+      GIT_CONFIG_GLOBAL: '/dev/null',
+      GIT_TERMINAL_PROMPT: '0',
+    };
+    return new Git({ ...blind, ...identityEnv(MUSTER_IDENTITY), ...env }, cwd, run);
+  }
+
+  /** For commands whose exit code is an answer. */
+  attempt(args: string[], options: GitOptions = {}): Promise<ProgramResult> {
+    return this.#run('git', [...QUIET_GIT, ...args], {
+      cwd: this.#cwd,
+      ...options,
+      env: { ...this.env, ...options.env },
+    });
+  }
+
+  async bytes(args: string[], options?: GitOptions): Promise<Buffer> {
+    const result = await this.attempt(args, options);
+    if (result.exitCode !== 0) throw new GitError(args, result);
+    return result.stdout;
+  }
+
+  async run(args: string[], options?: GitOptions): Promise<string> {
+    return (await this.bytes(args, options)).toString().trimEnd();
+  }
+
+  /** The output, or null when git says no. */
+  async ask(args: string[], options?: GitOptions): Promise<string | null> {
+    const { exitCode, stdout } = await this.attempt(args, options);
+    return exitCode === 0 ? stdout.toString().trimEnd() : null;
+  }
+
+  /** For commands that were given `-z`. */
+  async list(args: string[], options?: GitOptions): Promise<string[]> {
+    return (await this.bytes(args, options)).toString().split('\0').slice(0, -1);
+  }
+
+  commitTree(tree: string, parents: string[], message: string, identity = MUSTER_IDENTITY): Promise<string> {
+    const args = ['commit-tree', tree, ...[...new Set(parents)].flatMap((parent) => ['-p', parent])];
+    return this.run(args, { stdin: `${message}\n`, env: identityEnv(identity) });
+  }
+}
+
+function identityEnv({ name, email }: GitIdentity): Environment {
+  return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
+}
+
+/** Merging without a worktree came with git 2.38. */
+export async function assertGitVersion(): Promise<void> {
+  const version = await Git.isolated({})
+    .run(['version'])
+    .catch((error: unknown) => {
+      throw new Error(`Muster needs git on PATH: ${describeError(error)}`);
+    });
+  const [major = 0, minor = 0] = (version.match(/\d+/g) ?? []).map(Number);
+  if (major * 100 + minor < 238) throw new Error(`Muster needs git 2.38 or newer, and found ${version}.`);
+}
+
+export type GitSetting = [key: string, value: string];
+
+/**
+ * Settings as environment variables, which unlike `-c` do not show in the list of processes. They follow any that
+ * `inherited` holds.
+ */
+export function configEnv(entries: GitSetting[], inherited: Environment = {}): Environment {
+  const first = Number(inherited.GIT_CONFIG_COUNT ?? 0);
+  const pairs = entries.flatMap(([key, value], index) => [
+    [`GIT_CONFIG_KEY_${first + index}`, key],
+    [`GIT_CONFIG_VALUE_${first + index}`, value],
+  ]);
+  return { GIT_CONFIG_COUNT: String(first + entries.length), ...Object.fromEntries(pairs) };
+}

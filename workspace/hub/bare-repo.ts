@@ -1,0 +1,100 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { appendFile, copyFile, mkdir, rename, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { systemCode } from '../../schema/basics/errors.ts';
+import type { Snapshot } from '../../schema/teams/files.ts';
+import { KeyedMutex } from '../async/keyed-mutex.ts';
+import { Git } from '../git/git.ts';
+import { LfsStore } from '../lfs/store.ts';
+
+/** Each team's refs are a git namespace of their own, which is all that its `/git` endpoint shows. */
+export const teamRef = (teamId: string, ref: string): string => `refs/namespaces/${teamId}/${ref}`;
+
+const fetchLocks = new KeyedMutex();
+
+/** A hub, or a worker's mirror of one. No agent can write to it, so git runs here unconfined. */
+export class BareRepo {
+  readonly dir: string;
+  readonly git: Git;
+  readonly lfs: LfsStore;
+
+  constructor(dir: string) {
+    this.dir = dir;
+    this.git = Git.isolated({ GIT_DIR: dir });
+    this.lfs = new LfsStore(join(dir, 'lfs'));
+  }
+
+  /** Made aside and renamed, so that a crash or a rival never leaves half of one. */
+  async create(objectFormat: string, settings: Record<string, string> = {}): Promise<void> {
+    if (existsSync(this.dir)) return;
+    const draft = `${this.dir}.${randomUUID()}.new`;
+    await mkdir(dirname(this.dir), { recursive: true });
+    const flags = ['--quiet', '--bare', '--template=', `--object-format=${objectFormat}`, '--initial-branch=work'];
+    // `addLoose` writes refs as files.
+    await Git.isolated({ GIT_DEFAULT_REF_FORMAT: 'files' }).run(['init', ...flags, draft]);
+    const lines = Object.entries({ 'gc.auto': '0', 'receive.autogc': 'false', ...settings }).map(([key, value]) => {
+      const [section, name] = key.split('.');
+      return `[${section}]\n\t${name} = ${value}\n`;
+    });
+    await appendFile(join(draft, 'config'), lines.join(''));
+    try {
+      await rename(draft, this.dir);
+    } catch (error) {
+      await rm(draft, { recursive: true });
+      if (!existsSync(this.dir)) throw error;
+    }
+  }
+
+  /** A borrower must know where history is cut off, or it takes the missing parents for damage. */
+  async shareShallowRoots(dir: string): Promise<void> {
+    // Copied beside the borrower and renamed, since a copy would write through a link that an agent left in it.
+    const draft = `${dir}.${randomUUID()}.shallow`;
+    try {
+      await copyFile(join(this.dir, 'shallow'), draft);
+    } catch (error) {
+      if (systemCode(error) === 'ENOENT') return;
+      throw error;
+    }
+    await rename(draft, join(dir, 'shallow'));
+  }
+
+  /** Fetches into one repository take turns, because they share its list of shallow roots. */
+  async fetch(
+    from: string,
+    refspecs: string[],
+    through: Git,
+    signal?: AbortSignal,
+    uploadPack?: string,
+  ): Promise<void> {
+    const flags = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--update-shallow'];
+    if (uploadPack) flags.push(`--upload-pack=${uploadPack}`);
+    const options = { env: { GIT_DIR: this.dir }, stdin: refspecs.map((refspec) => `${refspec}\n`).join(''), signal };
+    await fetchLocks.run(this.dir, () =>
+      through.run(['fetch', ...flags, '--stdin', '--end-of-options', from], options),
+    );
+  }
+
+  async snapshotOf(revision: string): Promise<Snapshot> {
+    const [commit = '', tree = ''] = (
+      await this.git.run(['rev-parse', `${revision}^{commit}`, `${revision}^{tree}`])
+    ).split('\n');
+    return { commit, tree, head: commit };
+  }
+
+  async setRefs(refs: Record<string, string>): Promise<void> {
+    const stdin = Object.entries(refs)
+      .map(([ref, commit]) => `update ${ref} ${commit}\n`)
+      .join('');
+    await this.git.run(['update-ref', '--stdin'], { stdin });
+  }
+
+  async deleteTeamRefs(teamId: string): Promise<void> {
+    const stdin = await this.git.bytes(['for-each-ref', '--format=delete %(refname)', teamRef(teamId, '')]);
+    await this.git.run(['update-ref', '--no-deref', '--stdin'], { stdin });
+  }
+
+  async isAncestor(ancestor: string, commit: string): Promise<boolean> {
+    return (await this.git.ask(['merge-base', '--is-ancestor', ancestor, commit])) !== null;
+  }
+}

@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import { describeError, invalidInput } from '../../schema/basics/errors.ts';
+import { clip, listSome } from '../../schema/basics/text.ts';
+import { MCP_LIMITS, McpServer, type McpServers, ServerName } from '../../schema/project/mcp-server.ts';
+import { parseLooseJson } from './loose-json.ts';
+
+const Fields = z.record(z.string(), z.unknown());
+const KNOWN = { stdio: ['command', 'args', 'env'], http: ['url', 'headers'], both: ['type', 'timeout'] };
+
+/** The servers of a file such as `.mcp.json`. What cannot be used is left out with a warning. */
+export function parseMcpConfig(text: string, warn: (message: string) => void): McpServers {
+  const leaveOut = <T>(what: string, read: () => T[]): T[] => {
+    try {
+      return read();
+    } catch (error) {
+      warn(
+        `${what} cannot be used: ${error instanceof z.ZodError ? invalidInput(error).message : describeError(error)}`,
+      );
+      return [];
+    }
+  };
+  const entries = leaveOut('It', () => {
+    const file = Fields.parse(parseLooseJson(text) ?? {});
+    return Object.entries(Fields.parse(file.mcpServers ?? file.servers ?? file));
+  });
+  if (entries.splice(MCP_LIMITS.servers).length > 0) warn(`Only its first ${MCP_LIMITS.servers} servers are used.`);
+  return Object.fromEntries(
+    entries.flatMap(([name, entry]) => {
+      const label = `The server "${clip(name, 60)}"`;
+      return leaveOut<[string, McpServer]>(label, () => {
+        const { disabled, description: _, ...fields } = Fields.parse(entry);
+        if (disabled === true) return [];
+        if (!ServerName.safeParse(name).success) throw new Error('its name must have 1 to 48 letters or digits.');
+        return [
+          [name, readServer(fields, (unknown) => warn(`${label} has fields that Muster does not use: ${unknown}.`))],
+        ];
+      });
+    }),
+  );
+}
+
+function readServer(fields: Record<string, unknown>, onUnknown: (names: string) => void): McpServer {
+  const isRemote = 'url' in fields;
+  const known = [...KNOWN.both, ...(isRemote ? KNOWN.http : KNOWN.stdio)];
+  const entries = Object.entries(fields).filter(([, value]) => value !== null);
+  const used = entries.filter(([name]) => known.includes(name));
+  const server = McpServer.parse({
+    ...(isRemote && { type: 'http' }),
+    ...Object.fromEntries(used.map(([name, value]) => [name, withTextItems(value)])),
+  });
+  const unknown = entries.map(([name]) => name).filter((name) => !known.includes(name));
+  if (unknown.length > 0) onUnknown(listSome(unknown, 5));
+  return server;
+}
+
+/** People write a port or a switch without quotes. */
+function withTextItems(value: unknown): unknown {
+  const asText = (item: unknown): unknown => (['number', 'boolean'].includes(typeof item) ? String(item) : item);
+  if (Array.isArray(value)) return value.map(asText);
+  const { data } = Fields.safeParse(value);
+  return data ? Object.fromEntries(Object.entries(data).map(([name, item]) => [name, asText(item)])) : value;
+}

@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { describeError, invalidInput, MusterError } from '../../schema/basics/errors.ts';
+import { HOOK_LIMITS } from '../../schema/project/hook.ts';
+import type { McpServers } from '../../schema/project/mcp-server.ts';
+import { type RepoRules, ToolRules } from '../../schema/project/tool-rule.ts';
+import { readCommittedText, Unreadable } from '../git/committed-text.ts';
+import type { Git } from '../git/git.ts';
+import { parseHooks } from './hooks.ts';
+import { parseLooseJson } from './loose-json.ts';
+import { parseMcpConfig } from './mcp-config.ts';
+
+const FILES = ['.claude/settings.json', '.claude/settings.local.json'];
+const MCP_FILE = '.mcp.json';
+const MOST_WARNINGS = 20;
+
+const Settings = z.object({
+  permissions: z
+    .object({ allow: z.array(z.string()).nullish(), ask: ToolRules.nullish(), deny: ToolRules.nullish() })
+    .nullish(),
+  hooks: z.unknown().optional(),
+  disableAllHooks: z.unknown().optional(),
+});
+
+/**
+ * The permission rules, hooks and MCP servers that a commit of the source holds. A settings file that cannot be
+ * understood is refused, since going on without it would drop its deny rules.
+ */
+export async function readRepoRules(git: Git, commit: string): Promise<RepoRules> {
+  const rules: RepoRules = { allow: [], ask: [], deny: [], hooks: [], mcpServers: {}, warnings: [] };
+  let areHooksOff = false;
+  for (const file of FILES) {
+    const { permissions, hooks, disableAllHooks } = await readSettings(git, commit, file);
+    const { allow, ask, deny } = permissions ?? {};
+    rules.allow.push(...(allow ?? []));
+    rules.ask.push(...(ask ?? []));
+    rules.deny.push(...(deny ?? []));
+    const warn = (message: string): unknown => rules.warnings.push({ file, message });
+    rules.hooks = [...rules.hooks, ...parseHooks(hooks, warn)];
+    if (rules.hooks.splice(HOOK_LIMITS.hooks).length > 0) warn(`Only the first ${HOOK_LIMITS.hooks} hooks run.`);
+    if (typeof disableAllHooks === 'boolean') areHooksOff = disableAllHooks;
+  }
+  rules.mcpServers = await readMcpServers(git, commit, (message) => rules.warnings.push({ file: MCP_FILE, message }));
+  return { ...rules, hooks: areHooksOff ? [] : rules.hooks, warnings: rules.warnings.slice(0, MOST_WARNINGS) };
+}
+
+async function readSettings(git: Git, commit: string, file: string): Promise<z.infer<typeof Settings>> {
+  try {
+    return Settings.parse(parseLooseJson(await readCommittedText(git, commit, file)) ?? {});
+  } catch (error) {
+    if (!(error instanceof Unreadable || error instanceof SyntaxError || error instanceof z.ZodError)) throw error;
+    const why = error instanceof z.ZodError ? invalidInput(error).message : describeError(error);
+    throw new MusterError('invalid_repo', `The permission rules in ${file} cannot be read: ${why}.`);
+  }
+}
+
+/** Going without a server endangers nothing, so this file never stands in a team's way. */
+async function readMcpServers(git: Git, commit: string, warn: (message: string) => void): Promise<McpServers> {
+  try {
+    return parseMcpConfig(await readCommittedText(git, commit, MCP_FILE), warn);
+  } catch (error) {
+    if (!(error instanceof Unreadable)) throw error;
+    warn(`It cannot be used: ${error.message}`);
+    return {};
+  }
+}

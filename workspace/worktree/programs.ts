@@ -1,0 +1,124 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { commandEnvironment, confinementOf } from '../environment/command-environment.ts';
+import { noUserSettings, type UserSettings, writeHomeFiles } from '../environment/settings.ts';
+import { type CommandEnd, type CommandOptions, succeeded } from '../process/command.ts';
+import type { OutputCapture } from '../process/output.ts';
+import { type RunProgram, runCommand, runProgram } from '../process/program.ts';
+import { Cell, type CellOptions } from '../sandbox/cell.ts';
+import type { View } from '../sandbox/mounts.ts';
+import { networkNote } from '../sandbox/network-note.ts';
+import { passwdWithHome } from '../sandbox/passwd.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+
+/** What the sandbox, where there is one, lets a command do. */
+export interface Rights {
+  readOnly: boolean;
+  allowedHosts: string[];
+}
+
+export interface ShellOptions {
+  env: Record<string, string>;
+  timeoutMs: number;
+  signal: AbortSignal;
+  output: OutputCapture;
+  rights: Rights;
+  /** It runs in the background. */
+  isLasting?: boolean;
+}
+
+export type RunOptions = Omit<ShellOptions, 'output'> &
+  Pick<CommandOptions, 'onOutput' | 'dialogue' | 'limits'> &
+  Pick<CellOptions, 'onRefused'>;
+
+/** A filter of the agent's, or a pipe named `.gitignore`, could hold git for ever. */
+const GIT_TIMEOUT_MS = 600_000;
+const MOST_REFUSALS = 100;
+
+/** Starts every program that touches a worktree's files, each with no more in view than it needs. */
+export class WorktreePrograms {
+  /** For Muster's own view of the files, and for the agent's repository, whose settings the agent controls. */
+  readonly runTracker: RunProgram;
+  readonly runAgentGit: RunProgram;
+
+  readonly #dir: string;
+  readonly #hubObjects: string[];
+  readonly #sandbox: Sandbox | null;
+  readonly #cell: Cell | null;
+  readonly #userSettings: UserSettings;
+
+  constructor(dir: string, hubObjects: string[], sandbox: Sandbox | null, userSettings = noUserSettings()) {
+    this.#userSettings = userSettings;
+    this.#dir = dir;
+    this.#hubObjects = hubObjects;
+    this.#sandbox = sandbox;
+    this.#cell = sandbox && new Cell(sandbox);
+    this.runTracker = this.#gitRunner(this.#view(['repo.git'], ['files', 'tracker.git']));
+    this.runAgentGit = this.#gitRunner(this.#view([], ['files', 'repo.git']));
+  }
+
+  /** Only whole top folders: anything below one, the agent could replace with a link before it is mounted. */
+  #view(readable: string[], writable: string[]): View {
+    const paths = (folders: string[]): string[] => folders.map((folder) => join(this.#dir, folder));
+    return { readable: [...this.#hubObjects, ...paths(readable)], writable: paths(writable) };
+  }
+
+  #gitRunner(view: View): RunProgram {
+    const run = this.#sandbox?.runner(view) ?? runProgram;
+    return async (program, args, options) => {
+      const overdue = new AbortController();
+      const reason = (): Error => new Error(`git took more than ${GIT_TIMEOUT_MS} ms on the files of the worktree.`);
+      const timer = setTimeout(() => overdue.abort(reason()), GIT_TIMEOUT_MS);
+      const signal = options.signal ? AbortSignal.any([options.signal, overdue.signal]) : overdue.signal;
+      return run(program, args, { ...options, signal }).finally(() => clearTimeout(timer));
+    };
+  }
+
+  /** Runs a program, given by its absolute path, that only reads the files and the saved output. */
+  readonly runReader: RunProgram = (program, args, options) => {
+    const { readable } = this.#view(['files', 'repo.git', 'output'], []);
+    const run = this.#sandbox?.runner({ readable: [...readable, program], writable: [] }) ?? runProgram;
+    return run(program, args, options);
+  };
+
+  /** Fills the new HOME, which must exist, with the user's settings. */
+  async prepareHome(): Promise<void> {
+    const home = join(this.#dir, 'home');
+    await writeHomeFiles(this.#userSettings, home);
+    if (this.#cell) await writeFile(join(this.#dir, 'passwd'), passwdWithHome(home));
+  }
+
+  /** Runs a command among the files, with the team's variables and the user's settings. */
+  run(command: string, { env: own, rights, isLasting = false, onRefused, ...rest }: RunOptions): Promise<CommandEnd> {
+    const confinement = confinementOf(this.#cell !== null, rights.allowedHosts);
+    const env = commandEnvironment(this.#userSettings, confinement, join(this.#dir, 'home'), own);
+    const options = { ...rest, cwd: join(this.#dir, 'files'), env };
+    if (!this.#cell) return runCommand(command, options);
+    const { readOnly, allowedHosts } = rights;
+    const work = ['files', 'repo.git'];
+    const folders = readOnly ? this.#view(['output', ...work], ['home']) : this.#view(['output'], ['home', ...work]);
+    const view = { ...folders, tmp: join(this.#dir, 'tmp'), passwd: join(this.#dir, 'passwd') };
+    return this.#cell.run(command, { ...options, view, allowedHosts, isLasting, onRefused });
+  }
+
+  /** Runs a command whose output a model or a person will read. */
+  async shell(command: string, { output, ...options }: ShellOptions): Promise<CommandEnd> {
+    try {
+      const refused = new Set<string>();
+      const onRefused = (to: string): void => void (refused.size < MOST_REFUSALS && refused.add(to));
+      const end = await this.run(command, { ...options, onRefused, onOutput: (text) => output.add(text) });
+      const { allowedHosts } = options.rights;
+      if (confinementOf(this.#cell !== null, allowedHosts) !== 'private') return end;
+      const note = networkNote({
+        allowedHosts,
+        refused: [...refused],
+        output: output.text(),
+        hasSucceeded: succeeded(end),
+      });
+      if (note) output.add(`\n${note}`);
+      return end;
+    } finally {
+      output.close();
+    }
+  }
+}
