@@ -63,9 +63,7 @@ export class AgentRunner {
     const previous = this.#active.get(job.agentId);
     previous?.stopper.abort(new LeaseLost());
     const stopper = new AbortController();
-    const done = Promise.allSettled([previous?.done]).then(() =>
-      store.recent.during(held.agent, held.team, () => this.#hold(held.agent, held.team, stopper.signal)),
-    );
+    const done = Promise.allSettled([previous?.done]).then(() => this.#hold(held.agent, held.team, stopper.signal));
     const active = { fence: held.agent.fence, stopper, done };
     this.#active.set(job.agentId, active);
     await done.finally(() => this.#active.get(job.agentId) === active && this.#active.delete(job.agentId));
