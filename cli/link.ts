@@ -10,7 +10,7 @@ import {
   type Request,
   type StreamOptions,
 } from '../client/index.ts';
-import { API, type Operation, type ResponseOf } from '../schema/api/routes.ts';
+import { API, type Operation, type ResponseOf } from '../schema/api/routes/index.ts';
 import type { Page } from '../schema/basics/fields.ts';
 import { LIMITS } from '../schema/basics/limits.ts';
 import { type Config, hasModelKey, readConfig } from './config.ts';

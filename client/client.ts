@@ -1,4 +1,4 @@
-import type { BodyOf, Operation, ParamsOf, QueryOf, ResponseOf } from '../schema/api/routes.ts';
+import type { BodyOf, Operation, ParamsOf, QueryOf, ResponseOf } from '../schema/api/routes/index.ts';
 import { ApiError, type ConnectionError } from './errors.ts';
 import { Http } from './http.ts';
 import { type ItemOf, itemsOf, type ListOperation } from './paging.ts';

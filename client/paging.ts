@@ -1,4 +1,4 @@
-import type { Operation, ResponseOf } from '../schema/api/routes.ts';
+import type { Operation, ResponseOf } from '../schema/api/routes/index.ts';
 import type { Page } from '../schema/basics/fields.ts';
 
 export type ListOperation = { [Op in Operation]: ResponseOf<Op> extends Page<unknown> ? Op : never }[Operation];

@@ -1,7 +1,7 @@
 export type { Agent, AgentStatus, CreateAgent } from '../schema/agents/agent.ts';
 export type { BackgroundCommand } from '../schema/agents/command.ts';
 export type { DeltaFrame, EventData, EventType, TeamEvent } from '../schema/api/events.ts';
-export type { BodyOf, Operation, ParamsOf, QueryOf, ResponseOf } from '../schema/api/routes.ts';
+export type { BodyOf, Operation, ParamsOf, QueryOf, ResponseOf } from '../schema/api/routes/index.ts';
 export type { Token, WithheldEvent } from '../schema/api/token.ts';
 export type { CreateWebhook, Delivery, NewWebhook, Webhook } from '../schema/api/webhook.ts';
 export type { ErrorCode, Problem } from '../schema/basics/errors.ts';

@@ -1,4 +1,4 @@
-import type { BodyOf, Operation, ParamsOf, QueryOf, ResponseOf } from '../schema/api/routes.ts';
+import type { BodyOf, Operation, ParamsOf, QueryOf, ResponseOf } from '../schema/api/routes/index.ts';
 import { MusterError } from '../schema/basics/errors.ts';
 import type { TeamRow } from '../schema/tables/index.ts';
 import { findTeamById } from '../store/teams/rows.ts';

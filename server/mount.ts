@@ -1,7 +1,8 @@
 import type { RouteConfig } from '@hono/zod-openapi';
 import type { Context } from 'hono';
 import { z } from 'zod';
-import { API, type Operation, type Route } from '../schema/api/routes.ts';
+import { API, type Operation } from '../schema/api/routes/index.ts';
+import type { Route } from '../schema/api/routes/route.ts';
 import { TokenId } from '../schema/api/token.ts';
 import { WebhookId } from '../schema/api/webhook.ts';
 import { MusterError, Problem } from '../schema/basics/errors.ts';

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { API } from '../../schema/api/routes.ts';
+import { API } from '../../schema/api/routes/index.ts';
 import { invalid } from '../../schema/basics/errors.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { AgentInput, OUTPUT_TIMEOUT_MS, TaskOutputInput, TaskStopInput } from '../../schema/teams/tool-inputs.ts';

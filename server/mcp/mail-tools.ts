@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { API } from '../../schema/api/routes.ts';
+import { API } from '../../schema/api/routes/index.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
 import { AcknowledgeMail } from '../../schema/teams/message.ts';
 import { SendMessageInput } from '../../schema/teams/tool-inputs.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { API } from '../../schema/api/routes.ts';
+import { API } from '../../schema/api/routes/index.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { PageQuery } from '../../schema/basics/fields.ts';
 import type { TaskRow } from '../../schema/tables/index.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { LEAD } from '../../schema/agents/agent.ts';
-import { API } from '../../schema/api/routes.ts';
+import { API } from '../../schema/api/routes/index.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { Name, RequiredLine } from '../../schema/basics/fields.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';

@@ -1,7 +1,7 @@
 import type { Tool } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { render, type Values } from '../../prompts/template.ts';
-import type { Route } from '../../schema/api/routes.ts';
+import type { Route } from '../../schema/api/routes/route.ts';
 import { Name } from '../../schema/basics/fields.ts';
 import type { RequestKey } from '../../store/transaction/idempotency.ts';
 import { type Attempt, authorize, type Principal } from '../access/principal.ts';

@@ -1,6 +1,6 @@
 // What a client may send on a WebSocket.
 import { z } from 'zod';
-import { API } from '../../schema/api/routes.ts';
+import { API } from '../../schema/api/routes/index.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { AnswerApproval, ApprovalId } from '../../schema/teams/approval.ts';
 import { SendMessage } from '../../schema/teams/message.ts';

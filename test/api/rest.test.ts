@@ -1,7 +1,7 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { describe, expect, test } from 'vitest';
 import { ApiError, Client } from '../../client/index.ts';
-import { API } from '../../schema/api/routes.ts';
+import { API } from '../../schema/api/routes/index.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
 import { TOKEN } from '../support/deployment.ts';
 import { useMuster } from '../support/fixtures.ts';

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { EVENT_DATA } from '../../schema/api/events.ts';
-import { API } from '../../schema/api/routes.ts';
+import { API } from '../../schema/api/routes/index.ts';
 import { TEST_CLUSTER } from '../support/deployment.ts';
 import { ownMuster } from '../support/fixtures.ts';
 import { until } from '../support/holds.ts';

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from '
 import { join } from 'node:path';
 import postgres from 'postgres';
 import { describe, expect, test } from 'vitest';
-import { API } from '../../schema/api/routes.ts';
+import { API } from '../../schema/api/routes/index.ts';
 import { TOKEN } from '../support/deployment.ts';
 import { useMuster } from '../support/fixtures.ts';
 import { commitFiles, git } from '../support/git.ts';
