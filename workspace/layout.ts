@@ -1,9 +1,8 @@
-import { rm } from 'node:fs/promises';
 import { join, resolve, sep } from 'node:path';
-import { systemCode } from '../schema/basics/errors.ts';
 import { runProgram } from './process/program.ts';
 
-const SYSTEM = { env: { PATH: '/usr/bin:/bin' } };
+/** Some tools, such as Go's, leave folders that even their owner may not write to. */
+const REMOVE = 'find "$1" -type d ! -perm -700 -exec chmod u+rwx {} \\; 2>/dev/null; exec rm -rf "$1"';
 
 /** Where things are in the data directory. Names in these paths are ids and hashes, never anyone's input. */
 export class Layout {
@@ -43,28 +42,13 @@ export class Layout {
   async remove(path: string, giveUp?: AbortSignal): Promise<void> {
     if (!resolve(path).startsWith(this.root + sep))
       throw new Error(`Refusing to delete ${path}: it is outside ${this.root}`);
-    if (giveUp?.aborted || (await removeByProgram(path, giveUp)) || giveUp?.aborted) return;
-    const options = { recursive: true, force: true, maxRetries: 3 };
+    // Node's `rm` cannot be stopped, and queues every file on its four threads, ahead of all agents' reads and writes.
+    const options = { env: { PATH: `/usr/bin:/bin:${process.env.PATH}` }, signal: giveUp };
     try {
-      await rm(path, options);
+      const { exitCode, stderr } = await runProgram('sh', ['-c', REMOVE, 'sh', resolve(path)], options);
+      if (exitCode !== 0) throw new Error(`${path} could not be deleted: ${stderr.trim()}`);
     } catch (error) {
-      // Some tools, such as Go's, leave folders that even their owner may not write to.
-      if (systemCode(error) !== 'EACCES') throw error;
-      await runProgram('chmod', ['-R', 'u+rwX', path], SYSTEM);
-      await rm(path, options);
+      if (!giveUp?.aborted) throw error;
     }
-  }
-}
-
-/**
- * Node's `rm` queues every file on its four threads at once, and all other agents' reads and writes wait behind them.
- * So it gets only what the program has left, and names the cause.
- */
-async function removeByProgram(path: string, signal?: AbortSignal): Promise<boolean> {
-  try {
-    return (await runProgram('rm', ['-rf', resolve(path)], { ...SYSTEM, signal })).exitCode === 0;
-  } catch (error) {
-    if (!signal?.aborted && systemCode(error) === undefined) throw error;
-    return false;
   }
 }
