@@ -9,7 +9,7 @@ import { submodulesIn } from './gitmodules.ts';
 export async function withSubmodulesEmbedded(git: Git, commit: string): Promise<string> {
   let result = commit;
   for (const { path, commit: link } of await submodulesIn(git, commit)) {
-    if (!link || (await git.ask(['cat-file', '-e', `${link}^{commit}`])) === null) continue;
+    if (!link || !(await git.hasCommit(link))) continue;
     const inner = await git.run(['rev-parse', `${await withSubmodulesEmbedded(git, link)}^{tree}`]);
     result = await replaceEntry(git, result, path, inner);
   }

@@ -84,6 +84,10 @@ export class Git {
     return (await this.bytes(args, options)).toString().split('\0').slice(0, -1);
   }
 
+  async hasCommit(id: string): Promise<boolean> {
+    return (await this.ask(['cat-file', '-e', `${id}^{commit}`])) !== null;
+  }
+
   commitTree(tree: string, parents: string[], message: string, identity = MUSTER_IDENTITY): Promise<string> {
     const args = ['commit-tree', tree, ...[...new Set(parents)].flatMap((parent) => ['-p', parent])];
     return this.run(args, { stdin: `${message}\n`, env: identityEnv(identity) });

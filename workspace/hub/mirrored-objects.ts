@@ -1,58 +1,40 @@
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import type { CheckpointUpload } from '../../schema/api/checkpoint-upload.ts';
-import { describeError } from '../../schema/basics/errors.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
 import { configEnv, Git, GitError } from '../git/git.ts';
 import type { GitObject } from '../git/git-object.ts';
 import { addLoose } from '../git/loose-objects.ts';
 import type { Layout } from '../layout.ts';
 import { lfsFilesIn, oidsOf } from '../lfs/pointers.ts';
-import { post } from '../network/post.ts';
 import { BareRepo, teamRef } from './bare-repo.ts';
+import { HubClient, SERVER_SILENCE_MS } from './hub-client.ts';
 import { MirroredLfs } from './mirrored-lfs.ts';
 import { type HubServer, HubUnreachable, type Saving, type TeamAddress, type TeamObjects } from './team-objects.ts';
 
 const PUSH_PATIENCE_MS = 120_000;
-/** A server that has frozen must not hold a transfer for ever. */
-const SERVER_SILENCE_S = 30;
-const SERVER_AWAY =
-  /unable to access|RPC failed|hung up|early EOF|unexpected disconnect|Connection (reset|refused)|error: 5\d\d|Authentication failed|could not read Username/i;
-/** The server answers but cannot write, as when its disk is full. It does not always pass on why. */
-const HUB_UNWRITABLE =
-  /No space left|quota exceeded|diskspace|unable to (create temporary|migrate|write)|couldn't write/i;
-const REF_LOCKED = /cannot lock ref/;
-
-function assertHubWritable(said: string): void {
-  if (HUB_UNWRITABLE.test(said))
-    throw new HubUnreachable(`The server cannot write to its hub. Its disk may be full. ${said}`);
-}
 
 const fitsOneRequest = (objects: GitObject[]): boolean =>
   objects.length > 0 && objects.reduce((sum, { content }) => sum + 2 * content.length + 50, 0) < LIMITS.bodyBytes;
 
 export function mirroredObjects(layout: Layout, team: TeamAddress, server: HubServer): TeamObjects {
   const repo = new BareRepo(layout.mirror(team.hub));
-  const url = `${server.url.replace(/\/+$/, '')}/git/${team.name}`;
-  const settings = {
-    'http.extraHeader': `Authorization: Bearer ${server.token}`,
-    'http.lowSpeedLimit': '1',
-    'http.lowSpeedTime': String(SERVER_SILENCE_S),
-  };
-  const remote = Git.isolated({ GIT_DIR: repo.dir, ...configEnv(Object.entries(settings)) });
-  const asOutage = (error: unknown): unknown =>
-    error instanceof GitError && SERVER_AWAY.test(error.message)
-      ? new HubUnreachable(`The server at MUSTER_URL is out of reach. ${error.message}`)
-      : error;
+  const hub = new HubClient(server, team.name);
+  const settings = configEnv([
+    ['http.extraHeader', `Authorization: ${hub.authorization}`],
+    ['http.lowSpeedLimit', '1'],
+    ['http.lowSpeedTime', String(SERVER_SILENCE_MS / 1_000)],
+  ]);
+  const remote = Git.isolated({ GIT_DIR: repo.dir, ...settings });
 
   async function push(ref: string, commit: string, signal: AbortSignal): Promise<void> {
     try {
-      await remote.run(['push', '--quiet', '--no-thin', url, `+${commit}:${ref}`], { signal });
+      await remote.run(['push', '--quiet', '--no-thin', hub.url, `+${commit}:${ref}`], { signal });
     } catch (error) {
-      if (!(error instanceof GitError)) throw error;
-      assertHubWritable(error.message);
+      if (!(error instanceof GitError && (await repo.git.hasCommit(commit)))) throw error;
+      await hub.assertServing(signal);
       // A server that was killed can leave a ref locked for good. The ref only keeps the commit, so another will do.
-      if (REF_LOCKED.test(error.message) && !ref.endsWith(commit)) return push(`${ref}-${commit}`, commit, signal);
-      throw asOutage(error);
+      if (!ref.endsWith(commit)) return push(`${ref}-${commit}`, commit, signal);
+      throw new HubUnreachable(`The server cannot write to its hub. Its disk may be full. ${error.message}`);
     }
   }
 
@@ -62,15 +44,9 @@ export function mirroredObjects(layout: Layout, team: TeamAddress, server: HubSe
       ref,
       objects: objects.map(({ type, content }) => ({ type, base64: content.toString('base64') })),
     } satisfies CheckpointUpload);
-    const headers = { authorization: `Bearer ${server.token}`, 'content-type': 'application/json' };
-    const { status, text } = await post(`${url}/checkpoints`, { headers, body, signal }, SERVER_SILENCE_S * 1_000)
-      .then(async (response) => ({ status: response.status, text: await response.text() }))
-      .catch((error: unknown) => {
-        signal.throwIfAborted();
-        throw new HubUnreachable(`The server at MUSTER_URL is out of reach. ${describeError(error)}`);
-      });
-    if (status !== 200) assertHubWritable(text);
-    return status === 200;
+    const answer = await hub.request('checkpoints', { method: 'POST', type: 'application/json', body, signal });
+    await answer.body.dump();
+    return answer.statusCode === 200;
   }
 
   async function transfer({ ref, commit, newObjects: objects = [] }: Saving, signal: AbortSignal): Promise<void> {
@@ -99,7 +75,7 @@ export function mirroredObjects(layout: Layout, team: TeamAddress, server: HubSe
     }
   }
 
-  const lfs = new MirroredLfs(repo.lfs, url, server);
+  const lfs = new MirroredLfs(repo.lfs, hub);
   return {
     repo,
     objectFormat: team.source.objectFormat,
@@ -109,7 +85,10 @@ export function mirroredObjects(layout: Layout, team: TeamAddress, server: HubSe
       // A commit alone is not enough: a fetch that was killed may have left it without its files.
       if ((await repo.git.ask(['rev-list', '--objects', '--quiet', ...wanted, '--not', '--all'])) !== null) return;
       const refspecs = wanted.map((commit) => `+${commit}:${teamRef(team.id, `refs/fetched/${commit}`)}`);
-      await repo.fetch(url, refspecs, remote, signal).catch((error: unknown) => Promise.reject(asOutage(error)));
+      await repo.fetch(hub.url, refspecs, remote, signal).catch(async (error: unknown) => {
+        if (error instanceof GitError) await hub.assertServing(signal);
+        throw error;
+      });
     },
     add: (objects) => addLoose(repo.dir, { objects }),
     save: (saving, signal) => patiently(() => transfer(saving, signal), signal),

@@ -121,7 +121,7 @@ export class WorktreeClone {
       const checkOut = async (): Promise<void> => {
         isThere = (await this.#gitIn(place).ask(['checkout', '--quiet', '--force', '--detach', commit, '--'])) !== null;
       };
-      if (await this.#has(commit)) {
+      if (await this.#objects.repo.git.hasCommit(commit)) {
         await this.#objects.fetchLfsObjects(commit);
         await this.#move(place, { from, to: commit, isForced }, checkOut);
       } else {
@@ -137,7 +137,7 @@ export class WorktreeClone {
   async #attach(parent: Place, submodule: Submodule, commit: string): Promise<boolean> {
     const place = placeOf(parent, submodule);
     const info = this.#info.submodules[place.key];
-    if (!info || !(await this.#has(commit))) return false;
+    if (!info || !(await this.#objects.repo.git.hasCommit(commit))) return false;
     const { repo, objectFormat } = this.#objects;
     const [refs, gitDir] = [this.#refsOf(place), this.#gitDirOf(place)];
     const isNew = !existsSync(gitDir);
@@ -166,10 +166,6 @@ export class WorktreeClone {
     const env = { PATH: process.env.PATH };
     const { exitCode, stderr } = await this.#run('find', [folder, '-mindepth', '1', '-delete'], { env });
     if (exitCode !== 0) throw new Error(`A submodule's folder could not be emptied: ${stderr}`);
-  }
-
-  async #has(commit: string): Promise<boolean> {
-    return (await this.#objects.repo.git.ask(['cat-file', '-e', `${commit}^{commit}`])) !== null;
   }
 
   /** A linked worktree keeps its submodules' repositories in its own git directory. */
