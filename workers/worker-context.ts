@@ -1,41 +1,74 @@
+import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import type { Store } from '../store/store.ts';
 import type { UserSettings } from '../workspace/environment/settings.ts';
-import type { TeamAddress, TeamObjects } from '../workspace/hub/team-objects.ts';
+import { mirroredObjects } from '../workspace/hub/mirrored-objects.ts';
+import type { HubServer, TeamAddress, TeamObjects } from '../workspace/hub/team-objects.ts';
+import { directObjects } from '../workspace/hub/team-objects.ts';
 import type { Layout } from '../workspace/layout.ts';
-import type { Environment } from '../workspace/process/program.ts';
+import type { Environment } from '../workspace/process/spawn.ts';
 import type { Sandbox } from '../workspace/sandbox/sandbox.ts';
-import type { RestingConversations } from './conversation/cache.ts';
-import type { McpConnections } from './mcp/connections.ts';
+import { ConversationCache } from './conversation/cache.ts';
+import { McpConnections } from './mcp/connections.ts';
 import type { ModelProvider } from './models/model.ts';
-import type { ModelTraffic } from './models/traffic.ts';
-import type { BackgroundCommands } from './worktrees/background.ts';
-import type { SharedSnapshots } from './worktrees/shared-snapshots.ts';
-import type { WorktreeCache } from './worktrees/worktree-cache.ts';
+import { ModelTraffic } from './models/traffic.ts';
+import type { WorktreeHost } from './worktrees/agent-worktree.ts';
+import { BackgroundCommands } from './worktrees/background.ts';
+import { SharedSnapshots } from './worktrees/shared-snapshots.ts';
+import { WorktreeCache } from './worktrees/worktree-cache.ts';
 
-/**
- * One registration of a worker, and what belongs to it. A worker that was given up for dead, perhaps after being
- * frozen, starts a new life with a new id and new folders, and keeps nothing of the old one.
- */
-export interface Life {
-  id: string;
+export interface WorkerConfig {
   store: Store;
   layout: Layout;
   model: ModelProvider;
-  traffic: ModelTraffic;
+  /** Where to mirror the hubs from. Without it, they are read in place. */
+  hubServer: HubServer | null;
   /** Null when nothing confines commands on this worker. */
   sandbox: Sandbox | null;
   /** The daemon's own variables. */
   userEnv: Environment;
   /** What commands get of those, and of the user's home. */
   userSettings: UserSettings;
-  resting: RestingConversations;
-  worktrees: WorktreeCache;
-  snapshots: SharedSnapshots;
-  background: BackgroundCommands;
+  /** Agents at once. With 0 the worker only merges and checks, and needs no model. */
+  concurrency: number;
+  leaseMs: number;
+  /** How long commands that are under way get to finish when the worker stops. */
+  drainMs: number;
+  worktreeIdleMs: number;
+}
+
+/**
+ * What belongs to one registration of a worker. One that was given up for dead, perhaps after being frozen, registers
+ * again with a new id and new folders, and keeps none of this.
+ */
+export interface WorkerContext extends WorkerConfig, WorktreeHost {
+  traffic: ModelTraffic;
+  conversations: ConversationCache;
   mcp: McpConnections;
-  objectsOf(team: TeamAddress): TeamObjects;
   /** The worker wants to hand its work over: nothing new begins, and model calls are dropped. */
   draining: AbortSignal;
   /** Whatever is still under way must stop now. */
   ended: AbortSignal;
+}
+
+export function createWorkerContext(config: WorkerConfig, draining: AbortSignal, ended: AbortSignal): WorkerContext {
+  const { store, layout, hubServer, sandbox, userSettings } = config;
+  const id = randomUUID();
+  setMaxListeners(0, draining, ended);
+  const worktrees = new WorktreeCache(store.db, layout, id, sandbox, userSettings, draining);
+  const objectsOf = (team: TeamAddress): TeamObjects =>
+    hubServer ? mirroredObjects(layout, team, hubServer) : directObjects(layout, team, store.mode === 'cluster');
+  return {
+    ...config,
+    id,
+    draining,
+    ended,
+    worktrees,
+    objectsOf,
+    snapshots: new SharedSnapshots(worktrees, ended, store.log),
+    background: new BackgroundCommands(store, id),
+    traffic: new ModelTraffic(store.bus),
+    conversations: new ConversationCache(),
+    mcp: new McpConnections({ id, store, layout, userSettings, worktrees, objectsOf }),
+  };
 }

@@ -2,7 +2,8 @@ import { mkdir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pause, repeat } from '../store/upkeep/repeat.ts';
 import { registeredWorkerIds } from '../store/workers.ts';
-import { type Shift, startShift, type WorkerConfig } from './registration.ts';
+import { type Registration, register } from './registration.ts';
+import type { WorkerConfig } from './worker-context.ts';
 
 export interface RunningWorker {
   /** Hands its agents to other workers, or to the next start. */
@@ -17,20 +18,20 @@ export async function startWorker(config: WorkerConfig): Promise<RunningWorker> 
   const stopping = new AbortController();
   const stopped = new Promise<void>((resolve) => stopping.signal.addEventListener('abort', () => resolve()));
 
-  async function work(first: Shift): Promise<void> {
-    for (let shift: Shift | null = first; shift; shift = await restart()) {
-      await Promise.race([stopped, shift.disowned]);
+  async function work(first: Registration): Promise<void> {
+    for (let registration: Registration | null = first; registration; registration = await restart()) {
+      await Promise.race([stopped, registration.expired]);
       if (!stopping.signal.aborted) log.warn('this worker was silent past its lease, and starts afresh');
-      await shift
+      await registration
         .end(stopping.signal.aborted ? config.drainMs : 0)
         .catch((err: unknown) => log.warn({ err }, 'the worker did not end cleanly'));
     }
   }
 
-  async function restart(): Promise<Shift | null> {
+  async function restart(): Promise<Registration | null> {
     while (!stopping.signal.aborted) {
       try {
-        return await startShift(config);
+        return await register(config);
       } catch (err) {
         log.warn({ err }, 'the worker could not register, and will try again');
         await pause(1_000, stopping.signal);
@@ -39,7 +40,7 @@ export async function startWorker(config: WorkerConfig): Promise<RunningWorker> 
     return null;
   }
 
-  const working = work(await startShift(config));
+  const working = work(await register(config));
   const tidying = repeat(
     { name: 'tidying', everyMs: TIDY_EVERY_MS, work: () => removeDeadWorkersFiles(config, stopping.signal) },
     stopping.signal,
@@ -58,7 +59,7 @@ async function removeDeadWorkersFiles({ layout, store }: WorkerConfig, stopping:
   await mkdir(layout.work, { recursive: true });
   const folders = await readdir(layout.work);
   const living = await registeredWorkerIds(store.db);
-  const isLifeId = (name: string): boolean => /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(name);
+  const isWorkerId = (name: string): boolean => /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(name);
   for (const folder of folders)
-    if (isLifeId(folder) && !living.includes(folder)) await layout.remove(join(layout.work, folder), stopping);
+    if (isWorkerId(folder) && !living.includes(folder)) await layout.remove(join(layout.work, folder), stopping);
 }

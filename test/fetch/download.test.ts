@@ -3,7 +3,6 @@ import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { parseHostRule } from '../../schema/project/allowed-host.ts';
 import { DOWNLOAD_LIMITS, download } from '../../workers/web/download.ts';
-import { PageCache } from '../../workers/web/page-cache.ts';
 import { textOfDownload } from '../../workers/web/page-text.ts';
 import { parseWebUrl } from '../../workers/web/url.ts';
 import { addressRefusal, guardedLookup, zoneOf } from '../../workspace/network/addresses.ts';
@@ -120,15 +119,6 @@ test('text is decoded as a browser would, and other bytes are refused', async ()
   expect(await text('application/json; charset=nonsense', Buffer.from('{"é":1}'))).toBe('{"é":1}');
   expect(await text('text/xml', latin('<?xml version="1.0" encoding="koi8-r"?>\xc4\xc1'))).toMatch(/да$/);
   await expect(text('application/zip', latin('PK\x03\x04\0\0'))).rejects.toThrow(/application\/zip of 6 bytes/);
-});
-
-test('the cache forgets by age, number and size', () => {
-  const cache = new PageCache({ ms: 100, pages: 2, chars: 10 });
-  const kept = (now) => [...'abcd'].filter((key) => cache.get(key, now));
-  for (const key of 'abc') cache.set(key, { text: 'xx' }, 0);
-  expect(kept(0)).toEqual(['b', 'c']);
-  cache.set('d', { text: 'x'.repeat(9) }, 50);
-  expect([kept(149), kept(150)]).toEqual([['d'], []]);
 });
 
 test.each([

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import type { Conversation } from './conversation.ts';
 
@@ -8,33 +9,24 @@ const MOST_BYTES = 16_000_000;
 const stateOf = ({ entries, contextStart, preamble }: AgentRow): string => `${entries} ${contextStart} ${preamble}`;
 
 /** The conversations of the agents that last left this worker, so that waking one need not read it all again. */
-export class RestingConversations {
-  /** By agent, oldest first. */
-  readonly #kept = new Map<number, { teamId: string; state: string; conversation: Conversation }>();
-  #bytes = 0;
+export class ConversationCache {
+  readonly #byAgent = new LRUCache<number, { teamId: string; state: string; conversation: Conversation }>({
+    maxSize: MOST_BYTES,
+    sizeCalculation: ({ conversation }) => conversation.bytes + 1,
+  });
 
   /** Undefined if it has been dropped, or has gone on elsewhere. */
   take(agent: AgentRow): Conversation | undefined {
-    const kept = this.#kept.get(agent.id);
-    this.#drop(agent.id);
+    const kept = this.#byAgent.get(agent.id);
+    this.#byAgent.delete(agent.id);
     return kept?.state === stateOf(agent) ? kept.conversation : undefined;
   }
 
   keep(agent: AgentRow, conversation: Conversation): void {
-    this.#kept.set(agent.id, { teamId: agent.teamId, state: stateOf(agent), conversation });
-    this.#bytes += conversation.bytes;
-    for (const id of this.#kept.keys()) {
-      if (this.#bytes <= MOST_BYTES) break;
-      this.#drop(id);
-    }
+    this.#byAgent.set(agent.id, { teamId: agent.teamId, state: stateOf(agent), conversation });
   }
 
   dropTeam(teamId: string): void {
-    for (const [id, kept] of this.#kept) if (kept.teamId === teamId) this.#drop(id);
-  }
-
-  #drop(id: number): void {
-    this.#bytes -= this.#kept.get(id)?.conversation.bytes ?? 0;
-    this.#kept.delete(id);
+    for (const [id, kept] of [...this.#byAgent]) if (kept.teamId === teamId) this.#byAgent.delete(id);
   }
 }

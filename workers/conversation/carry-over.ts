@@ -9,7 +9,7 @@ export const SHARES = { summary: 0.1, briefs: 0.12, results: 0.12, mail: 0.08 };
 const MOST_BYTES = 200_000;
 const AFTER_RESTART = { share: 0.8, leastBytes: 4_000 };
 
-export interface Legacy {
+export interface OldConversation {
   turns: readonly Turn[];
   summary: string;
   briefs: string[];
@@ -17,7 +17,7 @@ export interface Legacy {
 }
 
 /** What a restarted conversation is told of the old one: the summary, the brief, and all that has had no answer yet. */
-export function handoverOf({ turns, summary, briefs, roomBytes }: Legacy): string[] {
+export function carryOverOf({ turns, summary, briefs, roomBytes }: OldConversation): string[] {
   const bytesFor = (part: keyof typeof SHARES): number => Math.min(MOST_BYTES, roomBytes * SHARES[part]);
   const unanswered = turns.at(-1)?.role === 'user' ? (turns.at(-1)?.content ?? []) : [];
   const calls = turns.at(-2)?.content.filter(({ type }) => type === 'tool_use') ?? [];

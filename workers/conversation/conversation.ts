@@ -69,7 +69,7 @@ export class Conversation {
 
   /**
    * How many of the latest steps in a row made the same calls and got the same results, counted up to `most`.
-   * Zero once something follows the last results, so that a request which is retried is not judged twice.
+   * Zero once something follows the last results, so that a request which is retried is not counted twice.
    */
   repeats(most: number, earlier: Streak | undefined): number {
     if (this.#turns.at(-1)?.content.at(-1)?.type !== 'tool_result') return 0;

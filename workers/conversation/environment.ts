@@ -3,10 +3,14 @@ import { clip } from '../../schema/basics/text.ts';
 import type { Preamble } from '../../schema/models/transcript.ts';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
 import { commandEnvironment, confinementOf } from '../../workspace/environment/command-environment.ts';
+import type { UserSettings } from '../../workspace/environment/settings.ts';
+import type { Sandbox } from '../../workspace/sandbox/sandbox.ts';
 import { maskFor } from '../secrets/secrets.ts';
-import type { Life } from '../worker-context.ts';
 
-export type Machine = Pick<Life, 'sandbox' | 'userSettings'>;
+export interface Machine {
+  sandbox: Sandbox | null;
+  userSettings: UserSettings;
+}
 
 const VALUE_CHARS = 200;
 

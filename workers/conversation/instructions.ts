@@ -19,7 +19,7 @@ import { hiddenGlobs } from '../permissions/decide.ts';
 import { matchesPath } from '../permissions/path-patterns.ts';
 import { policyOf } from '../permissions/policy.ts';
 import type { AgentRun } from '../run/agent-run.ts';
-import { openForReading } from '../worktrees/agent-worktree.ts';
+import type { AgentWorktree } from '../worktrees/agent-worktree.ts';
 
 const keyOf = ({ source, path }: InstructionHead): string => `${source} ${path}`;
 
@@ -38,10 +38,10 @@ export async function describeInstructions({ db, team }: TeamTx, agent: AgentRow
 }
 
 /** Queues the folder files and rules that these calls are the first to bring up. They follow the calls' results. */
-export async function noteTouches(run: AgentRun, calls: { access: Access }[]): Promise<void> {
+export async function noteTouches(run: AgentRun, files: AgentWorktree, calls: { access: Access }[]): Promise<void> {
   const unshown = (await scopedFiles(run)).filter((file) => !run.agent.shown.includes(keyOf(file)));
   if (unshown.length === 0) return;
-  const paths = [...new Set((await Promise.all(calls.map(({ access }) => touchedBy(run, access)))).flat())];
+  const paths = [...new Set((await Promise.all(calls.map(({ access }) => touchedBy(files, access)))).flat())];
   const isDue = ({ scope }: InstructionHead): boolean => paths.some((path) => reaches(scope, path));
   const due = permitted(unshown.filter(isDue), run.agent, run.team).map(({ path }) => path);
   if (due.length === 0) return;
@@ -65,7 +65,7 @@ async function scopedFiles(run: AgentRun): Promise<InstructionHead[]> {
   const { id, publishedRevision: revision } = run.team;
   const known = listings.get(run);
   if (known?.revision === revision) return known.files;
-  const files = (await listInstructions(run.life.store.db, id)).filter(({ scope }) => scope !== null);
+  const files = (await listInstructions(run.db, id)).filter(({ scope }) => scope !== null);
   listings.set(run, { revision, files });
   return files;
 }
@@ -80,9 +80,9 @@ function reaches(scope: Scope, path: string): boolean {
   );
 }
 
-async function touchedBy(run: AgentRun, access: Access): Promise<string[]> {
+async function touchedBy(files: AgentWorktree, access: Access): Promise<string[]> {
   if (!('path' in access || 'command' in access)) return [];
-  const { root } = await openForReading(run);
+  const { root } = await files.openForReading();
   const { reads, writes } = await examine('', null, access, (path) => namesOf(root, path));
   if (access.kind !== 'command') return reads;
   // Any word of a command could be a path, so it counts only if there is such a file.

@@ -1,6 +1,5 @@
 import { customSystemPrompt, systemPrompt } from '../../prompts/index.ts';
 import type { AgentRole } from '../../schema/agents/agent.ts';
-import { isWorkflow } from '../../schema/agents/workflow.ts';
 import type { Preamble } from '../../schema/models/transcript.ts';
 import { type AgentProfile, canWrite, MEMBER_TOOLS } from '../../schema/project/agent-file.ts';
 import { findBuiltInType, LEAD_TYPE, servedTools } from '../../schema/project/agent-types.ts';
@@ -11,7 +10,7 @@ import type { ModelProvider } from '../models/model.ts';
 import { TOOLS } from '../tools/index.ts';
 import { ToolSearch } from '../tools/tool-search.ts';
 
-type Abilities = Pick<ModelProvider, 'hasWebSearch'>;
+export type Abilities = Pick<ModelProvider, 'hasWebSearch'>;
 
 /** What a new conversation begins with. Running ones keep the one that they began with. */
 export async function firstPreamble(
@@ -19,7 +18,6 @@ export async function firstPreamble(
   { type, fileId, role }: AgentRow,
   endpoint: Abilities,
 ): Promise<Preamble> {
-  if (isWorkflow({ type, fileId, role })) return { system: '', tools: [] };
   if (fileId === null) return preambleFor(type, endpoint);
   const { profile, prompt } = await readAgentFile(db, fileId);
   return {

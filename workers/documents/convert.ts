@@ -9,7 +9,7 @@ export const CONVERSION_LIMITS = { ms: 30_000, megabytes: 1_024 };
 /** Bounds the cores and the memory that all conversions of a worker take together. */
 const processes = pLimit(2);
 
-export interface Occasion {
+export interface ConvertOptions {
   signal: AbortSignal;
   /** How the sentence begins that tells the model of a failure. */
   failure: string;
@@ -23,7 +23,7 @@ export interface Occasion {
 export async function convert<Name extends keyof Conversions>(
   name: Name,
   input: Parameters<Conversions[Name]>[0],
-  { signal, failure, limits = CONVERSION_LIMITS }: Occasion,
+  { signal, failure, limits = CONVERSION_LIMITS }: ConvertOptions,
 ): Promise<string> {
   const outcome = await processes(() => runApart({ name, input, ...limits }, signal));
   if ('problem' in outcome) throw invalid(`${failure}: ${outcome.problem}`);

@@ -8,20 +8,22 @@ import { recordOutcome } from '../../store/hooks/outcomes.ts';
 import { findMergeOfCall } from '../../store/merges/queue.ts';
 import { findTask } from '../../store/tasks/rows.ts';
 import type { AgentRun } from '../run/agent-run.ts';
+import type { HookContext } from './run.ts';
 import { runHooks } from './run.ts';
 
 /**
  * What PreToolUse hooks say of a call, or null when none is meant for it. They run once, however often the call is
  * looked at.
  */
-export async function screenCall(run: AgentRun, call: ToolCall): Promise<CallVerdict | null> {
+export async function runPreToolHooks(context: HookContext, call: ToolCall): Promise<CallVerdict | null> {
+  const { run } = context;
   const earlier = run.agent.hookState.verdicts?.[call.key] ?? null;
   if (run.agent.startedCall === call.key) return earlier;
   const occasion = callOccasion('PreToolUse', call);
   if (hooksFor(run.team, occasion.event, occasion.subject).length === 0) return null;
   return (
     earlier ??
-    runGuards(run, occasion, async ({ tx, agent }, answer) => {
+    runGuards(context, occasion, async ({ tx, agent }, answer) => {
       if (await recordOutcome(tx, agent, occasion.event, answer))
         setHookState(tx, agent, { verdicts: { ...agent.hookState.verdicts, [call.key]: answer.verdict } });
       return answer.verdict;
@@ -36,19 +38,19 @@ export const blockedByHook = (event: HookEvent, reason: string): ToolResult => (
 });
 
 /** The result of an allowed call, if it would make or complete a task and hooks object. */
-export async function screenTaskChange(run: AgentRun, call: ToolCall, input: unknown): Promise<ToolResult | null> {
-  const occasion = await taskOccasionOf(run, call, input);
+export async function runTaskHooks(context: HookContext, call: ToolCall, input: unknown): Promise<ToolResult | null> {
+  const occasion = await taskOccasionOf(context.run, call, input);
   if (!occasion) return null;
-  return runGuards(run, occasion, async ({ tx, agent }, answer) => {
+  return runGuards(context, occasion, async ({ tx, agent }, answer) => {
     await recordOutcome(tx, agent, occasion.event, answer);
     return answer.objection === null ? null : blockedByHook(occasion.event, answer.objection);
   });
 }
 
 /** Hooks can end the agent, and then the call that they were asked about must go no further. */
-const runGuards: typeof runHooks = async (run, occasion, record) => {
-  const value = await runHooks(run, occasion, record);
-  if (!run.holdsLease) throw new LeaseLost();
+const runGuards: typeof runHooks = async (context, occasion, record) => {
+  const value = await runHooks(context, occasion, record);
+  if (!context.run.holdsLease) throw new LeaseLost();
   return value;
 };
 
@@ -61,7 +63,7 @@ async function taskOccasionOf(run: AgentRun, { name: tool, key }: ToolCall, inpu
   }
   if (tool !== 'TaskUpdate' || !isHeeded('TaskCompleted')) return null;
   const { taskId, status } = input as UpdateTask & { taskId: string };
-  const task = status === 'completed' && (await findTask(run.life.store.db, run.team.id, taskId));
+  const task = status === 'completed' && (await findTask(run.db, run.team.id, taskId));
   if (!task || task.status === 'completed') return null;
   // A call that has waited for subagents has their changes too, which hooks have not seen. One with a merge is past asking.
   const hasMerge =

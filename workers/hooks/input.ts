@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { JsonObject } from '../../schema/basics/fields.ts';
 import { mapStrings } from '../../schema/basics/text.ts';
+import type { Turn } from '../../schema/models/transcript.ts';
 import type { Occasion } from '../../schema/project/hook.ts';
 import { endsTurn } from '../../store/hooks/outcomes.ts';
 import { modeOf } from '../../store/views.ts';
@@ -11,9 +12,13 @@ import type { AgentRun } from '../run/agent-run.ts';
 const PATH_FIELDS = ['file_path', 'notebook_path'];
 
 /** The JSON that a hook reads, in the form that hooks written for Claude Code expect. */
-export async function hookInput(run: AgentRun, worktree: Worktree, { event, fields }: Occasion): Promise<string> {
-  const { agent, team } = run;
-  const transcript = endsTurn(event) ? await saveTranscript(run, worktree) : '/dev/null';
+export async function hookInput(
+  { agent, team }: AgentRun,
+  turns: readonly Turn[],
+  worktree: Worktree,
+  { event, fields }: Occasion,
+): Promise<string> {
+  const transcript = endsTurn(event) ? await saveTranscript(turns, worktree) : '/dev/null';
   const input = {
     session_id: `${team.id}-${agent.name}`,
     transcript_path: transcript,
@@ -47,11 +52,11 @@ export function withRelativePaths(input: JsonObject, root: string): JsonObject {
   );
 }
 
-async function saveTranscript({ conversation }: AgentRun, { outputDir }: Worktree): Promise<string> {
+async function saveTranscript(turns: readonly Turn[], { outputDir }: Worktree): Promise<string> {
   const path = join(outputDir, 'transcript.jsonl');
   await writeFile(
     path,
-    conversation.turns.map((message) => `${JSON.stringify({ type: message.role, message })}\n`),
+    turns.map((message) => `${JSON.stringify({ type: message.role, message })}\n`),
   );
   return path;
 }

@@ -1,36 +1,47 @@
 import { Readable } from 'node:stream';
+import type { Turn } from '../../schema/models/transcript.ts';
 import { HOOK_LIMITS, type Hook, type Occasion } from '../../schema/project/hook.ts';
+import type { ParsedRule } from '../../schema/project/tool-rule.ts';
 import { parseToolRule } from '../../schema/project/tool-rule.ts';
 import { hooksFor } from '../../store/hooks/occasions.ts';
 import { settleDue } from '../../store/hooks/outcomes.ts';
 import type { Checkpoint, Worktree } from '../../workspace/worktree/worktree.ts';
-import { toolOfAgent } from '../drivers/native/agent-tools.ts';
-import { matchesRule } from '../permissions/authorize.ts';
 import type { AgentRun, Commit } from '../run/agent-run.ts';
 import { maskFor } from '../secrets/secrets.ts';
 import { variablesFor } from '../secrets/variables.ts';
-import { openWorktree, recordAndTell, takeCheckpoint } from '../worktrees/agent-worktree.ts';
+import type { AgentWorktree } from '../worktrees/agent-worktree.ts';
+import { recordAndTell } from '../worktrees/unsaved.ts';
 import { type Answer, type HookRun, readAnswer } from './answer.ts';
 import { hookInput, withRelativePaths } from './input.ts';
 
+export interface HookContext {
+  run: AgentRun;
+  files: AgentWorktree;
+  conversation: { turns: readonly Turn[] };
+  /** Whether a hook's `if` rule catches a call of this tool. */
+  matchesRule(rule: ParsedRule, tool: string, input: unknown): Promise<boolean>;
+}
+
 /** Runs the hooks of the first occasion that a transaction has left due. */
-export function runDueHooks(run: AgentRun, occasion: Occasion): Promise<void> {
-  return runHooks(run, occasion, ({ tx, agent }, answer) => settleDue(tx, agent, occasion, answer));
+export async function runDueHooks(context: HookContext): Promise<void> {
+  const [occasion] = context.run.agent.hookState.due ?? [];
+  if (occasion) await runHooks(context, occasion, ({ tx, agent }, answer) => settleDue(tx, agent, occasion, answer));
 }
 
 /** Runs an occasion's hooks side by side. `record` commits with the checkpoint of whatever they changed. */
 export async function runHooks<T>(
-  run: AgentRun,
+  context: HookContext,
   occasion: Occasion,
   record: (commit: Commit, answer: Answer) => Promise<T>,
 ): Promise<T> {
-  const hooks = await chooseHooks(run, occasion);
+  const { run, files, conversation } = context;
+  const hooks = await chooseHooks(context, occasion);
   const mask = (text: string): string => maskFor(run.team, text);
   if (hooks.length === 0) return run.commit((commit) => record(commit, readAnswer([], mask)));
 
-  const worktree = await openWorktree(run);
-  const input = await hookInput(run, worktree, occasion);
-  const checkpointAfter = guardFiles(run, worktree);
+  const worktree = await files.open();
+  const input = await hookInput(run, conversation.turns, worktree, occasion);
+  const checkpointAfter = guardFiles(context, worktree);
   const runs = await Promise.all(hooks.map((hook) => runHook(run, worktree, hook, input)));
   run.signal.throwIfAborted();
   const checkpoint = await checkpointAfter();
@@ -44,22 +55,21 @@ export async function runHooks<T>(
 }
 
 /** A command that several entries name runs once. */
-async function chooseHooks(run: AgentRun, { event, subject, fields }: Occasion): Promise<Hook[]> {
+async function chooseHooks({ run, matchesRule }: HookContext, { event, subject, fields }: Occasion): Promise<Hook[]> {
   const chosen = new Map<string, Hook>();
   for (const hook of hooksFor(run.team, event, subject)) {
     const rule = hook.condition === null ? null : parseToolRule(hook.condition);
-    const tool = rule && (await toolOfAgent(run, subject ?? ''));
-    if (rule && !(tool && (await matchesRule(run, rule, tool, fields.tool_input)))) continue;
+    if (rule && !(await matchesRule(rule, subject ?? '', fields.tool_input))) continue;
     if (chosen.get(hook.command)?.onlyObserves !== false) chosen.set(hook.command, hook);
   }
   return [...chosen.values()];
 }
 
 /** Returns what to do once the hooks have run. A read-only agent's worktree is left unsettled, which undoes changes. */
-function guardFiles(run: AgentRun, worktree: Worktree): () => Promise<Checkpoint | null> {
-  const mayChange = !(worktree.rights.readOnly && run.life.sandbox);
+function guardFiles({ run, files }: HookContext, worktree: Worktree): () => Promise<Checkpoint | null> {
+  const mayChange = !(worktree.rights.readOnly && files.isSandboxed);
   if (mayChange) worktree.isUnsettled = true;
-  return async () => (mayChange && !run.agent.readOnly ? takeCheckpoint(run, worktree, true) : null);
+  return async () => (mayChange && !run.agent.readOnly ? files.checkpoint(worktree, true) : null);
 }
 
 async function runHook({ team, signal }: AgentRun, worktree: Worktree, hook: Hook, input: string): Promise<HookRun> {

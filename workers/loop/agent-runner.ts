@@ -1,5 +1,6 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import { hasEnded } from '../../schema/agents/agent.ts';
+import { isWorkflow } from '../../schema/agents/workflow.ts';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
 import { doAgentsWaitForSlots } from '../../store/agents/admission.ts';
 import {
@@ -14,9 +15,13 @@ import { recordFault } from '../../store/agents/recovery.ts';
 import { enqueue } from '../../store/agents/transitions.ts';
 import type { AgentJob } from '../../store/queue/job-queue.ts';
 import { withAnySignal } from '../../workspace/async/any-signal.ts';
-import { AgentRun, leaseOf } from '../run/agent-run.ts';
-import type { Life } from '../worker-context.ts';
-import { worktreeKey } from '../worktrees/agent-worktree.ts';
+import type { Driver } from '../drivers/driver.ts';
+import { DRIVERS } from '../drivers/index.ts';
+import { Permissions } from '../permissions/permissions.ts';
+import { AgentRun, ignoreLostLease } from '../run/agent-run.ts';
+import { RunTrace } from '../run/tracing.ts';
+import type { WorkerContext } from '../worker-context.ts';
+import { AgentWorktree, worktreeKey } from '../worktrees/agent-worktree.ts';
 import { faultOf } from '../worktrees/faults.ts';
 import { runAgent } from './loop.ts';
 
@@ -31,14 +36,14 @@ interface Active {
 
 /** Turns jobs into runs: hands out the worker's slots, and sees that every lease it takes is given back. */
 export class AgentRunner {
-  readonly #life: Life;
+  readonly #worker: WorkerContext;
   readonly #slots: LimitFunction;
   readonly #active = new Map<number, Active>();
   readonly #acquiring = new Set<AgentJob>();
   #areOthersWaiting = false;
 
-  constructor(life: Life, concurrency: number) {
-    this.#life = life;
+  constructor(worker: WorkerContext, concurrency: number) {
+    this.#worker = worker;
     this.#slots = pLimit(concurrency);
   }
 
@@ -51,7 +56,7 @@ export class AgentRunner {
   }
 
   async #acquireAndRun(job: AgentJob): Promise<void> {
-    const { store, id, draining } = this.#life;
+    const { store, id, draining } = this.#worker;
     if (draining.aborted) return;
     this.#acquiring.add(job);
     const held = await acquireAgent(store, job, id)
@@ -70,49 +75,49 @@ export class AgentRunner {
   }
 
   async #hold(agent: AgentRow, team: TeamRow, stopped: AbortSignal): Promise<void> {
-    const { store, layout, worktrees, snapshots, draining, ended } = this.#life;
-    const key = worktreeKey(agent.id);
+    const { store, layout, model, draining, ended } = this.#worker;
+    await withAnySignal([stopped, ended], async (signal) => {
+      const run = new AgentRun(store, { agent, team }, new RunTrace(agent, team, model), signal);
+      const files = new AgentWorktree(run, this.#worker);
+      try {
+        const driver = await this.#drive(run, files).finally(() => run.trace.end(run.holdsLease ? null : run.agent));
+        const mayReturn = run.agent.status !== 'completed' && !hasEnded(run.agent);
+        if (mayReturn) driver.suspend?.();
+        await files.release(mayReturn);
+      } catch (err) {
+        const wasTakenAway = err instanceof LeaseLost || stopped.aborted;
+        if (!wasTakenAway && !draining.aborted)
+          store.log.warn({ err, team: team.name, agent: agent.name }, 'a run broke off');
+        const fault = faultOf(err, layout);
+        await files.abandon();
+        if (wasTakenAway) return;
+        await run.commit(({ tx, agent }) => (draining.aborted ? enqueue(tx, agent) : recordFault(tx, agent, fault)));
+      }
+    });
+  }
+
+  async #drive(run: AgentRun, files: AgentWorktree): Promise<Driver> {
     const startedAt = Date.now();
     const mustGiveWay = (): boolean =>
-      draining.aborted || (this.#areOthersWaiting && !this.hasFreeSlot && Date.now() - startedAt > FAIR_SHARE_MS);
-    try {
-      const run = await withAnySignal([stopped, ended], async (signal) => {
-        const run = await AgentRun.load(this.#life, agent, team, signal);
-        await runAgent(run, mustGiveWay).finally(() => run.trace.end(run.holdsLease ? null : run.agent));
-        return run;
-      });
-      const isOver = run.agent.status === 'completed' || hasEnded(run.agent);
-      if (!isOver) this.#life.resting.keep(run.agent, run.conversation);
-      await snapshots.leave(agent.id, !isOver);
-      if (isOver) await worktrees.discard(key);
-      else if (!run.agent.pinned) worktrees.release(key);
-    } catch (err) {
-      const wasTakenAway = err instanceof LeaseLost || stopped.aborted;
-      if (!wasTakenAway && !draining.aborted)
-        store.log.warn({ err, team: team.name, agent: agent.name }, 'a run broke off');
-      const fault = faultOf(err, layout);
-      // Nothing is known of the worktree's state, so the next run builds a new one.
-      await this.#life.background.stop(agent.id);
-      await snapshots.leave(agent.id, false);
-      await worktrees.discard(key);
-      if (wasTakenAway) return;
-      await underLease(store, leaseOf(agent), (tx, row) =>
-        draining.aborted ? enqueue(tx, row) : recordFault(tx, row, fault),
-      );
-    }
+      this.#worker.draining.aborted ||
+      (this.#areOthersWaiting && !this.hasFreeSlot && Date.now() - startedAt > FAIR_SHARE_MS);
+    const startDriver = DRIVERS[isWorkflow(run.agent) ? 'workflow' : 'native'];
+    const driver = await startDriver({ run, files, permissions: new Permissions(run, files) }, this.#worker);
+    await runAgent(run, files, driver, mustGiveWay);
+    return driver;
   }
 
   /** The agent has been stopped: drops its model call and kills its commands. */
   async revoke(agentId: number): Promise<void> {
     const active = this.#active.get(agentId);
     active?.stopper.abort(new LeaseLost());
-    await this.#life.background.stop(agentId);
-    if (!active) await this.#life.worktrees.discard(worktreeKey(agentId));
+    await this.#worker.background.stop(agentId);
+    if (!active) await this.#worker.worktrees.discard(worktreeKey(agentId));
   }
 
   /** Mends any disagreement with the database, such as a lost signal or a failed commit leaves. */
   async reconcile(): Promise<void> {
-    const { store, id } = this.#life;
+    const { store, id } = this.#worker;
     this.#areOthersWaiting = !this.hasFreeSlot && (await doAgentsWaitForSlots(store.db));
     const before = [...this.#active];
     const leases = await leasesOf(store.db, id);
@@ -127,8 +132,4 @@ export class AgentRunner {
   #isAbandoned({ agentId }: Lease): boolean {
     return !this.#active.has(agentId) && ![...this.#acquiring].some((job) => job.agentId === agentId);
   }
-}
-
-export function ignoreLostLease(error: unknown): void {
-  if (!(error instanceof LeaseLost)) throw error;
 }

@@ -1,7 +1,7 @@
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { findTeamById } from '../../store/teams/rows.ts';
 import { type ServerConfig, serversOf } from './config.ts';
-import type { Host } from './server-folder.ts';
+import type { McpHost } from './server-folder.ts';
 import type { Session } from './session.ts';
 
 interface Entry {
@@ -18,13 +18,13 @@ const SLOW_FAILURE = { afterMs: 10_000, pauseMs: 120_000 };
 /** A server may hold state, such as an open browser, that should outlast an approval. */
 const KEPT_WHILE_WAITING_MS = 600_000;
 
-/** The MCP sessions of one worker's life. A team's agents on this worker share one session with each server. */
+/** The MCP sessions of one worker. A team's agents on this worker share one session with each server. */
 export class McpConnections {
-  readonly #host: Host;
+  readonly #host: McpHost;
   readonly #entries = new Map<string, Entry>();
   readonly #closing = new Set<Promise<void>>();
 
-  constructor(host: Host) {
+  constructor(host: McpHost) {
     this.#host = host;
   }
 

@@ -1,20 +1,22 @@
 import { listSome } from '../../schema/basics/text.ts';
+import type { Preamble } from '../../schema/models/transcript.ts';
 import { MCP_LIMITS } from '../../schema/project/mcp-server.ts';
 import { tell } from '../../store/agents/transitions.ts';
-import type { AgentRun } from '../run/agent-run.ts';
 import type { Tool } from '../tools/tool.ts';
 import { serversOf } from './config.ts';
+import type { McpContext } from './tools.ts';
 import { usableTools } from './tools.ts';
 
 const markOf = ({ name }: { name: string }): string => `mcp:${name}`;
 
 /** Tells an agent, once in a conversation, which servers there are. Their tools stay out until it searches. */
-export async function announceMcpServers(run: AgentRun): Promise<void> {
+export async function listMcpServers(mcp: McpContext, preamble: Preamble): Promise<void> {
+  const { run } = mcp;
   const fresh = serversOf(run.team).filter((config) => !run.agent.shown.includes(markOf(config)));
-  if (fresh.length === 0 || !run.conversation.preamble.tools.some(({ name }) => name === 'ToolSearch')) return;
+  if (fresh.length === 0 || !preamble.tools.some(({ name }) => name === 'ToolSearch')) return;
   const lines = await Promise.all(
     fresh.map(async (config) =>
-      lineOf(`mcp__${config.name}__`, await usableTools(run, config), MCP_LIMITS.listingChars / fresh.length),
+      lineOf(`mcp__${config.name}__`, await usableTools(mcp, config), MCP_LIMITS.listingChars / fresh.length),
     ),
   );
   const servers = lines.filter((line) => line !== null).join('\n');

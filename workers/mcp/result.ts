@@ -4,26 +4,26 @@ import { join } from 'node:path';
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
 import type { ToolResult } from '../../schema/models/transcript.ts';
 import type { Worktree } from '../../workspace/worktree/worktree.ts';
-import { refusalAsResult } from '../drivers/native/results.ts';
 import { imageResult } from '../tools/image.ts';
+import { refusalAsResult } from '../tools/tool.ts';
 
 export interface ResultContext {
   worktree: Worktree;
   mask(text: string): string;
-  hasRoomFor(base64: string): boolean;
+  hasRoomForImage(base64: string): boolean;
 }
 
 /** Text is bounded as a command's output is. One image is shown; any other data is saved where the agent can read it. */
 export async function toolResultOf(
   { content = [], structuredContent, isError = false }: CallToolResult,
-  { worktree, mask, hasRoomFor }: ResultContext,
+  { worktree, mask, hasRoomForImage }: ResultContext,
 ): Promise<ToolResult> {
   let image: ToolResult['image'];
 
   async function describeData(base64: string, mimeType = 'application/octet-stream'): Promise<string> {
     const data = Buffer.from(base64, 'base64');
     // The API takes only text in an error.
-    if (mimeType.startsWith('image/') && !image && !isError && hasRoomFor(base64)) {
+    if (mimeType.startsWith('image/') && !image && !isError && hasRoomForImage(base64)) {
       const shown = await imageResult('An image', data).catch(refusalAsResult);
       image = shown.image;
       if (image) return `[${shown.text}]`;

@@ -3,25 +3,33 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { tailOf } from '../../schema/basics/text.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
+import type { Store } from '../../store/store.ts';
 import { commandEnvironment } from '../../workspace/environment/command-environment.ts';
+import type { UserSettings } from '../../workspace/environment/settings.ts';
 import { writeHomeFiles } from '../../workspace/environment/settings.ts';
+import type { Layout } from '../../workspace/layout.ts';
 import { type CommandEnd, describeEnd, succeeded } from '../../workspace/process/command.ts';
 import { runCommand } from '../../workspace/process/program.ts';
 import type { RunOptions } from '../../workspace/worktree/programs.ts';
 import { variablesFor } from '../secrets/variables.ts';
-import type { Life } from '../worker-context.ts';
+import type { WorktreeHost } from '../worktrees/agent-worktree.ts';
 import { runTeamCommand } from '../worktrees/team-command.ts';
 
-export type Host = Pick<Life, 'id' | 'store' | 'layout' | 'worktrees' | 'objectsOf' | 'userSettings'>;
+/** What a worker lends to the MCP servers that it starts. */
+export interface McpHost extends Pick<WorktreeHost, 'id' | 'worktrees' | 'objectsOf'> {
+  store: Store;
+  layout: Layout;
+  userSettings: UserSettings;
+}
 
 /** Where a stdio server runs. */
-export interface Quarters {
+export interface ServerFolder {
   run(command: string, options: Omit<RunOptions, 'rights'>): Promise<CommandEnd>;
   remove(): Promise<void>;
 }
 
 /** The admin chose this program, as they chose Muster itself. It gets a folder of its own, and no sandbox. */
-export async function emptyQuarters({ layout, id, userSettings }: Host, team: TeamRow): Promise<Quarters> {
+export async function emptyFolder({ layout, id, userSettings }: McpHost, team: TeamRow): Promise<ServerFolder> {
   const cwd = join(layout.work, id, `mcp-${randomUUID()}`);
   await mkdir(cwd, { recursive: true });
   await writeHomeFiles(userSettings, cwd);
@@ -37,7 +45,7 @@ export async function emptyQuarters({ layout, id, userSettings }: Host, team: Te
 }
 
 /** A repository's server may be code that agents have changed, so it runs as `verify` does: in a sandboxed copy. */
-export async function repoQuarters(host: Host, team: TeamRow, signal: AbortSignal): Promise<Quarters> {
+export async function repoFolder(host: McpHost, team: TeamRow, signal: AbortSignal): Promise<ServerFolder> {
   const key = `mcp-${randomUUID()}`;
   const remove = (): Promise<void> => host.worktrees.discard(key);
   const objects = host.objectsOf(team);

@@ -18,7 +18,7 @@ import { VERSION } from '../../schema/version.ts';
 import { maskerOf, type ServerConfig } from './config.ts';
 import { adaptTools, type ListedTool, type RemoteTool } from './declaration.ts';
 import { httpTransport } from './http.ts';
-import { emptyQuarters, type Host, type Quarters, repoQuarters } from './server-folder.ts';
+import { emptyFolder, type McpHost, repoFolder, type ServerFolder } from './server-folder.ts';
 import { StdioTransport } from './stdio.ts';
 
 export type CallOutcome =
@@ -41,22 +41,22 @@ export class Session {
   readonly #config: ServerConfig;
   readonly #mask: (text: string) => string;
   readonly #transport: StdioTransport | StreamableHTTPClientTransport;
-  readonly #quarters: Quarters | null;
+  readonly #folder: ServerFolder | null;
   readonly #client: Client;
   #tools: Promise<RemoteTool[]> | null = null;
 
   private constructor(
     team: TeamRow,
     config: ServerConfig,
-    quarters: Quarters | null,
+    folder: ServerFolder | null,
     transport: StdioTransport | StreamableHTTPClientTransport,
   ) {
     this.#config = config;
     this.#mask = maskerOf(team, config);
-    this.#quarters = quarters;
+    this.#folder = folder;
     this.#transport = transport;
     // Some stdio servers end at any first message but `initialize`, so only HTTP is asked for a newer protocol.
-    const versionNegotiation = { mode: quarters ? 'legacy' : 'auto' } as const;
+    const versionNegotiation = { mode: folder ? 'legacy' : 'auto' } as const;
     this.#client = new Client({ name: 'muster', version: VERSION }, { versionNegotiation });
     this.#client.onclose = () => {
       this.isOpen = false;
@@ -66,11 +66,11 @@ export class Session {
     });
   }
 
-  static async open(host: Host, team: TeamRow, config: ServerConfig, signal: AbortSignal): Promise<Session> {
+  static async open(host: McpHost, team: TeamRow, config: ServerConfig, signal: AbortSignal): Promise<Session> {
     const { server, isFromRepo } = config;
     if ('url' in server) return new Session(team, config, null, httpTransport(server)).#connect(signal);
-    const quarters = await (isFromRepo ? repoQuarters(host, team, signal) : emptyQuarters(host, team));
-    return new Session(team, config, quarters, new StdioTransport(server, quarters)).#connect(signal);
+    const folder = await (isFromRepo ? repoFolder(host, team, signal) : emptyFolder(host, team));
+    return new Session(team, config, folder, new StdioTransport(server, folder)).#connect(signal);
   }
 
   async #connect(signal: AbortSignal): Promise<this> {
@@ -158,7 +158,7 @@ export class Session {
         delay(FAREWELL_MS, null, { ref: false }),
       ]);
     await transport.close();
-    await this.#quarters?.remove();
+    await this.#folder?.remove();
   }
 }
 

@@ -5,7 +5,7 @@ import { tailOf } from '../../schema/basics/text.ts';
 import { MCP_LIMITS, type StdioServer } from '../../schema/project/mcp-server.ts';
 import { describeEnd } from '../../workspace/process/command.ts';
 import { shellQuote } from '../../workspace/process/shell-quote.ts';
-import type { Quarters } from './server-folder.ts';
+import type { ServerFolder } from './server-folder.ts';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const STDERR_CHARS = 20_000;
@@ -22,15 +22,15 @@ export class StdioTransport implements Transport {
   ending: { how: string; stderr: string } | null = null;
 
   readonly #server: StdioServer;
-  readonly #quarters: Quarters;
+  readonly #folder: ServerFolder;
   readonly #input = new PassThrough();
   readonly #buffer = new ReadBuffer({ maxBufferSize: MCP_LIMITS.messageBytes });
   readonly #stopper = new AbortController();
   #running: Promise<void> | undefined;
 
-  constructor(server: StdioServer, quarters: Quarters) {
+  constructor(server: StdioServer, folder: ServerFolder) {
     this.#server = server;
-    this.#quarters = quarters;
+    this.#folder = folder;
   }
 
   async start(): Promise<void> {
@@ -39,7 +39,7 @@ export class StdioTransport implements Transport {
     const onErrorOutput = (text: string): void => {
       stderr = tailOf(stderr + text, STDERR_CHARS);
     };
-    this.#running = this.#quarters
+    this.#running = this.#folder
       .run(`exec -- ${[command, ...args].map(shellQuote).join(' ')}`, {
         env,
         timeoutMs: LONGEST_TIMER_MS,

@@ -5,56 +5,63 @@ import type { ToolResult } from '../../schema/models/transcript.ts';
 import { isMcpName } from '../../schema/project/mcp-server.ts';
 import { warn } from '../../store/teams/warnings.ts';
 import type { Access } from '../permissions/action.ts';
-import { policyOfRun } from '../permissions/authorize.ts';
 import { decide } from '../permissions/decide.ts';
+import type { Permissions } from '../permissions/permissions.ts';
 import type { AgentRun } from '../run/agent-run.ts';
 import type { OutsideContext, Tool } from '../tools/tool.ts';
 import { maskerOf, type ServerConfig, serversOf } from './config.ts';
+import type { McpConnections } from './connections.ts';
 import type { RemoteTool } from './declaration.ts';
 import { toolResultOf } from './result.ts';
 import type { Session } from './session.ts';
 
+export interface McpContext {
+  run: AgentRun;
+  permissions: Permissions;
+  connections: McpConnections;
+}
+
 type Reached = { session: Session; tools: RemoteTool[] } | { trouble: string };
 
 /** The tools of a server that this agent could ever be allowed to call. Null when the server is down. */
-export async function usableTools(run: AgentRun, config: ServerConfig): Promise<Tool[] | null> {
-  const reached = await reach(run, config);
+export async function usableTools(mcp: McpContext, config: ServerConfig): Promise<Tool[] | null> {
+  const reached = await reach(mcp, config);
   if ('trouble' in reached) return null;
   // A mode passes, and so hides nothing.
-  const policy = { ...policyOfRun(run), mode: 'bypassPermissions' as const };
+  const policy = { ...mcp.permissions.policy, mode: 'bypassPermissions' as const };
   const isDenied = (remote: RemoteTool): boolean => {
     const action = { tool: remote.declaration.name, input: {}, access: accessOf(config, remote) };
     return decide({ ...action, reads: [], writes: [], script: null }, policy).verdict === 'deny';
   };
-  return reached.tools.filter((remote) => !isDenied(remote)).map((remote) => asTool(run, config, remote));
+  return reached.tools.filter((remote) => !isDenied(remote)).map((remote) => asTool(mcp, config, remote));
 }
 
-export async function loadableMcpTools(run: AgentRun): Promise<Tool[]> {
-  const lists = await Promise.all(serversOf(run.team).map((config) => usableTools(run, config)));
+export async function loadableMcpTools(mcp: McpContext): Promise<Tool[]> {
+  const lists = await Promise.all(serversOf(mcp.run.team).map((config) => usableTools(mcp, config)));
   return lists.flatMap((tools) => tools ?? []);
 }
 
 /** Only the server that the name speaks of is asked. */
-export async function findMcpTool(run: AgentRun, name: string): Promise<Tool | undefined> {
-  const config = isMcpName(name) && serversOf(run.team).find((server) => name.startsWith(`mcp__${server.name}__`));
+export async function findMcpTool(mcp: McpContext, name: string): Promise<Tool | undefined> {
+  const config = isMcpName(name) && serversOf(mcp.run.team).find((server) => name.startsWith(`mcp__${server.name}__`));
   if (!config) return undefined;
-  const reached = await reach(run, config);
+  const reached = await reach(mcp, config);
   if ('trouble' in reached) return unavailable(name, config, reached.trouble);
   const remote = reached.tools.find(({ declaration }) => declaration.name === name);
-  return remote && asTool(run, config, remote);
+  return remote && asTool(mcp, config, remote);
 }
 
-async function reach(run: AgentRun, config: ServerConfig): Promise<Reached> {
+async function reach(mcp: McpContext, config: ServerConfig): Promise<Reached> {
   const connect = async (): Promise<Reached> => {
-    const session = await run.life.mcp.session(run.team, config);
+    const session = await mcp.connections.session(mcp.run.team, config);
     return { session, tools: await session.tools() };
   };
   const reached = await unlessAborted(
-    connect().catch((error: unknown) => ({ trouble: maskerOf(run.team, config)(describeError(error)) })),
-    run.signal,
+    connect().catch((error: unknown) => ({ trouble: maskerOf(mcp.run.team, config)(describeError(error)) })),
+    mcp.run.signal,
   );
-  if (config.unset.length > 0) await warnOf(run, config, `The team's env has no ${config.unset.join(', ')}.`);
-  if ('trouble' in reached) await warnOf(run, config, `${config.name} is not available. ${reached.trouble}`);
+  if (config.unset.length > 0) await warnOf(mcp, config, `The team's env has no ${config.unset.join(', ')}.`);
+  if ('trouble' in reached) await warnOf(mcp, config, `${config.name} is not available. ${reached.trouble}`);
   return reached;
 }
 
@@ -66,15 +73,15 @@ async function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<
   return Promise.race([work, aborted]).finally(() => over.abort());
 }
 
-function warnOf(run: AgentRun, { name }: ServerConfig, message: string): Promise<void> {
-  return run.commit(({ tx }) => warn(tx, `MCP server ${name}`, message));
+function warnOf(mcp: McpContext, { name }: ServerConfig, message: string): Promise<void> {
+  return mcp.run.commit(({ tx }) => warn(tx, `MCP server ${name}`, message));
 }
 
 function accessOf({ name }: ServerConfig, remote: RemoteTool): Access {
   return { kind: 'mcp', names: [`mcp__${name}`, remote.fullName], isReadOnly: remote.isReadOnly };
 }
 
-function asTool(run: AgentRun, config: ServerConfig, remote: RemoteTool): Tool {
+function asTool(mcp: McpContext, config: ServerConfig, remote: RemoteTool): Tool {
   const { declaration, renamed } = remote;
   return {
     name: declaration.name,
@@ -87,30 +94,29 @@ function asTool(run: AgentRun, config: ServerConfig, remote: RemoteTool): Tool {
     },
     run(input, context) {
       const fields = Object.entries(input as JsonObject).map(([key, value]) => [renamed.get(key) ?? key, value]);
-      return callTool(run, config, remote, Object.fromEntries(fields), context);
+      return callTool(mcp, config, remote, Object.fromEntries(fields), context);
     },
   };
 }
 
 async function callTool(
-  run: AgentRun,
+  mcp: McpContext,
   config: ServerConfig,
   { listed }: RemoteTool,
   input: JsonObject,
-  { worktree, signal }: OutsideContext,
+  { worktree, signal, hasRoomForImage }: OutsideContext,
 ): Promise<ToolResult> {
   const attempt = async (): ReturnType<Session['call']> => {
-    const reached = await reach(run, config);
+    const reached = await reach(mcp, config);
     if ('trouble' in reached) throw unavailability(config, reached.trouble);
     return reached.session.call(listed, input, signal);
   };
   const first = await attempt();
   const outcome = first.kind === 'forgotten' ? await attempt() : first;
   if (outcome.kind === 'answered') {
-    const hasRoomFor = (base64: string): boolean => run.conversation.hasRoomForImages([base64]);
-    return toolResultOf(outcome.result, { worktree, mask: maskerOf(run.team, config), hasRoomFor });
+    return toolResultOf(outcome.result, { worktree, mask: maskerOf(mcp.run.team, config), hasRoomForImage });
   }
-  if (outcome.kind === 'lost') await warnOf(run, config, `The connection to ${config.name} broke. ${outcome.message}`);
+  if (outcome.kind === 'lost') await warnOf(mcp, config, `The connection to ${config.name} broke. ${outcome.message}`);
   const mayHaveRun = outcome.kind === 'lost' || outcome.kind === 'timeout';
   const advice = mayHaveRun ? '\nThe call may have taken effect. Check before you repeat it.' : '';
   return { text: `The call to the MCP server ${config.name} failed. ${outcome.message}${advice}`, isError: true };

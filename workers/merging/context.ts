@@ -1,10 +1,10 @@
 import type { TeamRow } from '../../schema/tables/index.ts';
 import type { TeamObjects } from '../../workspace/hub/team-objects.ts';
-import type { Life } from '../worker-context.ts';
+import type { WorkerContext } from '../worker-context.ts';
 
 /** What one pass of a team's merge queue works with. */
 export interface MergeContext {
-  life: Life;
+  worker: Pick<WorkerContext, 'id' | 'store' | 'worktrees' | 'userEnv'>;
   team: TeamRow;
   objects: TeamObjects;
   signal: AbortSignal;

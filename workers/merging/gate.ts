@@ -60,8 +60,8 @@ export async function checkBase(
   context: MergeContext,
   mayReuse: boolean,
 ): Promise<Pick<BatchResult, 'base' | 'headCheck'>> {
-  const { life, team, objects } = context;
-  const earlier = mayReuse ? await findBaseVerdict(life.store.db, team) : undefined;
+  const { worker, team, objects } = context;
+  const earlier = mayReuse ? await findBaseVerdict(worker.store.db, team) : undefined;
   const result = earlier ?? (await checkFromNothing(context, await objects.repo.snapshotOf(team.base)));
   const base = { result, isReused: earlier !== undefined };
   if (result.outcome === 'passed' || team.head.commit === team.base) return { base };

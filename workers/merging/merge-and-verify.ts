@@ -112,9 +112,9 @@ const submoduleRefusal = (paths: string[]): string =>
 const pointerRefusal = (paths: string[]): string =>
   `These files are Git LFS pointers whose content is missing: ${listSome(paths)}. Write their real content, or undo them.`;
 
-async function commit({ life, team, objects }: MergeContext, content: UserCommit): Promise<MergeOutcome> {
+async function commit({ worker, team, objects }: MergeContext, content: UserCommit): Promise<MergeOutcome> {
   try {
-    const id = await commitAsUser(objects.repo, team.source, content, life.userEnv);
+    const id = await commitAsUser(objects.repo, team.source, content, worker.userEnv);
     return { status: 'landed', head: { commit: id, tree: content.tree, head: id } };
   } catch (error) {
     if (error instanceof SigningFailed) return { status: 'blocked', refusal: error.message };
@@ -124,7 +124,7 @@ async function commit({ life, team, objects }: MergeContext, content: UserCommit
 
 /** One run of the checks, on the top commit, lands them all. */
 async function propose(context: MergeContext, stack: Landing[]): Promise<BatchResult> {
-  const { team, objects, life, signal } = context;
+  const { team, objects, worker, signal } = context;
   const top = stack.at(-1);
   if (!top) return { outcomes: [] };
   const deleted = ['diff-tree', '-r', '--name-only', '--diff-filter=D', team.head.tree, top.head.tree];
@@ -132,6 +132,6 @@ async function propose(context: MergeContext, stack: Landing[]): Promise<BatchRe
   if (status === 'failed' && stack.length > 1) return { outcomes: [], headCheck: checks.headCheck };
   if (status !== 'landed')
     return { ...checks, outcomes: stack.map(({ flags, subject }) => ({ status, flags, subject })) };
-  await objects.save({ ref: `refs/landings/${life.id}`, commit: top.head.commit }, signal);
+  await objects.save({ ref: `refs/landings/${worker.id}`, commit: top.head.commit }, signal);
   return { ...checks, outcomes: stack };
 }

@@ -9,9 +9,9 @@ import { type BatchResult, postponeMerge, recordBatch, underMergeLease } from '.
 import { acquireMergeQueue, type MergeLease, mergeLeasesOf, releaseMergeQueue } from '../../store/merges/lease.ts';
 import { inTeam } from '../../store/transaction/in-team.ts';
 import { withAnySignal } from '../../workspace/async/any-signal.ts';
-import { ignoreLostLease } from '../loop/agent-runner.ts';
+import { ignoreLostLease } from '../run/agent-run.ts';
 import { findPublicValues } from '../secrets/public-values.ts';
-import type { Life } from '../worker-context.ts';
+import type { WorkerContext } from '../worker-context.ts';
 import { faultOf } from '../worktrees/faults.ts';
 import { mergeAndVerify } from './merge-and-verify.ts';
 import { scratchKey } from './run-checks.ts';
@@ -21,17 +21,17 @@ const BATCH = 64;
 
 /** Runs teams' merge queues, each under a lease of its own. */
 export class MergeRunner {
-  readonly #life: Life;
+  readonly #worker: WorkerContext;
   /** The teams whose queue this worker runs, or is about to. */
   readonly #claims = new Set<{ teamId: string }>();
   readonly #stoppers = new Map<number, AbortController>();
 
-  constructor(life: Life) {
-    this.#life = life;
+  constructor(worker: WorkerContext) {
+    this.#worker = worker;
   }
 
   async run(teamId: string): Promise<void> {
-    const { store, id, draining } = this.#life;
+    const { store, id, draining } = this.#worker;
     const claim = { teamId };
     if (draining.aborted) return;
     this.#claims.add(claim);
@@ -46,7 +46,7 @@ export class MergeRunner {
   }
 
   async #drain(lease: MergeLease): Promise<void> {
-    const { store, layout, worktrees } = this.#life;
+    const { store, layout, worktrees } = this.#worker;
     /** The merges of a red batch that are still in the queue. Taking half of them at a time finds the culprit. */
     let suspects = 0;
     for (;;) {
@@ -69,7 +69,7 @@ export class MergeRunner {
           await underMergeLease(store, lease, (tx) => recordBatch(tx, next, { outcomes: [] }));
           continue;
         }
-        if (!this.#life.draining.aborted) store.log.warn({ err: error, team: team.name }, 'a merge broke off');
+        if (!this.#worker.draining.aborted) store.log.warn({ err: error, team: team.name }, 'a merge broke off');
         return this.#giveUp(lease, batch, fault);
       }
     }
@@ -78,16 +78,16 @@ export class MergeRunner {
   async #decide(lease: MergeLease, { batch, team, isLastWork }: Batch): Promise<BatchResult> {
     const hopeless = batch.find(({ attempts }) => attempts > LIMITS.workerDeaths);
     if (hopeless) return giveUpOn(hopeless, team);
-    const life = this.#life;
+    const worker = this.#worker;
     const stopper = new AbortController();
-    life.draining.throwIfAborted();
+    worker.draining.throwIfAborted();
     for (const { id } of batch) this.#stoppers.set(id, stopper);
-    return withAnySignal([stopper.signal, life.draining], async (signal) => {
-      const objects = life.objectsOf(team);
+    return withAnySignal([stopper.signal, worker.draining], async (signal) => {
+      const objects = worker.objectsOf(team);
       const publicValues = await findPublicValues(team, objects, signal);
-      if (publicValues) await underMergeLease(life.store, lease, (tx) => tx.updateTeam({ publicValues }));
+      if (publicValues) await underMergeLease(worker.store, lease, (tx) => tx.updateTeam({ publicValues }));
       const informed = { ...team, publicValues: publicValues ?? team.publicValues };
-      return mergeAndVerify({ life, team: informed, objects, signal, isLastWork }, batch);
+      return mergeAndVerify({ worker, team: informed, objects, signal, isLastWork }, batch);
     }).finally(() => {
       for (const { id } of batch) this.#stoppers.delete(id);
     });
@@ -95,7 +95,7 @@ export class MergeRunner {
 
   /** Leaves the merges in the queue. The sweep brings them up again, here or elsewhere. */
   #giveUp(lease: MergeLease, batch: MergeRow[], { message, passing }: Fault): Promise<void> {
-    const { store, draining } = this.#life;
+    const { store, draining } = this.#worker;
     const setback = { reason: draining.aborted ? null : message, counts: !passing && !draining.aborted };
     return underMergeLease(store, lease, async (tx) => {
       for (const { id } of batch) await postponeMerge(tx, id, setback);
@@ -110,7 +110,7 @@ export class MergeRunner {
 
   /** Gives up leases that a failed commit left with this worker. */
   async reconcile(): Promise<void> {
-    const { store, id } = this.#life;
+    const { store, id } = this.#worker;
     for (const lease of await mergeLeasesOf(store.db, id)) {
       if ([...this.#claims].some(({ teamId }) => teamId === lease.teamId)) continue;
       await underMergeLease(store, lease, releaseMergeQueue).catch(ignoreLostLease);

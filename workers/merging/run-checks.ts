@@ -27,25 +27,25 @@ const DID_NOT_START = [
  * installs and builds warm, and can also hide that a commit no longer builds.
  */
 export async function runChecks(context: MergeContext, snapshot: Snapshot, fresh: boolean): Promise<CheckResult> {
-  const { life, team, objects, signal } = context;
+  const { worker, team, objects, signal } = context;
   const key = scratchKey(team.id);
-  life.worktrees.assertIntact(key);
-  const last = fresh ? undefined : life.worktrees.take(key);
+  worker.worktrees.assertIntact(key);
+  const last = fresh ? undefined : worker.worktrees.take(key);
   // One whose tags and branches cannot follow a sync is replaced.
   const warm = (await last?.follow(team.source))?.length === 0 ? last : undefined;
   await warm?.moveTo(snapshot);
-  const worktree = warm ?? (await life.worktrees.create(key, team, objects, snapshot));
+  const worktree = warm ?? (await worker.worktrees.create(key, team, objects, snapshot));
 
   const setup = await runTeamCommand(worktree, team, 'setup', signal);
   const step = succeeded(setup.end) ? 'verify' : 'setup';
   const { end, output } = step === 'setup' ? setup : await runTeamCommand(worktree, team, 'verify', signal);
-  life.worktrees.assertIntact(key);
+  worker.worktrees.assertIntact(key);
 
   const command = team.settings[step] ?? '';
   const { headline, text: failures } = succeeded(end) ? { headline: '', text: '' } : findFailures(output);
   const outcome = step === 'setup' ? 'could_not_run' : outcomeOf(end, failures);
   // What broke off halfway must not decide the next run.
-  if (outcome === 'could_not_run') await life.worktrees.discard(key);
+  if (outcome === 'could_not_run') await worker.worktrees.discard(key);
   const subject = `${outcome === 'could_not_run' ? `the ${step} command ` : ''}"${firstLine(command, 80)}"`;
   const saysWhy = headline !== '' && end.kind === 'exit';
   return {

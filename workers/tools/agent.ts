@@ -11,7 +11,8 @@ import { resumeChild } from '../../store/agents/resume.ts';
 import { activeSubagents } from '../../store/agents/rows.ts';
 import { findChildOfCall, spawnChild } from '../../store/agents/spawn.ts';
 import { park } from '../../store/agents/transitions.ts';
-import { defineTool, PARKED, type TeamContext } from './tool.ts';
+import { PARKED } from '../run/agent-run.ts';
+import { defineTool, type TeamContext } from './tool.ts';
 
 const ANSWER_CHARS = 100_000;
 

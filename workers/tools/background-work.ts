@@ -9,8 +9,9 @@ import { activeSubagents, assertAuthority, findAgent, getAgent } from '../../sto
 import { park } from '../../store/agents/transitions.ts';
 import { findCheck } from '../../store/checks/rows.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
+import { PARKED } from '../run/agent-run.ts';
 import { answerOf } from './agent.ts';
-import { defineTool, PARKED } from './tool.ts';
+import { defineTool } from './tool.ts';
 
 const limits = { timeoutMs: OUTPUT_TIMEOUT_MS };
 const REAL_WAIT_MS = 1_000;
@@ -21,7 +22,7 @@ export const TaskOutput = defineTool({
   kind: 'team',
   limits,
   input: TaskOutputInput,
-  async run({ task_id: id, block = true, timeout = limits.timeoutMs }, { tx, agent, background }) {
+  async run({ task_id: id, block = true, timeout = limits.timeoutMs }, { tx, agent, backgroundOutput }) {
     const command = await findCommand(tx, agent, id);
     if (command && !command.running) return { text: command.report ?? '' };
     const check = id.startsWith('check-') && (await findCheck(tx.db, tx.team.id, id.slice('check-'.length)));
@@ -41,7 +42,7 @@ export const TaskOutput = defineTool({
     // The time makes each result of a real wait differ, so only busy polling trips the guard against repeated calls.
     const when = block && timeout >= REAL_WAIT_MS ? ` at ${tx.now.toISOString()}` : '';
     const state = `${id} is still ${other?.status ?? 'running'}${when}.`;
-    return { text: `${state}\n${command ? background.outputSoFar(agent.id, id) : ''}`.trimEnd() };
+    return { text: `${state}\n${command ? backgroundOutput(id) : ''}`.trimEnd() };
   },
 });
 
@@ -61,11 +62,11 @@ export const TaskStop = defineTool({
   kind: 'team',
   input: TaskStopInput,
   unlisted: ['shell_id'],
-  async run({ task_id, shell_id }, { tx, agent, background }) {
+  async run({ task_id, shell_id }, { tx, agent, backgroundOutput }) {
     const id = task_id ?? shell_id;
     if (id === undefined) throw invalid('TaskStop needs a task_id.');
     if (await findCommand(tx, agent, id)) {
-      const report = `${id} was stopped.\n${background.outputSoFar(agent.id, id)}`.trimEnd();
+      const report = `${id} was stopped.\n${backgroundOutput(id)}`.trimEnd();
       if (!(await stopCommand(tx, agent, id, report))) return { text: `${id} had already ended.` };
       return { text: report };
     }

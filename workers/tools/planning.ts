@@ -10,8 +10,9 @@ import { Question } from '../../schema/teams/approval.ts';
 import { enterPlanMode, leavePlanMode, planReviewerOf } from '../../store/approvals/plans.ts';
 import { awaitApproval, findRefusal } from '../../store/approvals/request.ts';
 import { modeOf } from '../../store/views.ts';
-import { denied, refusedBy } from '../permissions/authorize.ts';
-import { defineTool, PARKED } from './tool.ts';
+import { denied, refusedBy } from '../permissions/permissions.ts';
+import { PARKED } from '../run/agent-run.ts';
+import { defineTool } from './tool.ts';
 
 function assertNotSubagent({ role }: AgentRow, instead: string): void {
   if (role === 'subagent') throw invalid(`A subagent cannot do this. ${instead}`);

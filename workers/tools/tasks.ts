@@ -10,7 +10,8 @@ import { createTask } from '../../store/tasks/create.ts';
 import { getTask, isResolved, undeletedTasks } from '../../store/tasks/rows.ts';
 import { updateTask } from '../../store/tasks/update.ts';
 import { taskView } from '../../store/views.ts';
-import { defineTool, PARKED } from './tool.ts';
+import { PARKED } from '../run/agent-run.ts';
+import { defineTool } from './tool.ts';
 
 const LISTED_TASKS = 300;
 

@@ -7,10 +7,10 @@ import type { Block, ToolCall, ToolResult } from '../../schema/models/transcript
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import type { Worktree } from '../../workspace/worktree/worktree.ts';
-import type { ModelCall } from '../drivers/native/model-call.ts';
 import type { ModelProvider, Reply } from '../models/model.ts';
+import type { ModelCall } from '../models/small-model.ts';
 import type { Access } from '../permissions/action.ts';
-import type { BackgroundCommands } from '../worktrees/background.ts';
+import type { PARKED } from '../run/agent-run.ts';
 
 export interface FileContext {
   worktree: Worktree;
@@ -31,6 +31,7 @@ export interface LoadableTools {
 
 export interface OutsideContext extends FileContext {
   env: Record<string, string>;
+  hasRoomForImage(base64: string): boolean;
   /** Starts a command that outlives the call, and returns its id. */
   startInBackground(command: string, timeoutMs: number): Promise<string>;
 }
@@ -39,7 +40,8 @@ export interface TeamContext {
   tx: TeamTx;
   agent: AgentRow;
   call: ToolCall;
-  background: BackgroundCommands;
+  /** What one of the agent's background commands has printed so far. */
+  backgroundOutput(name: string): string;
 }
 
 export interface VetContext {
@@ -49,20 +51,17 @@ export interface VetContext {
 
 export interface ModelContext {
   team: TeamRow;
-  provider: ModelProvider;
+  provider: Pick<ModelProvider, 'table' | 'hasWebSearch'>;
   /** The reply so far, where the API has paused it. */
   paused: Block[];
   signal: AbortSignal;
 }
 
 /** A question for the small model, and how its answer becomes the call's result. */
-export interface Consultation {
+export interface ModelQuestion {
   call: ModelCall;
   conclude(reply: Pick<Reply, 'content' | 'stopReason'>): ToolResult;
 }
-
-/** A team tool returns this after it has parked its agent. The call runs again when the agent wakes. */
-export const PARKED = Symbol('parked');
 
 /**
  * A tool's kind says what a crash means for it:
@@ -74,7 +73,7 @@ export const PARKED = Symbol('parked');
  */
 type Behaviour<Input> =
   | { kind: 'read'; run(input: Input, context: ReadContext): Promise<ToolResult> }
-  | { kind: 'model'; run(input: Input, context: ModelContext): Promise<ToolResult | Consultation> }
+  | { kind: 'model'; run(input: Input, context: ModelContext): Promise<ToolResult | ModelQuestion> }
   | { kind: 'file'; run(input: Input, context: FileContext): Promise<ToolResult> }
   | { kind: 'outside'; run(input: Input, context: OutsideContext): Promise<ToolResult> }
   | {
@@ -150,4 +149,10 @@ function compactSchema(schema: z.ZodType, unlisted: string[]): ToolDeclaration.I
       JSON.parse(JSON.stringify(shape, (key, value) => (VALIDATION_ONLY.has(key) ? undefined : value))),
     ]);
   return { type: 'object', properties: Object.fromEntries(listed), ...(required && { required }) };
+}
+
+/** A refusal becomes a result that the model reads. Any other error is Muster's trouble, and ends the run. */
+export function refusalAsResult(error: unknown): ToolResult {
+  if (error instanceof MusterError) return { text: error.message, isError: true };
+  throw error;
 }

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { defuse } from '../../prompts/index.ts';
 import { render } from '../../prompts/template.ts';
@@ -5,10 +6,9 @@ import { invalid } from '../../schema/basics/errors.ts';
 import { RequiredText } from '../../schema/basics/fields.ts';
 import { cleanText, headOf } from '../../schema/basics/text.ts';
 import { type Block, textOf } from '../../schema/models/transcript.ts';
-import { asideOf } from '../drivers/native/model-call.ts';
+import { smallModelCall } from '../models/small-model.ts';
 import { maskFor } from '../secrets/secrets.ts';
 import { download } from '../web/download.ts';
-import { type Page, PageCache } from '../web/page-cache.ts';
 import { textOfDownload } from '../web/page-text.ts';
 import { MOST_URL_CHARS, parseWebUrl } from '../web/url.ts';
 import { Amount } from './file-access.ts';
@@ -16,7 +16,18 @@ import { defineTool, type ModelContext } from './tool.ts';
 
 const MOST = { partChars: 100_000, promptChars: 10_000, answerTokens: 4_096 };
 
-const pages = new PageCache();
+interface Page {
+  url: string;
+  text: string;
+}
+
+/** Pages that were fetched a moment ago, so that a second question or the next part needs no second download. */
+const pages = new LRUCache<string, Page>({
+  ttl: 5 * 60_000,
+  max: 100,
+  maxSize: 16_000_000,
+  sizeCalculation: ({ text }) => text.length + 1,
+});
 
 function urlOf(text: string): URL {
   const url = parseWebUrl(text);
@@ -49,7 +60,12 @@ export const WebFetch = defineTool({
       (block): Block => ({ type: 'text', text: defuse(cleanText(block)) }),
     );
     return {
-      call: asideOf(table, render('roles/page-reader'), content, Math.min(MOST.answerTokens, Math.ceil(window / 4))),
+      call: smallModelCall(
+        table,
+        render('roles/page-reader'),
+        content,
+        Math.min(MOST.answerTokens, Math.ceil(window / 4)),
+      ),
       conclude({ content, stopReason }) {
         const answer = textOf(content).trim();
         if (answer === '')

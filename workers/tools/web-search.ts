@@ -3,7 +3,7 @@ import { render } from '../../prompts/template.ts';
 import { invalid } from '../../schema/basics/errors.ts';
 import { cleanText, firstLine } from '../../schema/basics/text.ts';
 import type { Block, ToolResult } from '../../schema/models/transcript.ts';
-import { asideOf } from '../drivers/native/model-call.ts';
+import { smallModelCall } from '../models/small-model.ts';
 import { defineTool } from './tool.ts';
 
 const MOST = { searches: 3, answerTokens: 2_048, sources: 30, titleChars: 200 };
@@ -38,7 +38,12 @@ export const WebSearch = defineTool({
     // The conversation may have begun on another endpoint.
     if (!provider.hasWebSearch) throw invalid("This worker's model endpoint cannot search the web.");
     const question: Block[] = [{ type: 'text', text: cleanText(query) }];
-    const { prompt, mostPromptTokens } = asideOf(provider.table, render('roles/searcher'), question, MOST.answerTokens);
+    const { prompt, mostPromptTokens } = smallModelCall(
+      provider.table,
+      render('roles/searcher'),
+      question,
+      MOST.answerTokens,
+    );
     const webSearch = { allowedDomains: allowed_domains, blockedDomains: blocked_domains, maxUses: MOST.searches };
     return {
       call: { prompt: { ...prompt, webSearch }, mostPromptTokens: withSearches(mostPromptTokens, paused) },

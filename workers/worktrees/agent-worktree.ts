@@ -1,107 +1,173 @@
 import type { Notice } from '../../schema/agents/notice.ts';
-import { recordCheckpoint } from '../../store/agents/files.ts';
-import { recordRefusals, warnOfRefusals } from '../../store/agents/refused-files.ts';
+import { registerCommand, runningCommands } from '../../store/agents/commands.ts';
+import { warnOfRefusals } from '../../store/agents/refused-files.ts';
 import { tell } from '../../store/agents/transitions.ts';
 import { warn } from '../../store/teams/warnings.ts';
 import { modeOf } from '../../store/views.ts';
 import type { GitObject } from '../../workspace/git/git-object.ts';
+import type { TeamAddress, TeamObjects } from '../../workspace/hub/team-objects.ts';
+import type { Sandbox } from '../../workspace/sandbox/sandbox.ts';
 import type { Checkpoint, Worktree } from '../../workspace/worktree/worktree.ts';
-import type { AgentRun, Commit } from '../run/agent-run.ts';
+import type { AgentRun } from '../run/agent-run.ts';
 import { isSetupWorthRetrying, runSetup } from './agent-setup.ts';
+import type { BackgroundCommands } from './background.ts';
 import { addReferenceFiles, hasReferenceFiles } from './reference-files.ts';
-import { unsavedNotices } from './unsaved.ts';
+import type { SharedSnapshots } from './shared-snapshots.ts';
+import { recordAndTell } from './unsaved.ts';
+import type { WorktreeCache } from './worktree-cache.ts';
 
 export const worktreeKey = (agentId: number): string => `agent-${agentId}`;
 
-/** The agent's worktree, with exactly the files of its recorded checkpoint. It is made on first use. */
-export async function openWorktree(run: AgentRun): Promise<Worktree> {
-  const worktree = await worktreeAtCheckpoint(run);
-  if (isSetupWorthRetrying(run, worktree)) await moveIn(run, worktree, await runSetup(run, worktree));
-  // Plan mode allows only commands that read, but even `git status` runs whatever the repository's settings name.
-  const readOnly = run.agent.readOnly || modeOf(run.agent, run.team) === 'plan';
-  worktree.rights = { readOnly, allowedHosts: run.team.settings.allowedHosts };
-  await addReferenceFiles(run, worktree);
-  return worktree;
+/** What a worker keeps on disk for all of its agents. */
+export interface WorktreeHost {
+  id: string;
+  sandbox: Sandbox | null;
+  worktrees: WorktreeCache;
+  snapshots: SharedSnapshots;
+  background: BackgroundCommands;
+  objectsOf(team: TeamAddress): TeamObjects;
 }
 
-/** The same files, for a call that only reads. Read-only agents share them until they need a worktree of their own. */
-export function openForReading(run: AgentRun): Promise<Worktree> {
-  return sharesFiles(run) ? run.life.snapshots.open(run.agent, run.team, run.objects) : openWorktree(run);
-}
+/** One agent's files on this worker: laid out when a call first needs them, and saved in the hub when they change. */
+export class AgentWorktree {
+  readonly objects: TeamObjects;
+  readonly #run: AgentRun;
+  readonly #host: WorktreeHost;
+  readonly #key: string;
 
-/** Starts on shared files ahead of the first call, and holds nothing up. If it fails, the call tries again and says why. */
-export function prepareForReading(run: AgentRun): void {
-  if (!sharesFiles(run)) return;
-  const { snapshots, store } = run.life;
-  snapshots
-    .prepare(run.agent.checkpoint, run.team, run.objects)
-    .catch((err: unknown) => store.log.debug({ err }, 'files were not laid out ahead'));
-}
-
-const sharesFiles = ({ agent, life }: AgentRun): boolean =>
-  agent.readOnly && !life.worktrees.has(worktreeKey(agent.id)) && !hasReferenceFiles(agent);
-
-async function worktreeAtCheckpoint(run: AgentRun): Promise<Worktree> {
-  const { checkpoint, id } = run.agent;
-  const cached = run.life.worktrees.take(worktreeKey(id));
-  for (const complaint of (await cached?.follow(run.team.source)) ?? []) {
-    const message = `A sync could not move the tags and branches in the worktree of ${run.agent.name}. ${complaint}`;
-    await run.commit(({ tx }) => warn(tx, 'git refs', message));
+  constructor(run: AgentRun, host: WorktreeHost) {
+    this.#run = run;
+    this.#host = host;
+    this.#key = worktreeKey(run.agent.id);
+    this.objects = host.objectsOf(run.team);
   }
-  if (cached && !cached.isUnsettled && cached.snapshot.commit === checkpoint.commit) return cached;
 
-  await run.objects.fetch([checkpoint.commit], run.signal);
-  if (!cached) return createWorktree(run);
-  const notices: Notice[] = cached.isUnsettled || run.agent.home === run.life.id ? [] : [{ kind: 'worktree-restored' }];
-  await cached.moveTo(checkpoint);
-  if (run.agent.home !== run.life.id) await moveIn(run, cached, notices);
-  else await addPromisedRefs(run, cached);
-  return cached;
-}
+  get isSandboxed(): boolean {
+    return this.#host.sandbox !== null;
+  }
 
-async function createWorktree(run: AgentRun): Promise<Worktree> {
-  const { agent, team, life } = run;
-  const worktree = await life.worktrees.create(worktreeKey(agent.id), team, run.objects, agent.checkpoint);
-  const notices: Notice[] = agent.home === null || agent.readOnly ? [] : [{ kind: 'worktree-restored' }];
-  await moveIn(run, worktree, [...notices, ...(await runSetup(run, worktree))]);
-  return worktree;
-}
+  /** The agent's worktree, with exactly the files of its recorded checkpoint. */
+  async open(): Promise<Worktree> {
+    const run = this.#run;
+    const worktree = await this.#atCheckpoint();
+    if (isSetupWorthRetrying(run, worktree)) await this.#adopt(worktree, await runSetup(run, worktree));
+    // Plan mode allows only commands that read, but even `git status` runs whatever the repository's settings name.
+    const readOnly = run.agent.readOnly || modeOf(run.agent, run.team) === 'plan';
+    worktree.rights = { readOnly, allowedHosts: run.team.settings.allowedHosts };
+    await addReferenceFiles(run, worktree);
+    return worktree;
+  }
 
-async function moveIn(run: AgentRun, worktree: Worktree, notices: Notice[]): Promise<void> {
-  await addPromisedRefs(run, worktree);
-  // What git refused was only in the old worktree, and the next checkpoint will show no trace of it.
-  if (run.agent.strikes.refused?.length && notices.some(({ kind }) => kind === 'worktree-restored'))
-    await run.commit(({ tx, agent }) => warnOfRefusals(tx, agent));
-  await run.commit(({ tx, agent }) => {
-    tx.updateAgent(agent, { home: run.life.id });
-    tell(tx, agent, ...notices);
-  });
-}
+  /** The same files, for a call that only reads. Read-only agents share them until they need a worktree of their own. */
+  openForReading(): Promise<Worktree> {
+    const { agent, team } = this.#run;
+    return this.#isShared ? this.#host.snapshots.open(agent, team, this.objects) : this.open();
+  }
 
-export async function addPromisedRefs(run: AgentRun, worktree: Worktree): Promise<void> {
-  const { refs } = run.agent;
-  if (Object.keys(refs).length === 0) return;
-  await run.objects.fetch(Object.values(refs), run.signal);
-  await worktree.addRefs(refs);
-}
+  /** Starts on shared files ahead of the first call, and holds nothing up. */
+  prepareForReading(): void {
+    if (this.#isShared) this.#host.snapshots.prepare(this.#run.agent.checkpoint, this.#run.team, this.objects);
+  }
 
-/** Returns once the worktree's files are in the hub. They count only when the caller has recorded the result. */
-export async function takeCheckpoint(run: AgentRun, worktree: Worktree, afterCommand: boolean): Promise<Checkpoint> {
-  const checkpoint = await worktree.checkpoint(afterCommand);
-  const { snapshot, newObjects } = checkpoint;
-  if (snapshot.commit !== run.agent.checkpoint.commit) await saveCheckpoint(run, snapshot.commit, newObjects);
-  return checkpoint;
-}
+  get #isShared(): boolean {
+    const { agent } = this.#run;
+    return agent.readOnly && !this.#host.worktrees.has(this.#key) && !hasReferenceFiles(agent);
+  }
 
-/** For a checkpoint that has no call of its own, whose result could say what it lacks. */
-export function recordAndTell({ tx, agent }: Commit, { snapshot, unsaved }: Checkpoint): void {
-  recordCheckpoint(tx, agent, snapshot);
-  recordRefusals(tx, agent, unsaved.allRefused);
-  const notices = unsavedNotices(unsaved);
-  if (notices.length > 0) tell(tx, agent, ...notices);
-}
+  async #atCheckpoint(): Promise<Worktree> {
+    const run = this.#run;
+    const { checkpoint, name } = run.agent;
+    const cached = this.#host.worktrees.take(this.#key);
+    for (const complaint of (await cached?.follow(run.team.source)) ?? []) {
+      const message = `A sync could not move the tags and branches in the worktree of ${name}. ${complaint}`;
+      await run.commit(({ tx }) => warn(tx, 'git refs', message));
+    }
+    if (cached && !cached.isUnsettled && cached.snapshot.commit === checkpoint.commit) return cached;
+    await this.objects.fetch([checkpoint.commit], run.signal);
+    if (!cached) return this.#create();
+    const isHome = run.agent.home === this.#host.id;
+    const notices: Notice[] = cached.isUnsettled ? [] : [{ kind: 'worktree-restored' }];
+    await cached.moveTo(checkpoint);
+    await (isHome ? this.addPromisedRefs(cached) : this.#adopt(cached, notices));
+    return cached;
+  }
 
-/** The ref is this life's own, so a former holder that still runs cannot move it. */
-export function saveCheckpoint(run: AgentRun, commit: string, newObjects?: GitObject[]): Promise<void> {
-  return run.objects.save({ ref: `refs/checkpoints/${run.agent.id}/${run.life.id}`, commit, newObjects }, run.signal);
+  async #create(): Promise<Worktree> {
+    const { agent, team } = this.#run;
+    const worktree = await this.#host.worktrees.create(this.#key, team, this.objects, agent.checkpoint);
+    const notices: Notice[] = agent.home === null || agent.readOnly ? [] : [{ kind: 'worktree-restored' }];
+    await this.#adopt(worktree, [...notices, ...(await runSetup(this.#run, worktree))]);
+    return worktree;
+  }
+
+  /** Records that the agent's worktree is this one, and what the agent is to be told of it. */
+  async #adopt(worktree: Worktree, notices: Notice[]): Promise<void> {
+    await this.addPromisedRefs(worktree);
+    await this.#run.commit(({ tx, agent }) => {
+      // What git refused was only in the old worktree, and the next checkpoint will show no trace of it.
+      if (notices.some(({ kind }) => kind === 'worktree-restored')) warnOfRefusals(tx, agent);
+      tx.updateAgent(agent, { home: this.#host.id });
+      tell(tx, agent, ...notices);
+    });
+  }
+
+  /** Gives the worktree, if there is one, the refs that the agent has been told of. */
+  async addPromisedRefs(worktree = this.#host.worktrees.take(this.#key)): Promise<void> {
+    const { refs } = this.#run.agent;
+    if (!worktree || Object.keys(refs).length === 0) return;
+    await this.objects.fetch(Object.values(refs), this.#run.signal);
+    await worktree.addRefs(refs);
+  }
+
+  /** Returns once the worktree's files are in the hub. They count only when the caller has recorded the result. */
+  async checkpoint(worktree: Worktree, afterCommand: boolean): Promise<Checkpoint> {
+    const checkpoint = await worktree.checkpoint(afterCommand);
+    const { snapshot, newObjects } = checkpoint;
+    if (snapshot.commit !== this.#run.agent.checkpoint.commit) await this.save(snapshot.commit, newObjects);
+    return checkpoint;
+  }
+
+  /** The ref is this worker's own, so a former holder of the lease that still runs cannot move it. */
+  save(commit: string, newObjects?: GitObject[]): Promise<void> {
+    const ref = `refs/checkpoints/${this.#run.agent.id}/${this.#host.id}`;
+    return this.objects.save({ ref, commit, newObjects }, this.#run.signal);
+  }
+
+  /** Returns the command's name. It ties the agent to this worker until what it wrote is saved. */
+  startInBackground(worktree: Worktree, command: string, timeoutMs: number): Promise<string> {
+    const { agent, team } = this.#run;
+    return this.#host.background.start({ team, agentId: agent.id, command, timeoutMs, worktree }, () =>
+      this.#run.commit((commit) => registerCommand(commit.tx, commit.agent, this.#host.id, command)),
+    );
+  }
+
+  backgroundOutput(name: string): string {
+    return this.#host.background.outputSoFar(this.#run.agent.id, name);
+  }
+
+  async saveBackgroundWork(): Promise<void> {
+    const run = this.#run;
+    const areAllOver = await run.commit(async ({ tx, agent }) => (await runningCommands(tx, agent)).length === 0);
+    // One that was told to stop may still be writing.
+    if (areAllOver) await this.#host.background.stop(run.agent.id);
+    const checkpoint = await this.checkpoint(await this.open(), true);
+    await run.commit((commit) => {
+      recordAndTell(commit, checkpoint);
+      if (areAllOver) commit.tx.updateAgent(commit.agent, { pinned: false });
+    });
+  }
+
+  /** The run has ended with the files as they were committed. They stay for a while if the agent may come back. */
+  async release(mayReturn: boolean): Promise<void> {
+    const { worktrees, snapshots } = this.#host;
+    await snapshots.leave(this.#run.agent.id, mayReturn);
+    if (!mayReturn) await worktrees.discard(this.#key);
+    else if (!this.#run.agent.pinned) worktrees.release(this.#key);
+  }
+
+  /** The run broke off. Nothing is known of the worktree's state, so the next run builds a new one. */
+  async abandon(): Promise<void> {
+    await this.#host.background.stop(this.#run.agent.id);
+    await this.release(false);
+  }
 }

@@ -27,7 +27,7 @@ interface Running {
   reported: Promise<void>;
 }
 
-/** The background commands of one worker's life. They hold no slot, and their ends go to their agents as mail. */
+/** The background commands of one worker. They hold no slot, and their ends go to their agents as mail. */
 export class BackgroundCommands {
   readonly #store: Store;
   readonly #worker: string;

@@ -19,10 +19,10 @@ const isGuide = ({ type, fileId }: AgentRow): boolean => type === GUIDE_TYPE && 
 export const hasReferenceFiles = (agent: AgentRow): boolean => isGuide(agent) || personalSkillsOf(agent).length > 0;
 
 /** Puts what an agent may consult beside its files: its personal skills' other files, and the guide's manual. */
-export async function addReferenceFiles({ agent, team, life }: AgentRun, worktree: Worktree): Promise<void> {
+export async function addReferenceFiles({ agent, team, db }: AgentRun, worktree: Worktree): Promise<void> {
   if (isGuide(agent)) await addOnce(worktree, MANUAL_FOLDER, readManual);
   for (const key of personalSkillsOf(agent)) {
-    await addOnce(worktree, `${PERSONAL_SKILLS_FOLDER}/${key}`, () => readSkillFiles(life.store.db, team.id, key));
+    await addOnce(worktree, `${PERSONAL_SKILLS_FOLDER}/${key}`, () => readSkillFiles(db, team.id, key));
   }
 }
 

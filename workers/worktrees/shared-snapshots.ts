@@ -1,3 +1,4 @@
+import type { Logger } from 'pino';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
 import type { Snapshot } from '../../schema/teams/files.ts';
 import { KeyedMutex } from '../../workspace/async/keyed-mutex.ts';
@@ -16,12 +17,14 @@ const keyOf = (team: TeamRow, { commit }: Snapshot): string => `reading-${team.i
 export class SharedSnapshots {
   readonly #worktrees: WorktreeCache;
   readonly #ended: AbortSignal;
+  readonly #log: Logger;
   readonly #byKey = new Map<string, Share>();
   readonly #byReader = new Map<number, Share>();
   /** The first reader makes the worktree while the others wait. */
   readonly #locks = new KeyedMutex();
 
-  constructor(worktrees: WorktreeCache, ended: AbortSignal) {
+  constructor(worktrees: WorktreeCache, ended: AbortSignal, log: Logger) {
+    this.#log = log;
     this.#worktrees = worktrees;
     this.#ended = ended;
   }
@@ -41,14 +44,15 @@ export class SharedSnapshots {
     });
   }
 
-  /** Lays the files out for a reader to come. If none does, they expire like any idle worktree. */
-  prepare(snapshot: Snapshot, team: TeamRow, objects: TeamObjects): Promise<void> {
+  /** Lays the files out for a reader to come, who tries again if this fails. With no reader they expire when idle. */
+  prepare(snapshot: Snapshot, team: TeamRow, objects: TeamObjects): void {
     const key = keyOf(team, snapshot);
-    return this.#locks.run(key, async () => {
+    const layOut = async (): Promise<void> => {
       if (this.#worktrees.has(key)) return;
       await this.#create(team, objects, snapshot);
       this.#worktrees.release(key);
-    });
+    };
+    this.#locks.run(key, layOut).catch((err: unknown) => this.#log.debug({ err }, 'files were not laid out ahead'));
   }
 
   async #create(team: TeamRow, objects: TeamObjects, snapshot: Snapshot): Promise<Worktree> {

@@ -2,7 +2,12 @@ import { noticeText } from '../../prompts/index.ts';
 import type { Notice } from '../../schema/agents/notice.ts';
 import { bullets, refusalNotice } from '../../schema/agents/unsaved.ts';
 import type { ToolResult } from '../../schema/models/transcript.ts';
+import { recordCheckpoint } from '../../store/agents/files.ts';
+import { recordRefusals } from '../../store/agents/refused-files.ts';
+import { tell } from '../../store/agents/transitions.ts';
 import type { LeftOut, Unsaved } from '../../workspace/checkpoint/unsaved.ts';
+import type { Checkpoint } from '../../workspace/worktree/worktree.ts';
+import type { Commit } from '../run/agent-run.ts';
 
 const WHY: Record<LeftOut['why'], string> = {
   included: "it is copied from the user's checkout by .worktreeinclude, and never lands",
@@ -12,7 +17,7 @@ const WHY: Record<LeftOut['why'], string> = {
 };
 
 /** What an agent is told of the changes that a checkpoint lacks. */
-export function unsavedNotices({ refused, leftOut }: Unsaved): Notice[] {
+function unsavedNotices({ refused, leftOut }: Unsaved): Notice[] {
   const notices: Notice[] = [];
   if (refused.length > 0) notices.push(refusalNotice(refused));
   if (leftOut.length > 0)
@@ -26,4 +31,12 @@ export function withUnsaved(result: ToolResult, unsaved: Unsaved): ToolResult {
   if (notices.length === 0) return result;
   const text = [result.text, ...notices.map(noticeText)].join('\n\n');
   return { ...result, text, isError: result.isError || unsaved.refused.length > 0 };
+}
+
+/** For a checkpoint that has no call of its own, whose result could say what it lacks. */
+export function recordAndTell({ tx, agent }: Commit, { snapshot, unsaved }: Checkpoint): void {
+  recordCheckpoint(tx, agent, snapshot);
+  recordRefusals(tx, agent, unsaved.allRefused);
+  const notices = unsavedNotices(unsaved);
+  if (notices.length > 0) tell(tx, agent, ...notices);
 }

@@ -19,7 +19,7 @@ interface Entry {
   idleSince: number | null;
 }
 
-/** The worktrees of one worker's life. Everything in them that counts is in the hub, so an idle one can always go. */
+/** The worktrees of one worker. Everything in them that counts is in the hub, so an idle one can always go. */
 export class WorktreeCache {
   readonly #db: Database;
   readonly #layout: Layout;
@@ -33,7 +33,7 @@ export class WorktreeCache {
   constructor(
     db: Database,
     layout: Layout,
-    lifeId: string,
+    workerId: string,
     sandbox: Sandbox | null,
     userSettings: UserSettings,
     draining: AbortSignal,
@@ -43,7 +43,7 @@ export class WorktreeCache {
     this.#sandbox = sandbox;
     this.#db = db;
     this.#layout = layout;
-    this.#dir = join(layout.work, lifeId);
+    this.#dir = join(layout.work, workerId);
   }
 
   has(key: string): boolean {

@@ -1,64 +1,66 @@
-// Runs the calls that are cleared, each in the way that its kind needs to survive a crash.
+// Runs the calls that are allowed, each in the way that its kind needs to survive a crash.
+
 import pLimit from 'p-limit';
 import { noticeText } from '../../../prompts/index.ts';
 import type { ToolCall, ToolResult } from '../../../schema/models/transcript.ts';
-import { registerCommand } from '../../../store/agents/commands.ts';
 import { owesFileWork, recordCheckpoint } from '../../../store/agents/files.ts';
 import { recordRefusals } from '../../../store/agents/refused-files.ts';
 import { clearCrashRecord, markStarted } from '../../../store/agents/steps.ts';
 import type { Worktree } from '../../../workspace/worktree/worktree.ts';
 import { noteTouches } from '../../conversation/instructions.ts';
-import { policyOfRun } from '../../permissions/authorize.ts';
+import { commitTurns, loadTools } from '../../conversation/storage.ts';
 import { hiddenGlobs } from '../../permissions/decide.ts';
-import type { AgentRun, Commit } from '../../run/agent-run.ts';
+import type { Commit } from '../../run/agent-run.ts';
+import { PARKED } from '../../run/agent-run.ts';
 import { variablesFor } from '../../secrets/variables.ts';
-import { type OutsideContext, PARKED, type TeamContext } from '../../tools/tool.ts';
-import { openForReading, openWorktree, takeCheckpoint } from '../../worktrees/agent-worktree.ts';
+import type { OutsideContext, ReadContext, TeamContext } from '../../tools/tool.ts';
+import { refusalAsResult } from '../../tools/tool.ts';
+import type { AgentWorktree } from '../../worktrees/agent-worktree.ts';
 import { withUnsaved } from '../../worktrees/unsaved.ts';
 import { loadableTools } from './agent-tools.ts';
-import { clearCall, isKind, leading, type Ready } from './prepare-call.ts';
-import { appendResults, refusalAsResult } from './results.ts';
-import { runConsultingCall } from './small-model-call.ts';
+import type { NativeAgent } from './native-agent.ts';
+import type { Ready } from './prepare-call.ts';
+import { isKind, prepareAhead, prepareCall } from './prepare-call.ts';
+import { appendResults } from './results.ts';
+import { runSmallModelCall } from './small-model-call.ts';
 
 const PARALLEL_READS = 8;
+const NO_ROOM_FOR_IMAGE: ToolResult = {
+  text: 'This conversation has no room for another image. A subagent can look at it for you.',
+  isError: true,
+};
 
 /** Runs the first of a turn's remaining calls, together with the neighbours that may overlap with it. */
-export async function runNextCalls(run: AgentRun, calls: ToolCall[]): Promise<void> {
-  const [call, ...later] = calls;
+export async function runNextCalls(native: NativeAgent): Promise<void> {
+  const [call, ...later] = native.conversation.pendingCalls();
   if (!call) return;
-  const next = await clearCall(run, call);
+  const next = await prepareCall(native, call);
   if (next === PARKED) return;
-  if (!('tool' in next)) return commitResults(run, [[call, next]]);
-
-  if (isKind(next, 'read')) return runReads(run, [next, ...(await leading(run, later, 'read'))]);
-  if (isKind(next, 'model')) return runConsultingCall(run, next);
+  if (!('tool' in next)) return commitResults(native, [[call, next]]);
+  if (isKind(next, 'read')) return runReads(native, [next, ...(await prepareAhead(native, later, 'read'))]);
+  if (isKind(next, 'model')) return runSmallModelCall(native, next);
   if (isKind(next, 'team'))
-    return runTeamCall(run, next, next.tool.begin ? [next, ...(await leading(run, later, 'team'))] : []);
-  await noteTouches(run, [next]);
-  if (isKind(next, 'file'))
-    return runOnFiles(
-      run,
-      next.call,
-      (worktree) => run.trace.tool(call, () => next.tool.run(next.input, { worktree, signal: run.signal })),
-      false,
-    );
-  if (isKind(next, 'outside')) return runOutsideCall(run, next);
+    return runTeamCall(native, next, next.tool.begin ? [next, ...(await prepareAhead(native, later, 'team'))] : []);
+  await noteTouches(native.run, native.files, [next]);
+  if (isKind(next, 'file')) return runFileCall(native, next);
+  if (isKind(next, 'outside')) return runOutsideCall(native, next);
 }
 
-function commitResults(run: AgentRun, results: [ToolCall, ToolResult][]): Promise<void> {
-  return run.commit((commit) => {
+function commitResults(native: NativeAgent, results: [ToolCall, ToolResult][]): Promise<void> {
+  return commitTurns(native, (commit) => {
     clearCrashRecord(commit.tx, commit.agent);
     appendResults(commit, results);
   });
 }
 
-async function runReads(run: AgentRun, reads: Ready<'read'>[]): Promise<void> {
-  await noteTouches(run, reads);
-  const context = {
-    worktree: await openForReading(run),
+async function runReads(native: NativeAgent, reads: Ready<'read'>[]): Promise<void> {
+  const { run, files, permissions, conversation } = native;
+  await noteTouches(run, files, reads);
+  const context: ReadContext = {
+    worktree: await files.openForReading(),
     signal: run.signal,
-    hidden: hiddenGlobs(policyOfRun(run)),
-    loadableTools: () => loadableTools(run),
+    hidden: hiddenGlobs(permissions.policy),
+    loadableTools: () => loadableTools(native),
   };
   const results = await pLimit(PARALLEL_READS).map(
     reads,
@@ -71,29 +73,25 @@ async function runReads(run: AgentRun, reads: Ready<'read'>[]): Promise<void> {
   for (const entry of results) {
     const { image } = entry[1];
     if (!image) continue;
-    if (run.conversation.hasRoomForImages([...images, image.base64])) images.push(image.base64);
-    else
-      entry[1] = {
-        text: 'This conversation has no room for another image. A subagent can look at it for you.',
-        isError: true,
-      };
+    if (conversation.hasRoomForImages([...images, image.base64])) images.push(image.base64);
+    else entry[1] = NO_ROOM_FOR_IMAGE;
   }
-  await run.loadTools(results.flatMap(([, { loads = [] }]) => loads));
-  await commitResults(run, results);
+  const declarations = results.flatMap(([, { loads = [] }]) => loads);
+  await loadTools(native, declarations);
+  await commitResults(native, results);
 }
 
 /** The files are in the hub before the result that speaks of them commits. */
 async function runOnFiles(
-  run: AgentRun,
-  call: ToolCall,
+  native: NativeAgent,
+  { call, tool }: Ready,
   work: (worktree: Worktree) => Promise<ToolResult>,
-  isCommand: boolean,
 ): Promise<void> {
-  const worktree = await openWorktree(run);
+  const worktree = await native.files.open();
   worktree.isUnsettled = true;
   const result = await work(worktree).catch(refusalAsResult);
-  const { snapshot, unsaved } = await takeCheckpoint(run, worktree, isCommand);
-  await run.commit((commit) => {
+  const { snapshot, unsaved } = await native.files.checkpoint(worktree, tool.kind === 'outside');
+  await commitTurns(native, (commit) => {
     recordCheckpoint(commit.tx, commit.agent, snapshot);
     recordRefusals(commit.tx, commit.agent, unsaved.allRefused);
     clearCrashRecord(commit.tx, commit.agent);
@@ -101,66 +99,66 @@ async function runOnFiles(
   });
 }
 
-function runOutsideCall(run: AgentRun, { call, tool, input }: Ready<'outside'>): Promise<void> {
-  if (run.agent.startedCall === call.key) {
-    return run.commit((commit) =>
-      appendResults(commit, [[call, { text: noticeText({ kind: 'call-interrupted' }), isError: true }]]),
-    );
-  }
-  const work = async (worktree: Worktree): Promise<ToolResult> => {
-    await run.commit(({ tx, agent }) => markStarted(tx, agent, call));
-    return run.trace.tool(call, () => tool.run(input, outsideContext(run, worktree)));
-  };
-  return runOnFiles(run, call, work, true);
+function runFileCall(native: NativeAgent, ready: Ready<'file'>): Promise<void> {
+  const { trace, signal } = native.run;
+  const { call, tool, input } = ready;
+  return runOnFiles(native, ready, (worktree) => trace.tool(call, () => tool.run(input, { worktree, signal })));
 }
 
-function outsideContext(run: AgentRun, worktree: Worktree): OutsideContext {
-  const { life, team, agent, signal } = run;
-  return {
-    worktree,
-    signal,
-    env: variablesFor(team, 'command'),
-    startInBackground: (command, timeoutMs) =>
-      life.background.start({ team, agentId: agent.id, command, timeoutMs, worktree }, () =>
-        run.commit(({ tx, agent }) => registerCommand(tx, agent, life.id, command)),
-      ),
-  };
+function runOutsideCall(native: NativeAgent, ready: Ready<'outside'>): Promise<void> {
+  const { run, files, conversation } = native;
+  const { call, tool, input } = ready;
+  if (run.agent.startedCall === call.key) {
+    const interrupted = { text: noticeText({ kind: 'call-interrupted' }), isError: true };
+    return commitTurns(native, (commit) => appendResults(commit, [[call, interrupted]]));
+  }
+  return runOnFiles(native, ready, async (worktree) => {
+    await run.commit(({ tx, agent }) => markStarted(tx, agent, call));
+    const context: OutsideContext = {
+      worktree,
+      signal: run.signal,
+      env: variablesFor(run.team, 'command'),
+      hasRoomForImage: (base64) => conversation.hasRoomForImages([base64]),
+      startInBackground: (command, timeoutMs) => files.startInBackground(worktree, command, timeoutMs),
+    };
+    return run.trace.tool(call, () => tool.run(input, context));
+  });
 }
 
 /** A refusal rolls the whole transaction back, so a team call never half happens. */
 async function runTeamCall(
-  run: AgentRun,
+  native: NativeAgent,
   { call, tool, input: written }: Ready<'team'>,
   neighbours: Ready<'team'>[],
 ): Promise<void> {
-  const vetting = { signal: run.signal, openWorktree: () => openWorktree(run) };
+  const { run, files } = native;
+  const refuse = (error: unknown): Promise<void> => commitResults(native, [[call, refusalAsResult(error)]]);
   let input: unknown;
   try {
-    input = (await tool.vet?.(written, vetting)) ?? written;
+    input = (await tool.vet?.(written, { signal: run.signal, openWorktree: () => files.open() })) ?? written;
   } catch (error) {
-    return commitResults(run, [[call, refusalAsResult(error)]]);
+    return refuse(error);
   }
-  await beginOverlapping(run, neighbours);
-  const attempt = async (commit: Commit): Promise<void> => {
+  await beginOverlapping(native, neighbours);
+  await commitTurns(native, async (commit) => {
     if (owesFileWork(commit.agent)) return;
     markStarted(commit.tx, commit.agent, call);
-    const outcome = await run.trace.tool(call, () => tool.run(input, teamContext(run, commit, call)));
+    const outcome = await run.trace.tool(call, () => tool.run(input, teamContext(files, commit, call)));
     clearCrashRecord(commit.tx, commit.agent);
     if (outcome !== PARKED) appendResults(commit, [[call, outcome]]);
-  };
-  await run.commit(attempt).catch((error: unknown) => commitResults(run, [[call, refusalAsResult(error)]]));
+  }).catch(refuse);
 }
 
 /** Starts a row of Agent calls before the first of them parks. One that is refused here is refused again in its turn. */
-async function beginOverlapping(run: AgentRun, calls: Ready<'team'>[]): Promise<void> {
-  const row = calls.filter(({ call }) => !run.begunCalls.has(call.key));
+async function beginOverlapping({ run, files, begunCalls }: NativeAgent, calls: Ready<'team'>[]): Promise<void> {
+  const row = calls.filter(({ call }) => !begunCalls.has(call.key));
   if (row.length < 2) return;
   for (const { call, tool, input } of row) {
-    await run.commit((commit) => tool.begin?.(input, teamContext(run, commit, call))).catch(refusalAsResult);
-    run.begunCalls.add(call.key);
+    await run.commit((commit) => tool.begin?.(input, teamContext(files, commit, call))).catch(refusalAsResult);
+    begunCalls.add(call.key);
   }
 }
 
-function teamContext(run: AgentRun, { tx, agent }: Commit, call: ToolCall): TeamContext {
-  return { tx, agent, call, background: run.life.background };
+function teamContext(files: AgentWorktree, { tx, agent }: Commit, call: ToolCall): TeamContext {
+  return { tx, agent, call, backgroundOutput: (name) => files.backgroundOutput(name) };
 }

@@ -1,23 +1,19 @@
+// Every model call that an agent causes is admitted, made and paid for here.
+
 import { LIMITS } from '../../../schema/basics/limits.ts';
-import { type ModelTable, NANO_USD_PER_WEB_SEARCH, unpricedModel } from '../../../schema/models/model-table.ts';
-import { mostTokens, sizeOf, sizeOfPreamble } from '../../../schema/models/prompt-size.ts';
-import type { Block } from '../../../schema/models/transcript.ts';
+import { NANO_USD_PER_WEB_SEARCH, unpricedModel } from '../../../schema/models/model-table.ts';
 import { failAgent } from '../../../store/agents/end.ts';
 import { inMs, park } from '../../../store/agents/transitions.ts';
 import { exceedsUnspent, fundCall, type Quote } from '../../../store/budget/funding.ts';
 import { recordSpending } from '../../../store/budget/ledger.ts';
 import { withAnySignal } from '../../../workspace/async/any-signal.ts';
 import { modelOf } from '../../conversation/request.ts';
+import type { TurnCommit } from '../../conversation/storage.ts';
+import { commitTurns } from '../../conversation/storage.ts';
 import type { ModelError, ModelRequest, Prompt, Reply } from '../../models/model.ts';
-import type { AgentRun, Commit } from '../../run/agent-run.ts';
-
-/** Every model call that an agent causes is admitted, made and settled here. */
-export interface ModelCall {
-  prompt: Prompt;
-  mostPromptTokens: number;
-  /** A tight budget lowers the call's output limit no further than this. */
-  leastTokens?: number;
-}
+import type { ModelCall } from '../../models/small-model.ts';
+import type { Commit } from '../../run/agent-run.ts';
+import type { NativeAgent } from './native-agent.ts';
 
 /** The settings that a tight budget can lower. */
 type Allowance = Pick<Prompt, 'maxTokens' | 'cacheFor'>;
@@ -25,29 +21,14 @@ type Allowance = Pick<Prompt, 'maxTokens' | 'cacheFor'>;
 const BACKOFF = { firstMs: 500, longestMs: 60_000, longestAskedMs: 3_600_000 };
 const LEAST_OUTPUT_TOKENS = 1_024;
 
-/** Background work for the small model, with no tools and no history. */
-export function asideOf(table: ModelTable, system: string, content: Block[], maxTokens: number): ModelCall {
-  const preamble = { system, tools: [] };
-  const prompt: Prompt = {
-    model: table.small,
-    preamble,
-    turns: [{ role: 'user', content }],
-    maxTokens: Math.min(maxTokens, table.maxOutputOf(table.small)),
-    effort: null,
-    cacheFor: 'never',
-    sharedBlocks: 0,
-  };
-  return { prompt, mostPromptTokens: mostTokens(sizeOfPreamble(preamble) + sizeOf(content), null, preamble) };
-}
-
 /** What the call may have. Null when it may not be made now: the agent has then parked, or failed. */
 export async function admit(
-  { life }: AgentRun,
+  { provider, traffic }: Pick<NativeAgent, 'provider' | 'traffic'>,
   { tx, agent }: Commit,
   { model, maxTokens, cacheFor, webSearch }: Pick<Prompt, 'model' | 'maxTokens' | 'cacheFor' | 'webSearch'>,
   { mostPromptTokens, leastTokens = LEAST_OUTPUT_TOKENS }: Omit<ModelCall, 'prompt'>,
 ): Promise<Allowance | null> {
-  const pausedMs = life.traffic.pausedForMs(model);
+  const pausedMs = traffic.pausedForMs(model);
   if (pausedMs > 0) {
     // Spread out, so that they do not all run into the limit again together.
     const until = inMs(tx, pausedMs * (1 + Math.random() / 4));
@@ -55,7 +36,7 @@ export async function admit(
     return null;
   }
   if (tx.team.settings.maxBudgetUsd === null) return { maxTokens, cacheFor };
-  const { table } = life.model;
+  const { table } = provider;
   if (!table.isPriced(model)) {
     await failAgent(tx, agent, { code: 'model', message: unpricedModel(model) });
     return null;
@@ -72,22 +53,22 @@ export async function admit(
 
 /** Makes an admitted call, and commits its cost with whatever `take` makes of it. Passing trouble parks the agent. */
 export async function send(
-  run: AgentRun,
+  native: NativeAgent,
   { onEnd, ...request }: Prompt & Partial<Pick<ModelRequest, 'onBegin' | 'onText'>> & { onEnd?(): void },
-  take: (commit: Commit, reply: Reply | ModelError) => Promise<void> | void,
+  take: (commit: TurnCommit, reply: Reply | ModelError) => Promise<void> | void,
 ): Promise<void> {
-  const { life } = run;
+  const { run, provider, traffic, draining } = native;
   const ignore = (): void => undefined;
-  const reply = await withAnySignal([run.signal, life.draining], (signal) => {
+  const reply = await withAnySignal([run.signal, draining], (signal) => {
     const whole = { onBegin: ignore, onText: ignore, ...request, signal };
-    return run.trace.chat(whole, () => life.model.reply(whole));
+    return run.trace.chat(whole, () => provider.reply(whole));
   }).finally(onEnd);
   const attempts = (run.agent.replyTrouble.attempts ?? 0) + 1;
   const isRetried = !reply.ok && reply.retryable;
   // The API's limits refill by the minute, so after that long another agent may as well try.
   if (isRetried && reply.cause === 'rate-limit')
-    life.traffic.pauseAllWorkers(request.model, Math.min(askedMs(reply) || backoffMs(attempts), BACKOFF.longestMs));
-  await run.commit((commit) => {
+    traffic.pauseAllWorkers(request.model, Math.min(askedMs(reply) || backoffMs(attempts), BACKOFF.longestMs));
+  await commitTurns(native, (commit) => {
     const leastNanoUsd = !reply.ok && reply.isCutOff ? (commit.agent.reservation?.nanoUsd ?? 0) : 0;
     const nanoUsd = Math.max(reply.spent.nanoUsd, leastNanoUsd);
     recordSpending(commit.tx, commit.agent, request.model, { ...reply.spent, nanoUsd });
@@ -98,17 +79,18 @@ export async function send(
 }
 
 /** Admits and sends a call. Where `take` is not reached, the agent has parked, and comes back to the same work. */
-export async function consult(
-  run: AgentRun,
+export async function askModel(
+  native: NativeAgent,
   { prompt: asked, ...bounds }: ModelCall,
-  take: (commit: Commit, reply: Reply | ModelError) => Promise<void> | void,
+  take: (commit: TurnCommit, reply: Reply | ModelError) => Promise<void> | void,
 ): Promise<void> {
+  const { run, provider } = native;
   // A budget cannot be kept on a small model with no known price, so the agent's own stands in for it.
-  const isUsable = run.team.settings.maxBudgetUsd === null || run.life.model.table.isPriced(asked.model);
-  const prompt = isUsable ? asked : { ...asked, model: modelOf(run) };
-  const allowance = await run.commit((commit) => admit(run, commit, prompt, bounds));
+  const isUsable = run.team.settings.maxBudgetUsd === null || provider.table.isPriced(asked.model);
+  const prompt = isUsable ? asked : { ...asked, model: modelOf(provider.table, run.agent, run.team) };
+  const allowance = await run.commit((commit) => admit(native, commit, prompt, bounds));
   if (!allowance) return;
-  await send(run, { ...prompt, ...allowance }, (commit, reply) => {
+  await send(native, { ...prompt, ...allowance }, (commit, reply) => {
     commit.tx.updateAgent(commit.agent, { replyTrouble: { ...commit.agent.replyTrouble, attempts: 0 } });
     return take(commit, reply);
   });

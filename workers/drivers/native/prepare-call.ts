@@ -2,13 +2,17 @@
 
 import type { ToolCall, ToolResult } from '../../../schema/models/transcript.ts';
 import type { CallVerdict } from '../../../schema/project/hook.ts';
-import { blockedByHook, screenCall, screenTaskChange } from '../../hooks/calls.ts';
+import { findRefusal } from '../../../store/approvals/request.ts';
+import { blockedByHook, runPreToolHooks, runTaskHooks } from '../../hooks/calls.ts';
 import type { Access } from '../../permissions/action.ts';
-import { authorize, judgeCall } from '../../permissions/authorize.ts';
-import type { AgentRun } from '../../run/agent-run.ts';
-import type { PARKED, Tool } from '../../tools/tool.ts';
+import type { Decision } from '../../permissions/decide.ts';
+import type { Permissions } from '../../permissions/permissions.ts';
+import { refusedBy } from '../../permissions/permissions.ts';
+import type { PARKED } from '../../run/agent-run.ts';
+import type { Tool } from '../../tools/tool.ts';
+import { refusalAsResult } from '../../tools/tool.ts';
 import { toolOfAgent } from './agent-tools.ts';
-import { refusalAsResult } from './results.ts';
+import type { NativeAgent } from './native-agent.ts';
 
 export interface Ready<Kind extends Tool['kind'] = Tool['kind']> {
   call: ToolCall;
@@ -19,21 +23,19 @@ export interface Ready<Kind extends Tool['kind'] = Tool['kind']> {
 }
 
 /** The call, ready to run; or its result, if it may not; or the agent has parked until a person answers. */
-export async function clearCall(run: AgentRun, written: ToolCall): Promise<Ready | ToolResult | typeof PARKED> {
-  const ready = await screen(run, await prepare(run, written));
+export async function prepareCall(native: NativeAgent, written: ToolCall): Promise<Ready | ToolResult | typeof PARKED> {
+  const ready = await afterHooks(native, await parse(native, written));
   if (!('tool' in ready)) return ready;
-  const { call, tool, input } = ready;
   // A call that has started was allowed then, and has to be seen through.
-  const hasStarted = run.agent.startedCall === call.key;
-  const refusal = hasStarted ? null : await authorize(run, call, tool.name, await judge(run, ready));
-  return refusal ?? (await screenTaskChange(run, call, input)) ?? ready;
+  const refusal = native.run.agent.startedCall === ready.call.key ? null : await authorize(native, ready);
+  return refusal ?? (await runTaskHooks(native.hooks, ready.call, ready.input)) ?? ready;
 }
 
 /** An unknown tool and bad arguments end here, as an ordinary error result. */
-async function prepare(run: AgentRun, call: ToolCall): Promise<Ready | ToolResult> {
-  const tool = await toolOfAgent(run, call.name);
+async function parse(native: NativeAgent, call: ToolCall): Promise<Ready | ToolResult> {
+  const tool = await toolOfAgent(native, call.name);
   if (!tool) {
-    const { tools, onDemand = [] } = run.conversation.preamble;
+    const { tools, onDemand = [] } = native.conversation.preamble;
     const offered = [...tools.map(({ name }) => name), ...onDemand];
     return { text: `You have no tool named ${call.name}. Yours are: ${offered.join(', ')}.`, isError: true };
   }
@@ -45,38 +47,45 @@ async function prepare(run: AgentRun, call: ToolCall): Promise<Ready | ToolResul
 }
 
 /** The call as PreToolUse hooks leave it. Input that they have changed is checked as if the model had written it. */
-async function screen(run: AgentRun, prepared: Ready | ToolResult): Promise<Ready | ToolResult> {
-  if (!('tool' in prepared)) return prepared;
-  const verdict = await screenCall(run, prepared.call);
-  if (!verdict) return prepared;
+async function afterHooks(native: NativeAgent, parsed: Ready | ToolResult): Promise<Ready | ToolResult> {
+  if (!('tool' in parsed)) return parsed;
+  const verdict = await runPreToolHooks(native.hooks, parsed.call);
+  if (!verdict) return parsed;
   if (verdict.decision === 'deny') return blockedByHook('PreToolUse', verdict.reason);
-  const changed = verdict.updatedInput
-    ? await prepare(run, { ...prepared.call, input: verdict.updatedInput })
-    : prepared;
+  const changed = verdict.updatedInput ? await parse(native, { ...parsed.call, input: verdict.updatedInput }) : parsed;
   return 'tool' in changed ? { ...changed, verdict } : changed;
 }
+
+async function authorize(
+  { run, permissions, resumedCall }: NativeAgent,
+  ready: Ready,
+): ReturnType<Permissions['enforce']> {
+  const { call, tool } = ready;
+  // A person's refusal stands, even if the rules have come to allow the call since.
+  const refusal = call.key === resumedCall && (await findRefusal(run.db, run.agent, call.key, 'permission'));
+  return refusal ? refusedBy(refusal) : permissions.enforce(call, tool.name, await decisionOn(permissions, ready));
+}
+
+const decisionOn = (permissions: Permissions, { tool, input, access, verdict }: Ready): Promise<Decision> =>
+  permissions.decide({ tool: tool.name, input, access }, verdict);
 
 export function isKind<Kind extends Tool['kind']>(prepared: Ready | ToolResult, kind: Kind): prepared is Ready<Kind> {
   return 'tool' in prepared && prepared.tool.kind === kind;
 }
 
-function judge(run: AgentRun, { tool, input, access, verdict }: Ready): ReturnType<typeof judgeCall> {
-  return judgeCall(run, tool.name, input, access, verdict);
-}
-
 /** The calls of one kind at the start of `calls` that may run without anyone being asked. */
-export async function leading<Kind extends Tool['kind']>(
-  run: AgentRun,
+export async function prepareAhead<Kind extends Tool['kind']>(
+  native: NativeAgent,
   calls: ToolCall[],
   kind: Kind,
 ): Promise<Ready<Kind>[]> {
   const batch: Ready<Kind>[] = [];
   for (const call of calls) {
-    const written = await prepare(run, call);
+    const written = await parse(native, call);
     // Hooks are asked early only about a call that would run early.
     if (!isKind(written, kind) || (isKind(written, 'team') && !written.tool.begin)) break;
-    const prepared = await screen(run, written);
-    if (!isKind(prepared, kind) || (await judge(run, prepared)).verdict !== 'allow') break;
+    const prepared = await afterHooks(native, written);
+    if (!isKind(prepared, kind) || (await decisionOn(native.permissions, prepared)).verdict !== 'allow') break;
     batch.push(prepared);
   }
   return batch;

@@ -6,8 +6,8 @@ import { countTurn } from '../../../store/agents/steps.ts';
 import { tell } from '../../../store/agents/transitions.ts';
 import { canBeCompacted } from '../../../store/context/restart.ts';
 import { type AnsweredRequest, recordStep } from '../../../store/context/steps.ts';
+import type { TurnCommit } from '../../conversation/storage.ts';
 import type { ModelError, Reply } from '../../models/model.ts';
-import type { Commit } from '../../run/agent-run.ts';
 import { retryLater } from './model-call.ts';
 
 export interface Asked extends Omit<AnsweredRequest, 'spent'> {
@@ -22,7 +22,7 @@ const CONTINUATIONS = 10;
 const UNUSABLE_REPLIES = 4;
 
 /** Decides what a reply means for the agent. Calls are kept, and so run, only when the model stopped to have them run. */
-export async function commitReply(commit: Commit, reply: Reply | ModelError, asked: Asked): Promise<void> {
+export async function commitReply(commit: TurnCommit, reply: Reply | ModelError, asked: Asked): Promise<void> {
   if (!reply.ok) return reply.cause === 'overflow' ? overflow(commit, reply.message) : fail(commit, reply.message);
 
   const content = storable(reply.content);
@@ -65,7 +65,7 @@ function storable(content: Block[]): Block[] {
 const canBeContinued = (content: Block[]): boolean =>
   !['thinking', 'redacted_thinking', undefined].includes(content.at(-1)?.type);
 
-function keep({ tx, agent, append }: Commit, { content, stopReason, spent }: Reply, asked: Asked): void {
+function keep({ tx, agent, append }: TurnCommit, { content, stopReason, spent }: Reply, asked: Asked): void {
   const { model } = asked.settings;
   recordStep(tx, agent, { ...asked, spent });
   append('assistant', content);
@@ -74,7 +74,7 @@ function keep({ tx, agent, append }: Commit, { content, stopReason, spent }: Rep
   countTurn(tx, agent, { model, text: textOf(content), stopReason, spent });
 }
 
-function endOfTurn(commit: Commit, reply: Reply, asked: Asked): void {
+function endOfTurn(commit: TurnCommit, reply: Reply, asked: Asked): void {
   const { tx, agent } = commit;
   const { cutText = '', nudged } = agent.replyTrouble;
   const text = textOf(reply.content);
@@ -88,7 +88,7 @@ function endOfTurn(commit: Commit, reply: Reply, asked: Asked): void {
   tx.updateAgent(agent, { concluding: true, replyTrouble: {}, result: cutText + text || agent.result });
 }
 
-async function cutText(commit: Commit, reply: Reply, asked: Asked): Promise<void> {
+async function cutText(commit: TurnCommit, reply: Reply, asked: Asked): Promise<void> {
   const { tx, agent } = commit;
   const { cutText = '', cuts = 0 } = agent.replyTrouble;
   if (cuts >= CONTINUATIONS) return fail(commit, `Its answer hit the output limit ${cuts + 1} times in a row.`);
@@ -98,7 +98,7 @@ async function cutText(commit: Commit, reply: Reply, asked: Asked): Promise<void
 }
 
 /** First asks again with all the room that the model has. If that is not enough, the model has to be told. */
-async function cutCall(commit: Commit, reply: Reply, asked: Asked): Promise<void> {
+async function cutCall(commit: TurnCommit, reply: Reply, asked: Asked): Promise<void> {
   const { tx, agent, append } = commit;
   const maxTokens = asked.maxOutput;
   if (asked.settings.maxTokens < asked.wantedTokens)
@@ -120,14 +120,14 @@ async function cutCall(commit: Commit, reply: Reply, asked: Asked): Promise<void
   tx.updateAgent(agent, { replyTrouble: { maxTokens, cuts: cuts + 1 } });
 }
 
-async function paused(commit: Commit, reply: Reply, asked: Asked): Promise<void> {
+async function paused(commit: TurnCommit, reply: Reply, asked: Asked): Promise<void> {
   const { pauses = 0 } = commit.agent.replyTrouble;
   if (pauses >= CONTINUATIONS) return fail(commit, `The model paused its turn ${pauses + 1} times in a row.`);
   keep(commit, reply, asked);
   commit.tx.updateAgent(commit.agent, { replyTrouble: { pauses: pauses + 1 } });
 }
 
-async function discard(commit: Commit, message: string): Promise<void> {
+async function discard(commit: TurnCommit, message: string): Promise<void> {
   const { tx, agent } = commit;
   const cuts = (agent.replyTrouble.cuts ?? 0) + 1;
   if (cuts >= UNUSABLE_REPLIES) return fail(commit, `${message} (Gave up after ${cuts} unusable replies in a row.)`);
@@ -136,12 +136,12 @@ async function discard(commit: Commit, message: string): Promise<void> {
 }
 
 /** A conversation that has only just begun, or just been compacted, cannot be made any smaller. */
-async function overflow(commit: Commit, message: string): Promise<void> {
+async function overflow(commit: TurnCommit, message: string): Promise<void> {
   const { tx, agent } = commit;
   if (canBeCompacted(agent)) tx.updateAgent(agent, { compaction: { cause: 'overflow' } });
   else await fail(commit, `Its prompt and instructions alone do not fit in the model's context window. ${message}`);
 }
 
-function fail({ tx, agent }: Commit, message: string): Promise<void> {
+function fail({ tx, agent }: TurnCommit, message: string): Promise<void> {
   return failAgent(tx, agent, { code: 'model', message });
 }

@@ -1,23 +1,16 @@
 import { defuse } from '../../../prompts/index.ts';
-import { MusterError } from '../../../schema/basics/errors.ts';
 import { cleanText, clip } from '../../../schema/basics/text.ts';
 import type { Block, ToolCall, ToolResult } from '../../../schema/models/transcript.ts';
 import { markFinished } from '../../../store/agents/steps.ts';
 import { noteResultForHooks } from '../../../store/hooks/occasions.ts';
-import type { Commit } from '../../run/agent-run.ts';
+import type { TurnCommit } from '../../conversation/storage.ts';
 import { maskFor } from '../../secrets/secrets.ts';
 
 /** A backstop. Each tool has a tighter limit of its own, and says how to get the rest. */
 const RESULT_CHARS = 200_000;
 
-/** A refusal becomes a result that the model reads. Any other error is Muster's trouble, and ends the run. */
-export function refusalAsResult(error: unknown): ToolResult {
-  if (error instanceof MusterError) return { text: error.message, isError: true };
-  throw error;
-}
-
 /** Every result passes through here, so no tool can forget to mask, bound or clean its output. */
-export function appendResults({ tx, agent, append }: Commit, results: [ToolCall, ToolResult][]): void {
+export function appendResults({ tx, agent, append }: TurnCommit, results: [ToolCall, ToolResult][]): void {
   const blocks = results.map(([call, raw]) => {
     const text = defuse(cleanText(clip(maskFor(tx.team, raw.text), RESULT_CHARS)));
     const result = { ...raw, text: text.trim() === '' ? '(no output)' : text };

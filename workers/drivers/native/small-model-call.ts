@@ -2,10 +2,13 @@ import { cleanText, mapStrings } from '../../../schema/basics/text.ts';
 import type { Block, ToolCall, ToolResult } from '../../../schema/models/transcript.ts';
 import { clearCrashRecord, markStarted } from '../../../store/agents/steps.ts';
 import { withAnySignal } from '../../../workspace/async/any-signal.ts';
-import type { AgentRun, Commit } from '../../run/agent-run.ts';
-import type { Tool } from '../../tools/tool.ts';
-import { consult } from './model-call.ts';
-import { appendResults, refusalAsResult } from './results.ts';
+import type { TurnCommit } from '../../conversation/storage.ts';
+import { commitTurns } from '../../conversation/storage.ts';
+import { refusalAsResult } from '../../tools/tool.ts';
+import { askModel } from './model-call.ts';
+import type { NativeAgent } from './native-agent.ts';
+import type { Ready } from './prepare-call.ts';
+import { appendResults } from './results.ts';
 
 const MOST_PAUSES = 3;
 
@@ -13,22 +16,20 @@ const MOST_PAUSES = 3;
  * Runs a tool that asks the small model. Until it has a result the call stays pending, and runs again: after a crash,
  * after a wait for budget or a retry, and after a reply that the API paused, which is stored so that it is paid for once.
  */
-export async function runConsultingCall(
-  run: AgentRun,
-  { call, tool, input }: { call: ToolCall; tool: Tool & { kind: 'model' }; input: unknown },
-): Promise<void> {
+export async function runSmallModelCall(native: NativeAgent, { call, tool, input }: Ready<'model'>): Promise<void> {
+  const { run, provider, draining } = native;
   await run.commit(({ tx, agent }) => markStarted(tx, agent, call));
   const { pausedAside } = run.agent.replyTrouble;
   const { content: paused, pauses } = pausedAside?.call === call.key ? pausedAside : { content: [], pauses: 0 };
-  const outcome = await withAnySignal([run.signal, run.life.draining], (signal) =>
-    run.trace.tool(call, () => tool.run(input, { team: run.team, provider: run.life.model, paused, signal })),
+  const outcome = await withAnySignal([run.signal, draining], (signal) =>
+    run.trace.tool(call, () => tool.run(input, { team: run.team, provider, paused, signal })),
   ).catch(refusalAsResult);
-  if (!('call' in outcome)) return run.commit((commit) => finish(commit, call, outcome));
+  if (!('call' in outcome)) return commitTurns(native, (commit) => finish(commit, call, outcome));
 
   const { prompt } = outcome.call;
   const resumed = { role: 'assistant' as const, content: paused.filter(canBeSentBack) };
   const turns = resumed.content.length > 0 ? [...prompt.turns, resumed] : prompt.turns;
-  await consult(run, { ...outcome.call, prompt: { ...prompt, turns } }, (commit, reply) => {
+  await askModel(native, { ...outcome.call, prompt: { ...prompt, turns } }, (commit, reply) => {
     if (!reply.ok)
       return finish(commit, call, { text: `${tool.name}'s model failed: ${reply.message}`, isError: true });
     const content = [...paused, ...mapStrings(reply.content, cleanText)];
@@ -43,7 +44,7 @@ export async function runConsultingCall(
 
 const canBeSentBack = (block: Block): boolean => block.type !== 'text' || block.text.trim() !== '';
 
-function finish(commit: Commit, call: ToolCall, result: ToolResult): void {
+function finish(commit: TurnCommit, call: ToolCall, result: ToolResult): void {
   const { tx, agent } = commit;
   const { pausedAside: _, attempts: __, ...replyTrouble } = agent.replyTrouble;
   tx.updateAgent(agent, { replyTrouble });

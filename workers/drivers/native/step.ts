@@ -11,49 +11,52 @@ import { holdStepForHooks } from '../../../store/hooks/occasions.ts';
 import { isHalted } from '../../../store/teams/halt.ts';
 import { collectNews } from '../../conversation/news.ts';
 import { modelOf, stepSettings } from '../../conversation/request.ts';
-import { announceMcpServers } from '../../mcp/listing.ts';
-import type { AgentRun, Commit } from '../../run/agent-run.ts';
-import { prepareForReading } from '../../worktrees/agent-worktree.ts';
+import type { TurnCommit } from '../../conversation/storage.ts';
+import { commitTurns } from '../../conversation/storage.ts';
+import { listMcpServers } from '../../mcp/listing.ts';
+import type { Commit } from '../../run/agent-run.ts';
 import { isNearlyFull } from './compaction.ts';
 import { liveText } from './live-text.ts';
 import { admit, send } from './model-call.ts';
+import type { NativeAgent } from './native-agent.ts';
 import { type Asked, commitReply } from './reply.ts';
 
 /** Delivers mail, asks the model, and commits its reply. */
-export async function takeStep(run: AgentRun): Promise<void> {
-  await announceMcpServers(run);
-  const asked = await run.commit(async (commit) => {
-    const news = await deliverNews(run, commit);
-    return news && planRequest(run, commit, run.conversation.bytes + sizeOf(news));
+export async function takeStep(native: NativeAgent): Promise<void> {
+  const { run, conversation } = native;
+  await listMcpServers(native.mcp, conversation.preamble);
+  const asked = await commitTurns(native, async (commit) => {
+    const news = await deliverNews(native, commit);
+    return news && planRequest(native, commit, conversation.bytes + sizeOf(news));
   });
   if (!asked) return;
 
-  const { preamble, turns } = run.conversation;
-  const preview = liveText(run.life.store.bus, run.team, run.agent.name);
-  const onBegin = turns.length === 1 ? await run.life.traffic.joinPrefix(prefixKey(run, asked)) : () => undefined;
+  const { preamble, turns } = conversation;
+  const preview = liveText(native.bus, run.team, run.agent.name);
+  const onBegin = turns.length === 1 ? await native.traffic.joinPrefix(prefixKey(native, asked)) : () => undefined;
   const request = { ...asked.settings, preamble, turns, onBegin, onText: preview.add };
   const onEnd = (): void => {
     onBegin();
     preview.flush();
   };
-  if (turns.length === 1) prepareForReading(run);
-  await send(run, { ...request, onEnd }, (commit, reply) => commitReply(commit, reply, asked));
+  if (turns.length === 1) native.files.prepareForReading();
+  await send(native, { ...request, onEnd }, (commit, reply) => commitReply(commit, reply, asked));
 }
 
 /** Null when the agent has to compact or wait first. */
-async function planRequest(run: AgentRun, commit: Commit, bytes: number): Promise<Asked | null> {
+async function planRequest(native: NativeAgent, commit: Commit, bytes: number): Promise<Asked | null> {
   const { tx, agent } = commit;
-  if (!agent.compaction && canBeCompacted(agent) && isNearlyFull(run, agent, bytes))
+  const { table } = native.provider;
+  if (!agent.compaction && canBeCompacted(agent) && isNearlyFull(native, agent, bytes))
     tx.updateAgent(agent, { compaction: { cause: 'full' } });
   if (agent.compaction) return null;
-  const settings = stepSettings(run, agent);
-  const mostPromptTokens = mostTokens(bytes, agent.lastStep, run.conversation.preamble);
-  const allowance = await admit(run, commit, settings, {
+  const settings = stepSettings(table, agent, tx.team);
+  const mostPromptTokens = mostTokens(bytes, agent.lastStep, native.conversation.preamble);
+  const allowance = await admit(native, commit, settings, {
     mostPromptTokens,
     leastTokens: agent.replyTrouble.leastTokens,
   });
   if (!allowance) return null;
-  const { table } = run.life.model;
   return {
     settings: { ...settings, ...allowance },
     bytes,
@@ -63,30 +66,33 @@ async function planRequest(run: AgentRun, commit: Commit, bytes: number): Promis
   };
 }
 
-function prefixKey({ agent, conversation }: AgentRun, { settings }: Asked): string {
+function prefixKey({ run, conversation }: NativeAgent, { settings }: Asked): string {
   const shared = conversation.turns[0]?.content.slice(0, settings.sharedBlocks);
   return createHash('sha1')
-    .update(JSON.stringify([settings.model, agent.preamble, shared]))
+    .update(JSON.stringify([settings.model, run.agent.preamble, shared]))
     .digest('base64');
 }
 
 /** What it has added to the conversation, or null when no request is to be made after all. */
-async function deliverNews(run: AgentRun, { tx, agent, append }: Commit): Promise<Block[] | null> {
+async function deliverNews(
+  { conversation, provider: { table }, machine }: NativeAgent,
+  { tx, agent, append }: TurnCommit,
+): Promise<Block[] | null> {
   if (isHalted(tx.team)) enqueue(tx, agent);
   if (isHalted(tx.team) || owesFileWork(agent) || (await holdStepForHooks(tx, agent))) return null;
 
   // An agent that was resumed after failing gets the chance to do something else.
   const isRevived = agent.notices.some(({ kind }) => kind === 'revived');
-  const repeats = isRevived ? 0 : run.conversation.repeats(LIMITS.repeatsBeforeFailure, agent.strikes.streak);
+  const repeats = isRevived ? 0 : conversation.repeats(LIMITS.repeatsBeforeFailure, agent.strikes.streak);
   const failure = limitReached(agent.turns, agent.maxTurns ?? tx.team.settings.maxTurns, repeats);
   if (failure) {
     await failAgent(tx, agent, failure);
     return null;
   }
   if (repeats === LIMITS.repeatsBeforeWarning) tell(tx, agent, { kind: 'call-repeated' });
-  const window = run.life.model.table.windowOf(modelOf(run));
+  const window = table.windowOf(modelOf(table, agent, tx.team));
   // A turn that the API paused must be sent back as it is, with nothing after it.
-  const news = agent.replyTrouble.pauses ? [] : await collectNews(tx, agent, run.conversation, window, run.life);
+  const news = agent.replyTrouble.pauses ? [] : await collectNews(tx, agent, conversation, window, machine);
   if (news.length > 0) append('user', news);
   else if (agent.lastRole === 'assistant' && !agent.replyTrouble.pauses) tx.updateAgent(agent, { concluding: true });
   return agent.concluding ? null : news;
