@@ -6,7 +6,7 @@ import { invalidInput } from '../schema/basics/errors.ts';
 import { LIMITS } from '../schema/basics/limits.ts';
 import type { ModelTable } from '../schema/models/model-table.ts';
 import type { AccessConfig } from '../server/server.ts';
-import { type Endpoint, keyProblem } from '../workers/models/endpoint.ts';
+import { type Endpoint, keyProblem } from '../workers/models/providers/provider.ts';
 import type { Environment } from '../workspace/process/program.ts';
 import { endpointOf, ModelVariables, modelTableOf, modelWarningOf } from './model-config.ts';
 import type { SandboxConfig } from './sandbox.ts';
@@ -67,8 +67,8 @@ export interface Config {
 
 /** Reads Muster's own variables and the model endpoint's. An empty one counts as unset. */
 export function readConfig(env: Environment): Config {
-  const trimmed = Object.entries(env).map(([name, value]) => [name, value?.trim() || undefined]);
-  const { data: vars, error } = Variables.safeParse(Object.fromEntries(trimmed));
+  const trimmed = Object.fromEntries(Object.entries(env).map(([name, value]) => [name, value?.trim() || undefined]));
+  const { data: vars, error } = Variables.safeParse(trimmed);
   if (error) throw new UsageError(invalidInput(error).message);
 
   const { MUSTER_DATABASE_URL: databaseUrl, MUSTER_REDIS_URL: redisUrl } = vars;
@@ -98,7 +98,7 @@ export function readConfig(env: Environment): Config {
     worktreeIdleMs: vars.MUSTER_WORKTREE_IDLE_MS,
     sandboxMode: vars.MUSTER_SANDBOX,
     logLevel: vars.MUSTER_LOG_LEVEL,
-    model: endpointOf(vars),
+    model: endpointOf(vars, trimmed),
     models: modelTableOf(vars),
     modelWarning: modelWarningOf(vars),
     // A detached daemon starts in another directory.

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '../client/index.ts';
 import { DirectoryLocked } from '../store/connect/directory-lock.ts';
-import { keyProblem } from '../workers/models/endpoint.ts';
+import { keyProblem } from '../workers/models/providers/provider.ts';
 import type { Config } from './config.ts';
 import { findLiveAddress, findToken } from './data-files.ts';
 import { createLogger } from './logger.ts';

@@ -5,7 +5,7 @@ import { type RunningServer, type ServerConfig, startServer } from '../server/se
 import type { Store } from '../store/store.ts';
 import { keepUp } from '../store/upkeep/upkeep.ts';
 import { startModelCheck } from '../workers/models/check.ts';
-import { createProvider } from '../workers/models/provider.ts';
+import { createProvider } from '../workers/models/create-provider.ts';
 import { startWorker } from '../workers/worker.ts';
 import { readUserSettings } from '../workspace/environment/read.ts';
 import { noUserSettings } from '../workspace/environment/settings.ts';

@@ -6,8 +6,8 @@ import type { Worker } from '../../schema/api/worker.ts';
 import { describeError } from '../../schema/basics/errors.ts';
 import { listSome, withoutCredentials } from '../../schema/basics/text.ts';
 import { checkModel } from '../../workers/models/check.ts';
-import { keyProblem, urlOf } from '../../workers/models/endpoint.ts';
-import { createProvider } from '../../workers/models/provider.ts';
+import { createProvider } from '../../workers/models/create-provider.ts';
+import { keyProblem } from '../../workers/models/providers/provider.ts';
 import { assertGitVersion, Git } from '../../workspace/git/git.ts';
 import { NoSandbox } from '../../workspace/sandbox/sandbox.ts';
 import type { Config } from '../config.ts';
@@ -70,8 +70,11 @@ export async function checkModelEndpoint({ model, models }: Config, workers: Wor
     );
   const noKey = keyProblem(model);
   if (noKey) return problem(noKey, 'docs/models.md lists the settings. "muster demo" needs none of them.');
-  const trouble = await checkModel(createProvider(model, models), new AbortController().signal, MODEL_PATIENCE_MS);
-  if (trouble === null) return ok(`${models.small} answers at ${withoutCredentials(urlOf(model))}.`);
-  const address = model.provider === 'openai' ? 'OPENAI_BASE_URL' : 'ANTHROPIC_BASE_URL';
-  return problem(trouble, `Check ${model.keyVariable}, ${address} and ANTHROPIC_SMALL_FAST_MODEL (docs/models.md).`);
+  const failure = await checkModel(createProvider(model, models), new AbortController().signal, MODEL_PATIENCE_MS);
+  if (failure === null) return ok(`${models.small} answers at ${withoutCredentials(model.url)}.`);
+  const { urlVariable } = model.provider;
+  return problem(
+    failure,
+    `Check ${model.keyVariable}, ${urlVariable} and ANTHROPIC_SMALL_FAST_MODEL (docs/models.md).`,
+  );
 }

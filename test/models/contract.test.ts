@@ -1,11 +1,12 @@
 // What the loop relies on, whichever provider serves it.
 import { describe, expect, test } from 'vitest';
 import { checkModel } from '../../workers/models/check.ts';
-import { PROVIDERS } from '../../workers/models/endpoint.ts';
+import { PROVIDERS } from '../../workers/models/providers/index.ts';
 import { answered, requestWith, text, tool, useEndpoint, user } from '../support/asking.ts';
 import { call, never } from '../support/model.ts';
 
-const endpoints = Object.fromEntries(PROVIDERS.map((kind) => [kind, useEndpoint(kind)]));
+const KINDS = PROVIDERS.map(({ name }) => name);
+const endpoints = Object.fromEntries(KINDS.map((kind) => [kind, useEndpoint(kind)]));
 const callsOf = ({ content }) => content.filter(({ type }) => type === 'tool_use');
 const opening = [user('Hello')];
 
@@ -20,7 +21,7 @@ const OVERFLOWS = [
   'The input token count (9000) exceeds the maximum number of tokens allowed (8192).',
 ];
 
-describe.each(PROVIDERS)('%s', (kind) => {
+describe.each(KINDS)('%s', (kind) => {
   const { ask, last, provider, script, model, keyVariable, urlVariable } = endpoints[kind];
   const sent = () => JSON.stringify(last().body);
 
@@ -58,16 +59,13 @@ describe.each(PROVIDERS)('%s', (kind) => {
     expect(sent()).toContain(kind === 'anthropic' ? '"defer_loading":true' : 'You can now call Rare.');
   });
 
-  test.each(PROVIDERS.filter((other) => other !== kind))(
-    'it takes over from %s, without its thinking',
-    async (other) => {
-      const turns = answered(opening, await endpoints[other].ask([call('Read')]));
-      expect(turns[1].content[0].type).toBe('thinking');
-      const reply = await ask([call('Read')], { turns });
-      expect(sent()).not.toMatch(/thinking|reasoning/);
-      expect((await endpoints[other].ask('ok', { turns: answered(turns, reply) })).ok).toBe(true);
-    },
-  );
+  test.each(KINDS.filter((other) => other !== kind))('it takes over from %s, without its thinking', async (other) => {
+    const turns = answered(opening, await endpoints[other].ask([call('Read')]));
+    expect(turns[1].content[0].type).toBe('thinking');
+    const reply = await ask([call('Read')], { turns });
+    expect(sent()).not.toMatch(/thinking|reasoning/);
+    expect((await endpoints[other].ask('ok', { turns: answered(turns, reply) })).ok).toBe(true);
+  });
 
   test('a call that was cut short is marked, and has no input', async () => {
     const reply = await ask({ calls: [call('Read', { path: 'a' })], cutInput: true, stopReason: 'max_tokens' });

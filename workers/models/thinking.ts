@@ -2,7 +2,6 @@
 // So a block from anywhere but Anthropic's API is stored with its origin in front of its signature.
 import { createHash } from 'node:crypto';
 import type { Block, Turn } from '../../schema/models/transcript.ts';
-import { type Endpoint, urlOf } from './endpoint.ts';
 
 const ORIGIN = /^via:[0-9a-f]{12}:/;
 
@@ -11,10 +10,9 @@ type Thinking = Extract<Block, { type: 'thinking' | 'redacted_thinking' }>;
 const isThinking = (block: Block): block is Thinking => block.type === 'thinking' || block.type === 'redacted_thinking';
 const signatureOf = (block: Thinking): string => (block.type === 'thinking' ? block.signature : block.data) ?? '';
 
-/** Empty for Anthropic. A gateway serves many vendors, and names each before a slash in the model's id. */
-export function originOf(endpoint: Endpoint, model: string): string {
-  if (endpoint.provider === 'anthropic') return '';
-  const vendor = [endpoint.provider, new URL(urlOf(endpoint)).host, ...model.split('/').slice(0, -1)];
+/** A gateway serves many vendors, and names each before a slash in the model's id. */
+export function originOf(provider: string, url: string, model: string): string {
+  const vendor = [provider, new URL(url).host, ...model.split('/').slice(0, -1)];
   return `via:${createHash('sha256').update(vendor.join(' ')).digest('hex').slice(0, 12)}:`;
 }
 
@@ -26,10 +24,8 @@ export function markThinking(content: Block[], origin: string): Block[] {
 export function withThinkingOf(origin: string, turns: readonly Turn[]): Turn[] {
   const own = (signature: string): string | null =>
     signature !== '' && (ORIGIN.exec(signature)?.[0] ?? '') === origin ? signature.slice(origin.length) : null;
-  // A turn that needs no change stays the same object, which is quick to know again.
-  const isOwn = (block: Block): boolean => !isThinking(block) || own(signatureOf(block)) === signatureOf(block);
   return turns.map((turn) =>
-    turn.content.every(isOwn) ? turn : { ...turn, content: changeSignatures(turn.content, own) },
+    turn.content.some(isThinking) ? { ...turn, content: changeSignatures(turn.content, own) } : turn,
   );
 }
 

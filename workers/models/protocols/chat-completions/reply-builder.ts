@@ -1,8 +1,8 @@
 import type { ChatCompletionChunk } from 'openai/resources/chat/completions';
 import type { CompletionUsage } from 'openai/resources/completions';
-import type { Usage } from '../../schema/basics/usage.ts';
-import type { Block } from '../../schema/models/transcript.ts';
-import { type Attempt, parseInput } from './attempt.ts';
+import type { Usage } from '../../../../schema/basics/usage.ts';
+import type { Block } from '../../../../schema/models/transcript.ts';
+import { type Attempt, parseInput } from '../attempt.ts';
 
 /** Servers differ in where they put a model's reasoning, and each wants it back in the same field. */
 const REASONING_FIELDS = ['reasoning_content', 'reasoning'] as const;

@@ -1,9 +1,9 @@
 import type { ImageBlockParam, TextBlockParam, ToolResultBlockParam } from '@anthropic-ai/sdk/resources/messages';
-import { render } from '../../prompts/template.ts';
-import { isClaude, type ModelTable } from '../../schema/models/model-table.ts';
-import { type Block, type Turn, textOf } from '../../schema/models/transcript.ts';
-import type { Prompt } from './model.ts';
-import { withoutThinking } from './thinking.ts';
+import { render } from '../../../prompts/template.ts';
+import { isClaude, type ModelTable } from '../../../schema/models/model-table.ts';
+import { type Block, type Turn, textOf } from '../../../schema/models/transcript.ts';
+import type { Prompt } from '../model.ts';
+import { withoutThinking } from '../thinking.ts';
 
 type Part = Exclude<ToolResultBlockParam['content'], string | undefined>[number];
 

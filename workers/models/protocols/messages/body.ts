@@ -1,6 +1,6 @@
 import type { MessageCreateParamsStreaming, MessageParam, ToolUnion } from '@anthropic-ai/sdk/resources/messages';
-import type { ModelTable } from '../../schema/models/model-table.ts';
-import type { Prompt } from './model.ts';
+import type { ModelTable } from '../../../../schema/models/model-table.ts';
+import type { Prompt } from '../../model.ts';
 
 /** A request to Anthropic's Messages API. */
 export function messagesBody(prompt: Prompt, table: ModelTable): MessageCreateParamsStreaming {

@@ -1,7 +1,7 @@
-import { isShallow } from '../../schema/basics/fields.ts';
-import type { Usage } from '../../schema/basics/usage.ts';
-import type { ModelRequest, Reply } from './model.ts';
-import type { Failure } from './trouble.ts';
+import { isShallow } from '../../../schema/basics/fields.ts';
+import type { Usage } from '../../../schema/basics/usage.ts';
+import type { ModelRequest, Reply } from '../model.ts';
+import type { Failure } from './failure.ts';
 
 /** What came of one request, whole or not, in whichever protocol. */
 export interface Attempt extends Pick<Reply, 'content' | 'hasBrokenCall' | 'stopDetail'> {
@@ -14,8 +14,15 @@ export interface Attempt extends Pick<Reply, 'content' | 'hasBrokenCall' | 'stop
   webSearches?: number;
 }
 
-export type Listener = Pick<ModelRequest, 'signal' | 'onBegin' | 'onText'>;
-export type Send = (body: Buffer, listener: Listener) => Promise<Attempt>;
+export interface Address {
+  url: string;
+  key?: string;
+  /** For the `anthropic-version` header. */
+  version?: string;
+}
+
+/** Posts a body as JSON. It reports failure as a value. */
+export type Send = (body: object, listener: Pick<ModelRequest, 'signal' | 'onBegin' | 'onText'>) => Promise<Attempt>;
 
 /** A call's input, or null unless it is a whole JSON object. */
 export function parseInput(json: string): object | null {

@@ -3,12 +3,12 @@ import type {
   ChatCompletionCreateParamsStreaming,
   ChatCompletionMessageParam,
 } from 'openai/resources/chat/completions';
-import { render } from '../../prompts/template.ts';
-import type { ModelTable } from '../../schema/models/model-table.ts';
-import { type Block, textOf } from '../../schema/models/transcript.ts';
-import type { Reasoning } from './chat-reply-builder.ts';
-import type { Prompt } from './model.ts';
-import { partsOf } from './plain-prompt.ts';
+import { render } from '../../../../prompts/template.ts';
+import type { ModelTable } from '../../../../schema/models/model-table.ts';
+import { type Block, textOf } from '../../../../schema/models/transcript.ts';
+import type { Prompt } from '../../model.ts';
+import { partsOf } from '../plain-prompt.ts';
+import type { Reasoning } from './reply-builder.ts';
 
 /** A chat-completions request to `url`, for a prompt that has been made plain. */
 export function chatBody(prompt: Prompt, table: ModelTable, url: string): ChatCompletionCreateParamsStreaming {

@@ -1,32 +1,10 @@
-import { z } from 'zod';
 import { describeError } from '../../schema/basics/errors.ts';
 import { clip, withoutCredentials } from '../../schema/basics/text.ts';
-import { type Endpoint, urlOf } from './endpoint.ts';
 import type { ModelError } from './model.ts';
+import type { Failure, Refusal } from './protocols/failure.ts';
+import type { Endpoint } from './providers/provider.ts';
 
-type Trouble = Omit<ModelError, 'ok' | 'spent'>;
-
-/** An endpoint's error. One in mid-stream has no status. */
-interface Refusal {
-  status?: number;
-  type?: string;
-  code?: string;
-  message: string;
-  headers: Headers;
-}
-
-/** The endpoint refused, or could not be heard. */
-export type Failure = Refusal | { error: unknown };
-
-const Word = z.string().optional().catch(undefined);
-const ErrorFields = z.object({
-  type: Word,
-  message: Word,
-  code: z.union([z.string(), z.int()]).optional().catch(undefined),
-  details: z.object({ error_code: Word }).optional().catch(undefined),
-  /** OpenRouter's wrapping of another vendor's error. */
-  metadata: z.object({ raw: Word }).optional().catch(undefined),
-});
+type Explanation = Omit<ModelError, 'ok' | 'spent'>;
 
 const STATUS_BY_TYPE = new Map([
   ['invalid_request_error', 400],
@@ -55,45 +33,30 @@ const OVERFLOW = new RegExp(
 );
 const SPEND_LIMIT = /spend_limit_reached|insufficient_quota|reached your specified/i;
 
-/** Reads an error's body, in any vendor's shape. */
-export function refusalIn(body: unknown, status: number | undefined, headers: Headers): Refusal {
-  const inner = (body as { error?: unknown }).error ?? body;
-  const { type, code, message, details, metadata } = ErrorFields.safeParse(inner).data ?? {};
-  const words = message ?? (typeof inner === 'string' ? inner : JSON.stringify(inner));
-  return {
-    status: status ?? (typeof code === 'number' ? code : undefined),
-    type,
-    code: details?.error_code ?? code?.toString(),
-    message: [words, metadata?.raw].filter(Boolean).join(' '),
-    headers,
-  };
-}
-
 export function refusesThinking(failure: Failure | undefined): boolean {
   return failure !== undefined && 'message' in failure && /Invalid `signature` in `thinking`/.test(failure.message);
 }
 
 /** Why an attempt has no whole reply, and whether another could. */
-export function troubleOf(failure: Failure | undefined, endpoint: Endpoint, model: string): Trouble {
+export function explainFailure(failure: Failure | undefined, endpoint: Endpoint, model: string): Explanation {
   if (!failure) return { message: "The model's reply broke off.", cause: 'other', retryable: true };
   if (!('error' in failure)) return classify(failure, endpoint, model);
-  const message = withoutCredentials(`No reply from the model at ${urlOf(endpoint)}: ${describeError(failure.error)}`);
+  const message = withoutCredentials(`No reply from the model at ${endpoint.url}: ${describeError(failure.error)}`);
   return { message, cause: 'other', retryable: true };
 }
 
-function classify(refusal: Refusal, endpoint: Endpoint, model: string): Trouble {
+function classify(refusal: Refusal, endpoint: Endpoint, model: string): Explanation {
   const { type, code, headers } = refusal;
-  const { provider, key = '', keyVariable } = endpoint;
-  const [url, api] = [urlOf(endpoint), provider === 'openai' ? 'chat-completions API' : 'Messages API'];
+  const { provider, url, key = '', keyVariable } = endpoint;
   // Some servers quote the key. A short one is a placeholder, and may be an ordinary word.
   const quoted = key.length < 8 ? refusal.message : refusal.message.replaceAll(key, '[key]');
   const status = refusal.status ?? STATUS_BY_TYPE.get(code ?? '') ?? STATUS_BY_TYPE.get(type ?? '') ?? 500;
   const said = `${[refusal.status, type].filter(Boolean).join(' ') || 'an error'}: ${clip(quoted, 500)}`;
-  const final = (message: string): Trouble => ({ message, cause: 'other', retryable: false });
+  const final = (message: string): Explanation => ({ message, cause: 'other', retryable: false });
   if (status === 401) return final(`The model's API refused the key (${said}). Check ${keyVariable}.`);
   if (status === 404)
     return final(
-      `The API at ${withoutCredentials(url)} does not know the model "${model}", or is no ${api} (${said}).`,
+      `The API at ${withoutCredentials(url)} does not know the model "${model}", or is no ${provider.api} (${said}).`,
     );
   const location = status < 400 && headers.get('location');
   if (location)

@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto';
-import type { Usage } from '../../schema/basics/usage.ts';
-import type { Block, Turn } from '../../schema/models/transcript.ts';
+import type { Usage } from '../../../schema/basics/usage.ts';
+import type { Block, Turn } from '../../../schema/models/transcript.ts';
 import type { Attempt } from './attempt.ts';
 
 /** About what an image costs, in bytes of text. */
 const IMAGE = ' '.repeat(6_000);
 
 /** Makes the answer of another vendor's endpoint keep the promises that Anthropic's API keeps. */
-export function mend(attempt: Attempt, turns: readonly Turn[], body: object): Attempt {
+export function repairAttempt(attempt: Attempt, turns: readonly Turn[], body: object): Attempt {
   const hasCalls = attempt.content.some((block) => block.type === 'tool_use');
   const stopReason = hasCalls && attempt.stopReason === 'end_turn' ? 'tool_use' : attempt.stopReason;
   return {

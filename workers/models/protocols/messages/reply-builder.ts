@@ -4,8 +4,8 @@ import type {
   RawMessageStreamEvent,
   Usage,
 } from '@anthropic-ai/sdk/resources/messages';
-import type { Block } from '../../schema/models/transcript.ts';
-import { type Attempt, parseInput } from './attempt.ts';
+import type { Block } from '../../../../schema/models/transcript.ts';
+import { type Attempt, parseInput } from '../attempt.ts';
 
 /**
  * Assembles a reply from its stream. The SDK's own helper turns a tool call that was cut short into a

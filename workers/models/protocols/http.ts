@@ -1,0 +1,28 @@
+import { Agent, EnvHttpProxyAgent, request } from 'undici';
+
+const TIMEOUTS = { connectTimeout: 10_000, headersTimeout: 300_000, bodyTimeout: 300_000 };
+/** The variable is Node's own switch for its HTTP clients. */
+const dispatcher = new (process.env.NODE_USE_ENV_PROXY === '1' ? EnvHttpProxyAgent : Agent)(TIMEOUTS);
+
+/** The SDKs' `fetch`. The real one would take the key along on a redirect, and refuses some ports and a URL's password. */
+export async function post(
+  target: string | URL | Request,
+  { headers, body, signal }: RequestInit = {},
+): Promise<Response> {
+  const url = new URL(String(target));
+  const user = decodeURIComponent(`${url.username}:${url.password}`);
+  const answer = await request(url, {
+    dispatcher,
+    method: 'POST',
+    headers: {
+      'user-agent': 'muster',
+      'accept-encoding': 'identity',
+      ...(user !== ':' && { authorization: `Basic ${Buffer.from(user).toString('base64')}` }),
+      ...Object.fromEntries(new Headers(headers)),
+    },
+    body: body as string,
+    signal,
+  });
+  const fields = Object.entries(answer.headers).map(([name, value]) => [name, String(value)]);
+  return new Response(answer.body, { status: answer.statusCode, headers: fields });
+}
