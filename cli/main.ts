@@ -19,8 +19,8 @@ import { addStatusCommand } from './commands/status.ts';
 import { addTeamsCommand } from './commands/teams.ts';
 import { addTokenCommand } from './commands/token.ts';
 import { addWatchCommand } from './commands/watch.ts';
-import { examples } from './format.ts';
-import { note, printable } from './terminal.ts';
+import { examples } from './terminal/format.ts';
+import { note, printable } from './terminal/output.ts';
 import { UsageError } from './usage-error.ts';
 import { WASM_FLAGS } from './wasm-flags.ts';
 

@@ -6,11 +6,11 @@ import { OpenRequests } from './access/open-requests.ts';
 import { RequestRate } from './access/rate.ts';
 import { SignInCodes } from './access/sign-in.ts';
 import { createApp } from './app.ts';
+import { runPublisher } from './background/publisher.ts';
 import { runScheduler } from './background/scheduler.ts';
 import { runWebhooks } from './background/webhooks.ts';
-import { runPublisher } from './repos/publisher.ts';
+import { Feeds } from './feeds.ts';
 import type { Services } from './services.ts';
-import { Feeds } from './stream/feed.ts';
 import { WebSocketOnlyRequest } from './stream/upgrade.ts';
 import { acceptWebSockets } from './stream/websocket.ts';
 

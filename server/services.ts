@@ -9,7 +9,7 @@ import type { OpenRequests } from './access/open-requests.ts';
 import type { Principal } from './access/principal.ts';
 import type { RequestRate } from './access/rate.ts';
 import type { SignInCodes } from './access/sign-in.ts';
-import type { Feeds } from './stream/feed.ts';
+import type { Feeds } from './feeds.ts';
 
 export interface Services {
   store: Store;

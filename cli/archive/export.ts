@@ -6,7 +6,7 @@ import { type Dump, dumpDatabase } from '../../store/archive/dump.ts';
 import { BareRepo } from '../../workspace/hub/bare-repo.ts';
 import { describeHub, packEverything } from '../../workspace/hub/hub-transfer.ts';
 import { Layout } from '../../workspace/layout.ts';
-import type { Config } from '../config.ts';
+import type { Config } from '../config/config.ts';
 import { writeArchive } from './file.ts';
 import { withRecords } from './records.ts';
 

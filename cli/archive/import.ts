@@ -7,7 +7,7 @@ import { restoreDatabase } from '../../store/archive/restore.ts';
 import { BareRepo } from '../../workspace/hub/bare-repo.ts';
 import { IncomingHub } from '../../workspace/hub/hub-transfer.ts';
 import { Layout } from '../../workspace/layout.ts';
-import type { Config } from '../config.ts';
+import type { Config } from '../config/config.ts';
 import type { Contents } from './export.ts';
 import { damaged, readArchive } from './file.ts';
 import { withRecords } from './records.ts';

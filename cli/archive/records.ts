@@ -1,7 +1,7 @@
 import { DirectoryLocked } from '../../store/connect/directory-lock.ts';
 import type { Records } from '../../store/store.ts';
 import { assertGitVersion } from '../../workspace/git/git.ts';
-import type { Config } from '../config.ts';
+import type { Config } from '../config/config.ts';
 
 /** Opens the database itself, as it is and not through a daemon, for as long as `work` takes. */
 export async function withRecords<T>(config: Config, work: (records: Records) => Promise<T>): Promise<T> {

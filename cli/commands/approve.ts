@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { AnswerApproval, Approval } from '../../schema/teams/approval.ts';
-import { describeApproval, interpretAnswer } from '../approvals.ts';
-import { type Link, withLink } from '../link.ts';
-import { printJson } from '../terminal.ts';
+import { type DaemonClient, withDaemon } from '../connection/daemon-client.ts';
+import { printJson } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
+import { describeApproval, interpretAnswer } from '../views/approvals.ts';
 
 interface ApproveOptions {
   deny?: boolean;
@@ -43,25 +43,25 @@ async function approve(team: string, id: string | undefined, { json, ...options 
   if (id === undefined && Object.keys(options).length > 0)
     throw new UsageError(`Say which approval to answer. "muster approve ${team}" lists them.`);
   if (id === undefined) {
-    const pending = await withLink((link) => link.list('listApprovals', { team, query: { status: 'pending' } }));
+    const pending = await withDaemon((daemon) => daemon.list('listApprovals', { team, query: { status: 'pending' } }));
     if (json) return printJson(pending);
     return console.log(
       pending.map((approval) => describeApproval(approval, team)).join('\n\n') || 'Nothing waits for approval.',
     );
   }
-  const answered = await withLink((link) => answer(link, team, id, options));
+  const answered = await withDaemon((daemon) => answer(daemon, team, id, options));
   if (json) printJson(answered);
   else console.log(`Approval ${id} is ${answered.status}.`);
 }
 
 async function answer(
-  link: Link,
+  daemon: DaemonClient,
   team: string,
   approval: string,
   { deny, feedback, answer: typed, remember }: ApproveOptions,
 ): Promise<Approval> {
-  const answers = typed && pairAnswers(await link.call('getApproval', { team, approval }), typed);
-  return link.call('answerApproval', { team, approval, body: { approve: !deny, feedback, answers, remember } });
+  const answers = typed && pairAnswers(await daemon.call('getApproval', { team, approval }), typed);
+  return daemon.call('answerApproval', { team, approval, body: { approve: !deny, feedback, answers, remember } });
 }
 
 function pairAnswers({ id, kind, request }: Approval, typed: string[]): AnswerApproval['answers'] {

@@ -3,10 +3,10 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { counted } from '../../schema/basics/text.ts';
 import type { Contents } from '../archive/export.ts';
-import { type Config, readConfig } from '../config.ts';
-import { examples } from '../format.ts';
-import { interruption } from '../signals.ts';
-import { printJson } from '../terminal.ts';
+import { type Config, readConfig } from '../config/config.ts';
+import { examples } from '../terminal/format.ts';
+import { printJson } from '../terminal/output.ts';
+import { interruption } from '../terminal/signals.ts';
 import { UsageError } from '../usage-error.ts';
 
 export function addArchiveCommands(program: Command): void {

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { LEAD } from '../../schema/agents/agent.ts';
 import type { AgentContext } from '../../schema/models/context.ts';
-import { parseCount } from '../input.ts';
-import { withLink } from '../link.ts';
-import { printable, printJson } from '../terminal.ts';
+import { withDaemon } from '../connection/daemon-client.ts';
+import { parseCount } from '../terminal/input.ts';
+import { printable, printJson } from '../terminal/output.ts';
 
 const BAR_WIDTH = 30;
 const EXAMPLES = `
@@ -21,7 +21,7 @@ export function addContextCommand(program: Command): void {
     .option('--json', 'print JSON')
     .addHelpText('after', EXAMPLES)
     .action(async (team: string, agent: string, { step, json }: { step?: number; json?: boolean }) => {
-      const context = await withLink((link) => link.call('getContext', { team, agent, query: { step } }));
+      const context = await withDaemon((daemon) => daemon.call('getContext', { team, agent, query: { step } }));
       if (json) printJson(context);
       else console.log(printable(describe(context)));
     });

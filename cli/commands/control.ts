@@ -2,10 +2,10 @@ import type { Command } from 'commander';
 import { LEAD } from '../../schema/agents/agent.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import type { Team } from '../../schema/teams/team.ts';
-import { examples } from '../format.ts';
-import { argumentOrInput } from '../input.ts';
-import { type Link, withLink } from '../link.ts';
-import { note, printable, printJson, styled } from '../terminal.ts';
+import { type DaemonClient, withDaemon } from '../connection/daemon-client.ts';
+import { examples } from '../terminal/format.ts';
+import { argumentOrInput } from '../terminal/input.ts';
+import { note, printable, printJson, styled } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
 
 type Json = { json?: boolean };
@@ -30,7 +30,7 @@ export function addControlCommands(program: Command): void {
     .option('--json', 'print the team as JSON')
     .addHelpText('after', examples('muster pause nightly'))
     .action(async (team: string, options: Json) =>
-      printTeam(await withLink((link) => link.call('pauseTeam', { team })), options),
+      printTeam(await withDaemon((daemon) => daemon.call('pauseTeam', { team })), options),
     );
   program
     .command('resume')
@@ -39,10 +39,10 @@ export function addControlCommands(program: Command): void {
     .option('--json', 'print the team as JSON')
     .addHelpText('after', examples('muster resume nightly && muster watch nightly'))
     .action((name: string, options: Json) =>
-      withLink(async (link) => {
-        const team = await link.call('resumeTeam', { team: name });
+      withDaemon(async (daemon) => {
+        const team = await daemon.call('resumeTeam', { team: name });
         printTeam(team, options);
-        warnIfUnattended(link, team);
+        warnIfUnattended(daemon, team);
       }),
     );
   program
@@ -63,18 +63,18 @@ async function send(team: string, argument: string | undefined, { to, json }: Js
   const content = await argumentOrInput(argument, 'message');
   if (content.trim() === '')
     throw new UsageError(`Give the message as an argument or on standard input: muster send ${team} "MESSAGE"`);
-  await withLink(async (link) => {
-    const sent = await link.call('sendMessage', { team, body: { to, content } });
+  await withDaemon(async (daemon) => {
+    const sent = await daemon.call('sendMessage', { team, body: { to, content } });
     if (json) printJson(sent);
     else console.log(`Sent to ${listSome(sent.recipients)}.`);
-    warnIfUnattended(link, await link.call('getTeam', { team }));
+    warnIfUnattended(daemon, await daemon.call('getTeam', { team }));
   });
 }
 
 async function stop(team: string, agent: string | undefined, options: Json & { command?: string }): Promise<void> {
   if (options.command !== undefined) return stopCommand(team, agent, options.command, options);
-  if (agent === undefined) return printTeam(await withLink((link) => link.call('stopTeam', { team })), options);
-  const stopped = await withLink((link) => link.call('stopAgent', { team, agent }));
+  if (agent === undefined) return printTeam(await withDaemon((daemon) => daemon.call('stopTeam', { team })), options);
+  const stopped = await withDaemon((daemon) => daemon.call('stopAgent', { team, agent }));
   if (options.json) printJson(stopped);
   else console.log(`${stopped.name} has ${stopped.status}.`);
 }
@@ -82,7 +82,7 @@ async function stop(team: string, agent: string | undefined, options: Json & { c
 async function stopCommand(team: string, agent: string | undefined, command: string, { json }: Json): Promise<void> {
   if (agent === undefined)
     throw new UsageError(`Name the agent whose command it is: muster stop ${team} AGENT --command ${command}`);
-  const stopped = await withLink((link) => link.call('stopCommand', { team, agent, command }));
+  const stopped = await withDaemon((daemon) => daemon.call('stopCommand', { team, agent, command }));
   if (json) printJson(stopped);
   else console.log(`${stopped.name} of ${stopped.agent} has stopped.`);
 }
@@ -95,7 +95,7 @@ function printTeam(team: Team, { json }: Json): void {
 }
 
 /** The command's own daemon runs no agents, and ends with it. */
-function warnIfUnattended(link: Link, { name, status }: Team): void {
-  if (!link.isOwn || status !== 'running') return;
+function warnIfUnattended(daemon: DaemonClient, { name, status }: Team): void {
+  if (!daemon.isOwn || status !== 'running') return;
   note(styled('yellow', `No daemon is running here. "muster watch ${name}" or "muster serve" lets the team go on.`));
 }

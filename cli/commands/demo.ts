@@ -4,16 +4,16 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Command } from 'commander';
 import { Git } from '../../workspace/git/git.ts';
-import { readConfig } from '../config.ts';
+import { readConfig } from '../config/config.ts';
+import { DaemonClient } from '../connection/daemon-client.ts';
+import { createLogger } from '../daemon/logger.ts';
 import { startScriptedModel } from '../demo/endpoint.ts';
 import { generateProject } from '../demo/project.ts';
 import { GOAL, TEAM } from '../demo/script.ts';
-import { examples } from '../format.ts';
-import { Link } from '../link.ts';
-import { createLogger } from '../logger.ts';
-import { seeThrough } from '../run/session.ts';
-import { interruption } from '../signals.ts';
-import { note, styled } from '../terminal.ts';
+import { followAndReport } from '../run/session.ts';
+import { examples } from '../terminal/format.ts';
+import { note, styled } from '../terminal/output.ts';
+import { interruption } from '../terminal/signals.ts';
 
 export function addDemoCommand(program: Command): void {
   program
@@ -44,18 +44,18 @@ async function demo({ keep = false }: { keep?: boolean }): Promise<void> {
     ANTHROPIC_BASE_URL: model.url,
     ANTHROPIC_API_KEY: 'scripted',
   });
-  const { startDaemon } = await import('../daemon.ts');
-  const daemon = await startDaemon(config, { server: 'anywhere', worker: true }, createLogger('error'));
+  const { startDaemon } = await import('../daemon/daemon.ts');
+  const own = await startDaemon(config, { server: 'anywhere', worker: true }, createLogger('error'));
   try {
-    const link = await Link.open(config, 'agents');
+    const daemon = await DaemonClient.open(config, 'agents');
     const verify = `PATH='${dirname(process.execPath)}' node --test`;
-    const team = await link.call('createTeam', { body: { name: TEAM, repo, prompt: GOAL, verify } });
+    const team = await daemon.call('createTeam', { body: { name: TEAM, repo, prompt: GOAL, verify } });
     if (keep) {
       note('The tokens and costs that it shows are estimates. Nothing is spent.');
-      console.log(`Watch it in the dashboard: ${daemon.signInLink(`/teams/${TEAM}`)}\n`);
+      console.log(`Watch it in the dashboard: ${own.signInLink(`/teams/${TEAM}`)}\n`);
     }
     const style = { format: 'text', progress: 'normal' } as const;
-    const completed = await seeThrough({ link, team, after: 0, style, interrupted, canResume: false });
+    const completed = await followAndReport({ daemon, team, after: 0, style, interrupted, canResume: false });
     process.exitCode = completed ? 0 : 1;
     const log = await Git.isolated({}, repo).run([
       'log',
@@ -68,11 +68,11 @@ async function demo({ keep = false }: { keep?: boolean }): Promise<void> {
       `\nBranch ${team.branch} in ${repo}:\n${log}\n\nSee the changes with: git -C ${repo} diff main ${team.branch}`,
     );
     if (keep && !interrupted.aborted) {
-      note(`\nThe dashboard is still at ${daemon.url}. Ctrl-C ends the demo.`);
+      note(`\nThe dashboard is still at ${own.url}. Ctrl-C ends the demo.`);
       await once(interrupted, 'abort');
     }
   } finally {
-    await daemon.stop();
+    await own.stop();
     model.close();
     await rm(dataDir, { recursive: true, force: true });
   }

@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
 import { counted } from '../../schema/basics/text.ts';
 import type { Diff } from '../../schema/teams/merge.ts';
-import { examples } from '../format.ts';
-import { withLink } from '../link.ts';
-import { note, type Paint, painterFor, printJson, type Style, visible } from '../terminal.ts';
+import { withDaemon } from '../connection/daemon-client.ts';
+import { examples } from '../terminal/format.ts';
+import { note, type Paint, painterFor, printJson, type Style, visible } from '../terminal/output.ts';
 
 export function addDiffCommand(program: Command): void {
   program
@@ -25,8 +25,8 @@ async function diff(
   agent: string | undefined,
   options: { stat?: boolean; json?: boolean },
 ): Promise<void> {
-  const changes = await withLink((link) =>
-    agent === undefined ? link.call('getTeamDiff', { team }) : link.call('getAgentDiff', { team, agent }),
+  const changes = await withDaemon((daemon) =>
+    agent === undefined ? daemon.call('getTeamDiff', { team }) : daemon.call('getAgentDiff', { team, agent }),
   );
   if (options.json) return printJson(changes);
   const { isTTY } = process.stdout;

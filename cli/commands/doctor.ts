@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { readConfig } from '../config.ts';
+import { readConfig } from '../config/config.ts';
 import type { Check } from '../doctor/check.ts';
-import { examples } from '../format.ts';
-import { oneLine, painterFor, printJson, type Style } from '../terminal.ts';
+import { examples } from '../terminal/format.ts';
+import { oneLine, painterFor, printJson, type Style } from '../terminal/output.ts';
 
 const STYLES: Record<Check['status'], Style> = { ok: 'green', warning: 'yellow', problem: 'red', skipped: 'dim' };
 

@@ -6,20 +6,19 @@ import type { Check } from '../../schema/teams/check.ts';
 import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
 import type { CreateTeam } from '../../schema/teams/team.ts';
 import { userGit } from '../../workspace/source/source.ts';
-import { askYesOrNo } from '../ask.ts';
-import { type Config, readConfig } from '../config.ts';
-import { duration, examples } from '../format.ts';
+import { type Config, readConfig } from '../config/config.ts';
+import { DaemonClient } from '../connection/daemon-client.ts';
 import { adviceOnFailure, adviceOnNoTests } from '../init/advice.ts';
 import { tryChecks } from '../init/trial.ts';
-import { Link } from '../link.ts';
-import { canAsk } from '../run/attendant.ts';
 import { type RunOptions, runOptionsNamed, settingsOf } from '../run/options.ts';
 import { checkWorkers } from '../run/workers.ts';
 import { checkoutOf, hasUncommittedChanges } from '../settings-file/checkout.ts';
 import { Consent } from '../settings-file/consent.ts';
 import { describeSettings } from '../settings-file/describe.ts';
-import { interruption } from '../signals.ts';
-import { note, printable, styled } from '../terminal.ts';
+import { askYesOrNo, canAsk } from '../terminal/ask.ts';
+import { duration, examples } from '../terminal/format.ts';
+import { note, printable, styled } from '../terminal/output.ts';
+import { interruption } from '../terminal/signals.ts';
 import { UsageError } from '../usage-error.ts';
 
 interface InitOptions extends Partial<RunOptions> {
@@ -115,18 +114,18 @@ async function passesTrial(config: Config, settings: CreateTeam & { repo: string
   if (await hasUncommittedChanges(settings.repo))
     note(styled('yellow', 'Warning: the trial is on HEAD, and will not see your uncommitted changes.'));
   const interrupted = interruption();
-  const link = await Link.open(config, 'checks');
+  const daemon = await DaemonClient.open(config, 'checks');
   try {
-    const isSandboxed = await checkWorkers(link, config, NO_SANDBOX);
+    const isSandboxed = await checkWorkers(daemon, config, NO_SANDBOX);
     note(`Trying them on a fresh copy of HEAD${isSandboxed ? ', in the sandbox' : ''}…`);
     const startedAt = Date.now();
-    const check = await tryChecks(link, settings, interrupted);
+    const check = await tryChecks(daemon, settings, interrupted);
     await showResult(config, check, Date.now() - startedAt);
     return check.outcome === 'passed';
   } catch (error) {
     throw interrupted.aborted ? new Error(`Interrupted by ${interrupted.reason}. Nothing was written.`) : error;
   } finally {
-    await link.close();
+    await daemon.close();
   }
 }
 

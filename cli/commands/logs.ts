@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { examples } from '../format.ts';
-import { withLink } from '../link.ts';
-import { printable, printJson } from '../terminal.ts';
+import { withDaemon } from '../connection/daemon-client.ts';
+import { examples } from '../terminal/format.ts';
+import { printable, printJson } from '../terminal/output.ts';
 
 export function addLogsCommand(program: Command): void {
   program
@@ -12,7 +12,7 @@ export function addLogsCommand(program: Command): void {
     .option('--json', 'print the run as JSON')
     .addHelpText('after', examples('muster logs nightly --check 12 | less'))
     .action(async (team: string, { check, json }: { check: string; json?: boolean }) => {
-      const run = await withLink((link) => link.call('getCheck', { team, check }));
+      const run = await withDaemon((daemon) => daemon.call('getCheck', { team, check }));
       if (json) printJson(run);
       else console.log(printable(`$ ${run.command}\n${run.output}`));
     });

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { examples } from '../format.ts';
-import { withLink } from '../link.ts';
-import { printable, printJson } from '../terminal.ts';
+import { withDaemon } from '../connection/daemon-client.ts';
+import { examples } from '../terminal/format.ts';
+import { printable, printJson } from '../terminal/output.ts';
 
 export function addReportCommand(program: Command): void {
   program
@@ -11,7 +11,7 @@ export function addReportCommand(program: Command): void {
     .option('--json', 'print JSON')
     .addHelpText('after', examples('muster report nightly > report.md'))
     .action(async (team: string, { json }: { json?: boolean }) => {
-      const report = await withLink((link) => link.call('getReport', { team }));
+      const report = await withDaemon((daemon) => daemon.call('getReport', { team }));
       if (json) printJson(report);
       else process.stdout.write(printable(report.markdown));
     });

@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
 import { LEAD } from '../../schema/agents/agent.ts';
 import type { UpdateTeam } from '../../schema/teams/team.ts';
-import { type Config, readConfig } from '../config.ts';
-import { argumentOrInput } from '../input.ts';
-import { Link } from '../link.ts';
+import { type Config, readConfig } from '../config/config.ts';
+import { DaemonClient } from '../connection/daemon-client.ts';
 import { planNewTeam, type Start, type Started } from '../run/new-team.ts';
 import { addRunOptions, type RunOptions, settingsOf } from '../run/options.ts';
-import { seeThrough } from '../run/session.ts';
+import { followAndReport } from '../run/session.ts';
 import { checkWorkers } from '../run/workers.ts';
-import { interruption } from '../signals.ts';
+import { argumentOrInput } from '../terminal/input.ts';
+import { interruption } from '../terminal/signals.ts';
 import { UsageError } from '../usage-error.ts';
 
 const EXAMPLES = `
@@ -32,11 +32,11 @@ async function run(argument: string | undefined, options: RunOptions): Promise<v
   const config = readConfig(process.env);
   const goal = await argumentOrInput(argument, 'goal');
   const start = await planStart(goal, options, config);
-  const link = await Link.open(config, options.detach ? 'detached' : 'agents');
+  const daemon = await DaemonClient.open(config, options.detach ? 'detached' : 'agents');
   const interrupted = interruption();
   try {
-    const isSandboxed = await checkWorkers(link, config, NO_SANDBOX);
-    const started = await start({ link, isSandboxed, interrupted });
+    const isSandboxed = await checkWorkers(daemon, config, NO_SANDBOX);
+    const started = await start({ daemon, isSandboxed, interrupted });
     const { team } = started;
     if (options.detach)
       return console.log(
@@ -46,10 +46,10 @@ async function run(argument: string | undefined, options: RunOptions): Promise<v
       format: options.outputFormat,
       progress: options.verbose ? 'verbose' : options.print ? 'none' : 'normal',
     } as const;
-    const completed = await seeThrough({ ...started, link, style, interrupted, timeoutMs: options.timeout });
+    const completed = await followAndReport({ ...started, daemon, style, interrupted, timeoutMs: options.timeout });
     process.exitCode = completed ? 0 : 1;
   } finally {
-    await link.close();
+    await daemon.close();
   }
 }
 
@@ -58,18 +58,23 @@ async function planStart(goal: string, options: RunOptions, config: Config): Pro
   const { resume } = options;
   if (resume !== undefined) {
     const settings = settingsOf(options, process.env);
-    return ({ link }) => resumeTeam(link, resume, goal, settings);
+    return ({ daemon }) => resumeTeam(daemon, resume, goal, settings);
   }
   if (goal.trim() === '') throw new UsageError('Give the goal as an argument or on standard input: muster run "GOAL"');
   return planNewTeam(goal, options, config);
 }
 
-async function resumeTeam(link: Link, team: string, followUp: string, settings: UpdateTeam): Promise<Started> {
-  const { lastSeq, status } = await link.call('getTeam', { team });
-  if (Object.keys(settings).length > 0) await link.call('updateTeam', { team, body: settings });
+async function resumeTeam(
+  daemon: DaemonClient,
+  team: string,
+  followUp: string,
+  settings: UpdateTeam,
+): Promise<Started> {
+  const { lastSeq, status } = await daemon.call('getTeam', { team });
+  if (Object.keys(settings).length > 0) await daemon.call('updateTeam', { team, body: settings });
   // The follow-up goes first, so that the lead takes no step without it. Only a failed lead cannot take mail yet.
-  if (status === 'failed') await link.call('resumeTeam', { team });
-  if (followUp.trim() !== '') await link.call('sendMessage', { team, body: { to: LEAD, content: followUp } });
-  const resumed = await link.call(status === 'failed' ? 'getTeam' : 'resumeTeam', { team });
+  if (status === 'failed') await daemon.call('resumeTeam', { team });
+  if (followUp.trim() !== '') await daemon.call('sendMessage', { team, body: { to: LEAD, content: followUp } });
+  const resumed = await daemon.call(status === 'failed' ? 'getTeam' : 'resumeTeam', { team });
   return { team: resumed, after: lastSeq };
 }

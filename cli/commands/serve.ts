@@ -3,12 +3,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, Option } from 'commander';
 import { SIGN_IN_MINUTES } from '../../server/access/sign-in.ts';
 import { DirectoryLocked } from '../../store/connect/directory-lock.ts';
-import { type Config, readConfig } from '../config.ts';
-import type { Daemon, Roles } from '../daemon.ts';
-import { findLiveAddress, tokenPath } from '../data-files.ts';
-import { examples } from '../format.ts';
-import { createLogger } from '../logger.ts';
-import { interruption } from '../signals.ts';
+import { type Config, readConfig } from '../config/config.ts';
+import type { Daemon, Roles } from '../daemon/daemon.ts';
+import { findLiveAddress, tokenPath } from '../daemon/data-files.ts';
+import { createLogger } from '../daemon/logger.ts';
+import { examples } from '../terminal/format.ts';
+import { interruption } from '../terminal/signals.ts';
 import { UsageError } from '../usage-error.ts';
 
 /** What a stop may take beyond the drain, before the process gives up on a dependency that does not answer. */
@@ -60,7 +60,7 @@ async function runDaemon(roles: Roles, isStandby = false): Promise<void> {
   }
   const log = createLogger(config.logLevel ?? 'info');
   const interrupted = interruption();
-  const { startDaemon } = await import('../daemon.ts');
+  const { startDaemon } = await import('../daemon/daemon.ts');
   const start = (): Promise<Daemon> => startDaemon(config, roles, log);
   const daemon = await (isStandby ? startWhenFree(config, start, interrupted) : start());
   if (!daemon) return;

@@ -4,13 +4,13 @@ import type { BackgroundCommand } from '../../schema/agents/command.ts';
 import { counted, firstLine } from '../../schema/basics/text.ts';
 import type { Approval } from '../../schema/teams/approval.ts';
 import type { Team } from '../../schema/teams/team.ts';
-import { describeApproval } from '../approvals.ts';
-import { examples } from '../format.ts';
-import { gateWarnings } from '../gate.ts';
-import { withLink } from '../link.ts';
-import { whereTheWorkIs } from '../outcome.ts';
-import { oneLine, type Paint, painterFor, printable, printJson } from '../terminal.ts';
+import { withDaemon } from '../connection/daemon-client.ts';
+import { examples } from '../terminal/format.ts';
+import { oneLine, type Paint, painterFor, printable, printJson } from '../terminal/output.ts';
 import { Board } from '../tree/board.ts';
+import { describeApproval } from '../views/approvals.ts';
+import { gateWarnings } from '../views/check-warnings.ts';
+import { whereTheWorkIs } from '../views/outcome.ts';
 
 export function addStatusCommand(program: Command): void {
   program
@@ -23,13 +23,13 @@ export function addStatusCommand(program: Command): void {
 }
 
 async function status(name: string, { json }: { json?: boolean }): Promise<void> {
-  const { team, merges, ...lists } = await withLink(async (link) => ({
-    merges: await link.list('listMerges', { team: name }),
-    team: await link.call('getTeam', { team: name }),
-    agents: await link.list('listAgents', { team: name }),
-    tasks: await link.list('listTasks', { team: name }),
-    commands: await link.list('listCommands', { team: name }),
-    approvals: await link.list('listApprovals', { team: name, query: { status: 'pending' } }),
+  const { team, merges, ...lists } = await withDaemon(async (daemon) => ({
+    merges: await daemon.list('listMerges', { team: name }),
+    team: await daemon.call('getTeam', { team: name }),
+    agents: await daemon.list('listAgents', { team: name }),
+    tasks: await daemon.list('listTasks', { team: name }),
+    commands: await daemon.list('listCommands', { team: name }),
+    approvals: await daemon.list('listApprovals', { team: name, query: { status: 'pending' } }),
   }));
   if (json) return printJson({ ...team, ...lists, merges });
   const { drawTree } = await import('../tree/draw.ts');

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { Team } from '../../schema/teams/team.ts';
-import { dollars, duration, examples } from '../format.ts';
-import { withLink } from '../link.ts';
-import { note, oneLine, painterFor, printJson } from '../terminal.ts';
+import { withDaemon } from '../connection/daemon-client.ts';
+import { dollars, duration, examples } from '../terminal/format.ts';
+import { note, oneLine, painterFor, printJson } from '../terminal/output.ts';
 
 export function addTeamsCommand(program: Command): void {
   program
@@ -14,7 +14,7 @@ export function addTeamsCommand(program: Command): void {
       examples('muster teams', `muster teams --json | jq -r '.[] | select(.status == "stalled").name'`),
     )
     .action(async ({ json }: { json?: boolean }) => {
-      const teams = await withLink((link) => link.list('listTeams', {}));
+      const teams = await withDaemon((daemon) => daemon.list('listTeams', {}));
       if (json) printJson(teams);
       else if (!process.stdout.isTTY) for (const team of teams) console.log(fieldsOf(team).join('\t'));
       else if (teams.length === 0) note('There are no teams. Start one with: muster run "GOAL"');
@@ -27,7 +27,10 @@ const remarkOn = ({ reason, description, repo }: Team): string => oneLine(reason
 const fieldsOf = (team: Team): unknown[] => [team.name, team.status, team.costUsd, team.createdAt, remarkOn(team)];
 
 async function tableOf(teams: Team[]): Promise<string[]> {
-  const [{ lineOf }, { STATUS_STYLES }] = await Promise.all([import('../columns.ts'), import('../tree/draw.ts')]);
+  const [{ lineOf }, { STATUS_STYLES }] = await Promise.all([
+    import('../terminal/columns.ts'),
+    import('../tree/draw.ts'),
+  ]);
   const nameWidth = teams.reduce((most, { name }) => Math.max(most, name.length), 4);
   const [width, paint] = [process.stdout.columns || Number.POSITIVE_INFINITY, painterFor(process.stdout)];
   const figures = (cost: string, age: string): string => `${cost.padStart(9)}  ${age.padStart(7)}  `;

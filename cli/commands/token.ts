@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import type { CreateToken, Token } from '../../schema/api/token.ts';
-import { readConfig } from '../config.ts';
-import { findToken } from '../data-files.ts';
-import { examples } from '../format.ts';
-import { withLink } from '../link.ts';
-import { note, printJson } from '../terminal.ts';
+import { readConfig } from '../config/config.ts';
+import { withDaemon } from '../connection/daemon-client.ts';
+import { findToken } from '../daemon/data-files.ts';
+import { examples } from '../terminal/format.ts';
+import { note, printJson } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
 
 type Json = { json?: boolean };
@@ -31,7 +31,7 @@ export function addTokenCommand(program: Command): void {
     .action(async (_, command: Command) => {
       // Wherever --json stands, `token` itself is the command that gets it.
       const { json, ...body } = command.optsWithGlobals<CreateToken & Json>();
-      const made = await withLink((link) => link.call('createToken', { body }));
+      const made = await withDaemon((daemon) => daemon.call('createToken', { body }));
       if (json) return printJson(made);
       note(`Token ${made.id} is for ${scopeOf(made)}. Its secret is not shown again.`);
       console.log(made.token);
@@ -43,7 +43,7 @@ export function addTokenCommand(program: Command): void {
     .addHelpText('after', examples('muster token list'))
     .action(async (_, command: Command) => {
       const { json } = command.optsWithGlobals<Json>();
-      const tokens = await withLink((link) => link.list('listTokens', {}));
+      const tokens = await withDaemon((daemon) => daemon.list('listTokens', {}));
       if (json) printJson(tokens);
       else if (tokens.length === 0) note('There are no scoped tokens.');
       else for (const each of tokens) console.log(`${each.id}\t${each.createdAt}\t${scopeOf(each)}`);
@@ -54,7 +54,7 @@ export function addTokenCommand(program: Command): void {
     .argument('<id>')
     .addHelpText('after', examples('muster token revoke 3'))
     .action(async (tokenId: string) => {
-      await withLink((link) => link.call('revokeToken', { tokenId }));
+      await withDaemon((daemon) => daemon.call('revokeToken', { tokenId }));
       note(`Token ${tokenId} is revoked.`);
     });
 }
@@ -62,7 +62,7 @@ export function addTokenCommand(program: Command): void {
 async function adminToken(): Promise<string> {
   const config = readConfig(process.env);
   // Only the daemon that holds the data directory makes the token, so two commands cannot make two.
-  const token = (await findToken(config)) ?? (await withLink(() => findToken(config)));
+  const token = (await findToken(config)) ?? (await withDaemon(() => findToken(config)));
   if (!token) throw new UsageError('There is no token here. Set MUSTER_TOKEN.');
   return token;
 }

@@ -2,15 +2,16 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { ApiError } from '../../client/index.ts';
 import type { TeamEvent } from '../../schema/api/events.ts';
 import type { Team } from '../../schema/teams/team.ts';
-import { hasModelKey, readConfig } from '../config.ts';
-import { findDaemon } from '../connect.ts';
-import { examples } from '../format.ts';
-import { Link } from '../link.ts';
-import { summaryOf } from '../outcome.ts';
-import { type Attendance, attend, canAsk } from '../run/attendant.ts';
-import { type Detail, progressLine } from '../run/progress.ts';
-import { interruption } from '../signals.ts';
-import { isTerminal, note, painterFor, printable, printJson, styled } from '../terminal.ts';
+import { hasModelKey, readConfig } from '../config/config.ts';
+import { findDaemon } from '../connection/connect.ts';
+import { DaemonClient } from '../connection/daemon-client.ts';
+import { answerApprovals, type WatchedTeam } from '../run/answer-approvals.ts';
+import { canAsk } from '../terminal/ask.ts';
+import { examples } from '../terminal/format.ts';
+import { isTerminal, note, painterFor, printable, printJson, styled } from '../terminal/output.ts';
+import { interruption } from '../terminal/signals.ts';
+import { summaryOf } from '../views/outcome.ts';
+import { type Detail, progressLine } from '../views/progress.ts';
 
 interface WatchOptions {
   after?: number;
@@ -46,17 +47,17 @@ async function watch(name: string, options: WatchOptions): Promise<void> {
   const config = readConfig(process.env);
   // A daemon with no worker would hold the data directory while nothing moves, so it serves only to read a history.
   const canMove = hasModelKey(config) || (await findDaemon(config)) !== null;
-  const link = await Link.open(config, canMove ? 'agents' : 'records');
+  const daemon = await DaemonClient.open(config, canMove ? 'agents' : 'records');
   const signal = interruption();
   try {
-    const team = await link.call('getTeam', { team: name });
+    const team = await daemon.call('getTeam', { team: name });
     if (!canMove && !config.cluster && (options.follow || !hasEnded(team)))
       throw new Error(`No daemon is running, and without a model key this command cannot run team ${name} itself.`);
     const isLive = !options.json && isTerminal(process.stdout) && isTerminal(process.stderr);
-    const tree = isLive ? await (await import('../tree/live.ts')).LiveTree.open(link, team) : null;
+    const tree = isLive ? await (await import('../tree/live.ts')).LiveTree.open(daemon, team) : null;
     let last: Team | undefined;
     try {
-      last = await follow({ link, team: name, tree, signal }, team, options);
+      last = await follow({ daemon, team: name, tree, signal }, team, options);
     } finally {
       await tree?.close(last);
     }
@@ -64,29 +65,29 @@ async function watch(name: string, options: WatchOptions): Promise<void> {
     if (!options.json) console.log(printable([summaryOf(last), last.reason].filter(Boolean).join('\n')));
     process.exitCode = last.status === 'completed' ? 0 : 1;
   } finally {
-    await link.close();
+    await daemon.close();
   }
 }
 
 /** The team at its end, or nothing when the signal aborts first. */
-async function follow(attendance: Attendance, start: Team, options: WatchOptions): Promise<Team | undefined> {
-  const { link, team, tree, signal } = attendance;
+async function follow(watched: WatchedTeam, start: Team, options: WatchOptions): Promise<Team | undefined> {
+  const { daemon, team, tree, signal } = watched;
   const after = Math.min(options.after ?? (tree ? start.lastSeq : 0), start.lastSeq);
   const print = printerFor(options, tree !== null);
-  const ask = askerFor(attendance);
+  const ask = askerFor(watched);
   let latest = start;
   const isOver = (seq: number): boolean => !options.follow && hasEnded(latest) && seq >= latest.lastSeq;
   try {
     if (isOver(after)) return latest;
     await ask();
-    for await (const frame of link.stream(team, { after, signal })) {
+    for await (const frame of daemon.stream(team, { after, signal })) {
       if (frame.type === 'agent.delta') continue;
       if (frame.type !== 'event.withheld') {
         tree?.apply(frame);
         print(frame);
       }
       const isNews = frame.seq > latest.lastSeq && frame.type === 'team.status';
-      if (isNews) latest = await link.call('getTeam', { team, signal });
+      if (isNews) latest = await daemon.call('getTeam', { team, signal });
       if (isOver(frame.seq)) return latest;
       if (frame.type === 'approval.requested') await ask();
     }
@@ -107,11 +108,11 @@ function printerFor({ json, verbose }: WatchOptions, isLive: boolean): (event: T
 }
 
 /** A watcher asks only a person who is there, and never refuses for them. Its token may not be one that can answer. */
-function askerFor(attendance: Attendance): () => Promise<void> {
-  let mayAnswer = attendance.tree !== null && canAsk();
+function askerFor(watched: WatchedTeam): () => Promise<void> {
+  let mayAnswer = watched.tree !== null && canAsk();
   return async () => {
     if (!mayAnswer) return;
-    await attend(attendance, false).catch((error: unknown) => {
+    await answerApprovals(watched, false).catch((error: unknown) => {
       if (!(error instanceof ApiError && error.problem.code === 'forbidden')) throw error;
       note(styled('yellow', `${printable(error.message)} Approvals are left to someone else.`));
       mayAnswer = false;

@@ -12,16 +12,16 @@ interface Request {
 }
 
 /** `lifelike` takes a model's time over each reply, and reports the tokens that one might have used. */
-export type Manner = 'instant' | 'lifelike';
+export type Pace = 'instant' | 'lifelike';
 
 const PAUSE_MS = { beforeReply: 1_500, betweenWords: 70, beforeCall: 600 };
 const CHARS_PER_TOKEN = 4;
 
 /** A Messages API on loopback that plays the demo's script. */
-export async function startScriptedModel(manner: Manner): Promise<{ url: string; close(): void }> {
+export async function startScriptedModel(pace: Pace): Promise<{ url: string; close(): void }> {
   const server = createServer((request, response) => {
     json(request)
-      .then((body) => answer(response, body as Request, manner))
+      .then((body) => answer(response, body as Request, pace))
       .catch((error: Error) => response.destroy(error));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -43,7 +43,7 @@ function estimateUsage(request: Request, reply: ScriptedReply): Record<string, n
   };
 }
 
-async function answer(response: ServerResponse, request: Request, manner: Manner): Promise<void> {
+async function answer(response: ServerResponse, request: Request, pace: Pace): Promise<void> {
   const heard = JSON.stringify(request.messages.filter(({ role }) => role === 'user'));
   const [, agent = '', team = ''] = /You are ([\w-]+), in team ([\w-]+)/.exec(heard) ?? [];
   const reply = replyOf({
@@ -53,7 +53,7 @@ async function answer(response: ServerResponse, request: Request, manner: Manner
     step: request.messages.filter(({ role }) => role === 'assistant').length,
   });
   const [text, ...calls] = reply;
-  const isLifelike = manner === 'lifelike';
+  const isLifelike = pace === 'lifelike';
   const pause = (ms: number): Promise<void> | null => (isLifelike ? sleep(ms, undefined, { ref: false }) : null);
   const emit = (event: { type: string } & Record<string, unknown>): boolean =>
     response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);

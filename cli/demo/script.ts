@@ -100,7 +100,7 @@ const SCRIPTS: Record<string, ScriptedReply[]> = {
   ],
 };
 
-export interface Cue {
+export interface Conversation {
   team: string;
   agent: string;
   step: number;
@@ -108,7 +108,7 @@ export interface Cue {
 }
 
 /** What the demo's stand-in for a model says at `step`, having heard `heard`. */
-export function replyOf({ team, agent, step, heard }: Cue): ScriptedReply {
+export function replyOf({ team, agent, step, heard }: Conversation): ScriptedReply {
   // A team that someone starts from the dashboard may be on a real repository.
   if (team !== TEAM)
     return ['The model of this demo is scripted, and knows only the demo. "muster serve" does real work.'];

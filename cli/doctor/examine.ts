@@ -1,4 +1,4 @@
-import type { Config } from '../config.ts';
+import type { Config } from '../config/config.ts';
 import type { Check } from './check.ts';
 import { checkInstallation } from './installation.ts';
 import { checkGit, checkModelEndpoint, checkSandbox } from './machine.ts';

@@ -5,8 +5,8 @@ import type { Worker } from '../../schema/api/worker.ts';
 import { describeError, IncompatibleData, systemCode } from '../../schema/basics/errors.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
 import { counted } from '../../schema/basics/text.ts';
-import type { Config } from '../config.ts';
-import { type Connection, connect, findDaemon } from '../connect.ts';
+import type { Config } from '../config/config.ts';
+import { type Connection, connect, findDaemon } from '../connection/connect.ts';
 import { UsageError } from '../usage-error.ts';
 import { type Finding, ok, problem, skipped, warning } from './check.ts';
 

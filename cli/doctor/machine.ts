@@ -10,8 +10,8 @@ import { createProvider } from '../../workers/models/create-provider.ts';
 import { keyProblem } from '../../workers/models/providers/provider.ts';
 import { assertGitVersion, Git } from '../../workspace/git/git.ts';
 import { NoSandbox } from '../../workspace/sandbox/sandbox.ts';
-import type { Config } from '../config.ts';
-import { detectSandbox } from '../sandbox.ts';
+import type { Config } from '../config/config.ts';
+import { detectSandbox } from '../daemon/sandbox.ts';
 import { type Finding, ok, problem, skipped, warning } from './check.ts';
 
 const MODEL_PATIENCE_MS = 20_000;

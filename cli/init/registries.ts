@@ -6,7 +6,7 @@ import { systemCode } from '../../schema/basics/errors.ts';
 import { parseHostRule } from '../../schema/project/allowed-host.ts';
 import { readUserSettings } from '../../workspace/environment/read.ts';
 import { runProgram } from '../../workspace/process/program.ts';
-import { note, styled } from '../terminal.ts';
+import { note, styled } from '../terminal/output.ts';
 
 const PATIENCE_MS = 20_000;
 

@@ -2,8 +2,8 @@ import type { EventData } from '../../schema/api/events.ts';
 import { counted, listSome } from '../../schema/basics/text.ts';
 import { NO_ONE_IS_ASKED } from '../../schema/project/permission-mode.ts';
 import type { Team } from '../../schema/teams/team.ts';
-import { oneLine } from '../terminal.ts';
-import { NO_ONE_THERE } from './attendant.ts';
+import { oneLine } from '../terminal/output.ts';
+import { NO_ONE_THERE } from './answer-approvals.ts';
 
 export type Denial = EventData<'tool.finished'>;
 

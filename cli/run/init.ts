@@ -1,14 +1,14 @@
 import { LEAD } from '../../schema/agents/agent.ts';
 import { LEAD_TYPE } from '../../schema/project/agent-types.ts';
 import type { Team } from '../../schema/teams/team.ts';
-import type { Link } from '../link.ts';
+import type { DaemonClient } from '../connection/daemon-client.ts';
 
 /** The first line of stream-json: what the lead has to work with, under Claude Code's names. */
-export async function initLine(link: Link, team: Team): Promise<object> {
+export async function initLine(daemon: DaemonClient, team: Team): Promise<object> {
   const request = { team: team.name };
-  const lead = (await link.list('listAgents', request)).find(({ name }) => name === LEAD);
-  const types = await link.list('listAgentTypes', request);
-  const files = await link.list('listProjectFiles', request);
+  const lead = (await daemon.list('listAgents', request)).find(({ name }) => name === LEAD);
+  const types = await daemon.list('listAgentTypes', request);
+  const files = await daemon.list('listProjectFiles', request);
   const namesOf = (...kinds: string[]): unknown[] => [
     ...new Set(files.filter(({ kind }) => kinds.includes(kind)).map(({ name }) => name)),
   ];

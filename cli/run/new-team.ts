@@ -3,19 +3,19 @@ import { MusterError } from '../../schema/basics/errors.ts';
 import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
 import { type CreateTeam, DEFAULT_SETTINGS, type Team } from '../../schema/teams/team.ts';
 import { readCheckoutSettings } from '../../workspace/project/muster-json.ts';
-import type { Config } from '../config.ts';
-import type { Link } from '../link.ts';
+import type { Config } from '../config/config.ts';
+import type { DaemonClient } from '../connection/daemon-client.ts';
 import { checkoutOf, hasUncommittedChanges, secretsGiven } from '../settings-file/checkout.ts';
 import { Consent } from '../settings-file/consent.ts';
 import { describeSettings } from '../settings-file/describe.ts';
 import { takeSettings, withFlags } from '../settings-file/take.ts';
-import { note, styled } from '../terminal.ts';
+import { canAsk } from '../terminal/ask.ts';
+import { note, styled } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
-import { canAsk } from './attendant.ts';
 import { newTeamOf, type RunOptions } from './options.ts';
 
-export interface Surroundings {
-  link: Link;
+export interface RunContext {
+  daemon: DaemonClient;
   isSandboxed: boolean;
   interrupted: AbortSignal;
 }
@@ -28,7 +28,7 @@ export interface Started {
   asksOnRedBase?: boolean;
 }
 
-export type Start = (surroundings: Surroundings) => Promise<Started>;
+export type Start = (surroundings: RunContext) => Promise<Started>;
 
 const NO_CHECKS =
   'Warning: this run has no checks, so its work lands untested. Run "muster init" to set them up, or pass --verify.';
@@ -43,7 +43,7 @@ export async function planNewTeam(goal: string, options: RunOptions, config: Con
   const mode = options.print ? 'dontAsk' : DEFAULT_SETTINGS.permissionMode;
   const secrets = root !== null && file?.setup ? await secretsGiven(root, flags) : null;
 
-  return async ({ link, isSandboxed, interrupted }) => {
+  return async ({ daemon, isSandboxed, interrupted }) => {
     const consent = new Consent(config.dataDir, root ?? '');
     const taken = file && (await takeSettings(file, { flags, consent, isSandboxed, secrets, mode, interrupted }));
     const body: CreateTeam = { ...(options.print && { permissionMode: mode }), ...withFlags(taken ?? {}, flags) };
@@ -56,7 +56,7 @@ export async function planNewTeam(goal: string, options: RunOptions, config: Con
     if (!serverReadsFile && !body.verify) note(styled('yellow', NO_CHECKS));
     const startsFromHead = !body.includeDirty && (body.baseRef ?? 'HEAD') === 'HEAD';
     if (root !== null && startsFromHead && (await hasUncommittedChanges(root))) note(styled('yellow', UNCOMMITTED));
-    const team = await link.call('createTeam', { body });
+    const team = await daemon.call('createTeam', { body });
     if (serverReadsFile) sayWhatServerTook(team, body);
     return { team, after: 0, asksOnRedBase };
   };

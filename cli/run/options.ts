@@ -8,7 +8,7 @@ import { PermissionMode } from '../../schema/basics/fields.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import { CreateTeam, TeamSettings, UpdateTeam } from '../../schema/teams/team.ts';
 import type { Environment } from '../../workspace/process/program.ts';
-import { parseCount } from '../input.ts';
+import { parseCount } from '../terminal/input.ts';
 import { UsageError } from '../usage-error.ts';
 import { parseEnvFile } from './env-file.ts';
 import { parseMcpConfigFile } from './mcp-config.ts';

@@ -5,16 +5,16 @@ import { UNSAVED_WORK } from '../../schema/agents/unsaved.ts';
 import type { TeamEvent } from '../../schema/api/events.ts';
 import type { Flag, Merge } from '../../schema/teams/merge.ts';
 import type { Team } from '../../schema/teams/team.ts';
-import { gateWarnings } from '../gate.ts';
-import type { Link } from '../link.ts';
-import { lacksPush, summaryOf } from '../outcome.ts';
-import { isTerminal, note, oneLine, printable, printJson, styled } from '../terminal.ts';
+import type { DaemonClient } from '../connection/daemon-client.ts';
+import { canAsk } from '../terminal/ask.ts';
+import { isTerminal, note, oneLine, printable, printJson, styled } from '../terminal/output.ts';
 import type { LiveTree } from '../tree/live.ts';
-import { canAsk } from './attendant.ts';
+import { gateWarnings } from '../views/check-warnings.ts';
+import { lacksPush, summaryOf } from '../views/outcome.ts';
+import { progressLine } from '../views/progress.ts';
 import { type Denial, explainDenials } from './denials.ts';
 import { initLine } from './init.ts';
 import type { OutputFormat } from './options.ts';
-import { progressLine } from './progress.ts';
 
 export interface OutputStyle {
   format: OutputFormat;
@@ -33,7 +33,7 @@ const printLine = (value: unknown): void => printJson(value, 0);
 /** What `run` prints: progress on standard error, and on standard output the result, in Claude Code's JSON shapes. */
 export class RunOutput {
   readonly tree: LiveTree | null;
-  readonly #link: Link;
+  readonly #daemon: DaemonClient;
   readonly #style: OutputStyle;
   readonly #startedAt = Date.now();
   readonly #session: string;
@@ -41,18 +41,18 @@ export class RunOutput {
   readonly #toolUseOf = new Map<string, string | null>();
   #stopReason: string | null = null;
 
-  static async begin(link: Link, team: Team, style: OutputStyle): Promise<RunOutput> {
+  static async begin(daemon: DaemonClient, team: Team, style: OutputStyle): Promise<RunOutput> {
     if (style.progress !== 'none') note(styled('bold', `Team ${team.name}, on branch ${team.branch}`));
-    if (style.format === 'stream-json') printLine(await initLine(link, team));
+    if (style.format === 'stream-json') printLine(await initLine(daemon, team));
     // Lines of JSON may reach the same terminal, through a pipe too, and would be written over the tree.
     const isLive = style.progress !== 'none' && style.format !== 'stream-json' && isTerminal(process.stderr);
-    const tree = isLive ? await (await import('../tree/live.ts')).LiveTree.open(link, team) : null;
-    return new RunOutput(link, team, style, tree);
+    const tree = isLive ? await (await import('../tree/live.ts')).LiveTree.open(daemon, team) : null;
+    return new RunOutput(daemon, team, style, tree);
   }
 
-  private constructor(link: Link, team: Team, style: OutputStyle, tree: LiveTree | null) {
+  private constructor(daemon: DaemonClient, team: Team, style: OutputStyle, tree: LiveTree | null) {
     this.tree = tree;
-    this.#link = link;
+    this.#daemon = daemon;
     this.#style = style;
     this.#session = team.id;
   }
@@ -76,8 +76,8 @@ export class RunOutput {
   /** A reply, and the user turn before it, which is only now certain to be whole. */
   async #printTurns({ team, agent = '', data }: Extract<TeamEvent, { type: 'agent.turn' }>): Promise<void> {
     if (!this.#toolUseOf.has(agent))
-      this.#toolUseOf.set(agent, (await this.#link.call('getAgent', { team, agent })).parentToolUseId);
-    const turns = await this.#link.call('getTranscript', {
+      this.#toolUseOf.set(agent, (await this.#daemon.call('getAgent', { team, agent })).parentToolUseId);
+    const turns = await this.#daemon.call('getTranscript', {
       team,
       agent,
       query: { cursor: String(data.index - 2), limit: 2 },
@@ -104,7 +104,7 @@ export class RunOutput {
     await this.tree?.close(team);
     if (this.#style.progress !== 'none') note(`\n${styled(error ? 'red' : 'green', summaryOf(team))}`);
     if (error ?? team.reason) note(printable(error ?? team.reason ?? ''));
-    const merges = await this.#link.list('listMerges', { team: team.name });
+    const merges = await this.#daemon.list('listMerges', { team: team.name });
     for (const warning of gateWarnings(team, merges)) note(styled('yellow', warning));
     for (const { source, message } of team.warnings)
       if (source === UNSAVED_WORK) note(styled('yellow', oneLine(`Warning: ${message}`)));
@@ -118,7 +118,7 @@ export class RunOutput {
 
   async #errorSubtype({ name: team, reason }: Team): Promise<string> {
     if (reason === 'budget') return 'error_max_budget_usd';
-    const lead = await this.#link.call('getAgent', { team, agent: LEAD }).catch((error: unknown) => {
+    const lead = await this.#daemon.call('getAgent', { team, agent: LEAD }).catch((error: unknown) => {
       if (error instanceof ApiError && error.problem.code === 'agent_not_found') return null;
       throw error;
     });

@@ -1,11 +1,11 @@
 import type { Team } from '../../schema/teams/team.ts';
-import type { Link } from '../link.ts';
-import { lacksPush } from '../outcome.ts';
+import type { DaemonClient } from '../connection/daemon-client.ts';
+import { lacksPush } from '../views/outcome.ts';
 import { followToRest } from './follow.ts';
 import { type OutputStyle, RunOutput } from './output.ts';
 
 export interface Session {
-  link: Link;
+  daemon: DaemonClient;
   team: Team;
   /** The last event from before this run. */
   after: number;
@@ -18,13 +18,13 @@ export interface Session {
 }
 
 /** Follows a team to its end and prints the outcome. True when it completed, and pushed if it was to. */
-export async function seeThrough(session: Session): Promise<boolean> {
-  const { link, team, after, style, interrupted, timeoutMs, asksOnRedBase } = session;
-  const output = await RunOutput.begin(link, team, style);
+export async function followAndReport(session: Session): Promise<boolean> {
+  const { daemon, team, after, style, interrupted, timeoutMs, asksOnRedBase } = session;
+  const output = await RunOutput.begin(daemon, team, style);
   const timeout = new AbortController();
   const timer = timeoutMs === undefined ? undefined : setTimeout(() => timeout.abort(), timeoutMs);
   const rested = await followToRest({
-    link,
+    daemon,
     team: team.name,
     after,
     asksOnRedBase,
@@ -36,24 +36,24 @@ export async function seeThrough(session: Session): Promise<boolean> {
     return output.tree?.close();
   });
 
-  const [last, interruption] = rested ? [rested, null] : await breakOff(session, interrupted.reason ?? 'timeout');
+  const [last, interruption] = rested ? [rested, null] : await interruptTeam(session, interrupted.reason ?? 'timeout');
   await output.finish(last, interruption);
   return interruption === null && last.status === 'completed' && !lacksPush(last);
 }
 
 /** Only running out of time is final. Ctrl-C pauses, and SIGTERM leaves the team to the next daemon. */
-async function breakOff(
-  { link, team: { name: team }, canResume = true }: Session,
+async function interruptTeam(
+  { daemon, team: { name: team }, canResume = true }: Session,
   cause: string,
 ): Promise<[Team, string | null]> {
-  const current = await link.call('getTeam', { team });
+  const current = await daemon.call('getTeam', { team });
   // It came to rest just in time, and a pause or a stop would hide how it ended.
   if (current.status !== 'running' && current.reason !== 'approval' && current.reason !== 'timer')
     return [current, null];
   if (!canResume) return [current, `Interrupted by ${cause}.`];
   const howToResume = `Go on with: muster run --resume ${team}`;
   if (cause === 'timeout')
-    return [await link.call('stopTeam', { team }), 'The team ran out of time (--timeout), and was stopped.'];
-  if (cause === 'SIGINT') return [await link.call('pauseTeam', { team }), `The team is paused. ${howToResume}`];
+    return [await daemon.call('stopTeam', { team }), 'The team ran out of time (--timeout), and was stopped.'];
+  if (cause === 'SIGINT') return [await daemon.call('pauseTeam', { team }), `The team is paused. ${howToResume}`];
   return [current, `Interrupted by ${cause}. ${howToResume}`];
 }

@@ -1,11 +1,11 @@
 import { LIMITS } from '../../schema/basics/limits.ts';
 import { firstLine } from '../../schema/basics/text.ts';
-import type { Link } from '../link.ts';
-import { note, printable, styled } from '../terminal.ts';
+import type { DaemonClient } from '../connection/daemon-client.ts';
+import { note, printable, styled } from '../terminal/output.ts';
 
 /** Says which timer a team waits for. Even `--print` does, since the run would otherwise seem to hang. */
-export async function explainTimer(link: Link, team: string, signal: AbortSignal): Promise<void> {
-  const { data } = await link.call('listMailSchedules', { team, query: { limit: LIMITS.pageSize }, signal });
+export async function explainTimer(daemon: DaemonClient, team: string, signal: AbortSignal): Promise<void> {
+  const { data } = await daemon.call('listMailSchedules', { team, query: { limit: LIMITS.pageSize }, signal });
   const [next] = data.toSorted((a, b) => (a.nextAt ?? '').localeCompare(b.nextAt ?? ''));
   if (!next) return;
   const lines = [

@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError } from '../../client/index.ts';
 import type { Worker } from '../../schema/api/worker.ts';
-import type { Config } from '../config.ts';
-import type { Link } from '../link.ts';
-import { note, styled } from '../terminal.ts';
+import type { Config } from '../config/config.ts';
+import type { DaemonClient } from '../connection/daemon-client.ts';
+import { note, styled } from '../terminal/output.ts';
 
 const WORKER_PATIENCE_MS = 2_000;
 
 /** A daemon that has only just started answers a moment before its worker registers. */
-async function listWorkers(link: Link): Promise<Worker[]> {
+async function listWorkers(daemon: DaemonClient): Promise<Worker[]> {
   for (const deadline = Date.now() + WORKER_PATIENCE_MS; ; await sleep(100)) {
-    const workers = await link.list('listWorkers', {});
+    const workers = await daemon.list('listWorkers', {});
     if (workers.length > 0 || Date.now() > deadline) return workers;
   }
 }
@@ -19,8 +19,8 @@ async function listWorkers(link: Link): Promise<Worker[]> {
  * Whether commands are known to run in a sandbox. The daemon may be one that was started earlier, or elsewhere, with
  * other settings than this command's. `noSandbox` is the warning for when they do not.
  */
-export async function checkWorkers(link: Link, { sandboxMode }: Config, noSandbox: string): Promise<boolean> {
-  const workers = await listWorkers(link).catch((error: unknown) => {
+export async function checkWorkers(daemon: DaemonClient, { sandboxMode }: Config, noSandbox: string): Promise<boolean> {
+  const workers = await listWorkers(daemon).catch((error: unknown) => {
     // A team's token can resume its team, and may not see the workers.
     if (error instanceof ApiError && error.problem.code === 'forbidden' && sandboxMode !== 'required') return null;
     throw error;

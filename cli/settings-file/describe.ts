@@ -1,5 +1,5 @@
 import type { SettingsFile } from '../../schema/teams/settings-file.ts';
-import { visible } from '../terminal.ts';
+import { visible } from '../terminal/output.ts';
 import type { Field } from './rights.ts';
 
 /** One line for each field. Values are whole and in JSON, so that none can hide a part or pass for another line. */

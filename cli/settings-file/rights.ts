@@ -26,7 +26,7 @@ const DISPENSABLE: Field[] = ['allowedHosts', 'allowedTools', 'permissionMode', 
 
 export const isDispensable = (field: Field): boolean => DISPENSABLE.includes(field);
 
-export interface Circumstances {
+export interface RightsContext {
   isSandboxed: boolean;
   /** The secrets that the user gives, in words. `setup` could send them anywhere, since it has the whole network. */
   secrets: string | null;
@@ -37,7 +37,7 @@ export interface Circumstances {
 const isEmpty = (value: unknown): boolean =>
   value === null || value === false || (typeof value === 'object' && Object.keys(value).length === 0);
 
-export function fieldsThatWidenRights(settings: SettingsFile, { isSandboxed, secrets, mode }: Circumstances): Field[] {
+export function fieldsThatWidenRights(settings: SettingsFile, { isSandboxed, secrets, mode }: RightsContext): Field[] {
   return (Object.keys(settings) as Field[]).filter((field) => {
     if (HARMLESS.includes(field) || isEmpty(settings[field])) return false;
     if (field === 'setup') return !isSandboxed || secrets !== null;

@@ -1,14 +1,13 @@
 import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
 import type { CreateTeam } from '../../schema/teams/team.ts';
-import { askYesOrNo } from '../ask.ts';
-import { canAsk } from '../run/attendant.ts';
-import { note, styled } from '../terminal.ts';
+import { askYesOrNo, canAsk } from '../terminal/ask.ts';
+import { note, styled } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
 import type { Consent } from './consent.ts';
 import { describeSettings } from './describe.ts';
-import { type Circumstances, type Field, fieldsThatWidenRights, isDispensable } from './rights.ts';
+import { type Field, fieldsThatWidenRights, isDispensable, type RightsContext } from './rights.ts';
 
-export interface Taking extends Circumstances {
+export interface Taking extends RightsContext {
   flags: CreateTeam;
   consent: Consent;
   interrupted: AbortSignal;

@@ -2,8 +2,8 @@ import { type Agent, USER } from '../../schema/agents/agent.ts';
 import type { TeamEvent } from '../../schema/api/events.ts';
 import type { Task } from '../../schema/teams/task.ts';
 import type { Team } from '../../schema/teams/team.ts';
-import type { Link } from '../link.ts';
-import { gistOf } from '../run/progress.ts';
+import type { DaemonClient } from '../connection/daemon-client.ts';
+import { gistOf } from '../views/progress.ts';
 
 /** How a team stands: a snapshot, which its events keep up to date. */
 export class Board {
@@ -13,9 +13,9 @@ export class Board {
   /** Each agent's latest tool call, until it rests. */
   readonly calls = new Map<string, string>();
 
-  static async read(link: Link, team: Team): Promise<Board> {
+  static async read(daemon: DaemonClient, team: Team): Promise<Board> {
     const request = { team: team.name };
-    return new Board(team, await link.list('listAgents', request), await link.list('listTasks', request));
+    return new Board(team, await daemon.list('listAgents', request), await daemon.list('listTasks', request));
   }
 
   constructor(team: Team, agents: Agent[], tasks: Task[]) {

@@ -2,9 +2,9 @@ import { type Agent, isActive } from '../../schema/agents/agent.ts';
 import { counted, headOf, listSome } from '../../schema/basics/text.ts';
 import type { Task } from '../../schema/teams/task.ts';
 import type { Team, TeamStatus } from '../../schema/teams/team.ts';
-import { fill, lineOf, type Span } from '../columns.ts';
-import { dollars, duration } from '../format.ts';
-import { oneLine, type Paint, type Style } from '../terminal.ts';
+import { fill, lineOf, type Span } from '../terminal/columns.ts';
+import { dollars, duration } from '../terminal/format.ts';
+import { oneLine, type Paint, type Style } from '../terminal/output.ts';
 import type { Board } from './board.ts';
 
 export interface Canvas {

@@ -1,4 +1,4 @@
-import { type Obstacle, setObstacle } from '../terminal.ts';
+import { type FixedFooter, setFooter } from '../terminal/output.ts';
 
 const CSI = '\u001b[';
 const [HIDE_CURSOR, SHOW_CURSOR] = [`${CSI}?25l`, `${CSI}?25h`];
@@ -17,7 +17,7 @@ export type Draw = (columns: number, rows: number) => string[];
  * rests on the first of them. A terminal that rewraps its text when it is resized moves the cursor along, so erasing
  * from there is always right, where counting lines up from the last would not be.
  */
-export class Footer implements Obstacle {
+export class Footer implements FixedFooter {
   readonly #draw: Draw;
   readonly #frameMs: number;
   #timer: NodeJS.Timeout | undefined;
@@ -31,7 +31,7 @@ export class Footer implements Obstacle {
   show(): void {
     if (this.#timer) return;
     this.#timer = setInterval(() => this.#write(''), this.#frameMs).unref();
-    setObstacle(this);
+    setFooter(this);
     process.on('exit', this.hide).on('SIGTSTP', this.#suspend);
     process.stderr.on('resize', this.#redraw);
     this.#redraw();
@@ -41,7 +41,7 @@ export class Footer implements Obstacle {
     if (!this.#timer) return;
     clearInterval(this.#timer);
     this.#timer = undefined;
-    setObstacle(null);
+    setFooter(null);
     process.off('exit', this.hide).off('SIGTSTP', this.#suspend);
     process.stderr.off('resize', this.#redraw);
     process.stderr.write(`\r${ERASE_BELOW}${SHOW_CURSOR}`);

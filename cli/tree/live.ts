@@ -3,8 +3,8 @@ import { ApiError, ConnectionError } from '../../client/index.ts';
 import type { TeamEvent } from '../../schema/api/events.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
 import type { Team } from '../../schema/teams/team.ts';
-import type { Link } from '../link.ts';
-import { note, styled } from '../terminal.ts';
+import type { DaemonClient } from '../connection/daemon-client.ts';
+import { note, styled } from '../terminal/output.ts';
 import { Board } from './board.ts';
 import { drawTree, FRAME_MS } from './draw.ts';
 import { Footer } from './footer.ts';
@@ -13,19 +13,19 @@ const COST_POLL_MS = 500;
 
 /** A team's tree at the foot of the terminal, for as long as a command follows the team. */
 export class LiveTree {
-  readonly #link: Link;
+  readonly #daemon: DaemonClient;
   readonly #board: Board;
   readonly #footer: Footer;
   readonly #closing = new AbortController();
   readonly #polling: Promise<void>;
   #hasNews = false;
 
-  static async open(link: Link, team: Team): Promise<LiveTree> {
-    return new LiveTree(link, await Board.read(link, team));
+  static async open(daemon: DaemonClient, team: Team): Promise<LiveTree> {
+    return new LiveTree(daemon, await Board.read(daemon, team));
   }
 
-  private constructor(link: Link, board: Board) {
-    this.#link = link;
+  private constructor(daemon: DaemonClient, board: Board) {
+    this.#daemon = daemon;
     this.#board = board;
     const openedAt = Date.now();
     this.#footer = new Footer(
@@ -59,7 +59,7 @@ export class LiveTree {
     if (!last) return;
     const { columns, rows } = process.stderr;
     const canvas = { columns: (columns || 80) - 1, rows: rows || 24, paint: styled };
-    note(['', ...drawTree(await Board.read(this.#link, last), canvas)].join('\n'));
+    note(['', ...drawTree(await Board.read(this.#daemon, last), canvas)].join('\n'));
   }
 
   async #pollCosts(): Promise<void> {
@@ -70,7 +70,7 @@ export class LiveTree {
         await sleep(COST_POLL_MS, undefined, { signal });
         if (!this.#hasNews) continue;
         this.#hasNews = false;
-        const { client } = this.#link;
+        const { client } = this.#daemon;
         const agents = [];
         for await (const agent of client.list('listAgents', { ...request, query: { limit: LIMITS.pageSize } }))
           agents.push(agent);

@@ -1,7 +1,7 @@
 import { createHash, createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import { MusterError } from '../../schema/basics/errors.ts';
+import type { Store } from '../../store/store.ts';
 import { findLiveToken } from '../../store/tokens.ts';
-import type { Services } from '../services.ts';
 import { ADMIN, type Principal } from './principal.ts';
 
 /** Lets secret scanners recognise a token, and spares the database a look-up for anything else. */
@@ -23,7 +23,10 @@ export function tokenOf(authorization: string | undefined): string | undefined {
   return pair.slice(pair.indexOf(':') + 1);
 }
 
-export async function authenticate({ store, token }: Services, given: string | undefined): Promise<Principal> {
+export async function authenticate(
+  { store, token }: { store: Store; token: string },
+  given: string | undefined,
+): Promise<Principal> {
   if (given === undefined) throw new MusterError('unauthorized', 'Send the token as "Authorization: Bearer TOKEN".');
   const hash = hashOf(given);
   if (timingSafeEqual(Buffer.from(hash), Buffer.from(hashOf(token)))) return ADMIN;

@@ -15,7 +15,7 @@ import { inTeam } from '../../store/transaction/in-team.ts';
 import { repeat } from '../../store/upkeep/repeat.ts';
 import { provisionTeam } from '../repos/provision.ts';
 import type { Services } from '../services.ts';
-import { Errands } from './errands.ts';
+import { KeyedJobs } from './keyed-jobs.ts';
 
 const POLL_MS = 1_000;
 /** Leaves room in a team's name for the time. */
@@ -24,7 +24,7 @@ const STEM_CHARS = 36;
 export async function runScheduler(services: Services, leaseMs: number): Promise<void> {
   const { store, closing } = services;
   const fire = (id: number): Promise<void> => withDueRun(store, id, leaseMs, (run) => startTeam(services, run));
-  const runs = new Errands('a schedule', fire, closing, store.log);
+  const runs = new KeyedJobs('a schedule', fire, closing, store.log);
   const poll = async (): Promise<void> => {
     for (const id of await dueTeamScheduleIds(store.db)) runs.begin(id);
   };
@@ -56,11 +56,11 @@ async function nameFor({ store }: Services, { schedule, now }: DueRun): Promise<
 }
 
 /** Makes the team and rolls it back, so that whatever would refuse it at night refuses it now. */
-export async function rehearse(services: Services, team: CreateTeam): Promise<void> {
-  const curtain = new Error('The rehearsal is over');
+export async function dryRunTeam(services: Services, team: CreateTeam): Promise<void> {
+  const rollBack = new Error('The dry run is over');
   try {
-    await provisionTeam(services, team, null, () => Promise.reject(curtain));
+    await provisionTeam(services, team, null, () => Promise.reject(rollBack));
   } catch (error) {
-    if (error !== curtain) throw error;
+    if (error !== rollBack) throw error;
   }
 }

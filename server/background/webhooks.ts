@@ -13,7 +13,7 @@ import {
   withWebhook,
 } from '../../store/webhooks/backlog.ts';
 import type { Services } from '../services.ts';
-import { Errands } from './errands.ts';
+import { KeyedJobs } from './keyed-jobs.ts';
 import { postSigned } from './webhook-request.ts';
 
 /** For lost signals, and for the webhooks of a server that died. */
@@ -41,7 +41,7 @@ export async function runWebhooks({ store, closing }: Services, leaseMs: number)
       setTimeout(() => backingOff.delete(id) && deliveries.begin(id), retryMs + TIMER_SLACK_MS).unref();
     });
   }
-  const deliveries = new Errands('delivering to a webhook', deliver, closing, store.log);
+  const deliveries = new KeyedJobs('delivering to a webhook', deliver, closing, store.log);
 
   async function look(): Promise<void> {
     const subscriptions = await readSubscriptions(store.db);

@@ -4,7 +4,7 @@ import { findAgent, getAgent } from '../../store/agents/rows.ts';
 import { createAgent } from '../../store/agents/spawn.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import type { Principal } from '../access/principal.ts';
-import { changeTeam } from '../handler.ts';
+import { changeTeam } from '../http/handler.ts';
 import type { ToolCall } from './tool.ts';
 
 /**

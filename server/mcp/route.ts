@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { MusterError, Problem } from '../../schema/basics/errors.ts';
-import { IdempotencyKey, readJsonBody } from '../input.ts';
+import { IdempotencyKey, readJsonBody } from '../http/input.ts';
 import type { App, Services } from '../services.ts';
 
 const JsonRpcMessage = z.object({

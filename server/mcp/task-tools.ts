@@ -9,7 +9,7 @@ import { getTask } from '../../store/tasks/rows.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { taskView } from '../../store/views.ts';
 import type { Principal } from '../access/principal.ts';
-import { validate } from '../input.ts';
+import { validate } from '../http/input.ts';
 import { addTask, changeTask, taskHandlers } from '../routes/tasks.ts';
 import { act } from './actor.ts';
 import { defineTeamTool } from './tool.ts';

@@ -11,7 +11,7 @@ import { disbandTeammates } from '../../store/teams/control.ts';
 import { foremostMembers, latestMerges } from '../../store/teams/overview.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { teamView } from '../../store/views.ts';
-import { waitUntil } from '../handler.ts';
+import { waitUntil } from '../http/handler.ts';
 import { provisionTeam } from '../repos/provision.ts';
 import { act } from './actor.ts';
 import { defineTeamTool, defineTool } from './tool.ts';

@@ -5,7 +5,7 @@ import type { Route } from '../../schema/api/routes/route.ts';
 import { Name } from '../../schema/basics/fields.ts';
 import type { RequestKey } from '../../store/transaction/idempotency.ts';
 import { type Attempt, authorize, type Principal } from '../access/principal.ts';
-import { requestKeyOf, validate } from '../input.ts';
+import { requestKeyOf, validate } from '../http/input.ts';
 import type { Services } from '../services.ts';
 
 export interface Caller extends Services {

@@ -20,8 +20,8 @@ import { importClone } from '../../workspace/source/import-clone.ts';
 import { branchInTheWay, type Publishing } from '../../workspace/source/publish.ts';
 import { commitAsUser, readSigning } from '../../workspace/source/signing.ts';
 import { fetchSource, inspectSource } from '../../workspace/source/source.ts';
-import { assertPriced } from '../budget.ts';
 import type { Services } from '../services.ts';
+import { assertPriced } from './assert-priced.ts';
 import { hubOf, hubSettings, releaseHub, whileClaimingHub } from './hubs.ts';
 import { settingsOfSource } from './settings-file.ts';
 

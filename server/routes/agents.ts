@@ -14,11 +14,11 @@ import { countMembers } from '../../store/teams/census.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { agentView } from '../../store/views.ts';
 import { diffCommits } from '../../workspace/git/diff.ts';
-import { assertMayDirect, assertStillMember, permittedAgent } from '../access/acts.ts';
+import { assertMayDirect, assertStillMember, permittedAgent } from '../access/permitted.ts';
 import type { Principal } from '../access/principal.ts';
-import { assertPriced } from '../budget.ts';
-import type { Call } from '../handler.ts';
-import { changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
+import type { Call } from '../http/handler.ts';
+import { changeTeam, type Handlers, teamOf, waitUntil } from '../http/handler.ts';
+import { assertPriced } from '../repos/assert-priced.ts';
 import { hubOf } from '../repos/hubs.ts';
 
 export async function addMember(

@@ -2,9 +2,9 @@ import type { AnswerApproval, Approval } from '../../schema/teams/approval.ts';
 import { answerApproval } from '../../store/approvals/answer.ts';
 import { approvalView, listApprovals, readApproval } from '../../store/approvals/rows.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
-import { assertStillMember } from '../access/acts.ts';
+import { assertStillMember } from '../access/permitted.ts';
 import { actorName, type Principal } from '../access/principal.ts';
-import { changeTeam, type Handlers, teamOf } from '../handler.ts';
+import { changeTeam, type Handlers, teamOf } from '../http/handler.ts';
 
 export async function answerAs(
   tx: TeamTx,

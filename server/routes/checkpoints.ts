@@ -7,8 +7,8 @@ import { gitObject } from '../../workspace/git/git-object.ts';
 import { addLoose } from '../../workspace/git/loose-objects.ts';
 import { teamRef } from '../../workspace/hub/bare-repo.ts';
 import { authorize, reachTeam } from '../access/principal.ts';
-import { readJsonBody, validate } from '../input.ts';
-import { validateParam } from '../mount.ts';
+import { readJsonBody, validate } from '../http/input.ts';
+import { validateParam } from '../http/mount.ts';
 import { hubOf } from '../repos/hubs.ts';
 import type { App, Services } from '../services.ts';
 

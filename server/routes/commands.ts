@@ -2,8 +2,8 @@ import { USER } from '../../schema/agents/agent.ts';
 import { commandView, listCommands, stopCommandOnRequest } from '../../store/agents/commands.ts';
 import { getAgent } from '../../store/agents/rows.ts';
 import { slicePage } from '../../store/database/paging.ts';
-import { assertStillMember } from '../access/acts.ts';
-import { changeTeam, type Handlers, teamOf } from '../handler.ts';
+import { assertStillMember } from '../access/permitted.ts';
+import { changeTeam, type Handlers, teamOf } from '../http/handler.ts';
 
 export const commandHandlers = {
   async listCommands(call) {

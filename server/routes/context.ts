@@ -4,8 +4,8 @@ import { clearConversation, requestCompaction } from '../../store/context/restar
 import { readStep } from '../../store/context/steps.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { agentView } from '../../store/views.ts';
-import { contextOf } from '../context-report.ts';
-import { changeTeam, type Handlers, teamOf } from '../handler.ts';
+import { changeTeam, type Handlers, teamOf } from '../http/handler.ts';
+import { contextOf } from '../reports/context.ts';
 
 async function changeNamed(
   tx: TeamTx,

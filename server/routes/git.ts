@@ -9,11 +9,11 @@ import { Name } from '../../schema/basics/fields.ts';
 import { configEnv } from '../../workspace/git/git.ts';
 import type { Environment } from '../../workspace/process/program.ts';
 import { authorize, isAdmin, reachTeam } from '../access/principal.ts';
-import { validateParam } from '../mount.ts';
+import { closeOf } from '../http/connection.ts';
+import { validateParam } from '../http/mount.ts';
 import { hubOf } from '../repos/hubs.ts';
-import { copyRefsToHub } from '../repos/publisher.ts';
+import { copyRefsToHub } from '../repos/team-refs.ts';
 import type { App, Services } from '../services.ts';
-import { closeOf } from '../stream/connection.ts';
 
 const Service = z.enum(['git-upload-pack', 'git-receive-pack']);
 

@@ -2,9 +2,9 @@ import { MusterError } from '../../schema/basics/errors.ts';
 import { checkDependencies } from '../../store/database/health.ts';
 import { slicePage } from '../../store/database/paging.ts';
 import { listWorkers } from '../../store/workers.ts';
-import type { Handlers } from '../handler.ts';
-import { INSTANCE } from '../instance.ts';
-import { toProblem } from '../problems.ts';
+import type { Handlers } from '../http/handler.ts';
+import { INSTANCE } from '../http/instance.ts';
+import { toProblem } from '../http/problems.ts';
 import type { App, Services } from '../services.ts';
 
 export function mountHealth(app: App, { store }: Services): void {

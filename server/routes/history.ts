@@ -9,8 +9,8 @@ import { readReportRecords } from '../../store/teams/report.ts';
 import { listWorkflows } from '../../store/workflows/list.ts';
 import { changedFiles, diffCommits } from '../../workspace/git/diff.ts';
 import { audienceOf, isAmong, withhold } from '../access/visibility.ts';
-import { type Handlers, teamOf } from '../handler.ts';
-import { reportMarkdown } from '../report-markdown.ts';
+import { type Handlers, teamOf } from '../http/handler.ts';
+import { reportMarkdown } from '../reports/markdown.ts';
 import { hubOf } from '../repos/hubs.ts';
 
 export const historyHandlers = {

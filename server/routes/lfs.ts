@@ -6,8 +6,8 @@ import { invalid, MusterError, Problem } from '../../schema/basics/errors.ts';
 import { Name } from '../../schema/basics/fields.ts';
 import { DamagedObject, LFS_OID, type LfsStore } from '../../workspace/lfs/store.ts';
 import { authorize, reachTeam } from '../access/principal.ts';
-import { readJsonBody, validate } from '../input.ts';
-import { validateParam } from '../mount.ts';
+import { readJsonBody, validate } from '../http/input.ts';
+import { validateParam } from '../http/mount.ts';
 import { hubOf } from '../repos/hubs.ts';
 import type { App, Services } from '../services.ts';
 

@@ -2,8 +2,8 @@ import { getAgent, readAgent } from '../../store/agents/rows.ts';
 import { listCorrespondence } from '../../store/mail/correspondence.ts';
 import { acknowledgeMail, listInbox, listMessages } from '../../store/mail/inbox.ts';
 import { sendMessage } from '../../store/mail/send.ts';
-import { permittedMessage } from '../access/acts.ts';
-import { changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
+import { permittedMessage } from '../access/permitted.ts';
+import { changeTeam, type Handlers, teamOf, waitUntil } from '../http/handler.ts';
 
 export const mailHandlers = {
   sendMessage: (call) =>

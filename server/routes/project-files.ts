@@ -1,7 +1,7 @@
 import { slicePage } from '../../store/database/paging.ts';
 import { deleteMemory, listMemories, readMemory } from '../../store/memories.ts';
 import { listProjectFiles, readMissingSkillWarnings, readProjectWarnings } from '../../store/project-files/lookup.ts';
-import { type Handlers, teamOf } from '../handler.ts';
+import { type Handlers, teamOf } from '../http/handler.ts';
 
 export const projectFileHandlers = {
   async listProjectFiles(call) {

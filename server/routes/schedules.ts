@@ -16,8 +16,8 @@ import {
 } from '../../store/schedules/teams.ts';
 import { planTiming } from '../../store/schedules/timing.ts';
 import { onceWithoutTeam, recallResponse } from '../../store/transaction/idempotency.ts';
-import { rehearse } from '../background/scheduler.ts';
-import { changeTeam, type Handlers, teamOf } from '../handler.ts';
+import { dryRunTeam } from '../background/scheduler.ts';
+import { changeTeam, type Handlers, teamOf } from '../http/handler.ts';
 
 export const scheduleHandlers = {
   createMailSchedule: (call) =>
@@ -47,7 +47,7 @@ export const scheduleHandlers = {
     if (earlier) return earlier.response;
     const timing = planTiming(when, new Date());
     // A recurring schedule's `name` is only the stem of its teams' names.
-    await rehearse(call, timing.at ? team : { ...team, name: undefined });
+    await dryRunTeam(call, timing.at ? team : { ...team, name: undefined });
     return onceWithoutTeam(store.db, requestKey, async (tx) =>
       teamScheduleView(await addTeamSchedule(tx, timing, team)),
     );

@@ -9,9 +9,9 @@ import { updateTask } from '../../store/tasks/update.ts';
 import { noteOutsideInput } from '../../store/teams/progress.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { taskView } from '../../store/views.ts';
-import { assertActsAs, assertMayDirect, assertStillMember, permittedTaskChange } from '../access/acts.ts';
+import { assertActsAs, assertMayDirect, assertStillMember, permittedTaskChange } from '../access/permitted.ts';
 import type { Principal } from '../access/principal.ts';
-import { changeTeam, type Handlers, teamOf, waitUntil } from '../handler.ts';
+import { changeTeam, type Handlers, teamOf, waitUntil } from '../http/handler.ts';
 
 /** Checks the outcome, since changes are merged. A refusal rolls the transaction back. */
 function withBoundedMetadata(task: TaskRow): TaskRow {

@@ -4,7 +4,7 @@ import { insertToken, listTokens, revokeToken, type StoredToken, tokenView } fro
 import { keyMismatch } from '../../store/transaction/idempotency.ts';
 import { inTeam } from '../../store/transaction/in-team.ts';
 import { deriveSecret, hashOf, newSalt } from '../access/secrets.ts';
-import type { Call, Handlers } from '../handler.ts';
+import type { Call, Handlers } from '../http/handler.ts';
 
 type Secret = Pick<StoredToken, 'hash' | 'requestHash' | 'salt'>;
 

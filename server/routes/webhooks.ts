@@ -12,7 +12,7 @@ import {
   webhookView,
 } from '../../store/webhooks/rows.ts';
 import { newWebhookSecret } from '../background/webhook-request.ts';
-import { type Call, changeTeam, type Handlers, teamOf } from '../handler.ts';
+import { type Call, changeTeam, type Handlers, teamOf } from '../http/handler.ts';
 import type { Services } from '../services.ts';
 
 type OneWebhook = Pick<Call<'getWebhook'>, 'store' | 'params'>;

@@ -7,10 +7,10 @@ import { SendMessage } from '../../schema/teams/message.ts';
 import { sendMessage } from '../../store/mail/send.ts';
 import { inTeam } from '../../store/transaction/in-team.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
-import { permittedMessage } from '../access/acts.ts';
+import { permittedMessage } from '../access/permitted.ts';
 import { authorize, type Principal } from '../access/principal.ts';
-import { parseJson, validate } from '../input.ts';
-import { toProblem } from '../problems.ts';
+import { parseJson, validate } from '../http/input.ts';
+import { toProblem } from '../http/problems.ts';
 import { answerAs } from '../routes/approvals.ts';
 import type { Services } from '../services.ts';
 

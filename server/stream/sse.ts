@@ -5,11 +5,11 @@ import { AfterQuery, TeamEvent } from '../../schema/api/events.ts';
 import { WithheldEvent } from '../../schema/api/token.ts';
 import { Name } from '../../schema/basics/fields.ts';
 import { authorize, reachTeam } from '../access/principal.ts';
-import { validate } from '../input.ts';
-import { validateParam } from '../mount.ts';
+import { closeOf } from '../http/connection.ts';
+import { validate } from '../http/input.ts';
+import { validateParam } from '../http/mount.ts';
 import type { App, Services } from '../services.ts';
-import { closeOf } from './connection.ts';
-import { HEARTBEAT_MS, pump } from './pump.ts';
+import { HEARTBEAT_MS, sendEvents } from './send-events.ts';
 
 const HEADERS = { 'content-type': 'text/event-stream', 'cache-control': 'no-store', 'x-accel-buffering': 'no' };
 
@@ -53,7 +53,7 @@ export function mountEventStream(app: App, services: Services): void {
       HEARTBEAT_MS,
     );
     void write(': connected\n\n');
-    await pump(services, team, after, {
+    await sendEvents(services, team, after, {
       principal,
       gone: AbortSignal.any([closed, revoked]),
       backlog: () => outgoing.writableLength,

@@ -9,13 +9,13 @@ import { LIMITS } from '../../schema/basics/limits.ts';
 import { assertOrigin } from '../access/origins.ts';
 import { authorize, reachTeam } from '../access/principal.ts';
 import { authenticate, tokenOf } from '../access/secrets.ts';
-import { validate } from '../input.ts';
-import { validateParam } from '../mount.ts';
-import { problemHeaders, toProblem } from '../problems.ts';
+import { closeOf } from '../http/connection.ts';
+import { validate } from '../http/input.ts';
+import { validateParam } from '../http/mount.ts';
+import { problemHeaders, toProblem } from '../http/problems.ts';
 import type { Services } from '../services.ts';
 import { answerCommand, type Caller } from './commands.ts';
-import { closeOf } from './connection.ts';
-import { HEARTBEAT_MS, pump } from './pump.ts';
+import { HEARTBEAT_MS, sendEvents } from './send-events.ts';
 
 const CLOSE = { deleted: 1000, stopping: 1001, revoked: 1008, tooLarge: 1009, broken: 1011 };
 
@@ -117,7 +117,7 @@ function serve(socket: WebSocket, services: Services, caller: Caller, after: num
     backlog: () => socket.bufferedAmount,
     send,
   };
-  pump(services, team, after, reader).then(
+  sendEvents(services, team, after, reader).then(
     (end) => {
       if (end === 'deleted') socket.close(CLOSE.deleted, 'The team was deleted.');
       else if (revoked.aborted) socket.close(CLOSE.revoked, 'The token has been revoked.');

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { NO_SPENDING } from '../../schema/basics/usage.ts';
-import { reportMarkdown } from '../../server/report-markdown.ts';
+import { reportMarkdown } from '../../server/reports/markdown.ts';
 
 function excerptOf(output) {
   const markdown = reportMarkdown({

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { readConfig } from '../../cli/config.ts';
+import { readConfig } from '../../cli/config/config.ts';
 import { NO_SPENDING } from '../../schema/basics/usage.ts';
 import { KNOWN_MODELS } from '../../schema/models/known-models.ts';
 import { providerFor, requestWith, user } from '../support/asking.ts';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { traceProtocolOf } from '../../cli/tracing.ts';
+import { traceProtocolOf } from '../../cli/daemon/tracing.ts';
 import { TOKEN } from '../support/deployment.ts';
 import { ownMuster } from '../support/fixtures.ts';
 import { bash, call, MODEL_KEY, write } from '../support/model.ts';

@@ -1,6 +1,6 @@
 // Asks a provider directly, with no daemon.
 import { afterAll, afterEach, beforeAll, expect } from 'vitest';
-import { readConfig } from '../../cli/config.ts';
+import { readConfig } from '../../cli/config/config.ts';
 import { createProvider } from '../../workers/models/create-provider.ts';
 import { ChatModel } from './chat-model.ts';
 import { CompatibleModel } from './compatible-model.ts';

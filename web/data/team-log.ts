@@ -2,8 +2,8 @@ import type { Agent, Approval, EventData, Frame, Merge, Message, Task, TeamEvent
 import { tailOf } from '../../schema/basics/text.ts';
 import { WorkClock } from './work-clock.ts';
 
-/** What an agent's status was from `at` until its next spell. Here and in a turn, `at` is on the work clock. */
-export interface Spell extends Pick<Agent, 'status' | 'waitingOn'> {
+/** What an agent's status was from `at` until its next period. Here and in a turn, `at` is on the work clock. */
+export interface Period extends Pick<Agent, 'status' | 'waitingOn'> {
   at: number;
 }
 
@@ -13,7 +13,7 @@ export interface Turn extends EventData<'agent.turn'> {
 }
 
 export interface Member extends Agent {
-  spells: Spell[];
+  periods: Period[];
   replies: Turn[];
   /** The calls that it has started and not finished. */
   calls: EventData<'tool.started'>[];
@@ -61,8 +61,8 @@ export class TeamLog {
   #record({ type, data }: TeamEvent): void {
     switch (type) {
       case 'agent.created': {
-        const spells = [{ at: this.clock.elapsed(this.lastAt), status: data.status, waitingOn: data.waitingOn }];
-        this.members.set(data.name, { ...data, spells, replies: [], calls: [], liveText: '', lastSeq: 0 });
+        const periods = [{ at: this.clock.elapsed(this.lastAt), status: data.status, waitingOn: data.waitingOn }];
+        this.members.set(data.name, { ...data, periods, replies: [], calls: [], liveText: '', lastSeq: 0 });
         break;
       }
       case 'task.created':
@@ -110,7 +110,7 @@ export class TeamLog {
     switch (type) {
       case 'agent.status':
         Object.assign(member, data, { liveText: '' });
-        member.spells.push({ at: this.clock.elapsed(this.lastAt), status: data.status, waitingOn: data.waitingOn });
+        member.periods.push({ at: this.clock.elapsed(this.lastAt), status: data.status, waitingOn: data.waitingOn });
         if (data.status === 'failed' || data.status === 'stopped') member.calls = [];
         break;
       case 'agent.turn': {

@@ -4,7 +4,7 @@ import { clip, firstLine } from '../../schema/basics/text.ts';
 import { linear, type Scale, timeTicks, useWidth } from '../charts/scale.ts';
 import { USER } from '../data/members.ts';
 import { useNow } from '../data/query.ts';
-import type { Spell } from '../data/team-log.ts';
+import type { Period } from '../data/team-log.ts';
 import { LONGEST_REST_MS } from '../data/work-clock.ts';
 import { duration, inWords } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';
@@ -33,13 +33,13 @@ export function TimelineView(): ReactNode {
   );
 }
 
-/** One path for each tone, with spells that touch joined, so that a lane costs the same however long it is. */
-function barsOf(spells: Spell[], x: Scale, from: number, to: number): [Tone, string][] {
+/** One path for each tone, with periods that touch joined, so that a lane costs the same however long it is. */
+function barsOf(periods: Period[], x: Scale, from: number, to: number): [Tone, string][] {
   const bars = new Map<Tone, [start: number, end: number][]>();
-  for (const [position, spell] of spells.entries()) {
-    const until = spells[position + 1]?.at ?? to;
-    if (until < from || !['queued', 'running', 'waiting'].includes(spell.status)) continue;
-    const [tone, start] = [toneOf(spell), x(Math.max(spell.at, from))];
+  for (const [position, period] of periods.entries()) {
+    const until = periods[position + 1]?.at ?? to;
+    if (until < from || !['queued', 'running', 'waiting'].includes(period.status)) continue;
+    const [tone, start] = [toneOf(period), x(Math.max(period.at, from))];
     const [row, end] = [bars.get(tone) ?? [], Math.max(x(until), start + 2)];
     const last = row.at(-1);
     if (last && start <= last[1]) last[1] = end;
@@ -109,15 +109,15 @@ export function Timeline({ lanes, laneHeight, rangeMs = RANGES.All }: TimelinePr
               </g>
             );
           })}
-          {shown.map(({ name, spells, status }) => (
+          {shown.map(({ name, periods, status }) => (
             <g key={name} className="lane" transform={`translate(0 ${levels.get(name)})`}>
               <Link to={teamPath(team.name, 'agents', name)}>
                 <text y={4} className={status === 'failed' ? 'name failed' : 'name'}>
                   {clip(name, 18)}
                 </text>
               </Link>
-              <path className="grid" d={`M${x(Math.max(spells[0]?.at ?? start, start))} 0H${right}`} />
-              {barsOf(spells, x, start, end).map(([tone, path]) => (
+              <path className="grid" d={`M${x(Math.max(periods[0]?.at ?? start, start))} 0H${right}`} />
+              {barsOf(periods, x, start, end).map(([tone, path]) => (
                 <path key={tone} className={`bar ${tone}`} d={path} strokeWidth={thickness} />
               ))}
             </g>

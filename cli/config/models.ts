@@ -1,0 +1,70 @@
+import { readFileSync } from 'node:fs';
+import { z } from 'zod';
+import { describeError, invalidInput } from '../../schema/basics/errors.ts';
+import { encodingOf } from '../../schema/basics/text.ts';
+import { CLAUDE_ALIASES, ModelFacts } from '../../schema/models/known-models.ts';
+import { ModelTable } from '../../schema/models/model-table.ts';
+import { anthropic } from '../../workers/models/providers/anthropic.ts';
+import { PROVIDERS } from '../../workers/models/providers/index.ts';
+import type { Endpoint } from '../../workers/models/providers/provider.ts';
+import type { Environment } from '../../workspace/process/spawn.ts';
+import { UsageError } from '../usage-error.ts';
+
+const HttpUrl = z.url({ protocol: /^https?$/ }).optional();
+
+export const ModelVariables = z.object({
+  MUSTER_PROVIDER: z
+    .enum(PROVIDERS.map(({ name }) => name))
+    .optional()
+    .transform((chosen) => PROVIDERS.find(({ name }) => name === chosen) ?? anthropic),
+  MUSTER_MODELS: z.string().optional(),
+  MUSTER_CONTEXT_WINDOW: z.coerce.number().int().min(1_000).max(100_000_000).optional(),
+  MUSTER_ANTHROPIC_VERSION: z.iso.date('must be a date, such as 2023-06-01').optional(),
+  ANTHROPIC_MODEL: z.string().optional(),
+  ANTHROPIC_SMALL_FAST_MODEL: z.string().optional(),
+});
+type ModelVariables = z.infer<typeof ModelVariables>;
+
+/** Reads only the chosen provider's variables, since the others may be set for another program. */
+export function endpointOf(vars: ModelVariables, env: Environment): Endpoint {
+  const { MUSTER_PROVIDER: provider, MUSTER_ANTHROPIC_VERSION: version } = vars;
+  const { name, urlVariable, defaultUrl, keyVariables, alwaysNeedsKey } = provider;
+  const { data: ownUrl, error } = HttpUrl.safeParse(env[urlVariable]);
+  if (error) throw new UsageError(`${urlVariable}: must be an http(s) URL`);
+  const url = ownUrl ?? defaultUrl;
+  if (!url) throw new UsageError(`MUSTER_PROVIDER=${name} needs ${urlVariable}.`);
+  const keyVariable = keyVariables.find((variable) => env[variable]) ?? keyVariables[0];
+  return { provider, url, key: env[keyVariable], keyVariable, needsKey: alwaysNeedsKey || !ownUrl, version };
+}
+
+export function modelTableOf(vars: ModelVariables): ModelTable {
+  const { MUSTER_PROVIDER: provider, ANTHROPIC_MODEL: main } = vars;
+  const namesClaude = !main || main.startsWith('claude-') || Object.hasOwn(CLAUDE_ALIASES, main.toLowerCase());
+  return new ModelTable({
+    main,
+    small: vars.ANTHROPIC_SMALL_FAST_MODEL,
+    isForeign: { always: false, 'as-main-model': !namesClaude, never: true }[provider.servesClaude],
+    window: vars.MUSTER_CONTEXT_WINDOW,
+    overrides: vars.MUSTER_MODELS ? readModelsFile(vars.MUSTER_MODELS) : {},
+  });
+}
+
+/** A team's own model does not stand in for the default, which few chat-completions endpoints serve. */
+export function modelWarningOf(vars: ModelVariables): string | null {
+  if (vars.MUSTER_PROVIDER.servesClaude !== 'never' || vars.ANTHROPIC_MODEL) return null;
+  return `ANTHROPIC_MODEL is not set, so background work and agents such as Explore may ask this endpoint for ${CLAUDE_ALIASES.opus}, whatever --model says. Set it to a model that the endpoint serves.`;
+}
+
+const ModelsFile = z.record(z.string(), ModelFacts, 'must be an object with an entry for each model id');
+
+function readModelsFile(path: string): Record<string, ModelFacts> {
+  try {
+    const bytes = readFileSync(path);
+    // The decoder drops a byte-order mark.
+    const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
+    return ModelsFile.parse(JSON.parse(text));
+  } catch (error) {
+    const cause = error instanceof z.ZodError ? invalidInput(error).message : describeError(error);
+    throw new UsageError(`MUSTER_MODELS names ${path}, which is no usable JSON table of models: ${cause}`);
+  }
+}

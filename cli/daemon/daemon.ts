@@ -1,0 +1,142 @@
+import { mkdir } from 'node:fs/promises';
+import type { Logger } from 'pino';
+import { describeError, systemCode } from '../../schema/basics/errors.ts';
+import { type RunningServer, type ServerConfig, startServer } from '../../server/server.ts';
+import type { Store } from '../../store/store.ts';
+import { keepUp } from '../../store/upkeep/upkeep.ts';
+import { startModelCheck } from '../../workers/models/check.ts';
+import { createProvider } from '../../workers/models/create-provider.ts';
+import { startWorker } from '../../workers/worker.ts';
+import { readUserSettings } from '../../workspace/environment/read.ts';
+import { noUserSettings } from '../../workspace/environment/settings.ts';
+import { assertGitVersion } from '../../workspace/git/git.ts';
+import { Layout } from '../../workspace/layout.ts';
+import { useLauncher } from '../../workspace/process/program.ts';
+import type { Config } from '../config/config.ts';
+import { ensureToken, forgetAddress, recordAddress } from './data-files.ts';
+import { startHousekeeping } from './housekeeping.ts';
+import { chooseSandbox } from './sandbox.ts';
+import { startTracing, traceProtocolOf } from './tracing.ts';
+
+export interface Roles {
+  /** `anywhere` takes any free port when the configured one is in use. */
+  server: false | 'configured' | 'anywhere';
+  worker: boolean;
+}
+
+export interface Daemon {
+  /** Empty without a server. */
+  url: string;
+  /** Empty without a server, too. */
+  signInLink(page: string): string;
+  token: string;
+  store: Store;
+  stop(): Promise<void>;
+}
+
+/** Each driver takes a while to load, so only the one in use is. */
+export async function openStore(config: Config, log: Logger): Promise<Store> {
+  if (!config.cluster) return (await import('../../store/connect/embedded.ts')).openEmbedded(config.dataDir, log);
+  return (await import('../../store/connect/cluster.ts')).openCluster(
+    { ...config.cluster, leaseMs: config.leaseMs },
+    log,
+  );
+}
+
+/** Opens the store and starts a server, a worker or both on it. They stop in the opposite order. */
+export async function startDaemon(config: Config, roles: Roles, log: Logger): Promise<Daemon> {
+  const stops: (() => Promise<void>)[] = [];
+  const stop = async (): Promise<void> => {
+    while (stops.length > 0) await stops.pop()?.();
+  };
+  try {
+    useLauncher();
+    await assertGitVersion();
+    const traceProtocol = roles.worker ? traceProtocolOf(config.env) : null;
+    if (traceProtocol) stops.push(await startTracing(traceProtocol, log));
+    await mkdir(config.dataDir, { recursive: true, mode: 0o700 });
+    const userSettings = roles.worker
+      ? await readUserSettings(config.env, (message) => log.warn(message))
+      : noUserSettings();
+    stops.push(async () => userSettings.close());
+    const sandbox = roles.worker ? await chooseSandbox(config, userSettings.paths, log) : null;
+    const store = await openStore(config, log);
+    stops.push(() => store.close());
+    store.broken.addEventListener('abort', () => abandon(store.broken.reason));
+    const token = await ensureToken(config);
+    const layout = new Layout(config.dataDir);
+    stops.push(startHousekeeping(store, layout, Boolean(roles.server)));
+    const upkeep = new AbortController();
+    const keepingUp = keepUp(store, config.leaseMs, upkeep.signal);
+    stops.push(() => {
+      upkeep.abort();
+      return keepingUp;
+    });
+
+    const model = createProvider(config.model, config.models);
+    const parts = { store, token, hasWebSearch: model.hasWebSearch, requestBody: model.bodyOf };
+    const server = roles.server && (await listen(config, parts, roles.server));
+    if (server) {
+      stops.push(server.stop, () => forgetAddress(config, server.url));
+      await recordAddress(config, server.url);
+    }
+    if (roles.worker) {
+      const onDelay = (err: Error): void => log.warn({ err }, 'a push waits for the server');
+      // A command shows no warnings from its own daemon. Its lead's first request is the check.
+      if (!config.isTransient) stops.push(startModelCheck(model, log));
+      if (config.modelWarning) log.warn(config.modelWarning);
+      const hubServer = !server && config.serverUrl ? { url: config.serverUrl, token, onDelay } : null;
+      stops.push(
+        (
+          await startWorker({
+            ...config,
+            store,
+            layout,
+            hubServer,
+            sandbox,
+            userEnv: config.env,
+            userSettings,
+            model,
+          })
+        ).stop,
+      );
+    }
+    const { url, signInLink } = server || { url: '', signInLink: () => '' };
+    return { url, signInLink, token, store, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+/** An orderly stop needs the database. Ending at once is a crash like any other, which the next start recovers from. */
+function abandon(cause: unknown): never {
+  process.stderr.write(`muster: ${describeError(cause)}\n`);
+  process.exit(1);
+}
+
+async function listen(
+  config: Config,
+  parts: Pick<ServerConfig, 'store' | 'token' | 'hasWebSearch' | 'requestBody'>,
+  where: Roles['server'],
+): Promise<RunningServer> {
+  const { host, port, access } = config;
+  try {
+    return await startServer({
+      host,
+      port,
+      access,
+      ...parts,
+      layout: new Layout(config.dataDir),
+      leaseMs: config.leaseMs,
+      isTransient: config.isTransient,
+      userEnv: config.env,
+      claudeDir: config.claudeDir,
+      models: config.models,
+    });
+  } catch (error) {
+    if (systemCode(error) !== 'EADDRINUSE') throw error;
+    if (where === 'anywhere') return listen({ ...config, port: 0 }, parts, 'configured');
+    throw new Error(`Port ${port} on ${host} is in use. Set MUSTER_PORT to another.`);
+  }
+}

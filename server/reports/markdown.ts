@@ -1,0 +1,135 @@
+import { clip, counted, fenceFor, tailOf } from '../../schema/basics/text.ts';
+import type { Finding } from '../../schema/teams/finding.ts';
+import { describeFlags } from '../../schema/teams/flag-text.ts';
+import type { Merge } from '../../schema/teams/merge.ts';
+import type { Report } from '../../schema/teams/report.ts';
+
+type Facts = Omit<Report, 'markdown'>;
+
+const LISTED_FILES = 100;
+
+/** Text from models and repositories, on one line, where it cannot become markup or mention anyone. */
+function plain(text: string, length = 400): string {
+  return (
+    clip(text.trim().replace(/\s+/g, ' '), length)
+      // A backslash does not keep a forge from notifying whoever is named, but a code span does.
+      .replace(/@[\w@/-]+|[\\`*_[\]<>|~&]|^[#+-]/g, (found) => (found.startsWith('@') ? code(found) : `\\${found}`))
+  );
+}
+
+function code(text: string): string {
+  const fence = fenceFor(text, 1);
+  const padding = fence.length > 1 ? ' ' : '';
+  return `${fence}${padding}${text.replace(/\s+/g, ' ')}${padding}${fence}`;
+}
+
+function block(text: string): string {
+  const fence = fenceFor(text);
+  return `${fence}text\n${text.trim()}\n${fence}`;
+}
+
+const section = (title: string, items: string[]): string[] =>
+  items.length === 0 ? [] : [`## ${title}`, items.map((item) => `- ${item}`).join('\n')];
+const author = ({ agent, taskId }: Merge): string =>
+  taskId === null ? plain(agent) : `task ${taskId}, ${plain(agent)}`;
+const dollars = (usd: number): string => `$${usd.toFixed(usd < 1 ? 4 : 2)}`;
+
+/** A report that can serve as a pull request's description. */
+export function reportMarkdown(facts: Facts): string {
+  const { team, landed, files, shelved, tasks, agents, needsAttention } = facts;
+  const { usage } = team;
+  const open = tasks.filter(({ status }) => status === 'pending' || status === 'in_progress');
+  return `${[
+    `# ${plain(team.name)}: ${team.status}`,
+    `Branch ${code(team.branch)} at ${code(team.head.slice(0, 12))}${team.published ? '' : ' (not published)'}. ${verification(facts)}`,
+    ...baseOf(team),
+    ...(team.result ? [block(clip(team.result, 20_000))] : []),
+    ...section(
+      'Needs attention',
+      needsAttention.map((item) => plain(item, 1_500)),
+    ),
+    ...section(
+      'Flagged',
+      landed.flatMap((merge) =>
+        describeFlags(merge.flags).map((flag) => `${plain(merge.subject)} (${author(merge)}) ${plain(flag, 1_500)}`),
+      ),
+    ),
+    ...section('Findings', facts.findings.map(finding)),
+    ...section('Landed', landed.map(landing)),
+    ...section('Files', [
+      ...files
+        .slice(0, LISTED_FILES)
+        .map(
+          ({ path, additions, deletions }) =>
+            `${code(path)} ${additions === null ? '(binary)' : `+${additions} −${deletions}`}`,
+        ),
+      ...(files.length > LISTED_FILES ? [`and ${files.length - LISTED_FILES} more`] : []),
+    ]),
+    ...section('Failed', failures(facts)),
+    ...section(
+      'Open tasks',
+      open.map(({ id, subject, status }) => `Task ${id}, ${plain(subject)}: ${plain(status)}`),
+    ),
+    ...section(
+      'Shelved work',
+      shelved.map(({ ref, reason }) => `${code(ref)}: ${plain(reason)}`),
+    ),
+    '## Cost',
+    `${dollars(team.costUsd)} for ${counted(team.turns, 'model turn')} by ${counted(agents.length, 'agent')}. Tokens: ${usage.inputTokens} in, ${usage.cacheReadInputTokens} read from the cache, ${usage.cacheCreationInputTokens} written to it, ${usage.outputTokens} out.`,
+  ].join('\n\n')}\n`;
+}
+
+function verification({ verification }: Facts): string {
+  if (verification === null) return 'The team has no verify command, so Muster has tested nothing.';
+  const { command, passed, output, check } = verification;
+  if (passed === null) return `${code(command)} has not run on this commit.`;
+  if (passed) return `${code(command)} passes on this commit.`;
+  const how = check?.outcome === 'could_not_run' ? 'could not run' : 'fails';
+  const details = check ? `${check.failures}\n[check ${check.id}: ${check.reason}]` : lastLines(output, 3_000);
+  return `${code(command)} **${how}** on this commit:\n\n${block(details)}`;
+}
+
+function baseOf({ baseCheck, baseCheckReason }: Facts['team']): string[] {
+  if (baseCheck !== 'failed' && baseCheck !== 'could_not_run') return [];
+  const how = baseCheck === 'failed' ? 'failed' : 'could not run';
+  return [`The checks ${how} on the commit that the team started from: ${plain(baseCheckReason ?? '')}`];
+}
+
+function finding({ file, line, branch, summary, failureScenario, agent, ...about }: Finding): string {
+  const place = code(`${branch ? `${branch}:` : ''}${file}${line === null ? '' : `:${line}`}`);
+  const labels = [about.severity, about.category, about.verdict?.toLowerCase(), about.outcome, `by ${agent}`];
+  return `${place} (${plain(labels.filter(Boolean).join(', '))}): ${plain(summary, 1_000)}\n  - How it fails: ${plain(failureScenario, 1_000)}`;
+}
+
+function landing(merge: Merge): string {
+  const what =
+    merge.commit === null
+      ? 'already on the branch'
+      : `${code(merge.commit.slice(0, 12))}, ${merge.verified ? 'verified' : 'not verified'}`;
+  return `${plain(merge.subject)} (${author(merge)}): ${what}`;
+}
+
+/** A command says at its end how it went. Whole lines, unless the last alone is too long. */
+function lastLines(output: string, length: number): string {
+  const text = output.trim();
+  return text.length <= length ? text : `… ${tailOf(text, length).replace(/^.*\n/, '')}`;
+}
+
+function failures({ tasks, agents, rejected, landed }: Facts): string[] {
+  const isMended = (merge: Merge): boolean =>
+    landed.some(
+      ({ agent, taskId, id }) => agent === merge.agent && taskId === merge.taskId && Number(id) > Number(merge.id),
+    );
+  return [
+    ...tasks
+      .filter(({ status }) => status === 'failed')
+      .map(({ id, subject, result }) => `Task ${id}, ${plain(subject)}: ${plain(result ?? 'no reason given')}`),
+    ...agents
+      .filter(({ status }) => status === 'failed')
+      .map(({ name, error }) => `Agent ${plain(name)}: ${plain(error ?? '')}`),
+    ...rejected.map(
+      (merge) =>
+        `Landing of ${plain(merge.subject)} (${author(merge)})${isMended(merge) ? ', mended later' : ''}: ${plain(merge.reason ?? '')}`,
+    ),
+  ];
+}

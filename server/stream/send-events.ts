@@ -1,0 +1,55 @@
+import type { TeamRow } from '../../schema/tables/index.ts';
+import { abortWithAny } from '../../workspace/async/any-signal.ts';
+import type { Principal } from '../access/principal.ts';
+import { type Audience, isAmong } from '../access/visibility.ts';
+import type { Services } from '../services.ts';
+
+export const HEARTBEAT_MS = 15_000;
+/** What may be on its way to one reader. Stored events wait in the log beyond that, and live text is dropped. */
+export const BACKLOG_BYTES = 256 * 1024;
+
+export interface Reader {
+  principal: Principal;
+  /** Bytes written to it that it has not taken yet. */
+  backlog(): number;
+  /** Resolves once the frame has left this process, or the connection has closed. */
+  send(frame: { seq?: number; text: string }): Promise<void>;
+  /** Aborts when it disconnects, or its token is revoked. */
+  gone: AbortSignal;
+}
+
+/** Sends every event after `after`, in order, until the reader leaves, the team is deleted or the server closes. */
+export async function sendEvents(
+  { feeds, closing }: Services,
+  team: TeamRow,
+  after: number,
+  reader: Reader,
+): Promise<'deleted' | 'closed'> {
+  const done = new AbortController();
+  const signal = abortWithAny(done, [reader.gone, closing]);
+  const feed = feeds.follow(team, signal);
+  const waiter = feed.waiter(signal);
+  const preview = (text: string, audience: Audience): void => {
+    if (isAmong(reader.principal, audience) && reader.backlog() < BACKLOG_BYTES) void reader.send({ text });
+  };
+  feed.on('delta', preview);
+  try {
+    for (let cursor = after; ; ) {
+      await waiter.beyond(cursor);
+      if (signal.aborted) return 'closed';
+      const frames = feed.isGone ? [] : await feed.read(cursor);
+      if (frames.length === 0) return 'deleted';
+      for (const frame of frames) {
+        if (signal.aborted) return 'closed';
+        const sent = reader.send(
+          isAmong(reader.principal, frame.audience) ? frame : { seq: frame.seq, text: frame.withheld() },
+        );
+        if (reader.backlog() >= BACKLOG_BYTES) await sent;
+        cursor = frame.seq;
+      }
+    }
+  } finally {
+    feed.off('delta', preview);
+    done.abort();
+  }
+}
