@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { z } from 'zod';
-import { describeError, invalidInput } from '../../schema/basics/errors.ts';
+import { describeInputError } from '../../schema/basics/errors.ts';
 import { encodingOf } from '../../schema/basics/text.ts';
 import { CLAUDE_ALIASES, ModelFacts } from '../../schema/models/known-models.ts';
 import { ModelTable } from '../../schema/models/model-table.ts';
@@ -64,7 +64,8 @@ function readModelsFile(path: string): Record<string, ModelFacts> {
     const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
     return ModelsFile.parse(JSON.parse(text));
   } catch (error) {
-    const cause = error instanceof z.ZodError ? invalidInput(error).message : describeError(error);
-    throw new UsageError(`MUSTER_MODELS names ${path}, which is no usable JSON table of models: ${cause}`);
+    throw new UsageError(
+      `MUSTER_MODELS names ${path}, which is no usable JSON table of models: ${describeInputError(error)}`,
+    );
   }
 }

@@ -1,10 +1,10 @@
 import { parse as parseToml } from 'smol-toml';
-import { z } from 'zod';
-import { describeError, invalidInput } from '../../schema/basics/errors.ts';
+import type { z } from 'zod';
+import { describeInputError } from '../../schema/basics/errors.ts';
 import { firstLine } from '../../schema/basics/text.ts';
 import { readCommittedText, Unreadable } from '../../workspace/git/committed-text.ts';
 import type { Git } from '../../workspace/git/git.ts';
-import { parseLooseJson } from '../../workspace/project/loose-json.ts';
+import { parseLooseJson } from '../../workspace/project/formats/loose-json.ts';
 import { UsageError } from '../usage-error.ts';
 
 export class UnusableFile extends Error {}
@@ -49,7 +49,7 @@ export class Project {
     try {
       return schema.parse((path.endsWith('.toml') ? parseToml(text) : parseLooseJson(text)) ?? {});
     } catch (error) {
-      throw unusable(path, error instanceof z.ZodError ? invalidInput(error).message : describeError(error));
+      throw unusable(path, describeInputError(error));
     }
   }
 }

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { McpServers } from '../../schema/project/mcp-server.ts';
-import { parseMcpConfig } from '../../workspace/project/mcp-config.ts';
+import { parseMcpConfig } from '../../workspace/project/settings/mcp-config.ts';
 
 /** A server starts in an empty folder, so what is plainly a relative path is settled here. */
 const settled = (word: string): string => (/^\.\.?\//.test(word) ? resolve(word) : word);

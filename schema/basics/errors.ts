@@ -99,3 +99,7 @@ export function invalidInput({ issues }: z.ZodError): MusterError {
   const isTooLarge = issues.some((issue) => issue.code === 'too_big' && issue.origin === 'string');
   return new MusterError(isTooLarge ? 'too_large' : 'invalid_request', detail);
 }
+
+/** For an error that may be a schema's, whose own message is a page of JSON. */
+export const describeInputError = (error: unknown): string =>
+  error instanceof z.ZodError ? invalidInput(error).message : describeError(error);

@@ -54,14 +54,6 @@ export const canWrite = ({ tools }: AgentProfile): boolean => tools.some((tool) 
 export const MEMBER_TOOLS = ['SendMessage', 'TaskGet', 'TaskList', 'TaskUpdate', 'ExitPlanMode'];
 
 export const AGENT_FILE_LIMITS = {
-  files: 1_000,
-  fileBytes: 256 * 1024,
-  folderBytes: 16 * 1024 * 1024,
-  /** Files of any kind, folders and links that are looked at in one folder of agent files. */
-  entries: 10_000,
-  linkedFolders: 50,
-  frontMatterChars: 32_000,
-  nameChars: 100,
   rules: 200,
   /** The list of custom types in an agent's first turn. */
   listingChars: 8_000,

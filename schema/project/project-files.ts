@@ -61,6 +61,14 @@ export const PERSONAL_SKILLS_FOLDER = '../output/skills';
 export const MANUAL_FOLDER = '../output/muster-docs';
 
 export const PROJECT_FILE_LIMITS = {
+  files: 1_000,
+  fileBytes: 256 * 1024,
+  folderBytes: 16 * 1024 * 1024,
+  /** Files of any kind, folders and links that are looked at in one folder. */
+  entries: 10_000,
+  linkedFolders: 50,
+  frontMatterChars: 32_000,
+  nameChars: 100,
   importHops: 4,
   /** Of the instructions from one source that are shown at the start, and of those that one call brings up. */
   instructionChars: 100_000,

@@ -12,9 +12,9 @@ import { withSubmodulesEmbedded } from '../../workspace/git/embed-submodules.ts'
 import { GitError } from '../../workspace/git/git.ts';
 import { type BareRepo, teamRef } from '../../workspace/hub/bare-repo.ts';
 import type { Environment } from '../../workspace/process/program.ts';
-import { findPersonalAgents, findProjectAgents, loadAgentFolder } from '../../workspace/project/agent-folders.ts';
-import { findProjectFiles, loadPersonalFiles } from '../../workspace/project/project-files.ts';
-import { readRepoRules } from '../../workspace/project/settings.ts';
+import { findPersonalAgents, findProjectAgents, loadAgentFolder } from '../../workspace/project/agent-files/load.ts';
+import { findProjectFiles, loadPersonalFiles } from '../../workspace/project/instructions/load.ts';
+import { readRepoRules } from '../../workspace/project/settings/claude-settings.ts';
 import { commitDirtyFiles, readIncludedFiles } from '../../workspace/source/checkout.ts';
 import { importClone } from '../../workspace/source/import-clone.ts';
 import { branchInTheWay, type Publishing } from '../../workspace/source/publish.ts';

@@ -3,8 +3,8 @@ import { readFolderVersion, saveAgentFolder } from '../../store/agent-types/fold
 import { readProjectVersion, saveProjectFiles } from '../../store/project-files/save.ts';
 import { inTeam } from '../../store/transaction/in-team.ts';
 import { withSubmodulesEmbedded } from '../../workspace/git/embed-submodules.ts';
-import { findProjectAgents, loadAgentFolder } from '../../workspace/project/agent-folders.ts';
-import { findProjectFiles } from '../../workspace/project/project-files.ts';
+import { findProjectAgents, loadAgentFolder } from '../../workspace/project/agent-files/load.ts';
+import { findProjectFiles } from '../../workspace/project/instructions/load.ts';
 import type { Services } from '../services.ts';
 import { hubOf } from './hubs.ts';
 

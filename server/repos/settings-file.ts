@@ -1,7 +1,7 @@
 import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
 import type { CreateTeam, TeamWarning } from '../../schema/teams/team.ts';
 import type { Git } from '../../workspace/git/git.ts';
-import { readCommittedSettings } from '../../workspace/project/muster-json.ts';
+import { readCommittedSettings } from '../../workspace/project/settings/muster-json.ts';
 
 export interface SourceSettings {
   fromFile: SettingsFile;

@@ -6,7 +6,7 @@ import type { SourceUpdate } from '../../store/teams/source-update.ts';
 import { withSubmodulesEmbedded } from '../../workspace/git/embed-submodules.ts';
 import { teamRef } from '../../workspace/hub/bare-repo.ts';
 import { mergeCommits } from '../../workspace/hub/merge.ts';
-import { readRepoRules } from '../../workspace/project/settings.ts';
+import { readRepoRules } from '../../workspace/project/settings/claude-settings.ts';
 import { importClone } from '../../workspace/source/import-clone.ts';
 import { fetchSource } from '../../workspace/source/source.ts';
 import type { Services } from '../services.ts';

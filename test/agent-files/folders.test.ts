@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { Git } from '../../workspace/git/git.ts';
-import { findPersonalAgents, findProjectAgents, loadAgentFolder } from '../../workspace/project/agent-folders.ts';
+import { findPersonalAgents, findProjectAgents, loadAgentFolder } from '../../workspace/project/agent-files/load.ts';
 import { commitFiles, git, writeFiles } from '../support/git.ts';
 
 const agent = (name) => `---\nname: ${name}\ndescription: Is ${name}.\n---\nBe ${name}.\n`;

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseAgentFile } from '../../workspace/project/agent-file.ts';
+import { parseAgentFile } from '../../workspace/project/agent-files/parse.ts';
 
 const parse = (text) => parseAgentFile(Buffer.from(text), 'project');
 const withFields = (fields) => parse(`---\nname: a\ndescription: Does a.\n${fields}\n---\nBody.\n`);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readAnswer } from '../../workers/hooks/answer.ts';
-import { parseHooks } from '../../workspace/project/hooks.ts';
+import { parseHooks } from '../../workspace/project/settings/hooks.ts';
 
 function parse(value) {
   const warnings = [];

@@ -2,7 +2,7 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { adaptTools } from '../../workers/mcp/declaration.ts';
-import { parseMcpConfig } from '../../workspace/project/mcp-config.ts';
+import { parseMcpConfig } from '../../workspace/project/settings/mcp-config.ts';
 
 const schemaOf = (inputSchema) => adaptTools('s', [{ name: 't', inputSchema }])[0].declaration.input_schema;
 

@@ -4,8 +4,8 @@ import { dirname, join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { fillSkill } from '../../workers/skills/skill-text.ts';
 import { Git } from '../../workspace/git/git.ts';
-import { importsIn, withoutComments } from '../../workspace/project/markdown.ts';
-import { findProjectFiles, loadPersonalFiles } from '../../workspace/project/project-files.ts';
+import { importsIn, withoutComments } from '../../workspace/project/formats/markdown.ts';
+import { findProjectFiles, loadPersonalFiles } from '../../workspace/project/instructions/load.ts';
 import { commitFiles, git, writeFiles } from '../support/git.ts';
 
 const scratch = mkdtempSync(join(tmpdir(), 'muster-project-files-'));

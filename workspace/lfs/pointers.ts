@@ -1,7 +1,7 @@
 // Finds Git LFS pointers among git's objects. None of this needs git-lfs.
 import { ATTRIBUTE_FILES, withAttributesOf } from '../git/attributes.ts';
 import type { Git } from '../git/git.ts';
-import { readBlobs } from '../project/markdown-folder.ts';
+import { readBlobs } from '../project/files/folder.ts';
 
 const POINTER =
   /^version https:\/\/(?:git-lfs|hawser)\.github\.com\/spec\/v1\r?\n(?:ext-.*\r?\n)*oid sha256:([0-9a-f]{64})\r?\nsize \d+/;

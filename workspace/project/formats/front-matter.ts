@@ -1,11 +1,8 @@
 import { isMap, parseDocument } from 'yaml';
-import { cleanText, clip, encodingOf, listSome } from '../../schema/basics/text.ts';
-import { AGENT_FILE_LIMITS } from '../../schema/project/agent-file.ts';
-
-/** Why a file is not loaded. */
-export class Unreadable extends Error {
-  override readonly name = 'Unreadable';
-}
+import { cleanText, clip, encodingOf, listSome } from '../../../schema/basics/text.ts';
+import { PROJECT_FILE_LIMITS } from '../../../schema/project/project-files.ts';
+import { Unreadable } from '../../git/committed-text.ts';
+import { cutAtFences } from './markdown.ts';
 
 /** By `keyOf`. Every scalar is a string. */
 export type Fields = Map<string, unknown>;
@@ -46,7 +43,7 @@ const KNOWN = [
   ...['paths', 'whentouse', 'argumenthint', 'arguments', 'disablemodelinvocation', 'userinvocable'],
 ];
 
-const FENCE = /^(-{3,}|\.{3})\s*$/;
+const DELIMITER = /^(-{3,}|\.{3})\s*$/;
 const KEY_LINE = /^(\s*)["']?([A-Za-z][\w -]{0,40})["']?\s*[:=：](.*)$/s;
 
 function keyOf(text: string): string {
@@ -102,10 +99,17 @@ export function listOf(fields: Fields, key: string): string[] {
     .filter((item) => item !== '' && item !== 'null');
 }
 
-/** A warning about the fields that ask for something and are not `honoured`, if there are any. */
-export function unhonoured({ fields, names }: MarkdownFile, honoured: string[]): string[] {
+/** For the name of an agent type, a skill or a command. */
+export function assertName(name: string): void {
+  const { nameChars } = PROJECT_FILE_LIMITS;
+  if (!/^\P{Cc}+$/u.test(name) || name.length > nameChars)
+    throw new Unreadable(`its name must be one line of at most ${nameChars} characters`);
+}
+
+/** A warning about the fields that ask for something and are not `supported`, if there are any. */
+export function unsupportedFields({ fields, names }: MarkdownFile, supported: string[]): string[] {
   const ignored = names
-    .filter((name) => ![...LABELS, ...honoured].includes(keyOf(name)))
+    .filter((name) => ![...LABELS, ...supported].includes(keyOf(name)))
     .filter((name) => !/^(false|null|)$/i.test(textOf(fields, keyOf(name))))
     .map((name) => clip(name, 60));
   return ignored.length === 0
@@ -115,14 +119,14 @@ export function unhonoured({ fields, names }: MarkdownFile, honoured: string[]):
 
 function cutFrontMatter(text: string): { entries: Entry[]; body: string[] } | null {
   const [opening = '', ...lines] = text.trimStart().split('\n');
-  if (!FENCE.test(opening)) return null;
-  const end = lines.findIndex((line) => line.startsWith('-') && FENCE.test(line));
-  const closing = end === -1 ? lines.findIndex((line) => FENCE.test(line)) : end;
+  if (!DELIMITER.test(opening)) return null;
+  const end = lines.findIndex((line) => line.startsWith('-') && DELIMITER.test(line));
+  const closing = end === -1 ? lines.findIndex((line) => DELIMITER.test(line)) : end;
   if (closing === -1) throw new Unreadable('its front matter is not closed by a line of ---');
   // Text copied from a web page has no-break spaces, which would keep a rule from ever matching.
   const head = lines.slice(0, closing).map((line) => line.replaceAll('\u00A0', ' '));
-  if (head.join('\n').length > AGENT_FILE_LIMITS.frontMatterChars) {
-    throw new Unreadable(`its front matter is over ${AGENT_FILE_LIMITS.frontMatterChars} characters`);
+  if (head.join('\n').length > PROJECT_FILE_LIMITS.frontMatterChars) {
+    throw new Unreadable(`its front matter is over ${PROJECT_FILE_LIMITS.frontMatterChars} characters`);
   }
   return { entries: strictEntries(head.join('\n')) ?? looseEntries(head), body: lines.slice(closing + 1) };
 }
@@ -136,12 +140,12 @@ export function decode(bytes: Uint8Array): string {
 
 /** A `---` in a description closes the front matter early, and the fields after it would pass for prose. */
 function assertNothingCutOff(fields: Fields, body: string[]): void {
-  const outsideCode = body
-    .join('\n')
-    .replace(/^ *(```|~~~).*?^ *\1/gms, '')
-    .split('\n');
+  // A fence that is never closed may have begun in the description, so what follows it counts.
+  const outsideCode = cutAtFences(body.join('\n'))
+    .filter(({ kind }) => kind !== 'code')
+    .flatMap(({ text }) => text.split('\n'));
   const stray = outsideCode
-    .slice(0, outsideCode.findLastIndex((line) => FENCE.test(line)) + 1)
+    .slice(0, outsideCode.findLastIndex((line) => DELIMITER.test(line)) + 1)
     .filter((line) => /^[a-z]/.test(line))
     .map(keyOfLine)
     .find((key) => LIMITING.includes(key) && !fields.has(key));

@@ -1,12 +1,11 @@
 import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { z } from 'zod';
-import { describeError, invalidInput, MusterError, systemCode } from '../../schema/basics/errors.ts';
-import { encodingOf } from '../../schema/basics/text.ts';
-import { SETTINGS_FILE, SettingsFile } from '../../schema/teams/settings-file.ts';
-import { MAX_TEXT_BYTES, readCommittedText, Unreadable } from '../git/committed-text.ts';
-import type { Git } from '../git/git.ts';
-import { parseLooseJson } from './loose-json.ts';
+import { describeError, systemCode } from '../../../schema/basics/errors.ts';
+import { encodingOf } from '../../../schema/basics/text.ts';
+import { SETTINGS_FILE, SettingsFile } from '../../../schema/teams/settings-file.ts';
+import { MAX_TEXT_BYTES, readCommittedText, Unreadable } from '../../git/committed-text.ts';
+import type { Git } from '../../git/git.ts';
+import { parseOrRefuse } from './parse-or-refuse.ts';
 
 /** The settings that a commit holds. Null when it has none. */
 export function readCommittedSettings(git: Git, commit: string): Promise<SettingsFile | null> {
@@ -33,14 +32,8 @@ async function readText(path: string): Promise<string> {
 
 /** A file with a mistake is refused whole, since going on without it would drop the checks. */
 async function parseSettings(text: Promise<string>): Promise<SettingsFile | null> {
-  try {
-    const fields = parseLooseJson(await text);
-    if (fields === undefined) return null;
-    const { $schema, ...settings } = SettingsFile.parse(fields);
-    return settings;
-  } catch (error) {
-    if (!(error instanceof Unreadable || error instanceof SyntaxError || error instanceof z.ZodError)) throw error;
-    const why = error instanceof z.ZodError ? invalidInput(error).message : describeError(error);
-    throw new MusterError('invalid_repo', `${SETTINGS_FILE} cannot be used: ${why}.`);
-  }
+  const fields = await parseOrRefuse(text, SettingsFile.optional(), `${SETTINGS_FILE} cannot be used`);
+  if (!fields) return null;
+  const { $schema, ...settings } = fields;
+  return settings;
 }

@@ -1,10 +1,11 @@
 import { z } from 'zod';
-import { describeError, invalidInput } from '../../schema/basics/errors.ts';
-import { Argument, RequiredArgument } from '../../schema/basics/fields.ts';
-import { clip } from '../../schema/basics/text.ts';
-import { HOOK_EVENTS, HOOK_LIMITS, type Hook, type HookEvent } from '../../schema/project/hook.ts';
-import { ToolRule } from '../../schema/project/tool-rule.ts';
-import { shellQuote } from '../process/shell-quote.ts';
+import { Argument, RequiredArgument } from '../../../schema/basics/fields.ts';
+import { clip } from '../../../schema/basics/text.ts';
+import { HOOK_EVENTS, HOOK_LIMITS, type Hook, type HookEvent } from '../../../schema/project/hook.ts';
+import { ToolRule } from '../../../schema/project/tool-rule.ts';
+import { shellQuote } from '../../process/shell-quote.ts';
+import type { Warn } from '../warnings.ts';
+import { readOrWarn } from '../warnings.ts';
 
 const Events = z.record(z.string(), z.unknown());
 const Group = z.object({
@@ -21,15 +22,8 @@ const CommandHook = z.object({
 });
 
 /** The `hooks` of one settings file. What cannot be run is left out with a warning, and the rest still counts. */
-export function parseHooks(value: unknown, warn: (message: string) => void): Hook[] {
-  const leaveOut = (what: string, read: () => Hook[]): Hook[] => {
-    try {
-      return read();
-    } catch (error) {
-      warn(`${what} left out: ${error instanceof z.ZodError ? invalidInput(error).message : describeError(error)}`);
-      return [];
-    }
-  };
+export function parseHooks(value: unknown, warn: Warn): Hook[] {
+  const leaveOut = (what: string, read: () => Hook[]): Hook[] => readOrWarn(warn, `${what} left out`, read);
   const parsed = leaveOut('Its hooks are', () =>
     Object.entries(Events.parse(value ?? {})).flatMap(([name, groups]) => {
       const event = HOOK_EVENTS.find((known) => known.toLowerCase() === name.toLowerCase());

@@ -1,10 +1,17 @@
 import picomatch from 'picomatch';
-import { clip, listSome } from '../../schema/basics/text.ts';
-import { AGENT_FILE_LIMITS, type AgentProfile, MEMBER_TOOLS, WRITING_TOOLS } from '../../schema/project/agent-file.ts';
-import { BUILT_IN_TYPES, DEFAULT_TYPE, LEAD_TYPE } from '../../schema/project/agent-types.ts';
-import { isMcpName } from '../../schema/project/mcp-server.ts';
-import { type ParsedRule, parseToolRule } from '../../schema/project/tool-rule.ts';
-import { type Fields, Unreadable } from './front-matter.ts';
+import { clip, listSome } from '../../../schema/basics/text.ts';
+import {
+  AGENT_FILE_LIMITS,
+  type AgentProfile,
+  MEMBER_TOOLS,
+  WRITING_TOOLS,
+} from '../../../schema/project/agent-file.ts';
+import { BUILT_IN_TYPES, DEFAULT_TYPE, LEAD_TYPE } from '../../../schema/project/agent-types.ts';
+import { isMcpName } from '../../../schema/project/mcp-server.ts';
+import { type ParsedRule, parseToolRule } from '../../../schema/project/tool-rule.ts';
+import { Unreadable } from '../../git/committed-text.ts';
+import type { Fields } from '../formats/front-matter.ts';
+import type { Warn } from '../warnings.ts';
 
 const USUAL_TOOLS = BUILT_IN_TYPES.find(({ name }) => name === DEFAULT_TYPE)?.tools ?? [];
 
@@ -33,7 +40,7 @@ function toolsNamed({ tool }: ParsedRule): string[] {
 export function readTools(
   fields: Fields,
   implied: string[],
-  warn: (message: string) => void,
+  warn: Warn,
 ): Pick<AgentProfile, 'tools' | 'deny' | 'only'> {
   const entries = fields.has('tools') ? entriesOf('tools', fields.get('tools')) : ['*'];
   const mcpTools = entries.filter((entry) => isMcpName(entry) && parseToolRule(entry));
@@ -51,7 +58,7 @@ export function readTools(
   return { tools, deny: [...new Set([...rules, ...withheld])], only: [...asked.only, ...(wantsAll ? [] : mcpTools)] };
 }
 
-function readAsked(entries: string[], warn: (message: string) => void): Pick<AgentProfile, 'tools' | 'only'> {
+function readAsked(entries: string[], warn: Warn): Pick<AgentProfile, 'tools' | 'only'> {
   const asked = entries.map((entry) => {
     const rule = parseToolRule(entry);
     const isBounded = rule !== null && rule.pattern !== null;

@@ -1,25 +1,35 @@
 import { basename, dirname, relative } from 'node:path';
-import { clip } from '../../schema/basics/text.ts';
-import { AGENT_FILE_LIMITS, type FileWarning } from '../../schema/project/agent-file.ts';
+import { clip } from '../../../schema/basics/text.ts';
+import type { FileWarning } from '../../../schema/project/agent-file.ts';
 import {
   INLINE_COMMAND,
   PROJECT_FILE_LIMITS,
   type Skill,
   type SkillProfile,
-} from '../../schema/project/project-files.ts';
-import type { FileTree } from './file-tree.ts';
-import { type Fields, listOf, type MarkdownFile, textOf, Unreadable, unhonoured } from './front-matter.ts';
-import type { MarkdownFolder } from './markdown-folder.ts';
-import { parseFolder, type Warn } from './parse-folder.ts';
+} from '../../../schema/project/project-files.ts';
+import { Unreadable } from '../../git/committed-text.ts';
+import type { Folder } from '../files/folder.ts';
+import { parseFolder } from '../files/parse-folder.ts';
+import type { FileTree } from '../files/tree.ts';
+import {
+  assertName,
+  type Fields,
+  listOf,
+  type MarkdownFile,
+  splitOptionalFrontMatter,
+  textOf,
+  unsupportedFields,
+} from '../formats/front-matter.ts';
+import type { Warn } from '../warnings.ts';
 
-const HONOURED = ['whentouse', 'argumenthint', 'arguments', 'disablemodelinvocation', 'userinvocable'];
+const SUPPORTED = ['whentouse', 'argumenthint', 'arguments', 'disablemodelinvocation', 'userinvocable'];
 const SKILL_FILE = { pattern: /\/skill\.md$/i, label: 'skills' };
 const OTHER_FILES = { pattern: /(?<!\/skill\.md)$/i, label: 'files' };
 
 export interface SkillFolder {
   kind: SkillProfile['kind'];
   root: string;
-  found: MarkdownFolder;
+  found: Folder;
 }
 
 export async function findSkills(tree: FileTree, kind: SkillFolder['kind'], root: string): Promise<SkillFolder> {
@@ -31,7 +41,8 @@ export async function loadSkills(folders: SkillFolder[]): Promise<{ skills: Skil
   const skills = new Map<string, Skill>();
   const warnings: FileWarning[] = [];
   for (const { kind, root, found } of folders) {
-    const read = await parseFolder(found, (path, file, warn) => {
+    const read = await parseFolder(found, (path, bytes, warn) => {
+      const file = splitOptionalFrontMatter(bytes);
       const name = kind === 'skill' ? basename(dirname(path)) : relative(root, path).slice(0, -3).replaceAll('/', ':');
       const rival = skills.get(name.toLowerCase());
       // Projects that serve several tools link one of these folders to another.
@@ -46,9 +57,7 @@ export async function loadSkills(folders: SkillFolder[]): Promise<{ skills: Skil
 
 function parseSkill(identity: Pick<SkillProfile, 'name' | 'kind' | 'path'>, file: MarkdownFile, warn: Warn): Skill {
   const { fields, body } = file;
-  if (!/^\P{Cc}+$/u.test(identity.name) || identity.name.length > AGENT_FILE_LIMITS.nameChars) {
-    throw new Unreadable(`its name must be one line of at most ${AGENT_FILE_LIMITS.nameChars} characters`);
-  }
+  assertName(identity.name);
   const summary = textOf(fields, 'description') || (body.split(/\n\s*\n/, 1)[0] ?? '').replace(/^#+ /, '');
   if (summary === '') throw new Unreadable('it is empty');
   const profile = {
@@ -59,7 +68,7 @@ function parseSkill(identity: Pick<SkillProfile, 'name' | 'kind' | 'path'>, file
     byModel: !flagOf(fields, 'disable-model-invocation', false),
     byUser: flagOf(fields, 'user-invocable', true),
   };
-  warn(...unhonoured(file, HONOURED));
+  warn(...unsupportedFields(file, SUPPORTED));
   if (INLINE_COMMAND.test(body))
     warn('Muster runs no !`command` when it loads a skill. It tells the agent to run them.');
   return { profile, body: body || summary, files: [] };

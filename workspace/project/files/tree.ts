@@ -1,18 +1,11 @@
 import { readFile, stat } from 'node:fs/promises';
 import { dirname, join, posix, resolve } from 'node:path';
-import { describeError, systemCode } from '../../schema/basics/errors.ts';
-import { AGENT_FILE_LIMITS } from '../../schema/project/agent-file.ts';
-import type { Git } from '../git/git.ts';
-import {
-  folderInCommit,
-  folderOnDisk,
-  type MarkdownFolder,
-  readBlobs,
-  resolvePaths,
-  type Wanted,
-} from './markdown-folder.ts';
+import { describeError, systemCode } from '../../../schema/basics/errors.ts';
+import { PROJECT_FILE_LIMITS } from '../../../schema/project/project-files.ts';
+import type { Git } from '../../git/git.ts';
+import { type Folder, folderInCommit, folderOnDisk, readBlobs, resolvePaths, type Wanted } from './folder.ts';
 
-const { fileBytes, folderBytes } = AGENT_FILE_LIMITS;
+const { fileBytes, folderBytes } = PROJECT_FILE_LIMITS;
 const LISTING_BYTES = 4 * 1024 * 1024;
 
 /** A file's bytes, or why they cannot be had. Null where there is no such file. */
@@ -23,7 +16,7 @@ export interface FileTree {
   /** Where a path that is written in the file `from` leads. Null when that is out of the tree. */
   locate(path: string, from: string): string | null;
   read(paths: string[]): Promise<Content[]>;
-  folder(root: string, wanted?: Wanted): Promise<MarkdownFolder>;
+  folder(root: string, wanted?: Wanted): Promise<Folder>;
 }
 
 /** Says why a file of some size is not to be read, and otherwise counts it. */
@@ -37,7 +30,7 @@ function sizeGuard(): (size: number) => string | null {
   };
 }
 
-const LINK_TROUBLE: Record<string, string> = {
+const BAD_LINKS: Record<string, string> = {
   symlink: 'it is a link that leads out of the repository',
   dangling: 'it is a link to nothing',
   loop: 'it is a link to nothing',
@@ -53,13 +46,13 @@ export function treeOfCommit(git: Git, commit: string): FileTree {
     },
     async read(paths) {
       const targets = await resolvePaths(git, commit, paths);
-      const troubles = targets.map(({ kind, size }) => (kind === 'blob' ? refusal(size) : LINK_TROUBLE[kind]));
+      const problems = targets.map(({ kind, size }) => (kind === 'blob' ? refusal(size) : BAD_LINKS[kind]));
       const blobs = await readBlobs(
         git,
-        targets.filter(({ kind }, index) => kind === 'blob' && !troubles[index]),
+        targets.filter(({ kind }, index) => kind === 'blob' && !problems[index]),
       );
       const contents = new Map(blobs.map(({ path, bytes }) => [path, bytes]));
-      return paths.map((path, index) => troubles[index] ?? contents.get(path) ?? null);
+      return paths.map((path, index) => problems[index] ?? contents.get(path) ?? null);
     },
     folder: (root, wanted) => folderInCommit(git, commit, root, wanted),
   };
@@ -94,7 +87,7 @@ const EMPTY_TREES: Record<number, string> = {
 };
 
 /** The paths in a commit that match git pathspecs. `ls-tree` takes no globs, and would list a whole repository. */
-export async function findInCommit(
+export async function listPaths(
   git: Git,
   commit: string,
   pathspecs: string[],

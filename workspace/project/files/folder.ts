@@ -1,15 +1,16 @@
 import { createHash } from 'node:crypto';
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { describeError, systemCode } from '../../schema/basics/errors.ts';
-import { AGENT_FILE_LIMITS, type FileWarning } from '../../schema/project/agent-file.ts';
-import type { Git } from '../git/git.ts';
+import { describeError, systemCode } from '../../../schema/basics/errors.ts';
+import type { FileWarning } from '../../../schema/project/agent-file.ts';
+import { PROJECT_FILE_LIMITS } from '../../../schema/project/project-files.ts';
+import type { Git } from '../../git/git.ts';
 
-const { files: MOST_FILES, fileBytes, folderBytes, entries: MOST_ENTRIES, linkedFolders } = AGENT_FILE_LIMITS;
+const { files: MOST_FILES, fileBytes, folderBytes, entries: MOST_ENTRIES, linkedFolders } = PROJECT_FILE_LIMITS;
 const LISTING_BYTES = MOST_ENTRIES * 400;
 
 /** The files in a folder and below it, Markdown unless others are `Wanted`, within bounds. What was left out has a warning. */
-export interface MarkdownFolder {
+export interface Folder {
   /** Known before any file is read. In a commit, it changes whenever one of them does. */
   version: string;
   read(): Promise<{ files: { path: string; bytes: Buffer; isExecutable?: boolean }[]; warnings: FileWarning[] }>;
@@ -33,7 +34,7 @@ const MARKDOWN: Wanted = { pattern: /\.md$/i, label: 'Markdown files' };
 /** What tools leave in a folder on disk. It would use up the limits. */
 const BY_PRODUCTS = ['.git', 'node_modules', '.venv', '__pycache__'];
 
-class Survey {
+class Listing {
   readonly files: Found[] = [];
   readonly warnings: FileWarning[] = [];
   readonly #root: string;
@@ -83,55 +84,50 @@ class Survey {
 }
 
 /** Reads git's objects and never the disk, so a link cannot reach anything that is not in the commit. */
-export async function folderInCommit(
-  git: Git,
-  commit: string,
-  root: string,
-  wanted = MARKDOWN,
-): Promise<MarkdownFolder> {
-  const survey = new Survey(root, wanted);
+export async function folderInCommit(git: Git, commit: string, root: string, wanted = MARKDOWN): Promise<Folder> {
+  const listing = new Listing(root, wanted);
   const seen = new Set<string>();
-  for (let paths = [root]; paths.length > 0 && !survey.isFull; ) {
+  for (let paths = [root]; paths.length > 0 && !listing.isFull; ) {
     const links: string[] = [];
     for (const target of await resolvePaths(git, commit, paths)) {
       const { path, kind, id } = target;
-      if (kind === 'blob') survey.add(target);
-      else if (kind === 'symlink') survey.skip(path, 'it is a link that leads out of the repository');
+      if (kind === 'blob') listing.add(target);
+      else if (kind === 'symlink') listing.skip(path, 'it is a link that leads out of the repository');
       else if (kind !== 'tree') {
         // Git also says `dangling` of a folder that is simply absent from a linked one.
         const isBroken =
           path !== root || (kind !== 'missing' && (await git.ask(['cat-file', '-e', `${commit}:${path}`])) !== null);
-        if (isBroken) survey.skip(path, 'it is a link to nothing');
-      } else if (seen.size > linkedFolders) survey.stop(`${linkedFolders} links to folders`);
+        if (isBroken) listing.skip(path, 'it is a link to nothing');
+      } else if (seen.size > linkedFolders) listing.stop(`${linkedFolders} links to folders`);
       else if (!seen.has(id)) {
         seen.add(id);
-        links.push(...(await surveyTree(git, target, survey)));
+        links.push(...(await listTree(git, target, listing)));
       }
     }
     paths = links;
   }
   return {
-    version: survey.version,
-    read: async () => ({ files: await readBlobs(git, survey.files), warnings: survey.warnings }),
+    version: listing.version,
+    read: async () => ({ files: await readBlobs(git, listing.files), warnings: listing.warnings }),
   };
 }
 
-/** Adds a tree's files to the survey, and returns its links. */
-async function surveyTree(git: Git, tree: Found, survey: Survey): Promise<string[]> {
+/** Adds a tree's files to the listing, and returns its links. */
+async function listTree(git: Git, tree: Found, listing: Listing): Promise<string[]> {
   const args = ['ls-tree', '-r', '-z', '--long', tree.id];
   const { stdout, truncated, exitCode, stderr } = await git.attempt(args, { maxBytes: LISTING_BYTES });
   if (!truncated && exitCode !== 0) throw new Error(`${tree.path} cannot be listed: ${stderr}`);
   const links: string[] = [];
   for (const entry of stdout.toString().split('\0').slice(0, -1)) {
-    if (!survey.admits()) break;
+    if (!listing.admits()) break;
     const [, mode, id = '', size, name] = /^(\d+) \w+ (\w+) +(\S+)\t(.*)$/s.exec(entry) ?? [];
     const path = `${tree.path}/${name}`;
-    if (mode === '160000') survey.skip(path, 'it is a submodule');
-    else if (mode !== '120000') survey.add({ path, id, size: Number(size) });
-    else if (/[\r\n]/.test(path)) survey.skip(path, 'it is a link with a line break in its name');
+    if (mode === '160000') listing.skip(path, 'it is a submodule');
+    else if (mode !== '120000') listing.add({ path, id, size: Number(size) });
+    else if (/[\r\n]/.test(path)) listing.skip(path, 'it is a link with a line break in its name');
     else links.push(path);
   }
-  if (truncated) survey.stop(`${LISTING_BYTES} bytes of file names`);
+  if (truncated) listing.stop(`${LISTING_BYTES} bytes of file names`);
   return links;
 }
 
@@ -163,33 +159,33 @@ export async function readBlobs(git: Git, files: Found[]): Promise<{ path: strin
 }
 
 /** For the user's own folders, where links are followed: dotfiles are often kept elsewhere. */
-export async function folderOnDisk(root: string, wanted = MARKDOWN): Promise<MarkdownFolder> {
-  const survey = new Survey(root, wanted);
+export async function folderOnDisk(root: string, wanted = MARKDOWN): Promise<Folder> {
+  const listing = new Listing(root, wanted);
   const seen = new Set<string>();
   async function visit(path: string): Promise<void> {
     try {
       const id = await realpath(path);
       const facts = await stat(id);
-      if (facts.isFile()) survey.add({ path, id, size: facts.size, isExecutable: (facts.mode & 0o100) !== 0 });
+      if (facts.isFile()) listing.add({ path, id, size: facts.size, isExecutable: (facts.mode & 0o100) !== 0 });
       if (!facts.isDirectory() || seen.has(id)) return;
       seen.add(id);
       const names = (await readdir(id)).filter((name) => !BY_PRODUCTS.includes(name));
-      for (const name of names.sort()) if (survey.admits()) await visit(join(path, name));
+      for (const name of names.sort()) if (listing.admits()) await visit(join(path, name));
     } catch (error) {
       const isAbsent = path === root && ['ENOENT', 'ENOTDIR'].includes(systemCode(error) ?? '');
-      if (!isAbsent) survey.skip(path, describeError(error));
+      if (!isAbsent) listing.skip(path, describeError(error));
     }
   }
   await visit(root);
   return {
-    version: survey.version,
+    version: listing.version,
     async read() {
       const files = [];
-      for (const { path, id, isExecutable } of survey.files) {
-        const bytes = await readFile(id).catch((error: unknown) => survey.skip(path, describeError(error)));
+      for (const { path, id, isExecutable } of listing.files) {
+        const bytes = await readFile(id).catch((error: unknown) => listing.skip(path, describeError(error)));
         if (bytes) files.push({ path, bytes, isExecutable });
       }
-      return { files, warnings: survey.warnings };
+      return { files, warnings: listing.warnings };
     },
   };
 }

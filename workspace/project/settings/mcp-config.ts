@@ -1,25 +1,16 @@
 import { z } from 'zod';
-import { describeError, invalidInput } from '../../schema/basics/errors.ts';
-import { clip, listSome } from '../../schema/basics/text.ts';
-import { MCP_LIMITS, McpServer, type McpServers, ServerName } from '../../schema/project/mcp-server.ts';
-import { parseLooseJson } from './loose-json.ts';
+import { clip, listSome } from '../../../schema/basics/text.ts';
+import { MCP_LIMITS, McpServer, type McpServers, ServerName } from '../../../schema/project/mcp-server.ts';
+import { parseLooseJson } from '../formats/loose-json.ts';
+import type { Warn } from '../warnings.ts';
+import { readOrWarn } from '../warnings.ts';
 
 const Fields = z.record(z.string(), z.unknown());
 const KNOWN = { stdio: ['command', 'args', 'env'], http: ['url', 'headers'], both: ['type', 'timeout'] };
 
 /** The servers of a file such as `.mcp.json`. What cannot be used is left out with a warning. */
-export function parseMcpConfig(text: string, warn: (message: string) => void): McpServers {
-  const leaveOut = <T>(what: string, read: () => T[]): T[] => {
-    try {
-      return read();
-    } catch (error) {
-      warn(
-        `${what} cannot be used: ${error instanceof z.ZodError ? invalidInput(error).message : describeError(error)}`,
-      );
-      return [];
-    }
-  };
-  const entries = leaveOut('It', () => {
+export function parseMcpConfig(text: string, warn: Warn): McpServers {
+  const entries = readOrWarn(warn, 'It cannot be used', () => {
     const file = Fields.parse(parseLooseJson(text) ?? {});
     return Object.entries(Fields.parse(file.mcpServers ?? file.servers ?? file));
   });
@@ -27,7 +18,7 @@ export function parseMcpConfig(text: string, warn: (message: string) => void): M
   return Object.fromEntries(
     entries.flatMap(([name, entry]) => {
       const label = `The server "${clip(name, 60)}"`;
-      return leaveOut<[string, McpServer]>(label, () => {
+      return readOrWarn<[string, McpServer]>(warn, `${label} cannot be used`, () => {
         const { disabled, description: _, ...fields } = Fields.parse(entry);
         if (disabled === true) return [];
         if (!ServerName.safeParse(name).success) throw new Error('its name must have 1 to 48 letters or digits.');

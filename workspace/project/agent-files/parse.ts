@@ -1,20 +1,21 @@
-import { Count, PermissionMode } from '../../schema/basics/fields.ts';
-import { clip } from '../../schema/basics/text.ts';
+import { Count, PermissionMode } from '../../../schema/basics/fields.ts';
+import { clip } from '../../../schema/basics/text.ts';
+import { type AgentFile, type AgentProfile, Effort, type FolderSource } from '../../../schema/project/agent-file.ts';
+import { PROJECT_FILE_LIMITS } from '../../../schema/project/project-files.ts';
+import { Unreadable } from '../../git/committed-text.ts';
 import {
-  AGENT_FILE_LIMITS,
-  type AgentFile,
-  type AgentProfile,
-  Effort,
-  type FolderSource,
-} from '../../schema/project/agent-file.ts';
-import { PROJECT_FILE_LIMITS } from '../../schema/project/project-files.ts';
-import { readTools } from './agent-file-tools.ts';
-import { type Fields, listOf, splitFrontMatter, textOf, Unreadable, unhonoured } from './front-matter.ts';
-
-type Warn = (message: string) => void;
+  assertName,
+  type Fields,
+  listOf,
+  splitFrontMatter,
+  textOf,
+  unsupportedFields,
+} from '../formats/front-matter.ts';
+import type { Warn } from '../warnings.ts';
+import { readTools } from './tools.ts';
 
 /** `isolation` asks for a worktree, which every agent has. */
-const HONOURED = [
+const SUPPORTED = [
   ...['tools', 'disallowedtools', 'model', 'effort', 'maxturns', 'permissionmode'],
   ...['skills', 'memory', 'isolation'],
 ];
@@ -26,7 +27,7 @@ export function parseAgentFile(
 ): { file: AgentFile | null; warnings: string[] } {
   const warnings: string[] = [];
   try {
-    return { file: readFile(bytes, source, (message) => warnings.push(message)), warnings };
+    return { file: readFile(bytes, source, (...messages) => warnings.push(...messages)), warnings };
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
     return { file: null, warnings: [`Not loaded: ${error.message}.`] };
@@ -37,9 +38,7 @@ function readFile(bytes: Uint8Array, source: FolderSource, warn: Warn): AgentFil
   const file = splitFrontMatter(bytes);
   const { fields, body } = file;
   const [name, description] = [requiredText(fields, 'name'), requiredText(fields, 'description')];
-  if (name.length > AGENT_FILE_LIMITS.nameChars || /\p{Cc}/u.test(name)) {
-    throw new Unreadable(`its name must be one line of at most ${AGENT_FILE_LIMITS.nameChars} characters`);
-  }
+  assertName(name);
   const memory = readMemory(textOf(fields, 'memory'), source, warn);
   const profile = {
     name,
@@ -52,7 +51,7 @@ function readFile(bytes: Uint8Array, source: FolderSource, warn: Warn): AgentFil
     maxTurns: readMaxTurns(textOf(fields, 'maxturns'), warn),
     permissionMode: readMode(textOf(fields, 'permissionmode'), warn),
   };
-  for (const message of unhonoured(file, HONOURED)) warn(message);
+  warn(...unsupportedFields(file, SUPPORTED));
   return { profile, prompt: body || description };
 }
 

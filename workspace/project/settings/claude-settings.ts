@@ -1,13 +1,14 @@
 import { z } from 'zod';
-import { describeError, invalidInput, MusterError } from '../../schema/basics/errors.ts';
-import { HOOK_LIMITS } from '../../schema/project/hook.ts';
-import type { McpServers } from '../../schema/project/mcp-server.ts';
-import { type RepoRules, ToolRules } from '../../schema/project/tool-rule.ts';
-import { readCommittedText, Unreadable } from '../git/committed-text.ts';
-import type { Git } from '../git/git.ts';
+import { HOOK_LIMITS } from '../../../schema/project/hook.ts';
+import type { McpServers } from '../../../schema/project/mcp-server.ts';
+import { type RepoRules, ToolRules } from '../../../schema/project/tool-rule.ts';
+import { readCommittedText, Unreadable } from '../../git/committed-text.ts';
+import type { Git } from '../../git/git.ts';
+import type { Warn } from '../warnings.ts';
+import { warnInto } from '../warnings.ts';
 import { parseHooks } from './hooks.ts';
-import { parseLooseJson } from './loose-json.ts';
 import { parseMcpConfig } from './mcp-config.ts';
+import { parseOrRefuse } from './parse-or-refuse.ts';
 
 const FILES = ['.claude/settings.json', '.claude/settings.local.json'];
 const MCP_FILE = '.mcp.json';
@@ -34,27 +35,22 @@ export async function readRepoRules(git: Git, commit: string): Promise<RepoRules
     rules.allow.push(...(allow ?? []));
     rules.ask.push(...(ask ?? []));
     rules.deny.push(...(deny ?? []));
-    const warn = (message: string): unknown => rules.warnings.push({ file, message });
+    const warn = warnInto(rules.warnings, file);
     rules.hooks = [...rules.hooks, ...parseHooks(hooks, warn)];
     if (rules.hooks.splice(HOOK_LIMITS.hooks).length > 0) warn(`Only the first ${HOOK_LIMITS.hooks} hooks run.`);
     if (typeof disableAllHooks === 'boolean') areHooksOff = disableAllHooks;
   }
-  rules.mcpServers = await readMcpServers(git, commit, (message) => rules.warnings.push({ file: MCP_FILE, message }));
+  rules.mcpServers = await readMcpServers(git, commit, warnInto(rules.warnings, MCP_FILE));
   return { ...rules, hooks: areHooksOff ? [] : rules.hooks, warnings: rules.warnings.slice(0, MOST_WARNINGS) };
 }
 
 async function readSettings(git: Git, commit: string, file: string): Promise<z.infer<typeof Settings>> {
-  try {
-    return Settings.parse(parseLooseJson(await readCommittedText(git, commit, file)) ?? {});
-  } catch (error) {
-    if (!(error instanceof Unreadable || error instanceof SyntaxError || error instanceof z.ZodError)) throw error;
-    const why = error instanceof z.ZodError ? invalidInput(error).message : describeError(error);
-    throw new MusterError('invalid_repo', `The permission rules in ${file} cannot be read: ${why}.`);
-  }
+  const problem = `The permission rules in ${file} cannot be read`;
+  return (await parseOrRefuse(readCommittedText(git, commit, file), Settings.nullish(), problem)) ?? {};
 }
 
 /** Going without a server endangers nothing, so this file never stands in a team's way. */
-async function readMcpServers(git: Git, commit: string, warn: (message: string) => void): Promise<McpServers> {
+async function readMcpServers(git: Git, commit: string, warn: Warn): Promise<McpServers> {
   try {
     return parseMcpConfig(await readCommittedText(git, commit, MCP_FILE), warn);
   } catch (error) {

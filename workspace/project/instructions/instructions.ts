@@ -1,12 +1,18 @@
-import { clip, headOf } from '../../schema/basics/text.ts';
-import { AGENT_FILE_LIMITS, type FileWarning } from '../../schema/project/agent-file.ts';
-import { type InstructionFile, PROJECT_FILE_LIMITS, type Scope } from '../../schema/project/project-files.ts';
-import type { Content, FileTree } from './file-tree.ts';
-import { decode, Unreadable } from './front-matter.ts';
-import { importsIn, withoutComments } from './markdown.ts';
+import { clip, headOf } from '../../../schema/basics/text.ts';
+import type { FileWarning } from '../../../schema/project/agent-file.ts';
+import { type InstructionFile, PROJECT_FILE_LIMITS, type Scope } from '../../../schema/project/project-files.ts';
+import { Unreadable } from '../../git/committed-text.ts';
+import type { Content, FileTree } from '../files/tree.ts';
+import { decode } from '../formats/front-matter.ts';
+import { importsIn, withoutComments } from '../formats/markdown.ts';
 
-const { importHops, instructionChars } = PROJECT_FILE_LIMITS;
-const { files: MOST_FILES, entries: MOST_IMPORTS, folderBytes: MOST_CHARS } = AGENT_FILE_LIMITS;
+const {
+  importHops,
+  instructionChars,
+  files: MOST_FILES,
+  entries: MOST_IMPORTS,
+  folderBytes: MOST_CHARS,
+} = PROJECT_FILE_LIMITS;
 
 /** `@types/node` and `@someone` are not imports gone wrong. */
 const LOOKS_LIKE_FILE = /^(\.\.?|~)?\/|\.[a-z]{1,5}$/i;
@@ -23,7 +29,7 @@ interface Page {
   imports: string[];
 }
 
-type Warn = (file: string, message: string) => void;
+type WarnOf = (file: string, message: string) => void;
 
 /** Each root, followed by what it imports. A text comes once in a scope, and in none if it is there from the start. */
 export async function loadInstructions(
@@ -31,7 +37,7 @@ export async function loadInstructions(
   roots: Root[],
 ): Promise<{ instructions: InstructionFile[]; warnings: FileWarning[] }> {
   const warnings: FileWarning[] = [];
-  const warn: Warn = (file, message) => warnings.push({ file, message });
+  const warn: WarnOf = (file, message) => warnings.push({ file, message });
   const pages = await readPages(tree, roots, warn);
 
   const instructions: InstructionFile[] = [];
@@ -77,7 +83,7 @@ function reachable(root: string, pages: Map<string, Page>): Map<string, string> 
 }
 
 /** Reads a whole level of imports at a time, and each path once, which ends cycles. */
-async function readPages(tree: FileTree, roots: Root[], warn: Warn): Promise<Map<string, Page>> {
+async function readPages(tree: FileTree, roots: Root[], warn: WarnOf): Promise<Map<string, Page>> {
   const pages = new Map<string, Page>();
   const asked = new Set(roots.map(({ path }) => path));
   let level: { path: string; text?: string; complain?(why: string): void }[] = roots;

@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
 import { readdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { describeError, systemCode } from '../../schema/basics/errors.ts';
-import type { FileWarning, FolderSource } from '../../schema/project/agent-file.ts';
-import type { ProjectFiles } from '../../schema/project/project-files.ts';
-import type { Git } from '../git/git.ts';
-import { type FileTree, findInCommit, treeOfCommit, treeOnDisk } from './file-tree.ts';
+import { describeError, systemCode } from '../../../schema/basics/errors.ts';
+import type { FileWarning, FolderSource } from '../../../schema/project/agent-file.ts';
+import type { ProjectFiles } from '../../../schema/project/project-files.ts';
+import type { Git } from '../../git/git.ts';
+import { parseFolder } from '../files/parse-folder.ts';
+import { type FileTree, listPaths, treeOfCommit, treeOnDisk } from '../files/tree.ts';
 import { loadInstructions, type Root } from './instructions.ts';
-import { parseFolder } from './parse-folder.ts';
 import { parseRule } from './rules.ts';
 import { attachFiles, findSkills, loadSkills, type SkillFolder } from './skills.ts';
 
@@ -24,14 +24,14 @@ export interface FoundFiles {
 export async function findProjectFiles(git: Git, commit: string): Promise<FoundFiles> {
   const tree = treeOfCommit(git, commit);
   const pathspecs = ['.claude', '.agents', ...NAMES.map((name) => `:(glob,icase)**/${name}`)];
-  const { paths, truncated } = await findInCommit(git, commit, pathspecs);
+  const { paths, truncated } = await listPaths(git, commit, pathspecs);
   const has = (folder: string): boolean => paths.some((path) => `${path}/`.startsWith(`${folder}/`));
   const places: [SkillFolder['kind'], string][] = [
     ['skill', '.claude/skills'],
     ['skill', '.agents/skills'],
     ['command', '.claude/commands'],
   ];
-  return survey('project', tree, {
+  return findFiles('project', tree, {
     // Git lists a `.claude` that is a link, and not what is in it.
     roots: rootsAmong(paths.map((path) => (path === '.claude' ? '.claude/CLAUDE.md' : path))),
     rules: has('.claude') ? '.claude/rules' : null,
@@ -51,7 +51,7 @@ export async function loadPersonalFiles(claudeDir: string, home: string): Promis
     return [];
   });
   const skillsRoot = join(claudeDir, 'skills');
-  const found = await survey('personal', tree, {
+  const found = await findFiles('personal', tree, {
     roots: rootsAmong(names).map((root) => ({ ...root, path: join(claudeDir, root.path) })),
     rules: join(claudeDir, 'rules'),
     skills: [
@@ -80,7 +80,7 @@ function rootsAmong(paths: string[]): Root[] {
     .map(({ path, folder }) => ({ path, scope: folder === '' ? null : { folder } }));
 }
 
-async function survey(
+async function findFiles(
   source: FolderSource,
   tree: FileTree,
   places: { roots: Root[]; rules: string | null; skills: SkillFolder[]; warnings: FileWarning[] },
