@@ -22,19 +22,19 @@ function unexamined(why: string): Omit<Installation, 'daemon'> {
   return { database: skipped(why), queue: skipped(why), workers: skipped(why), liveWorkers: [] };
 }
 
-const mendDirectory = ({ dataDir }: Config): string =>
+const remedyForDirectory = ({ dataDir }: Config): string =>
   `Make ${dataDir} a writable directory with room, or set MUSTER_DATA_DIR to another.`;
 
 function remedyFor(error: unknown, config: Config): string {
   if (error instanceof UsageError || (error instanceof ApiError && error.problem.code === 'unauthorized'))
     return `Set MUSTER_TOKEN to what "muster token" prints on the daemon's machine.`;
   if (config.serverUrl) return 'Start "muster serve" there, or correct MUSTER_URL.';
-  return systemCode(error) ? mendDirectory(config) : 'Restart the daemon, and read its log.';
+  return systemCode(error) ? remedyForDirectory(config) : 'Restart the daemon, and read its log.';
 }
 
 function remedyForDatabase(error: unknown, config: Config): string {
   if (error instanceof IncompatibleData) return 'Run the Muster that wrote it, or give this one a database of its own.';
-  return config.cluster ? 'Start Postgres, or correct MUSTER_DATABASE_URL.' : mendDirectory(config);
+  return config.cluster ? 'Start Postgres, or correct MUSTER_DATABASE_URL.' : remedyForDirectory(config);
 }
 
 export async function checkInstallation(config: Config, hasGit: boolean): Promise<Installation> {

@@ -17,6 +17,7 @@ import { inTeam } from '../../store/transaction/in-team.ts';
 import { repeat } from '../../store/upkeep/repeat.ts';
 import { pushedHeadOf } from '../../store/views.ts';
 import { type BareRepo, teamRef } from '../../workspace/hub/bare-repo.ts';
+import { shellQuote } from '../../workspace/process/shell-quote.ts';
 import { moveLocalBranch, pushBranch } from '../../workspace/source/publish.ts';
 import { hubOf } from '../repos/hubs.ts';
 import { refreshProject } from '../repos/refresh-project.ts';
@@ -113,7 +114,7 @@ async function publish(services: Services, team: TeamRow, signal?: AbortSignal):
 
 /** It names no branch to fetch into, so it works whatever kept the branch from moving. */
 function rescueCommand({ dir }: BareRepo, team: TeamRow): string {
-  const quoted = /^[\w./-]+$/.test(dir) ? dir : `'${dir.replaceAll("'", "'\\''")}'`;
+  const quoted = /^[\w./-]+$/.test(dir) ? dir : shellQuote(dir);
   const flags = existsSync(join(dir, 'shallow')) ? '--update-shallow ' : '';
   return `git fetch ${flags}${quoted} ${teamRef(team.id, `refs/heads/${branchOf(team.name)}`)}`;
 }

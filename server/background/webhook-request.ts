@@ -32,7 +32,7 @@ export async function postSigned(
     'webhook-signature': new Webhook(secret).sign(messageId, now, body),
   };
   try {
-    const status = await post(url, headers, body, signal);
+    const status = await postForStatus(url, headers, body, signal);
     if (status >= 200 && status < 300) return { status, error: null };
     const remark = status >= 300 && status < 400 ? ', and redirects are not followed' : '';
     return { status, error: `The receiver answered ${status}${remark}.` };
@@ -42,7 +42,12 @@ export async function postSigned(
 }
 
 /** Not `fetch`, which refuses some ports, and a user and password in the URL. */
-function post(url: string, headers: Record<string, string>, body: string, signal: AbortSignal): Promise<number> {
+function postForStatus(
+  url: string,
+  headers: Record<string, string>,
+  body: string,
+  signal: AbortSignal,
+): Promise<number> {
   const { timeoutMs } = WEBHOOK_LIMITS;
   return new Promise((resolve, reject) => {
     const send = url.startsWith('https:') ? requestHttps : requestHttp;

@@ -37,11 +37,11 @@ interface LoadedProps<T> {
 }
 
 export function Loaded<T>({ query: { value, error }, what, children }: LoadedProps<T>): ReactNode {
-  const trouble =
+  const problem =
     error && `Could not load ${what}${isTransient(error) ? ', and will try again' : ''}. ${error.message}`;
   return (
     <>
-      <Failure error={trouble} />
+      <Failure error={problem} />
       {value === undefined ? !error && <Loading what={`Loading ${what}`} /> : children(value)}
     </>
   );

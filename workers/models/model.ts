@@ -41,8 +41,8 @@ export interface ModelError {
 }
 
 export interface ModelProvider {
-  /** Whose API it speaks. */
-  vendor: 'anthropic' | 'openai';
+  /** Whose API it speaks, for traces. */
+  vendor: string;
   table: ModelTable;
   hasWebSearch: boolean;
   /** The JSON that `reply` sends. */

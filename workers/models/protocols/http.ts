@@ -5,7 +5,7 @@ const TIMEOUTS = { connectTimeout: 10_000, headersTimeout: 300_000, bodyTimeout:
 const dispatcher = new (process.env.NODE_USE_ENV_PROXY === '1' ? EnvHttpProxyAgent : Agent)(TIMEOUTS);
 
 /** The SDKs' `fetch`. The real one would take the key along on a redirect, and refuses some ports and a URL's password. */
-export async function post(
+export async function postToModel(
   target: string | URL | Request,
   { headers, body, signal }: RequestInit = {},
 ): Promise<Response> {

@@ -3,7 +3,7 @@ import type { ChatCompletionChunk } from 'openai/resources/chat/completions';
 import type { Stream } from 'openai/streaming';
 import type { Address, Send } from '../attempt.ts';
 import { failureOf } from '../failure.ts';
-import { post } from '../http.ts';
+import { postToModel } from '../http.ts';
 import { ChatReplyBuilder } from './reply-builder.ts';
 
 class Client extends OpenAI {
@@ -29,7 +29,7 @@ export function connect({ url, key }: Address): Send {
     organization: null,
     project: null,
     webhookSecret: null,
-    fetch: (target, init) => post(target, { ...init, headers }),
+    fetch: (target, init) => postToModel(target, { ...init, headers }),
     maxRetries: 0,
     logLevel: 'off',
   });

@@ -3,7 +3,7 @@ import type { RawMessageStreamEvent } from '@anthropic-ai/sdk/resources/messages
 import type { Stream } from '@anthropic-ai/sdk/streaming';
 import type { Address, Send } from '../attempt.ts';
 import { failureOf } from '../failure.ts';
-import { post } from '../http.ts';
+import { postToModel } from '../http.ts';
 import { ReplyBuilder } from './reply-builder.ts';
 
 interface Options {
@@ -20,7 +20,7 @@ export function connect({ url, key, version }: Address, { headers, leavesAtStop 
     apiKey: key ?? 'none',
     authToken: null,
     defaultHeaders: { ...headers, ...(version && { 'anthropic-version': version }) },
-    fetch: post,
+    fetch: postToModel,
     // Retries are the loop's business, where waiting is durable and holds no slot.
     maxRetries: 0,
     logLevel: 'off',
