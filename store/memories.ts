@@ -7,7 +7,7 @@ import type { AgentProfile } from '../schema/project/agent-file.ts';
 import { MEMORY_LIMITS, type Memory, type MemoryFile, type MemoryQuery } from '../schema/project/memory.ts';
 import { type AgentRow, type MemoryRow, memories, type TeamRow } from '../schema/tables/index.ts';
 import { readPage } from './database/paging.ts';
-import type { Database } from './store.ts';
+import type { Database, Reader } from './store.ts';
 import type { TeamTx } from './transaction/team-tx.ts';
 
 /** Whose memory: a repository's, or that of one agent type. */
@@ -31,12 +31,12 @@ export function memoryOwnerOf({ id, source }: TeamRow, profile: AgentProfile | n
   return { owner, repo, teamId, agentType };
 }
 
-export async function listMemoryNames(db: Database, { owner }: MemoryOwner): Promise<string[]> {
+export async function listMemoryNames(db: Reader, { owner }: MemoryOwner): Promise<string[]> {
   const rows = await db.select({ name: memories.name }).from(memories).where(eq(memories.owner, owner));
   return rows.map(({ name }) => name).sort();
 }
 
-export async function recall(db: Database, { owner }: MemoryOwner, name: string): Promise<string | null> {
+export async function recall(db: Reader, { owner }: MemoryOwner, name: string): Promise<string | null> {
   const [file] = await db
     .select({ content: memories.content })
     .from(memories)
@@ -46,7 +46,7 @@ export async function recall(db: Database, { owner }: MemoryOwner, name: string)
 
 /** Replaces a file's content with what `change` makes of it. Null, either way, stands for no file. */
 export async function changeMemory(
-  { db, team, now }: TeamTx,
+  { sharedDb: db, team, now }: TeamTx,
   agent: AgentRow,
   file: MemoryOwner & { name: string },
   change: (content: string | null) => string | null,

@@ -2,10 +2,11 @@ import type { PgDatabase, PgQueryResultHKT } from 'drizzle-orm/pg-core';
 import type { Logger } from 'pino';
 import type { Bus } from './queue/bus.ts';
 import type { JobQueue } from './queue/job-queue.ts';
-import type { RecentRows } from './transaction/recent-rows.ts';
 
 /** A connection pool or an open transaction, on either driver. */
 export type Database = PgDatabase<PgQueryResultHKT>;
+
+export type Reader = Pick<Database, '_' | 'select' | 'selectDistinctOn' | '$count'>;
 
 /** The open connections. Every operation is a function that takes this, or a `TeamTx`. */
 export interface Store {
@@ -13,7 +14,6 @@ export interface Store {
   db: Database;
   /** For heartbeats, which must get through when every pooled connection waits for a lock. */
   controlDb: Database;
-  recent: RecentRows;
   queue: JobQueue;
   bus: Bus;
   log: Logger;

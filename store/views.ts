@@ -1,4 +1,5 @@
 import type { Agent } from '../schema/agents/agent.ts';
+import { roleOf } from '../schema/agents/roles.ts';
 import type { PermissionMode } from '../schema/basics/fields.ts';
 import { firstLine, withoutCredentials } from '../schema/basics/text.ts';
 import { addSpending, NO_SPENDING, usageAndCost } from '../schema/basics/usage.ts';
@@ -63,7 +64,7 @@ export function agentView(agent: AgentRow, team: TeamRow): Agent {
     description: agent.description,
     parent: agent.parent,
     parentToolUseId: agent.parentToolUseId,
-    external: agent.role === 'external',
+    external: roleOf(agent).isExternal,
     status: agent.status,
     waitingOn: agent.waitingOn,
     waitingFor: agent.waitingFor,

@@ -3,7 +3,7 @@ import type { Worker } from '../schema/api/worker.ts';
 import { agents, workers } from '../schema/tables/index.ts';
 import { VERSION } from '../schema/version.ts';
 import { assertNotUpgraded } from './connect/ledger.ts';
-import type { Database, Store } from './store.ts';
+import type { Database, Reader, Store } from './store.ts';
 
 export type WorkerIdentity = Pick<Worker, 'id' | 'host' | 'pid' | 'concurrency' | 'sandbox'>;
 
@@ -41,11 +41,11 @@ export async function retireSilentWorkers(db: Database): Promise<void> {
   await db.delete(workers).where(whereSilent);
 }
 
-export async function isWorkerRegistered(db: Database, id: string): Promise<boolean> {
+export async function isWorkerRegistered(db: Reader, id: string): Promise<boolean> {
   return (await db.$count(workers, eq(workers.id, id))) > 0;
 }
 
-export async function listWorkers(db: Database): Promise<Worker[]> {
+export async function listWorkers(db: Reader): Promise<Worker[]> {
   const rows = await db
     .select({ worker: workers, running: db.$count(agents, eq(agents.worker, workers.id)) })
     .from(workers)
@@ -59,6 +59,6 @@ export async function listWorkers(db: Database): Promise<Worker[]> {
   }));
 }
 
-export async function registeredWorkerIds(db: Database): Promise<string[]> {
+export async function registeredWorkerIds(db: Reader): Promise<string[]> {
   return (await db.select({ id: workers.id }).from(workers)).map((worker) => worker.id);
 }

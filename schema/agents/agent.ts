@@ -16,18 +16,11 @@ export const isActive = ({ status }: { status: AgentStatus }): boolean =>
 
 export const hasEnded = ({ status }: { status: AgentStatus }): boolean => status === 'failed' || status === 'stopped';
 
-/**
- * A type says what an agent can do; a role says how it lives. A lead and a teammate rest `idle` between turns.
- * A subagent answers its parent and a worker does one job; both rest `completed`.
- */
+/** `roles.ts` says what each does. */
 export const AgentRole = z.enum(['lead', 'teammate', 'subagent', 'worker', 'external']);
 export type AgentRole = z.infer<typeof AgentRole>;
 
 export const livesOn = ({ role }: { role: AgentRole }): boolean => role === 'lead' || role === 'teammate';
-
-/** A worker has the one job, and a read-only agent has no TaskUpdate. */
-export const answerEndsTask = ({ role, readOnly }: { role: AgentRole; readOnly: boolean }): boolean =>
-  role === 'worker' || readOnly;
 
 export const WaitingOn = z.enum(['subagents', 'background', 'output', 'merge', 'retry', 'approval', 'budget']);
 export type WaitingOn = z.infer<typeof WaitingOn>;

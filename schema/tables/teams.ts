@@ -37,8 +37,6 @@ export const teams = muster.table(
     id: uuid().primaryKey(),
     position: bigNumber().generatedByDefaultAsIdentity().unique(),
     name: text().notNull().unique(),
-    /** Goes up with each transaction that changes this row or one of the team's agents. */
-    version: bigNumber().notNull().default(0),
     settings: jsonOf(TeamSettings).notNull(),
     env: json().$type<Record<string, string>>().notNull(),
     setupEnv: json().$type<Record<string, string>>().notNull().default(sql`'{}'`),
@@ -92,8 +90,6 @@ export const teams = muster.table(
     spending: json().$type<Record<string, Spending>>().notNull(),
     /** The sum of its agents' reservations, in nanodollars. */
     reserved: bigNumber().notNull().default(0),
-    /** False when none of its agents waits for budget, which spares each reply a query. */
-    mayLackBudget: boolean().notNull().default(false),
     spawned: integer().notNull().default(0),
     lastTaskId: integer().notNull().default(0),
     lastSeq: bigNumber().notNull().default(0),
@@ -102,7 +98,7 @@ export const teams = muster.table(
   },
   (table) => [index().on(table.status), index().on(table.hub)],
 );
-export type TeamRow = typeof teams.$inferSelect;
+export type TeamRow = Readonly<typeof teams.$inferSelect>;
 
 export const teamReference = () =>
   uuid()

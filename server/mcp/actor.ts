@@ -1,4 +1,5 @@
 import { LEAD, USER } from '../../schema/agents/agent.ts';
+import { roleOf } from '../../schema/agents/roles.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { findAgent, getAgent } from '../../store/agents/rows.ts';
 import { createAgent } from '../../store/agents/spawn.ts';
@@ -15,7 +16,7 @@ export async function actorIn(tx: TeamTx, { member, readOnly }: Principal): Prom
   if (member !== null) return getAgent(tx, member);
   const lead = await findAgent(tx, LEAD);
   if (!lead && !readOnly && !tx.team.ended) return createAgent(tx, { name: LEAD, external: true });
-  return lead?.role === 'external' ? lead : getAgent(tx, USER);
+  return lead && roleOf(lead).isExternal ? lead : getAgent(tx, USER);
 }
 
 /** One idempotent transaction on the call's team, as the caller's member. */

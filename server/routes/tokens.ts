@@ -14,7 +14,7 @@ async function storeToken({ store, body }: Call<'createToken'>, secret: Secret):
   const { id: teamId } = await readTeam(store.db, body.team);
   return inTeam(store, teamId, async (tx) => {
     if (body.member !== undefined) await getAgent(tx, body.member);
-    return insertToken(tx.db, { ...token, teamId });
+    return insertToken(tx.sharedDb, { ...token, teamId });
   });
 }
 

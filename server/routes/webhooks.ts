@@ -51,7 +51,7 @@ export const webhookHandlers = {
       call,
       await changeTeam(
         call,
-        (tx) => add(tx.db, tx.team.id, call.body),
+        (tx) => add(tx.sharedDb, tx.team.id, call.body),
         (webhook) => webhook,
       ),
     ),

@@ -3,7 +3,7 @@ import { and, eq, inArray } from 'drizzle-orm';
 import type { AgentFolder, FileWarning, FolderSource } from '../../schema/project/agent-file.ts';
 import { agentFiles, agentFolders } from '../../schema/tables/index.ts';
 import { insertAll } from '../database/insert-all.ts';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 import { warnOfFiles } from '../teams/warnings.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 
@@ -12,7 +12,7 @@ export async function saveAgentFolder(tx: TeamTx, { files, ...folder }: AgentFol
   const { db, team } = tx;
   const { source } = folder;
   warnOfFiles(tx, source, folder.warnings, 'agent-types');
-  await db
+  await tx
     .insert(agentFolders)
     .values({ ...folder, teamId: team.id })
     .onConflictDoUpdate({ target: [agentFolders.teamId, agentFolders.source], set: folder });
@@ -31,12 +31,12 @@ export async function saveAgentFolder(tx: TeamTx, { files, ...folder }: AgentFol
     .where(and(eq(agentFiles.teamId, team.id), eq(agentFiles.source, source), agentFiles.current));
   const [wanted, kept] = [new Set(rows.map(({ hash }) => hash)), new Set(stored.map(({ hash }) => hash))];
   const outdated = stored.filter(({ hash }) => !wanted.has(hash)).map(({ id }) => id);
-  if (outdated.length > 0) await db.update(agentFiles).set({ current: false }).where(inArray(agentFiles.id, outdated));
+  if (outdated.length > 0) await tx.update(agentFiles).set({ current: false }).where(inArray(agentFiles.id, outdated));
   const added = rows.filter(({ hash }) => !kept.has(hash));
-  await insertAll(db, agentFiles, added);
+  await insertAll(tx, agentFiles, added);
 }
 
-export async function readFolderVersion(db: Database, teamId: string, source: FolderSource): Promise<string | null> {
+export async function readFolderVersion(db: Reader, teamId: string, source: FolderSource): Promise<string | null> {
   const [folder] = await db
     .select({ version: agentFolders.version })
     .from(agentFolders)
@@ -44,7 +44,7 @@ export async function readFolderVersion(db: Database, teamId: string, source: Fo
   return folder?.version ?? null;
 }
 
-export async function readAgentFileWarnings(db: Database, teamId: string): Promise<FileWarning[]> {
+export async function readAgentFileWarnings(db: Reader, teamId: string): Promise<FileWarning[]> {
   const folders = await db
     .select({ warnings: agentFolders.warnings })
     .from(agentFolders)

@@ -10,12 +10,13 @@ import {
   findBuiltInType,
 } from '../../schema/project/agent-types.ts';
 import { type AgentRow, agentFiles } from '../../schema/tables/index.ts';
-import { type Database, only } from '../store.ts';
+import type { Reader } from '../store.ts';
+import { only } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { readAgentFileWarnings } from './folders.ts';
 
 /** Prompts stay behind: only an agent's first run needs one. */
-async function selectDefinitions(db: Database, teamId: string, where: SQL | undefined): Promise<AgentDefinition[]> {
+async function selectDefinitions(db: Reader, teamId: string, where: SQL | undefined): Promise<AgentDefinition[]> {
   const rows = await db
     .select({ fileId: agentFiles.id, source: agentFiles.source, profile: agentFiles.profile })
     .from(agentFiles)
@@ -55,7 +56,7 @@ export async function getPromisedType(tx: TeamTx, name: string): Promise<AgentDe
 }
 
 /** The built-in types, or what overrides them, and then the others by name. */
-export async function listAgentTypes(db: Database, teamId: string): Promise<AgentType[]> {
+export async function listAgentTypes(db: Reader, teamId: string): Promise<AgentType[]> {
   const custom = await selectDefinitions(db, teamId, eq(agentFiles.current, true));
   const keyOf = ({ name }: AgentType): string => name.toLowerCase();
   // Of two with one name the later wins, and the project's were first.
@@ -64,12 +65,12 @@ export async function listAgentTypes(db: Database, teamId: string): Promise<Agen
   return [...types.values()].map(({ name, description, tools, source }) => ({ name, description, tools, source }));
 }
 
-export async function readAgentFile(db: Database, id: number): Promise<AgentFile> {
+export async function readAgentFile(db: Reader, id: number): Promise<AgentFile> {
   const { profile, prompt } = agentFiles;
   return only(await db.select({ profile, prompt }).from(agentFiles).where(eq(agentFiles.id, id)));
 }
 
 /** Null for a built-in type. */
-export async function readAgentProfile(db: Database, { fileId }: AgentRow): Promise<AgentProfile | null> {
+export async function readAgentProfile(db: Reader, { fileId }: AgentRow): Promise<AgentProfile | null> {
   return fileId === null ? null : (await readAgentFile(db, fileId)).profile;
 }

@@ -1,3 +1,4 @@
+import { roleOf } from '../../schema/agents/roles.ts';
 import type { PermissionMode } from '../../schema/basics/fields.ts';
 import type { AgentDefinition } from '../../schema/project/agent-types.ts';
 import { isMcpName } from '../../schema/project/mcp-server.ts';
@@ -17,7 +18,7 @@ export function settingsOfType(
   sponsor: AgentRow | undefined,
 ): Pick<AgentRow, 'restrictions'> & Partial<AgentRow> {
   // A team's model is chosen for its lead above all.
-  const model = asked.role === 'lead' && team.model ? null : type.model;
+  const model = roleOf(asked).leads && team.model ? null : type.model;
   const maxTurns = type.maxTurns && Math.min(type.maxTurns, team.maxTurns ?? type.maxTurns);
   const mcpTools = sponsor?.readOnly ? [] : type.only?.filter(isMcpName);
   return {

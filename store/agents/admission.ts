@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { and, eq, isNotNull, isNull, or, sql } from 'drizzle-orm';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
 import type { AgentJob } from '../queue/job-queue.ts';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 import { isHalted } from '../teams/halt.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { selectAgents } from './rows.ts';
@@ -34,6 +34,6 @@ export async function admitQueuedAgents(tx: TeamTx): Promise<void> {
   }
 }
 
-export async function doAgentsWaitForSlots(db: Database): Promise<boolean> {
+export async function doAgentsWaitForSlots(db: Reader): Promise<boolean> {
   return (await db.select({ id: agents.id }).from(agents).where(isNotNull(agents.job)).limit(1)).length > 0;
 }

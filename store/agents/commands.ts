@@ -4,7 +4,7 @@ import { MusterError } from '../../schema/basics/errors.ts';
 import { cleanText } from '../../schema/basics/text.ts';
 import { type AgentRow, agents, type CommandRow, commands } from '../../schema/tables/index.ts';
 import { post } from '../mail/post.ts';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { selectAgents } from './rows.ts';
 import { unpark } from './transitions.ts';
@@ -17,7 +17,7 @@ const runningFor = (agent: AgentRow): SQL | undefined => and(eq(commands.agentId
 /** Records a background command before it starts, pins the agent to its worker, and returns the command's name. */
 export async function registerCommand(tx: TeamTx, agent: AgentRow, worker: string, command: string): Promise<string> {
   const name = `command-${(await tx.db.$count(commands, eq(commands.agentId, agent.id))) + 1}`;
-  await tx.db.insert(commands).values({ agentId: agent.id, teamId: tx.team.id, name, command, worker, running: true });
+  await tx.insert(commands).values({ agentId: agent.id, teamId: tx.team.id, name, command, worker, running: true });
   tx.updateAgent(agent, { pinned: true, home: worker });
   noteStirring(tx, agent);
   return name;
@@ -39,7 +39,7 @@ export const commandView = (agent: string, { name, command, running }: CommandRo
 });
 
 /** By agent, and then in the order that they were started. */
-export function listCommands(db: Database, teamId: string): Promise<BackgroundCommand[]> {
+export function listCommands(db: Reader, teamId: string): Promise<BackgroundCommand[]> {
   return db
     .select({ agent: agents.name, name: commands.name, command: commands.command, running: commands.running })
     .from(commands)
@@ -49,10 +49,10 @@ export function listCommands(db: Database, teamId: string): Promise<BackgroundCo
 }
 
 export async function setReminded(tx: TeamTx, agent: AgentRow, name: string, reminded: boolean): Promise<void> {
-  await tx.db.update(commands).set({ reminded }).where(named(agent.id, name));
+  await tx.update(commands).set({ reminded }).where(named(agent.id, name));
 }
 
-export function commandsOn(db: Database, worker: string): Promise<Pick<CommandRow, 'teamId' | 'agentId' | 'name'>[]> {
+export function commandsOn(db: Reader, worker: string): Promise<Pick<CommandRow, 'teamId' | 'agentId' | 'name'>[]> {
   return db
     .select({ teamId: commands.teamId, agentId: commands.agentId, name: commands.name })
     .from(commands)
@@ -61,12 +61,11 @@ export function commandsOn(db: Database, worker: string): Promise<Pick<CommandRo
 
 /** Marks a command as over without telling its agent. False when it was over already. */
 async function closeCommand(tx: TeamTx, agentId: number, name: string, report: string): Promise<boolean> {
-  const closed = await tx.db
+  const closed = await tx
     .update(commands)
     .set({ running: false, report })
     .where(and(named(agentId, name), commands.running))
     .returning({ name: commands.name });
-  tx.stale.status = true;
   return closed.length > 0;
 }
 
@@ -106,6 +105,6 @@ export async function loseCommands(tx: TeamTx, agent: AgentRow): Promise<void> {
 
 export async function closeAllCommands(tx: TeamTx, agent: AgentRow): Promise<void> {
   if (!agent.pinned) return;
-  await tx.db.update(commands).set({ running: false, report: 'Stopped with its agent.' }).where(runningFor(agent));
+  await tx.update(commands).set({ running: false, report: 'Stopped with its agent.' }).where(runningFor(agent));
   tx.updateAgent(agent, { pinned: false });
 }

@@ -1,5 +1,6 @@
-import { answerEndsTask, hasEnded, livesOn } from '../../schema/agents/agent.ts';
+import { hasEnded } from '../../schema/agents/agent.ts';
 import type { Notice } from '../../schema/agents/notice.ts';
+import { answerEndsTask, roleOf } from '../../schema/agents/roles.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
 import { checkOutput } from '../../schema/basics/output-schema.ts';
 import { listSome } from '../../schema/basics/text.ts';
@@ -67,12 +68,12 @@ export async function concludeTurn(tx: TeamTx, agent: AgentRow): Promise<void> {
     const output = checkOutput(agent.outputSchema, agent.result ?? '');
     tx.updateAgent(agent, { structuredOutput: output.valid ? output.value : null });
     // A lead also ends its turn to wait. Its answer is judged once the team has nothing left to do.
-    if (!output.valid && agent.role !== 'lead') return rejectOutput(tx, agent, output.problem);
+    if (!output.valid && !roleOf(agent).leads) return rejectOutput(tx, agent, output.problem);
   }
   if (await holdEndForHooks(tx, agent)) return;
   if (agent.taskId !== null) return concludeWithTask(tx, agent, await getTask(tx, agent.taskId));
-  if (agent.role === 'worker') await closeOutJob(tx, agent);
-  if (agent.role !== 'subagent' && hasChanges(agent)) return queueChange(tx, agent, { result: agent.result });
+  if (roleOf(agent).hasOneJob) await closeOutJob(tx, agent);
+  if (!roleOf(agent).worksForParent && hasChanges(agent)) return queueChange(tx, agent, { result: agent.result });
   await rest(tx, agent);
 }
 
@@ -102,7 +103,7 @@ async function concludeWithTask(tx: TeamTx, agent: AgentRow, task: TaskRow): Pro
     return rest(tx, agent);
   }
   // A lead may well keep a task open while it waits for its team; `settle` reminds it when all goes quiet.
-  if (agent.role === 'lead') return rest(tx, agent);
+  if (roleOf(agent).leads) return rest(tx, agent);
   if (agent.strikes.remindedOfTask !== task.id) {
     setStrikes(tx, agent, { remindedOfTask: task.id });
     return goOn(tx, agent, { kind: 'task-still-open', taskId: task.id });
@@ -123,7 +124,7 @@ async function closeOutJob(tx: TeamTx, worker: AgentRow): Promise<void> {
 async function shutDown(tx: TeamTx, agent: AgentRow): Promise<void> {
   warnOfRefusals(tx, agent);
   if (agent.sideWorktree) return concludeInSideWorktree(tx, agent, agent.sideWorktree);
-  const mayLand = agent.taskId === null && agent.role !== 'subagent' && !agent.strikes.landings;
+  const mayLand = agent.taskId === null && !roleOf(agent).worksForParent && !agent.strikes.landings;
   if (mayLand && hasChanges(agent)) return queueChange(tx, agent, { result: agent.result });
   await stopAgent(tx, agent, 'It agreed to shut down.');
 }
@@ -132,16 +133,15 @@ export async function rest(tx: TeamTx, agent: AgentRow, remark?: string): Promis
   // An agent's first answer is news. Without this, a lead with a dozen readers would look as if it went in circles.
   if (!agent.hasAnswered) noteProgress(tx);
   tx.updateAgent(agent, { concluding: false, offer: null, hasAnswered: true, mergedFiles: null });
-  setStrikes(tx, agent, { workerDeaths: 0, faults: 0, ...(agent.role !== 'lead' && { outputs: 0 }) });
-  setStatus(tx, agent, livesOn(agent) ? 'idle' : 'completed');
-  tx.stale.dispatch = true;
+  setStrikes(tx, agent, { workerDeaths: 0, faults: 0, ...(!roleOf(agent).leads && { outputs: 0 }) });
+  setStatus(tx, agent, roleOf(agent).livesOn ? 'idle' : 'completed');
 
-  if (agent.role === 'lead') tx.updateTeam({ result: agent.result, structuredOutput: agent.structuredOutput });
-  if (agent.role === 'subagent' && hasChanges(agent)) {
+  if (roleOf(agent).leads) tx.updateTeam({ result: agent.result, structuredOutput: agent.structuredOutput });
+  if (roleOf(agent).worksForParent && hasChanges(agent)) {
     const parent = await findAgent(tx, agent.parent);
     if (parent && !hasEnded(parent)) tx.updateAgent(parent, { incoming: true });
     else await shelveChanges(tx, agent, 'Its parent has ended.');
   }
   const content = [remark, agent.result].filter(Boolean).join('\n\n') || '(no answer)';
-  await announce(tx, agent, { type: livesOn(agent) ? 'idle_notification' : 'agent_result', content });
+  await announce(tx, agent, { type: roleOf(agent).livesOn ? 'idle_notification' : 'agent_result', content });
 }

@@ -1,5 +1,6 @@
 import { and, eq, ne } from 'drizzle-orm';
 import { type Failure, hasEnded, USER } from '../../schema/agents/agent.ts';
+import { roleOf } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
 import type { Shelf } from '../../schema/teams/merge.ts';
@@ -11,7 +12,7 @@ import { releaseTasksOf } from '../tasks/lifecycle.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { closeAllCommands } from './commands.ts';
 import { announce, wakeWatchers } from './overseers.ts';
-import { selectAgents, whereNotEnded } from './rows.ts';
+import { selectAgents, whereNotEnded, whereRole } from './rows.ts';
 import { setStatus } from './transitions.ts';
 
 interface Ending {
@@ -34,9 +35,12 @@ export async function stopAgent(tx: TeamTx, agent: AgentRow, reason: string, by?
 /** Ends the team for good, or until `resume` if it failed. Members that Muster does not run keep their inboxes. */
 export async function endTeam(tx: TeamTx, ended: 'failed' | 'stopped', reason: string): Promise<void> {
   tx.updateTeam({ ended, trouble: reason, paused: false });
-  tx.stale.status = true;
   if (ended === 'stopped') await endAllSchedules(tx);
-  const unfinished = and(whereNotEnded, ne(agents.status, 'completed'), ne(agents.role, 'external'));
+  const unfinished = and(
+    whereNotEnded,
+    ne(agents.status, 'completed'),
+    whereRole((role) => !role.isExternal),
+  );
   for (const agent of await selectAgents(tx, unfinished)) await stopAgent(tx, agent, `The team ${ended}.`);
 }
 
@@ -50,7 +54,7 @@ async function endAgent(tx: TeamTx, agent: AgentRow, { status, reason, code, by 
   if (agent.worker || agent.pinned) tx.signals.push(['workers', { type: 'revoked', agentId: agent.id }]);
   tx.updateAgent(agent, { error: reason, errorCode: code ?? null, held: false, shutdownAt: null, offer: null });
   setStatus(tx, agent, status);
-  if (agent.role === 'lead' && !tx.team.ended) await endTeam(tx, status, `${agent.name} ${status}: ${reason}`);
+  if (roleOf(agent).leads && !tx.team.ended) await endTeam(tx, status, `${agent.name} ${status}: ${reason}`);
 
   await closeAllCommands(tx, agent);
   await withdrawApprovalsOf(tx, agent.name);
@@ -62,8 +66,7 @@ async function endAgent(tx: TeamTx, agent: AgentRow, { status, reason, code, by 
   await releaseTasksOf(tx, agent, status === 'failed' ? reason : null);
   await returnUnreadMail(tx, agent);
   // A lead can be resumed, and then goes on with its files.
-  if (agent.role === 'lead') tx.updateAgent(agent, { base, conflicts });
-  tx.stale.dispatch = true;
+  if (roleOf(agent).leads) tx.updateAgent(agent, { base, conflicts });
   // Those who have had its answer lose nothing, and word of it would only wake them.
   const isNews = !hadAnswered || shelves.length > 0;
   if (isNews && !tx.team.ended) await reportEnd(tx, agent, { shelves, hadTask: taskId !== null, by });
@@ -87,10 +90,10 @@ async function reportEnd(
 ): Promise<void> {
   const isLoss = agent.status === 'failed' || shelves.length > 0;
   // Its response has said all there is to say, unless it leaves changes behind or a parent waits for its answer.
-  if (agent.shutdownAgreed && !isLoss && agent.role !== 'subagent') return wakeWatchers(tx, agent);
+  if (agent.shutdownAgreed && !isLoss && !roleOf(agent).worksForParent) return wakeWatchers(tx, agent);
 
   const left = shelves.map((shelf) => ` The unlanded changes of ${shelf.agent} are commit ${shelf.commit}.`);
   const content = `${agent.name} ${agent.status}: ${agent.error}${left.join('')}`;
   const wasHeard = await announce(tx, agent, { type: 'agent_ended', content }, by);
-  if (isLoss && !wasHeard && !hadTask && agent.role !== 'subagent') tx.updateTeam({ trouble: content });
+  if (isLoss && !wasHeard && !hadTask && !roleOf(agent).worksForParent) tx.updateTeam({ trouble: content });
 }

@@ -1,12 +1,12 @@
 import { and, eq, ne } from 'drizzle-orm';
-import { isWorkflow } from '../../schema/agents/workflow.ts';
+import { driverOf } from '../../schema/agents/drivers.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
 import { type Change, hasChanges, type Snapshot } from '../../schema/teams/files.ts';
 import { shelveChanges } from '../merges/shelves.ts';
 import { noteProgress } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { getAgent, selectAgents } from './rows.ts';
+import { getAgent, selectAgents, whereRole } from './rows.ts';
 import { tell } from './transitions.ts';
 
 const MOST_MERGED_NAMES = 100;
@@ -44,7 +44,7 @@ export async function nextHandover(tx: TeamTx, parent: AgentRow): Promise<AgentR
     tx,
     and(
       eq(agents.parent, parent.name),
-      eq(agents.role, 'subagent'),
+      whereRole((role) => role.worksForParent),
       eq(agents.status, 'completed'),
       ne(agents.base, agents.checkpoint),
     ),
@@ -68,7 +68,7 @@ export async function recordHandover(tx: TeamTx, parent: AgentRow, handover: Han
     const mergedFiles = listSome(handover.files, MOST_MERGED_NAMES) || null;
     tx.updateAgent(child, { base: handover.child.checkpoint, handoverConflict: null, mergedFiles });
     // Its mail was posted before the merge. The parent reads the two together.
-    if (mergedFiles && !child.foreground && !isWorkflow(parent))
+    if (mergedFiles && !child.foreground && driverOf(parent).readsMail)
       tell(tx, parent, { kind: 'handover-merged', agent: child.name, files: mergedFiles });
     return;
   }

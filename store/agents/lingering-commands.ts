@@ -1,6 +1,8 @@
 // A command that is still running when its agent ends a turn is a build that it waits for, or a server that it forgot.
 // Only the agent knows which, so it is asked once.
+
 import { and, eq, inArray, ne, notInArray, or } from 'drizzle-orm';
+import { roleOf } from '../../schema/agents/roles.ts';
 import { firstLine } from '../../schema/basics/text.ts';
 import { type AgentRow, agents, type CommandRow } from '../../schema/tables/index.ts';
 import { openMerges, whereRunnable } from '../merges/queue.ts';
@@ -14,7 +16,7 @@ import { enqueue, tell } from './transitions.ts';
 /** The agent has ended its turn to wait for something else, and goes on when that comes. Its commands run on. */
 export async function waitsForOthers(tx: TeamTx, agent: AgentRow): Promise<boolean> {
   if ((await activeSubagents(tx, agent)).length > 0 || (await waitsForOwnTimer(tx, agent))) return true;
-  if (agent.role !== 'lead') return false;
+  if (!roleOf(agent).leads) return false;
   // Whether a merge will move is asked of the queue, and no budget comes by itself.
   const isAtWork = or(
     inArray(agents.status, ['queued', 'running']),

@@ -1,5 +1,5 @@
 import { eq } from 'drizzle-orm';
-import { isWorkflow } from '../../schema/agents/workflow.ts';
+import { driverOf } from '../../schema/agents/drivers.ts';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
 import type { MessageType } from '../../schema/teams/message.ts';
 import { post } from '../mail/post.ts';
@@ -17,7 +17,7 @@ export async function announce(
   const overseers = await overseersOf(tx, agent);
   for (const overseer of overseers) {
     // A script reads no mail, and may have something to do after each answer.
-    if (isWorkflow(overseer)) {
+    if (!driverOf(overseer).readsMail) {
       unpark(tx, overseer, 'subagents');
       continue;
     }

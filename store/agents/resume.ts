@@ -1,4 +1,5 @@
 import { isActive } from '../../schema/agents/agent.ts';
+import { roleOf } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { assertReachable } from '../mail/post.ts';
@@ -29,7 +30,7 @@ export async function resumeChild(
   tx.updateAgent(child, {
     parentCall: request.call.key,
     parentToolUseId: request.call.id,
-    foreground: child.role === 'subagent' && !request.background,
+    foreground: roleOf(child).worksForParent && !request.background,
   });
   return child;
 }

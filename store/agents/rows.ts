@@ -1,17 +1,27 @@
 import { and, eq, getTableColumns, inArray, ne, or, type SQL, sql } from 'drizzle-orm';
-import { ACTIVE_STATUSES, type Agent, hasEnded, LEAD } from '../../schema/agents/agent.ts';
+import { ACTIVE_STATUSES, type Agent, AgentRole, hasEnded, LEAD } from '../../schema/agents/agent.ts';
+import type { RoleTraits } from '../../schema/agents/roles.ts';
+import { ROLES, roleOf } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { cleanText, clip, listSome } from '../../schema/basics/text.ts';
 import { type AgentRow, agents, type TeamRow } from '../../schema/tables/index.ts';
 import { readPageById } from '../database/paging.ts';
 import { prebuiltSelect } from '../database/prebuilt-select.ts';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { agentView } from '../views.ts';
 
 export const whereActive = inArray(agents.status, [...ACTIVE_STATUSES]);
 export const whereNotEnded = and(ne(agents.status, 'failed'), ne(agents.status, 'stopped'));
+
+/** Selects the agents whose role passes `test`. */
+export function whereRole(test: (role: RoleTraits) => boolean): SQL {
+  return inArray(
+    agents.role,
+    AgentRole.options.filter((role) => test(ROLES[role])),
+  );
+}
 
 const selectRows = prebuiltSelect(getTableColumns(agents), agents);
 
@@ -40,22 +50,29 @@ export async function getAgent(tx: TeamTx, name: string): Promise<AgentRow> {
 /** The lead that Muster runs, if the team has one that has not ended. */
 export async function findLead(tx: TeamTx): Promise<AgentRow | undefined> {
   const lead = await findAgent(tx, LEAD);
-  return lead?.role === 'lead' && !hasEnded(lead) ? lead : undefined;
+  return lead && roleOf(lead).leads && !hasEnded(lead) ? lead : undefined;
 }
 
 export function activeSubagents(tx: TeamTx, parent: AgentRow): Promise<AgentRow[]> {
-  return selectAgents(tx, and(eq(agents.parent, parent.name), eq(agents.role, 'subagent'), whereActive));
+  return selectAgents(
+    tx,
+    and(
+      eq(agents.parent, parent.name),
+      whereRole((role) => role.worksForParent),
+      whereActive,
+    ),
+  );
 }
 
 /** Who hears how an agent's work turned out: its parent, and for all but a subagent also the lead. */
 export async function overseersOf(tx: TeamTx, agent: AgentRow): Promise<AgentRow[]> {
-  const names = [agent.parent, agent.role === 'subagent' ? null : LEAD].filter((name) => name !== null);
+  const names = [agent.parent, roleOf(agent).worksForParent ? null : LEAD].filter((name) => name !== null);
   return selectAgents(tx, and(inArray(agents.name, names), ne(agents.id, agent.id), whereNotEnded));
 }
 
 /** The lead, the agents above it, and whoever is outside the team may end an agent. */
 export async function assertAuthority(tx: TeamTx, actor: AgentRow, target: AgentRow): Promise<void> {
-  if (actor.id !== target.id && (actor.role === 'lead' || actor.role === 'external')) return;
+  if (actor.id !== target.id && (roleOf(actor).leads || roleOf(actor).isExternal)) return;
   for (let above = await findAgent(tx, target.parent); above; above = await findAgent(tx, above.parent)) {
     if (above.id === actor.id) return;
   }
@@ -63,7 +80,7 @@ export async function assertAuthority(tx: TeamTx, actor: AgentRow, target: Agent
   throw new MusterError('forbidden', `${actor.name} cannot stop ${target.name}. ${rule}`);
 }
 
-export async function readAgent(db: Database, team: TeamRow, name: string): Promise<AgentRow> {
+export async function readAgent(db: Reader, team: TeamRow, name: string): Promise<AgentRow> {
   const [agent] = await db
     .select()
     .from(agents)
@@ -72,12 +89,12 @@ export async function readAgent(db: Database, team: TeamRow, name: string): Prom
   return agent;
 }
 
-export function listAgents(db: Database, team: TeamRow, page: PageQuery): Promise<Page<Agent>> {
+export function listAgents(db: Reader, team: TeamRow, page: PageQuery): Promise<Page<Agent>> {
   return readPageById(db, agents, eq(agents.teamId, team.id), page, (agent) => agentView(agent, team));
 }
 
 /** Names of the members that mail is usually meant for: all that have not ended, less finished one-off agents. */
-export async function readRoster(db: Database, teamId: string): Promise<string[]> {
+export async function readRoster(db: Reader, teamId: string): Promise<string[]> {
   const members = await db
     .select({ name: agents.name })
     .from(agents)
@@ -87,7 +104,7 @@ export async function readRoster(db: Database, teamId: string): Promise<string[]
   return members.map((member) => member.name);
 }
 
-async function unknownMember(db: Database, team: TeamRow, name: string): Promise<MusterError> {
+async function unknownMember(db: Reader, team: TeamRow, name: string): Promise<MusterError> {
   const members = listSome(await readRoster(db, team.id), 50);
   const hasOthers =
     (await db.$count(

@@ -1,4 +1,5 @@
 // An agent's files are a pair of commits, so a side worktree is no second folder: it is the pair to go back to.
+import { roleOf } from '../../schema/agents/roles.ts';
 import { invalid } from '../../schema/basics/errors.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
@@ -70,7 +71,7 @@ async function goBack(
     : null;
   if (shelf && fate !== 'dropped') tx.updateAgent(agent, { refs: { ...agent.refs, [shelf.ref]: shelf.commit } });
   // The team's head may have moved meanwhile.
-  const refresh = agent.role === 'subagent' ? null : 'try';
+  const refresh = roleOf(agent).worksForParent ? null : 'try';
   tx.updateAgent(agent, { sideWorktree: null, base, checkpoint, conflicts, refresh });
   return shelf;
 }

@@ -1,6 +1,7 @@
 import { and, eq, like } from 'drizzle-orm';
 import { type AgentRole, type CreateAgent, LEAD } from '../../schema/agents/agent.ts';
 import type { Notice } from '../../schema/agents/notice.ts';
+import { roleOf } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { JsonObject, PermissionMode } from '../../schema/basics/fields.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
@@ -22,7 +23,14 @@ interface NewAgent
   extends Partial<
     Pick<
       AgentRow,
-      'description' | 'model' | 'permissionMode' | 'maxTurns' | 'foreground' | 'parentCall' | 'parentToolUseId'
+      | 'driver'
+      | 'description'
+      | 'model'
+      | 'permissionMode'
+      | 'maxTurns'
+      | 'foreground'
+      | 'parentCall'
+      | 'parentToolUseId'
     >
   > {
   name: string;
@@ -41,8 +49,8 @@ export async function insertAgent(
   if (await findAgent(tx, fields.name)) {
     throw new MusterError('name_taken', `Team ${tx.team.name} already has a member named ${fields.name}.`);
   }
-  const start = fields.role === 'subagent' && parent ? parent.checkpoint : tx.team.head;
-  const inserted = await tx.db
+  const start = roleOf(fields).worksForParent && parent ? parent.checkpoint : tx.team.head;
+  const inserted = await tx
     .insert(agents)
     .values({
       ...fields,
@@ -55,7 +63,7 @@ export async function insertAgent(
       status: 'idle',
       base: start,
       checkpoint: start,
-      refresh: fields.role === 'subagent' ? null : 'try',
+      refresh: roleOf(fields).worksForParent ? null : 'try',
       notices: fields.outputSchema ? [{ kind: 'output-schema', schema: fields.outputSchema }] : [],
       replyTrouble: {},
       strikes: {},
@@ -68,7 +76,6 @@ export async function insertAgent(
     .returning();
   const agent = tx.track(only(inserted));
   tx.emit('agent.created', agentView(agent, tx.team), agent.name);
-  tx.stale.status = tx.stale.dispatch = true;
   return agent;
 }
 

@@ -3,7 +3,8 @@ import { and, eq, gt, lte } from 'drizzle-orm';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import type { Block, Preamble, Role, Turn } from '../../schema/models/transcript.ts';
 import { type AgentRow, preambles, transcriptEntries } from '../../schema/tables/index.ts';
-import { type Database, only } from '../store.ts';
+import type { Database, Reader } from '../store.ts';
+import { only } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 
 export function appendEntry(tx: TeamTx, agent: AgentRow, role: Role, content: Block[]): void {
@@ -13,7 +14,7 @@ export function appendEntry(tx: TeamTx, agent: AgentRow, role: Role, content: Bl
 }
 
 /** Turns `after + 1` to `last`, counted from 1. */
-export async function readTurns(db: Database, agentId: number, after: number, last: number): Promise<Turn[]> {
+export async function readTurns(db: Reader, agentId: number, after: number, last: number): Promise<Turn[]> {
   if (last <= after) return [];
   const { turnIndex, position } = transcriptEntries;
   const entries = await db
@@ -36,11 +37,7 @@ export function addToTurns(turns: Turn[], role: Role, content: Block[]): void {
   else turns.push({ role, content: [...content] });
 }
 
-export async function listTurns(
-  db: Database,
-  agent: AgentRow,
-  page: PageQuery,
-): Promise<Page<Turn & { index: number }>> {
+export async function listTurns(db: Reader, agent: AgentRow, page: PageQuery): Promise<Page<Turn & { index: number }>> {
   const after = Number(page.cursor ?? 0);
   const last = Math.min(after + page.limit, agent.turnIndex);
   const turns = await readTurns(db, agent.id, after, last);
@@ -57,6 +54,6 @@ export async function storePreamble(db: Database, content: Preamble): Promise<st
   return hash;
 }
 
-export async function readPreamble(db: Database, hash: string): Promise<Preamble> {
+export async function readPreamble(db: Reader, hash: string): Promise<Preamble> {
   return only(await db.select().from(preambles).where(eq(preambles.hash, hash))).content;
 }

@@ -1,7 +1,9 @@
 import type { AgentStatus, WaitingOn } from '../../schema/agents/agent.ts';
+import { driverOf } from '../../schema/agents/drivers.ts';
 import type { Notice } from '../../schema/agents/notice.ts';
-import { isWorkflow } from '../../schema/agents/workflow.ts';
-import type { AgentRow, Strikes } from '../../schema/tables/index.ts';
+import { roleOf } from '../../schema/agents/roles.ts';
+import type { Strikes } from '../../schema/agents/strikes.ts';
+import type { AgentRow } from '../../schema/tables/index.ts';
 import { hasChanges } from '../../schema/teams/files.ts';
 import { forfeitReservation } from '../budget/ledger.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
@@ -30,7 +32,6 @@ export function setStatus(tx: TeamTx, agent: AgentRow, status: AgentStatus, wait
   });
   const { waitingOn, waitingFor, error } = agent;
   tx.emit('agent.status', { status, waitingOn, waitingFor, error }, agent.name);
-  tx.stale.status = true;
 }
 
 export function enqueue(tx: TeamTx, agent: AgentRow): void {
@@ -76,14 +77,14 @@ export function strike(tx: TeamTx, agent: AgentRow, guard: 'landings' | 'outputs
  */
 export async function rouse(tx: TeamTx, agent: AgentRow): Promise<void> {
   const isAsleep = agent.status === 'idle' || agent.status === 'completed' || agent.waitingOn === 'background';
-  if (tx.team.ended || agent.role === 'external' || !isAsleep || !grantWakeUp(tx, agent)) return;
+  if (tx.team.ended || roleOf(agent).isExternal || !isAsleep || !grantWakeUp(tx, agent)) return;
 
-  if (agent.role !== 'subagent') {
+  if (!roleOf(agent).worksForParent) {
     tx.updateAgent(agent, { refresh: agent.refresh ?? 'try' });
   } else if (agent.status === 'completed') {
     const parent = await findAgent(tx, agent.parent);
     // Its workflow is over, so from now on it works for whoever called that.
-    if (parent && isWorkflow(parent) && parent.status === 'completed')
+    if (parent && !driverOf(parent).readsMail && parent.status === 'completed')
       tx.updateAgent(agent, { parent: parent.parent, parentCall: null });
     const start = hasChanges(agent) ? undefined : (await findAgent(tx, agent.parent))?.checkpoint;
     tx.updateAgent(agent, { foreground: false, ...(start && { base: start, checkpoint: start }) });

@@ -1,6 +1,9 @@
 import { LIMITS } from '../../schema/basics/limits.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
+import { agents } from '../../schema/tables/index.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
+import { selectAgents } from './rows.ts';
+import { rouse, setStrikes } from './transitions.ts';
 
 // The guard against agents that only keep each other talking. Its counts start again whenever the team makes progress.
 
@@ -12,7 +15,7 @@ function countsOf({ team }: TeamTx, { strikes }: AgentRow): { wakeUps: number; e
 function count(tx: TeamTx, agent: AgentRow, what: 'wakeUps' | 'exchanges'): void {
   const counts = countsOf(tx, agent);
   counts[what] += 1;
-  tx.updateAgent(agent, { strikes: { ...agent.strikes, ...counts, progress: tx.team.progress } });
+  setStrikes(tx, agent, { ...counts, progress: tx.team.progress });
 }
 
 /** Agents that answer each other within one turn never need waking, so rounds of sending and getting mail count too. */
@@ -24,28 +27,36 @@ export function hasTalkedEnough(tx: TeamTx, agent: AgentRow): boolean {
 export function grantWakeUp(tx: TeamTx, agent: AgentRow): boolean {
   const held = countsOf(tx, agent).wakeUps >= LIMITS.fruitlessWakeUps || hasTalkedEnough(tx, agent);
   tx.updateAgent(agent, { held });
-  tx.stale.status = true;
   if (held) {
     tx.updateTeam({ mayHoldAgents: true });
     return false;
   }
   // One that only listens, like a lead who collects a dozen answers, keeps no circle going.
   if (agent.strikes.hasStirred) count(tx, agent, 'wakeUps');
-  tx.updateAgent(agent, { strikes: { ...agent.strikes, hasStirred: false } });
+  setStrikes(tx, agent, { hasStirred: false });
   return true;
 }
 
 /** Its next wake-up may be of its own or its parent's making, and so counts. */
 export function noteStirring(tx: TeamTx, agent: AgentRow): void {
-  if (!agent.strikes.hasStirred) tx.updateAgent(agent, { strikes: { ...agent.strikes, hasStirred: true } });
+  if (!agent.strikes.hasStirred) setStrikes(tx, agent, { hasStirred: true });
 }
 
 export function noteMailSent(tx: TeamTx, agent: AgentRow): void {
   noteStirring(tx, agent);
-  if (!agent.strikes.hasWritten) tx.updateAgent(agent, { strikes: { ...agent.strikes, hasWritten: true } });
+  if (!agent.strikes.hasWritten) setStrikes(tx, agent, { hasWritten: true });
 }
 
 export function noteMailRead(tx: TeamTx, agent: AgentRow): void {
   if (agent.strikes.hasWritten) count(tx, agent, 'exchanges');
-  tx.updateAgent(agent, { held: false, strikes: { ...agent.strikes, hasWritten: false } });
+  if (agent.held) tx.updateAgent(agent, { held: false });
+  setStrikes(tx, agent, { hasWritten: false });
+}
+
+/** The team has made progress, so the agents that were held get their mail. */
+export async function releaseHeld(tx: TeamTx): Promise<void> {
+  if (!tx.team.mayHoldAgents) return;
+  const held = await selectAgents(tx, agents.held.getSQL());
+  for (const agent of held) await rouse(tx, agent);
+  tx.updateTeam({ mayHoldAgents: held.some((agent) => agent.held) });
 }

@@ -1,4 +1,5 @@
 import { hasEnded, LEAD, USER } from '../../schema/agents/agent.ts';
+import { roleOf } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { PermissionMode } from '../../schema/basics/fields.ts';
 import { isStricter } from '../../schema/project/permission-mode.ts';
@@ -13,7 +14,7 @@ import { closeApproval, readApproval } from './rows.ts';
 /** A teammate's plan goes to the lead. The lead's goes to a person, and so does any when the lead could not act on one itself. */
 export async function planReviewerOf(tx: TeamTx, agent: AgentRow): Promise<string> {
   const lead = await findAgent(tx, LEAD);
-  return lead && lead !== agent && !hasEnded(lead) && (lead.role === 'external' || modeOf(lead, tx.team) !== 'plan')
+  return lead && lead !== agent && !hasEnded(lead) && (roleOf(lead).isExternal || modeOf(lead, tx.team) !== 'plan')
     ? LEAD
     : USER;
 }

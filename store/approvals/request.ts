@@ -5,7 +5,8 @@ import type { Petition } from '../../schema/teams/approval.ts';
 import { getAgent } from '../agents/rows.ts';
 import { park } from '../agents/transitions.ts';
 import { post } from '../mail/post.ts';
-import { type Database, only } from '../store.ts';
+import type { Reader } from '../store.ts';
+import { only } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { approvalView, selectApprovals } from './rows.ts';
 
@@ -32,7 +33,7 @@ export async function awaitApproval(
 
 /** A refusal stands, even if the call would no longer have to ask by the time that its agent wakes. */
 export async function findRefusal(
-  db: Database,
+  db: Reader,
   { teamId, name }: AgentRow,
   call: string,
   kind: Petition['kind'],
@@ -62,7 +63,7 @@ export async function requestApproval(
     status: 'pending' as const,
     createdAt: tx.now,
   };
-  const approval = only(await tx.db.insert(approvals).values(values).returning());
+  const approval = only(await tx.insert(approvals).values(values).returning());
   tx.emit('approval.requested', approvalView(approval), agent.name);
   if (petition.kind === 'plan' && reviewer !== USER) {
     await post(tx, await getAgent(tx, reviewer), {

@@ -7,7 +7,8 @@ import { type Approval, ApprovalId, type ApprovalStatus } from '../../schema/tea
 import { getAgent } from '../agents/rows.ts';
 import { unpark } from '../agents/transitions.ts';
 import { readPageById } from '../database/paging.ts';
-import { type Database, only } from '../store.ts';
+import type { Reader } from '../store.ts';
+import { only } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 
 export const wherePending = eq(approvals.status, 'pending');
@@ -36,7 +37,7 @@ export function selectApprovals(tx: TeamTx, where: SQL | undefined): Promise<App
     .orderBy(approvals.id);
 }
 
-export async function readApproval(db: Database, teamId: string, id: string): Promise<ApprovalRow> {
+export async function readApproval(db: Reader, teamId: string, id: string): Promise<ApprovalRow> {
   const isIt = and(eq(approvals.teamId, teamId), eq(approvals.id, Number(id)));
   const [approval] = ApprovalId.safeParse(id).success ? await db.select().from(approvals).where(isIt) : [];
   if (!approval) throw new MusterError('request_not_found', `There is no approval "${clip(id, 80)}".`);
@@ -52,7 +53,7 @@ type Closing = Pick<ApprovalRow, 'status'> & Partial<Pick<ApprovalRow, 'feedback
 /** Wakes the agent, whose parked call then finds the outcome. */
 export async function closeApproval(tx: TeamTx, { id }: ApprovalRow, closing: Closing): Promise<ApprovalRow> {
   const closed = only(
-    await tx.db
+    await tx
       .update(approvals)
       .set({ ...closing, answeredAt: tx.now })
       .where(eq(approvals.id, id))
@@ -64,7 +65,6 @@ export async function closeApproval(tx: TeamTx, { id }: ApprovalRow, closing: Cl
     closed.agent,
   );
   unpark(tx, await getAgent(tx, closed.agent), 'approval');
-  tx.stale.status = true;
   return closed;
 }
 
@@ -80,7 +80,7 @@ export async function withdrawPermissionRequests(tx: TeamTx): Promise<void> {
 }
 
 export function listApprovals(
-  db: Database,
+  db: Reader,
   teamId: string,
   { status, ...page }: PageQuery & { status?: ApprovalStatus },
 ): Promise<Page<Approval>> {

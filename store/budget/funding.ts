@@ -27,7 +27,6 @@ export function fundCall(tx: TeamTx, agent: AgentRow, quote: Quote): number | nu
   const free = freeBudget(tx.team);
   if (free < neededOf(wants, tx.team.reserved)) {
     tx.updateAgent(agent, { wants });
-    tx.updateTeam({ mayLackBudget: true });
     park(tx, agent, { on: 'budget', for: `$${(Math.ceil(wants.least / 1e7) / 100).toFixed(2)} of free budget` });
     return null;
   }
@@ -56,6 +55,5 @@ export async function wakeFundable(tx: TeamTx): Promise<{ woken: number; waiting
     woken += 1;
     enqueue(tx, agent);
   }
-  if (tx.team.mayLackBudget && woken === waiters.length) tx.updateTeam({ mayLackBudget: false });
   return { woken, waiting: waiters.length - woken };
 }

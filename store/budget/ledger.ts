@@ -23,7 +23,6 @@ export function recordSpending(tx: TeamTx, agent: AgentRow, model: string, spent
   if (!agent.reservation) return;
   tx.updateTeam({ reserved: tx.team.reserved - agent.reservation.nanoUsd });
   tx.updateAgent(agent, { reservation: null });
-  tx.stale.budget ||= tx.team.mayLackBudget;
 }
 
 /** No one will learn what the call cost, so it counts at its worst. */

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { and, eq, gt, lte, sql } from 'drizzle-orm';
 import { baseVerdicts, type TeamRow } from '../../schema/tables/index.ts';
 import type { CheckResult } from '../../schema/teams/check.ts';
-import type { Database } from '../store.ts';
+import type { Database, Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { gateOf } from './verdict.ts';
 
@@ -14,7 +14,7 @@ const keyOf = (team: TeamRow): string =>
     .update(JSON.stringify([team.hub, team.base, gateOf(team), team.settings.allowedHosts]))
     .digest('hex');
 
-export async function findBaseVerdict(db: Database, team: TeamRow): Promise<CheckResult | undefined> {
+export async function findBaseVerdict(db: Reader, team: TeamRow): Promise<CheckResult | undefined> {
   const isCurrent = and(eq(baseVerdicts.key, keyOf(team)), gt(baseVerdicts.createdAt, EXPIRY));
   return (await db.select().from(baseVerdicts).where(isCurrent))[0]?.result;
 }
@@ -23,7 +23,7 @@ export async function findBaseVerdict(db: Database, team: TeamRow): Promise<Chec
 export async function keepBaseVerdict(tx: TeamTx, result: CheckResult): Promise<void> {
   if (result.outcome === 'could_not_run') return;
   const set = { result, createdAt: tx.now };
-  await tx.db
+  await tx
     .insert(baseVerdicts)
     .values({ key: keyOf(tx.team), ...set })
     .onConflictDoUpdate({ target: baseVerdicts.key, set });

@@ -46,7 +46,6 @@ export async function recordBaseCheck(
   const { id: checkId, outcome, reason, failures } = check;
   tx.updateTeam({ baseCheck: { isDue: false, last: check } });
   tx.emit('team.base_checked', { outcome, reason, failures, checkId, reused });
-  tx.stale.status = true;
   const bad = badBaseOf(tx.team);
   if (badBaseOf(before)?.outcome === bad?.outcome) return;
 

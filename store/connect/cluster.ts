@@ -7,7 +7,6 @@ import { describeError, IncompatibleData } from '../../schema/basics/errors.ts';
 import { redisBus } from '../queue/bus.ts';
 import { CONSUMER_OPTIONS, JobQueue, type QueueBackend } from '../queue/job-queue.ts';
 import type { Store } from '../store.ts';
-import { RecentRows } from '../transaction/recent-rows.ts';
 import { assertNotUpgraded } from './ledger.ts';
 import { migrate } from './migrate.ts';
 import { preparing } from './prepared.ts';
@@ -51,7 +50,6 @@ export async function openCluster(config: ClusterConfig, log: Logger): Promise<S
     mode: 'cluster',
     db,
     controlDb,
-    recent: new RecentRows(),
     queue,
     bus: redisBus(sender, listen(), prefix, log),
     log,

@@ -2,8 +2,8 @@ import { setImmediate } from 'node:timers/promises';
 import { createPostgresBackend, withBackend } from 'bullmq';
 import pLimit from 'p-limit';
 import type { Logger } from 'pino';
+import { isDiskFull } from '../database/outage.ts';
 import { CONSUMER_OPTIONS, type Job, type QueueBackend } from '../queue/job-queue.ts';
-import { assertRoom } from './guarded-pglite.ts';
 import type { PglitePool } from './pglite-pool.ts';
 
 /** BullMQ's bulk add makes a temporary table, which costs as much as adding this many jobs one by one. */
@@ -13,9 +13,9 @@ const FEWEST_IN_BULK = 12;
  * BullMQ on the embedded database. A job that is due and finds a free slot is handed over at once: storing, claiming
  * and finishing it would cost as much as a step, and the sweep makes up for any job that is lost.
  */
-export function embeddedQueue(connection: PglitePool, dataDir: string, log: Logger): QueueBackend {
+export function embeddedQueue(connection: PglitePool, log: Logger): QueueBackend {
   const { Queue, Worker } = withBackend(createPostgresBackend);
-  const onError = (err: Error): void => log.warn({ err }, 'the queue reported an error');
+  const onError = (err: Error): void => log[isDiskFull(err) ? 'debug' : 'warn']({ err }, 'the queue reported an error');
   /** By queue. Each says whether it has taken the job. */
   const takers = new Map<string, (job: { data: Job }) => boolean>();
   return {
@@ -23,7 +23,6 @@ export function embeddedQueue(connection: PglitePool, dataDir: string, log: Logg
       const queue = new Queue(name, { connection }).on('error', onError);
       return {
         async addBulk(jobs) {
-          assertRoom(dataDir);
           const left = jobs.filter((job) => job.opts.delay || !takers.get(name)?.(job));
           if (left.length >= FEWEST_IN_BULK) await queue.addBulk(left);
           else for (const { name, data, opts } of left) await queue.add(name, data, opts);

@@ -10,7 +10,6 @@ import { workers } from '../../schema/tables/index.ts';
 import { localBus } from '../queue/bus.ts';
 import { JobQueue } from '../queue/job-queue.ts';
 import type { Records, Store } from '../store.ts';
-import { RecentRows } from '../transaction/recent-rows.ts';
 import { lockDirectory } from './directory-lock.ts';
 import { embeddedQueue } from './embedded-queue.ts';
 import { assertRoom, GuardedPglite } from './guarded-pglite.ts';
@@ -22,7 +21,7 @@ const VACUUM_EVERY_MS = 60_000;
 
 /** PGlite with BullMQ on it, in a data directory that this process alone holds. */
 export function openEmbedded(dataDir: string, log: Logger): Promise<Store> {
-  return holding(dataDir, (pglite, close) => open(pglite, dataDir, log, close));
+  return holding(dataDir, (pglite, close) => open(pglite, log, close));
 }
 
 export function openEmbeddedRecords(dataDir: string): Promise<Records> {
@@ -75,7 +74,7 @@ function explained(panicked: AbortSignal): AbortSignal {
   return crash.signal;
 }
 
-async function open(pglite: GuardedPglite, dataDir: string, log: Logger, close: () => Promise<void>): Promise<Store> {
+async function open(pglite: GuardedPglite, log: Logger, close: () => Promise<void>): Promise<Store> {
   const db = drizzle(pglite, { casing: 'snake_case' });
   const pool = new PglitePool(pglite).setMaxListeners(0);
   await migrate(db);
@@ -84,22 +83,21 @@ async function open(pglite: GuardedPglite, dataDir: string, log: Logger, close: 
   // Whoever held the directory before is dead, so its leases need not run out.
   await db.delete(workers);
 
-  const queue = new JobQueue(embeddedQueue(pool, dataDir, log), log);
+  const queue = new JobQueue(embeddedQueue(pool, log), log);
   let vacuumedAt = Date.now();
   return {
     mode: 'embedded',
     db,
     controlDb: db,
-    recent: new RecentRows(),
     queue,
     bus: localBus(),
     log,
     broken: explained(pglite.panicked),
-    checkDisk: async () => assertRoom(dataDir),
+    checkDisk: async () => pglite.assertRoom(),
     // PGlite has no background processes: without this, dead rows and the write-ahead log grow for ever.
     async maintain() {
       if (Date.now() - vacuumedAt < VACUUM_EVERY_MS) return;
-      assertRoom(dataDir);
+      pglite.assertRoom();
       vacuumedAt = Date.now();
       await vacuumWhereNeeded(pglite);
       await pglite.exec('checkpoint');

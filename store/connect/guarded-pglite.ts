@@ -32,13 +32,17 @@ export class GuardedPglite extends PreparingPglite {
     return this.#panic.signal;
   }
 
-  override async transaction<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
+  assertRoom(): void {
     assertRoom(this.#directory);
+  }
+
+  override async transaction<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
+    this.assertRoom();
     return super.transaction(work);
   }
 
   override async query<T>(text: string, params?: unknown[], options?: QueryOptions): Promise<Results<T>> {
-    if (/^(insert|update|delete)\b/.test(text)) assertRoom(this.#directory);
+    if (!text.startsWith('select ')) this.assertRoom();
     return super.query(text, params, options);
   }
 

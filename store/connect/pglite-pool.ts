@@ -1,20 +1,30 @@
 import { EventEmitter } from 'node:events';
-import type { PGlite } from '@electric-sql/pglite';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { PgPool, PgPoolClient, PgQueryResult } from 'bullmq';
+import type { GuardedPglite } from './guarded-pglite.ts';
+
+const FULL_DISK_PAUSE_MS = 500;
 
 /**
  * PGlite in the shape of a `pg.Pool`, which is all that BullMQ's Postgres backend asks for. Every "connection" is
  * PGlite's one session, so BullMQ's migrations, which open a transaction by hand, must run before anything else.
  */
 export class PglitePool extends EventEmitter implements PgPool {
-  readonly #pglite: PGlite;
+  readonly #pglite: GuardedPglite;
 
-  constructor(pglite: PGlite) {
+  constructor(pglite: GuardedPglite) {
     super();
     this.#pglite = pglite;
   }
 
   async query<Row>(text: string, params: readonly unknown[] = []): Promise<PgQueryResult<Row>> {
+    // BullMQ writes through functions that it selects from, and after an error it tries again at once.
+    try {
+      this.#pglite.assertRoom();
+    } catch (error) {
+      await sleep(FULL_DISK_PAUSE_MS);
+      throw error;
+    }
     // Only the simple protocol takes several statements at once, as a migration has.
     const result =
       params.length > 0 ? await this.#pglite.query(text, [...params]) : (await this.#pglite.exec(text)).at(-1);

@@ -7,6 +7,7 @@ import {
   type Results,
   type Transaction,
 } from '@electric-sql/pglite';
+import { LRUCache } from 'lru-cache';
 import { isWorthPreparing } from './prepared.ts';
 
 const { serialize } = protocol;
@@ -27,8 +28,11 @@ interface Statement {
  * statement once, and from then on runs it in a single call.
  */
 export class PreparingPglite extends PGlite {
-  /** By text, in the order of last use. */
-  readonly #statements = new Map<string, Statement>();
+  readonly #statements = new LRUCache<string, Statement>({
+    max: MOST_STATEMENTS,
+    dispose: ({ name }) => this.#evicted.push(name),
+  });
+  readonly #evicted: string[] = [];
   #lastNumber = 0;
 
   override async query<T>(text: string, params: unknown[] = [], options?: QueryOptions): Promise<Results<T>> {
@@ -50,45 +54,26 @@ export class PreparingPglite extends PGlite {
   #run<T>(text: string, params: unknown[], options?: QueryOptions): Promise<Results<T>> {
     return this._runExclusiveQuery(async () => {
       const statement = this.#statements.get(text) ?? (await this.#prepare(text));
-      this.#statements.delete(text);
-      this.#statements.set(text, statement);
       const values = params.map((param, index) => {
         if (param === null || param === undefined) return null;
         return (this.serializers[statement.parameterTypes[index] ?? 0] ?? String)(param);
       });
-      const answer = await this.#send(bindMessage(statement.name, values), EXECUTE);
+      const answer = await this.#send(serialize.bind({ statement: statement.name, values }), EXECUTE);
       return parse.parseResults([...statement.description, ...answer], this.parsers, options)[0] as Results<T>;
     });
   }
 
   async #prepare(text: string): Promise<Statement> {
-    for (const [oldText, { name }] of this.#statements) {
-      if (this.#statements.size < MOST_STATEMENTS) break;
-      this.#statements.delete(oldText);
-      await this.#send(serialize.close({ type: 'S', name }));
-    }
     const name = `muster_${++this.#lastNumber}`;
     const description = await this.#send(serialize.parse({ name, text }), serialize.describe({ type: 'S', name }));
-    return { name, description, parameterTypes: parse.parseDescribeStatementResults(description) };
+    const statement = { name, description, parameterTypes: parse.parseDescribeStatementResults(description) };
+    this.#statements.set(text, statement);
+    for (const name of this.#evicted.splice(0)) await this.#send(serialize.close({ type: 'S', name }));
+    return statement;
   }
 
   /** Postgres writes straight to the data directory, so PGlite has nothing to copy there afterwards. */
   #send(...requests: Uint8Array[]): Promise<messages.BackendMessage[]> {
     return this.execProtocolStream(Buffer.concat([...requests, serialize.sync()]), { syncToFs: false });
   }
-}
-
-/** The protocol's Bind, with all values and results as text. PGlite's own takes a tenth of a busy daemon's time. */
-function bindMessage(statement: string, values: (string | null)[]): Buffer {
-  const head = `B____\0${statement}\0\0\0`;
-  const size = values.reduce((sum, value) => sum + 4 + Buffer.byteLength(value ?? ''), head.length + 4);
-  const message = Buffer.allocUnsafe(size);
-  let at = message.writeUInt16BE(values.length, message.write(head));
-  for (const value of values) {
-    const length = message.write(value ?? '', at + 4);
-    at = message.writeInt32BE(value === null ? -1 : length, at) + length;
-  }
-  message.writeUInt16BE(0, at);
-  message.writeInt32BE(size - 1, 1);
-  return message;
 }

@@ -17,6 +17,6 @@ export async function readBriefs({ db }: TeamTx, agent: AgentRow): Promise<strin
   return [...first, ...later].flatMap(({ texts }) => texts);
 }
 
-export async function forgetBriefs({ db }: TeamTx, agent: AgentRow): Promise<void> {
-  await db.delete(briefs).where(eq(briefs.agentId, agent.id));
+export async function forgetBriefs(tx: TeamTx, agent: AgentRow): Promise<void> {
+  await tx.delete(briefs).where(eq(briefs.agentId, agent.id));
 }

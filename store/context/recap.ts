@@ -1,5 +1,6 @@
 import { and, eq, inArray, isNull, ne, or } from 'drizzle-orm';
 import type { Notice, NoticeOf } from '../../schema/agents/notice.ts';
+import { ROLES, roleOf } from '../../schema/agents/roles.ts';
 import { clip, firstLine } from '../../schema/basics/text.ts';
 import {
   type AgentRow,
@@ -55,12 +56,12 @@ export async function dutiesOf(tx: TeamTx, agent: AgentRow): Promise<Notice[]> {
   if (!task) return notices;
   const { id: taskId, subject, description, outputSchema: schema } = task;
   if (schema && !agent.outputSchema)
-    notices.push(agent.role === 'worker' ? { kind: 'output-schema', schema } : { kind: 'task-output', taskId, schema });
+    notices.push(roleOf(agent).hasOneJob ? { kind: 'output-schema', schema } : { kind: 'task-output', taskId, schema });
   return [...notices, { kind: 'assignment', taskId, subject, description }];
 }
 
 function describeMember({ name, type, role, status, parent, description }: AgentRow): string {
-  const kind = role === 'external' ? role : `${type} ${role}${parent ? ` of ${parent}` : ''}, ${status}`;
+  const kind = ROLES[role].isExternal ? role : `${type} ${role}${parent ? ` of ${parent}` : ''}, ${status}`;
   return `${name} (${kind})${description ? `: ${firstLine(description, 80)}` : ''}`;
 }
 

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { hasEnded, isActive } from '../../schema/agents/agent.ts';
-import { isWorkflow } from '../../schema/agents/workflow.ts';
+import { driverOf } from '../../schema/agents/drivers.ts';
+import { roleOf } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { Compacted, Compaction, Streak } from '../../schema/models/context.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
@@ -23,9 +24,9 @@ interface Remains {
 export const canBeCompacted = ({ turnIndex, contextStart }: AgentRow): boolean => turnIndex - contextStart >= 2;
 
 function assertHasConversation(agent: AgentRow): void {
-  if (agent.role === 'external')
+  if (roleOf(agent).isExternal)
     throw new MusterError('wrong_recipient', `Muster does not run ${agent.name}, so it holds no conversation for it.`);
-  if (isWorkflow(agent))
+  if (!driverOf(agent).hasConversation)
     throw new MusterError('wrong_recipient', `${agent.name} is a script, and has no conversation.`);
   if (hasEnded(agent)) throw new MusterError('agent_ended', `${agent.name} has ${agent.status}.`);
 }
@@ -62,7 +63,6 @@ export async function finishCompaction(
   tx.emit('agent.compacted', { cause, ...facts, index: agent.turnIndex }, agent.name);
   if (!restsAfter) return;
   setStatus(tx, agent, 'idle');
-  tx.stale.dispatch = true;
   if (hasUrgentNotice(agent) || (await hasUnreadMail(tx, agent))) await rouse(tx, agent);
   else await wakeWatchers(tx, agent);
 }

@@ -3,7 +3,7 @@ import { MusterError } from '../../schema/basics/errors.ts';
 import { promptTokensOf, type Spending, type Usage, usageAndCost } from '../../schema/basics/usage.ts';
 import type { LastStep, MissCause, RequestSettings } from '../../schema/models/context.ts';
 import { type AgentRow, type StepRow, steps } from '../../schema/tables/index.ts';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 
 const LIFETIME_MS = { '5m': 300_000, mixed: 300_000, '1h': 3_600_000, never: 0 };
@@ -55,7 +55,7 @@ function missOf({ lastStep, contextStart, preamble }: AgentRow, usage: Usage, st
   return preamble === lastStep.preamble ? 'evicted' : 'tools-loaded';
 }
 
-export async function readStep(db: Database, agent: AgentRow, step: number): Promise<StepRow> {
+export async function readStep(db: Reader, agent: AgentRow, step: number): Promise<StepRow> {
   const [row] = await db
     .select()
     .from(steps)
@@ -65,7 +65,7 @@ export async function readStep(db: Database, agent: AgentRow, step: number): Pro
 }
 
 /** Oldest first. */
-export async function latestMisses(db: Database, agent: AgentRow, upToStep: number): Promise<StepRow[]> {
+export async function latestMisses(db: Reader, agent: AgentRow, upToStep: number): Promise<StepRow[]> {
   const misses = await db
     .select()
     .from(steps)

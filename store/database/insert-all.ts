@@ -5,7 +5,7 @@ const ROWS_PER_INSERT = 100;
 
 /** Any number of rows, where one statement takes at least one and only so many. */
 export async function insertAll<Table extends PgTable>(
-  db: Database,
+  db: Pick<Database, 'insert'>,
   table: Table,
   rows: PgInsertValue<Table>[],
 ): Promise<void> {

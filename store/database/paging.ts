@@ -1,7 +1,7 @@
 import { and, gt, type SQL } from 'drizzle-orm';
 import type { PgColumn, PgTable } from 'drizzle-orm/pg-core';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 
 /** Reads one row more than asked for, which tells whether another page follows. */
 export async function readPage<Row, Item>(
@@ -17,7 +17,7 @@ export async function readPage<Row, Item>(
 
 /** A page of one table's rows, in the order of their ids. */
 export function readPageById<Table extends PgTable & { id: PgColumn; $inferSelect: { id: number } }, Item>(
-  db: Database,
+  db: Reader,
   table: Table,
   where: SQL | undefined,
   page: PageQuery,

@@ -1,7 +1,7 @@
 import { type SQL, sql } from 'drizzle-orm';
 import { type PgColumn, PgDialect, type PgTable, type PreparedQueryConfig } from 'drizzle-orm/pg-core';
 import type { SelectResultFields } from 'drizzle-orm/query-builders/select.types';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 
 const dialect = new PgDialect({ casing: 'snake_case' });
 
@@ -12,7 +12,7 @@ const dialect = new PgDialect({ casing: 'snake_case' });
 export function prebuiltSelect<Fields extends Record<string, PgColumn | SQL>>(
   fields: Fields,
   table: PgTable,
-): (db: Database, clauses: SQL) => Promise<SelectResultFields<Fields>[]> {
+): (db: Reader, clauses: SQL) => Promise<SelectResultFields<Fields>[]> {
   const ordered = Object.entries(fields).map(([key, field]) => ({ path: [key], field }));
   const select = sql.raw(dialect.sqlToQuery(sql`select ${sql.join(Object.values(fields), sql`, `)} from ${table}`).sql);
   type Prepared = PreparedQueryConfig & { execute: SelectResultFields<Fields>[] };

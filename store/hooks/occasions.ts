@@ -1,4 +1,5 @@
-import { answerEndsTask, USER } from '../../schema/agents/agent.ts';
+import { USER } from '../../schema/agents/agent.ts';
+import { answerEndsTask, roleOf } from '../../schema/agents/roles.ts';
 import type { ToolCall } from '../../schema/models/transcript.ts';
 import type { Hook, HookEvent, HookState, Occasion } from '../../schema/project/hook.ts';
 import type { AgentRow, TaskRow, TeamRow } from '../../schema/tables/index.ts';
@@ -33,7 +34,7 @@ export async function holdStepForHooks(tx: TeamTx, agent: AgentRow): Promise<boo
   const occasions: Occasion[] = [];
   const isNew = agent.turns === 0 && !hasStarted;
   const source = isNew ? 'startup' : restartedBy;
-  if (source && agent.role !== 'subagent')
+  if (source && !roleOf(agent).worksForParent)
     occasions.push({ event: 'SessionStart', subject: source, fields: { source } });
   // A prompt that came from no agent's call is a client's.
   const first = isNew && agent.parentCall === null && agent.notices.find((notice) => notice.kind === 'prompt');
@@ -58,7 +59,7 @@ export function noteRestartForHooks(tx: TeamTx, agent: AgentRow, restartedBy: Ho
 export async function holdEndForHooks(tx: TeamTx, agent: AgentRow): Promise<boolean> {
   const { endedAt, blocks } = agent.hookState;
   if (endedAt === agent.turns) return false;
-  const event = agent.role === 'lead' ? 'Stop' : agent.role === 'teammate' ? 'TeammateIdle' : 'SubagentStop';
+  const event = roleOf(agent).stopHook;
   const fields = { stop_hook_active: Boolean(blocks?.[event]), last_assistant_message: agent.result ?? '' };
   const occasions: Occasion[] = [{ event, fields, ...(event === 'SubagentStop' && { subject: agent.type }) }];
   if (agent.taskId !== null && answerEndsTask(agent) && hooksFor(tx.team, 'TaskCompleted').length > 0)

@@ -3,12 +3,12 @@ import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { messages } from '../../schema/tables/index.ts';
 import type { Message } from '../../schema/teams/message.ts';
 import { readPageById } from '../database/paging.ts';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 import { messageView } from '../views.ts';
 
 /** The mail that one member has sent or been sent. */
 export function listCorrespondence(
-  db: Database,
+  db: Reader,
   teamId: string,
   member: string,
   page: PageQuery,

@@ -1,5 +1,6 @@
 import { and, eq, inArray, isNull, type SQL } from 'drizzle-orm';
 import { hasEnded } from '../../schema/agents/agent.ts';
+import { roleOf } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
@@ -8,7 +9,7 @@ import { type AgentRow, type MessageRow, messages } from '../../schema/tables/in
 import { type Message, SendableType } from '../../schema/teams/message.ts';
 import { findAgent } from '../agents/rows.ts';
 import { readPageById } from '../database/paging.ts';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { messageView } from '../views.ts';
 import { post } from './post.ts';
@@ -34,7 +35,7 @@ export async function takeMail(tx: TeamTx, agent: AgentRow, which?: SQL): Promis
   if (!agent.mayHaveMail) return [];
   if (!which) tx.updateAgent(agent, { mayHaveMail: false });
   const mail = inOrder(
-    await tx.db
+    await tx
       .update(messages)
       .set({ deliveredAt: tx.now })
       .where(and(unreadBy(agent), which))
@@ -47,7 +48,7 @@ export async function takeMail(tx: TeamTx, agent: AgentRow, which?: SQL): Promis
 
 /** Acknowledging a message twice is harmless. Returns how many were new. */
 export async function acknowledgeMail(tx: TeamTx, agent: AgentRow, ids: string[]): Promise<number> {
-  if (agent.role !== 'external') {
+  if (!roleOf(agent).isExternal) {
     throw new MusterError(
       'wrong_recipient',
       `Muster runs ${agent.name} and delivers its mail; only an external member acknowledges.`,
@@ -74,7 +75,7 @@ export function refuseMail(tx: TeamTx, agent: AgentRow, id: number, why: string)
 }
 
 async function sendBack(tx: TeamTx, agent: AgentRow, summary: string, which?: SQL): Promise<void> {
-  const unread = await tx.db
+  const unread = await tx
     .update(messages)
     .set({ returnedAt: tx.now })
     .where(and(unreadBy(agent), which))
@@ -87,14 +88,14 @@ async function sendBack(tx: TeamTx, agent: AgentRow, summary: string, which?: SQ
   }
 }
 
-function listWhere(db: Database, where: SQL | undefined, page: PageQuery): Promise<Page<Message>> {
+function listWhere(db: Reader, where: SQL | undefined, page: PageQuery): Promise<Page<Message>> {
   return readPageById(db, messages, where, page, messageView);
 }
 
-export function listInbox(db: Database, agent: AgentRow, page: PageQuery): Promise<Page<Message>> {
+export function listInbox(db: Reader, agent: AgentRow, page: PageQuery): Promise<Page<Message>> {
   return listWhere(db, unreadBy(agent), page);
 }
 
-export function listMessages(db: Database, teamId: string, page: PageQuery): Promise<Page<Message>> {
+export function listMessages(db: Reader, teamId: string, page: PageQuery): Promise<Page<Message>> {
   return listWhere(db, eq(messages.teamId, teamId), page);
 }

@@ -1,5 +1,5 @@
 import { hasEnded } from '../../schema/agents/agent.ts';
-import { isWorkflow } from '../../schema/agents/workflow.ts';
+import { driverOf } from '../../schema/agents/drivers.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { type AgentRow, type MessageRow, messages } from '../../schema/tables/index.ts';
 import { rouse } from '../agents/transitions.ts';
@@ -24,7 +24,7 @@ export async function postCopies(tx: TeamTx, recipients: AgentRow[], letter: Let
     const rows = recipients
       .slice(start, start + COPIES_PER_INSERT)
       .map(({ name }) => ({ ...letter, teamId: tx.team.id, recipient: name, createdAt: tx.now }));
-    copies.push(...(await tx.db.insert(messages).values(rows).returning()));
+    copies.push(...(await tx.insert(messages).values(rows).returning()));
   }
   for (const copy of copies) tx.emit('message.sent', messageView(copy), letter.sender);
   for (const recipient of recipients) {
@@ -35,7 +35,7 @@ export async function postCopies(tx: TeamTx, recipients: AgentRow[], letter: Let
 }
 
 export function assertReachable(agent: AgentRow): void {
-  if (isWorkflow(agent))
+  if (!driverOf(agent).readsMail)
     throw new MusterError(
       'wrong_recipient',
       `${agent.name} is a script, and takes no mail or prompts. It gets only its agents' final answers.`,

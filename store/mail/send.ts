@@ -1,9 +1,10 @@
-import { and, eq, ne, notInArray, or } from 'drizzle-orm';
+import { and, eq, notInArray, or } from 'drizzle-orm';
 import { USER } from '../../schema/agents/agent.ts';
+import { roleOf } from '../../schema/agents/roles.ts';
 import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import { type AgentRow, agents, type MessageRow } from '../../schema/tables/index.ts';
 import type { SendMessage, SentMessage } from '../../schema/teams/message.ts';
-import { findAgent, getAgent, selectAgents, whereActive } from '../agents/rows.ts';
+import { findAgent, getAgent, selectAgents, whereActive, whereRole } from '../agents/rows.ts';
 import { noteMailSent } from '../agents/wake-up-guard.ts';
 import { answerPlanByMail } from '../approvals/plans.ts';
 import { only } from '../store.ts';
@@ -17,7 +18,7 @@ import { answerShutdown, requestShutdown } from './shutdown.ts';
 export async function sendMessage(tx: TeamTx, request: SendMessage): Promise<SentMessage> {
   const sender = await getAgent(tx, request.from ?? USER);
   assertReachable(sender);
-  if (sender.role === 'external') noteOutsideInput(tx);
+  if (roleOf(sender).isExternal) noteOutsideInput(tx);
   else noteMailSent(tx, sender);
   const type =
     request.to === '*' && (request.type ?? 'message') === 'message' ? 'broadcast' : (request.type ?? 'message');
@@ -44,16 +45,17 @@ function checkFields(request: SendMessage, type: NonNullable<SendMessage['type']
 async function deliver(tx: TeamTx, sender: AgentRow, to: string | undefined, letter: Letter): Promise<MessageRow[]> {
   if (letter.type === 'broadcast') return broadcast(tx, sender, letter);
   if (letter.type === 'shutdown_response') return [await answerShutdown(tx, sender, to, letter)];
-  // An external member keeps its plans itself, so a verdict on one is just mail.
-  if (letter.type === 'plan_approval_response' && (await findAgent(tx, to ?? null))?.role !== 'external') {
-    return [await answerPlanByMail(tx, sender, to, letter)];
+  if (letter.type === 'plan_approval_response') {
+    const author = await findAgent(tx, to ?? null);
+    // An external member keeps its plans itself, so a verdict on one is just mail.
+    if (!author || !roleOf(author).isExternal) return [await answerPlanByMail(tx, sender, to, letter)];
   }
   if (to === undefined || to === '*') throw invalid(`A ${letter.type} needs one recipient in "to".`);
   const recipient = await getAgent(tx, to);
   assertReachable(recipient);
   // An external member outlives its team, and can still read its inbox.
-  if (recipient.role !== 'external') assertTeamLives(tx);
-  if (recipient.id === sender.id && sender.role !== 'external')
+  if (!roleOf(recipient).isExternal) assertTeamLives(tx);
+  if (recipient.id === sender.id && !roleOf(sender).isExternal)
     throw new MusterError('wrong_recipient', 'An agent cannot mail itself.');
   return [
     letter.type === 'shutdown_request'
@@ -68,7 +70,7 @@ async function broadcast(tx: TeamTx, sender: AgentRow, letter: Letter): Promise<
     tx,
     and(
       or(whereActive, eq(agents.status, 'idle')),
-      ne(agents.role, 'subagent'),
+      whereRole((role) => !role.worksForParent),
       notInArray(agents.name, [sender.name, USER]),
     ),
   );

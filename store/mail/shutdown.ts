@@ -1,5 +1,6 @@
 import { and, eq, inArray } from 'drizzle-orm';
 import { hasEnded, isActive } from '../../schema/agents/agent.ts';
+import { roleOf } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { type AgentRow, type MessageRow, messages } from '../../schema/tables/index.ts';
 import { stopAgent } from '../agents/end.ts';
@@ -16,7 +17,7 @@ export async function requestShutdown(
   letter: Letter,
 ): Promise<MessageRow> {
   await assertAuthority(tx, sender, recipient);
-  if (recipient.role !== 'external' && recipient.shutdownAt === null) startShutdownClock(tx, recipient);
+  if (!roleOf(recipient).isExternal && recipient.shutdownAt === null) startShutdownClock(tx, recipient);
   return post(tx, recipient, { ...letter, requestId: letter.requestId ?? `shutdown-${tx.team.lastSeq}` });
 }
 
@@ -24,7 +25,6 @@ export function startShutdownClock(tx: TeamTx, agent: AgentRow, atLeastMs = 0): 
   const deadline = inMs(tx, Math.max(tx.team.settings.shutdownTimeoutMs, atLeastMs));
   tx.updateAgent(agent, { shutdownAt: deadline });
   if (!tx.team.paused) setTimer(tx, deadline);
-  tx.stale.status = true;
 }
 
 export async function answerShutdown(
@@ -44,7 +44,6 @@ export async function answerShutdown(
   assertReachable(requester);
   const response = await post(tx, requester, letter);
   tx.updateAgent(agent, { shutdownAt: null, shutdownAgreed: letter.approve === true });
-  tx.stale.status = true;
   // One that is at work lands its changes first, and stops when its turn concludes.
   if (letter.approve && !isActive(agent) && !hasEnded(agent)) await stopAgent(tx, agent, 'It agreed to shut down.');
   return response;

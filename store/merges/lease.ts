@@ -1,7 +1,7 @@
 import { eq } from 'drizzle-orm';
 import { type TeamRow, teams } from '../../schema/tables/index.ts';
 import type { JobOf } from '../queue/job-queue.ts';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { isWorkerRegistered } from '../workers.ts';
 
@@ -30,6 +30,6 @@ export function releaseMergeQueue(tx: TeamTx): undefined {
   tx.updateTeam({ mergeWorker: null, mergeFence: tx.team.mergeFence + 1 });
 }
 
-export function mergeLeasesOf(db: Database, worker: string): Promise<MergeLease[]> {
+export function mergeLeasesOf(db: Reader, worker: string): Promise<MergeLease[]> {
   return db.select({ teamId: teams.id, fence: teams.mergeFence }).from(teams).where(eq(teams.mergeWorker, worker));
 }

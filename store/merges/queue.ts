@@ -13,7 +13,8 @@ import type { Merge } from '../../schema/teams/merge.ts';
 import { park } from '../agents/transitions.ts';
 import { closeApproval, selectApprovals, wherePending } from '../approvals/rows.ts';
 import { readPageById } from '../database/paging.ts';
-import { type Database, only } from '../store.ts';
+import type { Reader } from '../store.ts';
+import { only } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { mergeView } from '../views.ts';
 import { requestMergeJob } from './lease.ts';
@@ -42,7 +43,7 @@ export async function queueMerge(tx: TeamTx, fields: NewMerge): Promise<MergeRow
     conflicts: [],
     createdAt: tx.now,
   };
-  const merge = only(await tx.db.insert(merges).values(values).returning());
+  const merge = only(await tx.insert(merges).values(values).returning());
   reportMerge(tx, merge);
   requestMergeJob(tx);
   return merge;
@@ -68,13 +69,12 @@ export async function queueChange(
 }
 
 export async function saveMerge(tx: TeamTx, merge: MergeRow, changes: Partial<MergeRow>): Promise<void> {
-  Object.assign(merge, only(await tx.db.update(merges).set(changes).where(eq(merges.id, merge.id)).returning()));
+  Object.assign(merge, only(await tx.update(merges).set(changes).where(eq(merges.id, merge.id)).returning()));
   reportMerge(tx, merge);
 }
 
 function reportMerge(tx: TeamTx, merge: MergeRow): void {
   if (SHOWN_KINDS.includes(merge.kind)) tx.emit('merge.updated', mergeView(merge), merge.agent);
-  tx.stale.status = true;
 }
 
 export function openMerges(tx: TeamTx, where?: SQL, limit = 1): Promise<MergeRow[]> {
@@ -112,6 +112,6 @@ export async function findMergeOfCall(tx: TeamTx, agent: AgentRow, call: string)
   return (await tx.db.select().from(merges).where(ofCall))[0];
 }
 
-export function listMerges(db: Database, teamId: string, page: PageQuery): Promise<Page<Merge>> {
+export function listMerges(db: Reader, teamId: string, page: PageQuery): Promise<Page<Merge>> {
   return readPageById(db, merges, and(eq(merges.teamId, teamId), whereShown), page, mergeView);
 }

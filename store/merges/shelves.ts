@@ -1,10 +1,11 @@
 import { and, eq } from 'drizzle-orm';
 import { hasEnded } from '../../schema/agents/agent.ts';
+import { roleOf } from '../../schema/agents/roles.ts';
 import { type AgentRow, shelves } from '../../schema/tables/index.ts';
 import { hasChanges } from '../../schema/teams/files.ts';
 import type { Shelf } from '../../schema/teams/merge.ts';
 import { setStrikes, unpark } from '../agents/transitions.ts';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 import { reviseRefs } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { cancelMerges } from './queue.ts';
@@ -16,7 +17,11 @@ export async function shelveChanges(tx: TeamTx, agent: AgentRow, reason: string)
   await cancelMerges(tx, reason, agent.name);
   unpark(tx, agent, 'merge');
   const shelf = await addShelf(tx, agent, agent.checkpoint.commit, reason);
-  tx.updateAgent(agent, { base: agent.checkpoint, conflicts: [], refresh: agent.role === 'subagent' ? null : 'try' });
+  tx.updateAgent(agent, {
+    base: agent.checkpoint,
+    conflicts: [],
+    refresh: roleOf(agent).worksForParent ? null : 'try',
+  });
   setStrikes(tx, agent, { landings: 0 });
   return shelf;
 }
@@ -33,7 +38,7 @@ async function shelveBehindSideWorktree(tx: TeamTx, agent: AgentRow, reason: str
 /** Puts one of an agent's commits under a ref, and leaves its files as they are. */
 export async function addShelf(tx: TeamTx, agent: AgentRow, commit: string, reason: string): Promise<Shelf> {
   const kept = { ref: `refs/shelved/${agent.name}-${commit.slice(0, 8)}`, commit, agent: agent.name, reason };
-  const added = await tx.db
+  const added = await tx
     .insert(shelves)
     .values({ ...kept, teamId: tx.team.id, taskId: agent.taskId })
     .onConflictDoNothing()
@@ -46,12 +51,12 @@ export async function addShelf(tx: TeamTx, agent: AgentRow, commit: string, reas
 
 /** The agent goes on with the files that were shelved when it ended. */
 export async function unshelve(tx: TeamTx, { name, checkpoint }: AgentRow): Promise<void> {
-  await tx.db
+  await tx
     .delete(shelves)
     .where(and(eq(shelves.teamId, tx.team.id), eq(shelves.agent, name), eq(shelves.commit, checkpoint.commit)));
 }
 
-export async function listShelves(db: Database, teamId: string): Promise<Shelf[]> {
+export async function listShelves(db: Reader, teamId: string): Promise<Shelf[]> {
   const rows = await db.select().from(shelves).where(eq(shelves.teamId, teamId)).orderBy(shelves.ref);
   return rows.map(({ ref, commit, agent, taskId, reason }) => ({
     ref,

@@ -11,12 +11,12 @@ import {
   skillFiles,
   skills,
 } from '../../schema/tables/index.ts';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 
 export type InstructionHead = Pick<InstructionRow, 'source' | 'path' | 'scope'>;
 
 /** Personal ones come first. */
-function selectInstructions(db: Database, teamId: string, where: SQL): Promise<InstructionRow[]> {
+function selectInstructions(db: Reader, teamId: string, where: SQL): Promise<InstructionRow[]> {
   return db
     .select()
     .from(instructionFiles)
@@ -24,13 +24,13 @@ function selectInstructions(db: Database, teamId: string, where: SQL): Promise<I
     .orderBy(instructionFiles.source, instructionFiles.id);
 }
 
-export const readOpeningInstructions = (db: Database, teamId: string): Promise<InstructionRow[]> =>
+export const readOpeningInstructions = (db: Reader, teamId: string): Promise<InstructionRow[]> =>
   selectInstructions(db, teamId, isNull(instructionFiles.scope));
 
-export const readInstructionsAt = (db: Database, teamId: string, paths: string[]): Promise<InstructionRow[]> =>
+export const readInstructionsAt = (db: Reader, teamId: string, paths: string[]): Promise<InstructionRow[]> =>
   selectInstructions(db, teamId, inArray(instructionFiles.path, paths));
 
-export function listInstructions(db: Database, teamId: string): Promise<InstructionHead[]> {
+export function listInstructions(db: Reader, teamId: string): Promise<InstructionHead[]> {
   const { source, path, scope, id } = instructionFiles;
   return db
     .select({ source, path, scope })
@@ -40,7 +40,7 @@ export function listInstructions(db: Database, teamId: string): Promise<Instruct
 }
 
 /** By name. A personal skill hides the project's of that name. */
-export function listSkills(db: Database, teamId: string): Promise<Pick<SkillRow, 'source' | 'profile'>[]> {
+export function listSkills(db: Reader, teamId: string): Promise<Pick<SkillRow, 'source' | 'profile'>[]> {
   const { key, source, profile } = skills;
   return db
     .selectDistinctOn([key], { source, profile })
@@ -49,7 +49,7 @@ export function listSkills(db: Database, teamId: string): Promise<Pick<SkillRow,
     .orderBy(key, source);
 }
 
-export async function findSkill(db: Database, teamId: string, name: string): Promise<SkillRow | undefined> {
+export async function findSkill(db: Reader, teamId: string, name: string): Promise<SkillRow | undefined> {
   const [skill] = await db
     .select()
     .from(skills)
@@ -59,14 +59,14 @@ export async function findSkill(db: Database, teamId: string, name: string): Pro
   return skill;
 }
 
-export function readSkillFiles(db: Database, teamId: string, key: string): Promise<Skill['files']> {
+export function readSkillFiles(db: Reader, teamId: string, key: string): Promise<Skill['files']> {
   return db
     .select()
     .from(skillFiles)
     .where(and(eq(skillFiles.teamId, teamId), eq(skillFiles.skill, key)));
 }
 
-export async function listProjectFiles(db: Database, teamId: string): Promise<ProjectFile[]> {
+export async function listProjectFiles(db: Reader, teamId: string): Promise<ProjectFile[]> {
   const instructions = (await listInstructions(db, teamId)).map(
     ({ source, path, scope }): ProjectFile => ({
       kind: 'instructions',
@@ -82,7 +82,7 @@ export async function listProjectFiles(db: Database, teamId: string): Promise<Pr
   return [...instructions, ...invocable];
 }
 
-export async function readProjectWarnings(db: Database, teamId: string): Promise<FileWarning[]> {
+export async function readProjectWarnings(db: Reader, teamId: string): Promise<FileWarning[]> {
   const sources = await db
     .select({ warnings: projectSources.warnings })
     .from(projectSources)
@@ -92,7 +92,7 @@ export async function readProjectWarnings(db: Database, teamId: string): Promise
 }
 
 /** Agent files and skills change apart from each other, so this is worked out when it is asked for. */
-export async function readMissingSkillWarnings(db: Database, teamId: string): Promise<FileWarning[]> {
+export async function readMissingSkillWarnings(db: Reader, teamId: string): Promise<FileWarning[]> {
   const known = new Set((await listSkills(db, teamId)).map(({ profile }) => profile.name.toLowerCase()));
   const types = await db
     .select({ profile: agentFiles.profile })

@@ -2,42 +2,42 @@ import { and, eq } from 'drizzle-orm';
 import type { ProjectFiles } from '../../schema/project/project-files.ts';
 import { instructionFiles, projectSources, skillFiles, skills } from '../../schema/tables/index.ts';
 import { insertAll } from '../database/insert-all.ts';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 import { warnOfFiles } from '../teams/warnings.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 
 /** Makes these the team's instructions and skills from that source. Personal ones are saved only once. */
 export async function saveProjectFiles(tx: TeamTx, files: ProjectFiles): Promise<void> {
-  const { db, team } = tx;
+  const { team } = tx;
   const { source, version, warnings } = files;
   warnOfFiles(tx, source, warnings, 'project-files');
   const origin = { teamId: team.id, source };
-  await db
+  await tx
     .insert(projectSources)
     .values({ ...origin, version, warnings })
     .onConflictDoUpdate({ target: [projectSources.teamId, projectSources.source], set: { version, warnings } });
   for (const table of [instructionFiles, skills]) {
-    await db.delete(table).where(and(eq(table.teamId, team.id), eq(table.source, source)));
+    await tx.delete(table).where(and(eq(table.teamId, team.id), eq(table.source, source)));
   }
   const keyed = files.skills.map((skill) => ({ ...skill, key: skill.profile.name.toLowerCase() }));
   await insertAll(
-    db,
+    tx,
     instructionFiles,
     files.instructions.map((file) => ({ ...origin, ...file })),
   );
   await insertAll(
-    db,
+    tx,
     skills,
     keyed.map(({ key, profile, body }) => ({ ...origin, key, profile, body })),
   );
   await insertAll(
-    db,
+    tx,
     skillFiles,
     keyed.flatMap(({ key, files }) => files.map((file) => ({ ...file, teamId: team.id, skill: key }))),
   );
 }
 
-export async function readProjectVersion(db: Database, teamId: string): Promise<string | null> {
+export async function readProjectVersion(db: Reader, teamId: string): Promise<string | null> {
   const [project] = await db
     .select({ version: projectSources.version })
     .from(projectSources)

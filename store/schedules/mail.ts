@@ -1,5 +1,7 @@
 // Schedules that send mail. They change and fire under the team's lock, which is what makes each fire exactly once.
+
 import { and, eq, isNull, lte, ne, type SQL } from 'drizzle-orm';
+import { roleOf } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { type AgentRow, type MailScheduleRow, mailSchedules, messages } from '../../schema/tables/index.ts';
@@ -7,7 +9,8 @@ import { type MailSchedule, SCHEDULE_LIMITS, senderOf } from '../../schema/teams
 import { getAgent } from '../agents/rows.ts';
 import { readPageById } from '../database/paging.ts';
 import { assertReachable, post } from '../mail/post.ts';
-import { type Database, only } from '../store.ts';
+import type { Reader } from '../store.ts';
+import { only } from '../store.ts';
 import { assertTeamLives, noteProgress } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { nextRun, noSuchSchedule, type Timing, timingView } from './timing.ts';
@@ -36,20 +39,18 @@ export async function addMailSchedule(tx: TeamTx, to: AgentRow, schedule: NewMai
   if (schedule.origin === 'cron' && (await countSchedules(tx, jobs)) >= jobsPerAgent)
     throw new MusterError('limit_reached', `An agent can have ${jobsPerAgent} jobs. Delete one first.`);
   const values = { ...schedule, teamId: tx.team.id, recipient: to.name, createdAt: tx.now };
-  const row = only(await tx.db.insert(mailSchedules).values(values).returning());
+  const row = only(await tx.insert(mailSchedules).values(values).returning());
   tx.emit('schedule.created', mailScheduleView(row), to.name);
-  tx.stale.status = true;
   return row;
 }
 
 /** Returns how many there were. */
 async function endSchedules(tx: TeamTx, where: SQL | undefined, reason: string): Promise<number> {
-  const ended = await tx.db
+  const ended = await tx
     .delete(mailSchedules)
     .where(ofTeam(tx.team.id, where))
     .returning({ id: mailSchedules.id, recipient: mailSchedules.recipient });
   for (const { id, recipient } of ended) tx.emit('schedule.ended', { id: String(id), reason }, recipient);
-  if (ended.length > 0) tx.stale.status = true;
   return ended.length;
 }
 
@@ -65,7 +66,7 @@ export async function cancelWakeup(tx: TeamTx, agent: AgentRow): Promise<boolean
 
 /** A failed lead can be resumed, and so keeps its own. */
 export async function endSchedulesOf(tx: TeamTx, agent: AgentRow): Promise<void> {
-  if (agent.role === 'lead' && agent.status === 'failed') return;
+  if (roleOf(agent).leads && agent.status === 'failed') return;
   await endSchedules(tx, addressedTo(agent), `${agent.name} ${agent.status}.`);
 }
 
@@ -102,7 +103,7 @@ async function fire(tx: TeamTx, schedule: MailScheduleRow): Promise<void> {
     await post(tx, await getAgent(tx, recipient), { ...letter, content: schedule.prompt });
   }
   if (!nextAt) return void (await endSchedules(tx, isIt, 'It has had its last time.'));
-  await tx.db
+  await tx
     .update(mailSchedules)
     .set({ ...tally, nextAt })
     .where(isIt);
@@ -129,11 +130,11 @@ export async function waitsForOwnTimer(tx: TeamTx, agent?: AgentRow): Promise<bo
 
 /** A lead sees all of its team's. */
 export function schedulesSeenBy(tx: TeamTx, agent: AgentRow): Promise<MailScheduleRow[]> {
-  const where = ofTeam(tx.team.id, agent.role === 'lead' ? undefined : addressedTo(agent));
+  const where = ofTeam(tx.team.id, roleOf(agent).leads ? undefined : addressedTo(agent));
   return tx.db.select().from(mailSchedules).where(where).orderBy(mailSchedules.id);
 }
 
-export async function readMailSchedule(db: Database, teamId: string, id: number): Promise<MailScheduleRow> {
+export async function readMailSchedule(db: Reader, teamId: string, id: number): Promise<MailScheduleRow> {
   const [row] = await db
     .select()
     .from(mailSchedules)
@@ -142,6 +143,6 @@ export async function readMailSchedule(db: Database, teamId: string, id: number)
   return row;
 }
 
-export function listMailSchedules(db: Database, teamId: string, page: PageQuery): Promise<Page<MailSchedule>> {
+export function listMailSchedules(db: Reader, teamId: string, page: PageQuery): Promise<Page<MailSchedule>> {
   return readPageById(db, mailSchedules, ofTeam(teamId), page, mailScheduleView);
 }

@@ -1,4 +1,5 @@
 // Schedules that make teams. A server claims one that is due, and moves it on in the transaction that makes the team.
+
 import { and, eq, lte, sql } from 'drizzle-orm';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
@@ -8,7 +9,8 @@ import { SCHEDULE_LIMITS, type TeamSchedule } from '../../schema/teams/schedule.
 import { type CreateTeam, Team } from '../../schema/teams/team.ts';
 import { type Claim, whileClaiming } from '../database/claims.ts';
 import { readPageById } from '../database/paging.ts';
-import { type Database, only, type Store } from '../store.ts';
+import type { Database, Reader } from '../store.ts';
+import { only, type Store } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { nextRun, noSuchSchedule, type Timing, timingView } from './timing.ts';
 
@@ -48,13 +50,13 @@ export async function addTeamSchedule(db: Database, timing: Timing, team: Create
   return only(await db.insert(teamSchedules).values(values).returning());
 }
 
-export async function readTeamSchedule(db: Database, id: number): Promise<TeamScheduleRow> {
+export async function readTeamSchedule(db: Reader, id: number): Promise<TeamScheduleRow> {
   const [row] = await db.select().from(teamSchedules).where(eq(teamSchedules.id, id));
   if (!row) throw noSuchSchedule(id);
   return row;
 }
 
-export function listTeamSchedules(db: Database, page: PageQuery): Promise<Page<TeamSchedule>> {
+export function listTeamSchedules(db: Reader, page: PageQuery): Promise<Page<TeamSchedule>> {
   return readPageById(db, teamSchedules, undefined, page, teamScheduleView);
 }
 
@@ -63,7 +65,7 @@ export async function deleteTeamSchedule(db: Database, id: number): Promise<void
   if (deleted.length === 0) throw noSuchSchedule(id);
 }
 
-export async function dueTeamScheduleIds(db: Database): Promise<number[]> {
+export async function dueTeamScheduleIds(db: Reader): Promise<number[]> {
   return (await db.select({ id: teamSchedules.id }).from(teamSchedules).where(whereDue)).map(({ id }) => id);
 }
 
@@ -89,7 +91,7 @@ async function moveOn(
   tally: Partial<TeamScheduleRow>,
 ): Promise<string | null> {
   const nextAt = nextRun(schedule, tx.now);
-  const moved = await tx.db
+  const moved = await tx
     .update(teamSchedules)
     .set({ ...tally, nextAt, failures: 0 })
     .where(claim.whereHeld)

@@ -1,4 +1,5 @@
 import type { Notice } from '../../schema/agents/notice.ts';
+import { roleOf } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import type { AgentRow, MergeRow } from '../../schema/tables/index.ts';
@@ -40,7 +41,7 @@ export async function completeAsAgent(
   const task = await getTask(tx, id);
   const isOwnWork = task.status !== 'completed' && (task.owner === null || task.owner === agent.name);
   if (isOwnWork) {
-    if (agent.role === 'subagent') {
+    if (roleOf(agent).worksForParent) {
       throw new MusterError(
         'forbidden',
         'Your changes go to your parent, so it completes the task. Give it your answer.',

@@ -23,7 +23,7 @@ export async function createTask(tx: TeamTx, request: CreateTask, actor?: AgentR
   if (actor && request.agentType) countSpawn(tx);
   const blockers = await getTasks(tx, toIds(request.blockedBy));
   tx.updateTeam({ lastTaskId: tx.team.lastTaskId + 1, hasWork: true });
-  const inserted = await tx.db
+  const inserted = await tx
     .insert(tasks)
     .values({
       ...request,

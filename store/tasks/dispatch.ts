@@ -1,7 +1,8 @@
-import { and, eq, inArray, isNotNull, isNull, ne, not, or } from 'drizzle-orm';
+import { and, eq, inArray, isNotNull, isNull, not, or } from 'drizzle-orm';
+import { isTeammate } from '../../schema/agents/roles.ts';
 import { type AgentRow, agents, type TaskRow, tasks } from '../../schema/tables/index.ts';
 import { getPromisedType } from '../agent-types/lookup.ts';
-import { findAgent, selectAgents, whereActive } from '../agents/rows.ts';
+import { findAgent, selectAgents, whereActive, whereRole } from '../agents/rows.ts';
 import { freeName, insertAgent } from '../agents/spawn.ts';
 import { rouse, tell } from '../agents/transitions.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
@@ -38,7 +39,7 @@ async function startWorker(tx: TeamTx, task: TaskRow): Promise<void> {
 
 const whereFree = and(
   or(inArray(agents.status, ['idle', 'completed']), eq(agents.waitingOn, 'background')),
-  ne(agents.role, 'external'),
+  whereRole((role) => !role.isExternal),
   isNull(agents.taskId),
   isNull(agents.shutdownAt),
   not(agents.held),
@@ -61,7 +62,7 @@ async function wakeOwners(tx: TeamTx): Promise<void> {
 
 /** A task that names no one is taken to need writing. It is offered to one teammate at a time, once to each. */
 async function offerUnownedTasks(tx: TeamTx): Promise<void> {
-  const isAble = and(eq(agents.role, 'teammate'), eq(agents.status, 'idle'), not(agents.readOnly));
+  const isAble = and(whereRole(isTeammate), eq(agents.status, 'idle'), not(agents.readOnly));
   const idle = await selectAgents(tx, and(whereFree, isAble), WINDOW);
   if (idle.length === 0) return;
   const onOffer = new Set(

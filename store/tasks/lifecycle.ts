@@ -1,6 +1,7 @@
 import { and, eq, inArray } from 'drizzle-orm';
 import { hasEnded, isActive } from '../../schema/agents/agent.ts';
 import type { Notice } from '../../schema/agents/notice.ts';
+import { roleOf } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { checkOutput } from '../../schema/basics/output-schema.ts';
 import { clip, listSome } from '../../schema/basics/text.ts';
@@ -19,7 +20,7 @@ const BLOCKER_RESULTS_CHARS = 200_000;
 export async function getOwner(tx: TeamTx, name: string): Promise<AgentRow> {
   const owner = await getAgent(tx, name);
   assertReachable(owner);
-  if (owner.role === 'subagent') {
+  if (roleOf(owner).worksForParent) {
     throw new MusterError(
       'wrong_recipient',
       `${name} is a subagent. Its changes go to its parent, so its parent must hold the task.`,
@@ -50,7 +51,7 @@ export async function startTask(
   if (task.status !== 'pending')
     throw new MusterError('task_closed', `Task ${task.id} is ${task.status}. Set it to pending first.`);
   await assertUnblocked(tx, { ...task, ...changes });
-  if (owner.role !== 'external') {
+  if (!roleOf(owner).isExternal) {
     if (owner.taskId !== null) {
       throw new MusterError(
         'owner_busy',
@@ -69,14 +70,14 @@ export async function startTask(
 export async function awaitsResults(tx: TeamTx, task: TaskRow): Promise<boolean> {
   for (const { result, owner } of await getTasks(tx, task.blockedBy)) {
     const author = result === null ? await findAgent(tx, owner) : undefined;
-    if (author?.role === 'worker' && isActive(author)) return true;
+    if (author && roleOf(author).hasOneJob && isActive(author)) return true;
   }
   return false;
 }
 
 /** Tells an owner of a task that it did not claim itself: what its blockers found, then the task. */
 export async function brief(tx: TeamTx, task: TaskRow, owner: AgentRow): Promise<void> {
-  if (owner.role === 'external') return;
+  if (roleOf(owner).isExternal) return;
   const blockers = (await getTasks(tx, task.blockedBy)).filter((blocker) => blocker.result !== null);
   const share = Math.max(200, Math.floor(BLOCKER_RESULTS_CHARS / blockers.length));
   const notices: Notice[] = blockers.map(({ id, subject, result }) => ({

@@ -4,7 +4,8 @@ import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { type TaskRow, tasks } from '../../schema/tables/index.ts';
 import type { Task } from '../../schema/teams/task.ts';
 import { readPage } from '../database/paging.ts';
-import { type Database, only } from '../store.ts';
+import type { Reader } from '../store.ts';
+import { only } from '../store.ts';
 import { noteProgress } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { taskView } from '../views.ts';
@@ -23,7 +24,7 @@ export function selectTasks(tx: TeamTx, where: SQL | undefined, limit?: number):
   return limit === undefined ? query : query.limit(limit);
 }
 
-export async function findTask(db: Database, teamId: string, id: number | string): Promise<TaskRow | undefined> {
+export async function findTask(db: Reader, teamId: string, id: number | string): Promise<TaskRow | undefined> {
   const [task] = await db
     .select()
     .from(tasks)
@@ -31,7 +32,7 @@ export async function findTask(db: Database, teamId: string, id: number | string
   return task;
 }
 
-export async function readTask(db: Database, teamId: string, id: number | string): Promise<TaskRow> {
+export async function readTask(db: Reader, teamId: string, id: number | string): Promise<TaskRow> {
   const task = await findTask(db, teamId, id);
   if (!task) throw new MusterError('task_not_found', `There is no task ${id}.`);
   return task;
@@ -58,7 +59,7 @@ export async function saveTask(tx: TeamTx, task: TaskRow, changes: Partial<TaskR
     ([field, value]) => JSON.stringify(value) !== JSON.stringify(task[field as keyof TaskRow]),
   );
   if (!isNews) return;
-  const saved = await tx.db
+  const saved = await tx
     .update(tasks)
     .set({ ...changes, version: task.version + 1, updatedAt: tx.now })
     .where(and(eq(tasks.teamId, tx.team.id), eq(tasks.id, task.id)))
@@ -70,10 +71,9 @@ export async function saveTask(tx: TeamTx, task: TaskRow, changes: Partial<TaskR
 export function reportTask(tx: TeamTx, type: 'task.created' | 'task.updated', task: TaskRow): void {
   tx.emit(type, taskView(task), task.owner ?? undefined);
   noteProgress(tx);
-  tx.stale.status = tx.stale.dispatch = true;
 }
 
-export function listTasks(db: Database, teamId: string, page: PageQuery): Promise<Page<Task>> {
+export function listTasks(db: Reader, teamId: string, page: PageQuery): Promise<Page<Task>> {
   const select = (after: number, limit: number): Promise<TaskRow[]> =>
     db
       .select()

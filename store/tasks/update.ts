@@ -1,4 +1,5 @@
-import { answerEndsTask, isActive, USER } from '../../schema/agents/agent.ts';
+import { isActive, USER } from '../../schema/agents/agent.ts';
+import { answerEndsTask, roleOf } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { JsonObject } from '../../schema/basics/fields.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
@@ -44,7 +45,7 @@ export async function updateTask(tx: TeamTx, id: string, request: UpdateTask, ac
 }
 
 function assertMayMove(task: TaskRow, actor: AgentRow): void {
-  if (task.owner === null || task.owner === actor.name || actor.role === 'lead' || task.status === 'failed') return;
+  if (task.owner === null || task.owner === actor.name || roleOf(actor).leads || task.status === 'failed') return;
   throw new MusterError('task_taken', `Task ${task.id} is taken: it is ${task.status} and belongs to ${task.owner}.`);
 }
 
@@ -104,8 +105,8 @@ async function moveOutOfProgress(
     status === 'pending' &&
     (await reopen(tx, { ...task, openBlockers: changes.openBlockers ?? task.openBlockers }, actor));
   await closeTask(tx, task, status, result, { ...reopening, ...changes });
-  if (!holder || holder === actor || holder.role === 'external') return;
-  if (holder.role === 'worker' && isActive(holder) && status !== 'completed') {
+  if (!holder || holder === actor || roleOf(holder).isExternal) return;
+  if (roleOf(holder).hasOneJob && isActive(holder) && status !== 'completed') {
     await stopAgent(tx, holder, `Task ${task.id} became ${status}.`, actor?.name);
   } else {
     tell(tx, holder, { kind: 'task-moved', taskId: task.id, status });
@@ -118,13 +119,13 @@ async function moveOutOfProgress(
  */
 async function reopen(tx: TeamTx, task: TaskRow, actor: AgentRow | undefined): Promise<Partial<TaskRow>> {
   const released = task.status === 'pending' ? {} : { owner: null };
-  if (actor?.name === task.owner && actor.role !== 'lead' && task.status !== 'pending' && task.openBlockers === 0) {
+  if (actor?.name === task.owner && !roleOf(actor).leads && task.status !== 'pending' && task.openBlockers === 0) {
     rememberOffer(tx, actor, task.id);
     return released;
   }
   if (actor && task.status !== 'pending') countRetry(tx, actor, task);
   if (actor && task.agentType && task.dispatched) countSpawn(tx);
-  if (!actor || actor.role === 'lead') await renewOffers(tx, task.id);
+  if (!actor || roleOf(actor).leads) await renewOffers(tx, task.id);
   return { ...released, dispatched: false };
 }
 

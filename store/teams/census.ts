@@ -1,28 +1,29 @@
-import { count, eq, ne } from 'drizzle-orm';
+import { count, eq } from 'drizzle-orm';
 import { addSpending, NO_SPENDING, type Spending } from '../../schema/basics/usage.ts';
 import { agents, merges, teams } from '../../schema/tables/index.ts';
-import type { Database } from '../store.ts';
+import { whereRole } from '../agents/rows.ts';
+import type { Reader } from '../store.ts';
 
 export type StatusCounts = { status: string; count: number }[];
 
-export function countTeamsByStatus(db: Database): Promise<StatusCounts> {
+export function countTeamsByStatus(db: Reader): Promise<StatusCounts> {
   return db.select({ status: teams.status, count: count() }).from(teams).groupBy(teams.status);
 }
 
 /** Of the agents that Muster runs. */
-export function countAgentsByStatus(db: Database): Promise<StatusCounts> {
+export function countAgentsByStatus(db: Reader): Promise<StatusCounts> {
   return db
     .select({ status: agents.status, count: count() })
     .from(agents)
-    .where(ne(agents.role, 'external'))
+    .where(whereRole((role) => !role.isExternal))
     .groupBy(agents.status);
 }
 
-export function countMergesByStatus(db: Database): Promise<StatusCounts> {
+export function countMergesByStatus(db: Reader): Promise<StatusCounts> {
   return db.select({ status: merges.status, count: count() }).from(merges).groupBy(merges.status);
 }
 
-export async function sumSpendingByModel(db: Database): Promise<Map<string, Spending>> {
+export async function sumSpendingByModel(db: Reader): Promise<Map<string, Spending>> {
   const sums = new Map<string, Spending>();
   for (const { spending } of await db.select({ spending: teams.spending }).from(teams)) {
     for (const [model, spent] of Object.entries(spending))
@@ -31,6 +32,6 @@ export async function sumSpendingByModel(db: Database): Promise<Map<string, Spen
   return sums;
 }
 
-export function countMembers(db: Database, teamId: string): Promise<number> {
+export function countMembers(db: Reader, teamId: string): Promise<number> {
   return db.$count(agents, eq(agents.teamId, teamId));
 }

@@ -7,7 +7,7 @@ import { clip, counted, listSome } from '../../schema/basics/text.ts';
 import { type AgentRow, agents, type TaskRow, type TeamRow, tasks } from '../../schema/tables/index.ts';
 import { describeCheck } from '../../schema/teams/check.ts';
 import { rejectOutput } from '../agents/conclude.ts';
-import { findLead, selectAgents, whereNotEnded } from '../agents/rows.ts';
+import { findLead, selectAgents, whereNotEnded, whereRole } from '../agents/rows.ts';
 import { enqueue, setStrikes, tell } from '../agents/transitions.ts';
 import { hasPendingApproval } from '../approvals/rows.ts';
 import { wakeFundable } from '../budget/funding.ts';
@@ -111,7 +111,10 @@ async function unfinishedTasks(tx: TeamTx, lead: AgentRow | undefined): Promise<
 
 /** An external member holds a task that it can work on, or could claim one. */
 export async function outsiderCanAct(tx: TeamTx): Promise<boolean> {
-  const isOutsider = and(eq(agents.role, 'external'), whereNotEnded);
+  const isOutsider = and(
+    whereRole((role) => role.isExternal),
+    whereNotEnded,
+  );
   const [claimant] = await selectAgents(tx, and(isOutsider, ne(agents.name, USER)), 1);
   if (claimant && (await selectTasks(tx, and(whereReady, isNull(tasks.owner), isNull(tasks.agentType)), 1)).length > 0)
     return true;

@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { and, eq, isNotNull, not } from 'drizzle-orm';
 import { isActive, LEAD, USER } from '../../schema/agents/agent.ts';
+import { isTeammate } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import type { RepoRules } from '../../schema/project/tool-rule.ts';
 import { type AgentRow, agents, type TeamRow, tasks, teams } from '../../schema/tables/index.ts';
 import type { UpdateTeam } from '../../schema/teams/team.ts';
 import { endTeam, stopAgent } from '../agents/end.ts';
-import { findAgent, selectAgents, whereActive, whereNotEnded } from '../agents/rows.ts';
+import { findAgent, selectAgents, whereActive, whereNotEnded, whereRole } from '../agents/rows.ts';
 import { enqueue, rouse, tell } from '../agents/transitions.ts';
 import { applyNewPermissions } from '../approvals/policy-change.ts';
 import { queueBaseCheck, tellWriters } from '../checks/base.ts';
@@ -36,7 +37,6 @@ export async function updateTeam(tx: TeamTx, { env, setupEnv, mcpServers, ...set
   await applyNewGate(tx, before);
   const isReleased = team.settings.push && mayPush(team) && !mayPush(before);
   if (team.settings.push !== before.settings.push || isReleased) reviseRefs(tx);
-  tx.stale.status = tx.stale.budget = true;
   tx.emit('team.updated', teamView(team));
   await applyNewPermissions(tx, before);
 }
@@ -59,7 +59,6 @@ async function applyNewGate(tx: TeamTx, before: TeamRow): Promise<void> {
 export function pauseTeam(tx: TeamTx): void {
   assertTeamLives(tx);
   tx.updateTeam({ paused: true });
-  tx.stale.status = true;
 }
 
 /** Undoes a pause, and gives whatever a stalled or failed team was stuck on another try. */
@@ -84,7 +83,7 @@ export async function resumeTeam(tx: TeamTx): Promise<void> {
 
 async function retryIdleOwners(tx: TeamTx): Promise<void> {
   await renewOffers(tx);
-  for (const owner of await selectAgents(tx, and(eq(agents.role, 'teammate'), eq(agents.status, 'idle')))) {
+  for (const owner of await selectAgents(tx, and(whereRole(isTeammate), eq(agents.status, 'idle')))) {
     if (owner.taskId === null) continue;
     tell(tx, owner, { kind: 'task-still-open', taskId: owner.taskId });
     await rouse(tx, owner);
@@ -118,7 +117,7 @@ export async function stopTeam(tx: TeamTx): Promise<void> {
 /** Stops the lead's teammates, unless one is at work. Returns their names. */
 export async function disbandTeammates(tx: TeamTx, lead: AgentRow): Promise<string[]> {
   // One that has agreed to shut down is landing its last changes, and stops by itself.
-  const staying = and(eq(agents.role, 'teammate'), whereNotEnded, not(agents.shutdownAgreed));
+  const staying = and(whereRole(isTeammate), whereNotEnded, not(agents.shutdownAgreed));
   const teammates = await selectAgents(tx, staying);
   const busy = teammates.filter((teammate) => isActive(teammate) || teammate.taskId !== null).map(({ name }) => name);
   if (busy.length > 0)
@@ -156,7 +155,7 @@ export async function prepareDeletion(tx: TeamTx, force: boolean): Promise<void>
 }
 
 export async function deleteTeam(tx: TeamTx): Promise<void> {
-  await tx.db.delete(teams).where(eq(teams.id, tx.team.id));
+  await tx.delete(teams).where(eq(teams.id, tx.team.id));
   const signal = { type: 'deleted', teamId: tx.team.id } as const;
   tx.signals.push([`team:${tx.team.id}`, signal], ['workers', signal]);
 }

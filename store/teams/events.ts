@@ -2,13 +2,13 @@ import { and, between, eq, gt, sql } from 'drizzle-orm';
 import { EVENT_DATA, type TeamEvent } from '../../schema/api/events.ts';
 import { withAddedFields } from '../../schema/stored.ts';
 import { events, type TeamRow } from '../../schema/tables/index.ts';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 
 type Team = Pick<TeamRow, 'id' | 'name'>;
 
 /** As many of the next events as fit in `bytes`, and the one that goes past that. */
 export async function readEventBatch(
-  db: Database,
+  db: Reader,
   team: Team,
   after: number,
   most: { events: number; bytes: number },
@@ -21,7 +21,7 @@ export async function readEventBatch(
   return readEvents(db, team, after, next.filter(({ bytesBefore }) => bytesBefore < most.bytes).length);
 }
 
-export async function readEvents(db: Database, team: Team, after: number, limit: number): Promise<TeamEvent[]> {
+export async function readEvents(db: Reader, team: Team, after: number, limit: number): Promise<TeamEvent[]> {
   const rows = await db
     .select()
     .from(events)

@@ -3,7 +3,7 @@ import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { type AgentRow, type FindingRow, findings } from '../../schema/tables/index.ts';
 import type { Finding, ReportedFindings } from '../../schema/teams/finding.ts';
 import { readPageById } from '../database/paging.ts';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 
 function findingView({ id, agent, taskId, content, createdAt }: FindingRow): Finding {
@@ -17,7 +17,7 @@ export async function reportFindings(
   report: ReportedFindings,
 ): Promise<number> {
   const forSameTask = taskId === null ? isNull(findings.taskId) : eq(findings.taskId, taskId);
-  const replaced = await tx.db
+  const replaced = await tx
     .delete(findings)
     .where(and(eq(findings.teamId, tx.team.id), eq(findings.agent, name), forSameTask))
     .returning({ id: findings.id });
@@ -40,11 +40,11 @@ export async function reportFindings(
       level: report.level ?? null,
     },
   }));
-  const rows = values.length === 0 ? [] : await tx.db.insert(findings).values(values).returning();
+  const rows = values.length === 0 ? [] : await tx.insert(findings).values(values).returning();
   tx.emit('findings.reported', { taskId: taskId?.toString() ?? null, findings: rows.map(findingView) }, name);
   return replaced.length;
 }
 
-export function listFindings(db: Database, teamId: string, page: PageQuery): Promise<Page<Finding>> {
+export function listFindings(db: Reader, teamId: string, page: PageQuery): Promise<Page<Finding>> {
   return readPageById(db, findings, eq(findings.teamId, teamId), page, findingView);
 }

@@ -4,7 +4,6 @@ import type { TeamTx } from '../transaction/team-tx.ts';
 /** Something real has changed, so the guards against going in circles start counting again. */
 export function noteProgress(tx: TeamTx): void {
   tx.updateTeam({ progress: tx.team.progress + 1 });
-  tx.stale.held = tx.team.mayHoldAgents;
 }
 
 /** Someone outside has acted. A failure counts as seen only if the team had already stalled and said so. */
@@ -12,14 +11,12 @@ export function noteOutsideInput(tx: TeamTx): void {
   noteProgress(tx);
   tx.updateTeam({ redHeads: 0 });
   if (tx.team.status === 'stalled') tx.updateTeam({ trouble: null });
-  tx.stale.status = true;
 }
 
 /** The team's git refs no longer match its record. A server brings them up to date. */
 export function reviseRefs(tx: TeamTx): void {
   tx.updateTeam({ revision: tx.team.revision + 1 });
   tx.signals.push(['servers', { type: 'publish', teamId: tx.team.id }]);
-  tx.stale.status = true;
 }
 
 export function assertTeamLives({ team }: TeamTx): void {

@@ -1,6 +1,6 @@
 import { and, eq, lte, ne, or, sql } from 'drizzle-orm';
 import { type TeamRow, teams } from '../../schema/tables/index.ts';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { isVerified, pushedHeadOf } from '../views.ts';
 
@@ -43,16 +43,15 @@ export function recordPublication(tx: TeamTx, { revision, head, published, pushe
   if (!isNews) return;
   tx.updateTeam({ publishedRevision: revision, publishError: error, publishedHead: published ? head : null });
   if (published || error) tx.emit('team.published', { head, published, pushed, error });
-  tx.stale.status = true;
 }
 
 const isDue = or(ne(teams.revision, teams.publishedRevision), lte(teams.publishRetryAt, sql`now()`));
 
 /** The teams whose refs are behind, or whose time has come for another try. */
-export async function teamsToPublish(db: Database): Promise<string[]> {
+export async function teamsToPublish(db: Reader): Promise<string[]> {
   return (await db.select({ id: teams.id }).from(teams).where(isDue)).map(({ id }) => id);
 }
 
-export async function isRetryDue(db: Database, team: TeamRow): Promise<boolean> {
+export async function isRetryDue(db: Reader, team: TeamRow): Promise<boolean> {
   return team.publishRetryAt !== null && (await db.$count(teams, and(eq(teams.id, team.id), isDue))) > 0;
 }

@@ -9,7 +9,7 @@ import { listAgents, readAgent } from '../agents/rows.ts';
 import { listInbox } from '../mail/inbox.ts';
 import { listMerges } from '../merges/queue.ts';
 import { listShelves } from '../merges/shelves.ts';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 import { listTasks } from '../tasks/rows.ts';
 import { teamView } from '../views.ts';
 import { listFindings } from './findings.ts';
@@ -26,7 +26,7 @@ async function all<T>(list: (page: PageQuery) => Promise<Page<T>>): Promise<T[]>
 }
 
 /** Everything in a report that comes from the database. No model is asked. */
-export async function readReportRecords(db: Database, team: TeamRow): Promise<Omit<Report, 'files' | 'markdown'>> {
+export async function readReportRecords(db: Reader, team: TeamRow): Promise<Omit<Report, 'files' | 'markdown'>> {
   const user = await readAgent(db, team, USER);
   const merges = await all((page) => listMerges(db, team.id, page));
   const tasks = await all((page) => listTasks(db, team.id, page));

@@ -1,7 +1,7 @@
 import { eq, lt, sql } from 'drizzle-orm';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { idempotencyKeys } from '../../schema/tables/index.ts';
-import type { Database } from '../store.ts';
+import type { Database, Reader } from '../store.ts';
 import { settle } from '../teams/settle.ts';
 import { forgetTokenRequests } from '../tokens.ts';
 import type { TeamTx } from './team-tx.ts';
@@ -16,7 +16,7 @@ export const keyMismatch = (): MusterError =>
   new MusterError('idempotency_mismatch', 'This Idempotency-Key was already used for a different request.');
 
 export async function recallResponse<T>(
-  db: Database,
+  db: Reader,
   request: RequestKey | null,
 ): Promise<{ response: T; teamId: string | null } | null> {
   if (!request) return null;
@@ -43,7 +43,7 @@ export async function once<Changed, T>(
   await settle(tx);
   const response = present(changed);
   if (!request) return response;
-  const stored = await tx.db
+  const stored = await tx
     .insert(idempotencyKeys)
     .values({ ...request, teamId: tx.team.id, response })
     .onConflictDoNothing()

@@ -18,7 +18,7 @@ const PATIENCE = { forMs: 60_000, everyMs: 250 };
 /**
  * Every change to a team goes through here: lock its row, do the work, derive its status, commit, and only then
  * tell anyone. That one order gives gapless event numbers, no deadlock and no lost wake-up. `work` must do no git
- * or network work, and must query only through `tx.db`.
+ * or network work, and must query only through `tx`.
  */
 export async function inTeam<T>(
   store: Store,
@@ -26,22 +26,20 @@ export async function inTeam<T>(
   work: (tx: TeamTx) => Promise<T> | T,
   insertTeam?: (db: Database) => Promise<void>,
 ): Promise<T> {
-  const { tx, value, endedAt } = await store.db.transaction(async (db) => {
+  const { tx, value } = await store.db.transaction(async (db) => {
     await insertTeam?.(db);
     const tx = await lockTeam(db, teamId);
     const value = await work(tx);
     await settle(tx);
-    return { tx, value, endedAt: tx.hasChanges ? await tx.flush(db) : tx.now };
+    await tx.flush();
+    return { tx, value };
   });
-  if (!endedAt) throw new Error('The team changed while its row was locked');
-  announce(store, tx, endedAt);
+  afterCommit(store, tx);
   return value;
 }
 
-/** What follows a commit. */
-export function announce(store: Store, tx: TeamTx, endedAt: Date): void {
+function afterCommit(store: Store, tx: TeamTx): void {
   const { team, events } = tx;
-  store.recent.record(tx, endedAt);
   logEvents(store.log, team.name, events);
   for (const [topic, signal] of tx.signals) store.bus.publish(topic, signal);
   if (events.length > 0) {

@@ -1,26 +1,24 @@
 import type { InferInsertModel } from 'drizzle-orm';
 import type { PgTable } from 'drizzle-orm/pg-core';
 import type { EventData, EventType } from '../../schema/api/events.ts';
-import { type AgentRow, events, type TeamRow } from '../../schema/tables/index.ts';
+import { type AgentRow, agents, events, type TeamRow, teams } from '../../schema/tables/index.ts';
+import type { Write } from '../database/write-rows.ts';
+import { writeRows } from '../database/write-rows.ts';
 import type { Signal, Topic } from '../queue/bus.ts';
 import type { Job } from '../queue/job-queue.ts';
-import type { Database } from '../store.ts';
-import { writeAgent, writeChanges } from './row-writes.ts';
+import type { Database, Reader } from '../store.ts';
+import { AFTER_AGENT_CHANGE, AFTER_TEAM_CHANGE, AFTER_WRITE_TO, type SettleStep, stepsAfter } from './unsettled.ts';
 
 /** Past these, rows are written ahead of the statement that ends the transaction. */
 const MOST_IN_ONE = { agents: 2, events: 2_000 };
 
-/** Work that began from remembered rows has come to a query, and must begin again under the team's lock. */
-export class NeedsLock extends Error {}
-
 /**
  * A transaction on one team, which nothing else can change meanwhile. So changes to the team and its agents are made
- * in memory, on one object a row, and written once.
+ * in memory, on one object a row, and written once. Code outside `store/`
+ * passes it on, and uses only `team`, `now` and the two databases.
  */
 export class TeamTx {
   readonly team: TeamRow;
-  /** The team's version before this transaction. */
-  readonly fromVersion: number;
   /** The database's time. */
   readonly now: Date;
 
@@ -28,25 +26,28 @@ export class TeamTx {
   /** Sent after the commit. */
   readonly jobs: Job[] = [];
   readonly signals: [Topic, Signal][] = [];
-  /** What `settle` has to look at again. */
-  readonly stale = { status: false, dispatch: false, held: false, budget: false };
 
-  readonly #db: Database | null;
+  readonly #db: Database;
   readonly #agents = new Map<number, AgentRow>();
   readonly #agentChanges = new Map<number, Partial<AgentRow>>();
   readonly #teamChanges: Partial<TeamRow> = {};
   readonly #newRows = new Map<PgTable, InferInsertModel<PgTable>[]>();
+  readonly #unsettled = new Set<SettleStep>();
 
-  /** `db` holds the lock on the team's row. Without it the work can only change the rows that it was given. */
-  constructor(db: Database | null, team: TeamRow, now: Date) {
+  /** `db` holds the lock on the team's row. */
+  constructor(db: Database, team: TeamRow, now: Date) {
     this.#db = db;
     this.team = team;
-    this.fromVersion = team.version;
     this.now = now;
   }
 
-  get db(): Database {
-    if (!this.#db) throw new NeedsLock();
+  /** Writes go through this class's own methods, which note what they leave to be settled. */
+  get db(): Reader {
+    return this.#db;
+  }
+
+  /** For tokens, webhooks and memories, which are no part of a team's state and leave nothing to settle. */
+  get sharedDb(): Database {
     return this.#db;
   }
 
@@ -55,39 +56,44 @@ export class TeamTx {
     return this.#agents;
   }
 
-  get hasChanges(): boolean {
-    return this.team.version !== this.fromVersion;
-  }
-
-  get hasEffects(): boolean {
-    return this.hasChanges || this.jobs.length > 0 || this.signals.length > 0;
-  }
-
   emit<Type extends EventType>(type: Type, data: EventData<Type>, agent?: string): void {
     this.updateTeam({ lastSeq: this.team.lastSeq + 1 });
     this.events.push({ teamId: this.team.id, seq: this.team.lastSeq, type, agent, data, at: this.now });
   }
 
   updateTeam(changes: Partial<TeamRow>): void {
-    this.#changeTeam({ ...changes, updatedAt: this.now });
+    for (const row of [this.team, this.#teamChanges]) Object.assign(row, changes, { updatedAt: this.now });
+    this.#leave(stepsAfter(AFTER_TEAM_CHANGE, changes));
   }
 
   updateAgent(agent: AgentRow, changes: Partial<AgentRow>): void {
     Object.assign(agent, changes);
     this.#agentChanges.set(agent.id, { ...this.#agentChanges.get(agent.id), ...changes });
-    this.#changeTeam({});
+    this.#leave(stepsAfter(AFTER_AGENT_CHANGE, changes));
   }
 
-  #changeTeam(changes: Partial<TeamRow>): void {
-    const version = this.fromVersion + 1;
-    Object.assign(this.team, changes, { version });
-    Object.assign(this.#teamChanges, changes, { version });
-  }
+  readonly insert: Database['insert'] = (table) => this.#writerTo(table).insert(table);
+  readonly update: Database['update'] = (table) => this.#writerTo(table).update(table);
+  readonly delete: Database['delete'] = (table) => this.#writerTo(table).delete(table);
 
   /** Adds a row when the transaction ends, so no query in it sees that row. */
   insertLast<Table extends PgTable>(table: Table, row: Required<InferInsertModel<Table>>): void {
     this.#newRows.set(table, [...(this.#newRows.get(table) ?? []), row]);
-    this.#changeTeam({});
+  }
+
+  #writerTo(table: PgTable): Database {
+    this.#leave(AFTER_WRITE_TO.get(table) ?? []);
+    return this.#db;
+  }
+
+  #leave(steps: SettleStep[]): void {
+    for (const step of steps) this.#unsettled.add(step);
+  }
+
+  /** Runs, in the order given, the steps that the changes call for. What a step changes can call for a later one. */
+  async settleWith(steps: Record<SettleStep, (tx: TeamTx) => Promise<unknown>>): Promise<void> {
+    for (const [step, run] of Object.entries(steps)) if (this.#unsettled.has(step as SettleStep)) await run(this);
+    this.#unsettled.clear();
   }
 
   /** The one object that stands for this row in this transaction. */
@@ -99,22 +105,26 @@ export class TeamTx {
 
   /** Must come before any query on the agents table. */
   async flushAgents(): Promise<void> {
-    for (const [id, changes] of this.#agentChanges) await writeAgent(this.db, id, changes);
-    this.#agentChanges.clear();
+    for (const write of this.#takeAgentWrites()) await writeRows(this.#db, [write]);
   }
 
-  /** Writes every change and returns the database's time, unless the team has left `fromVersion`. */
-  async flush(db: Database): Promise<Date | null> {
+  #takeAgentWrites(): Write[] {
+    const writes = [...this.#agentChanges].map(([id, changes]) => ({ table: agents, id, changes }));
+    this.#agentChanges.clear();
+    return writes;
+  }
+
+  /** Writes all that is left, as a rule in one statement. */
+  async flush(): Promise<void> {
     if (this.#agentChanges.size > MOST_IN_ONE.agents) await this.flushAgents();
     const unwritten = [...this.events];
     while (unwritten.length > MOST_IN_ONE.events)
-      await this.db.insert(events).values(unwritten.splice(0, MOST_IN_ONE.events));
+      await writeRows(this.#db, [{ table: events, rows: unwritten.splice(0, MOST_IN_ONE.events) }]);
     if (unwritten.length > 0) this.#newRows.set(events, unwritten);
-    return writeChanges(db, {
-      team: { id: this.team.id, version: this.fromVersion },
-      toTeam: this.#teamChanges,
-      toAgents: this.#agentChanges,
-      newRows: this.#newRows,
-    });
+    await writeRows(this.#db, [
+      ...(this.#teamChanges.updatedAt ? [{ table: teams, id: this.team.id, changes: this.#teamChanges }] : []),
+      ...this.#takeAgentWrites(),
+      ...[...this.#newRows].map(([table, rows]) => ({ table, rows })),
+    ]);
   }
 }

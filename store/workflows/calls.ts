@@ -40,11 +40,11 @@ export async function startCall(
   });
   tx.updateAgent(child, { effort: effort ?? child.effort, outputSchema: schema ?? null });
   if (schema) tell(tx, child, { kind: 'output-schema', schema });
-  await tx.db.insert(workflowCalls).values({ ...entry, workflowId: workflow.id, label, phase, agent: child.name });
+  await tx.insert(workflowCalls).values({ ...entry, workflowId: workflow.id, label, phase, agent: child.name });
 }
 
 export async function refuseCall(tx: TeamTx, workflow: AgentRow, entry: NewCall, error: string): Promise<void> {
-  await tx.db.insert(workflowCalls).values({ ...entry, workflowId: workflow.id, error });
+  await tx.insert(workflowCalls).values({ ...entry, workflowId: workflow.id, error });
 }
 
 /** The calls that are over, with their outcomes, and have no turn yet. */
@@ -78,7 +78,7 @@ export async function collectAnswers(tx: TeamTx, workflow: AgentRow): Promise<Wo
   for (const [call, outcome] of await unansweredCalls(tx, journal)) {
     const changes = { ...outcome, turn: turn++ };
     Object.assign(call, changes);
-    await tx.db
+    await tx
       .update(workflowCalls)
       .set(changes)
       .where(and(eq(workflowCalls.workflowId, workflow.id), eq(workflowCalls.position, call.position)));

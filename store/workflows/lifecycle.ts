@@ -1,5 +1,6 @@
 // A workflow is a subagent of its caller, and the parent of the agents that it starts. So leases, pausing, stopping,
 // waiting and the handing over of files all work for it as they do for any agent.
+
 import { eq } from 'drizzle-orm';
 import { type Note, WORKFLOW_LIMITS, WORKFLOW_TYPE, type WorkflowMeta } from '../../schema/agents/workflow.ts';
 import { clip, listSome } from '../../schema/basics/text.ts';
@@ -12,7 +13,8 @@ import { activeSubagents, findAgent } from '../agents/rows.ts';
 import { assertMayNest, countSpawn, freeName, insertAgent, start } from '../agents/spawn.ts';
 import { clearCrashRecord } from '../agents/steps.ts';
 import { park } from '../agents/transitions.ts';
-import { type Database, only } from '../store.ts';
+import type { Reader } from '../store.ts';
+import { only } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { readJournal, unansweredCalls } from './calls.ts';
 
@@ -29,6 +31,7 @@ export async function startWorkflow(
   const workflow = await insertAgent(tx, {
     name: await freeName(tx, WORKFLOW_TYPE),
     role: 'subagent',
+    driver: 'workflow',
     type: { name: WORKFLOW_TYPE, readOnly: false },
     description,
     parent: caller,
@@ -39,12 +42,12 @@ export async function startWorkflow(
   });
   // It is no level of its own: its agents nest as deep as the caller's would.
   tx.updateAgent(workflow, { depth: caller.depth });
-  await tx.db.insert(workflows).values({ agentId: workflow.id, teamId: tx.team.id, program, notes: [] });
+  await tx.insert(workflows).values({ agentId: workflow.id, teamId: tx.team.id, program, notes: [] });
   start(tx, workflow);
   return workflow;
 }
 
-export async function readWorkflow(db: Database, workflow: AgentRow): Promise<WorkflowRow> {
+export async function readWorkflow(db: Reader, workflow: AgentRow): Promise<WorkflowRow> {
   return only(await db.select().from(workflows).where(eq(workflows.agentId, workflow.id)));
 }
 
@@ -62,7 +65,7 @@ export async function recordNotes(tx: TeamTx, workflow: AgentRow, meta: Workflow
     if (kind === 'phase') tx.emit('workflow.phase', { phase: text }, workflow.name);
     else tx.emit('workflow.log', { text }, workflow.name);
   }
-  await tx.db.update(workflows).set({ meta, notes }).where(eq(workflows.agentId, workflow.id));
+  await tx.update(workflows).set({ meta, notes }).where(eq(workflows.agentId, workflow.id));
 }
 
 /** Does neither when something has come in since the script ran, which must then run again. */

@@ -3,11 +3,11 @@ import type { Note, Workflow } from '../../schema/agents/workflow.ts';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { type AgentRow, agents, type WorkflowRow, workflowCalls, workflows } from '../../schema/tables/index.ts';
 import { readPage } from '../database/paging.ts';
-import type { Database } from '../store.ts';
+import type { Reader } from '../store.ts';
 
 type Listed = Pick<WorkflowRow, 'meta' | 'notes'> & { agent: AgentRow; calls: Workflow['calls'] };
 
-export function listWorkflows(db: Database, teamId: string, page: PageQuery): Promise<Page<Workflow>> {
+export function listWorkflows(db: Reader, teamId: string, page: PageQuery): Promise<Page<Workflow>> {
   const select = async (after: number, limit: number): Promise<Listed[]> => {
     const rows = await db
       .select({ agent: agents, meta: workflows.meta, notes: workflows.notes })

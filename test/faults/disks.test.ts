@@ -133,6 +133,33 @@ test('on a full disk the embedded daemon answers reads, refuses writes with the 
   expect(await team.list('/tasks')).toEqual([]);
 });
 
+test('on a full disk an agent that only reads does not run on and spend, since it could not be stopped', async ({
+  skip,
+}) => {
+  skip(TEST_CLUSTER !== null, 'embedded mode only');
+  const disk = smallDisk(skip, 160);
+  cpSync(await databaseTemplate(), join(disk.dir, 'db'), { recursive: true });
+  const muster = await (await ownMuster({ env: { MUSTER_DATA_DIR: disk.dir } })).start();
+  const held = gate();
+  const read = (offset) => [call('Read', { file_path: 'README.md', offset })];
+  const team = await muster.team({
+    files: { 'README.md': 'One\nTwo\nThree\n' },
+    scripts: { 'team-lead': [read(1), held.hold(read(2)), read(3), 'Done.'] },
+  });
+  await held.reached;
+
+  disk.fill();
+  held.open();
+  expect(await team.request('POST', '/stop', {})).toMatchObject({ status: 503 });
+  await muster.server.prints(/The disk is full/);
+  expect(await team.get()).toMatchObject({ turns: 1 });
+  expect(team.asked('team-lead')).toHaveLength(2);
+
+  disk.free();
+  await team.rests();
+  expect(team.asked('team-lead')).toHaveLength(4);
+});
+
 test('after a panic the embedded database acknowledges nothing, and opens again with all that it had', async ({
   skip,
 }) => {

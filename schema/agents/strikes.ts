@@ -1,0 +1,28 @@
+import type { Streak } from '../models/context.ts';
+import type { Refusal } from './unsaved.ts';
+
+/** How often each guard against a forgetful or looping model has been touched. */
+export interface Strikes {
+  wakeUps?: number;
+  exchanges?: number;
+  /** It has sent mail since it last got some. */
+  hasWritten?: boolean;
+  /** The team's `progress` when `wakeUps` and `exchanges` began to count. */
+  progress?: number;
+  /** Since it last woke, it has done something that can lead to its being woken again. */
+  hasStirred?: boolean;
+  /** How often it has reopened each task. */
+  retries?: Record<number, number>;
+  landings?: number;
+  outputs?: number;
+  remindedOfTask?: number;
+  /** What git would not take at its latest checkpoint. */
+  refused?: Refusal[];
+  remindedOfRefused?: boolean;
+  /** What its conversation ended in when it was last compacted. */
+  streak?: Streak;
+  workerDeaths?: number;
+  /** The length of its transcript at the last of them. */
+  entriesAtDeath?: number;
+  faults?: number;
+}
