@@ -28,7 +28,7 @@ export async function register(config: WorkerConfig): Promise<Registration> {
   const worker = createWorkerContext(config, draining.signal, ended.signal);
   await registerWorker(
     store,
-    { id: worker.id, host: hostname(), pid: process.pid, concurrency, sandbox: worker.sandbox !== null },
+    { id: worker.id, host: hostname(), pid: process.pid, concurrency, sandbox: worker.sandbox.confines },
     leaseMs,
   );
 

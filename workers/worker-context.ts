@@ -24,7 +24,7 @@ export interface WorkerConfig {
   /** Where to mirror the hubs from. Without it, they are read in place. */
   hubServer: HubServer | null;
   /** Null when nothing confines commands on this worker. */
-  sandbox: Sandbox | null;
+  sandbox: Sandbox;
   /** The daemon's own variables. */
   userEnv: Environment;
   /** What commands get of those, and of the user's home. */

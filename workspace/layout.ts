@@ -25,7 +25,7 @@ export class Layout {
     return join(this.root, 'mirrors');
   }
 
-  /** Holds a folder for each life of a worker, so that no two holders of a lease ever share a worktree. */
+  /** Holds a folder for each id that a worker has had, so that no two holders of a lease ever share a worktree. */
   get work(): string {
     return join(this.root, 'work');
   }

@@ -12,6 +12,7 @@ import { noUserSettings } from '../../workspace/environment/settings.ts';
 import { assertGitVersion } from '../../workspace/git/git.ts';
 import { Layout } from '../../workspace/layout.ts';
 import { useLauncher } from '../../workspace/process/program.ts';
+import { NO_SANDBOX } from '../../workspace/sandbox/sandbox.ts';
 import type { Config } from '../config/config.ts';
 import { ensureToken, forgetAddress, recordAddress } from './data-files.ts';
 import { startHousekeeping } from './housekeeping.ts';
@@ -59,7 +60,7 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
       ? await readUserSettings(config.env, (message) => log.warn(message))
       : noUserSettings();
     stops.push(async () => userSettings.close());
-    const sandbox = roles.worker ? await chooseSandbox(config, userSettings.paths, log) : null;
+    const sandbox = roles.worker ? await chooseSandbox(config, userSettings.paths, log) : NO_SANDBOX;
     const store = await openStore(config, log);
     stops.push(() => store.close());
     store.broken.addEventListener('abort', () => abandon(store.broken.reason));

@@ -1,4 +1,5 @@
 // What a worker needs of the machine and the shell that start it.
+
 import { mkdtemp, rm } from 'node:fs/promises';
 import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -9,7 +10,7 @@ import { checkModel } from '../../workers/models/check.ts';
 import { createProvider } from '../../workers/models/create-provider.ts';
 import { keyProblem } from '../../workers/models/providers/provider.ts';
 import { assertGitVersion, Git } from '../../workspace/git/git.ts';
-import { NoSandbox } from '../../workspace/sandbox/sandbox.ts';
+import { SandboxUnavailable } from '../../workspace/sandbox/bubblewrap/detect.ts';
 import type { Config } from '../config/config.ts';
 import { detectSandbox } from '../daemon/sandbox.ts';
 import { type Finding, ok, problem, skipped, warning } from './check.ts';
@@ -56,7 +57,7 @@ async function whyNoSandbox({ env }: Config): Promise<string | null> {
     await detectSandbox({ env, dataDir });
     return null;
   } catch (error) {
-    if (error instanceof NoSandbox) return error.message;
+    if (error instanceof SandboxUnavailable) return error.message;
     throw error;
   } finally {
     await rm(dataDir, { recursive: true, force: true });

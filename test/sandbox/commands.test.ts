@@ -3,9 +3,8 @@ import dns from 'node:dns';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { runCommand } from '../../dist/workspace/process/program.js';
-import { Cell } from '../../dist/workspace/sandbox/cell.js';
-import { Sandbox } from '../../dist/workspace/sandbox/sandbox.js';
+import { detectBubblewrap } from '../../dist/workspace/sandbox/bubblewrap/detect.js';
+import { NO_SANDBOX } from '../../dist/workspace/sandbox/sandbox.js';
 import { writeFiles } from '../support/git.ts';
 import { askLine, askProxy, bubblewrapWorks, getByProxy, lineServer, webServer } from './support.ts';
 
@@ -20,7 +19,7 @@ const SECRETS = [
   ...['.ssh/id_test', '.npmrc', 'lib/notes', '.local/share/keyring', '.local/share/muster/token', '.nvm/.npmrc'],
   ...['conda/.condarc', 'app/.env', 'dotfiles/netrc', 'dotfiles/linked-data'],
 ];
-let cell = null;
+let runSandboxed = null;
 
 function install(programs, links) {
   for (const [path, script] of Object.entries(programs)) {
@@ -63,7 +62,7 @@ beforeAll(async () => {
       'conda/include': home,
     },
   );
-  if (hasSandbox) cell = new Cell(await Sandbox.detect({ searchPath: PATH, home, dataDir }));
+  if (hasSandbox) runSandboxed = (await detectBubblewrap({ searchPath: PATH, home, dataDir })).commandRunner();
 });
 afterAll(() => fs.rmSync(dir, { recursive: true, force: true }));
 
@@ -74,7 +73,7 @@ function start(command, { env, isBare, ...options } = {}) {
     ...{ view: { readable: [], writable: [files], tmp }, allowedHosts: [], cwd: files, env: { PATH, ...env } },
     ...{ timeoutMs: 100_000, signal: stopper.signal, onOutput: (text) => (running.output += text), ...options },
   };
-  running.ended = isBare ? runCommand(command, all) : cell.run(command, all);
+  running.ended = (isBare ? NO_SANDBOX.commandRunner() : runSandboxed)(command, all);
   running.prints = (text) => vi.waitFor(() => expect(running.output).toContain(text), 100_000);
   return running;
 }

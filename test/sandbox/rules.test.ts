@@ -3,9 +3,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { AllowedHost, parseHostRule } from '../../schema/project/allowed-host.ts';
-import { doorsFor, ruleFor } from '../../workspace/network/host-rules.ts';
+import { ruleFor } from '../../workspace/network/host-rules.ts';
 import { withFileBeneath } from '../../workspace/paths/beneath.ts';
-import { findToolchains } from '../../workspace/sandbox/toolchains.ts';
+import { portForwardsFor } from '../../workspace/sandbox/bubblewrap/port-forwards.ts';
+import { findToolchains } from '../../workspace/sandbox/bubblewrap/toolchains.ts';
 import { writeFiles } from '../support/git.ts';
 
 test('an allowed host is a name, a wildcard or an address, with or without a port', () => {
@@ -29,9 +30,11 @@ test.each([
   expect(ruleFor([parseHostRule(rule)], host, port) !== undefined).toBe(isCovered);
 });
 
-test('a name without a port gets doors for the web, and what cannot have a door gets none', () => {
-  const doors = doorsFor(['a.test', 'a.test:443', '*.b.test:22', '10.0.0.1:22', 'localhost'].map(parseHostRule));
-  expect(doors.map(({ host, port }) => `${host}:${port}`)).toEqual(['a.test:80', 'a.test:443']);
+test('a name without a port has the web ports forwarded, and what cannot be forwarded has none', () => {
+  const forwards = portForwardsFor(
+    ['a.test', 'a.test:443', '*.b.test:22', '10.0.0.1:22', 'localhost'].map(parseHostRule),
+  );
+  expect(forwards.map(({ host, port }) => `${host}:${port}`)).toEqual(['a.test:80', 'a.test:443']);
 });
 
 function scratch() {
@@ -44,7 +47,7 @@ test('a toolchain is shown when the home lies in a system folder, but never from
   const usr = scratch();
   writeFiles(usr, { 'bin/a': '', 'me/node/bin/a': '', 'me/node/lib/a': '', 'me/node/etc/a': '', 'me/data/bin/a': '' });
   const searchPath = `.:${usr}/bin:${usr}/me/node/bin:${usr}/me/data/bin`;
-  const { paths } = findToolchains({ searchPath, home: `${usr}/me`, dataDir: `${usr}/me/data`, system: [usr] });
+  const { paths } = findToolchains({ searchPath, home: `${usr}/me`, dataDir: `${usr}/me/data` }, [usr]);
   expect(paths).toEqual([`${usr}/me/node/bin`, `${usr}/me/node/lib`]);
 });
 

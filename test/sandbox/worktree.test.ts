@@ -3,12 +3,16 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { noUserSettings } from '../../dist/workspace/environment/settings.js';
 import { MUSTER_IDENTITY } from '../../dist/workspace/git/git.js';
 import { directObjects } from '../../dist/workspace/hub/team-objects.js';
-import { Sandbox } from '../../dist/workspace/sandbox/sandbox.js';
+import { detectBubblewrap } from '../../dist/workspace/sandbox/bubblewrap/detect.js';
+import { NO_SANDBOX } from '../../dist/workspace/sandbox/sandbox.js';
 import { Worktree } from '../../dist/workspace/worktree/worktree.js';
 import { commitFiles, git, writeFiles } from '../support/git.ts';
 import { bubblewrapWorks } from './support.ts';
+
+const AFTER_COMMAND = { afterCommand: true, ref: 'refs/checkpoints/test', signal: new AbortController().signal };
 
 function scratch() {
   const dir = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'muster-test-')));
@@ -20,27 +24,32 @@ async function worktreeIn(dir, sandbox) {
   git(dir, 'init', '--quiet', 'source');
   commitFiles(join(dir, 'source'), { 'a.txt': 'a\n' }, 'Start');
   git(dir, 'clone', '--quiet', '--bare', 'source', 'hub.git');
-  const objects = directObjects({ hub: () => join(dir, 'hub.git') }, { source: { objectFormat: 'sha1' } }, false);
-  const { repo } = objects;
-  return Worktree.create(
-    join(dir, 'agent'),
-    objects,
-    await repo.snapshotOf('HEAD'),
-    { identity: MUSTER_IDENTITY },
-    [],
-    sandbox,
+  const objects = directObjects(
+    { hub: () => join(dir, 'hub.git') },
+    { id: 'team', source: { objectFormat: 'sha1' } },
+    false,
   );
+  const snapshot = await objects.repo.snapshotOf('HEAD');
+  const source = { identity: MUSTER_IDENTITY };
+  return Worktree.create(join(dir, 'agent'), {
+    objects,
+    snapshot,
+    source,
+    included: [],
+    sandbox,
+    userSettings: noUserSettings(),
+  });
 }
 
 test.runIf(bubblewrapWorks('the test of a read-only worktree'))(
   'a read-only worktree can be read, with git too, and not changed',
   async () => {
     const dir = scratch();
-    const sandbox = await Sandbox.detect({ searchPath: process.env.PATH, home: join(dir, 'home'), dataDir: dir });
+    const sandbox = await detectBubblewrap({ searchPath: process.env.PATH, home: join(dir, 'home'), dataDir: dir });
     const worktree = await worktreeIn(dir, sandbox);
     const shell = async (command, readOnly) => {
       const output = worktree.newCapture();
-      worktree.rights = { readOnly, allowedHosts: [] };
+      worktree.grant({ readOnly, allowedHosts: [] });
       await worktree.shell(command, { env: {}, timeoutMs: 100_000, signal: new AbortController().signal, output });
       return output.text();
     };
@@ -57,7 +66,7 @@ test.runIf(bubblewrapWorks('the test of unreadable files'))(
   'a checkpoint holds files that were made unreadable',
   async () => {
     const dir = scratch();
-    const sandbox = await Sandbox.detect({ searchPath: process.env.PATH, home: join(dir, 'home'), dataDir: dir });
+    const sandbox = await detectBubblewrap({ searchPath: process.env.PATH, home: join(dir, 'home'), dataDir: dir });
     const worktree = await worktreeIn(dir, sandbox);
     for (const [path, locked] of [
       ['file', 'file'],
@@ -65,7 +74,7 @@ test.runIf(bubblewrapWorks('the test of unreadable files'))(
     ]) {
       writeFiles(worktree.root, { [path]: 'kept' });
       fs.chmodSync(join(worktree.root, locked), 0);
-      const { commit } = (await worktree.checkpoint(true)).snapshot;
+      const { commit } = (await worktree.checkpoint(AFTER_COMMAND)).snapshot;
       expect(git(join(dir, 'hub.git'), 'show', `${commit}:${path}`)).toBe('kept');
     }
   },
@@ -79,12 +88,11 @@ test('a checkpoint counts only if the commit in the hub is what git reported amo
   fs.chmodSync(join(dir, 'bin/git'), 0o755);
   vi.stubEnv('PATH', `${dir}/bin:${process.env.PATH}`);
   onTestFinished(() => vi.unstubAllEnvs());
-  const worktree = await worktreeIn(dir, null);
+  const worktree = await worktreeIn(dir, NO_SANDBOX);
 
-  // Git takes the checkpoint when one of its own files has changed.
   writeFiles(worktree.root, { '.gitignore': 'honest\n' });
-  const honest = (await worktree.checkpoint(true)).snapshot;
+  const honest = (await worktree.checkpoint(AFTER_COMMAND)).snapshot;
   writeFiles(dir, { lie: honest.commit, 'agent/files/.gitignore': 'never saved\n' });
-  await expect(worktree.checkpoint(true)).rejects.toThrow('not the one that git reported');
+  await expect(worktree.checkpoint(AFTER_COMMAND)).rejects.toThrow('not the one that git reported');
   expect(worktree.snapshot).toEqual(honest);
 });

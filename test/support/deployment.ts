@@ -89,6 +89,7 @@ export class Deployment {
       MUSTER_PORT: '0',
       // Many tests talk to their commands through files outside the worktree.
       MUSTER_SANDBOX: 'off',
+      MUSTER_TEST_CHECKPOINTS: process.env.MUSTER_TEST_CHECKPOINTS,
       MUSTER_TOKEN: TOKEN,
       ANTHROPIC_BASE_URL: this.model.url,
       ANTHROPIC_API_KEY: MODEL_KEY,

@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { findTool } from '../../workers/tools/index.ts';
 import { refusalAsResult } from '../../workers/tools/tool.ts';
+import { noUserSettings } from '../../workspace/environment/settings.ts';
+import { NO_SANDBOX } from '../../workspace/sandbox/sandbox.ts';
 import { WorktreePrograms } from '../../workspace/worktree/programs.ts';
 import { git, writeFiles } from '../support/git.ts';
 import { png } from '../support/images.ts';
@@ -18,9 +20,9 @@ function folderWith(files = {}) {
   writeFiles(root, files);
   writeFiles(outside, { 'private.txt': 'private' });
   writeFiles(outputDir, { 'saved.txt': 'saved' });
-  const programs = new WorktreePrograms(dir, [join(root, '.git/objects')], null);
+  const programs = new WorktreePrograms(dir, [join(root, '.git/objects')], NO_SANDBOX, noUserSettings());
   const context = {
-    worktree: { root, outputDir, programs, written: new Set() },
+    worktree: { root, outputDir, programs, noteWrite: () => undefined },
     hidden: [],
     signal: new AbortController().signal,
   };

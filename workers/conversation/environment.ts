@@ -8,7 +8,7 @@ import type { Sandbox } from '../../workspace/sandbox/sandbox.ts';
 import { maskFor } from '../secrets/secrets.ts';
 
 export interface Machine {
-  sandbox: Sandbox | null;
+  sandbox: Sandbox;
   userSettings: UserSettings;
 }
 
@@ -18,7 +18,7 @@ const VALUE_CHARS = 200;
 export function describeEnvironment(machine: Machine, team: TeamRow, agent: AgentRow, { tools }: Preamble): string[] {
   if (!tools.some(({ name }) => name === 'Bash')) return [];
   const { vars, setup, allowedHosts } = team.settings;
-  const confinement = confinementOf(machine.sandbox !== null, allowedHosts);
+  const confinement = confinementOf(machine.sandbox.confines, allowedHosts);
   const isOwn = (name: string): boolean => Object.hasOwn(vars, name) || Object.hasOwn(team.env, name);
   return [
     environmentBlock({

@@ -5,7 +5,8 @@ import type { ParsedRule } from '../../schema/project/tool-rule.ts';
 import { parseToolRule } from '../../schema/project/tool-rule.ts';
 import { hooksFor } from '../../store/hooks/occasions.ts';
 import { settleDue } from '../../store/hooks/outcomes.ts';
-import type { Checkpoint, Worktree } from '../../workspace/worktree/worktree.ts';
+import type { Checkpoint } from '../../workspace/checkpoint/checkpointer.ts';
+import type { Worktree } from '../../workspace/worktree/worktree.ts';
 import type { AgentRun, Commit } from '../run/agent-run.ts';
 import { maskFor } from '../secrets/secrets.ts';
 import { variablesFor } from '../secrets/variables.ts';
@@ -68,7 +69,7 @@ async function chooseHooks({ run, matchesRule }: HookContext, { event, subject, 
 /** Returns what to do once the hooks have run. A read-only agent's worktree is left unsettled, which undoes changes. */
 function guardFiles({ run, files }: HookContext, worktree: Worktree): () => Promise<Checkpoint | null> {
   const mayChange = !(worktree.rights.readOnly && files.isSandboxed);
-  if (mayChange) worktree.isUnsettled = true;
+  if (mayChange) worktree.expectChanges();
   return async () => (mayChange && !run.agent.readOnly ? files.checkpoint(worktree, true) : null);
 }
 

@@ -1,7 +1,8 @@
 import { listSome } from '../../schema/basics/text.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
+import { readBlobs } from '../../workspace/git/blobs.ts';
 import type { Git } from '../../workspace/git/git.ts';
-import { listChanges, readBlobs } from '../../workspace/git/tree-changes.ts';
+import { listChanges } from '../../workspace/git/tree-changes.ts';
 import { addedMarkers, explainMarker } from '../secrets/markers.ts';
 
 /** Why a change may not land, if it adds the marker of one of the team's secrets. A command can write one. */
@@ -15,7 +16,7 @@ export async function markerRefusal(git: Git, team: TeamRow, before: string, aft
     git,
     changes.flatMap((change) => [change.before ?? [], change.after ?? []].flat()),
   );
-  const textOf = (id: string | null): string => blobs.get(id ?? '') ?? '';
+  const textOf = (id: string | null): string => blobs.get(id ?? '')?.toString() ?? '';
   // All files count together, so that one which has the marker can be moved.
   const whole = (side: 'before' | 'after'): string => changes.map((change) => textOf(change[side])).join('\n');
   const name = addedMarkers(whole('before'), whole('after')).find((added) => names.includes(added));

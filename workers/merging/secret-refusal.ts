@@ -1,7 +1,7 @@
 import { listSome } from '../../schema/basics/text.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import type { Git } from '../../workspace/git/git.ts';
-import { findInCommit, pathsContaining } from '../../workspace/git/text-search.ts';
+import { pathsContaining, textsInCommit } from '../../workspace/git/text-search.ts';
 import { spellingsOf } from '../../workspace/worktree/secret-traces.ts';
 import { secretsOf } from '../secrets/secrets.ts';
 
@@ -14,12 +14,12 @@ export async function secretRefusal(git: Git, team: TeamRow, before: string, aft
     name,
     texts: parts.flatMap(spellingsOf),
   }));
-  const present = await findInCommit(
+  const present = await textsInCommit(
     git,
     after,
     secrets.flatMap(({ texts }) => texts),
   );
-  const old = await findInCommit(git, before, present);
+  const old = await textsInCommit(git, before, present);
   const added = present.filter((text) => !old.includes(text));
   if (added.length === 0) return null;
   const names = secrets.filter(({ texts }) => texts.some((text) => added.includes(text))).map(({ name }) => name);

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { PublicValues, TeamRow } from '../../schema/tables/index.ts';
 import { withSubmodulesEmbedded } from '../../workspace/git/embed-submodules.ts';
-import { findInCommit } from '../../workspace/git/text-search.ts';
+import { textsInCommit } from '../../workspace/git/text-search.ts';
 import type { TeamObjects } from '../../workspace/hub/team-objects.ts';
 import { candidateSecrets } from './secrets.ts';
 
@@ -29,7 +29,7 @@ export async function findPublicValues(
   const found = candidates.filter((text) => team.publicValues?.found.includes(text));
   for (const commit of new Set([team.base, synced])) {
     const open = candidates.filter((text) => !found.includes(text));
-    found.push(...(await findInCommit(git, await withSubmodulesEmbedded(git, commit), open)));
+    found.push(...(await textsInCommit(git, await withSubmodulesEmbedded(git, commit), open)));
   }
   return { searched, found };
 }

@@ -51,7 +51,7 @@ export function withWritable<T>(worktree: Worktree, path: string, use: (file: Co
     if (GIT_FOLDER.test(file.shown)) throw invalid(`${path} is one of git's own files.`);
     const submodule = (await submodulesOf(worktree)).find((folder) => file.shown.startsWith(folder + sep));
     if (submodule) throw invalid(`${path} is in the submodule ${submodule}, where changes cannot be saved or landed.`);
-    worktree.written.add(file.shown);
+    worktree.noteWrite(file.shown);
     return use(file);
   });
 }

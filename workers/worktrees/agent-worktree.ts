@@ -4,10 +4,10 @@ import { warnOfRefusals } from '../../store/agents/refused-files.ts';
 import { tell } from '../../store/agents/transitions.ts';
 import { warn } from '../../store/teams/warnings.ts';
 import { modeOf } from '../../store/views.ts';
-import type { GitObject } from '../../workspace/git/git-object.ts';
+import type { Checkpoint } from '../../workspace/checkpoint/checkpointer.ts';
 import type { TeamAddress, TeamObjects } from '../../workspace/hub/team-objects.ts';
 import type { Sandbox } from '../../workspace/sandbox/sandbox.ts';
-import type { Checkpoint, Worktree } from '../../workspace/worktree/worktree.ts';
+import type { Worktree } from '../../workspace/worktree/worktree.ts';
 import type { AgentRun } from '../run/agent-run.ts';
 import { isSetupWorthRetrying, runSetup } from './agent-setup.ts';
 import type { BackgroundCommands } from './background.ts';
@@ -21,7 +21,7 @@ export const worktreeKey = (agentId: number): string => `agent-${agentId}`;
 /** What a worker keeps on disk for all of its agents. */
 export interface WorktreeHost {
   id: string;
-  sandbox: Sandbox | null;
+  sandbox: Sandbox;
   worktrees: WorktreeCache;
   snapshots: SharedSnapshots;
   background: BackgroundCommands;
@@ -43,7 +43,7 @@ export class AgentWorktree {
   }
 
   get isSandboxed(): boolean {
-    return this.#host.sandbox !== null;
+    return this.#host.sandbox.confines;
   }
 
   /** The agent's worktree, with exactly the files of its recorded checkpoint. */
@@ -53,7 +53,7 @@ export class AgentWorktree {
     if (isSetupWorthRetrying(run, worktree)) await this.#adopt(worktree, await runSetup(run, worktree));
     // Plan mode allows only commands that read, but even `git status` runs whatever the repository's settings name.
     const readOnly = run.agent.readOnly || modeOf(run.agent, run.team) === 'plan';
-    worktree.rights = { readOnly, allowedHosts: run.team.settings.allowedHosts };
+    worktree.grant({ readOnly, allowedHosts: run.team.settings.allowedHosts });
     await addReferenceFiles(run, worktree);
     return worktree;
   }
@@ -120,17 +120,17 @@ export class AgentWorktree {
   }
 
   /** Returns once the worktree's files are in the hub. They count only when the caller has recorded the result. */
-  async checkpoint(worktree: Worktree, afterCommand: boolean): Promise<Checkpoint> {
-    const checkpoint = await worktree.checkpoint(afterCommand);
-    const { snapshot, newObjects } = checkpoint;
-    if (snapshot.commit !== this.#run.agent.checkpoint.commit) await this.save(snapshot.commit, newObjects);
-    return checkpoint;
+  checkpoint(worktree: Worktree, afterCommand: boolean): Promise<Checkpoint> {
+    return worktree.checkpoint({ afterCommand, ref: this.#ref, signal: this.#run.signal });
+  }
+
+  save(commit: string): Promise<void> {
+    return this.objects.save({ ref: this.#ref, commit }, this.#run.signal);
   }
 
   /** The ref is this worker's own, so a former holder of the lease that still runs cannot move it. */
-  save(commit: string, newObjects?: GitObject[]): Promise<void> {
-    const ref = `refs/checkpoints/${this.#run.agent.id}/${this.#host.id}`;
-    return this.objects.save({ ref, commit, newObjects }, this.#run.signal);
+  get #ref(): string {
+    return `refs/checkpoints/${this.#run.agent.id}/${this.#host.id}`;
   }
 
   /** Returns the command's name. It ties the agent to this worker until what it wrote is saved. */

@@ -33,7 +33,7 @@ export async function runTeamCommand(
   const timeoutMs = which === 'verify' ? verifyTimeoutMs : Math.max(verifyTimeoutMs, DEFAULT_SETTINGS.verifyTimeoutMs);
   const capture = new OutputCapture(null, KEPT);
   const rights = { readOnly: false, allowedHosts: which === 'setup' ? [EVERY_HOST] : team.settings.allowedHosts };
-  worktree.isUnsettled = true;
+  worktree.expectChanges();
   const env = variablesFor(team, which === 'setup' ? 'setup' : 'command');
   const secrets = which === 'setup' ? [...secretsOf(team, [team.setupEnv]).values()].flat() : [];
   const { result: end, takenBack } = await withoutTraces(worktree.dir, secrets, () =>

@@ -5,8 +5,8 @@ import type { ToolResult } from '../../schema/models/transcript.ts';
 import { recordCheckpoint } from '../../store/agents/files.ts';
 import { recordRefusals } from '../../store/agents/refused-files.ts';
 import { tell } from '../../store/agents/transitions.ts';
+import type { Checkpoint } from '../../workspace/checkpoint/checkpointer.ts';
 import type { LeftOut, Unsaved } from '../../workspace/checkpoint/unsaved.ts';
-import type { Checkpoint } from '../../workspace/worktree/worktree.ts';
 import type { Commit } from '../run/agent-run.ts';
 
 const WHY: Record<LeftOut['why'], string> = {

@@ -24,7 +24,7 @@ export class WorktreeCache {
   readonly #db: Database;
   readonly #layout: Layout;
   readonly #dir: string;
-  readonly #sandbox: Sandbox | null;
+  readonly #sandbox: Sandbox;
   readonly #userSettings: UserSettings;
   /** From then on, deleting is left to `discardAll`, so that no hand-over waits for it. */
   readonly #draining: AbortSignal;
@@ -34,7 +34,7 @@ export class WorktreeCache {
     db: Database,
     layout: Layout,
     workerId: string,
-    sandbox: Sandbox | null,
+    sandbox: Sandbox,
     userSettings: UserSettings,
     draining: AbortSignal,
   ) {
@@ -70,15 +70,14 @@ export class WorktreeCache {
     await this.discard(key);
     const dir = join(this.#dir, `${key}-${randomUUID().slice(0, 8)}`);
     try {
-      const worktree = await Worktree.create(
-        dir,
+      const worktree = await Worktree.create(dir, {
         objects,
         snapshot,
-        team.source,
-        await readIncludedFiles(this.#db, team.id),
-        this.#sandbox,
-        this.#userSettings,
-      );
+        source: team.source,
+        included: await readIncludedFiles(this.#db, team.id),
+        sandbox: this.#sandbox,
+        userSettings: this.#userSettings,
+      });
       this.#entries.set(key, { worktree, teamId: team.id, idleSince: null });
       return worktree;
     } catch (error) {

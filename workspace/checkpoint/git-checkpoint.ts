@@ -1,39 +1,41 @@
-// The checkpoint that git takes when a quick one will not do: it stages a worktree's files, commits them, and moves
+// The checkpoint that git takes after a command, or when the short cut declines: it stages a worktree's files, commits them, and moves
 // the commit into the team's objects.
+
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Refusal } from '../../schema/agents/unsaved.ts';
 import type { Snapshot } from '../../schema/teams/files.ts';
-import { type Git, GitError } from '../git/git.ts';
-import { followIgnored, type RawPath, stageEverything, unstage } from '../git/staging.ts';
-import type { Submodules } from '../git/submodules.ts';
-import type { TeamObjects } from '../hub/team-objects.ts';
-import type { WorktreePrograms } from '../worktree/programs.ts';
-import type { QuickCheckpoints } from './quick-checkpoint.ts';
+import { GitError } from '../git/git.ts';
+import type { Staged } from '../git/staging.ts';
+import { LIST_FORCED, matchForced, type RawPath, stageEverything, unstage } from '../git/staging.ts';
+import type { WorktreeParts } from './parts.ts';
 import { addEach, pathsOfObject, refusedAttributes, unsoundObject } from './refusals.ts';
-import type { UntouchedFiles } from './untouched.ts';
-import type { WorktreeLfs } from './worktree-lfs.ts';
+import { SubmoduleStaging } from './submodule-staging.ts';
+import { UntouchedFiles } from './untouched.ts';
+import { WorktreeLfs } from './worktree-lfs.ts';
 
-interface WorktreeParts {
-  dir: string;
-  root: string;
-  objects: TeamObjects;
-  programs: WorktreePrograms;
-  tracker: Git;
-  agentGit: Git;
-  included: ReadonlySet<string>;
-  submodules: Submodules;
-  lfs: WorktreeLfs;
-  untouched: UntouchedFiles;
+interface TakeOptions {
+  afterCommand: boolean;
+  /** An earlier try may have staged changes. */
+  isRetry: boolean;
 }
 
 export class GitCheckpoints {
+  readonly submodules: SubmoduleStaging;
+  readonly lfs: WorktreeLfs;
+  readonly untouched: UntouchedFiles;
   readonly #parts: WorktreeParts;
+  readonly #catchUpIndex: (tree: string) => Promise<void>;
   #refused: Refusal[] = [];
-  #hasUntouched = false;
 
-  constructor(parts: WorktreeParts) {
+  /** `catchUpIndex` brings the tracker's index up to a tree that git did not make. */
+  constructor(parts: WorktreeParts, catchUpIndex: (tree: string) => Promise<void>) {
+    const { dir, root, tracker, objects } = parts;
     this.#parts = parts;
+    this.#catchUpIndex = catchUpIndex;
+    this.submodules = new SubmoduleStaging(tracker, root);
+    this.lfs = new WorktreeLfs(join(dir, 'tracker.git'), objects);
+    this.untouched = new UntouchedFiles(tracker, root, join(dir, 'tracker.git/laid-out'));
   }
 
   /** What git would not take at the last staging. */
@@ -41,15 +43,10 @@ export class GitCheckpoints {
     return this.#refused;
   }
 
-  /** Git lists files as changed that the last staging passed over as untouched. */
-  get hasUntouched(): boolean {
-    return this.#hasUntouched;
-  }
-
   /** Returns `previous` if there is nothing to save. */
-  async take(previous: Snapshot, gitMayHaveRun: boolean, quick: QuickCheckpoints | null): Promise<Snapshot> {
+  async take(previous: Snapshot, options: TakeOptions): Promise<Snapshot> {
     try {
-      return await this.#stageAndCommit(previous, gitMayHaveRun, quick);
+      return await this.#stageAndCommit(previous, options);
     } catch (error) {
       const refusal = refusedAttributes(error);
       if (!refusal) throw error;
@@ -58,19 +55,21 @@ export class GitCheckpoints {
     }
   }
 
-  async #stageAndCommit(previous: Snapshot, gitMayHaveRun: boolean, quick: QuickCheckpoints | null): Promise<Snapshot> {
-    await quick?.catchUpIndex(previous.tree);
-    const [head, wasStaged] = await Promise.all([
-      gitMayHaveRun ? this.#parts.agentGit.ask(['rev-parse', '--verify', '--quiet', 'HEAD^{commit}']) : null,
-      this.#parts.submodules.staging(previous, () => this.stage()),
+  /** Each of the two repositories is asked once, and with no change that is all. */
+  async #stageAndCommit(previous: Snapshot, { afterCommand, isRetry }: TakeOptions): Promise<Snapshot> {
+    const { tracker, agentGit, included } = this.#parts;
+    await this.#catchUpIndex(previous.tree);
+    const [[head, agentsForced], { result: staged, hasAny: hasSubmodules }] = await Promise.all([
+      agentGit.attemptEach(['rev-parse', '--verify', '--quiet', 'HEAD^{commit}'], LIST_FORCED),
+      this.submodules.whileOpen(previous, () => this.stage()),
     ]);
-    const { added, dropped } = await followIgnored(this.#parts.tracker, this.#parts.agentGit, this.#parts.included);
-    const wasForced = added.length + dropped.length > 0;
-    quick?.watchIgnored(added);
+    const wasStaged = staged.hasChanged || hasSubmodules || isRetry;
+    const wasForced = await matchForced(tracker, staged.forced, agentsForced, included);
     // A rule such as `!.env` outranks the one that hides an included file.
-    if (wasStaged) await unstage(this.#parts.tracker, previous.tree, this.#parts.included);
-    const tree = wasStaged || wasForced ? await this.#parts.tracker.run(['write-tree']) : previous.tree;
-    return this.#commit(previous, tree, head ?? previous.head);
+    if (wasStaged) await unstage(tracker, previous.tree, included);
+    const tree = wasStaged || wasForced ? await tracker.run(['write-tree']) : previous.tree;
+    const hasHead = afterCommand && head.exitCode === 0;
+    return this.#commit(previous, tree, hasHead ? head.stdout.toString().trimEnd() : previous.head);
   }
 
   /** What the hub finds unsound is taken out: a file, or else the agent's own new commits. */
@@ -93,21 +92,20 @@ export class GitCheckpoints {
       return this.#commit(previous, rest, head);
     }
     await this.#assertInHub({ commit, tree, head });
-    await this.#parts.lfs.save(previous.tree, tree);
+    await this.lfs.save(previous.tree, tree);
     return { commit, tree, head };
   }
 
   /** Git records no such permissions, so a file that a command made unreadable would not come back that way either. */
   #unlock(): Promise<unknown> {
-    return this.#parts.programs.runTracker('chmod', ['-R', 'u+rX', this.#parts.root], {
+    return this.#parts.runTracker('chmod', ['-R', 'u+rX', this.#parts.root], {
       env: { PATH: process.env.PATH },
     });
   }
 
-  /** Brings the tracker's index up to the files. False if they had no change. */
-  stage(): Promise<boolean> {
+  /** Brings the tracker's index up to the files. */
+  stage(): Promise<Staged> {
     this.#refused = [];
-    this.#hasUntouched = false;
     return stageEverything(this.#parts.tracker, {
       unlock: () => this.#unlock(),
       add: (changed, addAll) => this.#add(changed, addAll),
@@ -115,10 +113,9 @@ export class GitCheckpoints {
   }
 
   async #add(changed: RawPath[], addAll: () => Promise<unknown>): Promise<void> {
-    const untouched = await this.#parts.untouched.among(changed);
-    this.#hasUntouched = untouched.size > 0;
+    const untouched = await this.untouched.among(changed);
     try {
-      if (!this.#hasUntouched) return void (await addAll());
+      if (untouched.size === 0) return void (await addAll());
     } catch (error) {
       if (!(error instanceof GitError)) throw error;
     }

@@ -3,7 +3,7 @@
 import { readdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { systemCode } from '../../schema/basics/errors.ts';
-import { signatureAt } from './quick-checkpoint.ts';
+import { signatureAt } from './file-signature.ts';
 
 /** Of folders, and of files. Each costs one `lstat` after every command. */
 const MOST_WATCHED = 1_000;

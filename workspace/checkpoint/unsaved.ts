@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Refusal } from '../../schema/agents/unsaved.ts';
 import type { Git } from '../git/git.ts';
 import { nulTerminated } from '../git/staging.ts';
-import { MISSING, signatureAt } from './quick-checkpoint.ts';
+import { MISSING, signatureAt } from './file-signature.ts';
 import { SetupFolders } from './setup-folders.ts';
 
 export interface LeftOut {

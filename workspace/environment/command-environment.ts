@@ -5,8 +5,8 @@ import type { UserSettings } from './settings.ts';
 /** What a command can reach: `private` is the sandbox's own network, with the allowed hosts at most. */
 export type Confinement = 'unconfined' | 'machine' | 'private';
 
-export function confinementOf(hasSandbox: boolean, allowedHosts: string[]): Confinement {
-  if (!hasSandbox) return 'unconfined';
+export function confinementOf(isConfined: boolean, allowedHosts: string[]): Confinement {
+  if (!isConfined) return 'unconfined';
   return allowedHosts.includes(EVERY_HOST) ? 'machine' : 'private';
 }
 

@@ -8,6 +8,7 @@ import {
   type RunProgram,
   runProgram,
 } from '../process/program.ts';
+import { shellQuote } from '../process/shell-quote.ts';
 
 export class GitError extends Error {
   override readonly name = 'GitError';
@@ -63,6 +64,24 @@ export class Git {
     });
   }
 
+  /** Several commands in one run, since the sandbox takes far longer to start than git. They share their `stderr`. */
+  async attemptEach<const Commands extends string[][]>(
+    ...commands: Commands
+  ): Promise<{ [Index in keyof Commands]: ProgramResult }> {
+    // Neither a path nor an object's name begins with a slash.
+    const lines = commands.map(
+      (args) => `git ${[...QUIET_GIT, ...args].map(shellQuote).join(' ')}; printf '\\0/%s:' $?`,
+    );
+    const all = await this.#run('/bin/sh', ['-c', lines.join('\n')], { cwd: this.#cwd, env: this.env });
+    const parts = all.stdout.toString('latin1').split(/\0\/(\d+):/);
+    if (parts.length <= 2 * commands.length) throw new GitError(commands[0] ?? [], all);
+    return commands.map((_, index) => ({
+      ...all,
+      stdout: Buffer.from(parts[2 * index] ?? '', 'latin1'),
+      exitCode: Number(parts[2 * index + 1]),
+    })) as { [Index in keyof Commands]: ProgramResult };
+  }
+
   async bytes(args: string[], options?: GitOptions): Promise<Buffer> {
     const result = await this.attempt(args, options);
     if (result.exitCode !== 0) throw new GitError(args, result);
@@ -81,7 +100,7 @@ export class Git {
 
   /** For commands that were given `-z`. */
   async list(args: string[], options?: GitOptions): Promise<string[]> {
-    return (await this.bytes(args, options)).toString().split('\0').slice(0, -1);
+    return nulSeparated(await this.bytes(args, options));
   }
 
   async hasCommit(id: string): Promise<boolean> {
@@ -93,6 +112,8 @@ export class Git {
     return this.run(args, { stdin: `${message}\n`, env: identityEnv(identity) });
   }
 }
+
+export const nulSeparated = (output: Buffer): string[] => output.toString().split('\0').slice(0, -1);
 
 function identityEnv({ name, email }: GitIdentity): Environment {
   return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };

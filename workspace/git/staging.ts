@@ -1,6 +1,9 @@
-import { type Git, GitError } from './git.ts';
+import type { ProgramResult } from '../process/spawn.ts';
+import { type Git, GitError, nulSeparated } from './git.ts';
 
-export const LIST_CHANGES = ['ls-files', '-z', '--modified', '--others', '--killed', '--exclude-standard'];
+const LIST_CHANGES = ['ls-files', '-z', '--modified', '--others', '--killed', '--exclude-standard'];
+/** The files that are tracked although an ignore rule covers them. */
+export const LIST_FORCED = ['ls-files', '-z', '--cached', '--ignored', '--exclude-standard'];
 
 /** A path with one character for each byte, so that a name that is not UTF-8 can go back to git. */
 export type RawPath = string;
@@ -15,36 +18,43 @@ interface Staging {
   add?(changed: RawPath[], addAll: () => Promise<unknown>): Promise<unknown>;
 }
 
+export interface Staged {
+  hasChanged: boolean;
+  /** What `LIST_FORCED` gave beforehand. Staging adds none. */
+  forced: string[];
+}
+
 /**
- * Brings git's index up to date with every file that is not ignored, and says whether anything had changed.
+ * Brings git's index up to date with every file that is not ignored.
  *
  * Left alone, git takes a nested repository for a submodule: it saves a link and none of the files, or fails when
  * there is no commit yet. So each one is opened first.
  *
  * It also fails on a file that it may not read, and passes over such a folder. `unlock` is called to mend that.
  */
-export async function stageEverything(git: Git, { unlock, add }: Staging = {}): Promise<boolean> {
-  async function run(args: string[]): Promise<Buffer> {
-    const result = await git.attempt(args);
+export async function stageEverything(git: Git, { unlock, add }: Staging = {}): Promise<Staged> {
+  async function outputOf(args: string[], result: ProgramResult): Promise<Buffer> {
     if (unlock && result.stderr.includes('Permission denied')) return unlock().then(() => git.bytes(args));
     if (result.exitCode !== 0) throw new GitError(args, result);
     return result.stdout;
   }
-  const listChanges = async (): Promise<RawPath[]> => rawList(await run(LIST_CHANGES));
+  const run = async (args: string[]): Promise<Buffer> => outputOf(args, await git.attempt(args));
 
-  let changed = await listChanges();
-  if (changed.length === 0) return false;
+  const [changes, forcedFiles] = await git.attemptEach(LIST_CHANGES, LIST_FORCED);
+  let changed = rawList(await outputOf(LIST_CHANGES, changes));
+  const forced = nulSeparated(await outputOf(LIST_FORCED, forcedFiles));
+  if (changed.length === 0) return { hasChanged: false, forced };
   const opened = new Set<string>();
   for (;;) {
     const nested = changed.map(readable).filter((path) => path.endsWith('/') && !opened.has(path));
     if (nested.length === 0) break;
     await openFolders(git, nested);
     for (const folder of nested) opened.add(folder);
-    changed = await listChanges();
+    changed = rawList(await run(LIST_CHANGES));
   }
   const addAll = (): Promise<Buffer> => run(['add', '--all']);
   await (add ? add(changed, addAll) : addAll());
-  return true;
+  return { hasChanged: true, forced };
 }
 
 /** Git walks into any folder that the index has an entry under. The next `add` removes this placeholder again. */
@@ -57,26 +67,30 @@ export async function openFolders(git: Git, folders: string[]): Promise<void> {
 /**
  * Of the files that an ignore rule covers, makes `git` track just those that `model` does. That takes in what
  * `git add --force` added, and lets go of what `git rm --cached` removed or a new rule has come to cover.
- * `added` includes files that are missing for now.
  */
-export async function followIgnored(
+export async function followIgnored(git: Git, model: Git, except: ReadonlySet<string> = new Set()): Promise<void> {
+  const [forced, wanted] = await Promise.all([git.list(LIST_FORCED), model.attempt(LIST_FORCED)]);
+  await matchForced(git, forced, wanted, except);
+}
+
+/** The same, given what `LIST_FORCED` says in each. True if the index may have changed. */
+export async function matchForced(
   git: Git,
-  model: Git,
-  except: ReadonlySet<string> = new Set(),
-): Promise<{ added: string[]; dropped: string[] }> {
-  const list = ['ls-files', '-z', '--cached', '--ignored', '--exclude-standard'];
-  const [tracked, listing] = await Promise.all([git.list(list), model.ask(list)]);
-  if (listing === null) return { added: [], dropped: [] };
-  const wanted = new Set(listing.split('\0').slice(0, -1));
-  const dropped = tracked.filter((path) => !wanted.has(path) && !except.has(path));
-  const known = new Set([...tracked, ...except]);
+  forced: string[],
+  inModel: ProgramResult,
+  except: ReadonlySet<string>,
+): Promise<boolean> {
+  if (inModel.exitCode !== 0) return false;
+  const wanted = new Set(nulSeparated(inModel.stdout));
+  const dropped = forced.filter((path) => !wanted.has(path) && !except.has(path));
+  const known = new Set([...forced, ...except]);
   const added = [...wanted].filter((path) => !known.has(path));
   await updateIndex(git, ['--force-remove'], dropped);
   // One at a time if need be: git refuses, rightly, a path that has become a folder or lies beyond a link.
   const add = (paths: string[]): Promise<string | null> =>
     git.ask(['update-index', '--add', '--remove', '-z', '--stdin'], { stdin: nulTerminated(paths) });
   if (added.length > 0 && (await add(added)) === null) for (const path of added) await add([path]);
-  return { added, dropped };
+  return added.length + dropped.length > 0;
 }
 
 /** Puts the index's entries for `paths` back to what they are in `tree`. */

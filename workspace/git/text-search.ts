@@ -1,7 +1,7 @@
 import { type Git, GitError } from './git.ts';
 
 /** Which of `texts`, each a single line, stand in some file of the commit. They go to git as input, not as arguments. */
-export async function findInCommit(git: Git, commit: string, texts: string[]): Promise<string[]> {
+export async function textsInCommit(git: Git, commit: string, texts: string[]): Promise<string[]> {
   if (texts.length === 0) return [];
   const args = ['grep', '--fixed-strings', '--text', '--only-matching', '-h', '-f', '-', commit];
   const result = await git.attempt(args, { stdin: `${texts.join('\n')}\n` });
@@ -11,7 +11,7 @@ export async function findInCommit(git: Git, commit: string, texts: string[]): P
   if (found.length === 0) return [];
   // Where two overlap, git prints only one.
   const others = texts.filter((text) => !printed.has(text));
-  return [...found, ...(await findInCommit(git, commit, others))];
+  return [...found, ...(await textsInCommit(git, commit, others))];
 }
 
 /** The files of the commit that have one of `texts`. */

@@ -24,24 +24,3 @@ export async function listChanges(git: Git, before: string, after: string): Prom
     };
   });
 }
-
-export async function blobSizes(git: Git, ids: string[]): Promise<Map<string, number>> {
-  if (ids.length === 0) return new Map();
-  const sizes = await git.run(['cat-file', '--batch-check=%(objectsize)'], { stdin: `${ids.join('\n')}\n` });
-  return new Map(sizes.split('\n').map((size, index) => [ids[index] ?? '', Number(size)]));
-}
-
-/** The blobs as text, by id. The caller keeps large ones out. */
-export async function readBlobs(git: Git, ids: string[]): Promise<Map<string, string>> {
-  const texts = new Map<string, string>();
-  if (ids.length === 0) return texts;
-  const bytes = await git.bytes(['cat-file', '--batch=%(objectsize)'], { stdin: `${ids.join('\n')}\n` });
-  let at = 0;
-  for (const id of ids) {
-    const start = bytes.indexOf('\n', at) + 1;
-    const end = start + Number(bytes.toString('latin1', at, start));
-    texts.set(id, bytes.toString('utf8', start, end));
-    at = end + 1;
-  }
-  return texts;
-}

@@ -6,6 +6,7 @@ import { systemCode } from '../../schema/basics/errors.ts';
 import type { Snapshot } from '../../schema/teams/files.ts';
 import { KeyedMutex } from '../async/keyed-mutex.ts';
 import { Git } from '../git/git.ts';
+import { configText } from '../git/repo-files.ts';
 import { LfsStore } from '../lfs/store.ts';
 
 /** Each team's refs are a git namespace of their own, which is all that its `/git` endpoint shows. */
@@ -33,11 +34,8 @@ export class BareRepo {
     const flags = ['--quiet', '--bare', '--template=', `--object-format=${objectFormat}`, '--initial-branch=work'];
     // `addLoose` writes refs as files.
     await Git.isolated({ GIT_DEFAULT_REF_FORMAT: 'files' }).run(['init', ...flags, draft]);
-    const lines = Object.entries({ 'gc.auto': '0', 'receive.autogc': 'false', ...settings }).map(([key, value]) => {
-      const [section, name] = key.split('.');
-      return `[${section}]\n\t${name} = ${value}\n`;
-    });
-    await appendFile(join(draft, 'config'), lines.join(''));
+    const all = { 'gc.auto': '0', 'receive.autogc': 'false', ...settings };
+    await appendFile(join(draft, 'config'), configText(Object.entries(all)));
     try {
       await rename(draft, this.dir);
     } catch (error) {
@@ -46,9 +44,9 @@ export class BareRepo {
     }
   }
 
-  /** A borrower must know where history is cut off, or it takes the missing parents for damage. */
+  /** A repository that reads its objects must know where history is cut off, or it takes the missing parents for damage. */
   async shareShallowRoots(dir: string): Promise<void> {
-    // Copied beside the borrower and renamed, since a copy would write through a link that an agent left in it.
+    // Copied beside that one and renamed, since a copy would write through a link that an agent left in it.
     const draft = `${dir}.${randomUUID()}.shallow`;
     try {
       await copyFile(join(this.dir, 'shallow'), draft);

@@ -1,7 +1,7 @@
 // Finds Git LFS pointers among git's objects. None of this needs git-lfs.
 import { ATTRIBUTE_FILES, withAttributesOf } from '../git/attributes.ts';
+import { readBlobs } from '../git/blobs.ts';
 import type { Git } from '../git/git.ts';
-import { readBlobs } from '../project/files/folder.ts';
 
 const POINTER =
   /^version https:\/\/(?:git-lfs|hawser)\.github\.com\/spec\/v1\r?\n(?:ext-.*\r?\n)*oid sha256:([0-9a-f]{64})\r?\nsize \d+/;
@@ -23,11 +23,11 @@ async function readPointers(git: Git, ids: string[]): Promise<Map<string, string
   const pointers = new Map<string, string>();
   if (ids.length === 0) return pointers;
   const listing = await git.run(['cat-file', '--batch-check'], { stdin: asInput([...new Set(ids)]) });
-  const small = [...listing.matchAll(/^(\w+) blob (\d+)$/gm)]
-    .map(([, id = '', size]) => ({ id, path: id, size: Number(size) }))
-    .filter(({ size }) => size < POINTER_BYTES);
+  const small = [...listing.matchAll(/^(\w+) blob (\d+)$/gm)].flatMap(([, id = '', size]) =>
+    Number(size) < POINTER_BYTES ? [id] : [],
+  );
   while (small.length > 0) {
-    for (const { path: id, bytes } of await readBlobs(git, small.splice(0, BLOBS_PER_READ))) {
+    for (const [id, bytes] of await readBlobs(git, small.splice(0, BLOBS_PER_READ))) {
       const [, oid] = POINTER.exec(bytes.toString()) ?? [];
       if (oid) pointers.set(id, oid);
     }

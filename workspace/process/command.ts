@@ -1,7 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Readable } from 'node:stream';
 import { describeError, systemCode } from '../../schema/basics/errors.ts';
-import { onSandboxGroup, type StartOptions, startCommand } from './command-start.ts';
+import { type StartOptions, startCommand } from './command-start.ts';
 import { watchProcessCount } from './process-count.ts';
 
 export const COMMAND_LIMITS = { processes: 1_024, threads: 8_192, outputChars: 512_000_000 };
@@ -32,8 +32,13 @@ export function superviseCommand(command: string, options: CommandOptions): Prom
   if (signal.aborted) return Promise.resolve({ kind: 'aborted' });
   return new Promise((resolve, reject) => {
     let child: ChildProcess;
+    // TERM goes to the wrapper's own group, since the wrapper may pass it on as KILL.
+    let group: number | undefined;
     try {
-      child = startCommand(command, options);
+      child = startCommand(command, options, (inner) => {
+        group = inner;
+      });
+      group = child.pid;
     } catch (error) {
       return resolve({ kind: 'unstarted', reason: describeError(error) });
     }
@@ -49,12 +54,6 @@ export function superviseCommand(command: string, options: CommandOptions): Prom
       limit: limits.processes,
       onExcess: () => exceed(limits.processes, 'processes'),
       onError: fail,
-    });
-
-    // A sandbox is a process group of its own. TERM goes there, since bubblewrap would pass it on as KILL.
-    let group = child.pid;
-    onSandboxGroup(child, (inner) => {
-      group = inner;
     });
 
     function wind(cause: CommandEnd): void {

@@ -4,8 +4,8 @@ import { isAbsolute, join, resolve } from 'node:path';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import { configEnv, type Git, GitError, type GitSetting } from '../git/git.ts';
+import { initWithAlternates } from '../git/repo-files.ts';
 import type { BareRepo } from '../hub/bare-repo.ts';
-import { makeBorrower } from '../hub/borrower.ts';
 import { NO_GIT_LFS } from '../lfs/filter.ts';
 import { type LfsFile, lfsFilesIn, oidsOf, usesLfs } from '../lfs/pointers.ts';
 import { DamagedObject, LfsStore } from '../lfs/store.ts';
@@ -103,7 +103,7 @@ async function withGitLfs<T>(
     const gitDir = join(scratch, '.git');
     const store = given ?? new LfsStore(join(gitDir, 'lfs'));
     const more: GitSetting[] = [['lfs.storage', store.root]];
-    await makeBorrower(gitDir, { objectFormat, settings: [], lenders: [hub.dir], more });
+    await initWithAlternates(gitDir, { objectFormat, settings: [], alternates: [hub.dir], more });
     await hub.shareShallowRoots(gitDir);
     if (trusted) await writeFile(join(gitDir, 'HEAD'), `${trusted}\n`);
     const settings: GitSetting[] = isAbsolute(location)

@@ -1,17 +1,13 @@
-import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { commandEnvironment, confinementOf } from '../environment/command-environment.ts';
-import { noUserSettings, type UserSettings, writeHomeFiles } from '../environment/settings.ts';
+import type { UserSettings } from '../environment/settings.ts';
 import { type CommandEnd, type CommandOptions, succeeded } from '../process/command.ts';
 import type { OutputCapture } from '../process/output.ts';
-import { type RunProgram, runCommand, runProgram } from '../process/program.ts';
-import { Cell, type CellOptions } from '../sandbox/cell.ts';
-import type { View } from '../sandbox/mounts.ts';
+import type { RunProgram } from '../process/program.ts';
 import { networkNote } from '../sandbox/network-note.ts';
-import { passwdWithHome } from '../sandbox/passwd.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { RunSandboxed, Sandbox, SandboxedOptions, View } from '../sandbox/sandbox.ts';
 
-/** What the sandbox, where there is one, lets a command do. */
+/** What a sandbox that confines lets a command do. */
 export interface Rights {
   readOnly: boolean;
   allowedHosts: string[];
@@ -29,7 +25,7 @@ export interface ShellOptions {
 
 export type RunOptions = Omit<ShellOptions, 'output'> &
   Pick<CommandOptions, 'onOutput' | 'dialogue' | 'limits'> &
-  Pick<CellOptions, 'onRefused'>;
+  Pick<SandboxedOptions, 'onRefused'>;
 
 /** A filter of the agent's, or a pipe named `.gitignore`, could hold git for ever. */
 const GIT_TIMEOUT_MS = 600_000;
@@ -43,16 +39,16 @@ export class WorktreePrograms {
 
   readonly #dir: string;
   readonly #hubObjects: string[];
-  readonly #sandbox: Sandbox | null;
-  readonly #cell: Cell | null;
+  readonly #sandbox: Sandbox;
+  readonly #runCommand: RunSandboxed;
   readonly #userSettings: UserSettings;
 
-  constructor(dir: string, hubObjects: string[], sandbox: Sandbox | null, userSettings = noUserSettings()) {
+  constructor(dir: string, hubObjects: string[], sandbox: Sandbox, userSettings: UserSettings) {
     this.#userSettings = userSettings;
     this.#dir = dir;
     this.#hubObjects = hubObjects;
     this.#sandbox = sandbox;
-    this.#cell = sandbox && new Cell(sandbox);
+    this.#runCommand = sandbox.commandRunner();
     this.runTracker = this.#gitRunner(this.#view(['repo.git'], ['files', 'tracker.git']));
     this.runAgentGit = this.#gitRunner(this.#view([], ['files', 'repo.git']));
   }
@@ -64,7 +60,7 @@ export class WorktreePrograms {
   }
 
   #gitRunner(view: View): RunProgram {
-    const run = this.#sandbox?.runner(view) ?? runProgram;
+    const run = this.#sandbox.programRunner(view);
     return async (program, args, options) => {
       const overdue = new AbortController();
       const reason = (): Error => new Error(`git took more than ${GIT_TIMEOUT_MS} ms on the files of the worktree.`);
@@ -77,28 +73,17 @@ export class WorktreePrograms {
   /** Runs a program, given by its absolute path, that only reads the files and the saved output. */
   readonly runReader: RunProgram = (program, args, options) => {
     const { readable } = this.#view(['files', 'repo.git', 'output'], []);
-    const run = this.#sandbox?.runner({ readable: [...readable, program], writable: [] }) ?? runProgram;
-    return run(program, args, options);
+    return this.#sandbox.programRunner({ readable: [...readable, program], writable: [] })(program, args, options);
   };
 
-  /** Fills the new HOME, which must exist, with the user's settings. */
-  async prepareHome(): Promise<void> {
-    const home = join(this.#dir, 'home');
-    await writeHomeFiles(this.#userSettings, home);
-    if (this.#cell) await writeFile(join(this.#dir, 'passwd'), passwdWithHome(home));
-  }
-
   /** Runs a command among the files, with the team's variables and the user's settings. */
-  run(command: string, { env: own, rights, isLasting = false, onRefused, ...rest }: RunOptions): Promise<CommandEnd> {
-    const confinement = confinementOf(this.#cell !== null, rights.allowedHosts);
-    const env = commandEnvironment(this.#userSettings, confinement, join(this.#dir, 'home'), own);
-    const options = { ...rest, cwd: join(this.#dir, 'files'), env };
-    if (!this.#cell) return runCommand(command, options);
-    const { readOnly, allowedHosts } = rights;
+  run(command: string, { env: own, rights: { readOnly, allowedHosts }, ...options }: RunOptions): Promise<CommandEnd> {
+    const home = join(this.#dir, 'home');
+    const env = commandEnvironment(this.#userSettings, confinementOf(this.#sandbox.confines, allowedHosts), home, own);
     const work = ['files', 'repo.git'];
     const folders = readOnly ? this.#view(['output', ...work], ['home']) : this.#view(['output'], ['home', ...work]);
-    const view = { ...folders, tmp: join(this.#dir, 'tmp'), passwd: join(this.#dir, 'passwd') };
-    return this.#cell.run(command, { ...options, view, allowedHosts, isLasting, onRefused });
+    const view = { ...folders, home, tmp: join(this.#dir, 'tmp') };
+    return this.#runCommand(command, { ...options, cwd: join(this.#dir, 'files'), env, view, allowedHosts });
   }
 
   /** Runs a command whose output a model or a person will read. */
@@ -108,7 +93,7 @@ export class WorktreePrograms {
       const onRefused = (to: string): void => void (refused.size < MOST_REFUSALS && refused.add(to));
       const end = await this.run(command, { ...options, onRefused, onOutput: (text) => output.add(text) });
       const { allowedHosts } = options.rights;
-      if (confinementOf(this.#cell !== null, allowedHosts) !== 'private') return end;
+      if (confinementOf(this.#sandbox.confines, allowedHosts) !== 'private') return end;
       const note = networkNote({
         allowedHosts,
         refused: [...refused],

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Snapshot } from '../../schema/teams/files.ts';
+import type { Move } from '../checkpoint/checkpointer.ts';
 import { type CloneInfo, NO_CLONE_INFO, type RepositoryInfo, readCloneInfo } from '../git/clone-info.ts';
 import { configEnv, Git } from '../git/git.ts';
 import { type Submodule, submoduleKey, submodulesIn } from '../git/gitmodules.ts';
@@ -9,20 +10,12 @@ import { entriesOfFolder, linksOf } from '../git/submodules.ts';
 import type { TeamObjects } from '../hub/team-objects.ts';
 import { LFS_FILTER, OFFLINE_LFS_FILTER } from '../lfs/filter.ts';
 import type { RunProgram } from '../process/program.ts';
-import { BorrowedRefs } from './borrowed-refs.ts';
+import { ClonedRefs } from './cloned-refs.ts';
 
 /** The outermost repository, with an empty key, or a submodule. */
 interface Place {
   key: string;
   folder: string;
-}
-
-interface Move {
-  /** Trees or commits. There is no `from` while the folder is being filled. */
-  from: string | null;
-  to: string;
-  /** Edits inside submodules are dropped too. */
-  isForced: boolean;
 }
 
 /** Makes a worktree look like the user's clone: its refs and remotes, and its submodules checked out. */
@@ -173,9 +166,9 @@ export class WorktreeClone {
     return key === '' ? this.#repoDir : join(this.#repoDir, 'worktrees/files', key);
   }
 
-  #refsOf(place: Place): BorrowedRefs {
+  #refsOf(place: Place): ClonedRefs {
     const gitDir = this.#gitDirOf(place);
-    return new BorrowedRefs(this.#repoDir, gitDir, Git.isolated({ GIT_DIR: gitDir }, this.#top.folder, this.#run));
+    return new ClonedRefs(this.#repoDir, gitDir, Git.isolated({ GIT_DIR: gitDir }, this.#top.folder, this.#run));
   }
 
   #gitIn({ folder }: Place): Git {

@@ -1,21 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { copyFile, mkdir, realpath, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { GitIdentity, IncludedFile, Snapshot, Source } from '../../schema/teams/files.ts';
-import { GitCheckpoints } from '../checkpoint/git-checkpoint.ts';
-import { QuickCheckpoints, type QuickTree } from '../checkpoint/quick-checkpoint.ts';
-import { type Unsaved, UnsavedFiles } from '../checkpoint/unsaved.ts';
-import { UntouchedFiles } from '../checkpoint/untouched.ts';
-import { WorktreeLfs } from '../checkpoint/worktree-lfs.ts';
+import type { IncludedFile, Snapshot, Source } from '../../schema/teams/files.ts';
+import { type Checkpoint, Checkpointer, type CheckpointOptions } from '../checkpoint/checkpointer.ts';
 import type { UserSettings } from '../environment/settings.ts';
-import { Git, GitError, type GitSetting } from '../git/git.ts';
-import { commitObject, type GitObject } from '../git/git-object.ts';
-import { followIgnored, literalPattern } from '../git/staging.ts';
-import { Submodules } from '../git/submodules.ts';
-import { BRANCH, fileSystemSettings, linkWorktree, makeBorrower, writeHomeSettings } from '../hub/borrower.ts';
+import { writeHomeFiles } from '../environment/settings.ts';
+import { Git, type GitSetting } from '../git/git.ts';
+import { BRANCH, fileSystemSettings, initWithAlternates, linkWorktree, writeHomeSettings } from '../git/repo-files.ts';
+import { followIgnored } from '../git/staging.ts';
 import type { TeamObjects } from '../hub/team-objects.ts';
 import { LFS_FILTER, OFFLINE_LFS_FILTER } from '../lfs/filter.ts';
-import { withFileBeneath } from '../paths/beneath.ts';
 import { confine } from '../paths/confine.ts';
 import type { CommandEnd } from '../process/command.ts';
 import { OutputCapture } from '../process/output.ts';
@@ -24,20 +18,19 @@ import type { Sandbox } from '../sandbox/sandbox.ts';
 import { type Rights, type ShellOptions, WorktreePrograms } from './programs.ts';
 import { WorktreeClone } from './worktree-clone.ts';
 
-/** Past this many, `ignoreUntracked` names whole folders, since git tries each pattern on each file. */
-const MOST_IGNORE_PATTERNS = 500;
-
-export interface Checkpoint {
+export interface WorktreeOptions {
+  objects: TeamObjects;
+  /** It must be in `objects` already. */
   snapshot: Snapshot;
-  /** All that it adds to the one before it, if it was made without git. They are not stored yet. */
-  newObjects?: GitObject[];
-  unsaved: Unsaved;
+  source: Pick<Source, 'identity' | 'cloneInfo'>;
+  included: IncludedFile[];
+  sandbox: Sandbox;
+  userSettings: UserSettings;
 }
 
 /**
  * A snapshot laid out on disk: a `git worktree` of a small repository of its own, which its agent may use freely.
- * Muster watches the files through a second git directory, so that it neither depends on nor disturbs the agent's
- * index and branch. It is only a cache: everything that counts is in the hub.
+ * It is only a cache: everything that counts is in the hub.
  */
 export class Worktree {
   readonly dir: string;
@@ -45,155 +38,127 @@ export class Worktree {
   readonly root: string;
   /** Long command output is saved here. */
   readonly outputDir: string;
-  /** The files may differ from `snapshot`. Whoever is about to change them sets this. */
-  isUnsettled = false;
-  /** What `shell` allows. Whoever opens the worktree for an agent sets this. */
-  rights: Rights = { readOnly: true, allowedHosts: [] };
-  /** The paths that file tools have been given since the last checkpoint. */
-  readonly written = new Set<string>();
   readonly programs: WorktreePrograms;
 
   readonly #objects: TeamObjects;
   readonly #tracker: Git;
   readonly #agentGit: Git;
-  readonly #included: ReadonlySet<string>;
-  readonly #submodules: Submodules;
   readonly #clone: WorktreeClone;
-  readonly #lfs: WorktreeLfs;
-  readonly #untouched: UntouchedFiles;
-  readonly #unsaved: UnsavedFiles;
-  readonly #byGit: GitCheckpoints;
-  /** Null on a file system that ignores case, or lacks modes or links. */
-  #quick: QuickCheckpoints | null = null;
+  readonly #checkpointer: Checkpointer;
   #snapshot: Snapshot;
+  #isUnsettled = false;
+  #rights: Rights = { readOnly: true, allowedHosts: [] };
 
-  private constructor(
-    dir: string,
-    objects: TeamObjects,
-    snapshot: Snapshot,
-    included: IncludedFile[],
-    sandbox: Sandbox | null,
-    userSettings?: UserSettings,
-  ) {
+  private constructor(dir: string, options: WorktreeOptions, isPlainFileSystem: boolean) {
+    const { objects, snapshot, included, sandbox, userSettings } = options;
+    const root = join(dir, 'files');
+    const hubObjects = [join(objects.repo.dir, 'objects'), objects.repo.lfs.objectsDir];
+    const git = (gitDir: string, run: RunProgram): Git =>
+      Git.isolated({ GIT_DIR: join(dir, gitDir), GIT_WORK_TREE: root }, root, run);
     this.dir = dir;
-    this.root = join(dir, 'files');
+    this.root = root;
     this.outputDir = join(dir, 'output');
+    this.programs = new WorktreePrograms(dir, hubObjects, sandbox, userSettings);
+    const { runTracker, runAgentGit } = this.programs;
     this.#objects = objects;
     this.#snapshot = snapshot;
-    this.#included = new Set(included.map(({ path }) => path));
-    this.programs = new WorktreePrograms(
-      dir,
-      [join(objects.repo.dir, 'objects'), objects.repo.lfs.objectsDir],
-      sandbox,
-      userSettings,
-    );
-    const git = (gitDir: string, run: RunProgram): Git =>
-      Git.isolated({ GIT_DIR: join(dir, gitDir), GIT_WORK_TREE: this.root }, this.root, run);
-    this.#tracker = git('tracker.git', this.programs.runTracker);
-    this.#submodules = new Submodules(this.#tracker, this.root);
-    this.#clone = new WorktreeClone(join(dir, 'repo.git'), this.root, objects, this.programs.runAgentGit);
-    this.#lfs = new WorktreeLfs(join(dir, 'tracker.git'), objects);
-    this.#untouched = new UntouchedFiles(this.#tracker, this.root, join(dir, 'tracker.git/laid-out'));
-    this.#untouched.noteLayout(snapshot.tree);
-    this.#unsaved = new UnsavedFiles(this.#tracker, this.root, this.#included);
-    this.#agentGit = git('repo.git/worktrees/files', this.programs.runAgentGit);
-    this.#byGit = new GitCheckpoints({
-      dir,
-      root: this.root,
-      objects,
-      programs: this.programs,
+    this.#tracker = git('tracker.git', runTracker);
+    this.#agentGit = git('repo.git/worktrees/files', runAgentGit);
+    this.#clone = new WorktreeClone(join(dir, 'repo.git'), root, objects, runAgentGit);
+    this.#checkpointer = new Checkpointer({
+      ...{ dir, root, objects, runTracker, isPlainFileSystem },
       tracker: this.#tracker,
       agentGit: this.#agentGit,
-      included: this.#included,
-      submodules: this.#submodules,
-      lfs: this.#lfs,
-      untouched: this.#untouched,
+      included: new Set(included.map(({ path }) => path)),
     });
   }
 
-  /** `dir` must be new, and `snapshot` in `objects` already. */
-  static async create(
-    dir: string,
-    objects: TeamObjects,
-    snapshot: Snapshot,
-    { identity, cloneInfo }: Pick<Source, 'identity' | 'cloneInfo'>,
-    included: IncludedFile[],
-    sandbox: Sandbox | null,
-    userSettings?: UserSettings,
-  ): Promise<Worktree> {
-    await mkdir(dir, { recursive: true });
-    const worktree = new Worktree(await realpath(dir), objects, snapshot, included, sandbox, userSettings);
-    if (cloneInfo) await worktree.#clone.read(cloneInfo);
-    await worktree.#populate(identity);
+  /** `dir` must be new. */
+  static async create(dir: string, options: WorktreeOptions): Promise<Worktree> {
+    const { objects, snapshot, source, included, userSettings } = options;
+    await Promise.all(['home', 'output', 'tmp'].map((folder) => mkdir(join(dir, folder), { recursive: true })));
+    const settings = await fileSystemSettings(objects.repo.dir);
+    const worktree = new Worktree(await realpath(dir), options, settings.length === 0);
+    const home = join(worktree.dir, 'home');
+    await writeHomeSettings(home, join(worktree.dir, 'repo.git'), source.identity);
+    await writeHomeFiles(userSettings, home);
+    if (source.cloneInfo) await worktree.#clone.read(source.cloneInfo);
+    await worktree.#populate(settings);
     await worktree.#clone.layOut(snapshot);
     await worktree.#include(included);
-    worktree.#quick?.noteSurroundings();
     return worktree;
+  }
+
+  async #populate(settings: string[]): Promise<void> {
+    const { repo, objectFormat } = this.#objects;
+    const { commit, tree, head } = this.#snapshot;
+    const own = join(this.dir, 'repo.git');
+    const init = async (dir: string, more: GitSetting[], ...others: string[]): Promise<void> => {
+      await initWithAlternates(dir, { objectFormat, settings, alternates: [repo.dir, ...others], more });
+      await repo.shareShallowRoots(dir);
+    };
+    await Promise.all([
+      init(own, LFS_FILTER),
+      init(join(this.dir, 'tracker.git'), OFFLINE_LFS_FILTER, own),
+      repo.lfs.create(),
+    ]);
+    await linkWorktree(own, this.root, head);
+    await this.#checkpointer.moveFiles({ from: null, to: tree, isForced: false });
+    // The copy brings each file's size and time along, which spares the agent's git from reading them all again.
+    await copyFile(join(this.dir, 'tracker.git/index'), join(own, 'worktrees/files/index'));
+    if (commit === head) return;
+    await this.#agentGit.run(['read-tree', '--reset', 'HEAD']);
+    await followIgnored(this.#agentGit, this.#tracker);
+  }
+
+  async #include(files: IncludedFile[]): Promise<void> {
+    for (const { path, mode, base64 } of files) {
+      const { absolute } = await confine(this.root, path);
+      await mkdir(dirname(absolute), { recursive: true });
+      await writeFile(absolute, Buffer.from(base64, 'base64'), { mode });
+    }
+    await this.#checkpointer.ignore(files.map(({ path }) => path));
   }
 
   get snapshot(): Snapshot {
     return this.#snapshot;
   }
 
-  async #populate(identity: GitIdentity): Promise<void> {
-    const { repo, objectFormat } = this.#objects;
-    const own = join(this.dir, 'repo.git');
-    await Promise.all(['home', 'output', 'tmp'].map((folder) => mkdir(join(this.dir, folder))));
-    await writeHomeSettings(join(this.dir, 'home'), own, identity);
-    await this.programs.prepareHome();
-    const settings = await fileSystemSettings(repo);
-    const borrow = async (dir: string, more: GitSetting[], ...others: string[]): Promise<void> => {
-      await makeBorrower(dir, { objectFormat, settings, lenders: [repo.dir, ...others], more });
-      await repo.shareShallowRoots(dir);
-    };
-    await Promise.all([
-      borrow(own, LFS_FILTER),
-      borrow(join(this.dir, 'tracker.git'), OFFLINE_LFS_FILTER, own),
-      repo.lfs.create(),
-      this.#objects.fetchLfsObjects(this.#snapshot.tree),
-    ]);
-    await linkWorktree(own, this.root, this.#snapshot.head);
-    if (settings.length === 0)
-      this.#quick = new QuickCheckpoints(this.dir, this.#tracker, this.#objects, this.#included);
-    await this.#tracker.run(['read-tree', '--reset', '-u', this.#snapshot.tree]);
-    await this.#lfs.dropCopies();
-    // The copy brings each file's size and time along, which spares the agent's git from reading them all again.
-    await copyFile(join(this.dir, 'tracker.git/index'), join(own, 'worktrees/files/index'));
-    if (this.#snapshot.commit === this.#snapshot.head) return;
-    await this.#agentGit.run(['read-tree', '--reset', 'HEAD']);
-    await followIgnored(this.#agentGit, this.#tracker);
+  /** The files may differ from `snapshot`. */
+  get isUnsettled(): boolean {
+    return this.#isUnsettled;
   }
 
-  async #include(files: IncludedFile[]): Promise<void> {
-    await this.#ignore(files.map(({ path }) => path));
-    for (const { path, mode, base64 } of files) {
-      const { absolute } = await confine(this.root, path);
-      await mkdir(dirname(absolute), { recursive: true });
-      await writeFile(absolute, Buffer.from(base64, 'base64'), { mode });
-    }
-    this.#unsaved.watch([...this.#included]);
+  /** What `shell` allows. */
+  get rights(): Rights {
+    return this.#rights;
   }
 
-  async #ignore(paths: string[]): Promise<void> {
-    const patterns = paths.map((path) => `${literalPattern(path)}\n`).join('');
-    if (patterns === '') return;
-    this.#quick?.ignoreRules.exclude(patterns);
-    for (const gitDir of [join(this.dir, 'tracker.git'), join(this.dir, 'repo.git')])
-      await withFileBeneath(gitDir, join(gitDir, 'info/exclude'), { to: 'append' }, (file) => file.writeFile(patterns));
+  grant(rights: Rights): void {
+    this.#rights = rights;
+  }
+
+  /** Goes before anything that may change the files. Unless a checkpoint follows, the next move undoes the change. */
+  expectChanges(): void {
+    this.#isUnsettled = true;
+  }
+
+  /** A file tool is about to change this path. */
+  noteWrite(path: string): void {
+    this.#checkpointer.noteWrite(path);
+  }
+
+  /** With no change, its snapshot is the one that the worktree had. */
+  async checkpoint(options: CheckpointOptions): Promise<Checkpoint> {
+    const checkpoint = await this.#checkpointer.take(this.#snapshot, options);
+    this.#snapshot = checkpoint.snapshot;
+    this.#isUnsettled = false;
+    return checkpoint;
   }
 
   /** Keeps what `setup` made out of checkpoints, even where the repository forgot to ignore it. */
-  async ignoreUntracked(): Promise<void> {
-    const list = ['ls-files', '-z', '--others', '--exclude-standard'];
-    this.#quick?.forgetSurroundings();
-    await this.#quick?.catchUpIndex(this.#snapshot.tree);
-    await this.#submodules.staging(this.#snapshot, async () => {
-      const files = await this.#tracker.list(list);
-      const made = files.length > MOST_IGNORE_PATTERNS ? await this.#tracker.list([...list, '--directory']) : files;
-      await this.#ignore(made);
-      this.#unsaved.watch([...this.#included, ...made]);
-      return false;
-    });
+  ignoreUntracked(): Promise<void> {
+    return this.#checkpointer.ignoreUntracked(this.#snapshot);
   }
 
   /** Takes in the tags, branches and submodules that a sync has brought. It goes before `moveTo`. Returns git's complaints. */
@@ -203,17 +168,10 @@ export class Worktree {
 
   /** Makes the files those of `target`, dropping any change since the last checkpoint. Ignored files stay. */
   async moveTo(target: Snapshot): Promise<void> {
-    const from = this.#snapshot;
-    const wasUnsettled = this.isUnsettled;
-    this.isUnsettled = true;
-    this.#quick?.forgetSurroundings();
-    await this.#quick?.catchUpIndex(from.tree);
-    this.#untouched.noteLayout(target.tree);
-    if (target.tree !== from.tree) await this.#objects.fetchLfsObjects(target.tree);
-    const move = { from: from.tree, to: target.tree, isForced: wasUnsettled };
-    await this.#clone.move(move, () => this.#moveFiles(move));
-    await this.#lfs.dropCopies();
-    if (wasUnsettled || target.head !== from.head) {
+    const move = { from: this.#snapshot.tree, to: target.tree, isForced: this.#isUnsettled };
+    this.expectChanges();
+    await this.#clone.move(move, () => this.#checkpointer.moveFiles(move));
+    if (move.isForced || target.head !== this.#snapshot.head) {
       for (const gitDir of ['tracker.git', 'repo.git'])
         await this.#objects.repo.shareShallowRoots(join(this.dir, gitDir));
       await this.#agentGit.run(['symbolic-ref', 'HEAD', BRANCH]);
@@ -221,54 +179,7 @@ export class Worktree {
     }
     if (target.commit !== target.head) await followIgnored(this.#agentGit, this.#tracker);
     this.#snapshot = target;
-    this.isUnsettled = false;
-  }
-
-  async #moveFiles({ from, to, isForced }: { from: string; to: string; isForced: boolean }): Promise<void> {
-    const reset = (): Promise<string> => this.#tracker.run(['read-tree', '--reset', '-u', to]);
-    if (isForced) {
-      await this.#byGit.stage();
-      await reset();
-    } else if (to !== from) {
-      // The gentle way touches only what differs, and so spares the files that a background command is writing.
-      await this.#tracker
-        .run(['read-tree', '-m', '-u', from, to])
-        .catch((error: unknown) => (error instanceof GitError ? reset() : Promise.reject(error)));
-    }
-  }
-
-  /**
-   * Commits the tracked and untracked files, on top of wherever HEAD is. The caller must save that commit before it
-   * uses the worktree again. With no change it returns the snapshot that it had. `afterCommand` looks at all files, and
-   * at the agent's HEAD and index. Otherwise only what was `written` can have changed.
-   */
-  async checkpoint(afterCommand: boolean): Promise<Checkpoint> {
-    const { tree, head, commit } = this.#snapshot;
-    const quick = await this.#quickTree(afterCommand);
-    const unsaved: Unsaved = { refused: [], allRefused: [], leftOut: [] };
-    if (!quick) {
-      this.#snapshot = await this.#byGit.take(this.#snapshot, afterCommand, this.#quick);
-      unsaved.allRefused = this.#byGit.refused;
-      unsaved.refused = this.#unsaved.newAmong(this.#byGit.refused);
-    } else if (quick.tree !== tree) {
-      const made = commitObject(this.#objects.objectFormat, quick.tree, [head, commit], 'Checkpoint');
-      quick.objects.push(made);
-      this.#snapshot = { commit: made.id, tree: quick.tree, head };
-    }
-    // A file tool's checkpoint is quick only if no rule can cover what it wrote.
-    const written = quick ? [] : [...this.written];
-    unsaved.leftOut = await this.#unsaved.leftOutAmong(afterCommand ? this.#unsaved.changedByCommand() : written);
-    this.written.clear();
-    this.isUnsettled = false;
-    return { snapshot: this.#snapshot, newObjects: quick?.objects, unsaved };
-  }
-
-  async #quickTree(afterCommand: boolean): Promise<QuickTree | null> {
-    // Only git can say whether it still refuses a file.
-    if (!this.#quick || this.#byGit.refused.length > 0) return null;
-    if (!afterCommand) return this.#quick.afterWrites(this.#snapshot.tree, [...this.written]);
-    if (this.#byGit.hasUntouched) return null;
-    return (await this.#submodules.areThereAny(this.#snapshot)) ? null : this.#quick.afterCommand(this.#snapshot.tree);
+    this.#isUnsettled = false;
   }
 
   async addRefs(refs: Record<string, string>): Promise<void> {
@@ -281,6 +192,6 @@ export class Worktree {
   }
 
   shell(command: string, options: Omit<ShellOptions, 'rights'>): Promise<CommandEnd> {
-    return this.programs.shell(command, { ...options, rights: this.rights });
+    return this.programs.shell(command, { ...options, rights: this.#rights });
   }
 }

@@ -88,7 +88,7 @@ async function runOnFiles(
   work: (worktree: Worktree) => Promise<ToolResult>,
 ): Promise<void> {
   const worktree = await native.files.open();
-  worktree.isUnsettled = true;
+  worktree.expectChanges();
   const result = await work(worktree).catch(refusalAsResult);
   const { snapshot, unsaved } = await native.files.checkpoint(worktree, tool.kind === 'outside');
   await commitTurns(native, (commit) => {

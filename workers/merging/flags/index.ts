@@ -1,7 +1,9 @@
 // An author can make any check pass. Flags tell a person where to look; they hold nothing back.
+
 import type { Flag } from '../../../schema/teams/merge.ts';
+import { blobSizes, readBlobs } from '../../../workspace/git/blobs.ts';
 import type { Git } from '../../../workspace/git/git.ts';
-import { blobSizes, type FileChange, readBlobs } from '../../../workspace/git/tree-changes.ts';
+import type { FileChange } from '../../../workspace/git/tree-changes.ts';
 import { changesCheck, isCheckCandidate, traceCommand } from './check-inputs.ts';
 import { mayHoldTests, pathsLosingTests, type TextChange } from './tests.ts';
 
@@ -26,8 +28,8 @@ export async function flagsOf(git: Git, { verify, before, after, changes }: Flag
   const isSuspect = (path: string): boolean => mayHoldTests(path) || (trace !== null && isCheckCandidate(trace, path));
   const suspects = changes.filter(({ path }) => isSuspect(path));
   const readable = blobsOf(suspects.filter(({ isBinary }) => !isBinary)).filter((id) => !isLarge(id));
-  const texts = await readBlobs(git, readable);
-  const textOf = (id: string | null): string | null => id && (texts.get(id) ?? '');
+  const blobs = await readBlobs(git, readable);
+  const textOf = (id: string | null): string | null => id && (blobs.get(id)?.toString() ?? '');
   const edits = suspects.map(
     (file): TextChange => ({ ...file, before: textOf(file.before), after: textOf(file.after) }),
   );

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describeError, systemCode } from '../../../schema/basics/errors.ts';
 import type { FileWarning } from '../../../schema/project/agent-file.ts';
 import { PROJECT_FILE_LIMITS } from '../../../schema/project/project-files.ts';
+import { readBlobs } from '../../git/blobs.ts';
 import type { Git } from '../../git/git.ts';
 
 const { files: MOST_FILES, fileBytes, folderBytes, entries: MOST_ENTRIES, linkedFolders } = PROJECT_FILE_LIMITS;
@@ -108,7 +109,14 @@ export async function folderInCommit(git: Git, commit: string, root: string, wan
   }
   return {
     version: listing.version,
-    read: async () => ({ files: await readBlobs(git, listing.files), warnings: listing.warnings }),
+    async read() {
+      const blobs = await readBlobs(
+        git,
+        listing.files.map(({ id }) => id),
+      );
+      const files = listing.files.map(({ path, id }) => ({ path, bytes: blobs.get(id) ?? Buffer.alloc(0) }));
+      return { files, warnings: listing.warnings };
+    },
   };
 }
 
@@ -144,17 +152,6 @@ export async function resolvePaths(git: Git, commit: string, paths: string[]): P
     if (failure) at += Number(length) + 1;
     const [, id = '', kind = failure ?? 'missing', size = 0] = /^(\w+) (blob|tree) (\d+)$/.exec(line) ?? [];
     return { path, id, kind, size: Number(size) };
-  });
-}
-
-export async function readBlobs(git: Git, files: Found[]): Promise<{ path: string; bytes: Buffer }[]> {
-  if (files.length === 0) return [];
-  const output = await git.bytes(['cat-file', '--batch'], { stdin: files.map(({ id }) => `${id}\n`).join('') });
-  let at = 0;
-  return files.map(({ path, size }) => {
-    const start = output.indexOf('\n', at) + 1;
-    at = start + size + 1;
-    return { path, bytes: output.subarray(start, start + size) };
   });
 }
 

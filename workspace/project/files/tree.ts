@@ -2,8 +2,9 @@ import { readFile, stat } from 'node:fs/promises';
 import { dirname, join, posix, resolve } from 'node:path';
 import { describeError, systemCode } from '../../../schema/basics/errors.ts';
 import { PROJECT_FILE_LIMITS } from '../../../schema/project/project-files.ts';
+import { readBlobs } from '../../git/blobs.ts';
 import type { Git } from '../../git/git.ts';
-import { type Folder, folderInCommit, folderOnDisk, readBlobs, resolvePaths, type Wanted } from './folder.ts';
+import { type Folder, folderInCommit, folderOnDisk, resolvePaths, type Wanted } from './folder.ts';
 
 const { fileBytes, folderBytes } = PROJECT_FILE_LIMITS;
 const LISTING_BYTES = 4 * 1024 * 1024;
@@ -47,12 +48,12 @@ export function treeOfCommit(git: Git, commit: string): FileTree {
     async read(paths) {
       const targets = await resolvePaths(git, commit, paths);
       const problems = targets.map(({ kind, size }) => (kind === 'blob' ? refusal(size) : BAD_LINKS[kind]));
+      const readable = targets.filter(({ kind }, index) => kind === 'blob' && !problems[index]);
       const blobs = await readBlobs(
         git,
-        targets.filter(({ kind }, index) => kind === 'blob' && !problems[index]),
+        readable.map(({ id }) => id),
       );
-      const contents = new Map(blobs.map(({ path, bytes }) => [path, bytes]));
-      return paths.map((path, index) => problems[index] ?? contents.get(path) ?? null);
+      return targets.map(({ id }, index) => problems[index] ?? blobs.get(id) ?? null);
     },
     folder: (root, wanted) => folderInCommit(git, commit, root, wanted),
   };

@@ -2,14 +2,14 @@
 import { join } from 'node:path';
 import type { RepositoryInfo } from '../git/clone-info.ts';
 import { type Git, GitError, type GitSetting } from '../git/git.ts';
-import { configText } from '../hub/borrower.ts';
+import { configText } from '../git/repo-files.ts';
 import { withFileBeneath } from '../paths/beneath.ts';
 
 /** Without a sandbox, `git push` would find the user's SSH keys and pass the merge queue by. Git shows these words. */
 const NO_PUSH = 'Muster publishes the branch itself';
 
 /** A git directory inside `root`, which is the agent's to change. So no link in it is followed. */
-export class BorrowedRefs {
+export class ClonedRefs {
   readonly #root: string;
   readonly #gitDir: string;
   readonly #git: Git;

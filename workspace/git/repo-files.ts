@@ -2,38 +2,37 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { GitIdentity } from '../../schema/teams/files.ts';
-import type { GitSetting } from '../git/git.ts';
-import type { BareRepo } from './bare-repo.ts';
+import type { GitSetting } from './git.ts';
 
 export const BRANCH = 'refs/heads/work';
 
-/** What `git init` found out about the file system when it made the lender. */
-export async function fileSystemSettings({ dir }: BareRepo): Promise<string[]> {
+/** What `git init` found out about the file system when it made this repository. */
+export async function fileSystemSettings(dir: string): Promise<string[]> {
   const config = await readFile(join(dir, 'config'), 'utf8');
   return (
     config.match(/(?<=^\t)(filemode = false|symlinks = false|ignorecase = true|precomposeunicode = true)$/gm) ?? []
   );
 }
 
-export interface Borrowing {
+interface RepoOptions {
   objectFormat: string;
   settings: string[];
   /** The repositories whose objects it reads. */
-  lenders: string[];
+  alternates: string[];
   /** What else goes in its configuration. */
   more?: GitSetting[];
 }
 
-export async function makeBorrower(
+export async function initWithAlternates(
   dir: string,
-  { objectFormat, settings, lenders, more = [] }: Borrowing,
+  { objectFormat, settings, alternates, more = [] }: RepoOptions,
 ): Promise<void> {
   const isOriginal = objectFormat === 'sha1';
   const core = ['[core]', `repositoryformatversion = ${isOriginal ? 0 : 1}`, 'bare = true', ...settings].join('\n\t');
   await writeFiles(dir, {
     HEAD: `ref: ${BRANCH}`,
     config: `${core}\n${configText(isOriginal ? more : [['extensions.objectformat', objectFormat], ...more])}`,
-    'objects/info/alternates': lenders.map((lender) => `${lender}/objects`).join('\n'),
+    'objects/info/alternates': alternates.map((repo) => `${repo}/objects`).join('\n'),
   });
   await Promise.all(['info', 'refs', 'objects/pack'].map((folder) => mkdir(join(dir, folder))));
 }

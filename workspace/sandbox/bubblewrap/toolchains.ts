@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
-import { systemCode } from '../../schema/basics/errors.ts';
-import { isWithin } from '../paths/is-within.ts';
+import { systemCode } from '../../../schema/basics/errors.ts';
+import { isWithin } from '../../paths/is-within.ts';
 
 export interface Toolchains {
   /** Files and folders to show read-only. */
@@ -10,14 +10,12 @@ export interface Toolchains {
   credentials: string[];
 }
 
-export interface Surroundings {
+export interface MachinePaths {
   searchPath: string;
   home: string;
   dataDir: string;
   /** Files and folders that the user's settings name, such as certificates and toolchains' homes. */
   named?: string[];
-  /** Folders that are shown whole anyway. */
-  system: string[];
 }
 
 const PROGRAM_FOLDERS = ['bin', 'sbin', 'shims', 'condabin'];
@@ -56,8 +54,8 @@ export const foldersOn = (searchPath: string): string[] =>
     .filter(isAbsolute)
     .map((folder) => resolve(folder));
 
-/** Finds what the programs on PATH need in order to run, and as little else as it can. */
-export function findToolchains({ searchPath, home, dataDir, named = [], system }: Surroundings): Toolchains {
+/** Finds what the programs on PATH need in order to run, and as little else as it can. `system` is shown whole anyway. */
+export function findToolchains({ searchPath, home, dataDir, named = [] }: MachinePaths, system: string[]): Toolchains {
   const neverWhole = [
     home,
     dataDir,

@@ -1,17 +1,8 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { isWithin } from '../paths/is-within.ts';
-import { findToolchains, ifReachable, realPathOf, type Surroundings } from './toolchains.ts';
-
-/** What one process sees beyond the system and the toolchains. Each path is the same inside as outside. */
-export interface View {
-  readable: string[];
-  writable: string[];
-  /** The folder that it sees as /tmp. Without one, /tmp is empty and ends with the process. */
-  tmp?: string;
-  /** The file that it sees as /etc/passwd. */
-  passwd?: string;
-}
+import { isWithin } from '../../paths/is-within.ts';
+import type { View } from '../sandbox.ts';
+import { findToolchains, ifReachable, type MachinePaths, realPathOf } from './toolchains.ts';
 
 type Mount =
   | { kind: 'read' | 'read-if-there' | 'write' | 'empty' | 'closed'; path: string }
@@ -23,13 +14,13 @@ const SYSTEM = [
 ];
 
 /** The part of the file system that every sandbox on this machine shares. It is surveyed once. */
-export class Machine {
+export class MachineMounts {
   readonly #mounts: Mount[];
-  readonly #hasPasswd = lstatSync('/etc/passwd', { throwIfNoEntry: false })?.isFile() ?? false;
 
-  constructor({ searchPath, home, dataDir, named = [] }: Omit<Surroundings, 'system'>) {
+  constructor(paths: MachinePaths) {
+    const { home, dataDir, named = [] } = paths;
     const system = SYSTEM.filter((path) => existsSync(path));
-    const toolchains = findToolchains({ searchPath, home, dataDir, named, system });
+    const toolchains = findToolchains(paths, system);
     const shown = [...system, ...toolchains.paths];
     const isShown = (path: string): boolean => shown.some((folder) => isWithin(folder, path));
     // A service account's "home" may be /usr/sbin or the like.
@@ -56,7 +47,7 @@ export class Machine {
   }
 
   /** Bubblewrap's options for a file system that holds this machine's part and `view`, and nothing else. */
-  options({ readable, writable, tmp, passwd }: View): string[] {
+  options({ readable, writable, tmp }: View): string[] {
     const own = [
       ...readable.map((path): Mount => ({ kind: 'read', path })),
       ...writable.map((path): Mount => ({ kind: 'write', path })),
@@ -70,7 +61,6 @@ export class Machine {
       ...['--proc', '/proc', '--dev', '/dev'],
       ...(tmp ? ['--bind', tmp, '/tmp'] : ['--tmpfs', '/tmp']),
       ...ordered.flatMap(optionsFor),
-      ...(passwd && this.#hasPasswd ? ['--ro-bind', passwd, '/etc/passwd'] : []),
       ...['/', ...covered].flatMap((path) => ['--remount-ro', path]),
     ];
   }
@@ -81,7 +71,7 @@ function asOutside(path: string): Mount {
 }
 
 /** What not every user may read, but this one might: /etc/shadow for root, or a service's file of keys. */
-export function privateEntries(folder: string): Mount[] {
+function privateEntries(folder: string): Mount[] {
   return (ifReachable(() => readdirSync(folder)) ?? []).flatMap((name): Mount[] => {
     const path = join(folder, name);
     const stats = ifReachable(() => lstatSync(path));

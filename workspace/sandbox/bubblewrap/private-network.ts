@@ -2,24 +2,24 @@ import { spawn } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import type { AddressInfo, Server, Socket } from 'node:net';
 import { fileURLToPath } from 'node:url';
-import { type HostRule, parseHostRule } from '../../schema/project/allowed-host.ts';
-import { doorsFor, hostsFileFor, unproxiedHosts } from '../network/host-rules.ts';
-import { httpProxy } from '../network/http-proxy.ts';
-import type { ChooseProxy } from '../network/machine-proxy.ts';
+import { type HostRule, parseHostRule } from '../../../schema/project/allowed-host.ts';
+import { httpProxy } from '../../network/http-proxy.ts';
+import type { ChooseProxy } from '../../network/machine-proxy.ts';
 import type { Endpoint, ListenerMessage } from './listener.ts';
-import { allowedRoutes, passDoor } from './proxy.ts';
+import { hostsFileFor, portForwardsFor, unproxiedHosts } from './port-forwards.ts';
+import { allowedRoutes, forwardConnection } from './routes.ts';
 
 /** Each connection costs the daemon two descriptors. */
 const MOST_CONNECTIONS = 512;
 
 /**
  * A network namespace with nothing in it but loopback, and on that a few listening sockets which the daemon holds:
- * an HTTP proxy, and a door to each allowed host and port. No process of Muster's stays inside.
+ * an HTTP proxy, and a forwarded port for each allowed host and port. No process of Muster's stays inside.
  */
 export class PrivateNetwork {
   /** Variables that lead HTTP clients to the proxy. */
   readonly env: Record<string, string> = {};
-  /** An /etc/hosts that leads names to their doors, if any needs it. */
+  /** An /etc/hosts that leads names to their forwarded ports, if any needs it. */
   hostsFile: string | null = null;
   /** Each hears of every `host:port` that the proxy refuses. */
   readonly refusalListeners = new Set<(to: string) => void>();
@@ -52,9 +52,9 @@ export class PrivateNetwork {
   }
 
   #build(bwrap: string, rules: HostRule[]): Promise<void> {
-    const doors = doorsFor(rules);
-    const endpoints: Endpoint[] = rules.length > 0 ? [...doors, { address: '127.0.0.1', port: 0 }] : [];
-    this.hostsFile = hostsFileFor(doors);
+    const forwards = portForwardsFor(rules);
+    const endpoints: Endpoint[] = rules.length > 0 ? [...forwards, { address: '127.0.0.1', port: 0 }] : [];
+    this.hostsFile = hostsFileFor(forwards);
 
     const options = ['--unshare-user', '--unshare-net', '--cap-add', 'CAP_NET_BIND_SERVICE', '--dev-bind', '/', '/'];
     const listener = fileURLToPath(new URL('listener.js', import.meta.url));
@@ -70,8 +70,8 @@ export class PrivateNetwork {
           this.#namespaces.set(kind, openSync(`/proc/${message.pid}/ns/${kind}`, 'r'));
         return;
       }
-      const door = doors[message.index];
-      if (door) this.#serve(server, (socket) => passDoor(socket, door, this.#chooseProxy));
+      const forward = forwards[message.index];
+      if (forward) this.#serve(server, (socket) => forwardConnection(socket, forward, this.#chooseProxy));
       else this.#serveProxy(server, rules);
     };
     return new Promise<void>((resolve, reject) => {

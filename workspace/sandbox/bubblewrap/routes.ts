@@ -1,10 +1,10 @@
 import dns from 'node:dns';
 import type { Socket } from 'node:net';
-import type { HostRule } from '../../schema/project/allowed-host.ts';
-import { addressRefusal, guardedLookup } from '../network/addresses.ts';
-import { ruleFor } from '../network/host-rules.ts';
-import { type Destination, Refusal, type Router, relay } from '../network/http-proxy.ts';
-import type { ChooseProxy } from '../network/machine-proxy.ts';
+import type { HostRule } from '../../../schema/project/allowed-host.ts';
+import { addressRefusal, guardedLookup } from '../../network/addresses.ts';
+import { ruleFor } from '../../network/host-rules.ts';
+import { type Destination, Refusal, type Router, relay } from '../../network/http-proxy.ts';
+import type { ChooseProxy } from '../../network/machine-proxy.ts';
 
 const HTTPS_PORT = 443;
 
@@ -35,7 +35,7 @@ function assertNotLocal(host: string, rule: HostRule): Promise<void> {
 }
 
 /** For a client that knows of no proxy. Proxies seldom tunnel to other ports than that of HTTPS, so those go direct. */
-export function passDoor(client: Socket, { host, port }: Destination, chooseProxy: ChooseProxy): void {
+export function forwardConnection(client: Socket, { host, port }: Destination, chooseProxy: ChooseProxy): void {
   const via = port === HTTPS_PORT ? chooseProxy('https', host, port) : null;
   relay(client, { host, port }, via ? { via } : {});
 }
