@@ -4,6 +4,8 @@ import { withAnySignal } from '../../workspace/async/any-signal.ts';
 import { explainFailure, refusesThinking } from './explain-failure.ts';
 import type { ModelError, ModelProvider, ModelRequest, Prompt, Reply } from './model.ts';
 import type { Attempt, Send } from './protocols/attempt.ts';
+import type { RequestBody } from './protocols/body-bytes.ts';
+import { BodyBytes } from './protocols/body-bytes.ts';
 import { repairAttempt } from './protocols/repair.ts';
 import { type Endpoint, keyProblem } from './providers/provider.ts';
 import { markThinking, originOf, withoutThinking, withThinkingOf } from './thinking.ts';
@@ -11,15 +13,18 @@ import { markThinking, originOf, withoutThinking, withThinkingOf } from './think
 export function createProvider(endpoint: Endpoint, table: ModelTable): ModelProvider {
   const { provider, url } = endpoint;
   let sending: Promise<Send> | undefined;
+  const bytesByConversation = new WeakMap<Prompt['turns'], BodyBytes>();
   const originFor = (model: string): string => (provider.isAnthropic ? '' : originOf(provider.name, url, model));
-  const bodyOf = (prompt: Prompt): object =>
+  const bodyOf = (prompt: Prompt): RequestBody =>
     provider.body({ ...prompt, turns: withThinkingOf(originFor(prompt.model), prompt.turns) }, table, url);
 
   async function attempt(request: ModelRequest): Promise<Attempt> {
     sending ??= provider.connect(endpoint);
     const [send, body] = [await sending, bodyOf(request)];
+    const bytes = bytesByConversation.get(request.turns) ?? new BodyBytes();
+    bytesByConversation.set(request.turns, bytes);
     // An SDK leaves a listener on the signal that it is given, so it gets one that lives only as long as the call.
-    const outcome = await withAnySignal([request.signal], (signal) => send(body, { ...request, signal }));
+    const outcome = await withAnySignal([request.signal], (signal) => send(bytes.of(body), { ...request, signal }));
     request.signal.throwIfAborted();
     return provider.isAnthropic ? outcome : repairAttempt(outcome, request.turns, body);
   }

@@ -24,8 +24,10 @@ export function markThinking(content: Block[], origin: string): Block[] {
 export function withThinkingOf(origin: string, turns: readonly Turn[]): Turn[] {
   const own = (signature: string): string | null =>
     signature !== '' && (ORIGIN.exec(signature)?.[0] ?? '') === origin ? signature.slice(origin.length) : null;
+  // A turn that needs no change stays the same object, which is quick to know again.
+  const isOwn = (block: Block): boolean => !isThinking(block) || own(signatureOf(block)) === signatureOf(block);
   return turns.map((turn) =>
-    turn.content.some(isThinking) ? { ...turn, content: changeSignatures(turn.content, own) } : turn,
+    turn.content.every(isOwn) ? turn : { ...turn, content: changeSignatures(turn.content, own) },
   );
 }
 

@@ -21,8 +21,8 @@ export interface Address {
   version?: string;
 }
 
-/** Posts a body as JSON. It reports failure as a value. */
-export type Send = (body: object, listener: Pick<ModelRequest, 'signal' | 'onBegin' | 'onText'>) => Promise<Attempt>;
+/** Posts the bytes of a JSON body. It reports failure as a value. */
+export type Send = (body: Buffer, listener: Pick<ModelRequest, 'signal' | 'onBegin' | 'onText'>) => Promise<Attempt>;
 
 /** A call's input, or null unless it is a whole JSON object. */
 export function parseInput(json: string): object | null {

@@ -20,7 +20,7 @@ export async function postToModel(
       ...(user !== ':' && { authorization: `Basic ${Buffer.from(user).toString('base64')}` }),
       ...Object.fromEntries(new Headers(headers)),
     },
-    body: body as string,
+    body: body as Buffer,
     signal,
   });
   const fields = Object.entries(answer.headers).map(([name, value]) => [name, String(value)]);

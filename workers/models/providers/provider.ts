@@ -1,6 +1,7 @@
 import type { ModelTable } from '../../../schema/models/model-table.ts';
 import type { ModelProvider, Prompt } from '../model.ts';
 import type { Address, Send } from '../protocols/attempt.ts';
+import type { RequestBody } from '../protocols/body-bytes.ts';
 
 /** All that sets one kind of endpoint apart. No other code asks which provider it has. */
 export interface Provider extends Pick<ModelProvider, 'vendor' | 'hasWebSearch'> {
@@ -21,7 +22,7 @@ export interface Provider extends Pick<ModelProvider, 'vendor' | 'hasWebSearch'>
   isAnthropic?: true;
   /** It may rewrite requests, which breaks the signatures of thinking blocks. */
   mayBreakSignatures?: true;
-  body(prompt: Prompt, table: ModelTable, url: string): object;
+  body(prompt: Prompt, table: ModelTable, url: string): RequestBody;
   /** Called with the first request. An SDK takes a while to load, so import it here. */
   connect(address: Address): Promise<Send>;
 }

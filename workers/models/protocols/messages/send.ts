@@ -30,7 +30,7 @@ export function connect({ url, key, version }: Address, { headers, leavesAtStop 
   return async (body, { signal, onBegin, onText }) => {
     const builder = new ReplyBuilder();
     try {
-      const options = { body, stream: true, signal };
+      const options = { body, headers: { 'content-type': 'application/json' }, stream: true, signal };
       for await (const event of await client.post<Stream<RawMessageStreamEvent>>('/v1/messages', options)) {
         builder.add(event);
         if (event.type === 'message_start') onBegin();
