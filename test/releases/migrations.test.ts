@@ -7,7 +7,8 @@ import { expect, test } from 'vitest';
 import { MIGRATIONS } from '../../store/connect/migration-files.ts';
 import { TEST_CLUSTER } from '../support/deployment.ts';
 import { ownMuster } from '../support/fixtures.ts';
-import { gate, write } from '../support/model.ts';
+import { call, gate, never, write } from '../support/model.ts';
+import { TestTeam } from '../support/team.ts';
 import { copyBuild } from '../support/other-build.ts';
 import { releases, unpack } from './recordings.ts';
 
@@ -71,6 +72,39 @@ test("an archive with no hashes is refused unless its rows are those of release 
   const path = join(muster.dir, 'all.muster');
   writeFileSync(path, gzipSync(gunzipSync(readFileSync(path)).toString().replaceAll('may_lack_budget', 'another')));
   expect(await run(muster, 'import', path)).toMatchObject(refusal(/other migrations: .*teams.may_lack_budget/));
+});
+
+test('a workflow that was running before agents had a driver carries on', async () => {
+  const old = await (await ownMuster()).start();
+  const script = "return (await agent('First')) + (await agent('Second'))";
+  const scripts = (first) => ({
+    'team-lead': [[call('Workflow', { script })], 'Waiting.', 'Done.'],
+    'general-purpose-1': [[write('a.txt', 'a')], first],
+    'general-purpose-2': ['two'],
+  });
+  const { name, repo } = await old.team({ files: {}, scripts: scripts(never) });
+  await old.model.request(({ agent, step }) => agent === 'general-purpose-1' && step === 1);
+  await stop(old);
+  const path = old.path('all.muster');
+  expect(await run(old, 'export', path)).toMatchObject({ code: 0 });
+
+  // An import leaves out the fields that the tables of that time did not have, `driver` among them.
+  const dropped = { agents: { quick_commits: 0, handover: null }, teams: { version: 0, may_lack_budget: false } };
+  const lines = gunzipSync(readFileSync(path)).toString().trim().split('\n');
+  const [header, ...records] = lines.map((line) => JSON.parse(line));
+  for (const record of records)
+    record.rows &&= record.rows.map((row) => JSON.stringify({ ...JSON.parse(row), ...dropped[record.table] }));
+  const earlier = { ...header, migrations: 2, migrationHashes: header.migrationHashes.slice(0, 2) };
+  writeFileSync(path, gzipSync([earlier, ...records].map((record) => `${JSON.stringify(record)}\n`).join('')));
+
+  const muster = await ownMuster();
+  expect(await run(muster, 'import', path)).toMatchObject({ code: 0 });
+  muster.model.script(name, scripts('one'));
+  await muster.start();
+  const team = new TestTeam(muster, name, repo);
+  await team.rests();
+  expect(await team.list('/workflows')).toMatchObject([{ status: 'completed', result: 'onetwo' }]);
+  expect(team.show('a.txt')).toBe('a');
 });
 
 test('a build opens a database with the same migrations, whatever their line ends, and with no others', async () => {

@@ -14,6 +14,9 @@ const ROOT = resolve(import.meta.dirname, '../..');
 /** By release, the columns whose values a later migration rewrites, such as `teams.source`. */
 const REWRITTEN = {};
 
+/** What the releases called a column that has been renamed since. */
+const FORMERLY = { 'agents.carryOver': 'handover' };
+
 const readAsStored = json().config.customTypeParams.fromDriver;
 const columns = Object.entries(tables)
   .filter(([, table]) => is(table, Table))
@@ -41,7 +44,7 @@ test.each(releases())('JSON that release %s stored with no schema is still of it
 
   const checked = columns.filter(({ name }) => !REWRITTEN[release]?.includes(name));
   const lines = [
-    ...checked.map(({ table, column }) => `read('${table}', '${column}')(stored('${table}', '${column}'));`),
+    ...checked.map(({ table, column, name }) => `read('${table}', '${column}')(stored('${table}', '${FORMERLY[name] ?? column}'));`),
     // This one must fail, or the others prove nothing.
     `read('teams', 'source')(stored('teams', 'head'));`,
   ];
