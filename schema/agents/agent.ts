@@ -20,8 +20,6 @@ export const hasEnded = ({ status }: { status: AgentStatus }): boolean => status
 export const AgentRole = z.enum(['lead', 'teammate', 'subagent', 'worker', 'external']);
 export type AgentRole = z.infer<typeof AgentRole>;
 
-export const livesOn = ({ role }: { role: AgentRole }): boolean => role === 'lead' || role === 'teammate';
-
 export const WaitingOn = z.enum(['subagents', 'background', 'output', 'merge', 'retry', 'approval', 'budget']);
 export type WaitingOn = z.infer<typeof WaitingOn>;
 

@@ -1,7 +1,7 @@
 import type { Streak } from '../models/context.ts';
 import type { Refusal } from './unsaved.ts';
 
-/** How often each guard against a forgetful or looping model has been touched. */
+/** What an agent has against it: how often each guard against a forgetful or looping model has been touched. */
 export interface Strikes {
   wakeUps?: number;
   exchanges?: number;
@@ -10,7 +10,7 @@ export interface Strikes {
   /** The team's `progress` when `wakeUps` and `exchanges` began to count. */
   progress?: number;
   /** Since it last woke, it has done something that can lead to its being woken again. */
-  hasStirred?: boolean;
+  mayCauseWakeUp?: boolean;
   /** How often it has reopened each task. */
   retries?: Record<number, number>;
   landings?: number;

@@ -2,13 +2,7 @@ import { z } from 'zod';
 import { Line, Name, RequiredLine, RequiredText, Time } from '../basics/fields.ts';
 import { OutputSchema } from '../basics/output-schema.ts';
 import { Effort } from '../project/agent-file.ts';
-import { Agent, type AgentRole, AgentStatus } from './agent.ts';
-
-export const WORKFLOW_TYPE = 'workflow';
-
-/** A workflow is a subagent that a script drives in place of a model. An agent file of that name is not one. */
-export const isWorkflow = (agent: { type: string; role: AgentRole; fileId: number | null }): boolean =>
-  agent.type === WORKFLOW_TYPE && agent.role === 'subagent' && agent.fileId === null;
+import { Agent, AgentStatus } from './agent.ts';
 
 export const WORKFLOW_LIMITS = {
   scriptChars: 200_000,

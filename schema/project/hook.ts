@@ -40,7 +40,7 @@ export interface Hook {
 }
 
 /** Something that has happened, or is about to, and that hooks get to see. */
-export interface Occasion {
+export interface HookTrigger {
   event: HookEvent;
   /** What matchers are compared with. An event without one runs all its hooks. */
   subject?: string;
@@ -60,7 +60,7 @@ export interface CallVerdict {
 /** Where an agent stands with its hooks. It is committed, so that neither waking nor a crash repeats a finished hook. */
 export interface HookState {
   /** Their hooks run, in this order, before the agent does anything else. */
-  due?: Occasion[];
+  due?: HookTrigger[];
   /** By the key of a call that has no result yet. */
   verdicts?: Record<string, CallVerdict>;
   hasStarted?: boolean;

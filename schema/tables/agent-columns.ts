@@ -1,4 +1,4 @@
-// The columns of `agents`, in groups with one job each.
+// The columns of `agents`, in groups with one job each. A group names the part of the store that looks after it.
 
 import { boolean, integer, text, uuid } from 'drizzle-orm/pg-core';
 import type { AgentRole, AgentStatus, Failure, WaitingOn } from '../agents/agent.ts';
@@ -52,7 +52,7 @@ export const rights = {
   outputSchema: json().$type<JsonObject>(),
 };
 
-/** When it runs, and on which worker. Changed by `store/scheduling/`. */
+/** When it runs, and on which worker. See `store/agents/transitions.ts` and `lease.ts`. */
 export const scheduling = {
   status: text().$type<AgentStatus>().notNull(),
   waitingOn: text().$type<WaitingOn>(),
@@ -69,7 +69,7 @@ export const scheduling = {
   pinned: boolean().notNull().default(false),
 };
 
-/** How far its conversation has come, and what is due in it. Changed by `store/conversation/` and `store/hooks/`. */
+/** How far its conversation has come, and what is due in it. See `store/conversation/` and `store/hooks/`. */
 export const conversation = {
   preamble: text(),
   entries: integer().notNull().default(0),
@@ -84,7 +84,7 @@ export const conversation = {
   compaction: json().$type<Compaction>(),
   compactions: integer().notNull().default(0),
   /** What its restarted conversation has yet to be told of the old one. */
-  handover: json().$type<string[]>(),
+  carryOver: json().$type<string[]>(),
   startedCall: text(),
   /** Null once that call has its result. */
   callStartedAt: time(),
@@ -103,7 +103,7 @@ export const conversation = {
     .$defaultFn(() => ({})),
 };
 
-/** Changed by `store/mail/`. */
+/** See `store/mail/`. */
 export const mail = {
   /** False when its inbox is known to be empty, which spares each step a query. */
   mayHaveMail: boolean().notNull().default(false),
@@ -111,7 +111,7 @@ export const mail = {
   shutdownAgreed: boolean().notNull().default(false),
 };
 
-/** Changed by `store/tasks/`. */
+/** See `store/tasks/`. */
 export const tasks = {
   taskId: integer(),
   /** The task that it was woken for and has not yet taken or left. */
@@ -120,14 +120,14 @@ export const tasks = {
   offered: json().$type<number[]>().notNull(),
 };
 
-/** What keeps it from going on for ever. Changed by `store/guards/`. */
+/** What keeps it from going on for ever. See `store/guards/`. */
 export const guards = {
   strikes: json().$type<Strikes>().notNull(),
   /** It has mail, but the guard against fruitless wake-ups keeps it asleep. */
   held: boolean().notNull().default(false),
 };
 
-/** Its two commits, and what is to be merged into them. Changed by `store/files/`. */
+/** Its two commits, and what is to be merged into them. See `store/files/`. */
 export const files = {
   base: json().$type<Base>().notNull(),
   checkpoint: json().$type<Snapshot>().notNull(),
@@ -144,7 +144,7 @@ export const files = {
   refs: json().$type<Record<string, string>>().notNull(),
 };
 
-/** How its last turn, or its life, ended. Changed by `store/agents/`. */
+/** How its last turn, or its life, ended. See `store/agents/conclude.ts` and `end.ts`. */
 export const outcome = {
   result: prose(),
   structuredOutput: json(),
@@ -153,7 +153,7 @@ export const outcome = {
   errorCode: text().$type<Failure['code']>(),
 };
 
-/** Changed by `store/budget/`. */
+/** See `store/budget/`. */
 export const spending = {
   turns: integer().notNull().default(0),
   spending: json().$type<Spending>().notNull(),

@@ -1,5 +1,5 @@
 import { index, text } from 'drizzle-orm/pg-core';
-import { type ApprovalStatus, Petition } from '../teams/approval.ts';
+import { ApprovalContent, type ApprovalStatus } from '../teams/approval.ts';
 import { bigNumber, json, jsonOf, muster, prose, time } from './columns.ts';
 import { teamReference } from './teams.ts';
 
@@ -11,8 +11,8 @@ export const approvals = muster.table(
     agent: text().notNull(),
     /** The call that is parked on it. */
     call: text().notNull(),
-    kind: text().$type<Petition['kind']>().notNull(),
-    petition: jsonOf(Petition).notNull(),
+    kind: text().$type<ApprovalContent['kind']>().notNull(),
+    content: jsonOf(ApprovalContent).notNull(),
     reviewer: text().notNull(),
     status: text().$type<ApprovalStatus>().notNull(),
     feedback: prose(),

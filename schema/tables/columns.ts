@@ -26,5 +26,5 @@ export const jsonOf = <Schema extends z.ZodType>(schema: Schema) =>
 export const time = () => timestamp({ withTimezone: true, precision: 3 });
 export const bigNumber = () => bigint({ mode: 'number' });
 
-/** Which server works on a row, and until when. See `store/database/claims.ts`. */
+/** Which server works on a row, and until when. See `store/upkeep/claims.ts`. */
 export const claimColumns = () => ({ holder: uuid(), heldUntil: time() });

@@ -44,8 +44,8 @@ const Landing = z.object({
 });
 
 /** What an agent asks for. */
-export const Petition = z.discriminatedUnion('kind', [Permission, Plan, Questions, Landing]);
-export type Petition = z.infer<typeof Petition>;
+export const ApprovalContent = z.discriminatedUnion('kind', [Permission, Plan, Questions, Landing]);
+export type ApprovalContent = z.infer<typeof ApprovalContent>;
 
 const common = {
   id: ApprovalId,

@@ -6,7 +6,7 @@ import type { SendMessage } from '../../schema/teams/message.ts';
 import type { UpdateTask } from '../../schema/teams/task.ts';
 import type { TeamSettings } from '../../schema/teams/team.ts';
 import { getAgent } from '../../store/agents/rows.ts';
-import { assertReachable } from '../../store/mail/post.ts';
+import { assertReachable } from '../../store/mail/add-to-inbox.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { actorName, forbidden, isAdmin, type Principal } from './principal.ts';
 

@@ -1,9 +1,9 @@
 import { typesSelectedBy, WEBHOOK_LIMITS } from '../../schema/api/webhook.ts';
 import type { WebhookRow } from '../../schema/tables/index.ts';
-import type { Claim } from '../../store/database/claims.ts';
 import type { Signal } from '../../store/queue/bus.ts';
 import type { Store } from '../../store/store.ts';
 import { readEvents } from '../../store/teams/events.ts';
+import type { Claim } from '../../store/upkeep/claims.ts';
 import { repeat } from '../../store/upkeep/repeat.ts';
 import {
   advanceCursor,

@@ -8,7 +8,7 @@ import { CreateTeam } from '../../schema/teams/team.ts';
 import { createAgent } from '../../store/agents/spawn.ts';
 import { listApprovals } from '../../store/approvals/rows.ts';
 import { disbandTeammates } from '../../store/teams/control.ts';
-import { foremostMembers, latestMerges } from '../../store/teams/overview.ts';
+import { latestMerges, mostRelevantMembers } from '../../store/teams/overview.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { teamView } from '../../store/views.ts';
 import { waitUntil } from '../http/handler.ts';
@@ -50,7 +50,7 @@ const TeamStatus = defineTeamTool({
       result: team.result,
       structuredOutput: team.structuredOutput,
       warnings: team.warnings,
-      members: (await foremostMembers(db, row, SHOWN.members)).map(briefAgent),
+      members: (await mostRelevantMembers(db, row, SHOWN.members)).map(briefAgent),
       merges: (await latestMerges(db, row.id, SHOWN.merges)).map(briefMerge),
       approvals: (await listApprovals(db, row.id, { status: 'pending', limit: SHOWN.approvals })).data,
     };

@@ -6,8 +6,8 @@ import { type AgentContext, MISS_CAUSES, type StepRequest } from '../../schema/m
 import { likelyTokens, sizeOf, sizeOfPreamble, sizeOfTools } from '../../schema/models/prompt-size.ts';
 import type { Block, Preamble, Turn } from '../../schema/models/transcript.ts';
 import type { AgentRow, StepRow, TeamRow } from '../../schema/tables/index.ts';
-import { readPreamble, readTurns } from '../../store/agents/transcript.ts';
-import { latestMisses } from '../../store/context/steps.ts';
+import { latestMisses } from '../../store/conversation/steps.ts';
+import { readPreamble, readTurns } from '../../store/conversation/transcript.ts';
 import type { Database } from '../../store/store.ts';
 import type { Services } from '../services.ts';
 

@@ -1,6 +1,6 @@
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { branchOf } from '../../schema/teams/team.ts';
-import { listShelves } from '../../store/merges/shelves.ts';
+import { listShelves } from '../../store/files/shelves.ts';
 import { teamRef } from '../../workspace/hub/bare-repo.ts';
 import type { Services } from '../services.ts';
 import { hubOf } from './hubs.ts';

@@ -1,6 +1,6 @@
 import { USER } from '../../schema/agents/agent.ts';
-import { commandView, listCommands, stopCommandOnRequest } from '../../store/agents/commands.ts';
 import { getAgent } from '../../store/agents/rows.ts';
+import { commandView, listCommands, stopCommandOnRequest } from '../../store/commands/rows.ts';
 import { slicePage } from '../../store/database/paging.ts';
 import { assertStillMember } from '../access/permitted.ts';
 import { changeTeam, type Handlers, teamOf } from '../http/handler.ts';

@@ -1,7 +1,7 @@
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { getAgent, readAgent } from '../../store/agents/rows.ts';
-import { clearConversation, requestCompaction } from '../../store/context/restart.ts';
-import { readStep } from '../../store/context/steps.ts';
+import { clearConversation, requestCompaction } from '../../store/conversation/restart.ts';
+import { readStep } from '../../store/conversation/steps.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { agentView } from '../../store/views.ts';
 import { changeTeam, type Handlers, teamOf } from '../http/handler.ts';

@@ -11,7 +11,7 @@ import {
   countTeamsByStatus,
   type StatusCounts,
   sumSpendingByModel,
-} from '../../store/teams/census.ts';
+} from '../../store/teams/counts.ts';
 import { registeredWorkerIds } from '../../store/workers.ts';
 import { authorize } from '../access/principal.ts';
 import { routeOf } from '../http/request-log.ts';

@@ -15,18 +15,18 @@ export function settingsOfType(
   type: Type,
   asked: Asked,
   team: TeamSettings,
-  sponsor: AgentRow | undefined,
+  creator: AgentRow | undefined,
 ): Pick<AgentRow, 'restrictions'> & Partial<AgentRow> {
   // A team's model is chosen for its lead above all.
   const model = roleOf(asked).leads && team.model ? null : type.model;
   const maxTurns = type.maxTurns && Math.min(type.maxTurns, team.maxTurns ?? type.maxTurns);
-  const mcpTools = sponsor?.readOnly ? [] : type.only?.filter(isMcpName);
+  const mcpTools = creator?.readOnly ? [] : type.only?.filter(isMcpName);
   return {
     fileId: type.fileId,
     effort: type.effort,
     model: asked.model === undefined ? model : asked.model,
     maxTurns: asked.maxTurns ?? maxTurns,
-    restrictions: { ...narrow(sponsor?.restrictions ?? NO_RESTRICTIONS, type), mcpTools },
+    restrictions: { ...narrow(creator?.restrictions ?? NO_RESTRICTIONS, type), mcpTools },
     ...narrowMode(type, asked.permissionMode ?? team.permissionMode),
   };
 }

@@ -6,24 +6,26 @@ import { checkOutput } from '../../schema/basics/output-schema.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import type { AgentRow, TaskRow } from '../../schema/tables/index.ts';
 import { hasChanges } from '../../schema/teams/files.ts';
-import { holdEndForHooks } from '../hooks/occasions.ts';
+import { remindOrStop, waitsForOthers } from '../commands/lingering.ts';
+import { runningCommands } from '../commands/rows.ts';
+import { continueTurn } from '../conversation/news.ts';
+import { remindOrWarnOfRefusals, warnOfRefusals } from '../files/refused.ts';
+import { shelveChanges } from '../files/shelves.ts';
+import { concludeInSideWorktree } from '../files/side-worktree.ts';
+import { addStrike, setStrikes } from '../guards/strikes.ts';
+import { grantWakeUp } from '../guards/wake-ups.ts';
+import { holdEndForHooks } from '../hooks/triggers.ts';
 import { hasUnreadMail } from '../mail/inbox.ts';
 import { queueChange } from '../merges/queue.ts';
-import { shelveChanges } from '../merges/shelves.ts';
 import { waitsForOwnTimer } from '../schedules/mail.ts';
 import { closeTask, outputSchemaProblem } from '../tasks/lifecycle.ts';
 import { getTask, saveTask, tasksOwnedBy } from '../tasks/rows.ts';
 import { noteProgress } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { runningCommands } from './commands.ts';
 import { failAgent, stopAgent } from './end.ts';
-import { remindOrStop, waitsForOthers } from './lingering-commands.ts';
-import { announce } from './overseers.ts';
-import { remindOrWarnOfRefusals, warnOfRefusals } from './refused-files.ts';
+import { notifyOverseers } from './overseers.ts';
 import { activeSubagents, findAgent, overseersOf } from './rows.ts';
-import { concludeInSideWorktree } from './side-worktree.ts';
-import { park, setStatus, setStrikes, strike, tell } from './transitions.ts';
-import { grantWakeUp } from './wake-up-guard.ts';
+import { park, setStatus } from './transitions.ts';
 
 /** These only colour the next step. They are no reason to take one. */
 const PASSIVE_NOTICES: Notice['kind'][] = [
@@ -52,7 +54,7 @@ export async function concludeTurn(tx: TeamTx, agent: AgentRow): Promise<void> {
   if (agent.shutdownAgreed) return shutDown(tx, agent);
   // Mail that came during the last step wakes it just as if it had fallen asleep first.
   if (hasUrgentNotice(agent) || ((await hasUnreadMail(tx, agent)) && grantWakeUp(tx, agent))) {
-    return tx.updateAgent(agent, { concluding: false });
+    return continueTurn(tx, agent);
   }
   const running = await runningCommands(tx, agent);
   if (running.length > 0 && !(await waitsForOthers(tx, agent))) return remindOrStop(tx, agent, running);
@@ -61,13 +63,13 @@ export async function concludeTurn(tx: TeamTx, agent: AgentRow): Promise<void> {
   // A command has just ended, and what it wrote is not checkpointed yet.
   if (agent.pinned) return;
   const reminder = remindOrWarnOfRefusals(tx, agent);
-  if (reminder) return goOn(tx, agent, reminder);
+  if (reminder) return continueTurn(tx, agent, reminder);
   if (agent.sideWorktree) return concludeInSideWorktree(tx, agent, agent.sideWorktree);
 
   if (agent.outputSchema) {
     const output = checkOutput(agent.outputSchema, agent.result ?? '');
     tx.updateAgent(agent, { structuredOutput: output.valid ? output.value : null });
-    // A lead also ends its turn to wait. Its answer is judged once the team has nothing left to do.
+    // A lead also ends its turn to wait. Its answer is checked once the team has nothing left to do.
     if (!output.valid && !roleOf(agent).leads) return rejectOutput(tx, agent, output.problem);
   }
   if (await holdEndForHooks(tx, agent)) return;
@@ -78,18 +80,13 @@ export async function concludeTurn(tx: TeamTx, agent: AgentRow): Promise<void> {
 }
 
 export async function rejectOutput(tx: TeamTx, agent: AgentRow, problem: string): Promise<void> {
-  if (strike(tx, agent, 'outputs') > LIMITS.invalidOutputs) {
+  if (addStrike(tx, agent, 'outputs') > LIMITS.invalidOutputs) {
     return failAgent(tx, agent, {
       code: 'invalid_output',
       message: `Its answer never matched the output schema: ${problem}`,
     });
   }
-  goOn(tx, agent, { kind: 'output-invalid', problem });
-}
-
-function goOn(tx: TeamTx, agent: AgentRow, notice: Notice): void {
-  tell(tx, agent, notice);
-  tx.updateAgent(agent, { concluding: false });
+  continueTurn(tx, agent, { kind: 'output-invalid', problem });
 }
 
 async function concludeWithTask(tx: TeamTx, agent: AgentRow, task: TaskRow): Promise<void> {
@@ -106,7 +103,7 @@ async function concludeWithTask(tx: TeamTx, agent: AgentRow, task: TaskRow): Pro
   if (roleOf(agent).leads) return rest(tx, agent);
   if (agent.strikes.remindedOfTask !== task.id) {
     setStrikes(tx, agent, { remindedOfTask: task.id });
-    return goOn(tx, agent, { kind: 'task-still-open', taskId: task.id });
+    return continueTurn(tx, agent, { kind: 'task-still-open', taskId: task.id });
   }
   const lapse = `${agent.name} ended its turn with task ${task.id} still in progress, after a reminder.`;
   if ((await overseersOf(tx, agent)).length === 0) await closeTask(tx, task, 'failed', lapse);
@@ -130,7 +127,7 @@ async function shutDown(tx: TeamTx, agent: AgentRow): Promise<void> {
 }
 
 export async function rest(tx: TeamTx, agent: AgentRow, remark?: string): Promise<void> {
-  // An agent's first answer is news. Without this, a lead with a dozen readers would look as if it went in circles.
+  // An agent's first answer is news. Without this, a lead with a dozen readers would look as if it made no progress.
   if (!agent.hasAnswered) noteProgress(tx);
   tx.updateAgent(agent, { concluding: false, offer: null, hasAnswered: true, mergedFiles: null });
   setStrikes(tx, agent, { workerDeaths: 0, faults: 0, ...(!roleOf(agent).leads && { outputs: 0 }) });
@@ -143,5 +140,5 @@ export async function rest(tx: TeamTx, agent: AgentRow, remark?: string): Promis
     else await shelveChanges(tx, agent, 'Its parent has ended.');
   }
   const content = [remark, agent.result].filter(Boolean).join('\n\n') || '(no answer)';
-  await announce(tx, agent, { type: roleOf(agent).livesOn ? 'idle_notification' : 'agent_result', content });
+  await notifyOverseers(tx, agent, { type: roleOf(agent).livesOn ? 'idle_notification' : 'agent_result', content });
 }

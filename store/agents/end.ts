@@ -5,13 +5,13 @@ import { MusterError } from '../../schema/basics/errors.ts';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
 import type { Shelf } from '../../schema/teams/merge.ts';
 import { withdrawApprovalsOf } from '../approvals/rows.ts';
+import { closeAllCommands } from '../commands/rows.ts';
+import { shelveChanges } from '../files/shelves.ts';
 import { returnUnreadMail } from '../mail/inbox.ts';
-import { shelveChanges } from '../merges/shelves.ts';
 import { endAllSchedules, endSchedulesOf } from '../schedules/mail.ts';
 import { releaseTasksOf } from '../tasks/lifecycle.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { closeAllCommands } from './commands.ts';
-import { announce, wakeWatchers } from './overseers.ts';
+import { notifyOverseers, wakeWatchers } from './overseers.ts';
 import { selectAgents, whereNotEnded, whereRole } from './rows.ts';
 import { setStatus } from './transitions.ts';
 
@@ -94,6 +94,6 @@ async function reportEnd(
 
   const left = shelves.map((shelf) => ` The unlanded changes of ${shelf.agent} are commit ${shelf.commit}.`);
   const content = `${agent.name} ${agent.status}: ${agent.error}${left.join('')}`;
-  const wasHeard = await announce(tx, agent, { type: 'agent_ended', content }, by);
+  const wasHeard = await notifyOverseers(tx, agent, { type: 'agent_ended', content }, by);
   if (isLoss && !wasHeard && !hadTask && !roleOf(agent).worksForParent) tx.updateTeam({ trouble: content });
 }

@@ -2,13 +2,13 @@ import { eq } from 'drizzle-orm';
 import { driverOf } from '../../schema/agents/drivers.ts';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
 import type { MessageType } from '../../schema/teams/message.ts';
-import { post } from '../mail/post.ts';
+import { addToInbox } from '../mail/add-to-inbox.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { activeSubagents, overseersOf, selectAgents } from './rows.ts';
 import { unpark } from './transitions.ts';
 
 /** An agent has come to rest or ended: wakes whoever is parked on it, and mails its overseers. False if it has none. */
-export async function announce(
+export async function notifyOverseers(
   tx: TeamTx,
   agent: AgentRow,
   mail: { type: MessageType; content: string },
@@ -21,7 +21,7 @@ export async function announce(
       unpark(tx, overseer, 'subagents');
       continue;
     }
-    if (!agent.foreground && overseer.name !== except) await post(tx, overseer, { ...mail, sender: agent.name });
+    if (!agent.foreground && overseer.name !== except) await addToInbox(tx, overseer, { ...mail, sender: agent.name });
     if (overseer.waitingOn !== 'subagents') continue;
     const isStillAwaited = (await activeSubagents(tx, overseer)).some((child) => child.foreground);
     if (!isStillAwaited) unpark(tx, overseer, 'subagents');

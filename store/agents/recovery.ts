@@ -1,11 +1,12 @@
 import { and, eq, or } from 'drizzle-orm';
 import { LIMITS } from '../../schema/basics/limits.ts';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
+import { loseCommands } from '../commands/rows.ts';
+import { addStrike, setStrikes } from '../guards/strikes.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { loseCommands } from './commands.ts';
 import { failAgent } from './end.ts';
 import { selectAgents } from './rows.ts';
-import { enqueue, inMs, park, setStrikes, strike } from './transitions.ts';
+import { enqueue, inMs, park } from './transitions.ts';
 
 const FAULTS_BEFORE_FAILURE = 8;
 
@@ -45,7 +46,7 @@ export interface Fault {
 
 /** The agent's run broke off for a reason that is not the model's. It is tried again from its last commit. */
 export async function recordFault(tx: TeamTx, agent: AgentRow, { message, passing }: Fault): Promise<void> {
-  const faults = passing ? 4 : strike(tx, agent, 'faults');
+  const faults = passing ? 4 : addStrike(tx, agent, 'faults');
   if (faults >= FAULTS_BEFORE_FAILURE) return failAgent(tx, agent, { code: 'internal', message });
   park(tx, agent, { on: 'retry', for: message, until: inMs(tx, 100 * 2 ** faults) });
 }

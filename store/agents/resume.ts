@@ -2,12 +2,13 @@ import { isActive } from '../../schema/agents/agent.ts';
 import { roleOf } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
-import { assertReachable } from '../mail/post.ts';
+import { tell } from '../conversation/news.ts';
+import { notePossibleWakeUp } from '../guards/wake-ups.ts';
+import { assertReachable } from '../mail/add-to-inbox.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { getAgent } from './rows.ts';
 import type { Delegation } from './spawn.ts';
-import { rouse, tell } from './transitions.ts';
-import { noteStirring } from './wake-up-guard.ts';
+import { wake } from './transitions.ts';
 
 /** A parent gives an agent that it started a further prompt, in the same conversation. */
 export async function resumeChild(
@@ -23,8 +24,8 @@ export async function resumeChild(
   }
   if (isActive(child)) throw new MusterError('owner_busy', `${name} is still at work. Send it a message instead.`);
   tell(tx, child, { kind: 'prompt', text: request.prompt });
-  noteStirring(tx, child);
-  await rouse(tx, child);
+  notePossibleWakeUp(tx, child);
+  await wake(tx, child);
   if (child.held)
     throw new MusterError('limit_reached', `${name} has been woken too often with nothing to show for it.`);
   tx.updateAgent(child, {

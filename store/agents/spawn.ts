@@ -12,12 +12,13 @@ import { isStricter } from '../../schema/project/permission-mode.ts';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
 import { getAgentType } from '../agent-types/lookup.ts';
 import { settingsOfType } from '../agent-types/settings.ts';
+import { tell } from '../conversation/news.ts';
 import { only } from '../store.ts';
 import { assertTeamLives, noteOutsideInput } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { agentView, modeOf } from '../views.ts';
 import { findAgent, selectAgents } from './rows.ts';
-import { enqueue, tell } from './transitions.ts';
+import { enqueue } from './transitions.ts';
 
 interface NewAgent
   extends Partial<
@@ -38,13 +39,13 @@ interface NewAgent
   type: Pick<AgentDefinition, 'name' | 'readOnly'> & Partial<AgentDefinition>;
   parent?: AgentRow;
   /** Whose restrictions it inherits, if not its parent's. */
-  sponsor?: AgentRow;
+  creator?: AgentRow;
   outputSchema?: JsonObject;
 }
 
 export async function insertAgent(
   tx: TeamTx,
-  { type, parent, sponsor = parent, ...fields }: NewAgent,
+  { type, parent, creator = parent, ...fields }: NewAgent,
 ): Promise<AgentRow> {
   if (await findAgent(tx, fields.name)) {
     throw new MusterError('name_taken', `Team ${tx.team.name} already has a member named ${fields.name}.`);
@@ -54,7 +55,7 @@ export async function insertAgent(
     .insert(agents)
     .values({
       ...fields,
-      ...settingsOfType(type, fields, tx.team.settings, sponsor),
+      ...settingsOfType(type, fields, tx.team.settings, creator),
       teamId: tx.team.id,
       type: type.name,
       readOnly: type.readOnly || parent?.readOnly === true,

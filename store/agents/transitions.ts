@@ -1,14 +1,14 @@
 import type { AgentStatus, WaitingOn } from '../../schema/agents/agent.ts';
 import { driverOf } from '../../schema/agents/drivers.ts';
-import type { Notice } from '../../schema/agents/notice.ts';
 import { roleOf } from '../../schema/agents/roles.ts';
-import type { Strikes } from '../../schema/agents/strikes.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { hasChanges } from '../../schema/teams/files.ts';
-import { forfeitReservation } from '../budget/ledger.ts';
+import { forfeitReservation } from '../budget/spending.ts';
+import { continueTurn } from '../conversation/news.ts';
+import { requestRefresh } from '../files/checkpoints.ts';
+import { grantWakeUp } from '../guards/wake-ups.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { findAgent } from './rows.ts';
-import { grantWakeUp } from './wake-up-guard.ts';
 
 export interface Wait {
   on: WaitingOn;
@@ -56,31 +56,16 @@ export function unpark(tx: TeamTx, agent: AgentRow, on: WaitingOn): void {
   if (agent.waitingOn === on) enqueue(tx, agent);
 }
 
-export function tell(tx: TeamTx, agent: AgentRow, ...notices: Notice[]): void {
-  tx.updateAgent(agent, { notices: [...agent.notices, ...notices] });
-}
-
-export function setStrikes(tx: TeamTx, agent: AgentRow, strikes: Strikes): void {
-  tx.updateAgent(agent, { strikes: { ...agent.strikes, ...strikes } });
-}
-
-/** Adds one to a guard's counter, and returns the new count. */
-export function strike(tx: TeamTx, agent: AgentRow, guard: 'landings' | 'outputs' | 'faults'): number {
-  const count = (agent.strikes[guard] ?? 0) + 1;
-  setStrikes(tx, agent, { [guard]: count });
-  return count;
-}
-
 /**
  * Wakes an agent that has ended its turn, because it has mail or a notice. A busy one finds them at its next step.
  * Agents that only keep waking each other are held back until something changes.
  */
-export async function rouse(tx: TeamTx, agent: AgentRow): Promise<void> {
+export async function wake(tx: TeamTx, agent: AgentRow): Promise<void> {
   const isAsleep = agent.status === 'idle' || agent.status === 'completed' || agent.waitingOn === 'background';
   if (tx.team.ended || roleOf(agent).isExternal || !isAsleep || !grantWakeUp(tx, agent)) return;
 
   if (!roleOf(agent).worksForParent) {
-    tx.updateAgent(agent, { refresh: agent.refresh ?? 'try' });
+    requestRefresh(tx, agent);
   } else if (agent.status === 'completed') {
     const parent = await findAgent(tx, agent.parent);
     // Its workflow is over, so from now on it works for whoever called that.
@@ -89,6 +74,6 @@ export async function rouse(tx: TeamTx, agent: AgentRow): Promise<void> {
     const start = hasChanges(agent) ? undefined : (await findAgent(tx, agent.parent))?.checkpoint;
     tx.updateAgent(agent, { foreground: false, ...(start && { base: start, checkpoint: start }) });
   }
-  tx.updateAgent(agent, { concluding: false });
+  continueTurn(tx, agent);
   enqueue(tx, agent);
 }

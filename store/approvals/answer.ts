@@ -20,17 +20,17 @@ export function assertPending({ id, status, answeredBy }: ApprovalRow): void {
 /** An answer from outside the team's agents. `by` is `user` for the admin, and otherwise whoever holds the token. */
 export async function answerApproval(tx: TeamTx, id: string, answer: AnswerApproval, by: string): Promise<ApprovalRow> {
   const approval = await readApproval(tx.db, tx.team.id, id);
-  const { petition } = approval;
+  const { content } = approval;
   const { approve, feedback, remember } = answer;
-  if ((petition.kind === 'permission' || petition.kind === 'landing') && by !== USER)
-    throw new MusterError('forbidden', `Only the admin and the member ${USER} answer ${petition.kind} requests.`);
+  if ((content.kind === 'permission' || content.kind === 'landing') && by !== USER)
+    throw new MusterError('forbidden', `Only the admin and the member ${USER} answer ${content.kind} requests.`);
   assertPending(approval);
-  if (answer.answers && !(petition.kind === 'question' && approve))
+  if (answer.answers && !(content.kind === 'question' && approve))
     throw invalid('answers: only an approved question has answers.');
-  if (remember && !(petition.kind === 'permission' && approve))
+  if (remember && !(content.kind === 'permission' && approve))
     throw invalid('remember: only an approved permission request can be remembered.');
 
-  const answers = petition.kind === 'question' && approve ? matchAnswers(petition.request.questions, answer) : null;
+  const answers = content.kind === 'question' && approve ? matchAnswers(content.request.questions, answer) : null;
   noteOutsideInput(tx);
   const closed = await closeApproval(tx, approval, {
     status: approve ? 'approved' : 'denied',
@@ -38,7 +38,7 @@ export async function answerApproval(tx: TeamTx, id: string, answer: AnswerAppro
     answers,
     answeredBy: by,
   });
-  if (remember && petition.kind === 'permission') await allowFromNowOn(tx, petition.request, by);
+  if (remember && content.kind === 'permission') await allowFromNowOn(tx, content.request, by);
   await applyReview(tx, closed);
   return closed;
 }
@@ -69,7 +69,7 @@ async function allowFromNowOn(
   tx.updateTeam({ settings: { ...tx.team.settings, allowedTools: [...allowed] } });
   tx.emit('team.updated', teamView(tx.team));
   for (const other of await selectApprovals(tx, and(wherePending, eq(approvals.kind, 'permission')))) {
-    const needed = other.petition.kind === 'permission' ? other.petition.request.rules : [];
+    const needed = other.content.kind === 'permission' ? other.content.request.rules : [];
     if (needed.length > 0 && needed.every((rule) => allowed.has(rule)))
       await closeApproval(tx, other, { status: 'approved', answeredBy: by });
   }

@@ -5,7 +5,7 @@ import type { PermissionMode } from '../../schema/basics/fields.ts';
 import { isStricter } from '../../schema/project/permission-mode.ts';
 import type { AgentRow, MessageRow } from '../../schema/tables/index.ts';
 import { findAgent, getAgent } from '../agents/rows.ts';
-import { type Letter, post } from '../mail/post.ts';
+import { addToInbox, type NewMessage } from '../mail/add-to-inbox.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { modeOf } from '../views.ts';
 import { assertPending } from './answer.ts';
@@ -50,19 +50,19 @@ export async function answerPlanByMail(
   tx: TeamTx,
   sender: AgentRow,
   to: string | undefined,
-  letter: Letter,
+  message: NewMessage,
 ): Promise<MessageRow> {
-  const approval = await readApproval(tx.db, tx.team.id, letter.requestId ?? '');
+  const approval = await readApproval(tx.db, tx.team.id, message.requestId ?? '');
   if (approval.kind !== 'plan' || (sender.name !== approval.reviewer && sender.name !== USER)) {
     throw new MusterError('forbidden', `Request ${approval.id} is not a plan that was sent to ${sender.name}.`);
   }
   if (to !== undefined && to !== approval.agent)
     throw new MusterError('wrong_recipient', `Plan ${approval.id} is by ${approval.agent}, so the answer goes there.`);
   assertPending(approval);
-  const response = await post(tx, await getAgent(tx, approval.agent), letter);
+  const response = await addToInbox(tx, await getAgent(tx, approval.agent), message);
   await closeApproval(tx, approval, {
-    status: letter.approve ? 'approved' : 'denied',
-    feedback: letter.content || null,
+    status: message.approve ? 'approved' : 'denied',
+    feedback: message.content || null,
     answeredBy: sender.name,
   });
   return response;

@@ -1,10 +1,10 @@
 import { and, eq, ne } from 'drizzle-orm';
 import { USER } from '../../schema/agents/agent.ts';
 import { type AgentRow, type ApprovalRow, approvals } from '../../schema/tables/index.ts';
-import type { Petition } from '../../schema/teams/approval.ts';
+import type { ApprovalContent } from '../../schema/teams/approval.ts';
 import { getAgent } from '../agents/rows.ts';
 import { park } from '../agents/transitions.ts';
-import { post } from '../mail/post.ts';
+import { addToInbox } from '../mail/add-to-inbox.ts';
 import type { Reader } from '../store.ts';
 import { only } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
@@ -15,19 +15,19 @@ export async function awaitApproval(
   tx: TeamTx,
   agent: AgentRow,
   call: string,
-  petition: Petition,
+  content: ApprovalContent,
   reviewer: string,
 ): Promise<ApprovalRow | null> {
   const ofCall = and(
     eq(approvals.agent, agent.name),
     eq(approvals.call, call),
-    eq(approvals.kind, petition.kind),
+    eq(approvals.kind, content.kind),
     ne(approvals.status, 'withdrawn'),
   );
   const approval =
-    (await selectApprovals(tx, ofCall))[0] ?? (await requestApproval(tx, agent, call, petition, reviewer));
+    (await selectApprovals(tx, ofCall))[0] ?? (await requestApproval(tx, agent, call, content, reviewer));
   if (approval.status !== 'pending') return approval;
-  park(tx, agent, { on: 'approval', for: `${petition.kind} request ${approval.id}` });
+  park(tx, agent, { on: 'approval', for: `${content.kind} request ${approval.id}` });
   return null;
 }
 
@@ -36,7 +36,7 @@ export async function findRefusal(
   db: Reader,
   { teamId, name }: AgentRow,
   call: string,
-  kind: Petition['kind'],
+  kind: ApprovalContent['kind'],
 ): Promise<ApprovalRow | undefined> {
   const ofCall = and(eq(approvals.teamId, teamId), eq(approvals.agent, name), eq(approvals.call, call));
   const [refusal] = await db
@@ -50,26 +50,26 @@ export async function requestApproval(
   tx: TeamTx,
   agent: AgentRow,
   call: string,
-  petition: Petition,
+  content: ApprovalContent,
   reviewer: string,
 ): Promise<ApprovalRow> {
   const values = {
     teamId: tx.team.id,
     agent: agent.name,
     call,
-    kind: petition.kind,
-    petition,
+    kind: content.kind,
+    content,
     reviewer,
     status: 'pending' as const,
     createdAt: tx.now,
   };
   const approval = only(await tx.insert(approvals).values(values).returning());
   tx.emit('approval.requested', approvalView(approval), agent.name);
-  if (petition.kind === 'plan' && reviewer !== USER) {
-    await post(tx, await getAgent(tx, reviewer), {
+  if (content.kind === 'plan' && reviewer !== USER) {
+    await addToInbox(tx, await getAgent(tx, reviewer), {
       type: 'plan_approval_request',
       sender: agent.name,
-      content: petition.request.plan,
+      content: content.request.plan,
       requestId: String(approval.id),
     });
   }

@@ -14,10 +14,10 @@ import type { TeamTx } from '../transaction/team-tx.ts';
 export const wherePending = eq(approvals.status, 'pending');
 
 export function approvalView(approval: ApprovalRow): Approval {
-  const { id, petition, agent, reviewer, status, feedback, answers, answeredBy, createdAt, answeredAt } = approval;
+  const { id, content, agent, reviewer, status, feedback, answers, answeredBy, createdAt, answeredAt } = approval;
   return {
     id: String(id),
-    ...petition,
+    ...content,
     agent,
     reviewer,
     status,
@@ -73,7 +73,7 @@ export async function withdrawApprovalsOf(tx: TeamTx, agent: string): Promise<vo
     await closeApproval(tx, approval, { status: 'withdrawn' });
 }
 
-/** The rules have changed, so each waiting call is judged again, and asks anew if it still has to. */
+/** The rules have changed, so each waiting call is checked against them again, and asks anew if it still has to. */
 export async function withdrawPermissionRequests(tx: TeamTx): Promise<void> {
   for (const approval of await selectApprovals(tx, and(wherePending, eq(approvals.kind, 'permission'))))
     await closeApproval(tx, approval, { status: 'withdrawn' });

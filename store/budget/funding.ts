@@ -3,7 +3,7 @@ import { type AgentRow, agents, type TeamRow } from '../../schema/tables/index.t
 import { selectAgents } from '../agents/rows.ts';
 import { enqueue, park } from '../agents/transitions.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { freeBudget, reserve } from './ledger.ts';
+import { freeBudget, reserve } from './spending.ts';
 
 /** The worst that a call can cost. */
 export interface Quote {

@@ -4,14 +4,14 @@ import { baseVerdicts, type TeamRow } from '../../schema/tables/index.ts';
 import type { CheckResult } from '../../schema/teams/check.ts';
 import type { Database, Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { gateOf } from './verdict.ts';
+import { checkSettingsOf } from './verdict.ts';
 
 /** The key cannot see the machine or the registries, which change too. */
 const EXPIRY = sql`now() - interval '24 hours'`;
 
 const keyOf = (team: TeamRow): string =>
   createHash('sha256')
-    .update(JSON.stringify([team.hub, team.base, gateOf(team), team.settings.allowedHosts]))
+    .update(JSON.stringify([team.hub, team.base, checkSettingsOf(team), team.settings.allowedHosts]))
     .digest('hex');
 
 export async function findBaseVerdict(db: Reader, team: TeamRow): Promise<CheckResult | undefined> {

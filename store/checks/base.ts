@@ -1,11 +1,12 @@
 // The base check: how `setup` and `verify` go before any change has to pass them.
+
 import { and, eq, ne, not } from 'drizzle-orm';
 import { USER } from '../../schema/agents/agent.ts';
 import type { Notice } from '../../schema/agents/notice.ts';
 import { agents, merges, type TeamRow } from '../../schema/tables/index.ts';
 import { type CheckSummary, describeCheck } from '../../schema/teams/check.ts';
 import { selectAgents, whereNotEnded } from '../agents/rows.ts';
-import { tell } from '../agents/transitions.ts';
+import { tell, withdrawNotices } from '../conversation/news.ts';
 import { openMerges, queueMerge } from '../merges/queue.ts';
 import { badBaseOf } from '../teams/halt.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
@@ -31,7 +32,7 @@ export async function tellWriters(tx: TeamTx, news: Notice[], outdated: Notice['
   // A conversation that has yet to open gets the news with its opening.
   const hasOpened = ne(agents.turnIndex, agents.contextStart);
   for (const agent of await selectAgents(tx, and(whereNotEnded, hasOpened, not(agents.readOnly)))) {
-    tx.updateAgent(agent, { notices: agent.notices.filter(({ kind }) => !outdated.includes(kind)) });
+    withdrawNotices(tx, agent, outdated);
     tell(tx, agent, ...news);
   }
 }

@@ -2,7 +2,7 @@
 
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { type CheckSummary, shortOutput } from '../../schema/teams/check.ts';
-import { reviseRefs } from '../teams/progress.ts';
+import { markRefsOutdated } from '../teams/progress.ts';
 import { mayPush } from '../teams/publication.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 
@@ -10,7 +10,7 @@ export const checkOfHead = ({ verdict, head }: TeamRow): CheckSummary | undefine
   verdict?.commit === head.commit ? verdict.check : undefined;
 
 /** The settings that decide whether a commit is green. */
-export function gateOf({ settings, env, setupEnv }: TeamRow): string {
+export function checkSettingsOf({ settings, env, setupEnv }: TeamRow): string {
   const { verify, verifyOn, verifyTimeoutMs, setup, vars } = settings;
   return JSON.stringify([verify, verifyOn, verifyTimeoutMs, setup, vars, env, setupEnv]);
 }
@@ -21,5 +21,5 @@ export function recordVerdict(tx: TeamTx, check: CheckSummary, wholeOutput: stri
   const wasHeldBack = !mayPush(team);
   tx.updateTeam({ verdict, wasGreen: team.wasGreen || verdict.passed });
   tx.emit('team.verified', { head: verdict.commit, passed: verdict.passed, output: verdict.output });
-  if (team.settings.push && wasHeldBack && mayPush(team) && team.head.commit !== team.base) reviseRefs(tx);
+  if (team.settings.push && wasHeldBack && mayPush(team) && team.head.commit !== team.base) markRefsOutdated(tx);
 }

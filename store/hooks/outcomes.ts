@@ -1,13 +1,14 @@
-import { HOOK_LIMITS, type HookEvent, type Occasion } from '../../schema/project/hook.ts';
+import type { CallVerdict } from '../../schema/project/hook.ts';
+import { HOOK_LIMITS, type HookEvent, type HookTrigger } from '../../schema/project/hook.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { failAgent } from '../agents/end.ts';
-import { tell } from '../agents/transitions.ts';
+import { continueTurn, tell, withdrawNotices } from '../conversation/news.ts';
 import { refuseMail } from '../mail/inbox.ts';
 import { warn } from '../teams/warnings.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { setHookState } from './occasions.ts';
+import { setHookState } from './triggers.ts';
 
-/** What the hooks of one occasion said, taken together. */
+/** What the hooks of one trigger said, taken together. */
 export interface HookOutcome {
   /** Why they object. */
   objection: string | null;
@@ -39,9 +40,14 @@ export async function recordOutcome(
   return true;
 }
 
-/** Takes the first due occasion off the list, and acts on what its hooks said. */
-export async function settleDue(tx: TeamTx, agent: AgentRow, occasion: Occasion, outcome: HookOutcome): Promise<void> {
-  const { event, messageId } = occasion;
+/** Takes the first due trigger off the list, and acts on what its hooks said. */
+export async function recordDueOutcome(
+  tx: TeamTx,
+  agent: AgentRow,
+  trigger: HookTrigger,
+  outcome: HookOutcome,
+): Promise<void> {
+  const { event, messageId } = trigger;
   setHookState(tx, agent, { due: agent.hookState.due?.slice(1) });
   if (!(await recordOutcome(tx, agent, event, outcome))) return;
   const reason = outcome.halt === null ? outcome.objection : null;
@@ -53,10 +59,14 @@ export async function settleDue(tx: TeamTx, agent: AgentRow, occasion: Occasion,
   if (event === 'SessionStart') return warn(tx, `${event} hook`, `It cannot block a start. It said: ${reason}`);
   if (event === 'UserPromptSubmit') return dropPrompt(tx, agent, messageId, `A ${event} hook refused it: ${reason}`);
   if (event === 'PostToolUse')
-    return tell(tx, agent, { kind: 'hook-feedback', tool: occasion.subject ?? '', text: reason });
-  tell(tx, agent, { kind: 'hook-not-done', event, reason });
-  tx.updateAgent(agent, { concluding: false });
+    return tell(tx, agent, { kind: 'hook-feedback', tool: trigger.subject ?? '', text: reason });
+  continueTurn(tx, agent, { kind: 'hook-not-done', event, reason });
   setHookState(tx, agent, { due: [], endedAt: undefined });
+}
+
+/** What PreToolUse hooks made of a call is kept until the call has its result, so that they run once. */
+export function recordCallVerdict(tx: TeamTx, agent: AgentRow, call: string, verdict: CallVerdict): void {
+  setHookState(tx, agent, { verdicts: { ...agent.hookState.verdicts, [call]: verdict } });
 }
 
 function countBlocks(tx: TeamTx, agent: AgentRow, event: HookEvent, isBlocked: boolean): number {
@@ -68,7 +78,7 @@ function countBlocks(tx: TeamTx, agent: AgentRow, event: HookEvent, isBlocked: b
 
 async function dropPrompt(tx: TeamTx, agent: AgentRow, messageId: number | undefined, why: string): Promise<void> {
   if (messageId !== undefined) return refuseMail(tx, agent, messageId, why);
-  tx.updateAgent(agent, { notices: agent.notices.filter(({ kind }) => kind !== 'prompt') });
+  withdrawNotices(tx, agent, ['prompt']);
   await fail(tx, agent, `Its prompt was dropped. ${why}`);
 }
 

@@ -12,7 +12,7 @@ import { readPageById } from '../database/paging.ts';
 import type { Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { messageView } from '../views.ts';
-import { post } from './post.ts';
+import { addToInbox } from './add-to-inbox.ts';
 
 const addressedTo = (agent: AgentRow): SQL | undefined =>
   and(eq(messages.teamId, agent.teamId), eq(messages.recipient, agent.name));
@@ -84,7 +84,7 @@ async function sendBack(tx: TeamTx, agent: AgentRow, summary: string, which?: SQ
     const sender = SendableType.safeParse(message.type).success ? await findAgent(tx, message.sender) : undefined;
     // A child that has completed would be woken with no parent left to work for.
     if (!sender || hasEnded(sender) || (sender.status === 'completed' && sender.parent === agent.name)) continue;
-    await post(tx, sender, { type: 'undeliverable', sender: agent.name, summary, content: message.content });
+    await addToInbox(tx, sender, { type: 'undeliverable', sender: agent.name, summary, content: message.content });
   }
 }
 

@@ -5,13 +5,13 @@ import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import { type AgentRow, agents, type MessageRow } from '../../schema/tables/index.ts';
 import type { SendMessage, SentMessage } from '../../schema/teams/message.ts';
 import { findAgent, getAgent, selectAgents, whereActive, whereRole } from '../agents/rows.ts';
-import { noteMailSent } from '../agents/wake-up-guard.ts';
 import { answerPlanByMail } from '../approvals/plans.ts';
+import { noteMailSent } from '../guards/wake-ups.ts';
 import { only } from '../store.ts';
 import { assertTeamLives, noteOutsideInput } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { messageView } from '../views.ts';
-import { assertReachable, type Letter, post, postCopies } from './post.ts';
+import { addToInbox, addToInboxes, assertReachable, type NewMessage } from './add-to-inbox.ts';
 import { answerShutdown, requestShutdown } from './shutdown.ts';
 
 /** Sends any of the five kinds of message, or fails at once. */
@@ -22,14 +22,14 @@ export async function sendMessage(tx: TeamTx, request: SendMessage): Promise<Sen
   else noteMailSent(tx, sender);
   const type =
     request.to === '*' && (request.type ?? 'message') === 'message' ? 'broadcast' : (request.type ?? 'message');
-  const letter = { ...checkFields(request, type), sender: sender.name };
+  const message = { ...checkFields(request, type), sender: sender.name };
 
-  const copies = await deliver(tx, sender, request.to, letter);
+  const copies = await deliver(tx, sender, request.to, message);
   const recipients = copies.map((copy) => copy.recipient);
   return { ...messageView(only(copies)), ...(type === 'broadcast' && { to: '*' }), recipients };
 }
 
-function checkFields(request: SendMessage, type: NonNullable<SendMessage['type']>): Omit<Letter, 'sender'> {
+function checkFields(request: SendMessage, type: NonNullable<SendMessage['type']>): Omit<NewMessage, 'sender'> {
   const { to, content = '', summary, requestId, approve } = request;
   const isResponse = type === 'shutdown_response' || type === 'plan_approval_response';
   if (isResponse && (requestId === undefined || approve === undefined))
@@ -42,15 +42,20 @@ function checkFields(request: SendMessage, type: NonNullable<SendMessage['type']
   return { type, content, summary, requestId, approve };
 }
 
-async function deliver(tx: TeamTx, sender: AgentRow, to: string | undefined, letter: Letter): Promise<MessageRow[]> {
-  if (letter.type === 'broadcast') return broadcast(tx, sender, letter);
-  if (letter.type === 'shutdown_response') return [await answerShutdown(tx, sender, to, letter)];
-  if (letter.type === 'plan_approval_response') {
+async function deliver(
+  tx: TeamTx,
+  sender: AgentRow,
+  to: string | undefined,
+  message: NewMessage,
+): Promise<MessageRow[]> {
+  if (message.type === 'broadcast') return broadcast(tx, sender, message);
+  if (message.type === 'shutdown_response') return [await answerShutdown(tx, sender, to, message)];
+  if (message.type === 'plan_approval_response') {
     const author = await findAgent(tx, to ?? null);
     // An external member keeps its plans itself, so a verdict on one is just mail.
-    if (!author || !roleOf(author).isExternal) return [await answerPlanByMail(tx, sender, to, letter)];
+    if (!author || !roleOf(author).isExternal) return [await answerPlanByMail(tx, sender, to, message)];
   }
-  if (to === undefined || to === '*') throw invalid(`A ${letter.type} needs one recipient in "to".`);
+  if (to === undefined || to === '*') throw invalid(`A ${message.type} needs one recipient in "to".`);
   const recipient = await getAgent(tx, to);
   assertReachable(recipient);
   // An external member outlives its team, and can still read its inbox.
@@ -58,14 +63,14 @@ async function deliver(tx: TeamTx, sender: AgentRow, to: string | undefined, let
   if (recipient.id === sender.id && !roleOf(sender).isExternal)
     throw new MusterError('wrong_recipient', 'An agent cannot mail itself.');
   return [
-    letter.type === 'shutdown_request'
-      ? await requestShutdown(tx, sender, recipient, letter)
-      : await post(tx, recipient, letter),
+    message.type === 'shutdown_request'
+      ? await requestShutdown(tx, sender, recipient, message)
+      : await addToInbox(tx, recipient, message),
   ];
 }
 
-/** Reaches the team's standing members and its task workers. Subagents answer to their parent alone. */
-async function broadcast(tx: TeamTx, sender: AgentRow, letter: Letter): Promise<MessageRow[]> {
+/** Reaches the members that are idle or at work. Subagents answer to their parent alone. */
+async function broadcast(tx: TeamTx, sender: AgentRow, message: NewMessage): Promise<MessageRow[]> {
   const members = await selectAgents(
     tx,
     and(
@@ -75,5 +80,5 @@ async function broadcast(tx: TeamTx, sender: AgentRow, letter: Letter): Promise<
     ),
   );
   if (members.length === 0) throw new MusterError('wrong_recipient', 'There is no other member to broadcast to.');
-  return postCopies(tx, members, letter);
+  return addToInboxes(tx, members, message);
 }

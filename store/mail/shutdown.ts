@@ -7,18 +7,18 @@ import { stopAgent } from '../agents/end.ts';
 import { assertAuthority, getAgent } from '../agents/rows.ts';
 import { inMs, setTimer } from '../agents/transitions.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { assertReachable, type Letter, post } from './post.ts';
+import { addToInbox, assertReachable, type NewMessage } from './add-to-inbox.ts';
 
 /** The recipient agrees or refuses. If Muster runs it and it does neither by the deadline, it is stopped. */
 export async function requestShutdown(
   tx: TeamTx,
   sender: AgentRow,
   recipient: AgentRow,
-  letter: Letter,
+  message: NewMessage,
 ): Promise<MessageRow> {
   await assertAuthority(tx, sender, recipient);
   if (!roleOf(recipient).isExternal && recipient.shutdownAt === null) startShutdownClock(tx, recipient);
-  return post(tx, recipient, { ...letter, requestId: letter.requestId ?? `shutdown-${tx.team.lastSeq}` });
+  return addToInbox(tx, recipient, { ...message, requestId: message.requestId ?? `shutdown-${tx.team.lastSeq}` });
 }
 
 export function startShutdownClock(tx: TeamTx, agent: AgentRow, atLeastMs = 0): void {
@@ -31,9 +31,9 @@ export async function answerShutdown(
   tx: TeamTx,
   agent: AgentRow,
   to: string | undefined,
-  letter: Letter,
+  message: NewMessage,
 ): Promise<MessageRow> {
-  const request = await findOpenRequest(tx, agent, letter.requestId ?? '');
+  const request = await findOpenRequest(tx, agent, message.requestId ?? '');
   if (to !== undefined && to !== request.sender) {
     throw new MusterError(
       'wrong_recipient',
@@ -42,10 +42,10 @@ export async function answerShutdown(
   }
   const requester = await getAgent(tx, request.sender);
   assertReachable(requester);
-  const response = await post(tx, requester, letter);
-  tx.updateAgent(agent, { shutdownAt: null, shutdownAgreed: letter.approve === true });
+  const response = await addToInbox(tx, requester, message);
+  tx.updateAgent(agent, { shutdownAt: null, shutdownAgreed: message.approve === true });
   // One that is at work lands its changes first, and stops when its turn concludes.
-  if (letter.approve && !isActive(agent) && !hasEnded(agent)) await stopAgent(tx, agent, 'It agreed to shut down.');
+  if (message.approve && !isActive(agent) && !hasEnded(agent)) await stopAgent(tx, agent, 'It agreed to shut down.');
   return response;
 }
 

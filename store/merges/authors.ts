@@ -7,8 +7,10 @@ import type { ChangeWork, MergeRow } from '../../schema/tables/index.ts';
 import { describeCheck } from '../../schema/teams/check.ts';
 import { failAgent } from '../agents/end.ts';
 import { findLead, getAgent } from '../agents/rows.ts';
-import { rouse, setStrikes, strike, tell, unpark } from '../agents/transitions.ts';
+import { unpark, wake } from '../agents/transitions.ts';
 import { checkOfHead } from '../checks/verdict.ts';
+import { tell } from '../conversation/news.ts';
+import { addStrike, setStrikes } from '../guards/strikes.ts';
 import { closeTask } from '../tasks/lifecycle.ts';
 import { getTask } from '../tasks/rows.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
@@ -34,7 +36,7 @@ async function answerAuthor(tx: TeamTx, merge: MergeRow, work: ChangeWork): Prom
     tx.updateAgent(author, { base: work.change.checkpoint, refresh: 'try', conflicts: [] });
     setStrikes(tx, author, { landings: 0 });
     if (merge.taskId !== null) await closeTask(tx, await getTask(tx, merge.taskId), 'completed', work.result);
-  } else if (strike(tx, author, 'landings') >= LIMITS.failedLandings) {
+  } else if (addStrike(tx, author, 'landings') >= LIMITS.failedLandings) {
     const message = `Its change failed to land ${LIMITS.failedLandings} times. The last time: ${reasonOfMerge(merge)}`;
     return failAgent(tx, author, { code: 'failed_landings', message });
   } else {
@@ -51,5 +53,5 @@ async function reportFailedSync(tx: TeamTx, merge: MergeRow): Promise<void> {
   const lead = await findLead(tx);
   if (!lead) return tx.updateTeam({ trouble: `${merge.subject} did not land: ${reasonOfMerge(merge)}` });
   tell(tx, lead, { kind: 'sync-failed', output: detailsOf(merge) });
-  await rouse(tx, lead);
+  await wake(tx, lead);
 }

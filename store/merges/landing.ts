@@ -7,9 +7,9 @@ import { LeaseLost, rethrowDeletedAsLost } from '../agents/lease.ts';
 import { recordBaseCheck } from '../checks/base.ts';
 import { keepBaseVerdict } from '../checks/base-verdicts.ts';
 import { saveCheck } from '../checks/rows.ts';
-import { checkOfHead, gateOf, recordVerdict } from '../checks/verdict.ts';
+import { checkOfHead, checkSettingsOf, recordVerdict } from '../checks/verdict.ts';
 import type { Store } from '../store.ts';
-import { noteProgress, reviseRefs } from '../teams/progress.ts';
+import { markRefsOutdated, noteProgress } from '../teams/progress.ts';
 import { inTeam } from '../transaction/in-team.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { isVerified } from '../views.ts';
@@ -58,7 +58,12 @@ export async function postponeMerge(
 
 /** All that a worker's decisions rest on, and that a person can change while it makes them. */
 const rulesOf = (team: TeamRow): string =>
-  JSON.stringify([gateOf(team), team.settings.onRedBase, team.settings.protectedPaths, team.settings.allowedHosts]);
+  JSON.stringify([
+    checkSettingsOf(team),
+    team.settings.onRedBase,
+    team.settings.protectedPaths,
+    team.settings.allowedHosts,
+  ]);
 
 /** Landing is this one transaction: it moves the head, completes the tasks and wakes the authors, or does nothing. */
 export async function recordBatch(tx: TeamTx, { batch, team: before }: Batch, result: BatchResult): Promise<void> {
@@ -120,7 +125,7 @@ async function recordOutcome(
   const moves = outcome.status === 'landed' && outcome.head.commit !== tx.team.head.commit;
   if (moves) {
     tx.updateTeam({ head: outcome.head });
-    reviseRefs(tx);
+    markRefsOutdated(tx);
     noteProgress(tx);
   }
   await saveMerge(tx, merge, {

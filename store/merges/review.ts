@@ -26,9 +26,9 @@ export async function reopenReviews(tx: TeamTx): Promise<void> {
   }
 }
 
-export async function applyReview(tx: TeamTx, { petition, status, feedback }: ApprovalRow): Promise<void> {
-  if (petition.kind !== 'landing') return;
-  const { mergeId, paths } = petition.request;
+export async function applyReview(tx: TeamTx, { content, status, feedback }: ApprovalRow): Promise<void> {
+  if (content.kind !== 'landing') return;
+  const { mergeId, paths } = content.request;
   const [merge] = await openMerges(tx, eq(merges.id, Number(mergeId)));
   if (merge?.work.kind !== 'change') return;
   if (status === 'approved') {

@@ -8,7 +8,7 @@ import { type AgentRow, type MailScheduleRow, mailSchedules, messages } from '..
 import { type MailSchedule, SCHEDULE_LIMITS, senderOf } from '../../schema/teams/schedule.ts';
 import { getAgent } from '../agents/rows.ts';
 import { readPageById } from '../database/paging.ts';
-import { assertReachable, post } from '../mail/post.ts';
+import { addToInbox, assertReachable } from '../mail/add-to-inbox.ts';
 import type { Reader } from '../store.ts';
 import { only } from '../store.ts';
 import { assertTeamLives, noteProgress } from '../teams/progress.ts';
@@ -97,10 +97,10 @@ async function fire(tx: TeamTx, schedule: MailScheduleRow): Promise<void> {
   } else {
     tally = { runs: schedule.runs + 1, lastRunAt: tx.now };
     tx.emit('schedule.fired', news, recipient);
-    // Time has passed, so this wake-up is no part of a circle. But no person has acted, so no failure counts as seen.
+    // Time has passed, so this wake-up is not a fruitless one. But no person has acted, so no failure counts as seen.
     noteProgress(tx);
-    const letter = { type: 'timer', sender: senderOf(id), summary: schedule.description } as const;
-    await post(tx, await getAgent(tx, recipient), { ...letter, content: schedule.prompt });
+    const message = { type: 'timer', sender: senderOf(id), summary: schedule.description } as const;
+    await addToInbox(tx, await getAgent(tx, recipient), { ...message, content: schedule.prompt });
   }
   if (!nextAt) return void (await endSchedules(tx, isIt, 'It has had its last time.'));
   await tx

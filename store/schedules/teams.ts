@@ -7,11 +7,11 @@ import { withoutCredentials } from '../../schema/basics/text.ts';
 import { type TeamScheduleRow, teamSchedules } from '../../schema/tables/index.ts';
 import { SCHEDULE_LIMITS, type TeamSchedule } from '../../schema/teams/schedule.ts';
 import { type CreateTeam, Team } from '../../schema/teams/team.ts';
-import { type Claim, whileClaiming } from '../database/claims.ts';
 import { readPageById } from '../database/paging.ts';
 import type { Database, Reader } from '../store.ts';
 import { only, type Store } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
+import { type Claim, whileClaiming } from '../upkeep/claims.ts';
 import { nextRun, noSuchSchedule, type Timing, timingView } from './timing.ts';
 
 /** A remote that is away for a moment, or a laptop that has just woken, should not cost a night's run. */
@@ -20,7 +20,7 @@ const RETRY_MINUTES = [1, 5, 30];
 const whereDue = lte(teamSchedules.nextAt, sql`now()`);
 const databaseNow = sql`clock_timestamp()`.mapWith(teamSchedules.createdAt);
 
-/** What a team itself shows, and its brief. Any other field may hold a secret. */
+/** What a team itself shows, and its tellOfAssignment. Any other field may hold a secret. */
 const READABLE = new Set([...Object.keys(Team.shape), 'includeDirty', 'prompt', 'leadType', 'outputSchema']);
 
 export interface DueRun {

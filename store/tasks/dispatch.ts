@@ -4,9 +4,10 @@ import { type AgentRow, agents, type TaskRow, tasks } from '../../schema/tables/
 import { getPromisedType } from '../agent-types/lookup.ts';
 import { findAgent, selectAgents, whereActive, whereRole } from '../agents/rows.ts';
 import { freeName, insertAgent } from '../agents/spawn.ts';
-import { rouse, tell } from '../agents/transitions.ts';
+import { wake } from '../agents/transitions.ts';
+import { tell } from '../conversation/news.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { awaitsResults, brief, startTask } from './lifecycle.ts';
+import { awaitsResults, startTask, tellOfAssignment } from './lifecycle.ts';
 import { rememberOffer } from './offers.ts';
 import { selectTasks, whereReady } from './rows.ts';
 
@@ -24,17 +25,17 @@ export async function dispatchTasks(tx: TeamTx): Promise<void> {
 }
 
 async function startWorker(tx: TeamTx, task: TaskRow): Promise<void> {
-  const sponsor = await findAgent(tx, task.creator);
+  const creator = await findAgent(tx, task.creator);
   const worker = await insertAgent(tx, {
-    sponsor,
-    permissionMode: sponsor?.modeBeforePlan ?? sponsor?.permissionMode,
+    creator,
+    permissionMode: creator?.modeBeforePlan ?? creator?.permissionMode,
     name: await freeName(tx, `task-${task.id}`, true),
     role: 'worker',
     type: await getPromisedType(tx, task.agentType ?? ''),
     description: task.subject,
   });
   await startTask(tx, task, worker);
-  await brief(tx, task, worker);
+  await tellOfAssignment(tx, task, worker);
 }
 
 const whereFree = and(
@@ -79,12 +80,12 @@ async function offerUnownedTasks(tx: TeamTx): Promise<void> {
 async function offer(tx: TeamTx, task: TaskRow, agent: AgentRow): Promise<void> {
   if (agent.readOnly) {
     await startTask(tx, task, agent);
-    return brief(tx, task, agent);
+    return tellOfAssignment(tx, task, agent);
   }
   tx.updateAgent(agent, { offer: task.id });
   rememberOffer(tx, agent, task.id);
   if (task.outputSchema && !agent.outputSchema)
     tell(tx, agent, { kind: 'task-output', taskId: task.id, schema: task.outputSchema });
   tell(tx, agent, { kind: 'task-ready', taskId: task.id, subject: task.subject, description: task.description });
-  await rouse(tx, agent);
+  await wake(tx, agent);
 }

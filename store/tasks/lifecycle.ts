@@ -7,9 +7,12 @@ import { checkOutput } from '../../schema/basics/output-schema.ts';
 import { clip, listSome } from '../../schema/basics/text.ts';
 import { type AgentRow, type TaskRow, tasks } from '../../schema/tables/index.ts';
 import { findAgent, getAgent } from '../agents/rows.ts';
-import { rouse, setStrikes, tell } from '../agents/transitions.ts';
-import { assertReachable } from '../mail/post.ts';
-import { shelveChanges } from '../merges/shelves.ts';
+import { wake } from '../agents/transitions.ts';
+import { tell } from '../conversation/news.ts';
+import { requestRefresh } from '../files/checkpoints.ts';
+import { shelveChanges } from '../files/shelves.ts';
+import { setStrikes } from '../guards/strikes.ts';
+import { assertReachable } from '../mail/add-to-inbox.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { adjustDependants, unlinkBlockers } from './graph.ts';
 import { forgetOffer, renewOffers } from './offers.ts';
@@ -60,7 +63,8 @@ export async function startTask(
     }
     // Taking one task is no refusal of another that it was woken for.
     forgetOffer(tx, owner, owner.offer);
-    tx.updateAgent(owner, { taskId: task.id, offer: null, refresh: owner.refresh ?? 'try' });
+    tx.updateAgent(owner, { taskId: task.id, offer: null });
+    requestRefresh(tx, owner);
     setStrikes(tx, owner, { remindedOfTask: undefined });
   }
   await saveTask(tx, task, { ...changes, status: 'in_progress', owner: owner.name, dispatched: true });
@@ -76,7 +80,7 @@ export async function awaitsResults(tx: TeamTx, task: TaskRow): Promise<boolean>
 }
 
 /** Tells an owner of a task that it did not claim itself: what its blockers found, then the task. */
-export async function brief(tx: TeamTx, task: TaskRow, owner: AgentRow): Promise<void> {
+export async function tellOfAssignment(tx: TeamTx, task: TaskRow, owner: AgentRow): Promise<void> {
   if (roleOf(owner).isExternal) return;
   const blockers = (await getTasks(tx, task.blockedBy)).filter((blocker) => blocker.result !== null);
   const share = Math.max(200, Math.floor(BLOCKER_RESULTS_CHARS / blockers.length));
@@ -93,7 +97,7 @@ export async function brief(tx: TeamTx, task: TaskRow, owner: AgentRow): Promise
     subject: task.subject,
     description: task.description,
   });
-  await rouse(tx, owner);
+  await wake(tx, owner);
 }
 
 export function outputSchemaProblem(task: TaskRow, result: string | null): string | null {

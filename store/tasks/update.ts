@@ -9,11 +9,12 @@ import type { UpdateTask } from '../../schema/teams/task.ts';
 import { stopAgent } from '../agents/end.ts';
 import { findAgent } from '../agents/rows.ts';
 import { countSpawn } from '../agents/spawn.ts';
-import { setStrikes, tell } from '../agents/transitions.ts';
+import { tell } from '../conversation/news.ts';
+import { setStrikes } from '../guards/strikes.ts';
 import { assertTeamLives } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { rewire, toIds } from './graph.ts';
-import { assertUnblocked, brief, closeTask, getOwner, outputSchemaProblem, startTask } from './lifecycle.ts';
+import { assertUnblocked, closeTask, getOwner, outputSchemaProblem, startTask, tellOfAssignment } from './lifecycle.ts';
 import { forgetOffer, rememberOffer, renewOffers } from './offers.ts';
 import { getTask, saveTask } from './rows.ts';
 
@@ -68,7 +69,7 @@ async function moveIntoProgress(
   }
   const owner = await getOwner(tx, name);
   await startTask(tx, task, owner, changes);
-  if (owner !== actor) await brief(tx, task, owner);
+  if (owner !== actor) await tellOfAssignment(tx, task, owner);
 }
 
 /** Some holders complete a task without a further look at its blockers, so they cannot be given one in mid-course. */

@@ -8,25 +8,28 @@ import { type AgentRow, agents, type TaskRow, type TeamRow, tasks } from '../../
 import { describeCheck } from '../../schema/teams/check.ts';
 import { rejectOutput } from '../agents/conclude.ts';
 import { findLead, selectAgents, whereNotEnded, whereRole } from '../agents/rows.ts';
-import { enqueue, setStrikes, tell } from '../agents/transitions.ts';
+import { enqueue } from '../agents/transitions.ts';
 import { hasPendingApproval } from '../approvals/rows.ts';
 import { wakeFundable } from '../budget/funding.ts';
 import { checkOfHead } from '../checks/verdict.ts';
+import { tell } from '../conversation/news.ts';
+import { requestRefresh } from '../files/checkpoints.ts';
+import { setStrikes } from '../guards/strikes.ts';
 import { ALL, openMerges, queueMerge, whereBlockedOnChecks } from '../merges/queue.ts';
 import { hasSchedules, waitsForOwnTimer } from '../schedules/mail.ts';
 import { selectTasks, whereReady } from '../tasks/rows.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { reasonOfMerge } from '../views.ts';
 import { badBaseOf, isStoppedByBase } from './halt.ts';
-import { RUNNING, type Standing } from './status.ts';
+import { type DerivedStatus, RUNNING } from './status.ts';
 
-const stalled = (reason: string): Standing => ({ status: 'stalled', reason });
+const stalled = (reason: string): DerivedStatus => ({ status: 'stalled', reason });
 
 /**
  * Nothing in the team is moving. Either it is complete, or one last push sets it running (a reminder to the lead,
  * the final `verify`), or the answer says what it is stuck on.
  */
-export async function standingWhenQuiet(tx: TeamTx): Promise<Standing> {
+export async function statusWhenQuiet(tx: TeamTx): Promise<DerivedStatus> {
   const unfunded = tx.team.settings.maxBudgetUsd === null ? null : await wakeFundable(tx);
   if (unfunded?.woken) return RUNNING;
   if (await hasPendingApproval(tx)) return { status: 'waiting', reason: 'approval' };
@@ -47,7 +50,7 @@ export async function standingWhenQuiet(tx: TeamTx): Promise<Standing> {
 const TRY_AGAIN = 'Mend the cause, and resume the team.';
 const asSentence = (text: string): string => text.replace(/[.:]?$/, '.');
 
-export function standingOnBadBase(team: TeamRow): Standing | null {
+export function statusOnBadBase(team: TeamRow): DerivedStatus | null {
   const check = isStoppedByBase(team) && badBaseOf(team);
   if (!check) return null;
   return stalled(
@@ -57,7 +60,7 @@ export function standingOnBadBase(team: TeamRow): Standing | null {
   );
 }
 
-async function blockedMerges(tx: TeamTx): Promise<Standing | null> {
+async function blockedMerges(tx: TeamTx): Promise<DerivedStatus | null> {
   const blocked = await openMerges(tx, whereBlockedOnChecks, ALL);
   const [first] = blocked;
   if (!first) return null;
@@ -65,18 +68,18 @@ async function blockedMerges(tx: TeamTx): Promise<Standing | null> {
   return stalled(`${counted(blocked.length, 'change')} cannot land, because ${asSentence(cause)} ${TRY_AGAIN}`);
 }
 
-export async function timerAhead(tx: TeamTx): Promise<Standing | null> {
+export async function timerAhead(tx: TeamTx): Promise<DerivedStatus | null> {
   return (await hasSchedules(tx)) ? { status: 'waiting', reason: 'timer' } : null;
 }
 
-function remind(tx: TeamTx, lead: AgentRow, notice: Notice): Standing {
+function remind(tx: TeamTx, lead: AgentRow, notice: Notice): DerivedStatus {
   tell(tx, lead, notice);
-  tx.updateAgent(lead, { refresh: lead.refresh ?? 'try' });
+  requestRefresh(tx, lead);
   enqueue(tx, lead);
   return RUNNING;
 }
 
-async function stuckAgents(tx: TeamTx): Promise<Standing | null> {
+async function stuckAgents(tx: TeamTx): Promise<DerivedStatus | null> {
   const stuck = await selectAgents(tx, or(agents.held, eq(agents.status, 'waiting')), 50);
   const held = stuck.filter((agent) => agent.held).map(({ name }) => name);
   if (held.length > 0) {
@@ -89,9 +92,9 @@ async function stuckAgents(tx: TeamTx): Promise<Standing | null> {
   return stalled(`Agents wait on each other: ${listSome(waits)}. Stop one of them to go on.`);
 }
 
-async function unfinishedTasks(tx: TeamTx, lead: AgentRow | undefined): Promise<Standing | null> {
+async function unfinishedTasks(tx: TeamTx, lead: AgentRow | undefined): Promise<DerivedStatus | null> {
   if (tx.team.lastTaskId === 0) return null;
-  if (await outsiderCanAct(tx)) return { status: 'waiting', reason: 'external' };
+  if (await externalMemberCanAct(tx)) return { status: 'waiting', reason: 'external' };
   const causes = await selectTasks(tx, or(whereReady, inArray(tasks.status, ['in_progress', 'failed'])), 20);
   if (causes.length === 0) return null;
 
@@ -110,20 +113,20 @@ async function unfinishedTasks(tx: TeamTx, lead: AgentRow | undefined): Promise<
 }
 
 /** An external member holds a task that it can work on, or could claim one. */
-export async function outsiderCanAct(tx: TeamTx): Promise<boolean> {
-  const isOutsider = and(
+export async function externalMemberCanAct(tx: TeamTx): Promise<boolean> {
+  const isExternal = and(
     whereRole((role) => role.isExternal),
     whereNotEnded,
   );
-  const [claimant] = await selectAgents(tx, and(isOutsider, ne(agents.name, USER)), 1);
+  const [claimant] = await selectAgents(tx, and(isExternal, ne(agents.name, USER)), 1);
   if (claimant && (await selectTasks(tx, and(whereReady, isNull(tasks.owner), isNull(tasks.agentType)), 1)).length > 0)
     return true;
-  const outsiders = tx.db
+  const externals = tx.db
     .select({ name: agents.name })
     .from(agents)
-    .where(and(eq(agents.teamId, tx.team.id), isOutsider));
+    .where(and(eq(agents.teamId, tx.team.id), isExternal));
   return (
-    (await selectTasks(tx, and(or(whereReady, eq(tasks.status, 'in_progress')), inArray(tasks.owner, outsiders)), 1))
+    (await selectTasks(tx, and(or(whereReady, eq(tasks.status, 'in_progress')), inArray(tasks.owner, externals)), 1))
       .length > 0
   );
 }
@@ -138,18 +141,18 @@ function describeObstacle(task: TaskRow): string {
   return `${name} is ready, but no one has taken it`;
 }
 
-async function queueLastCheck(tx: TeamTx): Promise<Standing> {
+async function queueLastCheck(tx: TeamTx): Promise<DerivedStatus> {
   await queueMerge(tx, { work: { kind: 'check' }, agent: LEAD, subject: 'Verify the head' });
   return RUNNING;
 }
 
 /** A team that stalls is read by a person too, who will believe its `verified`. */
-async function confirmWarmPass(tx: TeamTx): Promise<Standing | null> {
+async function confirmWarmPass(tx: TeamTx): Promise<DerivedStatus | null> {
   const check = checkOfHead(tx.team);
   return check?.outcome === 'passed' && !check.fresh ? queueLastCheck(tx) : null;
 }
 
-async function finalVerification(tx: TeamTx, lead: AgentRow | undefined): Promise<Standing | null> {
+async function finalVerification(tx: TeamTx, lead: AgentRow | undefined): Promise<DerivedStatus | null> {
   const { settings, verdict, wasGreen } = tx.team;
   if (settings.verify === null) return null;
   const check = checkOfHead(tx.team);
@@ -163,7 +166,7 @@ async function finalVerification(tx: TeamTx, lead: AgentRow | undefined): Promis
   return remind(tx, lead, { kind: wasGreen ? 'branch-red' : 'branch-still-red', output: describeCheck(check) });
 }
 
-async function leadOutput(tx: TeamTx, lead: AgentRow | undefined): Promise<Standing | null> {
+async function leadOutput(tx: TeamTx, lead: AgentRow | undefined): Promise<DerivedStatus | null> {
   if (!lead?.outputSchema) return null;
   const output = checkOutput(lead.outputSchema, lead.result ?? '');
   if (output.valid) {

@@ -9,21 +9,22 @@ import { type AgentRow, agents, type TeamRow, tasks, teams } from '../../schema/
 import type { UpdateTeam } from '../../schema/teams/team.ts';
 import { endTeam, stopAgent } from '../agents/end.ts';
 import { findAgent, selectAgents, whereActive, whereNotEnded, whereRole } from '../agents/rows.ts';
-import { enqueue, rouse, tell } from '../agents/transitions.ts';
+import { enqueue, wake } from '../agents/transitions.ts';
 import { applyNewPermissions } from '../approvals/policy-change.ts';
 import { queueBaseCheck, tellWriters } from '../checks/base.ts';
-import { gateOf } from '../checks/verdict.ts';
+import { checkSettingsOf } from '../checks/verdict.ts';
+import { tell } from '../conversation/news.ts';
+import { listShelves, unshelve } from '../files/shelves.ts';
 import { startShutdownClock } from '../mail/shutdown.ts';
 import { requestMergeJob } from '../merges/lease.ts';
 import { cancelMerges, queueMerge, unblockMerges } from '../merges/queue.ts';
 import { reopenReviews } from '../merges/review.ts';
-import { listShelves, unshelve } from '../merges/shelves.ts';
 import { renewOffers } from '../tasks/offers.ts';
 import { saveTask, selectTasks } from '../tasks/rows.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { teamView } from '../views.ts';
 import { badBaseOf, isStoppedByBase } from './halt.ts';
-import { assertTeamLives, noteOutsideInput, reviseRefs } from './progress.ts';
+import { assertTeamLives, markRefsOutdated, noteOutsideInput } from './progress.ts';
 import { mayPush } from './publication.ts';
 
 export async function updateTeam(tx: TeamTx, { env, setupEnv, mcpServers, ...settings }: UpdateTeam): Promise<void> {
@@ -34,18 +35,19 @@ export async function updateTeam(tx: TeamTx, { env, setupEnv, mcpServers, ...set
   tx.updateTeam({ settings: { ...team.settings, ...settings }, env: env ?? team.env });
   if (setupEnv) tx.updateTeam({ setupEnv });
   if (mcpServers) tx.updateTeam({ mcpServers });
-  await applyNewGate(tx, before);
+  await applyNewCheckSettings(tx, before);
   const isReleased = team.settings.push && mayPush(team) && !mayPush(before);
-  if (team.settings.push !== before.settings.push || isReleased) reviseRefs(tx);
+  if (team.settings.push !== before.settings.push || isReleased) markRefsOutdated(tx);
   tx.emit('team.updated', teamView(team));
   await applyNewPermissions(tx, before);
 }
 
-async function applyNewGate(tx: TeamTx, before: TeamRow): Promise<void> {
+async function applyNewCheckSettings(tx: TeamTx, before: TeamRow): Promise<void> {
   const differs = (setting: keyof TeamRow['settings']): boolean =>
     !isDeepStrictEqual(tx.team.settings[setting], before.settings[setting]);
   // A host that was missing may be all that was wrong with the base.
-  const isNew = gateOf(tx.team) !== gateOf(before) || (differs('allowedHosts') && badBaseOf(before) !== null);
+  const isNew =
+    checkSettingsOf(tx.team) !== checkSettingsOf(before) || (differs('allowedHosts') && badBaseOf(before) !== null);
   if (isNew) tx.updateTeam({ verdict: null, wasGreen: false });
   if (tx.team.ended === 'stopped') return;
   if (isNew) await queueBaseCheck(tx, { mayReuse: true });
@@ -73,7 +75,7 @@ export async function resumeTeam(tx: TeamTx): Promise<void> {
     await queueBaseCheck(tx, { mayReuse: false });
   await unblockMerges(tx);
   requestMergeJob(tx);
-  if (tx.team.publishError) reviseRefs(tx);
+  if (tx.team.publishError) markRefsOutdated(tx);
   if (wasPaused)
     for (const agent of await selectAgents(tx, isNotNull(agents.shutdownAt))) startShutdownClock(tx, agent);
   if (tx.team.status === 'stalled') await retryIdleOwners(tx);
@@ -86,7 +88,7 @@ async function retryIdleOwners(tx: TeamTx): Promise<void> {
   for (const owner of await selectAgents(tx, and(whereRole(isTeammate), eq(agents.status, 'idle')))) {
     if (owner.taskId === null) continue;
     tell(tx, owner, { kind: 'task-still-open', taskId: owner.taskId });
-    await rouse(tx, owner);
+    await wake(tx, owner);
   }
 }
 

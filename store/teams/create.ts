@@ -20,7 +20,7 @@ import { once, type RequestKey } from '../transaction/idempotency.ts';
 import { inTeam } from '../transaction/in-team.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { teamView } from '../views.ts';
-import { reviseRefs } from './progress.ts';
+import { markRefsOutdated } from './progress.ts';
 import { warnOfRepoSettings } from './repo-warnings.ts';
 import { warn } from './warnings.ts';
 
@@ -85,7 +85,7 @@ async function populate(
   await queueBaseCheck(tx, { mayReuse: true });
   tx.emit('team.created', teamView(tx.team));
   await insertAgent(tx, { name: USER, role: 'external', type: { name: 'external', readOnly: false } });
-  if (tx.team.source.kind === 'path' && branchAtStart) reviseRefs(tx);
+  if (tx.team.source.kind === 'path' && branchAtStart) markRefsOutdated(tx);
   for (const folder of agentFolders) await saveAgentFolder(tx, folder);
   for (const files of projectFiles) await saveProjectFiles(tx, files);
   warnOfRepoSettings(tx);

@@ -10,7 +10,7 @@ import type { Reader } from '../store.ts';
 import { agentView, mergeView } from '../views.ts';
 
 /** Those at work, then the newest, in the order in which they joined. */
-export async function foremostMembers(db: Reader, team: TeamRow, limit: number): Promise<Agent[]> {
+export async function mostRelevantMembers(db: Reader, team: TeamRow, limit: number): Promise<Agent[]> {
   const rows = await db
     .select()
     .from(agents)

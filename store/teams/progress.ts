@@ -1,7 +1,7 @@
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 
-/** Something real has changed, so the guards against going in circles start counting again. */
+/** Something real has changed, so the guards against fruitless work start counting again. */
 export function noteProgress(tx: TeamTx): void {
   tx.updateTeam({ progress: tx.team.progress + 1 });
 }
@@ -14,7 +14,7 @@ export function noteOutsideInput(tx: TeamTx): void {
 }
 
 /** The team's git refs no longer match its record. A server brings them up to date. */
-export function reviseRefs(tx: TeamTx): void {
+export function markRefsOutdated(tx: TeamTx): void {
   tx.updateTeam({ revision: tx.team.revision + 1 });
   tx.signals.push(['servers', { type: 'publish', teamId: tx.team.id }]);
 }

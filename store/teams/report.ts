@@ -6,9 +6,9 @@ import { firstLine } from '../../schema/basics/text.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import type { Report } from '../../schema/teams/report.ts';
 import { listAgents, readAgent } from '../agents/rows.ts';
+import { listShelves } from '../files/shelves.ts';
 import { listInbox } from '../mail/inbox.ts';
 import { listMerges } from '../merges/queue.ts';
-import { listShelves } from '../merges/shelves.ts';
 import type { Reader } from '../store.ts';
 import { listTasks } from '../tasks/rows.ts';
 import { teamView } from '../views.ts';
@@ -32,7 +32,7 @@ export async function readReportRecords(db: Reader, team: TeamRow): Promise<Omit
   const tasks = await all((page) => listTasks(db, team.id, page));
   const agents = await all((page) => listAgents(db, team, page));
   const unread = await all((page) => listInbox(db, user, page));
-  const outsiders = new Set(agents.filter(({ external }) => external).map(({ name }) => name));
+  const externals = new Set(agents.filter(({ external }) => external).map(({ name }) => name));
   const verdict = team.verdict?.commit === team.head.commit ? team.verdict : null;
   const check = verdict?.check
     ? {
@@ -64,7 +64,7 @@ export async function readReportRecords(db: Reader, team: TeamRow): Promise<Omit
         .filter(({ status, reason }) => status === 'in_review' || (status === 'queued' && reason !== null))
         .map(({ subject, reason }) => `"${subject}" waits to land: ${reason}`),
       ...tasks
-        .filter(({ ready, status, owner }) => (ready || status === 'in_progress') && outsiders.has(owner ?? ''))
+        .filter(({ ready, status, owner }) => (ready || status === 'in_progress') && externals.has(owner ?? ''))
         .map(({ id, subject, owner }) => `Task ${id} waits for ${owner}: ${subject}`),
       ...unread.map(({ from, content }) => `Unread mail from ${from}: ${firstLine(content, 300)}`),
     ],

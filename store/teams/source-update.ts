@@ -1,3 +1,4 @@
+import type { PublicValues } from '../../schema/tables/index.ts';
 import type { Source } from '../../schema/teams/files.ts';
 import type { TeamWarning } from '../../schema/teams/team.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
@@ -16,4 +17,8 @@ export async function recordSourceUpdate(tx: TeamTx, { source, warnings, tip }: 
   tx.updateTeam({ source });
   for (const warning of warnings) warn(tx, warning.source, warning.message);
   if (tip) await queueSync(tx, tip);
+}
+
+export function recordPublicValues(tx: TeamTx, publicValues: PublicValues): void {
+  tx.updateTeam({ publicValues });
 }

@@ -1,21 +1,21 @@
 import { and, eq, inArray, isNotNull, or } from 'drizzle-orm';
 import { agents, commands } from '../../schema/tables/index.ts';
 import type { TeamStatus } from '../../schema/teams/team.ts';
-import { recallLead } from '../agents/lingering-commands.ts';
 import { selectAgents } from '../agents/rows.ts';
+import { wakeLeadIfAlone } from '../commands/lingering.ts';
 import { openMerges, whereRunnable } from '../merges/queue.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { standingOnBadBase, standingWhenQuiet, timerAhead } from './completion.ts';
+import { statusOnBadBase, statusWhenQuiet, timerAhead } from './completion.ts';
 import { isStoppedByBase } from './halt.ts';
 
-export interface Standing {
+export interface DerivedStatus {
   status: TeamStatus;
   reason: string | null;
 }
 
-export const RUNNING: Standing = { status: 'running', reason: null };
+export const RUNNING: DerivedStatus = { status: 'running', reason: null };
 
-export async function deriveStanding(tx: TeamTx): Promise<Standing> {
+export async function deriveStatus(tx: TeamTx): Promise<DerivedStatus> {
   const { team } = tx;
   if (team.paused) return { status: 'waiting', reason: 'paused' };
   if (!team.ended && !team.hasWork)
@@ -24,14 +24,14 @@ export async function deriveStanding(tx: TeamTx): Promise<Standing> {
   // A team's branch is in the user's repository by the time it rests. Only a stop does not wait for that.
   if (team.revision !== team.publishedRevision && team.ended !== 'stopped') return RUNNING;
 
-  const standing = team.ended ? RUNNING : (standingOnBadBase(team) ?? (await standingWhenQuiet(tx)));
+  const derived = team.ended ? RUNNING : (statusOnBadBase(team) ?? (await statusWhenQuiet(tx)));
   // The last push can itself end the team, when the lead is out of tries.
-  return withPublishError(tx, team.ended ? { status: team.ended, reason: team.trouble } : standing);
+  return withPublishError(tx, team.ended ? { status: team.ended, reason: team.trouble } : derived);
 }
 
-function withPublishError({ team }: TeamTx, standing: Standing): Standing {
-  if (!team.publishError || standing.status === 'running' || standing.status === 'waiting') return standing;
-  return { ...standing, reason: [standing.reason, team.publishError].filter(Boolean).join(' ') };
+function withPublishError({ team }: TeamTx, derived: DerivedStatus): DerivedStatus {
+  if (!team.publishError || derived.status === 'running' || derived.status === 'waiting') return derived;
+  return { ...derived, reason: [derived.reason, team.publishError].filter(Boolean).join(' ') };
 }
 
 /** Something will happen without anyone's help. */
@@ -45,6 +45,6 @@ async function isBusy(tx: TeamTx): Promise<boolean> {
   );
   if ((await selectAgents(tx, willAct, 1)).length > 0 || (await openMerges(tx, whereRunnable)).length > 0) return true;
   if ((await tx.db.$count(commands, and(eq(commands.teamId, tx.team.id), commands.running))) === 0) return false;
-  await recallLead(tx);
+  await wakeLeadIfAlone(tx);
   return true;
 }

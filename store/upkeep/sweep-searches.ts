@@ -5,7 +5,7 @@ import { type AgentRow, agents, mailSchedules, merges, teams, workers } from '..
 import { type Database, only } from '../store.ts';
 import { whereSilent } from '../workers.ts';
 
-interface Findings {
+interface Found {
   silentWorkers: { id: string };
   orphanedAgents: { teamId: string; worker: string };
   orphanedQueues: { id: string; fence: number };
@@ -15,13 +15,13 @@ interface Findings {
   waitingQueues: { id: string; mergeFence: number };
 }
 
-export interface Survey {
+export interface Scan {
   /** The ids of the registered workers. */
   living: string[];
-  find<Name extends keyof Findings>(name: Name): Promise<Findings[Name][]>;
+  find<Name extends keyof Found>(name: Name): Promise<Found[Name][]>;
 }
 
-type Searches = { [Name in keyof Findings]: { getSQL(): SQL; execute(): Promise<Findings[Name][]> } };
+type Searches = { [Name in keyof Found]: { getSQL(): SQL; execute(): Promise<Found[Name][]> } };
 
 function searchesOf(db: Database): Searches {
   const namesDeadWorker = (column: AnyPgColumn): SQL | undefined =>
@@ -59,21 +59,21 @@ function searchesOf(db: Database): Searches {
 }
 
 /** Most searches find nothing most of the time, so one statement asks which of them are worth running. */
-export function surveyor(db: Database): () => Promise<Survey> {
+export function scanner(db: Database): () => Promise<Scan> {
   const searches = searchesOf(db);
   // With an offset Postgres plans each search as it would alone. Otherwise it expects an early hit, and scans the table.
   const hits = Object.entries(searches).map(
     ([name, search]) => sql`select ${name}::text where ${exists(sql`(${search.getSQL()} offset 0)`)}`,
   );
-  const glance = db
+  const probe = db
     .select({
       living: sql<string[]>`array(${db.select({ id: sql`${workers.id}::text` }).from(workers)})`,
-      fruitful: sql<string[]>`array(${sql.join(hits, sql` union all `)})`,
+      withHits: sql<string[]>`array(${sql.join(hits, sql` union all `)})`,
     })
     .from(sql`(select) as once`)
-    .prepare('survey');
+    .prepare('scan');
   return async () => {
-    const { living, fruitful } = only(await glance.execute());
-    return { living, find: async (name) => (fruitful.includes(name) ? searches[name].execute() : []) };
+    const { living, withHits } = only(await probe.execute());
+    return { living, find: async (name) => (withHits.includes(name) ? searches[name].execute() : []) };
   };
 }

@@ -9,29 +9,29 @@ import type { Store } from '../store.ts';
 import { addJobs, inTeam } from '../transaction/in-team.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { retireSilentWorkers } from '../workers.ts';
-import { type Survey, surveyor } from './sweep-searches.ts';
+import { type Scan, scanner } from './sweep-searches.ts';
 
 /** The longest that a process waits between two attempts to reach the database. */
 const RECONNECT_MS = 1_000;
 
 /** A chore that repairs what crashes leave behind: leases of dead workers, missed timers and lost jobs. Any process may run it. */
 export function sweeper(store: Store, leaseMs: number): () => Promise<void> {
-  const takeSurvey = surveyor(store.db);
+  const runScan = scanner(store.db);
   let known: string[] | null = null;
   let graceEndsAt = 0;
   return async () => {
     try {
-      let survey = await takeSurvey();
+      let scan = await runScan();
       // The embedded worker lives as long as this process does, even through a laptop's sleep.
       const mayRetire = store.mode === 'cluster' && performance.now() >= graceEndsAt;
-      if (mayRetire && (await survey.find('silentWorkers')).length > 0) {
+      if (mayRetire && (await scan.find('silentWorkers')).length > 0) {
         await retireSilentWorkers(store.db);
-        survey = await takeSurvey();
+        scan = await runScan();
       }
-      if (await reclaimLeases(store, survey)) survey = await takeSurvey();
-      await fireDueTimers(store, survey);
-      await restoreJobs(store, survey, known?.some((id) => !survey.living.includes(id)) ?? true);
-      known = survey.living;
+      if (await reclaimLeases(store, scan)) scan = await runScan();
+      await fireDueTimers(store, scan);
+      await restoreJobs(store, scan, known?.some((id) => !scan.living.includes(id)) ?? true);
+      known = scan.living;
     } catch (error) {
       // While the database is away no worker can renew its lease, so their silence says nothing about them.
       if (isOutage(error)) graceEndsAt = performance.now() + leaseMs + RECONNECT_MS;
@@ -41,7 +41,7 @@ export function sweeper(store: Store, leaseMs: number): () => Promise<void> {
 }
 
 /** Says whether there were any. */
-async function reclaimLeases(store: Store, { find }: Survey): Promise<boolean> {
+async function reclaimLeases(store: Store, { find }: Scan): Promise<boolean> {
   const [holders, queues] = [await find('orphanedAgents'), await find('orphanedQueues')];
   for (const { teamId, worker } of holders) await repair(store, teamId, (tx) => recoverFromWorkerLoss(tx, worker));
   for (const { id, fence } of queues)
@@ -49,13 +49,13 @@ async function reclaimLeases(store: Store, { find }: Survey): Promise<boolean> {
   return holders.length + queues.length > 0;
 }
 
-async function fireDueTimers(store: Store, { find }: Survey): Promise<void> {
+async function fireDueTimers(store: Store, { find }: Scan): Promise<void> {
   for (const { teamId } of await find('dueTimers')) await repair(store, teamId, fireTimers);
   for (const { teamId } of await find('dueMail')) await repair(store, teamId, fireMailSchedules);
 }
 
 /** A worker that left may have taken a job and never begun it. Its id stays in use for a while, so `anew` changes it. */
-async function restoreJobs(store: Store, { find }: Survey, anew: boolean): Promise<void> {
+async function restoreJobs(store: Store, { find }: Scan, anew: boolean): Promise<void> {
   const jobs = [...(await find('waitingAgents')).map(agentJob), ...(await find('waitingQueues')).map(mergeJob)];
   addJobs(store, anew ? jobs.map((job) => ({ ...job, id: `${job.id}-${Date.now()}` })) : jobs);
 }

@@ -11,9 +11,9 @@ import {
   webhookDeliveries,
   webhooks,
 } from '../../schema/tables/index.ts';
-import { type Claim, whileClaiming } from '../database/claims.ts';
 import { queryRows } from '../database/tables.ts';
 import type { Database, Store } from '../store.ts';
+import { type Claim, whileClaiming } from '../upkeep/claims.ts';
 
 const BATCH = 100;
 const FOREIGN_KEY_VIOLATION = '23503';

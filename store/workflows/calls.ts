@@ -6,7 +6,7 @@ import type { ToolCall } from '../../schema/models/transcript.ts';
 import { type AgentRow, agents, type WorkflowCallRow, workflowCalls } from '../../schema/tables/index.ts';
 import { selectAgents } from '../agents/rows.ts';
 import { spawnChild } from '../agents/spawn.ts';
-import { tell } from '../agents/transitions.ts';
+import { tell } from '../conversation/news.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 
 export type NewCall = Pick<WorkflowCallRow, 'position' | 'digest'>;

@@ -2,22 +2,23 @@
 // waiting and the handing over of files all work for it as they do for any agent.
 
 import { eq } from 'drizzle-orm';
-import { type Note, WORKFLOW_LIMITS, WORKFLOW_TYPE, type WorkflowMeta } from '../../schema/agents/workflow.ts';
+import { type Note, WORKFLOW_LIMITS, type WorkflowMeta } from '../../schema/agents/workflow.ts';
 import { clip, listSome } from '../../schema/basics/text.ts';
 import type { ToolCall } from '../../schema/models/transcript.ts';
 import { type AgentRow, type WorkflowCallRow, type WorkflowRow, workflows } from '../../schema/tables/index.ts';
 import { rest } from '../agents/conclude.ts';
 import { failAgent } from '../agents/end.ts';
-import { owesFileWork } from '../agents/files.ts';
 import { activeSubagents, findAgent } from '../agents/rows.ts';
 import { assertMayNest, countSpawn, freeName, insertAgent, start } from '../agents/spawn.ts';
-import { clearCrashRecord } from '../agents/steps.ts';
 import { park } from '../agents/transitions.ts';
+import { owesFileWork, shareRefs } from '../files/checkpoints.ts';
+import { clearCrashRecord } from '../guards/strikes.ts';
 import type { Reader } from '../store.ts';
 import { only } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { readJournal, unansweredCalls } from './calls.ts';
 
+const WORKFLOW_TYPE = 'workflow';
 const MAILED = { troubles: 20, troubleChars: 500, logs: 20 };
 
 export async function startWorkflow(
@@ -82,20 +83,20 @@ export async function awaitOrFinish(
 
   const { value } = returned;
   const text = clip(typeof value === 'string' ? value : JSON.stringify(value), WORKFLOW_LIMITS.answerChars);
-  tx.updateAgent(workflow, { structuredOutput: value, result: await withAccount(tx, workflow, text) });
+  tx.updateAgent(workflow, { structuredOutput: value, result: await withTroublesAndLog(tx, workflow, text) });
   await rest(tx, workflow);
 }
 
 export async function failWorkflow(tx: TeamTx, workflow: AgentRow, cause: string): Promise<void> {
   const answered = (await readJournal(tx, workflow)).flatMap(({ agent, answer }) => (agent && answer ? [agent] : []));
   const salvage = answered.length > 0 ? `\n\nTaskOutput still has the answers of ${listSome(answered)}.` : '';
-  await failAgent(tx, workflow, { code: 'script', message: await withAccount(tx, workflow, cause + salvage) });
+  await failAgent(tx, workflow, { code: 'script', message: await withTroublesAndLog(tx, workflow, cause + salvage) });
 }
 
 /** A script may well filter out its nulls, so the caller hears of them from here. It gets the refs that they name. */
-async function withAccount(tx: TeamTx, workflow: AgentRow, text: string): Promise<string> {
+async function withTroublesAndLog(tx: TeamTx, workflow: AgentRow, text: string): Promise<string> {
   const caller = await findAgent(tx, workflow.parent);
-  if (caller) tx.updateAgent(caller, { refs: { ...caller.refs, ...workflow.refs } });
+  if (caller) shareRefs(tx, caller, workflow.refs);
   const troubles = (await readJournal(tx, workflow)).filter(({ error }) => error !== null);
   const logs = (await readWorkflow(tx.db, workflow)).notes.filter(({ kind }) => kind === 'log');
   const section = (title: string, lines: string[]): string[] =>

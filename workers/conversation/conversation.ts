@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Streak } from '../../schema/models/context.ts';
 import { sizeOf, sizeOfPreamble } from '../../schema/models/prompt-size.ts';
 import type { Block, Preamble, Role, ToolCall, Turn } from '../../schema/models/transcript.ts';
-import { addToTurns } from '../../store/agents/transcript.ts';
+import { addToTurns } from '../../store/conversation/transcript.ts';
 
 /** Past 20 images the API wants all of them small, and a request should stay well under its 32 MB. */
 const IMAGES = { count: 20, base64Chars: 20_000_000 };

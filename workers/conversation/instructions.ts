@@ -5,7 +5,7 @@ import { instructionsNotice } from '../../prompts/project-files.ts';
 import { systemCode } from '../../schema/basics/errors.ts';
 import { PROJECT_FILE_LIMITS, type Scope } from '../../schema/project/project-files.ts';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
-import { tell } from '../../store/agents/transitions.ts';
+import { markShown, tell } from '../../store/conversation/news.ts';
 import {
   type InstructionHead,
   listInstructions,
@@ -52,7 +52,7 @@ export async function noteTouches(run: AgentRun, files: AgentWorktree, calls: { 
       // The others come with the next touch.
       if (chars > 0 && chars + file.text.length > PROJECT_FILE_LIMITS.instructionChars) break;
       chars += file.text.length;
-      tx.updateAgent(agent, { shown: [...agent.shown, keyOf(file)] });
+      markShown(tx, agent, keyOf(file));
       tell(tx, agent, instructionsNotice(file));
     }
   });

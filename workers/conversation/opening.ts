@@ -1,12 +1,14 @@
 import { agentTypeBlocks, noticeBlocks, reminder, situationBlocks } from '../../prompts/index.ts';
 import type { Notice } from '../../schema/agents/notice.ts';
+import { ROLES, roleOf } from '../../schema/agents/roles.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import type { Preamble } from '../../schema/models/transcript.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { listAgentTypes, readAgentProfile } from '../../store/agent-types/lookup.ts';
 import { readRoster } from '../../store/agents/rows.ts';
 import { baseNotices } from '../../store/checks/base.ts';
-import { dutiesOf, recapFor } from '../../store/context/recap.ts';
+import { dutiesOf, recapFor } from '../../store/conversation/recap.ts';
+import { openConversation } from '../../store/conversation/restart.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { modeOf } from '../../store/views.ts';
 import { describeSkills, preloadSkills } from '../skills/skills.ts';
@@ -35,35 +37,34 @@ export async function openingBlocks(
     ...(await preloadSkills(tx, agent, profile?.skills ?? [])),
     ...(await describeMemory(tx, profile)),
   ];
-  const { handover } = agent;
-  tx.updateAgent(agent, { sharedBlocks: shared.length, handover: null });
+  const carryOver = openConversation(tx, agent, shared.length);
   const usual = [
     ...shared,
     ...(await describeSituation(tx, agent)),
     ...describeEnvironment(machine, tx.team, agent, preamble),
     ...describeLanding(tx, agent, preamble),
   ];
-  return handover ? [...usual, ...(await recap(tx, agent, handover, roomBytes - bytesOf(usual)))] : usual;
+  return carryOver ? [...usual, ...(await recap(tx, agent, carryOver, roomBytes - bytesOf(usual)))] : usual;
 }
 
-async function recap(tx: TeamTx, agent: AgentRow, handover: string[], roomBytes: number): Promise<string[]> {
-  const freeBytes = roomBytes - bytesOf(handover);
+async function recap(tx: TeamTx, agent: AgentRow, carryOver: string[], roomBytes: number): Promise<string[]> {
+  const freeBytes = roomBytes - bytesOf(carryOver);
   const taskBytes = Math.min(TASK_BYTES.most, Math.max(TASK_BYTES.least, freeBytes * SHARES.task));
-  // A task that the handover has whole is left so, and is then not told twice.
+  // A task that is carried over whole is left so, and is then not told twice.
   const fit = (duty: Notice): Notice =>
-    duty.kind === 'assignment' && !handover.includes(noticeBlocks(duty).at(-1) ?? '')
+    duty.kind === 'assignment' && !carryOver.includes(noticeBlocks(duty).at(-1) ?? '')
       ? { ...duty, description: abridge(duty.description, taskBytes) }
       : duty;
   const duties = (await dutiesOf(tx, agent))
     .map(fit)
     .flatMap(noticeBlocks)
-    .filter((text) => !handover.includes(text));
-  return [...noticeBlocks(await recapFor(tx, agent, freeBytes * SHARES.recap)), ...handover, ...duties];
+    .filter((text) => !carryOver.includes(text));
+  return [...noticeBlocks(await recapFor(tx, agent, freeBytes * SHARES.recap)), ...carryOver, ...duties];
 }
 
 function describeLanding({ team }: TeamTx, { readOnly, role }: AgentRow, { tools }: Preamble): string[] {
   if (readOnly) return [];
-  const commits = role !== 'subagent' && tools.some(({ name }) => name === 'Bash');
+  const commits = !ROLES[role].worksForParent && tools.some(({ name }) => name === 'Bash');
   const paths = listSome(team.settings.protectedPaths, 50);
   return [
     ...(commits ? [reminder('commit', {})] : []),
@@ -81,5 +82,5 @@ async function describeSituation({ db, team, now }: TeamTx, agent: AgentRow): Pr
   const members = listSome(await readRoster(db, team.id), 50);
   const situation = situationBlocks({ agent, team: team.name, members, verify: team.settings.verify, now });
   if (modeOf(agent, team) !== 'plan' || agent.readOnly) return situation;
-  return [...situation, ...noticeBlocks({ kind: agent.role === 'subagent' ? 'plan-mode-subagent' : 'plan-mode' })];
+  return [...situation, ...noticeBlocks({ kind: roleOf(agent).worksForParent ? 'plan-mode-subagent' : 'plan-mode' })];
 }

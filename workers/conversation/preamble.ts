@@ -1,5 +1,6 @@
 import { customSystemPrompt, systemPrompt } from '../../prompts/index.ts';
 import type { AgentRole } from '../../schema/agents/agent.ts';
+import { ROLES } from '../../schema/agents/roles.ts';
 import type { Preamble } from '../../schema/models/transcript.ts';
 import { type AgentProfile, canWrite, MEMBER_TOOLS } from '../../schema/project/agent-file.ts';
 import { findBuiltInType, LEAD_TYPE, servedTools } from '../../schema/project/agent-types.ts';
@@ -34,8 +35,8 @@ export function preambleFor(builtInName: string, endpoint: Abilities = { hasWebS
 
 /** What an agent needs for its part in the team. One that only reads has no plan, and its answer ends its task. */
 function toolsOfRole(role: AgentRole, profile: AgentProfile): string[] {
-  if (role === 'subagent') return [];
-  if (role === 'lead') return canWrite(profile) ? ['ExitPlanMode'] : [];
+  if (ROLES[role].worksForParent) return [];
+  if (ROLES[role].leads) return canWrite(profile) ? ['ExitPlanMode'] : [];
   return canWrite(profile) ? MEMBER_TOOLS : ['SendMessage'];
 }
 

@@ -1,3 +1,4 @@
+import { roleOf } from '../../schema/agents/roles.ts';
 import type { RequestSettings } from '../../schema/models/context.ts';
 import type { ModelTable } from '../../schema/models/model-table.ts';
 import { USUAL_MAX_TOKENS } from '../../schema/models/model-table.ts';
@@ -23,7 +24,7 @@ export function stepSettings(table: ModelTable, agent: AgentRow, team: TeamRow):
  * a long marker after a short one, so a type that may need one has it on its system prompt, which must never vary.
  */
 function cacheLifetimeOf(agent: AgentRow, team: TeamRow): RequestSettings['cacheFor'] {
-  if (agent.role === 'lead') return '1h';
+  if (roleOf(agent).leads) return '1h';
   if (agent.readOnly) return '5m';
   return agent.lastStep?.hasLostCache || ['default', 'plan'].includes(modeOf(agent, team)) ? '1h' : 'mixed';
 }

@@ -1,7 +1,13 @@
 // Keeps a conversation in memory equal to its stored transcript.
 
 import type { Block, Preamble, Role, Turn } from '../../schema/models/transcript.ts';
-import { appendEntry, readPreamble, readTurns, storePreamble } from '../../store/agents/transcript.ts';
+import {
+  adoptPreamble,
+  appendEntry,
+  readPreamble,
+  readTurns,
+  storePreamble,
+} from '../../store/conversation/transcript.ts';
 import type { AgentRun, Commit } from '../run/agent-run.ts';
 import { Conversation } from './conversation.ts';
 import type { Abilities } from './preamble.ts';
@@ -54,5 +60,5 @@ export async function loadTools({ run, conversation }: Open, declarations: Pream
 
 async function savePreamble(run: AgentRun, preamble: Preamble): Promise<void> {
   const hash = await storePreamble(run.db, preamble);
-  await run.commit(({ tx, agent }) => tx.updateAgent(agent, { preamble: hash }));
+  await run.commit(({ tx, agent }) => adoptPreamble(tx, agent, hash));
 }

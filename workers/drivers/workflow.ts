@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { DEFAULT_TYPE } from '../../schema/project/agent-types.ts';
 import type { WorkflowCallRow } from '../../schema/tables/index.ts';
-import { owesFileWork } from '../../store/agents/files.ts';
+import { owesFileWork } from '../../store/files/checkpoints.ts';
 import { collectAnswers, type NewCall, refuseCall, startCall } from '../../store/workflows/calls.ts';
 import { awaitOrFinish, failWorkflow, readWorkflow, recordNotes } from '../../store/workflows/lifecycle.ts';
 import { PARKED } from '../run/agent-run.ts';

@@ -38,7 +38,7 @@ type Output = z.infer<typeof Output>;
 
 const NO_REASON = 'It gave no reason.';
 
-/** What the hooks of one occasion said. The strictest decision wins, and the last changed input. */
+/** What the hooks of one trigger said. The strictest decision wins, and the last changed input. */
 export function readAnswer(runs: HookRun[], mask: (text: string) => string): Answer {
   const answer: Answer = {
     objection: null,

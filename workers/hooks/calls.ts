@@ -1,10 +1,10 @@
 import { noticeText } from '../../prompts/index.ts';
 import type { ToolCall, ToolResult } from '../../schema/models/transcript.ts';
-import type { CallVerdict, HookEvent, Occasion } from '../../schema/project/hook.ts';
+import type { CallVerdict, HookEvent, HookTrigger } from '../../schema/project/hook.ts';
 import type { CreateTask, UpdateTask } from '../../schema/teams/task.ts';
 import { LeaseLost } from '../../store/agents/lease.ts';
-import { callOccasion, hooksFor, setHookState, taskOccasion } from '../../store/hooks/occasions.ts';
-import { recordOutcome } from '../../store/hooks/outcomes.ts';
+import { recordCallVerdict, recordOutcome } from '../../store/hooks/outcomes.ts';
+import { callTrigger, hooksFor, taskTrigger } from '../../store/hooks/triggers.ts';
 import { findMergeOfCall } from '../../store/merges/queue.ts';
 import { findTask } from '../../store/tasks/rows.ts';
 import type { AgentRun } from '../run/agent-run.ts';
@@ -19,13 +19,12 @@ export async function runPreToolHooks(context: HookContext, call: ToolCall): Pro
   const { run } = context;
   const earlier = run.agent.hookState.verdicts?.[call.key] ?? null;
   if (run.agent.startedCall === call.key) return earlier;
-  const occasion = callOccasion('PreToolUse', call);
-  if (hooksFor(run.team, occasion.event, occasion.subject).length === 0) return null;
+  const trigger = callTrigger('PreToolUse', call);
+  if (hooksFor(run.team, trigger.event, trigger.subject).length === 0) return null;
   return (
     earlier ??
-    runGuards(context, occasion, async ({ tx, agent }, answer) => {
-      if (await recordOutcome(tx, agent, occasion.event, answer))
-        setHookState(tx, agent, { verdicts: { ...agent.hookState.verdicts, [call.key]: answer.verdict } });
+    runGuards(context, trigger, async ({ tx, agent }, answer) => {
+      if (await recordOutcome(tx, agent, trigger.event, answer)) recordCallVerdict(tx, agent, call.key, answer.verdict);
       return answer.verdict;
     })
   );
@@ -39,27 +38,31 @@ export const blockedByHook = (event: HookEvent, reason: string): ToolResult => (
 
 /** The result of an allowed call, if it would make or complete a task and hooks object. */
 export async function runTaskHooks(context: HookContext, call: ToolCall, input: unknown): Promise<ToolResult | null> {
-  const occasion = await taskOccasionOf(context.run, call, input);
-  if (!occasion) return null;
-  return runGuards(context, occasion, async ({ tx, agent }, answer) => {
-    await recordOutcome(tx, agent, occasion.event, answer);
-    return answer.objection === null ? null : blockedByHook(occasion.event, answer.objection);
+  const trigger = await taskTriggerOf(context.run, call, input);
+  if (!trigger) return null;
+  return runGuards(context, trigger, async ({ tx, agent }, answer) => {
+    await recordOutcome(tx, agent, trigger.event, answer);
+    return answer.objection === null ? null : blockedByHook(trigger.event, answer.objection);
   });
 }
 
 /** Hooks can end the agent, and then the call that they were asked about must go no further. */
-const runGuards: typeof runHooks = async (context, occasion, record) => {
-  const value = await runHooks(context, occasion, record);
+const runGuards: typeof runHooks = async (context, trigger, record) => {
+  const value = await runHooks(context, trigger, record);
   if (!context.run.holdsLease) throw new LeaseLost();
   return value;
 };
 
-async function taskOccasionOf(run: AgentRun, { name: tool, key }: ToolCall, input: unknown): Promise<Occasion | null> {
+async function taskTriggerOf(
+  run: AgentRun,
+  { name: tool, key }: ToolCall,
+  input: unknown,
+): Promise<HookTrigger | null> {
   const isHeeded = (event: HookEvent): boolean => hooksFor(run.team, event).length > 0;
   // Asked beforehand, since a task that exists may already have been handed to an agent.
   if (tool === 'TaskCreate' && isHeeded('TaskCreated')) {
     const { subject, description = '' } = input as CreateTask;
-    return taskOccasion('TaskCreated', { id: run.team.lastTaskId + 1, subject, description });
+    return taskTrigger('TaskCreated', { id: run.team.lastTaskId + 1, subject, description });
   }
   if (tool !== 'TaskUpdate' || !isHeeded('TaskCompleted')) return null;
   const { taskId, status } = input as UpdateTask & { taskId: string };
@@ -68,5 +71,5 @@ async function taskOccasionOf(run: AgentRun, { name: tool, key }: ToolCall, inpu
   // A call that has waited for subagents has their changes too, which hooks have not seen. One with a merge is past asking.
   const hasMerge =
     run.agent.startedCall === key && (await run.commit(({ tx, agent }) => findMergeOfCall(tx, agent, key)));
-  return hasMerge ? null : taskOccasion('TaskCompleted', task);
+  return hasMerge ? null : taskTrigger('TaskCompleted', task);
 }

@@ -1,9 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { roleOf } from '../../schema/agents/roles.ts';
 import { JsonObject } from '../../schema/basics/fields.ts';
 import { mapStrings } from '../../schema/basics/text.ts';
 import type { Turn } from '../../schema/models/transcript.ts';
-import type { Occasion } from '../../schema/project/hook.ts';
+import type { HookTrigger } from '../../schema/project/hook.ts';
 import { endsTurn } from '../../store/hooks/outcomes.ts';
 import { modeOf } from '../../store/views.ts';
 import type { Worktree } from '../../workspace/worktree/worktree.ts';
@@ -16,7 +17,7 @@ export async function hookInput(
   { agent, team }: AgentRun,
   turns: readonly Turn[],
   worktree: Worktree,
-  { event, fields }: Occasion,
+  { event, fields }: HookTrigger,
 ): Promise<string> {
   const transcript = endsTurn(event) ? await saveTranscript(turns, worktree) : '/dev/null';
   const input = {
@@ -28,7 +29,7 @@ export async function hookInput(
     team_name: team.name,
     teammate_name: agent.name,
     // Hooks tell the main conversation from the others by the absence of these.
-    ...(agent.role !== 'lead' && { agent_id: agent.name, agent_type: agent.type }),
+    ...(!roleOf(agent).leads && { agent_id: agent.name, agent_type: agent.type }),
     ...(event === 'SubagentStop' && { agent_transcript_path: transcript }),
     ...fields,
     ...('tool_name' in fields && callFields(fields, worktree.root)),

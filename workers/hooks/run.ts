@@ -1,10 +1,10 @@
 import { Readable } from 'node:stream';
 import type { Turn } from '../../schema/models/transcript.ts';
-import { HOOK_LIMITS, type Hook, type Occasion } from '../../schema/project/hook.ts';
+import { HOOK_LIMITS, type Hook, type HookTrigger } from '../../schema/project/hook.ts';
 import type { ParsedRule } from '../../schema/project/tool-rule.ts';
 import { parseToolRule } from '../../schema/project/tool-rule.ts';
-import { hooksFor } from '../../store/hooks/occasions.ts';
-import { settleDue } from '../../store/hooks/outcomes.ts';
+import { recordDueOutcome } from '../../store/hooks/outcomes.ts';
+import { hooksFor } from '../../store/hooks/triggers.ts';
 import type { Checkpoint } from '../../workspace/checkpoint/checkpointer.ts';
 import type { Worktree } from '../../workspace/worktree/worktree.ts';
 import type { AgentRun, Commit } from '../run/agent-run.ts';
@@ -23,25 +23,26 @@ export interface HookContext {
   matchesRule(rule: ParsedRule, tool: string, input: unknown): Promise<boolean>;
 }
 
-/** Runs the hooks of the first occasion that a transaction has left due. */
+/** Runs the hooks of the first trigger that a transaction has left due. */
 export async function runDueHooks(context: HookContext): Promise<void> {
-  const [occasion] = context.run.agent.hookState.due ?? [];
-  if (occasion) await runHooks(context, occasion, ({ tx, agent }, answer) => settleDue(tx, agent, occasion, answer));
+  const [trigger] = context.run.agent.hookState.due ?? [];
+  if (trigger)
+    await runHooks(context, trigger, ({ tx, agent }, answer) => recordDueOutcome(tx, agent, trigger, answer));
 }
 
-/** Runs an occasion's hooks side by side. `record` commits with the checkpoint of whatever they changed. */
+/** Runs a trigger's hooks side by side. `record` commits with the checkpoint of whatever they changed. */
 export async function runHooks<T>(
   context: HookContext,
-  occasion: Occasion,
+  trigger: HookTrigger,
   record: (commit: Commit, answer: Answer) => Promise<T>,
 ): Promise<T> {
   const { run, files, conversation } = context;
-  const hooks = await chooseHooks(context, occasion);
+  const hooks = await chooseHooks(context, trigger);
   const mask = (text: string): string => maskFor(run.team, text);
   if (hooks.length === 0) return run.commit((commit) => record(commit, readAnswer([], mask)));
 
   const worktree = await files.open();
-  const input = await hookInput(run, conversation.turns, worktree, occasion);
+  const input = await hookInput(run, conversation.turns, worktree, trigger);
   const checkpointAfter = guardFiles(context, worktree);
   const runs = await Promise.all(hooks.map((hook) => runHook(run, worktree, hook, input)));
   run.signal.throwIfAborted();
@@ -56,7 +57,10 @@ export async function runHooks<T>(
 }
 
 /** A command that several entries name runs once. */
-async function chooseHooks({ run, matchesRule }: HookContext, { event, subject, fields }: Occasion): Promise<Hook[]> {
+async function chooseHooks(
+  { run, matchesRule }: HookContext,
+  { event, subject, fields }: HookTrigger,
+): Promise<Hook[]> {
   const chosen = new Map<string, Hook>();
   for (const hook of hooksFor(run.team, event, subject)) {
     const rule = hook.condition === null ? null : parseToolRule(hook.condition);

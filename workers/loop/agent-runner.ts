@@ -1,6 +1,5 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import { hasEnded } from '../../schema/agents/agent.ts';
-import { isWorkflow } from '../../schema/agents/workflow.ts';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
 import { doAgentsWaitForSlots } from '../../store/agents/admission.ts';
 import {
@@ -101,7 +100,7 @@ export class AgentRunner {
     const mustGiveWay = (): boolean =>
       this.#worker.draining.aborted ||
       (this.#areOthersWaiting && !this.hasFreeSlot && Date.now() - startedAt > FAIR_SHARE_MS);
-    const startDriver = DRIVERS[isWorkflow(run.agent) ? 'workflow' : 'native'];
+    const startDriver = DRIVERS[run.agent.driver];
     const driver = await startDriver({ run, files, permissions: new Permissions(run, files) }, this.#worker);
     await runAgent(run, files, driver, mustGiveWay);
     return driver;

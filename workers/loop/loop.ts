@@ -1,7 +1,8 @@
 import { concludeTurn } from '../../store/agents/conclude.ts';
-import { owesFileWork } from '../../store/agents/files.ts';
 import { enqueue } from '../../store/agents/transitions.ts';
+import { owesFileWork } from '../../store/files/checkpoints.ts';
 import { isHalted } from '../../store/teams/halt.ts';
+import { recordPublicValues } from '../../store/teams/source-update.ts';
 import type { Driver } from '../drivers/driver.ts';
 import type { AgentRun } from '../run/agent-run.ts';
 import { nextPhase } from '../run/next-phase.ts';
@@ -23,7 +24,7 @@ export async function runAgent(
     run.signal.throwIfAborted();
     if (isHalted(run.team) || mustGiveWay()) return run.commit(({ tx, agent }) => enqueue(tx, agent));
     const publicValues = await findPublicValues(run.team, files.objects, run.signal);
-    if (publicValues) await run.commit(({ tx }) => tx.updateTeam({ publicValues }));
+    if (publicValues) await run.commit(({ tx }) => recordPublicValues(tx, publicValues));
     if (run.agent.pinned) await files.saveBackgroundWork();
 
     const phase = nextPhase(run.agent, driver.hasOpenCalls());

@@ -1,7 +1,7 @@
 import { listSome } from '../../schema/basics/text.ts';
 import type { Preamble } from '../../schema/models/transcript.ts';
 import { MCP_LIMITS } from '../../schema/project/mcp-server.ts';
-import { tell } from '../../store/agents/transitions.ts';
+import { markShown, tell } from '../../store/conversation/news.ts';
 import type { Tool } from '../tools/tool.ts';
 import { serversOf } from './config.ts';
 import type { McpContext } from './tools.ts';
@@ -21,7 +21,7 @@ export async function listMcpServers(mcp: McpContext, preamble: Preamble): Promi
   );
   const servers = lines.filter((line) => line !== null).join('\n');
   await run.commit(({ tx, agent }) => {
-    tx.updateAgent(agent, { shown: [...agent.shown, ...fresh.map(markOf)] });
+    markShown(tx, agent, ...fresh.map(markOf));
     if (servers !== '') tell(tx, agent, { kind: 'mcp-servers', servers });
   });
 }

@@ -7,6 +7,7 @@ import type { Fault } from '../../store/agents/recovery.ts';
 import { type Batch, beginNextMerges } from '../../store/merges/batch.ts';
 import { type BatchResult, postponeMerge, recordBatch, underMergeLease } from '../../store/merges/landing.ts';
 import { acquireMergeQueue, type MergeLease, mergeLeasesOf, releaseMergeQueue } from '../../store/merges/lease.ts';
+import { recordPublicValues } from '../../store/teams/source-update.ts';
 import { inTeam } from '../../store/transaction/in-team.ts';
 import { withAnySignal } from '../../workspace/async/any-signal.ts';
 import { ignoreLostLease } from '../run/agent-run.ts';
@@ -85,7 +86,7 @@ export class MergeRunner {
     return withAnySignal([stopper.signal, worker.draining], async (signal) => {
       const objects = worker.objectsOf(team);
       const publicValues = await findPublicValues(team, objects, signal);
-      if (publicValues) await underMergeLease(worker.store, lease, (tx) => tx.updateTeam({ publicValues }));
+      if (publicValues) await underMergeLease(worker.store, lease, (tx) => recordPublicValues(tx, publicValues));
       const informed = { ...team, publicValues: publicValues ?? team.publicValues };
       return mergeAndVerify({ worker, team: informed, objects, signal, isLastWork }, batch);
     }).finally(() => {

@@ -6,7 +6,8 @@ import { USER } from '../../schema/agents/agent.ts';
 import type { Notice } from '../../schema/agents/notice.ts';
 import { PERSONAL_SKILLS_FOLDER, type SkillProfile } from '../../schema/project/project-files.ts';
 import type { AgentRow, SkillRow } from '../../schema/tables/index.ts';
-import type { News } from '../../store/agents/steps.ts';
+import type { News } from '../../store/conversation/news.ts';
+import { markShown } from '../../store/conversation/news.ts';
 import { findSkill, listSkills } from '../../store/project-files/lookup.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { fillSkill } from './skill-text.ts';
@@ -31,7 +32,7 @@ export function loadSkill(tx: TeamTx, agent: AgentRow, skill: SkillRow, args: st
   const hash = createHash('sha256').update(JSON.stringify(notice)).digest('hex').slice(0, 16);
   const entry = `skill ${hash} ${skill.source} ${skill.key}`;
   if (agent.shown.includes(entry)) return null;
-  tx.updateAgent(agent, { shown: [...agent.shown, entry] });
+  markShown(tx, agent, entry);
   return notice;
 }
 

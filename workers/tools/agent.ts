@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { noticeText } from '../../prompts/index.ts';
 import { hasEnded, isActive } from '../../schema/agents/agent.ts';
+import { roleOf } from '../../schema/agents/roles.ts';
 import { invalid } from '../../schema/basics/errors.ts';
 import { clip, listSome } from '../../schema/basics/text.ts';
 import type { ToolResult } from '../../schema/models/transcript.ts';
@@ -55,7 +56,7 @@ export const Agent = defineTool({
   async run(input, context) {
     const { tx, agent } = context;
     const child = await launch(input, context);
-    if (child.role === 'teammate')
+    if (roleOf(child).livesOn)
       return { text: `${child.name} is at work. Its answer will come as mail when it goes idle.` };
     if (input.run_in_background) return { text: `${child.name} runs in the background. Its answer will come as mail.` };
     if (!isActive(child)) return answerOf(child);

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { noticeText } from '../../prompts/index.ts';
 import { USER } from '../../schema/agents/agent.ts';
+import { ROLES } from '../../schema/agents/roles.ts';
 import { invalid } from '../../schema/basics/errors.ts';
 import { RequiredText } from '../../schema/basics/fields.ts';
 import type { ToolResult } from '../../schema/models/transcript.ts';
@@ -15,7 +16,7 @@ import { PARKED } from '../run/agent-run.ts';
 import { defineTool } from './tool.ts';
 
 function assertNotSubagent({ role }: AgentRow, instead: string): void {
-  if (role === 'subagent') throw invalid(`A subagent cannot do this. ${instead}`);
+  if (ROLES[role].worksForParent) throw invalid(`A subagent cannot do this. ${instead}`);
 }
 
 const noOneToAsk = (tool: string): ToolResult =>

@@ -1,4 +1,5 @@
 import { LEAD } from '../../schema/agents/agent.ts';
+import { roleOf } from '../../schema/agents/roles.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import { SendMessageInput } from '../../schema/teams/tool-inputs.ts';
 import { sendMessage } from '../../store/mail/send.ts';
@@ -9,7 +10,7 @@ export const SendMessage = defineTool({
   kind: 'team',
   input: SendMessageInput,
   async run({ to, message, summary, type, request_id, approve }, { tx, agent }) {
-    const recipient = to === 'main' && agent.role === 'subagent' ? (agent.parent ?? LEAD) : to;
+    const recipient = to === 'main' && roleOf(agent).worksForParent ? (agent.parent ?? LEAD) : to;
     const sent = await sendMessage(tx, {
       from: agent.name,
       to: recipient,

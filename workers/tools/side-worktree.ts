@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { invalid } from '../../schema/basics/errors.ts';
-import { enterSideWorktree, exitSideWorktree, hasExperimented } from '../../store/agents/side-worktree.ts';
+import { enterSideWorktree, exitSideWorktree, hasExperimented } from '../../store/files/side-worktree.ts';
 import { defineTool } from './tool.ts';
 
 export const EnterWorktree = defineTool({

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { invalid } from '../../schema/basics/errors.ts';
 import { RequiredLine, Text } from '../../schema/basics/fields.ts';
 import { listSome } from '../../schema/basics/text.ts';
-import { tell } from '../../store/agents/transitions.ts';
+import { tell } from '../../store/conversation/news.ts';
 import { findSkill } from '../../store/project-files/lookup.ts';
 import { loadSkill, skillsForModels } from '../skills/skills.ts';
 import { defineTool } from './tool.ts';

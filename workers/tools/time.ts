@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { livesOn } from '../../schema/agents/agent.ts';
+import { roleOf } from '../../schema/agents/roles.ts';
 import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import { Line, RequiredLine, RequiredText, Text } from '../../schema/basics/fields.ts';
 import { clip } from '../../schema/basics/text.ts';
@@ -16,7 +16,7 @@ const DAY_MS = 86_400_000;
 const shown = (time: Date): string => time.toISOString().replace(/\.\d+/, '');
 
 function assertLivesOn(agent: AgentRow): void {
-  if (livesOn(agent)) return;
+  if (roleOf(agent).livesOn) return;
   throw new MusterError('forbidden', 'Only a lead or a teammate can set a timer. Your work ends with your answer.');
 }
 

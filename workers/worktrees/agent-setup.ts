@@ -1,6 +1,6 @@
 // Runs `setup` in an agent's worktree.
 import type { Notice } from '../../schema/agents/notice.ts';
-import { gateOf } from '../../store/checks/verdict.ts';
+import { checkSettingsOf } from '../../store/checks/verdict.ts';
 import { describeEnd, succeeded } from '../../workspace/process/command.ts';
 import { findFailures } from '../../workspace/process/failures.ts';
 import type { Worktree } from '../../workspace/worktree/worktree.ts';
@@ -13,7 +13,11 @@ const failedAt = new WeakMap<Worktree, string>();
 /** Changes when the checks have run since, or have new settings: a sign that what kept `setup` from working is over. */
 function circumstancesOf({ team, agent }: AgentRun): string {
   const check = team.verdict?.check;
-  return JSON.stringify([check?.outcome !== 'could_not_run' && check?.id, agent.strikes.landings, gateOf(team)]);
+  return JSON.stringify([
+    check?.outcome !== 'could_not_run' && check?.id,
+    agent.strikes.landings,
+    checkSettingsOf(team),
+  ]);
 }
 
 /** Not beside a background command, whose files would be taken for the work of `setup`. */

@@ -1,7 +1,6 @@
 import type { Notice } from '../../schema/agents/notice.ts';
-import { registerCommand, runningCommands } from '../../store/agents/commands.ts';
-import { warnOfRefusals } from '../../store/agents/refused-files.ts';
-import { tell } from '../../store/agents/transitions.ts';
+import { registerCommand, runningCommands, unpin } from '../../store/commands/rows.ts';
+import { recordWorktree } from '../../store/files/checkpoints.ts';
 import { warn } from '../../store/teams/warnings.ts';
 import { modeOf } from '../../store/views.ts';
 import type { Checkpoint } from '../../workspace/checkpoint/checkpointer.ts';
@@ -103,12 +102,7 @@ export class AgentWorktree {
   /** Records that the agent's worktree is this one, and what the agent is to be told of it. */
   async #adopt(worktree: Worktree, notices: Notice[]): Promise<void> {
     await this.addPromisedRefs(worktree);
-    await this.#run.commit(({ tx, agent }) => {
-      // What git refused was only in the old worktree, and the next checkpoint will show no trace of it.
-      if (notices.some(({ kind }) => kind === 'worktree-restored')) warnOfRefusals(tx, agent);
-      tx.updateAgent(agent, { home: this.#host.id });
-      tell(tx, agent, ...notices);
-    });
+    await this.#run.commit(({ tx, agent }) => recordWorktree(tx, agent, this.#host.id, notices));
   }
 
   /** Gives the worktree, if there is one, the refs that the agent has been told of. */
@@ -153,7 +147,7 @@ export class AgentWorktree {
     const checkpoint = await this.checkpoint(await this.open(), true);
     await run.commit((commit) => {
       recordAndTell(commit, checkpoint);
-      if (areAllOver) commit.tx.updateAgent(commit.agent, { pinned: false });
+      if (areAllOver) unpin(commit.tx, commit.agent);
     });
   }
 

@@ -1,7 +1,7 @@
 import { describeError } from '../../schema/basics/errors.ts';
 import { firstLine } from '../../schema/basics/text.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
-import { COMMAND_LOST, commandsOn, finishCommand } from '../../store/agents/commands.ts';
+import { COMMAND_LOST, commandsOn, finishCommand } from '../../store/commands/rows.ts';
 import type { Store } from '../../store/store.ts';
 import { inTeam, inTeamPatiently } from '../../store/transaction/in-team.ts';
 import { describeEnd } from '../../workspace/process/command.ts';

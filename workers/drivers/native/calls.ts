@@ -3,9 +3,10 @@
 import pLimit from 'p-limit';
 import { noticeText } from '../../../prompts/index.ts';
 import type { ToolCall, ToolResult } from '../../../schema/models/transcript.ts';
-import { owesFileWork, recordCheckpoint } from '../../../store/agents/files.ts';
-import { recordRefusals } from '../../../store/agents/refused-files.ts';
-import { clearCrashRecord, markStarted } from '../../../store/agents/steps.ts';
+import { markStarted } from '../../../store/conversation/calls.ts';
+import { owesFileWork, recordCheckpoint } from '../../../store/files/checkpoints.ts';
+import { recordRefusals } from '../../../store/files/refused.ts';
+import { clearCrashRecord } from '../../../store/guards/strikes.ts';
 import type { Worktree } from '../../../workspace/worktree/worktree.ts';
 import { noteTouches } from '../../conversation/instructions.ts';
 import { commitTurns, loadTools } from '../../conversation/storage.ts';

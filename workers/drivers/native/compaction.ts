@@ -7,9 +7,9 @@ import { BYTES_PER_TOKEN, likelyTokens, mostTokens, sizeOf } from '../../../sche
 import { type Block, type Turn, textOf } from '../../../schema/models/transcript.ts';
 import type { AgentRow } from '../../../schema/tables/index.ts';
 import { failAgent } from '../../../store/agents/end.ts';
-import { addToTurns } from '../../../store/agents/transcript.ts';
-import { readBriefs } from '../../../store/context/briefs.ts';
-import { finishCompaction } from '../../../store/context/restart.ts';
+import { readBriefs } from '../../../store/conversation/briefs.ts';
+import { finishCompaction, passCompactionOn } from '../../../store/conversation/restart.ts';
+import { addToTurns } from '../../../store/conversation/transcript.ts';
 import { warn } from '../../../store/teams/warnings.ts';
 import { carryOverOf, SHARES } from '../../conversation/carry-over.ts';
 import { modelOf, stepSettings } from '../../conversation/request.ts';
@@ -112,12 +112,12 @@ async function takeSummary(
   reply: Reply | ModelError,
 ): Promise<void> {
   const { tx, agent, append } = commit;
-  const { cause, restsAfter, isRetold, tokens, room, instruction } = job;
+  const { isRetold, tokens, room, instruction } = job;
   const written = reply.ok && ['end_turn', 'max_tokens'].includes(reply.stopReason) ? textOf(reply.content).trim() : '';
   if (!isRetold && written === '') {
     // What keeps the agent's own model from answering would end its next step too, and must not cost it its memory.
     if (!reply.ok && reply.cause !== 'overflow') return failAgent(tx, agent, { code: 'model', message: reply.message });
-    return tx.updateAgent(agent, { compaction: { cause, restsAfter, isRetold: true } });
+    return passCompactionOn(tx, agent, job);
   }
   if (written === '')
     warn(
@@ -129,7 +129,7 @@ async function takeSummary(
   const { turns } = native.conversation;
   const roomBytes = room * BYTES_PER_TOKEN.usual;
   const summary = cleanText(written || retell(withoutOpening(native), roomBytes * SHARES.summary));
-  const handover = carryOverOf({ turns, summary, roomBytes, briefs: await readBriefs(tx, agent) });
+  const carryOver = carryOverOf({ turns, summary, roomBytes, briefs: await readBriefs(tx, agent) });
   append('user', instruction);
   append('assistant', [{ type: 'text', text: summary }]);
   const by = written === '' ? 'excerpt' : isRetold ? 'small-model' : 'agent';
@@ -139,6 +139,6 @@ async function takeSummary(
     agent,
     job,
     { by, tokensBefore: tokens },
-    { handover, shown: shownAfterCompaction(agent), streak },
+    { carryOver, shown: shownAfterCompaction(agent), streak },
   );
 }

@@ -5,7 +5,8 @@ import { NANO_USD_PER_WEB_SEARCH, unpricedModel } from '../../../schema/models/m
 import { failAgent } from '../../../store/agents/end.ts';
 import { inMs, park } from '../../../store/agents/transitions.ts';
 import { exceedsUnspent, fundCall, type Quote } from '../../../store/budget/funding.ts';
-import { recordSpending } from '../../../store/budget/ledger.ts';
+import { recordSpending } from '../../../store/budget/spending.ts';
+import { countFailedAttempt, forgetFailedAttempts } from '../../../store/conversation/replies.ts';
 import { withAnySignal } from '../../../workspace/async/any-signal.ts';
 import { modelOf } from '../../conversation/request.ts';
 import type { TurnCommit } from '../../conversation/storage.ts';
@@ -91,7 +92,7 @@ export async function askModel(
   const allowance = await run.commit((commit) => admit(native, commit, prompt, bounds));
   if (!allowance) return;
   await send(native, { ...prompt, ...allowance }, (commit, reply) => {
-    commit.tx.updateAgent(commit.agent, { replyTrouble: { ...commit.agent.replyTrouble, attempts: 0 } });
+    forgetFailedAttempts(commit.tx, commit.agent);
     return take(commit, reply);
   });
 }
@@ -103,7 +104,6 @@ const backoffMs = (attempts: number): number =>
 
 /** The agent parks, so the wait holds no slot and outlives this process. */
 export function retryLater({ tx, agent }: Commit, message: string, leastMs = 0): void {
-  const attempts = (agent.replyTrouble.attempts ?? 0) + 1;
-  tx.updateAgent(agent, { replyTrouble: { ...agent.replyTrouble, attempts } });
+  const attempts = countFailedAttempt(tx, agent);
   park(tx, agent, { on: 'retry', for: message, until: inMs(tx, Math.max(backoffMs(attempts), leastMs)) });
 }

@@ -2,10 +2,16 @@ import { noticeText } from '../../../prompts/index.ts';
 import { cleanText, mapStrings } from '../../../schema/basics/text.ts';
 import { type Block, textOf } from '../../../schema/models/transcript.ts';
 import { failAgent } from '../../../store/agents/end.ts';
-import { countTurn } from '../../../store/agents/steps.ts';
-import { tell } from '../../../store/agents/transitions.ts';
-import { canBeCompacted } from '../../../store/context/restart.ts';
-import { type AnsweredRequest, recordStep } from '../../../store/context/steps.ts';
+import {
+  countUnusableReply,
+  raiseOutputLimit,
+  recordBrokenOff,
+  recordEmptyReply,
+  recordEndOfTurn,
+  recordReply,
+} from '../../../store/conversation/replies.ts';
+import { canBeCompacted, requireCompaction } from '../../../store/conversation/restart.ts';
+import { type AnsweredRequest, recordStep } from '../../../store/conversation/steps.ts';
 import type { TurnCommit } from '../../conversation/storage.ts';
 import type { ModelError, Reply } from '../../models/model.ts';
 import { retryLater } from './model-call.ts';
@@ -69,23 +75,16 @@ function keep({ tx, agent, append }: TurnCommit, { content, stopReason, spent }:
   const { model } = asked.settings;
   recordStep(tx, agent, { ...asked, spent });
   append('assistant', content);
-  // The model is fixed only once it has answered, so a mistyped one can be corrected and the team resumed.
-  tx.updateAgent(agent, { model, replyTrouble: {} });
-  countTurn(tx, agent, { model, text: textOf(content), stopReason, spent });
+  recordReply(tx, agent, { model, text: textOf(content), stopReason, spent });
 }
 
 function endOfTurn(commit: TurnCommit, reply: Reply, asked: Asked): void {
   const { tx, agent } = commit;
   const { cutText = '', nudged } = agent.replyTrouble;
   const text = textOf(reply.content);
-  if (text !== '') {
-    keep(commit, reply, asked);
-  } else if (!nudged) {
-    tx.updateAgent(agent, { replyTrouble: { cutText, nudged: true } });
-    tell(tx, agent, { kind: 'reply-empty' });
-    return;
-  }
-  tx.updateAgent(agent, { concluding: true, replyTrouble: {}, result: cutText + text || agent.result });
+  if (text !== '') keep(commit, reply, asked);
+  if (text !== '' || nudged) recordEndOfTurn(tx, agent, cutText + text);
+  else recordEmptyReply(tx, agent);
 }
 
 async function cutText(commit: TurnCommit, reply: Reply, asked: Asked): Promise<void> {
@@ -93,8 +92,7 @@ async function cutText(commit: TurnCommit, reply: Reply, asked: Asked): Promise<
   const { cutText = '', cuts = 0 } = agent.replyTrouble;
   if (cuts >= CONTINUATIONS) return fail(commit, `Its answer hit the output limit ${cuts + 1} times in a row.`);
   keep(commit, reply, asked);
-  tx.updateAgent(agent, { replyTrouble: { cutText: cutText + textOf(reply.content), cuts: cuts + 1 } });
-  tell(tx, agent, { kind: 'reply-cut' });
+  recordBrokenOff(tx, agent, { cutText: cutText + textOf(reply.content), cuts: cuts + 1 });
 }
 
 /** First asks again with all the room that the model has. If that is not enough, the model has to be told. */
@@ -102,11 +100,8 @@ async function cutCall(commit: TurnCommit, reply: Reply, asked: Asked): Promise<
   const { tx, agent, append } = commit;
   const maxTokens = asked.maxOutput;
   if (asked.settings.maxTokens < asked.wantedTokens)
-    return tx.updateAgent(agent, {
-      replyTrouble: { ...agent.replyTrouble, leastTokens: 2 * asked.settings.maxTokens },
-    });
-  if (asked.wantedTokens < maxTokens)
-    return tx.updateAgent(agent, { replyTrouble: { ...agent.replyTrouble, maxTokens } });
+    return raiseOutputLimit(tx, agent, { leastTokens: 2 * asked.settings.maxTokens });
+  if (asked.wantedTokens < maxTokens) return raiseOutputLimit(tx, agent, { maxTokens });
   const { cuts = 0 } = agent.replyTrouble;
   const calls = reply.content.filter((block) => block.type === 'tool_use');
   if (calls.length === 0 || cuts >= 2)
@@ -117,28 +112,26 @@ async function cutCall(commit: TurnCommit, reply: Reply, asked: Asked): Promise<
     'user',
     calls.map(({ id }) => ({ type: 'tool_result', tool_use_id: id, content, is_error: true })),
   );
-  tx.updateAgent(agent, { replyTrouble: { maxTokens, cuts: cuts + 1 } });
+  recordBrokenOff(tx, agent, { maxTokens, cuts: cuts + 1 });
 }
 
 async function paused(commit: TurnCommit, reply: Reply, asked: Asked): Promise<void> {
   const { pauses = 0 } = commit.agent.replyTrouble;
   if (pauses >= CONTINUATIONS) return fail(commit, `The model paused its turn ${pauses + 1} times in a row.`);
   keep(commit, reply, asked);
-  commit.tx.updateAgent(commit.agent, { replyTrouble: { pauses: pauses + 1 } });
+  recordBrokenOff(commit.tx, commit.agent, { pauses: pauses + 1 });
 }
 
 async function discard(commit: TurnCommit, message: string): Promise<void> {
-  const { tx, agent } = commit;
-  const cuts = (agent.replyTrouble.cuts ?? 0) + 1;
+  const cuts = countUnusableReply(commit.tx, commit.agent);
   if (cuts >= UNUSABLE_REPLIES) return fail(commit, `${message} (Gave up after ${cuts} unusable replies in a row.)`);
-  tx.updateAgent(agent, { replyTrouble: { ...agent.replyTrouble, cuts } });
   retryLater(commit, message);
 }
 
 /** A conversation that has only just begun, or just been compacted, cannot be made any smaller. */
 async function overflow(commit: TurnCommit, message: string): Promise<void> {
   const { tx, agent } = commit;
-  if (canBeCompacted(agent)) tx.updateAgent(agent, { compaction: { cause: 'overflow' } });
+  if (canBeCompacted(agent)) requireCompaction(tx, agent, 'overflow');
   else await fail(commit, `Its prompt and instructions alone do not fit in the model's context window. ${message}`);
 }
 

@@ -1,8 +1,8 @@
 import { defuse } from '../../../prompts/index.ts';
 import { cleanText, clip } from '../../../schema/basics/text.ts';
 import type { Block, ToolCall, ToolResult } from '../../../schema/models/transcript.ts';
-import { markFinished } from '../../../store/agents/steps.ts';
-import { noteResultForHooks } from '../../../store/hooks/occasions.ts';
+import { markFinished } from '../../../store/conversation/calls.ts';
+import { noteResultForHooks } from '../../../store/hooks/triggers.ts';
 import type { TurnCommit } from '../../conversation/storage.ts';
 import { maskFor } from '../../secrets/secrets.ts';
 

@@ -1,6 +1,7 @@
 import { cleanText, mapStrings } from '../../../schema/basics/text.ts';
 import type { Block, ToolCall, ToolResult } from '../../../schema/models/transcript.ts';
-import { clearCrashRecord, markStarted } from '../../../store/agents/steps.ts';
+import { markStarted } from '../../../store/conversation/calls.ts';
+import { endSmallModelCall, pauseSmallModelCall } from '../../../store/conversation/replies.ts';
 import { withAnySignal } from '../../../workspace/async/any-signal.ts';
 import type { TurnCommit } from '../../conversation/storage.ts';
 import { commitTurns } from '../../conversation/storage.ts';
@@ -35,19 +36,13 @@ export async function runSmallModelCall(native: NativeAgent, { call, tool, input
     const content = [...paused, ...mapStrings(reply.content, cleanText)];
     if (reply.stopReason !== 'pause_turn' || pauses === MOST_PAUSES)
       return finish(commit, call, outcome.conclude({ content, stopReason: reply.stopReason }));
-    const { tx, agent } = commit;
-    return tx.updateAgent(agent, {
-      replyTrouble: { ...agent.replyTrouble, pausedAside: { call: call.key, content, pauses: pauses + 1 } },
-    });
+    return pauseSmallModelCall(commit.tx, commit.agent, { call: call.key, content, pauses: pauses + 1 });
   });
 }
 
 const canBeSentBack = (block: Block): boolean => block.type !== 'text' || block.text.trim() !== '';
 
 function finish(commit: TurnCommit, call: ToolCall, result: ToolResult): void {
-  const { tx, agent } = commit;
-  const { pausedAside: _, attempts: __, ...replyTrouble } = agent.replyTrouble;
-  tx.updateAgent(agent, { replyTrouble });
-  clearCrashRecord(tx, agent);
+  endSmallModelCall(commit.tx, commit.agent);
   appendResults(commit, [[call, result]]);
 }

@@ -4,10 +4,11 @@ import { LIMITS } from '../../../schema/basics/limits.ts';
 import { mostTokens, sizeOf } from '../../../schema/models/prompt-size.ts';
 import type { Block } from '../../../schema/models/transcript.ts';
 import { failAgent } from '../../../store/agents/end.ts';
-import { owesFileWork } from '../../../store/agents/files.ts';
-import { enqueue, tell } from '../../../store/agents/transitions.ts';
-import { canBeCompacted } from '../../../store/context/restart.ts';
-import { holdStepForHooks } from '../../../store/hooks/occasions.ts';
+import { enqueue } from '../../../store/agents/transitions.ts';
+import { recordNothingToAnswer, tell } from '../../../store/conversation/news.ts';
+import { canBeCompacted, requireCompaction } from '../../../store/conversation/restart.ts';
+import { owesFileWork } from '../../../store/files/checkpoints.ts';
+import { holdStepForHooks } from '../../../store/hooks/triggers.ts';
 import { isHalted } from '../../../store/teams/halt.ts';
 import { collectNews } from '../../conversation/news.ts';
 import { modelOf, stepSettings } from '../../conversation/request.ts';
@@ -48,7 +49,7 @@ async function planRequest(native: NativeAgent, commit: Commit, bytes: number): 
   const { tx, agent } = commit;
   const { table } = native.provider;
   if (!agent.compaction && canBeCompacted(agent) && isNearlyFull(native, agent, bytes))
-    tx.updateAgent(agent, { compaction: { cause: 'full' } });
+    requireCompaction(tx, agent, 'full');
   if (agent.compaction) return null;
   const settings = stepSettings(table, agent, tx.team);
   const mostPromptTokens = mostTokens(bytes, agent.lastStep, native.conversation.preamble);
@@ -94,7 +95,7 @@ async function deliverNews(
   // A turn that the API paused must be sent back as it is, with nothing after it.
   const news = agent.replyTrouble.pauses ? [] : await collectNews(tx, agent, conversation, window, machine);
   if (news.length > 0) append('user', news);
-  else if (agent.lastRole === 'assistant' && !agent.replyTrouble.pauses) tx.updateAgent(agent, { concluding: true });
+  else if (agent.lastRole === 'assistant' && !agent.replyTrouble.pauses) recordNothingToAnswer(tx, agent);
   return agent.concluding ? null : news;
 }
 

@@ -57,3 +57,8 @@ export async function storePreamble(db: Database, content: Preamble): Promise<st
 export async function readPreamble(db: Reader, hash: string): Promise<Preamble> {
   return only(await db.select().from(preambles).where(eq(preambles.hash, hash))).content;
 }
+
+/** From now on its requests begin with this stored preamble. */
+export function adoptPreamble(tx: TeamTx, agent: AgentRow, hash: string): void {
+  tx.updateAgent(agent, { preamble: hash });
+}

@@ -1,7 +1,7 @@
 import { USER } from '../../schema/agents/agent.ts';
 import { answerEndsTask, roleOf } from '../../schema/agents/roles.ts';
 import type { ToolCall } from '../../schema/models/transcript.ts';
-import type { Hook, HookEvent, HookState, Occasion } from '../../schema/project/hook.ts';
+import type { Hook, HookEvent, HookState, HookTrigger } from '../../schema/project/hook.ts';
 import type { AgentRow, TaskRow, TeamRow } from '../../schema/tables/index.ts';
 import { peekAtMail } from '../mail/inbox.ts';
 import { getTask } from '../tasks/rows.ts';
@@ -21,8 +21,8 @@ export function setHookState(tx: TeamTx, agent: AgentRow, changes: HookState): v
 }
 
 /** No hook runs in a transaction. This notes those that are to run after it, and says whether there are any. */
-function makeDue(tx: TeamTx, agent: AgentRow, occasions: Occasion[], progress: HookState = {}): boolean {
-  const heeded = occasions.filter(({ event, subject }) => hooksFor(tx.team, event, subject).length > 0);
+function makeDue(tx: TeamTx, agent: AgentRow, triggers: HookTrigger[], progress: HookState = {}): boolean {
+  const heeded = triggers.filter(({ event, subject }) => hooksFor(tx.team, event, subject).length > 0);
   if (heeded.length > 0) setHookState(tx, agent, { ...progress, due: [...(agent.hookState.due ?? []), ...heeded] });
   return heeded.length > 0;
 }
@@ -31,19 +31,19 @@ function makeDue(tx: TeamTx, agent: AgentRow, occasions: Occasion[], progress: H
 export async function holdStepForHooks(tx: TeamTx, agent: AgentRow): Promise<boolean> {
   const { hasStarted, restartedBy, lastMessageId = 0 } = agent.hookState;
   const event = 'UserPromptSubmit';
-  const occasions: Occasion[] = [];
+  const triggers: HookTrigger[] = [];
   const isNew = agent.turns === 0 && !hasStarted;
   const source = isNew ? 'startup' : restartedBy;
   if (source && !roleOf(agent).worksForParent)
-    occasions.push({ event: 'SessionStart', subject: source, fields: { source } });
+    triggers.push({ event: 'SessionStart', subject: source, fields: { source } });
   // A prompt that came from no agent's call is a client's.
   const first = isNew && agent.parentCall === null && agent.notices.find((notice) => notice.kind === 'prompt');
-  if (first) occasions.push({ event, fields: { prompt: first.text } });
+  if (first) triggers.push({ event, fields: { prompt: first.text } });
   const unread = hooksFor(tx.team, event).length > 0 ? await peekAtMail(tx, agent) : [];
   for (const { id, sender, requestId, content } of unread)
     if (sender === USER && requestId === null && id > lastMessageId)
-      occasions.push({ event, fields: { prompt: content }, messageId: id });
-  return makeDue(tx, agent, occasions, {
+      triggers.push({ event, fields: { prompt: content }, messageId: id });
+  return makeDue(tx, agent, triggers, {
     hasStarted: true,
     restartedBy: undefined,
     lastMessageId: unread.at(-1)?.id ?? lastMessageId,
@@ -61,20 +61,20 @@ export async function holdEndForHooks(tx: TeamTx, agent: AgentRow): Promise<bool
   if (endedAt === agent.turns) return false;
   const event = roleOf(agent).stopHook;
   const fields = { stop_hook_active: Boolean(blocks?.[event]), last_assistant_message: agent.result ?? '' };
-  const occasions: Occasion[] = [{ event, fields, ...(event === 'SubagentStop' && { subject: agent.type }) }];
+  const triggers: HookTrigger[] = [{ event, fields, ...(event === 'SubagentStop' && { subject: agent.type }) }];
   if (agent.taskId !== null && answerEndsTask(agent) && hooksFor(tx.team, 'TaskCompleted').length > 0)
-    occasions.unshift(taskOccasion('TaskCompleted', await getTask(tx, agent.taskId)));
-  return makeDue(tx, agent, occasions, { endedAt: agent.turns });
+    triggers.unshift(taskTrigger('TaskCompleted', await getTask(tx, agent.taskId)));
+  return makeDue(tx, agent, triggers, { endedAt: agent.turns });
 }
 
-export function taskOccasion(
+export function taskTrigger(
   event: 'TaskCreated' | 'TaskCompleted',
   { id, subject, description }: Pick<TaskRow, 'id' | 'subject' | 'description'>,
-): Occasion {
+): HookTrigger {
   return { event, fields: { task_id: String(id), task_subject: subject, task_description: description } };
 }
 
-export function callOccasion(event: 'PreToolUse' | 'PostToolUse', call: ToolCall, response?: string): Occasion {
+export function callTrigger(event: 'PreToolUse' | 'PostToolUse', call: ToolCall, response?: string): HookTrigger {
   const tool = call.name === 'Task' ? 'Agent' : call.name;
   const fields = { tool_name: tool, tool_input: call.input, tool_use_id: call.id, tool_response: response };
   return { event, subject: tool, fields };
@@ -84,5 +84,5 @@ export function callOccasion(event: 'PreToolUse' | 'PostToolUse', call: ToolCall
 export function noteResultForHooks(tx: TeamTx, agent: AgentRow, call: ToolCall, output: string | null): void {
   const { [call.key]: spent, ...verdicts } = agent.hookState.verdicts ?? {};
   if (spent) setHookState(tx, agent, { verdicts });
-  if (output !== null) makeDue(tx, agent, [callOccasion('PostToolUse', call, output)]);
+  if (output !== null) makeDue(tx, agent, [callTrigger('PostToolUse', call, output)]);
 }

@@ -11,9 +11,9 @@ import {
   type TaskRow,
   tasks,
 } from '../../schema/tables/index.ts';
-import { runningCommands } from '../agents/commands.ts';
 import { selectAgents, whereActive } from '../agents/rows.ts';
 import { selectApprovals, wherePending } from '../approvals/rows.ts';
+import { runningCommands } from '../commands/rows.ts';
 import { getTask, selectTasks } from '../tasks/rows.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 
@@ -77,8 +77,8 @@ async function pendingWith(tx: TeamTx, agent: AgentRow, planBytes: number): Prom
   const shutdowns = agent.shutdownAt ? await shutdownRequestsTo(tx, agent) : [];
   return [
     ...shutdowns.map(({ sender, requestId }) => `${sender} awaits your shutdown_response, request_id ${requestId}`),
-    ...plans.map(({ id, agent: author, petition }) => {
-      const plan = petition.kind === 'plan' ? clip(petition.request.plan, planChars) : '';
+    ...plans.map(({ id, agent: author, content }) => {
+      const plan = content.kind === 'plan' ? clip(content.request.plan, planChars) : '';
       return `${author} awaits your plan_approval_response, request_id ${id}, for this plan:\n${plan}`;
     }),
     ...commands.map(({ name, command }) => `Your background command ${name} still runs: ${firstLine(command, 80)}`),

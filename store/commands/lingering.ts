@@ -5,13 +5,14 @@ import { and, eq, inArray, ne, notInArray, or } from 'drizzle-orm';
 import { roleOf } from '../../schema/agents/roles.ts';
 import { firstLine } from '../../schema/basics/text.ts';
 import { type AgentRow, agents, type CommandRow } from '../../schema/tables/index.ts';
+import { activeSubagents, findLead, selectAgents } from '../agents/rows.ts';
+import { enqueue } from '../agents/transitions.ts';
+import { continueTurn } from '../conversation/news.ts';
 import { openMerges, whereRunnable } from '../merges/queue.ts';
 import { waitsForOwnTimer } from '../schedules/mail.ts';
-import { outsiderCanAct } from '../teams/completion.ts';
+import { externalMemberCanAct } from '../teams/completion.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { setReminded, stopCommand } from './commands.ts';
-import { activeSubagents, findLead, selectAgents } from './rows.ts';
-import { enqueue, tell } from './transitions.ts';
+import { setReminded, stopCommand } from './rows.ts';
 
 /** The agent has ended its turn to wait for something else, and goes on when that comes. Its commands run on. */
 export async function waitsForOthers(tx: TeamTx, agent: AgentRow): Promise<boolean> {
@@ -25,7 +26,7 @@ export async function waitsForOthers(tx: TeamTx, agent: AgentRow): Promise<boole
   return (
     (await selectAgents(tx, and(ne(agents.id, agent.id), isAtWork), 1)).length > 0 ||
     (await openMerges(tx, whereRunnable)).length > 0 ||
-    outsiderCanAct(tx)
+    externalMemberCanAct(tx)
   );
 }
 
@@ -38,12 +39,11 @@ export async function remindOrStop(tx: TeamTx, agent: AgentRow, running: Command
   }
   for (const { name } of running) await setReminded(tx, agent, name, true);
   const commands = running.map(({ name, command }) => `- ${name}: ${firstLine(command, 200)}`).join('\n');
-  tell(tx, agent, { kind: 'commands-running', commands });
-  tx.updateAgent(agent, { concluding: false });
+  continueTurn(tx, agent, { kind: 'commands-running', commands });
 }
 
 /** A team can come to rest with no mail to its lead, whose turn must then be concluded after all. */
-export async function recallLead(tx: TeamTx): Promise<void> {
+export async function wakeLeadIfAlone(tx: TeamTx): Promise<void> {
   const lead = await findLead(tx);
   if (lead?.waitingOn === 'background' && !lead.held && !(await waitsForOthers(tx, lead))) enqueue(tx, lead);
 }

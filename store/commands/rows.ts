@@ -3,12 +3,12 @@ import type { BackgroundCommand } from '../../schema/agents/command.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { cleanText } from '../../schema/basics/text.ts';
 import { type AgentRow, agents, type CommandRow, commands } from '../../schema/tables/index.ts';
-import { post } from '../mail/post.ts';
+import { selectAgents } from '../agents/rows.ts';
+import { unpark } from '../agents/transitions.ts';
+import { notePossibleWakeUp } from '../guards/wake-ups.ts';
+import { addToInbox } from '../mail/add-to-inbox.ts';
 import type { Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { selectAgents } from './rows.ts';
-import { unpark } from './transitions.ts';
-import { noteStirring } from './wake-up-guard.ts';
 
 const named = (agentId: number, name: string): SQL | undefined =>
   and(eq(commands.agentId, agentId), eq(commands.name, cleanText(name)));
@@ -19,7 +19,7 @@ export async function registerCommand(tx: TeamTx, agent: AgentRow, worker: strin
   const name = `command-${(await tx.db.$count(commands, eq(commands.agentId, agent.id))) + 1}`;
   await tx.insert(commands).values({ agentId: agent.id, teamId: tx.team.id, name, command, worker, running: true });
   tx.updateAgent(agent, { pinned: true, home: worker });
-  noteStirring(tx, agent);
+  notePossibleWakeUp(tx, agent);
   return name;
 }
 
@@ -76,7 +76,7 @@ export async function finishCommand(tx: TeamTx, agentId: number, name: string, r
 }
 
 async function mailReport(tx: TeamTx, agent: AgentRow, name: string, report: string): Promise<void> {
-  await post(tx, agent, { type: 'command_result', sender: name, content: report });
+  await addToInbox(tx, agent, { type: 'command_result', sender: name, content: report });
   unpark(tx, agent, 'output');
 }
 
@@ -100,11 +100,16 @@ export const COMMAND_LOST = 'The command was lost with its worker, and its outco
 
 export async function loseCommands(tx: TeamTx, agent: AgentRow): Promise<void> {
   for (const { name } of await runningCommands(tx, agent)) await finishCommand(tx, agent.id, name, COMMAND_LOST);
-  tx.updateAgent(agent, { pinned: false });
+  unpin(tx, agent);
 }
 
 export async function closeAllCommands(tx: TeamTx, agent: AgentRow): Promise<void> {
   if (!agent.pinned) return;
   await tx.update(commands).set({ running: false, report: 'Stopped with its agent.' }).where(runningFor(agent));
+  unpin(tx, agent);
+}
+
+/** Its commands are over and their files checkpointed, so any worker may run it again. */
+export function unpin(tx: TeamTx, agent: AgentRow): void {
   tx.updateAgent(agent, { pinned: false });
 }

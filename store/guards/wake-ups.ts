@@ -1,9 +1,10 @@
 import { LIMITS } from '../../schema/basics/limits.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { agents } from '../../schema/tables/index.ts';
+import { selectAgents } from '../agents/rows.ts';
+import { wake } from '../agents/transitions.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { selectAgents } from './rows.ts';
-import { rouse, setStrikes } from './transitions.ts';
+import { setStrikes } from './strikes.ts';
 
 // The guard against agents that only keep each other talking. Its counts start again whenever the team makes progress.
 
@@ -31,19 +32,19 @@ export function grantWakeUp(tx: TeamTx, agent: AgentRow): boolean {
     tx.updateTeam({ mayHoldAgents: true });
     return false;
   }
-  // One that only listens, like a lead who collects a dozen answers, keeps no circle going.
-  if (agent.strikes.hasStirred) count(tx, agent, 'wakeUps');
-  setStrikes(tx, agent, { hasStirred: false });
+  // One that only listens, like a lead who collects a dozen answers, keeps no one else awake.
+  if (agent.strikes.mayCauseWakeUp) count(tx, agent, 'wakeUps');
+  setStrikes(tx, agent, { mayCauseWakeUp: false });
   return true;
 }
 
 /** Its next wake-up may be of its own or its parent's making, and so counts. */
-export function noteStirring(tx: TeamTx, agent: AgentRow): void {
-  if (!agent.strikes.hasStirred) setStrikes(tx, agent, { hasStirred: true });
+export function notePossibleWakeUp(tx: TeamTx, agent: AgentRow): void {
+  if (!agent.strikes.mayCauseWakeUp) setStrikes(tx, agent, { mayCauseWakeUp: true });
 }
 
 export function noteMailSent(tx: TeamTx, agent: AgentRow): void {
-  noteStirring(tx, agent);
+  notePossibleWakeUp(tx, agent);
   if (!agent.strikes.hasWritten) setStrikes(tx, agent, { hasWritten: true });
 }
 
@@ -57,6 +58,6 @@ export function noteMailRead(tx: TeamTx, agent: AgentRow): void {
 export async function releaseHeld(tx: TeamTx): Promise<void> {
   if (!tx.team.mayHoldAgents) return;
   const held = await selectAgents(tx, agents.held.getSQL());
-  for (const agent of held) await rouse(tx, agent);
+  for (const agent of held) await wake(tx, agent);
   tx.updateTeam({ mayHoldAgents: held.some((agent) => agent.held) });
 }

@@ -1,13 +1,15 @@
 import { and, eq, ne } from 'drizzle-orm';
 import { driverOf } from '../../schema/agents/drivers.ts';
+import type { Notice } from '../../schema/agents/notice.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import { type AgentRow, agents } from '../../schema/tables/index.ts';
 import { type Change, hasChanges, type Snapshot } from '../../schema/teams/files.ts';
-import { shelveChanges } from '../merges/shelves.ts';
+import { getAgent, selectAgents, whereRole } from '../agents/rows.ts';
+import { tell } from '../conversation/news.ts';
 import { noteProgress } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { getAgent, selectAgents, whereRole } from './rows.ts';
-import { tell } from './transitions.ts';
+import { warnOfRefusals } from './refused.ts';
+import { shelveChanges } from './shelves.ts';
 
 const MOST_MERGED_NAMES = 100;
 
@@ -19,6 +21,24 @@ export function recordCheckpoint(tx: TeamTx, agent: AgentRow, checkpoint: Snapsh
   if (checkpoint.commit === agent.checkpoint.commit) return;
   if (checkpoint.tree !== agent.checkpoint.tree) noteProgress(tx);
   tx.updateAgent(agent, { checkpoint });
+}
+
+/** `worker` has built a worktree for the agent, which is to be told `notices` of it. */
+export function recordWorktree(tx: TeamTx, agent: AgentRow, worker: string, notices: Notice[]): void {
+  // What git refused was only in the old worktree, and the next checkpoint will show no trace of it.
+  if (notices.some(({ kind }) => kind === 'worktree-restored')) warnOfRefusals(tx, agent);
+  tx.updateAgent(agent, { home: worker });
+  tell(tx, agent, ...notices);
+}
+
+/** The agent is told of these refs, so its repository must have them wherever it is rebuilt. */
+export function shareRefs(tx: TeamTx, agent: AgentRow, refs: AgentRow['refs']): void {
+  tx.updateAgent(agent, { refs: { ...agent.refs, ...refs } });
+}
+
+/** Its files are merged with the team's head before its next step. */
+export function requestRefresh(tx: TeamTx, agent: AgentRow): void {
+  tx.updateAgent(agent, { refresh: agent.refresh ?? 'try' });
 }
 
 export interface Refresh {
@@ -67,7 +87,7 @@ export async function recordHandover(tx: TeamTx, parent: AgentRow, handover: Han
     if (handover.messages.length > 0) tx.updateAgent(parent, { base: { ...parent.base, subagentMessages } });
     const mergedFiles = listSome(handover.files, MOST_MERGED_NAMES) || null;
     tx.updateAgent(child, { base: handover.child.checkpoint, handoverConflict: null, mergedFiles });
-    // Its mail was posted before the merge. The parent reads the two together.
+    // Its mail was sent before the merge. The parent reads the two together.
     if (mergedFiles && !child.foreground && driverOf(parent).readsMail)
       tell(tx, parent, { kind: 'handover-merged', agent: child.name, files: mergedFiles });
     return;
@@ -80,7 +100,7 @@ export async function recordHandover(tx: TeamTx, parent: AgentRow, handover: Han
     files: listSome(handover.conflicts),
     ref: shelf.ref,
   } as const;
-  tx.updateAgent(parent, { refs: { ...parent.refs, [shelf.ref]: shelf.commit } });
+  shareRefs(tx, parent, { [shelf.ref]: shelf.commit });
   if (child.foreground) tx.updateAgent(child, { handoverConflict: notice });
   else tell(tx, parent, notice);
 }

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { and, eq, isNull, lt, or, type SQL, sql } from 'drizzle-orm';
 import type { teamSchedules, webhooks } from '../../schema/tables/index.ts';
 import type { Store } from '../store.ts';
-import { pause } from '../upkeep/repeat.ts';
+import { pause } from './repeat.ts';
 
 type Claimable = typeof teamSchedules | typeof webhooks;
 

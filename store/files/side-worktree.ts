@@ -1,17 +1,19 @@
 // An agent's files are a pair of commits, so a side worktree is no second folder: it is the pair to go back to.
+
 import { roleOf } from '../../schema/agents/roles.ts';
 import { invalid } from '../../schema/basics/errors.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { hasChanges, type SideWorktree } from '../../schema/teams/files.ts';
 import type { Shelf } from '../../schema/teams/merge.ts';
-import { addShelf } from '../merges/shelves.ts';
+import { activeSubagents } from '../agents/rows.ts';
+import { runningCommands } from '../commands/rows.ts';
+import { continueTurn, tell } from '../conversation/news.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { runningCommands } from './commands.ts';
-import { activeSubagents } from './rows.ts';
-import { tell } from './transitions.ts';
+import { shareRefs } from './checkpoints.ts';
+import { addShelf } from './shelves.ts';
 
-export type Departure = 'merge' | 'keep' | 'drop';
+export type ExitAction = 'merge' | 'keep' | 'drop';
 
 export function hasExperimented(agent: AgentRow): boolean {
   const side = agent.sideWorktree;
@@ -41,7 +43,7 @@ export async function enterSideWorktree(tx: TeamTx, agent: AgentRow, name: strin
 }
 
 /** Returns the shelf that holds the experiment, unless it was merged or changed nothing. */
-export async function exitSideWorktree(tx: TeamTx, agent: AgentRow, how: Departure): Promise<Shelf | null> {
+export async function exitSideWorktree(tx: TeamTx, agent: AgentRow, how: ExitAction): Promise<Shelf | null> {
   const side = agent.sideWorktree;
   if (!side) throw invalid('You are not in a side worktree, so there is nothing to leave.');
   await assertNoOtherWriter(tx, agent);
@@ -53,8 +55,8 @@ export async function exitSideWorktree(tx: TeamTx, agent: AgentRow, how: Departu
 /** A turn has ended inside one. The agent gets one reminder; after that the experiment is kept, and does not land. */
 export async function concludeInSideWorktree(tx: TeamTx, agent: AgentRow, side: SideWorktree): Promise<void> {
   if (hasExperimented(agent) && !side.reminded && !agent.shutdownAgreed) {
-    tell(tx, agent, { kind: 'side-worktree-open', name: side.name });
-    return tx.updateAgent(agent, { sideWorktree: { ...side, reminded: true }, concluding: false });
+    continueTurn(tx, agent, { kind: 'side-worktree-open', name: side.name });
+    return tx.updateAgent(agent, { sideWorktree: { ...side, reminded: true } });
   }
   const shelf = await goBack(tx, agent, side, 'left open');
   tell(tx, agent, { kind: 'side-worktree-closed', name: side.name, ref: shelf?.ref ?? 'none' });
@@ -69,7 +71,7 @@ async function goBack(
   const shelf = hasExperimented(agent)
     ? await addShelf(tx, agent, agent.checkpoint.commit, `The side worktree ${name} was ${fate}.`)
     : null;
-  if (shelf && fate !== 'dropped') tx.updateAgent(agent, { refs: { ...agent.refs, [shelf.ref]: shelf.commit } });
+  if (shelf && fate !== 'dropped') shareRefs(tx, agent, { [shelf.ref]: shelf.commit });
   // The team's head may have moved meanwhile.
   const refresh = roleOf(agent).worksForParent ? null : 'try';
   tx.updateAgent(agent, { sideWorktree: null, base, checkpoint, conflicts, refresh });

@@ -7,15 +7,16 @@ import type { Compacted, Compaction, Streak } from '../../schema/models/context.
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { hasUrgentNotice } from '../agents/conclude.ts';
 import { wakeWatchers } from '../agents/overseers.ts';
-import { enqueue, rouse, setStatus, setStrikes } from '../agents/transitions.ts';
-import { noteRestartForHooks } from '../hooks/occasions.ts';
+import { enqueue, setStatus, wake } from '../agents/transitions.ts';
+import { setStrikes } from '../guards/strikes.ts';
+import { noteRestartForHooks } from '../hooks/triggers.ts';
 import { hasUnreadMail } from '../mail/inbox.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { forgetBriefs } from './briefs.ts';
 
-/** What outlives a conversation. `handover` is what the new one is told of it. */
-interface Remains {
-  handover: string[];
+/** What outlives a conversation. `carryOver` is what the new one is told of it. */
+interface CarriedOver {
+  carryOver: string[];
   shown: string[];
   streak?: Streak;
 }
@@ -40,12 +41,22 @@ export function requestCompaction(tx: TeamTx, agent: AgentRow): void {
   if (restsAfter) enqueue(tx, agent);
 }
 
+/** Its next request would not fit, or its last one did not. */
+export function requireCompaction(tx: TeamTx, agent: AgentRow, cause: 'full' | 'overflow'): void {
+  tx.updateAgent(agent, { compaction: { cause } });
+}
+
+/** The agent wrote no summary, so the small model is asked for one. */
+export function passCompactionOn(tx: TeamTx, agent: AgentRow, { cause, restsAfter }: Compaction): void {
+  tx.updateAgent(agent, { compaction: { cause, restsAfter, isRetold: true } });
+}
+
 export async function clearConversation(tx: TeamTx, agent: AgentRow): Promise<void> {
   assertHasConversation(agent);
   if (isActive(agent))
     throw new MusterError('owner_busy', `${agent.name} is at work. Wait until it rests, or compact it instead.`);
   await forgetBriefs(tx, agent);
-  restart(tx, agent, { handover: [], shown: [] });
+  restart(tx, agent, { carryOver: [], shown: [] });
   noteRestartForHooks(tx, agent, 'clear');
   tx.emit('agent.cleared', { index: agent.turnIndex }, agent.name);
 }
@@ -55,20 +66,20 @@ export async function finishCompaction(
   agent: AgentRow,
   { cause, restsAfter }: Compaction,
   facts: Pick<z.infer<typeof Compacted>, 'by' | 'tokensBefore'>,
-  remains: Remains,
+  carried: CarriedOver,
 ): Promise<void> {
-  restart(tx, agent, remains);
+  restart(tx, agent, carried);
   noteRestartForHooks(tx, agent, 'compact');
   tx.updateAgent(agent, { compactions: agent.compactions + 1 });
   tx.emit('agent.compacted', { cause, ...facts, index: agent.turnIndex }, agent.name);
   if (!restsAfter) return;
   setStatus(tx, agent, 'idle');
-  if (hasUrgentNotice(agent) || (await hasUnreadMail(tx, agent))) await rouse(tx, agent);
+  if (hasUrgentNotice(agent) || (await hasUnreadMail(tx, agent))) await wake(tx, agent);
   else await wakeWatchers(tx, agent);
 }
 
 /** The transcript stays whole. Requests only begin further along in it, so no thinking block outlives its prefix. */
-function restart(tx: TeamTx, agent: AgentRow, { handover, shown, streak }: Remains): void {
+function restart(tx: TeamTx, agent: AgentRow, { carryOver, shown, streak }: CarriedOver): void {
   setStrikes(tx, agent, { streak });
   const { cutText } = agent.replyTrouble;
   tx.updateAgent(agent, {
@@ -76,8 +87,15 @@ function restart(tx: TeamTx, agent: AgentRow, { handover, shown, streak }: Remai
     lastRole: null,
     lastStep: null,
     compaction: null,
-    handover,
+    carryOver,
     shown,
     replyTrouble: { cutText },
   });
+}
+
+/** A conversation opens, with so many blocks that its siblings have too. Returns what it is to be told of the last one. */
+export function openConversation(tx: TeamTx, agent: AgentRow, sharedBlocks: number): string[] | null {
+  const { carryOver } = agent;
+  tx.updateAgent(agent, { sharedBlocks, carryOver: null });
+  return carryOver;
 }

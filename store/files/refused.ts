@@ -1,13 +1,14 @@
 // Work that git refused is in no checkpoint, so the checks pass without it. Its agent is reminded once, and then the
 // user is told.
+
 import { isDeepStrictEqual } from 'node:util';
 import type { Notice } from '../../schema/agents/notice.ts';
 import { type Refusal, refusalNotice, UNSAVED_WORK } from '../../schema/agents/unsaved.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
+import { setStrikes } from '../guards/strikes.ts';
 import { warn } from '../teams/warnings.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { setStrikes } from './transitions.ts';
 
 const MOST_KEPT = 200;
 

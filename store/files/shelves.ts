@@ -4,11 +4,12 @@ import { roleOf } from '../../schema/agents/roles.ts';
 import { type AgentRow, shelves } from '../../schema/tables/index.ts';
 import { hasChanges } from '../../schema/teams/files.ts';
 import type { Shelf } from '../../schema/teams/merge.ts';
-import { setStrikes, unpark } from '../agents/transitions.ts';
+import { unpark } from '../agents/transitions.ts';
+import { setStrikes } from '../guards/strikes.ts';
+import { cancelMerges } from '../merges/queue.ts';
 import type { Reader } from '../store.ts';
-import { reviseRefs } from '../teams/progress.ts';
+import { markRefsOutdated } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { cancelMerges } from './queue.ts';
 
 /** Sets an agent's changes aside under a ref; at its next step its files are the team's head. Null if it has none. */
 export async function shelveChanges(tx: TeamTx, agent: AgentRow, reason: string): Promise<Shelf | null> {
@@ -45,7 +46,7 @@ export async function addShelf(tx: TeamTx, agent: AgentRow, commit: string, reas
     .returning({ ref: shelves.ref });
   const shelf = { ...kept, taskId: agent.taskId?.toString() ?? null };
   if (added.length > 0) tx.emit('work.shelved', shelf, agent.name);
-  reviseRefs(tx);
+  markRefsOutdated(tx);
   return shelf;
 }
 
