@@ -16,8 +16,7 @@ import { agentView } from '../../store/views.ts';
 import { diffCommits } from '../../workspace/git/diff.ts';
 import { assertMayDirect, assertStillMember, permittedAgent } from '../access/permitted.ts';
 import type { Principal } from '../access/principal.ts';
-import type { Call } from '../http/handler.ts';
-import { changeTeam, type Handlers, teamOf, waitUntil } from '../http/handler.ts';
+import { type Call, changeTeam, type Handlers, teamOf, waitUntil } from '../http/handler.ts';
 import { assertPriced } from '../repos/assert-priced.ts';
 import { hubOf } from '../repos/hubs.ts';
 

@@ -10,8 +10,7 @@ import {
   findBuiltInType,
 } from '../../schema/project/agent-types.ts';
 import { type AgentRow, agentFiles } from '../../schema/tables/index.ts';
-import type { Reader } from '../store.ts';
-import { only } from '../store.ts';
+import { only, type Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { readAgentFileWarnings } from './folders.ts';
 

@@ -1,7 +1,6 @@
 import { and, eq, getTableColumns, inArray, ne, or, type SQL, sql } from 'drizzle-orm';
 import { ACTIVE_STATUSES, type Agent, AgentRole, hasEnded, LEAD } from '../../schema/agents/agent.ts';
-import type { RoleTraits } from '../../schema/agents/roles.ts';
-import { ROLES, roleOf } from '../../schema/agents/roles.ts';
+import { ROLES, type RoleTraits, roleOf } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { cleanText, clip, listSome } from '../../schema/basics/text.ts';

@@ -5,8 +5,7 @@ import type { ApprovalContent } from '../../schema/teams/approval.ts';
 import { getAgent } from '../agents/rows.ts';
 import { park } from '../agents/transitions.ts';
 import { addToInbox } from '../mail/add-to-inbox.ts';
-import type { Reader } from '../store.ts';
-import { only } from '../store.ts';
+import { only, type Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { approvalView, selectApprovals } from './rows.ts';
 

@@ -7,8 +7,7 @@ import { type Approval, ApprovalId, type ApprovalStatus } from '../../schema/tea
 import { getAgent } from '../agents/rows.ts';
 import { unpark } from '../agents/transitions.ts';
 import { readPageById } from '../database/paging.ts';
-import type { Reader } from '../store.ts';
-import { only } from '../store.ts';
+import { only, type Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 
 export const wherePending = eq(approvals.status, 'pending');

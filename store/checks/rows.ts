@@ -1,8 +1,7 @@
 import { and, eq } from 'drizzle-orm';
 import { checks } from '../../schema/tables/index.ts';
 import { type Check, CheckId, type CheckResult, type CheckSummary } from '../../schema/teams/check.ts';
-import type { Reader } from '../store.ts';
-import { only } from '../store.ts';
+import { only, type Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 
 export async function saveCheck(tx: TeamTx, result: CheckResult): Promise<CheckSummary> {

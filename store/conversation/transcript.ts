@@ -3,8 +3,7 @@ import { and, eq, gt, lte } from 'drizzle-orm';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import type { Block, Preamble, Role, Turn } from '../../schema/models/transcript.ts';
 import { type AgentRow, preambles, transcriptEntries } from '../../schema/tables/index.ts';
-import type { Database, Reader } from '../store.ts';
-import { only } from '../store.ts';
+import { type Database, only, type Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 
 export function appendEntry(tx: TeamTx, agent: AgentRow, role: Role, content: Block[]): void {

@@ -1,6 +1,5 @@
 import { LIMITS } from '../../schema/basics/limits.ts';
-import type { AgentRow } from '../../schema/tables/index.ts';
-import { agents } from '../../schema/tables/index.ts';
+import { type AgentRow, agents } from '../../schema/tables/index.ts';
 import { selectAgents } from '../agents/rows.ts';
 import { wake } from '../agents/transitions.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';

@@ -1,5 +1,4 @@
-import type { CallVerdict } from '../../schema/project/hook.ts';
-import { HOOK_LIMITS, type HookEvent, type HookTrigger } from '../../schema/project/hook.ts';
+import { type CallVerdict, HOOK_LIMITS, type HookEvent, type HookTrigger } from '../../schema/project/hook.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { failAgent } from '../agents/end.ts';
 import { continueTurn, tell, withdrawNotices } from '../conversation/news.ts';

@@ -9,8 +9,7 @@ import { type MailSchedule, SCHEDULE_LIMITS, senderOf } from '../../schema/teams
 import { getAgent } from '../agents/rows.ts';
 import { readPageById } from '../database/paging.ts';
 import { addToInbox, assertReachable } from '../mail/add-to-inbox.ts';
-import type { Reader } from '../store.ts';
-import { only } from '../store.ts';
+import { only, type Reader } from '../store.ts';
 import { assertTeamLives, noteProgress } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { nextRun, noSuchSchedule, type Timing, timingView } from './timing.ts';

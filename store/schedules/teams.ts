@@ -8,8 +8,7 @@ import { type TeamScheduleRow, teamSchedules } from '../../schema/tables/index.t
 import { SCHEDULE_LIMITS, type TeamSchedule } from '../../schema/teams/schedule.ts';
 import { type CreateTeam, Team } from '../../schema/teams/team.ts';
 import { readPageById } from '../database/paging.ts';
-import type { Database, Reader } from '../store.ts';
-import { only, type Store } from '../store.ts';
+import { type Database, only, type Reader, type Store } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { type Claim, whileClaiming } from '../upkeep/claims.ts';
 import { nextRun, noSuchSchedule, type Timing, timingView } from './timing.ts';
@@ -20,7 +19,7 @@ const RETRY_MINUTES = [1, 5, 30];
 const whereDue = lte(teamSchedules.nextAt, sql`now()`);
 const databaseNow = sql`clock_timestamp()`.mapWith(teamSchedules.createdAt);
 
-/** What a team itself shows, and its tellOfAssignment. Any other field may hold a secret. */
+/** What a team itself shows, and its brief. Any other field may hold a secret. */
 const READABLE = new Set([...Object.keys(Team.shape), 'includeDirty', 'prompt', 'leadType', 'outputSchema']);
 
 export interface DueRun {

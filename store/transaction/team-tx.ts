@@ -2,8 +2,7 @@ import type { InferInsertModel } from 'drizzle-orm';
 import type { PgTable } from 'drizzle-orm/pg-core';
 import type { EventData, EventType } from '../../schema/api/events.ts';
 import { type AgentRow, agents, events, type TeamRow, teams } from '../../schema/tables/index.ts';
-import type { Write } from '../database/write-rows.ts';
-import { writeRows } from '../database/write-rows.ts';
+import { type Write, writeRows } from '../database/write-rows.ts';
 import type { Signal, Topic } from '../queue/bus.ts';
 import type { Job } from '../queue/job-queue.ts';
 import type { Database, Reader } from '../store.ts';
@@ -14,8 +13,8 @@ const MOST_IN_ONE = { agents: 2, events: 2_000 };
 
 /**
  * A transaction on one team, which nothing else can change meanwhile. So changes to the team and its agents are made
- * in memory, on one object a row, and written once. Code outside `store/`
- * passes it on, and uses only `team`, `now` and the two databases.
+ * in memory, on one object a row, and written once. Code outside `store/` passes it on, and uses only `team`, `now`,
+ * `db` and `sharedDb`.
  */
 export class TeamTx {
   readonly team: TeamRow;

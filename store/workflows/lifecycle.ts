@@ -13,8 +13,7 @@ import { assertMayNest, countSpawn, freeName, insertAgent, start } from '../agen
 import { park } from '../agents/transitions.ts';
 import { owesFileWork, shareRefs } from '../files/checkpoints.ts';
 import { clearCrashRecord } from '../guards/strikes.ts';
-import type { Reader } from '../store.ts';
-import { only } from '../store.ts';
+import { only, type Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { readJournal, unansweredCalls } from './calls.ts';
 

@@ -3,12 +3,14 @@ import { randomBytes } from 'node:crypto';
 import { cpSync, mkdtempSync, readdirSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import pino from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
+import { openEmbedded } from '../../store/connect/embedded.ts';
 import { GuardedPglite } from '../../store/connect/guarded-pglite.ts';
 import { TEST_CLUSTER } from '../support/deployment.ts';
 import { ownMuster } from '../support/fixtures.ts';
 import { databaseTemplate } from '../support/global-setup.ts';
-import { shellHold } from '../support/holds.ts';
+import { shellHold, until } from '../support/holds.ts';
 import { bash, call, gate, write } from '../support/model.ts';
 
 const FILES = { 'README.md': 'A project\n' };
@@ -158,6 +160,25 @@ test('on a full disk an agent that only reads does not run on and spend, since i
   disk.free();
   await team.rests();
   expect(team.asked('team-lead')).toHaveLength(4);
+});
+
+test('on a full disk the embedded queue leaves its jobs alone, and runs them once there is room', async ({ skip }) => {
+  skip(TEST_CLUSTER !== null, 'embedded mode only');
+  const disk = smallDisk(skip, 160);
+  cpSync(await databaseTemplate(), join(disk.dir, 'db'), { recursive: true });
+  const [logged, done] = [[], []];
+  const store = await openEmbedded(disk.dir, pino({ level: 'debug' }, { write: (line) => logged.push(line) }));
+  onTestFinished(() => store.close());
+  store.queue.add([{ kind: 'timer', id: 'due', teamId: 'team', delayMs: 1 }]);
+  await until(async () => (await store.db.execute('select from bullmq.job')).rows.length > 0);
+
+  disk.fill();
+  const consumer = store.queue.consume('timer', 1, async ({ id }) => done.push(id));
+  onTestFinished(() => consumer.close());
+  await until(() => logged.filter((line) => line.includes('The disk is full')).length > 2);
+  expect(done).toEqual([]);
+  disk.free();
+  await until(() => done.length > 0);
 });
 
 test('after a panic the embedded database acknowledges nothing, and opens again with all that it had', async ({

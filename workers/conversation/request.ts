@@ -1,7 +1,6 @@
 import { roleOf } from '../../schema/agents/roles.ts';
 import type { RequestSettings } from '../../schema/models/context.ts';
-import type { ModelTable } from '../../schema/models/model-table.ts';
-import { USUAL_MAX_TOKENS } from '../../schema/models/model-table.ts';
+import { type ModelTable, USUAL_MAX_TOKENS } from '../../schema/models/model-table.ts';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
 import { modeOf } from '../../store/views.ts';
 

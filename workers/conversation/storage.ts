@@ -10,8 +10,7 @@ import {
 } from '../../store/conversation/transcript.ts';
 import type { AgentRun, Commit } from '../run/agent-run.ts';
 import { Conversation } from './conversation.ts';
-import type { Abilities } from './preamble.ts';
-import { firstPreamble } from './preamble.ts';
+import { type Abilities, firstPreamble } from './preamble.ts';
 
 export interface TurnCommit extends Commit {
   append(role: Role, content: Block[]): void;

@@ -8,8 +8,7 @@ import { callTrigger, hooksFor, taskTrigger } from '../../store/hooks/triggers.t
 import { findMergeOfCall } from '../../store/merges/queue.ts';
 import { findTask } from '../../store/tasks/rows.ts';
 import type { AgentRun } from '../run/agent-run.ts';
-import type { HookContext } from './run.ts';
-import { runHooks } from './run.ts';
+import { type HookContext, runHooks } from './run.ts';
 
 /**
  * What PreToolUse hooks say of a call, or null when none is meant for it. They run once, however often the call is

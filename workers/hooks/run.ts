@@ -1,8 +1,7 @@
 import { Readable } from 'node:stream';
 import type { Turn } from '../../schema/models/transcript.ts';
 import { HOOK_LIMITS, type Hook, type HookTrigger } from '../../schema/project/hook.ts';
-import type { ParsedRule } from '../../schema/project/tool-rule.ts';
-import { parseToolRule } from '../../schema/project/tool-rule.ts';
+import { type ParsedRule, parseToolRule } from '../../schema/project/tool-rule.ts';
 import { recordDueOutcome } from '../../store/hooks/outcomes.ts';
 import { hooksFor } from '../../store/hooks/triggers.ts';
 import type { Checkpoint } from '../../workspace/checkpoint/checkpointer.ts';

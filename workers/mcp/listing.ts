@@ -4,8 +4,7 @@ import { MCP_LIMITS } from '../../schema/project/mcp-server.ts';
 import { markShown, tell } from '../../store/conversation/news.ts';
 import type { Tool } from '../tools/tool.ts';
 import { serversOf } from './config.ts';
-import type { McpContext } from './tools.ts';
-import { usableTools } from './tools.ts';
+import { type McpContext, usableTools } from './tools.ts';
 
 const markOf = ({ name }: { name: string }): string => `mcp:${name}`;
 

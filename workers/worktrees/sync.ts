@@ -2,10 +2,8 @@
 // tool next needs it.
 
 import { cleanText } from '../../schema/basics/text.ts';
-import type { Change, Snapshot } from '../../schema/teams/files.ts';
-import { hasChanges } from '../../schema/teams/files.ts';
-import type { Refresh } from '../../store/files/checkpoints.ts';
-import { nextHandover, recordHandover, recordRefresh } from '../../store/files/checkpoints.ts';
+import { type Change, hasChanges, type Snapshot } from '../../schema/teams/files.ts';
+import { nextHandover, type Refresh, recordHandover, recordRefresh } from '../../store/files/checkpoints.ts';
 import { commitObject } from '../../workspace/git/git-object.ts';
 import { ownMessages, startOfChange } from '../../workspace/git/own-commits.ts';
 import { mergeTrees } from '../../workspace/hub/merge.ts';

@@ -3,8 +3,7 @@ import type { Block, ToolCall, ToolResult } from '../../../schema/models/transcr
 import { markStarted } from '../../../store/conversation/calls.ts';
 import { endSmallModelCall, pauseSmallModelCall } from '../../../store/conversation/replies.ts';
 import { withAnySignal } from '../../../workspace/async/any-signal.ts';
-import type { TurnCommit } from '../../conversation/storage.ts';
-import { commitTurns } from '../../conversation/storage.ts';
+import { commitTurns, type TurnCommit } from '../../conversation/storage.ts';
 import { refusalAsResult } from '../../tools/tool.ts';
 import { askModel } from './model-call.ts';
 import type { NativeAgent } from './native-agent.ts';
