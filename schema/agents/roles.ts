@@ -36,9 +36,6 @@ export const ROLES: Record<AgentRole, RoleTraits> = {
 
 export const roleOf = ({ role }: { role: AgentRole }): RoleTraits => ROLES[role];
 
-/** It stands by for whatever work the lead or the board has. */
-export const isTeammate = ({ livesOn, leads }: RoleTraits): boolean => livesOn && !leads;
-
 /** A read-only agent has no TaskUpdate to end it with. */
 export const answerEndsTask = (agent: { role: AgentRole; readOnly: boolean }): boolean =>
   roleOf(agent).hasOneJob || agent.readOnly;

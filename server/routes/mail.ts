@@ -1,5 +1,4 @@
 import { getAgent, readAgent } from '../../store/agents/rows.ts';
-import { listCorrespondence } from '../../store/mail/correspondence.ts';
 import { acknowledgeMail, listInbox, listMessages } from '../../store/mail/inbox.ts';
 import { sendMessage } from '../../store/mail/send.ts';
 import { permittedMessage } from '../access/permitted.ts';
@@ -15,10 +14,7 @@ export const mailHandlers = {
 
   async listMessages(call) {
     const { id } = await teamOf(call);
-    const { member } = call.principal;
-    return member === null
-      ? listMessages(call.store.db, id, call.query)
-      : listCorrespondence(call.store.db, id, member, call.query);
+    return listMessages(call.store.db, id, call.query, call.principal.member);
   },
 
   getInbox: (call) =>

@@ -2,9 +2,9 @@ import { and, eq, ne } from 'drizzle-orm';
 import { type Failure, hasEnded, USER } from '../../schema/agents/agent.ts';
 import { roleOf } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
-import { type AgentRow, agents } from '../../schema/tables/index.ts';
+import { type AgentRow, agents, approvals } from '../../schema/tables/index.ts';
 import type { Shelf } from '../../schema/teams/merge.ts';
-import { withdrawApprovalsOf } from '../approvals/rows.ts';
+import { withdrawApprovals } from '../approvals/rows.ts';
 import { closeAllCommands } from '../commands/rows.ts';
 import { shelveChanges } from '../files/shelves.ts';
 import { returnUnreadMail } from '../mail/inbox.ts';
@@ -36,11 +36,7 @@ export async function stopAgent(tx: TeamTx, agent: AgentRow, reason: string, by?
 export async function endTeam(tx: TeamTx, ended: 'failed' | 'stopped', reason: string): Promise<void> {
   tx.updateTeam({ ended, trouble: reason, paused: false });
   if (ended === 'stopped') await endAllSchedules(tx);
-  const unfinished = and(
-    whereNotEnded,
-    ne(agents.status, 'completed'),
-    whereRole((role) => !role.isExternal),
-  );
+  const unfinished = and(whereNotEnded, ne(agents.status, 'completed'), whereRole({ isExternal: false }));
   for (const agent of await selectAgents(tx, unfinished)) await stopAgent(tx, agent, `The team ${ended}.`);
 }
 
@@ -57,7 +53,7 @@ async function endAgent(tx: TeamTx, agent: AgentRow, { status, reason, code, by 
   if (roleOf(agent).leads && !tx.team.ended) await endTeam(tx, status, `${agent.name} ${status}: ${reason}`);
 
   await closeAllCommands(tx, agent);
-  await withdrawApprovalsOf(tx, agent.name);
+  await withdrawApprovals(tx, eq(approvals.agent, agent.name));
   await endSchedulesOf(tx, agent);
   const shelves = await endChildren(tx, agent);
   const { base, conflicts, taskId } = agent;

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { and, eq, getTableColumns, inArray, ne, or, type SQL, sql } from 'drizzle-orm';
 import { ACTIVE_STATUSES, type Agent, AgentRole, hasEnded, LEAD } from '../../schema/agents/agent.ts';
 import { ROLES, type RoleTraits, roleOf } from '../../schema/agents/roles.ts';
@@ -14,13 +15,13 @@ import { agentView } from '../views.ts';
 export const whereActive = inArray(agents.status, [...ACTIVE_STATUSES]);
 export const whereNotEnded = and(ne(agents.status, 'failed'), ne(agents.status, 'stopped'));
 
-/** Selects the agents whose role passes `test`. */
-export function whereRole(test: (role: RoleTraits) => boolean): SQL {
-  return inArray(
-    agents.role,
-    AgentRole.options.filter((role) => test(ROLES[role])),
-  );
+/** Selects the agents whose role has these traits. */
+export function whereRole(traits: Partial<RoleTraits>): SQL {
+  const roles = AgentRole.options.filter((role) => isDeepStrictEqual(ROLES[role], { ...ROLES[role], ...traits }));
+  return inArray(agents.role, roles);
 }
+
+export const whereTeammate = whereRole({ livesOn: true, leads: false });
 
 const selectRows = prebuiltSelect(getTableColumns(agents), agents);
 
@@ -53,14 +54,7 @@ export async function findLead(tx: TeamTx): Promise<AgentRow | undefined> {
 }
 
 export function activeSubagents(tx: TeamTx, parent: AgentRow): Promise<AgentRow[]> {
-  return selectAgents(
-    tx,
-    and(
-      eq(agents.parent, parent.name),
-      whereRole((role) => role.worksForParent),
-      whereActive,
-    ),
-  );
+  return selectAgents(tx, and(eq(agents.parent, parent.name), whereRole({ worksForParent: true }), whereActive));
 }
 
 /** Who hears how an agent's work turned out: its parent, and for all but a subagent also the lead. */

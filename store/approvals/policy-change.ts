@@ -1,11 +1,11 @@
-import { isNotNull } from 'drizzle-orm';
+import { eq, isNotNull } from 'drizzle-orm';
 import type { PermissionMode } from '../../schema/basics/fields.ts';
 import { isStricter } from '../../schema/project/permission-mode.ts';
-import { agents, type TeamRow } from '../../schema/tables/index.ts';
+import { agents, approvals, type TeamRow } from '../../schema/tables/index.ts';
 import { selectAgents } from '../agents/rows.ts';
 import { warnOfRepoSettings } from '../teams/repo-warnings.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { withdrawPermissionRequests } from './rows.ts';
+import { withdrawApprovals } from './rows.ts';
 
 function permissionsOf({ settings, repoRules }: TeamRow): string {
   const { permissionMode, allowedTools, askTools, disallowedTools, allowedHosts, trustRepo } = settings;
@@ -16,7 +16,8 @@ function permissionsOf({ settings, repoRules }: TeamRow): string {
 export async function applyNewPermissions(tx: TeamTx, before: TeamRow): Promise<void> {
   if (permissionsOf(tx.team) === permissionsOf(before)) return;
   warnOfRepoSettings(tx);
-  await withdrawPermissionRequests(tx);
+  // Each waiting call is checked against the new rules, and asks anew if it still has to.
+  await withdrawApprovals(tx, eq(approvals.kind, 'permission'));
   const mode = tx.team.settings.permissionMode;
   if (!isStricter(mode, before.settings.permissionMode)) return;
   const isWider = (own: PermissionMode | null): boolean => own !== null && isStricter(mode, own);

@@ -67,14 +67,8 @@ export async function closeApproval(tx: TeamTx, { id }: ApprovalRow, closing: Cl
   return closed;
 }
 
-export async function withdrawApprovalsOf(tx: TeamTx, agent: string): Promise<void> {
-  for (const approval of await selectApprovals(tx, and(wherePending, eq(approvals.agent, agent))))
-    await closeApproval(tx, approval, { status: 'withdrawn' });
-}
-
-/** The rules have changed, so each waiting call is checked against them again, and asks anew if it still has to. */
-export async function withdrawPermissionRequests(tx: TeamTx): Promise<void> {
-  for (const approval of await selectApprovals(tx, and(wherePending, eq(approvals.kind, 'permission'))))
+export async function withdrawApprovals(tx: TeamTx, which: SQL): Promise<void> {
+  for (const approval of await selectApprovals(tx, and(wherePending, which)))
     await closeApproval(tx, approval, { status: 'withdrawn' });
 }
 

@@ -64,7 +64,7 @@ export async function nextHandover(tx: TeamTx, parent: AgentRow): Promise<AgentR
     tx,
     and(
       eq(agents.parent, parent.name),
-      whereRole((role) => role.worksForParent),
+      whereRole({ worksForParent: true }),
       eq(agents.status, 'completed'),
       ne(agents.base, agents.checkpoint),
     ),

@@ -1,4 +1,4 @@
-import { and, eq, inArray, isNull, type SQL } from 'drizzle-orm';
+import { and, eq, inArray, isNull, or, type SQL } from 'drizzle-orm';
 import { hasEnded } from '../../schema/agents/agent.ts';
 import { roleOf } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
@@ -88,14 +88,17 @@ async function sendBack(tx: TeamTx, agent: AgentRow, summary: string, which?: SQ
   }
 }
 
-function listWhere(db: Reader, where: SQL | undefined, page: PageQuery): Promise<Page<Message>> {
-  return readPageById(db, messages, where, page, messageView);
-}
-
 export function listInbox(db: Reader, agent: AgentRow, page: PageQuery): Promise<Page<Message>> {
-  return listWhere(db, unreadBy(agent), page);
+  return readPageById(db, messages, unreadBy(agent), page, messageView);
 }
 
-export function listMessages(db: Reader, teamId: string, page: PageQuery): Promise<Page<Message>> {
-  return listWhere(db, eq(messages.teamId, teamId), page);
+/** All of a team's, or those that one member has sent or been sent. */
+export function listMessages(
+  db: Reader,
+  teamId: string,
+  page: PageQuery,
+  member: string | null = null,
+): Promise<Page<Message>> {
+  const isOwn = member === null ? undefined : or(eq(messages.sender, member), eq(messages.recipient, member));
+  return readPageById(db, messages, and(eq(messages.teamId, teamId), isOwn), page, messageView);
 }

@@ -75,7 +75,7 @@ async function broadcast(tx: TeamTx, sender: AgentRow, message: NewMessage): Pro
     tx,
     and(
       or(whereActive, eq(agents.status, 'idle')),
-      whereRole((role) => !role.worksForParent),
+      whereRole({ worksForParent: false }),
       notInArray(agents.name, [sender.name, USER]),
     ),
   );

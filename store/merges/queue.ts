@@ -11,7 +11,7 @@ import {
 } from '../../schema/tables/index.ts';
 import type { Merge } from '../../schema/teams/merge.ts';
 import { park } from '../agents/transitions.ts';
-import { closeApproval, selectApprovals, wherePending } from '../approvals/rows.ts';
+import { withdrawApprovals } from '../approvals/rows.ts';
 import { readPageById } from '../database/paging.ts';
 import { only, type Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
@@ -92,9 +92,8 @@ export async function unblockMerges(tx: TeamTx): Promise<void> {
   if (blocked.length > 0) requestMergeJob(tx);
 }
 
-export async function withdrawReview(tx: TeamTx, merge: MergeRow): Promise<void> {
-  for (const approval of await selectApprovals(tx, and(wherePending, eq(approvals.call, reviewKey(merge)))))
-    await closeApproval(tx, approval, { status: 'withdrawn' });
+export function withdrawReview(tx: TeamTx, merge: MergeRow): Promise<void> {
+  return withdrawApprovals(tx, eq(approvals.call, reviewKey(merge)));
 }
 
 /** Takes open merges out of the queue. A worker that is verifying one finds it closed, and lands nothing. */

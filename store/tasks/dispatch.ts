@@ -1,8 +1,7 @@
 import { and, eq, inArray, isNotNull, isNull, not, or } from 'drizzle-orm';
-import { isTeammate } from '../../schema/agents/roles.ts';
 import { type AgentRow, agents, type TaskRow, tasks } from '../../schema/tables/index.ts';
 import { getPromisedType } from '../agent-types/lookup.ts';
-import { findAgent, selectAgents, whereActive, whereRole } from '../agents/rows.ts';
+import { findAgent, selectAgents, whereActive, whereRole, whereTeammate } from '../agents/rows.ts';
 import { freeName, insertAgent } from '../agents/spawn.ts';
 import { wake } from '../agents/transitions.ts';
 import { tell } from '../conversation/news.ts';
@@ -40,7 +39,7 @@ async function startWorker(tx: TeamTx, task: TaskRow): Promise<void> {
 
 const whereFree = and(
   or(inArray(agents.status, ['idle', 'completed']), eq(agents.waitingOn, 'background')),
-  whereRole((role) => !role.isExternal),
+  whereRole({ isExternal: false }),
   isNull(agents.taskId),
   isNull(agents.shutdownAt),
   not(agents.held),
@@ -63,7 +62,7 @@ async function wakeOwners(tx: TeamTx): Promise<void> {
 
 /** A task that names no one is taken to need writing. It is offered to one teammate at a time, once to each. */
 async function offerUnownedTasks(tx: TeamTx): Promise<void> {
-  const isAble = and(whereRole(isTeammate), eq(agents.status, 'idle'), not(agents.readOnly));
+  const isAble = and(whereTeammate, eq(agents.status, 'idle'), not(agents.readOnly));
   const idle = await selectAgents(tx, and(whereFree, isAble), WINDOW);
   if (idle.length === 0) return;
   const onOffer = new Set(

@@ -16,7 +16,7 @@ export function forgetOffer(tx: TeamTx, agent: AgentRow, taskId: number | null):
 
 /** Gives everyone who has passed on a task, or with no `taskId` on any, another chance at it. */
 export async function renewOffers(tx: TeamTx, taskId?: number): Promise<void> {
-  const mayHoldTasks = whereRole((role) => !role.isExternal && !role.worksForParent);
+  const mayHoldTasks = whereRole({ isExternal: false, worksForParent: false });
   for (const agent of await selectAgents(tx, and(whereNotEnded, mayHoldTasks))) {
     for (const id of taskId === undefined ? agent.offered : [taskId]) forgetOffer(tx, agent, id);
   }

@@ -114,10 +114,7 @@ async function unfinishedTasks(tx: TeamTx, lead: AgentRow | undefined): Promise<
 
 /** An external member holds a task that it can work on, or could claim one. */
 export async function externalMemberCanAct(tx: TeamTx): Promise<boolean> {
-  const isExternal = and(
-    whereRole((role) => role.isExternal),
-    whereNotEnded,
-  );
+  const isExternal = and(whereRole({ isExternal: true }), whereNotEnded);
   const [claimant] = await selectAgents(tx, and(isExternal, ne(agents.name, USER)), 1);
   if (claimant && (await selectTasks(tx, and(whereReady, isNull(tasks.owner), isNull(tasks.agentType)), 1)).length > 0)
     return true;

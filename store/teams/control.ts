@@ -1,14 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { and, eq, isNotNull, not } from 'drizzle-orm';
 import { isActive, LEAD, USER } from '../../schema/agents/agent.ts';
-import { isTeammate } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import type { RepoRules } from '../../schema/project/tool-rule.ts';
 import { type AgentRow, agents, type TeamRow, tasks, teams } from '../../schema/tables/index.ts';
 import type { UpdateTeam } from '../../schema/teams/team.ts';
 import { endTeam, stopAgent } from '../agents/end.ts';
-import { findAgent, selectAgents, whereActive, whereNotEnded, whereRole } from '../agents/rows.ts';
+import { findAgent, selectAgents, whereActive, whereNotEnded, whereTeammate } from '../agents/rows.ts';
 import { enqueue, wake } from '../agents/transitions.ts';
 import { applyNewPermissions } from '../approvals/policy-change.ts';
 import { queueBaseCheck, tellWriters } from '../checks/base.ts';
@@ -85,7 +84,7 @@ export async function resumeTeam(tx: TeamTx): Promise<void> {
 
 async function retryIdleOwners(tx: TeamTx): Promise<void> {
   await renewOffers(tx);
-  for (const owner of await selectAgents(tx, and(whereRole(isTeammate), eq(agents.status, 'idle')))) {
+  for (const owner of await selectAgents(tx, and(whereTeammate, eq(agents.status, 'idle')))) {
     if (owner.taskId === null) continue;
     tell(tx, owner, { kind: 'task-still-open', taskId: owner.taskId });
     await wake(tx, owner);
@@ -119,7 +118,7 @@ export async function stopTeam(tx: TeamTx): Promise<void> {
 /** Stops the lead's teammates, unless one is at work. Returns their names. */
 export async function disbandTeammates(tx: TeamTx, lead: AgentRow): Promise<string[]> {
   // One that has agreed to shut down is landing its last changes, and stops by itself.
-  const staying = and(whereRole(isTeammate), whereNotEnded, not(agents.shutdownAgreed));
+  const staying = and(whereTeammate, whereNotEnded, not(agents.shutdownAgreed));
   const teammates = await selectAgents(tx, staying);
   const busy = teammates.filter((teammate) => isActive(teammate) || teammate.taskId !== null).map(({ name }) => name);
   if (busy.length > 0)

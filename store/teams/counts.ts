@@ -15,7 +15,7 @@ export function countAgentsByStatus(db: Reader): Promise<StatusCounts> {
   return db
     .select({ status: agents.status, count: count() })
     .from(agents)
-    .where(whereRole((role) => !role.isExternal))
+    .where(whereRole({ isExternal: false }))
     .groupBy(agents.status);
 }
 

@@ -8,8 +8,8 @@ import { MIGRATIONS } from '../../store/connect/migration-files.ts';
 import { TEST_CLUSTER } from '../support/deployment.ts';
 import { ownMuster } from '../support/fixtures.ts';
 import { call, gate, never, write } from '../support/model.ts';
-import { TestTeam } from '../support/team.ts';
 import { copyBuild } from '../support/other-build.ts';
+import { TestTeam } from '../support/team.ts';
 import { releases, unpack } from './recordings.ts';
 
 const ROOT = resolve(import.meta.dirname, '../..');

@@ -44,7 +44,9 @@ test.each(releases())('JSON that release %s stored with no schema is still of it
 
   const checked = columns.filter(({ name }) => !REWRITTEN[release]?.includes(name));
   const lines = [
-    ...checked.map(({ table, column, name }) => `read('${table}', '${column}')(stored('${table}', '${FORMERLY[name] ?? column}'));`),
+    ...checked.map(
+      ({ table, column, name }) => `read('${table}', '${column}')(stored('${table}', '${FORMERLY[name] ?? column}'));`,
+    ),
     // This one must fail, or the others prove nothing.
     `read('teams', 'source')(stored('teams', 'head'));`,
   ];
