@@ -1,5 +1,6 @@
 import type { BodyOf, Operation, ParamsOf, QueryOf, ResponseOf } from '../schema/api/routes/index.ts';
 import { ApiError, type ConnectionError } from './errors.ts';
+import type { Fetch } from './http.ts';
 import { Http } from './http.ts';
 import { type ItemOf, itemsOf, type ListOperation } from './paging.ts';
 import { ROUTES } from './routes.ts';
@@ -36,8 +37,8 @@ export class Client {
   readonly #http: Http;
 
   /** Without a token, only `openApi` and `readiness` are of use. */
-  constructor({ url, token }: { url: string; token?: string }) {
-    this.#http = new Http(url, token);
+  constructor({ url, token, fetch }: { url: string; token?: string; fetch?: Fetch }) {
+    this.#http = new Http(url, token, fetch);
   }
 
   get url(): string {

@@ -1,6 +1,5 @@
 import type { Problem } from '../schema/basics/errors.ts';
 import { ApiError, ConnectionError } from './errors.ts';
-import { fetchOrFail } from './fetch.ts';
 
 export interface Exchange {
   method?: string;
@@ -8,6 +7,8 @@ export interface Exchange {
   body?: string;
   signal?: AbortSignal;
 }
+
+export type Fetch = (url: string, exchange: Exchange) => Promise<Response>;
 
 /** Node's "fetch failed" says nothing. Its innermost cause does. */
 function causeOf(error: unknown): string {
@@ -20,11 +21,13 @@ function causeOf(error: unknown): string {
 export class Http {
   readonly url: string;
   readonly #authorization: Record<string, string>;
+  readonly #fetch: Fetch;
 
-  constructor(url: string, token: string | undefined) {
+  constructor(url: string, token: string | undefined, send: Fetch = (...request) => fetch(...request)) {
     if (!/^https?:\/\/[^/]/i.test(url)) throw new TypeError(`"${url}" is not a URL such as http://127.0.0.1:7420.`);
     // fetch would refuse it in words that quote the token, and that look like an outage.
     if (/[^ -~]/.test(token?.trim() ?? '')) throw new TypeError('The token has a character that no token has.');
+    this.#fetch = send;
     this.url = url.replace(/\/+$/, '');
     this.#authorization = token === undefined ? {} : { authorization: `Bearer ${token.trim()}` };
   }
@@ -50,7 +53,7 @@ export class Http {
   async #send(path: string, exchange: Exchange, expectedType: string): Promise<Response> {
     const lost = this.#lost(exchange.signal);
     const headers = { ...exchange.headers, ...this.#authorization };
-    const response = await fetchOrFail(this.url + path, { ...exchange, headers }).catch(lost);
+    const response = await this.#fetch(this.url + path, { ...exchange, headers }).catch(lost);
     const type = response.headers.get('content-type') ?? '';
     if (response.status === 204 || (response.ok && type.startsWith(expectedType))) return response;
     if (type.includes('problem+json')) throw new ApiError((await response.json().catch(lost)) as Problem);

@@ -11,20 +11,16 @@ import { mountMcp } from './mcp/route.ts';
 import { agentHandlers } from './routes/agents.ts';
 import { approvalHandlers } from './routes/approvals.ts';
 import { mountCheckpoints } from './routes/checkpoints.ts';
-import { commandHandlers } from './routes/commands.ts';
-import { contextHandlers } from './routes/context.ts';
 import { mountDashboard } from './routes/dashboard.ts';
 import { mountGit } from './routes/git.ts';
-import { healthHandlers, mountHealth } from './routes/health.ts';
-import { historyHandlers } from './routes/history.ts';
+import { mountHealth } from './routes/health.ts';
+import { installationHandlers } from './routes/installation.ts';
 import { mountLfs } from './routes/lfs.ts';
 import { mailHandlers } from './routes/mail.ts';
 import { createMetrics, mountMetrics } from './routes/metrics.ts';
-import { projectFileHandlers } from './routes/project-files.ts';
 import { scheduleHandlers } from './routes/schedules.ts';
 import { taskHandlers } from './routes/tasks.ts';
 import { teamHandlers } from './routes/teams.ts';
-import { tokenHandlers } from './routes/tokens.ts';
 import { webhookHandlers } from './routes/webhooks.ts';
 import type { App, Services } from './services.ts';
 import { mountEventStream } from './stream/sse.ts';
@@ -64,17 +60,14 @@ export function createApp(services: Services): App {
     {
       ...teamHandlers,
       ...agentHandlers,
-      ...commandHandlers,
-      ...contextHandlers,
-      ...projectFileHandlers,
+
       ...taskHandlers,
       ...mailHandlers,
       ...approvalHandlers,
-      ...historyHandlers,
+
       ...scheduleHandlers,
       ...webhookHandlers,
-      ...tokenHandlers,
-      ...healthHandlers,
+      ...installationHandlers,
     },
     services,
   );

@@ -11,8 +11,7 @@ import { runScheduler } from './background/scheduler.ts';
 import { runWebhooks } from './background/webhooks.ts';
 import { Feeds } from './feeds.ts';
 import type { Services } from './services.ts';
-import { WebSocketOnlyRequest } from './stream/upgrade.ts';
-import { acceptWebSockets } from './stream/websocket.ts';
+import { acceptWebSockets, WebSocketOnlyRequest } from './stream/websocket.ts';
 
 export interface AccessConfig extends Pick<Services, 'allowedOrigins'> {
   requestsPerMinute: number;

@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { fetch } from 'undici';
 import { Client } from '../../client/index.ts';
 import { DirectoryLocked } from '../../store/connect/directory-lock.ts';
 import { keyProblem } from '../../workers/models/providers/provider.ts';
@@ -33,6 +34,9 @@ const START_PATIENCE_MS = 120_000;
 
 const TRY_THE_DEMO = `To see Muster work without a key, run "muster demo" (in a clone: npm start -- demo).`;
 
+/** Node 20's own `fetch` never settles when the first connection of a process is closed at once. */
+const clientOf = ({ url, token }: { url: string; token: string }): Client => new Client({ url, token, fetch });
+
 /** The daemon at MUSTER_URL, else the one that holds the data directory, else one of this command's own. */
 export async function connect(config: Config, need: Need): Promise<Connection> {
   let detached: ChildProcess | undefined;
@@ -58,7 +62,7 @@ export async function findDaemon(config: Config): Promise<Connection | null> {
   const { url, isTransient } = address;
   const token = await findToken(config);
   if (!token) throw new UsageError(`Set MUSTER_TOKEN to the token of the daemon at ${url}.`);
-  return { client: new Client({ url, token }), isOwn: false, isTransient, close: () => Promise.resolve() };
+  return { client: clientOf({ url, token }), isOwn: false, isTransient, close: () => Promise.resolve() };
 }
 
 /** Null when another holds the directory: since it did not answer, it is starting or stopping. */
@@ -71,7 +75,7 @@ async function host(config: Config, need: Need): Promise<Connection | null> {
       createLogger(config.logLevel ?? 'error'),
     );
     if (need === 'agents') warnOfModel(config);
-    return { client: new Client(daemon), isOwn: true, isTransient: true, close: daemon.stop };
+    return { client: clientOf(daemon), isOwn: true, isTransient: true, close: daemon.stop };
   } catch (error) {
     if (error instanceof DirectoryLocked) return null;
     throw error;

@@ -1,9 +1,10 @@
 // How commands find the daemon that holds a data directory: its token and its address, each in a file there.
+
 import { randomBytes, randomUUID } from 'node:crypto';
 import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { fetch } from 'undici';
 import { z } from 'zod';
-import { fetchOrFail } from '../../client/fetch.ts';
 import { systemCode } from '../../schema/basics/errors.ts';
 import { INSTANCE } from '../../server/http/instance.ts';
 import type { Config } from '../config/config.ts';
@@ -48,7 +49,7 @@ async function readAddress(config: Config): Promise<Address | undefined> {
 export async function findLiveAddress(config: Config): Promise<Address | undefined> {
   const address = await readAddress(config);
   if (!address) return undefined;
-  return fetchOrFail(`${address.url}/healthz`, { signal: AbortSignal.timeout(5_000) }).then(
+  return fetch(`${address.url}/healthz`, { signal: AbortSignal.timeout(5_000) }).then(
     ({ headers }) => (headers.get(INSTANCE.header) === address.instance ? address : undefined),
     () => undefined,
   );

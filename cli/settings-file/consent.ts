@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -26,6 +26,6 @@ export class Consent {
 
   #pathOf(field: Field, value: unknown): string {
     const subject = JSON.stringify([this.#root, field, value]);
-    return join(this.#folder, createHash('sha256').update(subject).digest('hex'));
+    return join(this.#folder, hash('sha256', subject));
   }
 }

@@ -24,7 +24,7 @@ export const EVENT_DATA = {
   'team.verified': z.object({ head: z.string(), passed: z.boolean(), output: z.string() }),
   'team.base_checked': Check.pick({ outcome: true, reason: true, failures: true }).extend({
     checkId: z.string(),
-    reused: z.boolean().meta({ description: "Whether this is an earlier team's verdict on the same commit." }),
+    reused: z.boolean().describe("Whether this is an earlier team's verdict on the same commit."),
   }),
   'team.warning': TeamWarning,
   'agent.created': Agent,

@@ -5,8 +5,8 @@ export const TokenId = rowId('a token');
 
 export const CreateToken = z
   .strictObject({
-    team: Name.optional().meta({ description: 'Without it, the token reaches every team.' }),
-    member: Name.optional().meta({ description: 'The member of `team` that the token acts as.' }),
+    team: Name.optional().describe('Without it, the token reaches every team.'),
+    member: Name.optional().describe('The member of `team` that the token acts as.'),
     readOnly: z.boolean().optional(),
   })
   .refine(({ team, member }) => team !== undefined || member === undefined, {
@@ -22,7 +22,7 @@ export const Token = z
 export type Token = z.infer<typeof Token>;
 
 export const NewToken = Token.extend({
-  token: z.string().meta({ description: 'The secret. It is not stored, and cannot be read again.' }),
+  token: z.string().describe('The secret. It is not stored, and cannot be read again.'),
 }).meta({ id: 'NewToken' });
 export type NewToken = z.infer<typeof NewToken>;
 

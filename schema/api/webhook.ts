@@ -30,7 +30,7 @@ export const CreateWebhook = z
       .min(1)
       .max(200)
       .optional()
-      .meta({ description: 'Types of event, or families such as `task.*`. Without it, all.' }),
+      .describe('Types of event, or families such as `task.*`. Without it, all.'),
   })
   .meta({ id: 'CreateWebhook' });
 export type CreateWebhook = z.infer<typeof CreateWebhook>;
@@ -38,9 +38,9 @@ export type CreateWebhook = z.infer<typeof CreateWebhook>;
 export const Webhook = z
   .object({
     id: WebhookId,
-    url: z.string().meta({ description: 'Without its user and password.' }),
+    url: z.string().describe('Without its user and password.'),
     events: z.array(z.string()).nullable(),
-    failures: z.int().meta({ description: 'Attempts that have failed since the last one that succeeded.' }),
+    failures: z.int().describe('Attempts that have failed since the last one that succeeded.'),
     lastError: z.string().nullable(),
     retryAt: Time.nullable(),
     createdAt: Time,
@@ -49,20 +49,20 @@ export const Webhook = z
 export type Webhook = z.infer<typeof Webhook>;
 
 export const NewWebhook = Webhook.extend({
-  secret: z.string().meta({ description: 'What requests are signed with. It cannot be read again.' }),
+  secret: z.string().describe('What requests are signed with. It cannot be read again.'),
 }).meta({ id: 'NewWebhook' });
 export type NewWebhook = z.infer<typeof NewWebhook>;
 
 export const Delivery = z
   .object({
     id: z.string(),
-    messageId: z.string().meta({ description: 'The `webhook-id` header, which is the same in each attempt.' }),
+    messageId: z.string().describe('The `webhook-id` header, which is the same in each attempt.'),
     team: Name,
     seq: z.int(),
     type: z.string(),
     attempt: z.int(),
     delivered: z.boolean(),
-    status: z.int().nullable().meta({ description: "The receiver's HTTP status, if it answered." }),
+    status: z.int().nullable().describe("The receiver's HTTP status, if it answered."),
     error: z.string().nullable(),
     durationMs: z.int(),
     at: Time,

@@ -4,12 +4,12 @@ import { Time } from '../basics/fields.ts';
 export const Worker = z
   .object({
     id: z.string(),
-    version: z.string().meta({ description: 'The release of Muster that it runs.' }),
+    version: z.string().describe('The release of Muster that it runs.'),
     host: z.string(),
     pid: z.int(),
     concurrency: z.int(),
-    sandbox: z.boolean().meta({ description: 'Whether it runs commands in the sandbox.' }),
-    running: z.int().meta({ description: 'Agents that it holds now.' }),
+    sandbox: z.boolean().describe('Whether it runs commands in the sandbox.'),
+    running: z.int().describe('Agents that it holds now.'),
     startedAt: Time,
     expiresAt: Time,
   })

@@ -59,9 +59,9 @@ export interface Compaction {
 
 export const Compacted = z.object({
   cause: CompactionCause,
-  by: z.enum(['agent', 'small-model', 'excerpt']).meta({ description: 'Where the summary came from.' }),
+  by: z.enum(['agent', 'small-model', 'excerpt']).describe('Where the summary came from.'),
   tokensBefore: z.int(),
-  index: z.int().meta({ description: 'The last turn of the transcript that the model no longer sees.' }),
+  index: z.int().describe('The last turn of the transcript that the model no longer sees.'),
 });
 
 export const ContextQuery = z.strictObject({
@@ -77,22 +77,19 @@ export const AgentContext = z
   .object({
     agent: z.string(),
     model: z.string(),
-    step: z.int().meta({ description: 'The step asked for, or else the number of steps so far.' }),
+    step: z.int().describe('The step asked for, or else the number of steps so far.'),
     window: z.int(),
-    tokens: z.int().meta({ description: "The endpoint's count, plus an estimate for what has come since." }),
+    tokens: z.int().describe("The endpoint's count, plus an estimate for what has come since."),
     parts: z
       .object({ system: z.int(), tools: z.int(), instructions: z.int(), skills: z.int(), conversation: z.int() })
-      .meta({ description: '`tokens`, shared out by size.' }),
+      .describe('`tokens`, shared out by size.'),
     compactions: z.int(),
-    usage: Usage.meta({ description: 'Of the step asked for, or else of all calls.' }),
-    cacheHitRate: z
-      .number()
-      .nullable()
-      .meta({ description: 'The share of input tokens in `usage` that were cache reads.' }),
+    usage: Usage.describe('Of the step asked for, or else of all calls.'),
+    cacheHitRate: z.number().nullable().describe('The share of input tokens in `usage` that were cache reads.'),
     cacheMisses: z
       .array(z.object({ step: z.int(), cause: MissCause, detail: z.string(), tokens: z.int() }))
-      .meta({ description: 'The latest 20, with the tokens that were not read from the cache.' }),
-    request: z.unknown().meta({ description: 'With `step`, the JSON that was sent to the model. Otherwise null.' }),
+      .describe('The latest 20, with the tokens that were not read from the cache.'),
+    request: z.unknown().describe('With `step`, the JSON that was sent to the model. Otherwise null.'),
   })
   .meta({ id: 'AgentContext' });
 export type AgentContext = z.infer<typeof AgentContext>;

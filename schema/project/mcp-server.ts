@@ -14,7 +14,7 @@ export const MCP_LIMITS = {
   listingChars: 1_500,
 } as const;
 
-const timeout = z.int().min(1).max(86_400_000).optional().meta({ description: 'For one call, in milliseconds.' });
+const timeout = z.int().min(1).max(86_400_000).optional().describe('For one call, in milliseconds.');
 
 const StdioServer = z.strictObject({
   type: z.literal('stdio').optional(),

@@ -14,15 +14,15 @@ export const MEMORY_LIMITS = {
 export const MemoryId = rowId('a memory');
 
 export const MemoryQuery = PageQuery.extend({
-  repo: Line.optional().meta({ description: "Only this repository's: the path of its top folder, or its URL." }),
+  repo: Line.optional().describe("Only this repository's: the path of its top folder, or its URL."),
 });
 export type MemoryQuery = z.infer<typeof MemoryQuery>;
 
 export const Memory = z
   .object({
     id: MemoryId,
-    repo: z.string().nullable().meta({ description: 'Null for a team without one, and for `memory: user`.' }),
-    agentType: z.string().nullable().meta({ description: 'Null for the memory that all agents share.' }),
+    repo: z.string().nullable().describe('Null for a team without one, and for `memory: user`.'),
+    agentType: z.string().nullable().describe('Null for the memory that all agents share.'),
     name: z.string(),
     updatedBy: z.object({ team: z.string(), agent: z.string() }),
     updatedAt: Time,

@@ -44,11 +44,8 @@ export const ProjectFile = z
     kind: z.enum(['instructions', 'skill', 'command']),
     source: z.enum(['personal', 'project']),
     file: z.string(),
-    name: z.string().nullable().meta({ description: 'Of a skill or a command.' }),
-    paths: z
-      .array(z.string())
-      .nullable()
-      .meta({ description: 'Instructions that wait until one of these is touched.' }),
+    name: z.string().nullable().describe('Of a skill or a command.'),
+    paths: z.array(z.string()).nullable().describe('Instructions that wait until one of these is touched.'),
   })
   .meta({ id: 'ProjectFile' });
 export type ProjectFile = z.infer<typeof ProjectFile>;

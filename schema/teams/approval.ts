@@ -23,10 +23,8 @@ const Permission = z.object({
   request: z.object({
     tool: z.string(),
     input: z.unknown(),
-    reason: z.string().meta({ description: 'Why the call needs approval.' }),
-    rules: z
-      .array(z.string())
-      .meta({ description: 'What `remember` would allow. Empty when no allow rule can cover the call.' }),
+    reason: z.string().describe('Why the call needs approval.'),
+    rules: z.array(z.string()).describe('What `remember` would allow. Empty when no allow rule can cover the call.'),
   }),
 });
 const Plan = z.object({ kind: z.literal('plan'), request: z.object({ plan: RequiredText }) });
@@ -37,8 +35,8 @@ const Landing = z.object({
   request: z.object({
     mergeId: z.string(),
     subject: z.string(),
-    tree: z.string().meta({ description: "The author's files. An approval covers these and no others." }),
-    paths: z.array(z.string()).meta({ description: 'The protected paths that the change touches.' }),
+    tree: z.string().describe("The author's files. An approval covers these and no others."),
+    paths: z.array(z.string()).describe('The protected paths that the change touches.'),
     flags: z.array(Flag),
   }),
 });
@@ -50,9 +48,7 @@ export type ApprovalContent = z.infer<typeof ApprovalContent>;
 const common = {
   id: ApprovalId,
   agent: z.string(),
-  reviewer: z
-    .string()
-    .meta({ description: '`user`, or the lead for a plan of its teammate. A person can answer either.' }),
+  reviewer: z.string().describe('`user`, or the lead for a plan of its teammate. A person can answer either.'),
   status: ApprovalStatus,
   feedback: z.string().nullable(),
   answers: z.record(z.string(), z.string()).nullable(),
@@ -78,7 +74,7 @@ export const AnswerApproval = z
     answers: z
       .record(Line, Text)
       .optional()
-      .meta({ description: "For a question: each answer, under the question's text or header." }),
+      .describe("For a question: each answer, under the question's text or header."),
     remember: z.boolean().optional(),
   })
   .meta({ id: 'AnswerApproval' });

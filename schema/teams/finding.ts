@@ -46,7 +46,7 @@ export const Finding = z
     verdict: Verdict.nullable(),
     outcome: Outcome.nullable(),
     branch: z.string().nullable(),
-    level: Level.nullable().meta({ description: 'How thorough the review was.' }),
+    level: Level.nullable().describe('How thorough the review was.'),
     createdAt: Time,
   })
   .meta({ id: 'Finding' });

@@ -25,10 +25,8 @@ export type MessageType = z.infer<typeof MessageType>;
 export const SendMessage = z
   .strictObject({
     from: Name.optional(),
-    to: RequiredLine.optional().meta({
-      description: 'A member, or `*`. A broadcast or a shutdown response may leave it out.',
-    }),
-    content: Text.optional().meta({ description: 'Required, except in a shutdown request or a response.' }),
+    to: RequiredLine.optional().describe('A member, or `*`. A broadcast or a shutdown response may leave it out.'),
+    content: Text.optional().describe('Required, except in a shutdown request or a response.'),
     summary: Line.optional(),
     type: SendableType.optional(),
     requestId: RequiredLine.optional(),
@@ -53,7 +51,7 @@ export const Message = z
     approve: z.boolean().nullable(),
     createdAt: Time,
     deliveredAt: Time.nullable(),
-    returnedAt: Time.nullable().meta({ description: 'When it went back because its recipient had ended.' }),
+    returnedAt: Time.nullable().describe('When it went back because its recipient had ended.'),
   })
   .meta({ id: 'Message' });
 export type Message = z.infer<typeof Message>;

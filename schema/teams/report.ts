@@ -24,7 +24,7 @@ export const Report = z
     agents: z.array(Agent.pick({ name: true, type: true, status: true, error: true, turns: true, costUsd: true })),
     findings: z.array(Finding),
     shelved: z.array(Shelf),
-    needsAttention: z.array(z.string()).meta({ description: 'What waits for a person.' }),
+    needsAttention: z.array(z.string()).describe('What waits for a person.'),
     markdown: z.string(),
   })
   .meta({ id: 'Report' });

@@ -18,12 +18,12 @@ export const ScheduleId = rowId('a schedule');
 export const senderOf = (scheduleId: number): string => `schedule:${scheduleId}`;
 
 const When = z.strictObject({
-  cron: RequiredLine.optional().meta({ description: 'Five fields, or six with the second first. Give this or `at`.' }),
+  cron: RequiredLine.optional().describe('Five fields, or six with the second first. Give this or `at`.'),
   at: z.iso
     .datetime({ offset: true, local: true })
     .optional()
-    .meta({ description: 'One time. Without an offset, it is read in `timezone`.' }),
-  timezone: RequiredLine.optional().meta({ description: 'An IANA name such as `Europe/Berlin`. The default is UTC.' }),
+    .describe('One time. Without an offset, it is read in `timezone`.'),
+  timezone: RequiredLine.optional().describe('An IANA name such as `Europe/Berlin`. The default is UTC.'),
 });
 export type When = z.infer<typeof When>;
 
@@ -39,9 +39,9 @@ export type Incident = z.infer<typeof Incident>;
 export const Schedule = z.object({
   id: ScheduleId,
   cron: z.string().nullable(),
-  at: Time.nullable().meta({ description: 'Set when it fires only once.' }),
+  at: Time.nullable().describe('Set when it fires only once.'),
   timezone: z.string(),
-  nextAt: Time.nullable().meta({ description: 'Null when it will not fire again.' }),
+  nextAt: Time.nullable().describe('Null when it will not fire again.'),
   runs: z.int(),
   lastRunAt: Time.nullable(),
   skips: z.int(),
@@ -54,15 +54,15 @@ export const MailSchedule = Schedule.extend({
   to: Name,
   prompt: z.string(),
   description: z.string().nullable(),
-  agent: Name.nullable().meta({ description: 'The agent that set it for itself. Null when a client did.' }),
+  agent: Name.nullable().describe('The agent that set it for itself. Null when a client did.'),
   endsAt: Time.nullable(),
 }).meta({ id: 'MailSchedule' });
 export type MailSchedule = z.infer<typeof MailSchedule>;
 
 export const TeamSchedule = Schedule.extend({
-  team: z.record(z.string(), z.unknown()).meta({ description: 'The body that teams are made from, less its secrets.' }),
+  team: z.record(z.string(), z.unknown()).describe('The body that teams are made from, less its secrets.'),
   lastTeam: Name.nullable(),
-  lastError: Incident.nullable().meta({ description: 'Why no team could be made, until one is.' }),
+  lastError: Incident.nullable().describe('Why no team could be made, until one is.'),
 }).meta({ id: 'TeamSchedule' });
 export type TeamSchedule = z.infer<typeof TeamSchedule>;
 

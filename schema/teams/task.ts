@@ -54,7 +54,7 @@ export const Task = z
     agentType: z.string().nullable(),
     blockedBy: z.array(TaskId),
     blocks: z.array(TaskId),
-    ready: z.boolean().meta({ description: 'Pending, with every blocker completed or deleted.' }),
+    ready: z.boolean().describe('Pending, with every blocker completed or deleted.'),
     result: z.string().nullable(),
     structuredOutput: z.unknown(),
     metadata: z.record(z.string(), z.unknown()),

@@ -1,3 +1,4 @@
+import type { Writable } from 'node:stream';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { Store } from '../../store/store.ts';
 import { liveTokenIds } from '../../store/tokens.ts';
@@ -52,4 +53,12 @@ export class OpenRequests {
     const live = await liveTokenIds(this.#store.db, ids);
     for (const id of ids) if (!live.has(id)) this.end(id);
   }
+}
+
+/** Aborts once a response or a socket has closed. */
+export function closeOf(connection: Writable): AbortSignal {
+  const closed = new AbortController();
+  if (connection.destroyed) closed.abort();
+  connection.once('close', () => closed.abort());
+  return closed.signal;
 }

@@ -1,4 +1,4 @@
-import { createHash, createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
+import { createHmac, hash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { Store } from '../../store/store.ts';
 import { findLiveToken } from '../../store/tokens.ts';
@@ -7,7 +7,7 @@ import { ADMIN, type Principal } from './principal.ts';
 /** Lets secret scanners recognise a token, and spares the database a look-up for anything else. */
 const PREFIX = 'muster_';
 
-export const hashOf = (text: string): string => createHash('sha256').update(text).digest('hex');
+export const hashOf = (text: string): string => hash('sha256', text);
 
 export const newSalt = (): string => randomBytes(32).toString('base64url');
 
@@ -28,9 +28,9 @@ export async function authenticate(
   given: string | undefined,
 ): Promise<Principal> {
   if (given === undefined) throw new MusterError('unauthorized', 'Send the token as "Authorization: Bearer TOKEN".');
-  const hash = hashOf(given);
-  if (timingSafeEqual(Buffer.from(hash), Buffer.from(hashOf(token)))) return ADMIN;
-  const found = given.startsWith(PREFIX) ? await findLiveToken(store.db, hash) : undefined;
+  const givenHash = hashOf(given);
+  if (timingSafeEqual(Buffer.from(givenHash), Buffer.from(hashOf(token)))) return ADMIN;
+  const found = given.startsWith(PREFIX) ? await findLiveToken(store.db, givenHash) : undefined;
   if (!found) throw new MusterError('unauthorized', 'The token is not valid.');
   const { id, teamId, team, member, readOnly } = found;
   return { tokenId: id, team: teamId === null ? null : { id: teamId, name: team ?? '' }, member, readOnly };

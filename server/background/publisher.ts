@@ -19,9 +19,8 @@ import { pushedHeadOf } from '../../store/views.ts';
 import { type BareRepo, teamRef } from '../../workspace/hub/bare-repo.ts';
 import { shellQuote } from '../../workspace/process/shell-quote.ts';
 import { moveLocalBranch, pushBranch } from '../../workspace/source/publish.ts';
-import { hubOf } from '../repos/hubs.ts';
+import { copyRefsToHub, hubOf } from '../repos/hubs.ts';
 import { refreshProject } from '../repos/refresh-project.ts';
-import { copyRefsToHub } from '../repos/team-refs.ts';
 import type { Services } from '../services.ts';
 import { KeyedJobs } from './keyed-jobs.ts';
 

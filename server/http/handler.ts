@@ -1,13 +1,16 @@
 import type { BodyOf, Operation, ParamsOf, QueryOf, ResponseOf } from '../../schema/api/routes/index.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
+import type { Database, Store } from '../../store/store.ts';
 import { findTeamById } from '../../store/teams/rows.ts';
 import { once, type RequestKey } from '../../store/transaction/idempotency.ts';
 import { inTeam } from '../../store/transaction/in-team.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { abortWithAny } from '../../workspace/async/any-signal.ts';
-import { type Principal, reachTeam } from '../access/principal.ts';
+import type { Attempt } from '../access/principal.ts';
+import { authorize, type Principal, reachTeam } from '../access/principal.ts';
 import type { Services } from '../services.ts';
+import { validateParam } from './input.ts';
 
 /** A request that has been authorized and validated. */
 export interface Call<Op extends Operation = Operation> extends Services {
@@ -27,11 +30,24 @@ type TeamCall = Services & Pick<Call, 'principal' | 'requestKey' | 'request'> & 
 export const teamOf = ({ store, principal, params }: TeamCall): Promise<TeamRow> =>
   reachTeam(store.db, principal, params.team);
 
+/** For a route outside `API`: lets the request in, and finds the team that its path names. */
+export function admitToTeam({ db }: Store, principal: Principal, attempt: Attempt): Promise<TeamRow> {
+  authorize(principal, attempt);
+  return reachTeam(db, principal, validateParam('team', attempt.team));
+}
+
+/** The handler of a list that the store reads by a team's id. */
+export function teamList<Query, T>(
+  read: (db: Database, teamId: string, query: Query) => Promise<T>,
+): (call: TeamCall & { query: Query }) => Promise<T> {
+  return async (call) => read(call.store.db, (await teamOf(call)).id, call.query);
+}
+
 /** One idempotent transaction on the team in the path. The answer shows the status that the change led to. */
-export async function changeTeam<Changed, T>(
+export async function changeTeam<Changed, T = Changed>(
   call: TeamCall,
   change: (tx: TeamTx) => Promise<Changed> | Changed,
-  present: (changed: Changed, team: TeamRow) => T,
+  present = (changed: Changed, _team: TeamRow): T => changed as unknown as T,
 ): Promise<T> {
   const { id } = await teamOf(call);
   return inTeam(call.store, id, (tx) =>

@@ -1,8 +1,18 @@
 // What a client sends, made into values that handlers can trust.
-import { createHash } from 'node:crypto';
+
+import { hash } from 'node:crypto';
 import { z } from 'zod';
-import { describeError, invalidInput, MusterError } from '../../schema/basics/errors.ts';
+import { TokenId } from '../../schema/api/token.ts';
+import { WebhookId } from '../../schema/api/webhook.ts';
+import { describeError, invalid, invalidInput, MusterError } from '../../schema/basics/errors.ts';
+import { Name } from '../../schema/basics/fields.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
+import { clip } from '../../schema/basics/text.ts';
+import { MemoryId } from '../../schema/project/memory.ts';
+import { ApprovalId } from '../../schema/teams/approval.ts';
+import { CheckId } from '../../schema/teams/check.ts';
+import { ScheduleId } from '../../schema/teams/schedule.ts';
+import { TaskId } from '../../schema/teams/task.ts';
 import type { RequestKey } from '../../store/transaction/idempotency.ts';
 
 export const IdempotencyKey = z.string().min(1).max(255);
@@ -16,6 +26,26 @@ export function validate<T>(schema: z.ZodType<T>, value: unknown): T {
   return data;
 }
 
+export const PARAMS = {
+  command: [Name, 'not_found'],
+  team: [Name, 'team_not_found'],
+  agent: [Name, 'agent_not_found'],
+  id: [TaskId, 'task_not_found'],
+  approval: [ApprovalId, 'request_not_found'],
+  check: [CheckId, 'not_found'],
+  scheduleId: [ScheduleId, 'schedule_not_found'],
+  webhookId: [WebhookId, 'webhook_not_found'],
+  memoryId: [MemoryId, 'memory_not_found'],
+  tokenId: [TokenId, 'token_not_found'],
+} as const;
+
+/** A name that could not exist is simply not found. */
+export function validateParam(name: string, value = ''): string {
+  const [schema, code] = PARAMS[name as keyof typeof PARAMS];
+  if (schema.safeParse(value).success) return value;
+  throw new MusterError(code, `There is no ${name === 'id' ? 'task' : name.replace(/Id$/, '')} "${clip(value, 80)}".`);
+}
+
 /** The body is JSON whatever its Content-Type says, so that a plain `curl -d` works. */
 export async function readJsonBody(request: Request): Promise<unknown> {
   const tooLarge = (): MusterError =>
@@ -25,7 +55,7 @@ export async function readJsonBody(request: Request): Promise<unknown> {
   // Node holds a body to its stated length, so that one can be read whole, without the cost of a web stream.
   const reading = length === null ? readChunked(request) : request.arrayBuffer().then((bytes) => Buffer.from(bytes));
   const body = await reading.catch((error: unknown) => {
-    throw new MusterError('invalid_request', `The body broke off: ${describeError(error)}`);
+    throw invalid(`The body broke off: ${describeError(error)}`);
   });
   if (body.length > LIMITS.bodyBytes) throw tooLarge();
   return parseJson(body);
@@ -51,7 +81,7 @@ export function parseJson(bytes: Uint8Array): unknown {
     const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
     value = text.trim() === '' ? {} : JSON.parse(text);
   } catch (error) {
-    throw new MusterError('invalid_request', `The body is not JSON: ${describeError(error)}`);
+    throw invalid(`The body is not JSON: ${describeError(error)}`);
   }
   assertFewValues(value);
   return value;
@@ -74,9 +104,8 @@ function assertFewValues(root: unknown): void {
  */
 export function requestKeyOf(header: string | undefined, scope: string, body: unknown): RequestKey | null {
   if (header === undefined) return null;
-  if (!IdempotencyKey.safeParse(header).success)
-    throw new MusterError('invalid_request', 'Idempotency-Key must have 1 to 255 characters.');
-  const fingerprint = createHash('sha256').update(JSON.stringify(body, withSortedKeys)).digest('hex');
+  if (!IdempotencyKey.safeParse(header).success) throw invalid('Idempotency-Key must have 1 to 255 characters.');
+  const fingerprint = hash('sha256', JSON.stringify(body, withSortedKeys));
   return { key: `${scope} ${header}`, fingerprint };
 }
 

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { API } from '../../schema/api/routes/index.ts';
 import { invalid } from '../../schema/basics/errors.ts';
-import type { AgentRow } from '../../schema/tables/index.ts';
+import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
 import { AgentInput, OUTPUT_TIMEOUT_MS, TaskOutputInput, TaskStopInput } from '../../schema/teams/tool-inputs.ts';
 import { getAgent } from '../../store/agents/rows.ts';
 import { sendMessage } from '../../store/mail/send.ts';
@@ -9,20 +9,23 @@ import { latestMerges } from '../../store/teams/overview.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { agentView } from '../../store/views.ts';
 import { assertStillMember } from '../access/permitted.ts';
-import { changeTeam, teamOf } from '../http/handler.ts';
-import { validateParam } from '../http/mount.ts';
+import { teamOf } from '../http/handler.ts';
+import { validateParam } from '../http/input.ts';
 import { addMember, agentHandlers, stopNamed } from '../routes/agents.ts';
-import { actorIn } from './actor.ts';
-import { defineTeamTool, type ToolCall } from './tool.ts';
+import { act, defineTeamTool, type ToolCall } from './tool.ts';
 import { briefAgent, briefMerge } from './views.ts';
 
 const SHOWN_MERGES = 5;
 
 /** An outside caller has no worktree for a subagent's changes to go to, so an agent with no name lands its own. */
-async function launch(tx: TeamTx, input: z.infer<typeof AgentInput>, call: ToolCall): Promise<AgentRow> {
+async function launch(
+  tx: TeamTx,
+  actor: AgentRow,
+  input: z.infer<typeof AgentInput>,
+  call: ToolCall,
+): Promise<AgentRow> {
   const { description, prompt, name, subagent_type: type, model, mode, max_turns: maxTurns, resume } = input;
   if ((input.team_name ?? tx.team.name) !== tx.team.name) throw invalid('team_name: is not the same as team.');
-  const actor = await actorIn(tx, call.principal);
   await assertStillMember(tx, { ...call.principal, member: actor.name });
   if (resume === undefined) {
     const chosen = { model: model === 'inherit' ? undefined : model, permissionMode: mode, maxTurns };
@@ -36,8 +39,7 @@ async function launch(tx: TeamTx, input: z.infer<typeof AgentInput>, call: ToolC
   return agent;
 }
 
-const changeAgent = (call: ToolCall, change: (tx: TeamTx) => Promise<AgentRow>): Promise<object> =>
-  changeTeam(call, change, (agent, team) => briefAgent(agentView(agent, team)));
+const presentAgent = (agent: AgentRow, team: TeamRow): object => briefAgent(agentView(agent, team));
 
 const Agent = defineTeamTool({
   name: 'Agent',
@@ -45,7 +47,7 @@ const Agent = defineTeamTool({
   input: AgentInput,
   unlisted: ['team_name', 'isolation', 'run_in_background'],
   annotations: { destructiveHint: false },
-  run: (input, call) => changeAgent(call, (tx) => launch(tx, input, call)),
+  run: (input, call) => act(call, (tx, actor) => launch(tx, actor, input, call), presentAgent),
 });
 
 const TaskOutput = defineTeamTool({
@@ -63,18 +65,18 @@ const TaskOutput = defineTeamTool({
   },
 });
 
+function stop(tx: TeamTx, actor: AgentRow, name: string, { principal }: ToolCall): Promise<AgentRow> {
+  // No one could take a stopped lead's name, so the team could never be led again.
+  if (name === actor.name && principal.member === null)
+    throw invalid(`You are ${name}. To dismiss your teammates, call TeamDelete.`);
+  return stopNamed(tx, { ...principal, member: actor.name }, name);
+}
+
 const TaskStop = defineTeamTool({
   name: 'TaskStop',
   like: API.stopAgent,
   input: TaskStopInput.pick({ task_id: true }).required(),
-  run: ({ task_id: name }, call) =>
-    changeAgent(call, async (tx) => {
-      const actor = await actorIn(tx, call.principal);
-      // No one could take a stopped lead's name, so the team could never be led again.
-      if (name === actor.name && call.principal.member === null)
-        throw invalid(`You are ${name}. To dismiss your teammates, call TeamDelete.`);
-      return stopNamed(tx, { ...call.principal, member: actor.name }, name);
-    }),
+  run: ({ task_id: name }, call) => act(call, (tx, actor) => stop(tx, actor, name, call), presentAgent),
 });
 
 export const AGENT_TOOLS = [Agent, TaskOutput, TaskStop];

@@ -10,8 +10,7 @@ import { teamView } from '../../store/views.ts';
 import { permittedMessage } from '../access/permitted.ts';
 import { authorize } from '../access/principal.ts';
 import { waitUntil } from '../http/handler.ts';
-import { act } from './actor.ts';
-import { defineTeamTool } from './tool.ts';
+import { act, defineTeamTool } from './tool.ts';
 import { briefTeam } from './views.ts';
 
 /** Well within the minute after which most clients give up on a call. */
@@ -47,14 +46,10 @@ const ReadInbox = defineTeamTool({
   async run({ ack = [], wait = INBOX.waitSeconds }, call) {
     const { db } = call.store;
     if (ack.length > 0) authorize(call.principal, { access: 'member', writes: true });
-    const member = await act(
-      { ...call, requestKey: null },
-      async (tx, actor) => {
-        if (ack.length > 0) await acknowledgeMail(tx, actor, ack);
-        return actor.name;
-      },
-      (name) => name,
-    );
+    const member = await act({ ...call, requestKey: null }, async (tx, actor) => {
+      if (ack.length > 0) await acknowledgeMail(tx, actor, ack);
+      return actor.name;
+    });
     let hasRun = false;
     return waitUntil(call, wait, async (team) => {
       const inbox = await listInbox(db, await readAgent(db, team, member), { limit: INBOX.pageSize });

@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { MusterError, Problem } from '../../schema/basics/errors.ts';
-import { IdempotencyKey, readJsonBody } from '../http/input.ts';
+import { invalid } from '../../schema/basics/errors.ts';
+import { readJsonBody } from '../http/input.ts';
+import { contentOf, documentRoute, PostHeaders, PROBLEM } from '../http/openapi.ts';
 import type { App, Services } from '../services.ts';
 
 const JsonRpcMessage = z.object({
@@ -12,17 +13,13 @@ const JsonRpcMessage = z.object({
 
 export function mountMcp(app: App, services: Services): void {
   const json = { 'application/json': { schema: { type: 'object' as const } } };
-  app.openAPIRegistry.registerPath({
+  documentRoute(app, {
     method: 'post',
     path: '/mcp',
     operationId: 'mcp',
     summary: 'The MCP endpoint (Streamable HTTP, without sessions). Each tool needs what its route needs',
-    security: [{ token: [] }],
-    'x-access': 'member',
-    request: {
-      headers: z.object({ 'Idempotency-Key': IdempotencyKey.optional() }),
-      body: { content: { 'application/json': { schema: JsonRpcMessage } } },
-    },
+    access: 'member',
+    request: { headers: PostHeaders, body: contentOf(JsonRpcMessage) },
     responses: {
       200: {
         description: 'A JSON-RPC response',
@@ -31,15 +28,14 @@ export function mountMcp(app: App, services: Services): void {
       202: { description: 'A notification was accepted' },
       default: {
         description: 'A problem, or a JSON-RPC error for a request that breaks the protocol',
-        content: { 'application/problem+json': { schema: Problem }, ...json },
+        content: { ...PROBLEM.content, ...json },
       },
     },
   });
   app.post('/mcp', async ({ req, var: { principal } }) => {
     const message = await readJsonBody(req.raw);
     // One request would count once against the token's limits, and have one idempotency key, for many calls.
-    if (Array.isArray(message))
-      throw new MusterError('invalid_request', 'A batch is not supported. Send each message in a request of its own.');
+    if (Array.isArray(message)) throw invalid('A batch is not supported. Send each message in a request of its own.');
     const { answerMcp } = await import('./protocol.ts');
     return answerMcp({ ...services, principal, request: req.raw }, message);
   });

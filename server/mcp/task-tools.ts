@@ -11,8 +11,7 @@ import { taskView } from '../../store/views.ts';
 import type { Principal } from '../access/principal.ts';
 import { validate } from '../http/input.ts';
 import { addTask, changeTask, taskHandlers } from '../routes/tasks.ts';
-import { act } from './actor.ts';
-import { defineTeamTool } from './tool.ts';
+import { act, defineTeamTool } from './tool.ts';
 import { briefTask } from './views.ts';
 
 const PAGE_SIZE = 300;
@@ -42,7 +41,7 @@ const TaskList = defineTeamTool({
   input: z.strictObject({ cursor: PageQuery.shape.cursor }),
   limits: { pageSize: PAGE_SIZE },
   async run({ cursor }, call) {
-    const page = await taskHandlers.listTasks({ ...call, query: { cursor, limit: PAGE_SIZE }, body: undefined });
+    const page = await taskHandlers.listTasks({ ...call, query: { cursor, limit: PAGE_SIZE } });
     return { tasks: page.data.map(briefTask), nextCursor: page.nextCursor };
   },
 });

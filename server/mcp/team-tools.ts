@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { LEAD } from '../../schema/agents/agent.ts';
 import { API } from '../../schema/api/routes/index.ts';
-import { MusterError } from '../../schema/basics/errors.ts';
+import { invalid } from '../../schema/basics/errors.ts';
 import { Name, RequiredLine } from '../../schema/basics/fields.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
 import { CreateTeam } from '../../schema/teams/team.ts';
@@ -13,8 +13,7 @@ import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { teamView } from '../../store/views.ts';
 import { waitUntil } from '../http/handler.ts';
 import { provisionTeam } from '../repos/provision.ts';
-import { act } from './actor.ts';
-import { defineTeamTool, defineTool } from './tool.ts';
+import { act, defineTeamTool, defineTool } from './tool.ts';
 import { briefAgent, briefMerge, briefTeam } from './views.ts';
 
 const SHOWN = { members: 100, merges: 20, approvals: 20 };
@@ -27,7 +26,7 @@ const TeamCreate = defineTool({
   annotations: { destructiveHint: false },
   async run({ team_name, agent_type: type, ...fields }, call) {
     if (team_name && (fields.name ?? team_name) !== team_name)
-      throw new MusterError('invalid_request', 'team_name: is another word for name. Give one of them.');
+      throw invalid('team_name: is another word for name. Give one of them.');
     const body = { name: team_name, ...(fields.prompt && { leadType: type }), ...fields };
     const seatCaller = async (tx: TeamTx): Promise<void> => {
       if (!body.prompt) await createAgent(tx, { name: LEAD, type, external: true });

@@ -1,4 +1,4 @@
-import { MusterError } from '../../schema/basics/errors.ts';
+import { invalid } from '../../schema/basics/errors.ts';
 import { type ModelTable, unpricedModel } from '../../schema/models/model-table.ts';
 import type { TeamSettings } from '../../schema/teams/team.ts';
 
@@ -8,6 +8,5 @@ export function assertPriced(
   { maxBudgetUsd = null, model = null }: Partial<Pick<TeamSettings, 'maxBudgetUsd' | 'model'>>,
 ): void {
   const id = models.resolve(model);
-  if (maxBudgetUsd !== null && !models.isPriced(id))
-    throw new MusterError('invalid_request', `maxBudgetUsd: ${unpricedModel(id)}`);
+  if (maxBudgetUsd !== null && !models.isPriced(id)) throw invalid(`maxBudgetUsd: ${unpricedModel(id)}`);
 }

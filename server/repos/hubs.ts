@@ -2,11 +2,13 @@ import { existsSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { TeamRow } from '../../schema/tables/index.ts';
+import { branchOf } from '../../schema/teams/team.ts';
+import { listShelves } from '../../store/files/shelves.ts';
 import type { Store } from '../../store/store.ts';
 import { isHubQuiet, objectIdsInUse, teamIdsInHub } from '../../store/teams/hub-use.ts';
 import { isHubInUse } from '../../store/teams/rows.ts';
 import { KeyedMutex } from '../../workspace/async/keyed-mutex.ts';
-import { BareRepo } from '../../workspace/hub/bare-repo.ts';
+import { BareRepo, teamRef } from '../../workspace/hub/bare-repo.ts';
 import {
   ABANDONED_MS,
   deletedTeams,
@@ -125,4 +127,12 @@ async function dropAbandonedClaims({ layout, store }: Storage, hub: string): Pro
     if (!(await teamIdsInHub(store.db, hub)).includes(id)) await dropTeam(hubOf(layout, { hub }), id);
     await rm(claim, { force: true });
   }
+}
+
+export async function copyRefsToHub({ store, layout }: Services, team: TeamRow): Promise<void> {
+  const hub = hubOf(layout, team);
+  const branch = teamRef(team.id, `refs/heads/${branchOf(team.name)}`);
+  const shelves = (await listShelves(store.db, team.id)).map(({ ref, commit }) => [teamRef(team.id, ref), commit]);
+  await hub.setRefs({ [branch]: team.head.commit, ...Object.fromEntries(shelves) });
+  if (team.publishedRevision === 0) await hub.git.run(['symbolic-ref', teamRef(team.id, 'HEAD'), branch]);
 }

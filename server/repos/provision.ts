@@ -4,17 +4,21 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import type { Snapshot, Source } from '../../schema/teams/files.ts';
+import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
+import type { TeamWarning } from '../../schema/teams/team.ts';
 import { branchOf, type CreateTeam, DEFAULT_SETTINGS, type Team } from '../../schema/teams/team.ts';
 import { type Alongside, createTeam, nameTaken } from '../../store/teams/create.ts';
 import { findTeam, findTeamById } from '../../store/teams/rows.ts';
 import { type RequestKey, recallResponse } from '../../store/transaction/idempotency.ts';
 import { withSubmodulesEmbedded } from '../../workspace/git/embed-submodules.ts';
+import type { Git } from '../../workspace/git/git.ts';
 import { GitError } from '../../workspace/git/git.ts';
 import { type BareRepo, teamRef } from '../../workspace/hub/bare-repo.ts';
 import type { Environment } from '../../workspace/process/program.ts';
 import { findPersonalAgents, findProjectAgents, loadAgentFolder } from '../../workspace/project/agent-files/load.ts';
 import { findProjectFiles, loadPersonalFiles } from '../../workspace/project/instructions/load.ts';
 import { readRepoRules } from '../../workspace/project/settings/claude-settings.ts';
+import { readCommittedSettings } from '../../workspace/project/settings/muster-json.ts';
 import { commitDirtyFiles, readIncludedFiles } from '../../workspace/source/checkout.ts';
 import { importClone } from '../../workspace/source/import-clone.ts';
 import { branchInTheWay, type Publishing } from '../../workspace/source/publish.ts';
@@ -23,7 +27,6 @@ import { fetchSource, inspectSource } from '../../workspace/source/source.ts';
 import type { Services } from '../services.ts';
 import { assertPriced } from './assert-priced.ts';
 import { hubOf, hubSettings, releaseHub, whileClaimingHub } from './hubs.ts';
-import { settingsOfSource } from './settings-file.ts';
 
 /** Makes a team at most once for a key, even when a repeated request overtakes the first. */
 export async function provisionTeam(
@@ -80,13 +83,14 @@ async function makeTeam(
   }
   try {
     return await whileClaimingHub(layout, { id, hub }, async () => {
-      const head = await importBase(services, hubOf(layout, { hub }), id, source, includeDirty ? checkout : null);
-      const { git } = hubOf(layout, { hub });
+      const hubRepo = hubOf(layout, { hub });
+      const { git } = hubRepo;
+      const head = await importBase(services, hubRepo, id, source, includeDirty ? checkout : null);
       const { fromFile, warnings } = await settingsOfSource(git, head.commit, request);
       const { mcpServers = {}, ...settings } = { ...DEFAULT_SETTINGS, ...fromFile, ...requested };
       assertPriced(services.models, settings);
       await assertPublishable({
-        hub: hubOf(layout, { hub }),
+        hub: hubRepo,
         source,
         commit: head.commit,
         branch: branchOf(name),
@@ -95,7 +99,7 @@ async function makeTeam(
       });
       const included = checkout === null ? [] : await readIncludedFiles(checkout, userEnv);
       const clone = await importClone({
-        hub: hubOf(layout, { hub }),
+        hub: hubRepo,
         teamId: id,
         source,
         tip: head.commit,
@@ -188,4 +192,17 @@ async function emptyCommit(hub: BareRepo, source: Source, userEnv: Environment):
     userEnv,
   );
   return { commit, tree, head: commit };
+}
+
+/** What a new team gets from its base's settings file. It is never read again, so no agent's change to it counts. */
+async function settingsOfSource(
+  git: Git,
+  base: string,
+  { trustRepo, useSettingsFile = true }: CreateTeam,
+): Promise<{ fromFile: SettingsFile; warnings: TeamWarning[] }> {
+  if (!useSettingsFile) return { fromFile: {}, warnings: [] };
+  if (trustRepo) return { fromFile: (await readCommittedSettings(git, base)) ?? {}, warnings: [] };
+  const isThere = (await git.run(['ls-tree', base, SETTINGS_FILE])) !== '';
+  const message = 'Its settings are used only when a team is made with trustRepo.';
+  return { fromFile: {}, warnings: isThere ? [{ source: SETTINGS_FILE, message }] : [] };
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { MusterError } from '../../schema/basics/errors.ts';
+import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import type { SourceUpdate } from '../../store/teams/source-update.ts';
@@ -19,7 +19,7 @@ export async function fetchSourceUpdate(
   requested: string | undefined,
 ): Promise<SourceUpdate | null> {
   const { source, head } = team;
-  if (source.ref === null) throw new MusterError('invalid_request', `Team ${team.name} has no repo to sync with.`);
+  if (source.ref === null) throw invalid(`Team ${team.name} has no repo to sync with.`);
   const ref = requested ?? source.ref;
   const hub = hubOf(layout, team);
   const tip = await fetchSource(hub, source, ref, teamRef(team.id, `refs/source/${randomUUID()}`), userEnv);

@@ -8,8 +8,12 @@ import { listAgentTypes } from '../../store/agent-types/lookup.ts';
 import { stopAgent } from '../../store/agents/end.ts';
 import { getAgent, listAgents, readAgent } from '../../store/agents/rows.ts';
 import { createAgent } from '../../store/agents/spawn.ts';
+import { commandView, listCommands, stopCommandOnRequest } from '../../store/commands/rows.ts';
+import { clearConversation, requestCompaction } from '../../store/conversation/restart.ts';
+import { readStep } from '../../store/conversation/steps.ts';
 import { listTurns } from '../../store/conversation/transcript.ts';
 import { slicePage } from '../../store/database/paging.ts';
+import { listProjectFiles, readMissingSkillWarnings, readProjectWarnings } from '../../store/project-files/lookup.ts';
 import { countMembers } from '../../store/teams/counts.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { agentView } from '../../store/views.ts';
@@ -17,6 +21,7 @@ import { diffCommits } from '../../workspace/git/diff.ts';
 import { assertMayDirect, assertStillMember, permittedAgent } from '../access/permitted.ts';
 import type { Principal } from '../access/principal.ts';
 import { type Call, changeTeam, type Handlers, teamOf, waitUntil } from '../http/handler.ts';
+import { contextOf } from '../reports/context.ts';
 import { assertPriced } from '../repos/assert-priced.ts';
 import { hubOf } from '../repos/hubs.ts';
 
@@ -38,6 +43,16 @@ export async function stopNamed(tx: TeamTx, principal: Principal, name: string):
   if (name !== principal.member) await assertStillMember(tx, principal);
   const agent = await getAgent(tx, name);
   await stopAgent(tx, agent, 'Stopped on request.', principal.member ?? USER);
+  return agent;
+}
+
+async function changeNamed(
+  tx: TeamTx,
+  name: string,
+  change: (tx: TeamTx, agent: AgentRow) => Promise<void> | void,
+): Promise<AgentRow> {
+  const agent = await getAgent(tx, name);
+  await change(tx, agent);
   return agent;
 }
 
@@ -78,6 +93,43 @@ export const agentHandlers = {
     return {
       ...slicePage(types, call.query),
       warnings: await readAgentFileWarnings(call.store.db, id),
+    };
+  },
+
+  async listCommands(call) {
+    const all = await listCommands(call.store.db, (await teamOf(call)).id);
+    // Like its tool calls, a member's commands are hidden from the others.
+    const { member } = call.principal;
+    return slicePage(
+      all.filter(({ agent }) => member === null || agent === member),
+      call.query,
+    );
+  },
+
+  stopCommand: (call) =>
+    changeTeam(call, async (tx) => {
+      await assertStillMember(tx, call.principal);
+      const agent = await getAgent(tx, call.params.agent);
+      const command = await stopCommandOnRequest(tx, agent, call.params.command, call.principal.member ?? USER);
+      return commandView(agent.name, command);
+    }),
+
+  compactAgent: (call) => changeTeam(call, (tx) => changeNamed(tx, call.params.agent, requestCompaction), agentView),
+  clearAgent: (call) => changeTeam(call, (tx) => changeNamed(tx, call.params.agent, clearConversation), agentView),
+
+  async getContext(call) {
+    const { db } = call.store;
+    const team = await teamOf(call);
+    const agent = await readAgent(db, team, call.params.agent);
+    const step = call.query.step === undefined ? null : await readStep(db, agent, call.query.step);
+    return contextOf(call, team, agent, step);
+  },
+
+  async listProjectFiles(call) {
+    const [{ db }, { id }] = [call.store, await teamOf(call)];
+    return {
+      ...slicePage(await listProjectFiles(db, id), call.query),
+      warnings: [...(await readProjectWarnings(db, id)), ...(await readMissingSkillWarnings(db, id))],
     };
   },
 } satisfies Partial<Handlers>;

@@ -4,7 +4,7 @@ import { approvalView, listApprovals, readApproval } from '../../store/approvals
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { assertStillMember } from '../access/permitted.ts';
 import { actorName, type Principal } from '../access/principal.ts';
-import { changeTeam, type Handlers, teamOf } from '../http/handler.ts';
+import { changeTeam, type Handlers, teamList, teamOf } from '../http/handler.ts';
 
 export async function answerAs(
   tx: TeamTx,
@@ -17,13 +17,8 @@ export async function answerAs(
 }
 
 export const approvalHandlers = {
-  listApprovals: async (call) => listApprovals(call.store.db, (await teamOf(call)).id, call.query),
+  listApprovals: teamList(listApprovals),
   getApproval: async (call) =>
     approvalView(await readApproval(call.store.db, (await teamOf(call)).id, call.params.approval)),
-  answerApproval: (call) =>
-    changeTeam(
-      call,
-      (tx) => answerAs(tx, call.principal, call.params.approval, call.body),
-      (approval) => approval,
-    ),
+  answerApproval: (call) => changeTeam(call, (tx) => answerAs(tx, call.principal, call.params.approval, call.body)),
 } satisfies Partial<Handlers>;

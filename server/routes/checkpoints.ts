@@ -1,14 +1,13 @@
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { CheckpointUpload } from '../../schema/api/checkpoint-upload.ts';
-import { invalid, MusterError, Problem } from '../../schema/basics/errors.ts';
-import { Name } from '../../schema/basics/fields.ts';
+import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import { gitObject } from '../../workspace/git/git-object.ts';
 import { addLoose } from '../../workspace/git/loose-objects.ts';
 import { teamRef } from '../../workspace/hub/bare-repo.ts';
 import { authorize, reachTeam } from '../access/principal.ts';
-import { readJsonBody, validate } from '../http/input.ts';
-import { validateParam } from '../http/mount.ts';
+import { readJsonBody, validate, validateParam } from '../http/input.ts';
+import { contentOf, documentRoute, ok, PROBLEM, TeamParams } from '../http/openapi.ts';
 import { hubOf } from '../repos/hubs.ts';
 import type { App, Services } from '../services.ts';
 
@@ -16,21 +15,14 @@ const COMMIT_HEAD = /^tree [0-9a-f]{40,64}\n(parent [0-9a-f]{40,64}\n)+author .+
 
 /** Takes a worker's small checkpoints. Larger ones come as a git push. */
 export function mountCheckpoints(app: App, { store, layout }: Services): void {
-  app.openAPIRegistry.registerPath({
+  documentRoute(app, {
     method: 'post',
     path: '/git/{team}/checkpoints',
     operationId: 'saveCheckpoint',
     summary: "For workers: add a checkpoint's objects to the hub; it cannot move the team's branch",
-    security: [{ token: [] }],
-    'x-access': 'admin',
-    request: {
-      params: z.object({ team: Name }),
-      body: { content: { 'application/json': { schema: CheckpointUpload } } },
-    },
-    responses: {
-      200: { description: 'OK', content: { 'application/json': { schema: z.object({ commit: z.string() }) } } },
-      default: { description: 'A problem', content: { 'application/problem+json': { schema: Problem } } },
-    },
+    access: 'admin',
+    request: { params: TeamParams, body: contentOf(CheckpointUpload) },
+    responses: { 200: ok(z.object({ commit: z.string() })), default: PROBLEM },
   });
   app.post('/git/:team/checkpoints', async (context) => {
     const { principal } = context.var;

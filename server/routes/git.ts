@@ -4,15 +4,14 @@ import { pipeline } from 'node:stream/promises';
 import type { HttpBindings } from '@hono/node-server';
 import type { Logger } from 'pino';
 import { z } from 'zod';
-import { MusterError, Problem } from '../../schema/basics/errors.ts';
-import { Name } from '../../schema/basics/fields.ts';
+import { invalid } from '../../schema/basics/errors.ts';
 import { configEnv } from '../../workspace/git/git.ts';
 import type { Environment } from '../../workspace/process/program.ts';
-import { authorize, isAdmin, reachTeam } from '../access/principal.ts';
-import { closeOf } from '../http/connection.ts';
-import { validateParam } from '../http/mount.ts';
-import { hubOf } from '../repos/hubs.ts';
-import { copyRefsToHub } from '../repos/team-refs.ts';
+import { closeOf } from '../access/open-requests.ts';
+import { isAdmin } from '../access/principal.ts';
+import { admitToTeam } from '../http/handler.ts';
+import { Bytes, contentOf, documentRoute, PROBLEM, TeamParams } from '../http/openapi.ts';
+import { copyRefsToHub, hubOf } from '../repos/hubs.ts';
 import type { App, Services } from '../services.ts';
 
 const Service = z.enum(['git-upload-pack', 'git-receive-pack']);
@@ -39,14 +38,14 @@ export function mountGit(app: App, services: Services): void {
     const action = req.param('action');
     const service = action === 'info/refs' ? req.query('service') : action;
     const isPush = service === 'git-receive-pack';
-    authorize(principal, { access: isPush ? 'admin' : 'member', writes: isPush, team: name });
-    const team = await reachTeam(services.store.db, principal, validateParam('team', name));
+    const attempt = { access: isPush ? 'admin' : 'member', writes: isPush, team: name } as const;
+    const team = await admitToTeam(services.store, principal, attempt);
     const isDiscovery = action === 'info/refs';
     const isWellFormed = isDiscovery
       ? req.method !== 'POST'
       : req.method === 'POST' && req.header('content-type') === `application/x-${service}-request`;
     if (!Service.safeParse(service).success || !isWellFormed)
-      throw new MusterError('invalid_request', "Only git's smart HTTP protocol is served.");
+      throw invalid("Only git's smart HTTP protocol is served.");
     if (!isAdmin(principal)) {
       const { outgoing } = context.env as HttpBindings;
       services.openRequests.hold(principal, closeOf(outgoing)).addEventListener('abort', () => outgoing.destroy());
@@ -76,39 +75,33 @@ export function mountGit(app: App, services: Services): void {
   });
 }
 
-function describeRoutes({ openAPIRegistry }: App): void {
-  const params = z.object({ team: Name });
+function describeRoutes(app: App): void {
   const common = {
     description:
       'For git itself: `git clone http://git:TOKEN@HOST/git/TEAM`. The token is the password, or a bearer token.',
-    security: [{ token: [] }],
-    responses: {
-      200: { description: "In git's smart HTTP protocol" },
-      default: { description: 'A problem', content: { 'application/problem+json': { schema: Problem } } },
-    },
+    responses: { 200: { description: "In git's smart HTTP protocol" }, default: PROBLEM },
   };
-  openAPIRegistry.registerPath({
+  documentRoute(app, {
     ...common,
     method: 'get',
     path: '/git/{team}/info/refs',
     operationId: 'listGitRefs',
     summary: "List a team's refs; for a push, with the admin token",
-    'x-access': 'member',
-    request: { params, query: z.object({ service: Service }) },
+    access: 'member',
+    request: { params: TeamParams, query: z.object({ service: Service }) },
   });
   for (const [service, operationId, summary, access] of [
     ['git-upload-pack', 'fetchGit', "Fetch from a team's refs", 'member'],
     ['git-receive-pack', 'pushGit', "Push a worker's commits; it cannot move the team's branch", 'admin'],
   ] as const) {
-    const content = { [`application/x-${service}-request`]: { schema: z.string().meta({ format: 'binary' }) } };
-    openAPIRegistry.registerPath({
+    documentRoute(app, {
       ...common,
       method: 'post',
       path: `/git/{team}/${service}`,
       operationId,
       summary,
-      'x-access': access,
-      request: { params, body: { content } },
+      access,
+      request: { params: TeamParams, body: contentOf(Bytes, `application/x-${service}-request`) },
     });
   }
 }

@@ -1,8 +1,5 @@
 import { MusterError } from '../../schema/basics/errors.ts';
 import { checkDependencies } from '../../store/database/health.ts';
-import { slicePage } from '../../store/database/paging.ts';
-import { listWorkers } from '../../store/workers.ts';
-import type { Handlers } from '../http/handler.ts';
 import { INSTANCE } from '../http/instance.ts';
 import { toProblem } from '../http/problems.ts';
 import type { App, Services } from '../services.ts';
@@ -36,7 +33,3 @@ export function mountHealth(app: App, { store }: Services): void {
     responses: { ...ok, 503: { description: 'A problem that names what is down' } },
   });
 }
-
-export const healthHandlers = {
-  listWorkers: async ({ store, query }) => slicePage(await listWorkers(store.db), query),
-} satisfies Partial<Handlers>;

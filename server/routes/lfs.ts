@@ -2,12 +2,11 @@ import { stat } from 'node:fs/promises';
 import { Readable } from 'node:stream';
 import type { Context } from 'hono';
 import { z } from 'zod';
-import { invalid, MusterError, Problem } from '../../schema/basics/errors.ts';
-import { Name } from '../../schema/basics/fields.ts';
+import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import { DamagedObject, LFS_OID, type LfsStore } from '../../workspace/lfs/store.ts';
-import { authorize, reachTeam } from '../access/principal.ts';
+import { admitToTeam } from '../http/handler.ts';
 import { readJsonBody, validate } from '../http/input.ts';
-import { validateParam } from '../http/mount.ts';
+import { Bytes, contentOf, documentRoute, ok, PROBLEM, TeamParams } from '../http/openapi.ts';
 import { hubOf } from '../repos/hubs.ts';
 import type { App, Services } from '../services.ts';
 
@@ -22,9 +21,9 @@ const LFS_JSON = 'application/vnd.git-lfs+json';
 export function mountLfs(app: App, { store, layout }: Services): void {
   describeRoutes(app);
   async function objectsFor({ req, var: { principal } }: Context, writes: boolean): Promise<LfsStore> {
-    const name = (req.param('team') ?? '').replace(/\.git$/, '');
-    authorize(principal, { access: writes ? 'admin' : 'member', writes, team: name });
-    return hubOf(layout, await reachTeam(store.db, principal, validateParam('team', name))).lfs;
+    const team = (req.param('team') ?? '').replace(/\.git$/, '');
+    const row = await admitToTeam(store, principal, { access: writes ? 'admin' : 'member', writes, team });
+    return hubOf(layout, row).lfs;
   }
 
   app.post('/git/:team/info/lfs/objects/batch', async (context) => {
@@ -60,40 +59,34 @@ export function mountLfs(app: App, { store, layout }: Services): void {
   });
 }
 
-function describeRoutes({ openAPIRegistry }: App): void {
-  const bytes = { 'application/octet-stream': { schema: z.string().meta({ format: 'binary' }) } };
-  const problem = { description: 'A problem', content: { 'application/problem+json': { schema: Problem } } };
-  const object = { path: '/git/{team}/info/lfs/objects/{oid}', security: [{ token: [] }] };
-  const params = z.object({ team: Name, oid: Oid });
-  openAPIRegistry.registerPath({
+function describeRoutes(app: App): void {
+  const path = '/git/{team}/info/lfs/objects/{oid}';
+  const params = TeamParams.extend({ oid: Oid });
+  documentRoute(app, {
     method: 'post',
     path: '/git/{team}/info/lfs/objects/batch',
     operationId: 'locateLfsObjects',
     summary: "For git-lfs itself: say where a team's LFS objects can be downloaded",
-    security: [{ token: [] }],
-    'x-access': 'member',
-    request: { params: z.object({ team: Name }), body: { content: { [LFS_JSON]: { schema: Batch } } } },
-    responses: { 200: { description: "In Git LFS's batch API" }, default: problem },
+    access: 'member',
+    request: { params: TeamParams, body: contentOf(Batch, LFS_JSON) },
+    responses: { 200: { description: "In Git LFS's batch API" }, default: PROBLEM },
   });
-  openAPIRegistry.registerPath({
-    ...object,
+  documentRoute(app, {
     method: 'get',
+    path,
     operationId: 'getLfsObject',
     summary: 'Download a Git LFS object',
-    'x-access': 'member',
+    access: 'member',
     request: { params },
-    responses: { 200: { description: 'OK', content: bytes }, default: problem },
+    responses: { 200: ok(Bytes, 'application/octet-stream'), default: PROBLEM },
   });
-  openAPIRegistry.registerPath({
-    ...object,
+  documentRoute(app, {
     method: 'put',
+    path,
     operationId: 'saveLfsObject',
     summary: "For workers: add a checkpoint's Git LFS object to the hub",
-    'x-access': 'admin',
-    request: { params, body: { content: bytes } },
-    responses: {
-      200: { description: 'OK', content: { 'application/json': { schema: z.object({ oid: Oid }) } } },
-      default: problem,
-    },
+    access: 'admin',
+    request: { params, body: contentOf(Bytes, 'application/octet-stream') },
+    responses: { 200: ok(z.object({ oid: Oid })), default: PROBLEM },
   });
 }

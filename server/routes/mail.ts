@@ -5,12 +5,7 @@ import { permittedMessage } from '../access/permitted.ts';
 import { changeTeam, type Handlers, teamOf, waitUntil } from '../http/handler.ts';
 
 export const mailHandlers = {
-  sendMessage: (call) =>
-    changeTeam(
-      call,
-      (tx) => sendMessage(tx, permittedMessage(call.principal, call.body)),
-      (sent) => sent,
-    ),
+  sendMessage: (call) => changeTeam(call, (tx) => sendMessage(tx, permittedMessage(call.principal, call.body))),
 
   async listMessages(call) {
     const { id } = await teamOf(call);

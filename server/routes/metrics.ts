@@ -14,6 +14,7 @@ import {
 } from '../../store/teams/counts.ts';
 import { registeredWorkerIds } from '../../store/workers.ts';
 import { authorize } from '../access/principal.ts';
+import { documentRoute } from '../http/openapi.ts';
 import { routeOf } from '../http/request-log.ts';
 import type { App } from '../services.ts';
 
@@ -82,13 +83,12 @@ export function createMetrics({ db, log }: Store): Metrics {
 }
 
 export function mountMetrics(app: App, { registry }: Metrics): void {
-  app.openAPIRegistry.registerPath({
+  documentRoute(app, {
     method: 'get',
     path: '/metrics',
     operationId: 'getMetrics',
     summary: "Metrics in Prometheus's text format",
-    security: [{ token: [] }],
-    'x-access': 'installation',
+    access: 'installation',
     responses: { 200: { description: 'OK', content: { 'text/plain': { schema: { type: 'string' } } } } },
   });
   app.get('/metrics', async (context) => {

@@ -17,7 +17,7 @@ import {
 import { planTiming } from '../../store/schedules/timing.ts';
 import { onceWithoutTeam, recallResponse } from '../../store/transaction/idempotency.ts';
 import { dryRunTeam } from '../background/scheduler.ts';
-import { changeTeam, type Handlers, teamOf } from '../http/handler.ts';
+import { changeTeam, type Handlers, teamList, teamOf } from '../http/handler.ts';
 
 export const scheduleHandlers = {
   createMailSchedule: (call) =>
@@ -30,7 +30,7 @@ export const scheduleHandlers = {
       },
       mailScheduleView,
     ),
-  listMailSchedules: async (call) => listMailSchedules(call.store.db, (await teamOf(call)).id, call.query),
+  listMailSchedules: teamList(listMailSchedules),
   getMailSchedule: async (call) =>
     mailScheduleView(await readMailSchedule(call.store.db, (await teamOf(call)).id, Number(call.params.scheduleId))),
   deleteMailSchedule: (call) =>

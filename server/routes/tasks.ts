@@ -11,7 +11,7 @@ import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { taskView } from '../../store/views.ts';
 import { assertActsAs, assertMayDirect, assertStillMember, permittedTaskChange } from '../access/permitted.ts';
 import type { Principal } from '../access/principal.ts';
-import { changeTeam, type Handlers, teamOf, waitUntil } from '../http/handler.ts';
+import { changeTeam, type Handlers, teamList, waitUntil } from '../http/handler.ts';
 
 /** Checks the outcome, since changes are merged. A refusal rolls the transaction back. */
 function withBoundedMetadata(task: TaskRow): TaskRow {
@@ -47,7 +47,7 @@ export const taskHandlers = {
       (task) => task && taskView(task),
     );
   },
-  listTasks: async (call) => listTasks(call.store.db, (await teamOf(call)).id, call.query),
+  listTasks: teamList(listTasks),
 
   getTask: (call) =>
     waitUntil(call, call.query.wait, async (team) => {

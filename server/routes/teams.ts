@@ -1,17 +1,28 @@
+import { MusterError } from '../../schema/basics/errors.ts';
+import { mapStrings, withoutControls } from '../../schema/basics/text.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import type { Team } from '../../schema/teams/team.ts';
-import { slicePage } from '../../store/database/paging.ts';
+import { findCheck } from '../../store/checks/rows.ts';
+import { readPage, slicePage } from '../../store/database/paging.ts';
+import { listMerges } from '../../store/merges/queue.ts';
 import { deleteTeam, pauseTeam, prepareDeletion, resumeTeam, stopTeam, updateTeam } from '../../store/teams/control.ts';
+import { readEvents } from '../../store/teams/events.ts';
+import { listFindings } from '../../store/teams/findings.ts';
+import { readReportRecords } from '../../store/teams/report.ts';
 import { listTeams } from '../../store/teams/rows.ts';
 import { recordSourceUpdate } from '../../store/teams/source-update.ts';
 import { recallResponse } from '../../store/transaction/idempotency.ts';
 import { inTeam } from '../../store/transaction/in-team.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { teamView } from '../../store/views.ts';
+import { listWorkflows } from '../../store/workflows/list.ts';
+import { changedFiles, diffCommits } from '../../workspace/git/diff.ts';
 import { forbidden, isAdmin, reachTeam } from '../access/principal.ts';
-import { changeTeam, type Handlers, teamOf, waitUntil } from '../http/handler.ts';
+import { audienceOf, isAmong, withhold } from '../access/visibility.ts';
+import { changeTeam, type Handlers, teamList, teamOf, waitUntil } from '../http/handler.ts';
+import { reportMarkdown } from '../reports/markdown.ts';
 import { assertPriced } from '../repos/assert-priced.ts';
-import { deleteWithRefs } from '../repos/hubs.ts';
+import { deleteWithRefs, hubOf } from '../repos/hubs.ts';
 import { provisionTeam } from '../repos/provision.ts';
 import { fetchSourceUpdate } from '../repos/sync.ts';
 
@@ -50,5 +61,47 @@ export const teamHandlers = {
     await inTeam(call.store, team.id, (tx) => prepareDeletion(tx, call.query.force === 'true'));
     await deleteWithRefs(call, team, () => inTeam(call.store, team.id, deleteTeam));
     return null;
+  },
+
+  listMerges: teamList(listMerges),
+  listWorkflows: teamList(listWorkflows),
+  listFindings: teamList(listFindings),
+
+  async getCheck(call) {
+    const check = await findCheck(call.store.db, (await teamOf(call)).id, call.params.check);
+    if (!check) throw new MusterError('not_found', `There is no check ${call.params.check}.`);
+    return check;
+  },
+
+  async listEvents(call) {
+    const team = await teamOf(call);
+    const select = (cursor: number, limit: number): ReturnType<typeof readEvents> =>
+      readEvents(call.store.db, team, Math.max(cursor, call.query.after), limit);
+    return readPage(
+      call.query,
+      select,
+      (event) => event.seq,
+      (event) => (isAmong(call.principal, audienceOf(event)) ? event : withhold(event)),
+    );
+  },
+
+  async getTeamDiff(call) {
+    const team = await teamOf(call);
+    return diffCommits(hubOf(call.layout, team).git, team.base, team.head.commit);
+  },
+
+  async getReport(call) {
+    const team = await teamOf(call);
+    const found = {
+      ...(await readReportRecords(call.store.db, team)),
+      files: await changedFiles(hubOf(call.layout, team).git, team.base, team.head.commit),
+    };
+    const facts = mapStrings(found, withoutControls);
+    const markdown = reportMarkdown(facts);
+    const format =
+      call.query.format ?? (call.request.headers.get('accept')?.startsWith('text/markdown') ? 'markdown' : 'json');
+    return format === 'json'
+      ? { ...facts, markdown }
+      : new Response(markdown, { headers: { 'content-type': 'text/markdown; charset=utf-8' } });
   },
 } satisfies Partial<Handlers>;

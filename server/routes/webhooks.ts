@@ -12,7 +12,7 @@ import {
   webhookView,
 } from '../../store/webhooks/rows.ts';
 import { newWebhookSecret } from '../background/webhook-request.ts';
-import { type Call, changeTeam, type Handlers, teamOf } from '../http/handler.ts';
+import { type Call, changeTeam, type Handlers, teamList, teamOf } from '../http/handler.ts';
 import type { Services } from '../services.ts';
 
 type OneWebhook = Pick<Call<'getWebhook'>, 'store' | 'params'>;
@@ -47,15 +47,8 @@ export const webhookHandlers = {
   listDeliveries: async (call) => listDeliveries(call.store.db, await read(call, null), call.query),
 
   createTeamWebhook: async (call) =>
-    announced(
-      call,
-      await changeTeam(
-        call,
-        (tx) => add(tx.sharedDb, tx.team.id, call.body),
-        (webhook) => webhook,
-      ),
-    ),
-  listTeamWebhooks: async (call) => listWebhooks(call.store.db, (await teamOf(call)).id, call.query),
+    announced(call, await changeTeam(call, (tx) => add(tx.sharedDb, tx.team.id, call.body))),
+  listTeamWebhooks: teamList(listWebhooks),
   getTeamWebhook: async (call) => webhookView(await read(call, (await teamOf(call)).id)),
   deleteTeamWebhook: async (call) => remove(call, (await teamOf(call)).id),
   listTeamDeliveries: async (call) =>

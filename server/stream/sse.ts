@@ -3,11 +3,10 @@ import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { z } from 'zod';
 import { AfterQuery, TeamEvent } from '../../schema/api/events.ts';
 import { WithheldEvent } from '../../schema/api/token.ts';
-import { Name } from '../../schema/basics/fields.ts';
-import { authorize, reachTeam } from '../access/principal.ts';
-import { closeOf } from '../http/connection.ts';
+import { closeOf } from '../access/open-requests.ts';
+import { admitToTeam } from '../http/handler.ts';
 import { validate } from '../http/input.ts';
-import { validateParam } from '../http/mount.ts';
+import { documentRoute, ok, TeamParams } from '../http/openapi.ts';
 import type { App, Services } from '../services.ts';
 import { HEARTBEAT_MS, sendEvents } from './send-events.ts';
 
@@ -15,23 +14,22 @@ const HEADERS = { 'content-type': 'text/event-stream', 'cache-control': 'no-stor
 
 /** The stream without an upgrade. It writes to Node's response itself, to know how much a reader has left unread. */
 export function mountEventStream(app: App, services: Services): void {
-  app.openAPIRegistry.registerPath({
+  documentRoute(app, {
     method: 'get',
     path: '/v1/teams/{team}/stream',
     operationId: 'streamEvents',
     summary: 'Follow events, as a WebSocket or as Server-Sent Events',
-    security: [{ token: [] }],
-    'x-access': 'member',
-    request: { params: z.object({ team: Name }), query: AfterQuery },
+    access: 'member',
+    request: { params: TeamParams, query: AfterQuery },
     responses: {
       101: { description: 'A WebSocket' },
-      200: { description: 'OK', content: { 'text/event-stream': { schema: z.union([TeamEvent, WithheldEvent]) } } },
+      200: ok(z.union([TeamEvent, WithheldEvent]), 'text/event-stream'),
     },
   });
 
   app.get('/v1/teams/:team/stream', async ({ req, env, var: { principal } }) => {
-    authorize(principal, { access: 'member', writes: false, team: req.param('team') });
-    const team = await reachTeam(services.store.db, principal, validateParam('team', req.param('team')));
+    const attempt = { access: 'member', writes: false, team: req.param('team') } as const;
+    const team = await admitToTeam(services.store, principal, attempt);
     const resumeAt = req.header('last-event-id');
     const { after } = validate(AfterQuery, { ...req.query(), ...(resumeAt && { after: resumeAt }) });
     if (req.method === 'HEAD') return new Response(null, { headers: HEADERS });

@@ -1,4 +1,4 @@
-import type { IncomingMessage, Server } from 'node:http';
+import { IncomingMessage, type Server } from 'node:http';
 import type { Duplex } from 'node:stream';
 import pLimit from 'p-limit';
 import type { Logger } from 'pino';
@@ -6,12 +6,11 @@ import { WebSocket, WebSocketServer } from 'ws';
 import { AfterQuery } from '../../schema/api/events.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
+import { closeOf } from '../access/open-requests.ts';
 import { assertOrigin } from '../access/origins.ts';
 import { authorize, reachTeam } from '../access/principal.ts';
 import { authenticate, tokenOf } from '../access/secrets.ts';
-import { closeOf } from '../http/connection.ts';
-import { validate } from '../http/input.ts';
-import { validateParam } from '../http/mount.ts';
+import { validate, validateParam } from '../http/input.ts';
 import { problemHeaders, toProblem } from '../http/problems.ts';
 import type { Services } from '../services.ts';
 import { answerCommand, type Caller } from './commands.ts';
@@ -128,4 +127,21 @@ function serve(socket: WebSocket, services: Services, caller: Caller, after: num
       socket.close(CLOSE.broken);
     },
   );
+}
+
+const askedToUpgrade = new WeakSet<IncomingMessage>();
+
+/**
+ * Node hands every request with an Upgrade header to the `upgrade` listener, and Java's client and `curl --http2`
+ * offer HTTP/2 that way on ordinary requests. This makes only a WebSocket count. (Node 20 has no option for it.)
+ */
+export class WebSocketOnlyRequest extends IncomingMessage {
+  get upgrade(): boolean {
+    return askedToUpgrade.has(this) && this.headers.upgrade?.toLowerCase() === 'websocket';
+  }
+
+  set upgrade(isAsked: boolean | null) {
+    if (isAsked) askedToUpgrade.add(this);
+    else askedToUpgrade.delete(this);
+  }
 }

@@ -47,10 +47,15 @@ test("a process's first call fails, and does not hang, when its connection is cl
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close());
   const program = `import { Client } from 'muster';
-    const client = new Client({ url: 'http://127.0.0.1:${server.address().port}' });
+    import { fetch } from 'undici';
+    const client = new Client({ url: 'http://127.0.0.1:${server.address().port}', fetch });
     await client.readiness().catch((error) => console.log(error.message));`;
   const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', program], { cwd: ROOT });
   expect(stdout).toContain('Could not reach Muster');
+
+  const env = { MUSTER_URL: `http://127.0.0.1:${server.address().port}`, MUSTER_TOKEN: TOKEN };
+  const command = promisify(execFile)(process.execPath, ['bin/muster.js', 'teams'], { cwd: ROOT, env });
+  await expect(command).rejects.toMatchObject({ code: 1, stderr: expect.stringContaining('Could not reach Muster') });
 });
 
 test('a stream that is cut in the middle of frames has no gap and no repeat', async () => {

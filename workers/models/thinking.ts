@@ -1,6 +1,6 @@
 // A transcript outlives the choice of endpoint, and a thinking block means something only to the vendor that made it.
 // So a block from anywhere but Anthropic's API is stored with its origin in front of its signature.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Block, Turn } from '../../schema/models/transcript.ts';
 
 const ORIGIN = /^via:[0-9a-f]{12}:/;
@@ -13,7 +13,7 @@ const signatureOf = (block: Thinking): string => (block.type === 'thinking' ? bl
 /** A gateway serves many vendors, and names each before a slash in the model's id. */
 export function originOf(provider: string, url: string, model: string): string {
   const vendor = [provider, new URL(url).host, ...model.split('/').slice(0, -1)];
-  return `via:${createHash('sha256').update(vendor.join(' ')).digest('hex').slice(0, 12)}:`;
+  return `via:${hash('sha256', vendor.join(' ')).slice(0, 12)}:`;
 }
 
 export function markThinking(content: Block[], origin: string): Block[] {

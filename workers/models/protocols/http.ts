@@ -1,8 +1,4 @@
-import { Agent, EnvHttpProxyAgent, request } from 'undici';
-
-const TIMEOUTS = { connectTimeout: 10_000, headersTimeout: 300_000, bodyTimeout: 300_000 };
-/** The variable is Node's own switch for its HTTP clients. */
-const dispatcher = new (process.env.NODE_USE_ENV_PROXY === '1' ? EnvHttpProxyAgent : Agent)(TIMEOUTS);
+import { request } from 'undici';
 
 /** The SDKs' `fetch`. The real one would take the key along on a redirect, and refuses some ports and a URL's password. */
 export async function postToModel(
@@ -12,7 +8,6 @@ export async function postToModel(
   const url = new URL(String(target));
   const user = decodeURIComponent(`${url.username}:${url.password}`);
   const answer = await request(url, {
-    dispatcher,
     method: 'POST',
     headers: {
       'user-agent': 'muster',

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describeError, systemCode } from '../../../schema/basics/errors.ts';
@@ -78,9 +78,7 @@ class Listing {
   }
 
   get version(): string {
-    return createHash('sha256')
-      .update(JSON.stringify([this.files, this.warnings]))
-      .digest('hex');
+    return hash('sha256', JSON.stringify([this.files, this.warnings]));
   }
 }
 

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { describeError, systemCode } from '../../../schema/basics/errors.ts';
@@ -88,9 +88,10 @@ async function findFiles(
   const rules = places.rules === null ? null : await parseFolder(await tree.folder(places.rules), parseRule);
   const { instructions, warnings } = await loadInstructions(tree, [...places.roots, ...(rules?.parsed ?? [])]);
   const known = [...places.warnings, ...warnings, ...(rules?.warnings ?? [])];
-  const version = createHash('sha256')
-    .update(JSON.stringify([instructions, known, places.skills.map(({ found }) => found.version)]))
-    .digest('hex');
+  const version = hash(
+    'sha256',
+    JSON.stringify([instructions, known, places.skills.map(({ found }) => found.version)]),
+  );
   return {
     version,
     async load() {

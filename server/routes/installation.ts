@@ -1,8 +1,11 @@
 import { getAgent } from '../../store/agents/rows.ts';
+import { slicePage } from '../../store/database/paging.ts';
+import { deleteMemory, listMemories, readMemory } from '../../store/memories.ts';
 import { readTeam } from '../../store/teams/rows.ts';
 import { insertToken, listTokens, revokeToken, type StoredToken, tokenView } from '../../store/tokens.ts';
 import { keyMismatch } from '../../store/transaction/idempotency.ts';
 import { inTeam } from '../../store/transaction/in-team.ts';
+import { listWorkers } from '../../store/workers.ts';
 import { deriveSecret, hashOf, newSalt } from '../access/secrets.ts';
 import type { Call, Handlers } from '../http/handler.ts';
 
@@ -18,7 +21,7 @@ async function storeToken({ store, body }: Call<'createToken'>, secret: Secret):
   });
 }
 
-export const tokenHandlers = {
+export const installationHandlers = {
   async createToken(call) {
     const { requestKey } = call;
     const secretOf = (salt: string): string =>
@@ -41,4 +44,9 @@ export const tokenHandlers = {
     openRequests.end(Number(params.tokenId));
     return null;
   },
+
+  listMemories: ({ store, query }) => listMemories(store.db, query),
+  getMemory: ({ store, params }) => readMemory(store.db, Number(params.memoryId)),
+  deleteMemory: ({ store, params }) => deleteMemory(store.db, Number(params.memoryId)).then(() => null),
+  listWorkers: async ({ store, query }) => slicePage(await listWorkers(store.db), query),
 } satisfies Partial<Handlers>;
