@@ -11,8 +11,7 @@ import { addDemoCommand } from './commands/demo.ts';
 import { addDiffCommand } from './commands/diff.ts';
 import { addDoctorCommand } from './commands/doctor.ts';
 import { addInitCommand } from './commands/init.ts';
-import { addLogsCommand } from './commands/logs.ts';
-import { addReportCommand } from './commands/report.ts';
+import { addReportCommands } from './commands/report.ts';
 import { addRunCommand } from './commands/run.ts';
 import { addServeCommands } from './commands/serve.ts';
 import { addStatusCommand } from './commands/status.ts';
@@ -52,8 +51,7 @@ for (const add of [
   addControlCommands,
   addApproveCommand,
   addDiffCommand,
-  addReportCommand,
-  addLogsCommand,
+  addReportCommands,
   addContextCommand,
   addServeCommands,
   addDoctorCommand,

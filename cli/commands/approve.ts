@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import type { AnswerApproval, Approval } from '../../schema/teams/approval.ts';
 import { type DaemonClient, withDaemon } from '../connection/daemon-client.ts';
-import { printJson } from '../terminal/output.ts';
+import { examples } from '../terminal/format.ts';
+import { printResult } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
 import { describeApproval, interpretAnswer } from '../views/approvals.ts';
 
@@ -13,18 +14,10 @@ interface ApproveOptions {
   json?: boolean;
 }
 
-const EXAMPLES = `
-Examples:
-  muster approve nightly                 list what waits
-  muster approve nightly 12 --remember
-  muster approve nightly 13 --deny --feedback "Use the staging database"
-  muster approve nightly 14 --answer 2 --answer "Keep both"`;
-
 export function addApproveCommand(program: Command): void {
   program
-    .command('approve')
+    .command('approve <team>')
     .description("list a team's pending approvals, or answer one")
-    .argument('<team>')
     .argument('[id]', 'the approval to answer')
     .option('--deny', 'refuse it')
     .option('--feedback <text>', 'what to tell the agent')
@@ -35,7 +28,15 @@ export function addApproveCommand(program: Command): void {
     )
     .option('--remember', 'allow the same call from now on, for the whole team')
     .option('--json', 'print JSON')
-    .addHelpText('after', EXAMPLES)
+    .addHelpText(
+      'after',
+      examples(
+        'muster approve nightly                 list what waits',
+        'muster approve nightly 12 --remember',
+        'muster approve nightly 13 --deny --feedback "Use the staging database"',
+        'muster approve nightly 14 --answer 2 --answer "Keep both"',
+      ),
+    )
     .action(approve);
 }
 
@@ -44,14 +45,11 @@ async function approve(team: string, id: string | undefined, { json, ...options 
     throw new UsageError(`Say which approval to answer. "muster approve ${team}" lists them.`);
   if (id === undefined) {
     const pending = await withDaemon((daemon) => daemon.list('listApprovals', { team, query: { status: 'pending' } }));
-    if (json) return printJson(pending);
-    return console.log(
-      pending.map((approval) => describeApproval(approval, team)).join('\n\n') || 'Nothing waits for approval.',
-    );
+    const texts = pending.map((approval) => describeApproval(approval, team));
+    return printResult(json, pending, texts.join('\n\n') || 'Nothing waits for approval.');
   }
   const answered = await withDaemon((daemon) => answer(daemon, team, id, options));
-  if (json) printJson(answered);
-  else console.log(`Approval ${id} is ${answered.status}.`);
+  printResult(json, answered, `Approval ${id} is ${answered.status}.`);
 }
 
 async function answer(

@@ -5,15 +5,15 @@ import { counted } from '../../schema/basics/text.ts';
 import type { Contents } from '../archive/export.ts';
 import { type Config, readConfig } from '../config/config.ts';
 import { examples } from '../terminal/format.ts';
+import type { Json } from '../terminal/output.ts';
 import { printJson } from '../terminal/output.ts';
 import { interruption } from '../terminal/signals.ts';
 import { UsageError } from '../usage-error.ts';
 
 export function addArchiveCommands(program: Command): void {
   program
-    .command('export')
+    .command('export <file>')
     .description('write every team, with its conversations and files, to one archive')
-    .argument('<file>')
     .option('--force', 'replace the file if it exists')
     .option('--json', 'print JSON')
     .addHelpText('after', examples('muster export backup.muster'))
@@ -26,12 +26,11 @@ export function addArchiveCommands(program: Command): void {
       else console.log(`Exported ${count(contents)} to ${path}.`);
     });
   program
-    .command('import')
+    .command('import <file>')
     .description('fill an empty data directory or cluster from an archive')
-    .argument('<file>')
     .option('--json', 'print JSON')
     .addHelpText('after', examples('MUSTER_DATA_DIR=~/restored muster import backup.muster'))
-    .action(async (file: string, { json }: { json?: boolean }) => {
+    .action(async (file: string, { json }: Json) => {
       const [config, path] = [localConfig(), resolve(file)];
       const { importAll } = await import('../archive/import.ts');
       const contents = await importAll(config, path, interruption());

@@ -1,29 +1,27 @@
 import type { Command } from 'commander';
 import { LEAD } from '../../schema/agents/agent.ts';
 import type { AgentContext } from '../../schema/models/context.ts';
-import { withDaemon } from '../connection/daemon-client.ts';
+import { callDaemon } from '../connection/daemon-client.ts';
+import { examples } from '../terminal/format.ts';
 import { parseCount } from '../terminal/input.ts';
-import { printable, printJson } from '../terminal/output.ts';
+import { printable, printResult } from '../terminal/output.ts';
 
 const BAR_WIDTH = 30;
-const EXAMPLES = `
-Examples:
-  muster context nightly
-  muster context nightly explore-1 --step 12 --json | jq .request`;
 
 export function addContextCommand(program: Command): void {
   program
-    .command('context')
+    .command('context <team>')
     .description("show where an agent's tokens go, and how its cache does")
-    .argument('<team>')
     .argument('[agent]', 'whose context', LEAD)
     .option('--step <number>', 'as of that step; with --json, also its exact request', parseCount)
     .option('--json', 'print JSON')
-    .addHelpText('after', EXAMPLES)
+    .addHelpText(
+      'after',
+      examples('muster context nightly', 'muster context nightly explore-1 --step 12 --json | jq .request'),
+    )
     .action(async (team: string, agent: string, { step, json }: { step?: number; json?: boolean }) => {
-      const context = await withDaemon((daemon) => daemon.call('getContext', { team, agent, query: { step } }));
-      if (json) printJson(context);
-      else console.log(printable(describe(context)));
+      const context = await callDaemon('getContext', { team, agent, query: { step } });
+      printResult(json, context, printable(describe(context)));
     });
 }
 

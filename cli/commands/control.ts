@@ -2,19 +2,17 @@ import type { Command } from 'commander';
 import { LEAD } from '../../schema/agents/agent.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import type { Team } from '../../schema/teams/team.ts';
-import { type DaemonClient, withDaemon } from '../connection/daemon-client.ts';
+import { callDaemon, type DaemonClient, withDaemon } from '../connection/daemon-client.ts';
 import { examples } from '../terminal/format.ts';
 import { argumentOrInput } from '../terminal/input.ts';
-import { note, printable, printJson, styled } from '../terminal/output.ts';
+import type { Json } from '../terminal/output.ts';
+import { printable, printResult, warn } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
-
-type Json = { json?: boolean };
 
 export function addControlCommands(program: Command): void {
   program
-    .command('send')
+    .command('send <team>')
     .description("mail a team's lead, or another member")
-    .argument('<team>')
     .argument('[message]', 'it may also come on standard input')
     .option('--to <member>', 'the recipient, or "*" for everyone', LEAD)
     .option('--json', 'print the message as JSON')
@@ -24,18 +22,14 @@ export function addControlCommands(program: Command): void {
     )
     .action(send);
   program
-    .command('pause')
+    .command('pause <team>')
     .description('pause a team after the steps under way')
-    .argument('<team>')
     .option('--json', 'print the team as JSON')
     .addHelpText('after', examples('muster pause nightly'))
-    .action(async (team: string, options: Json) =>
-      printTeam(await withDaemon((daemon) => daemon.call('pauseTeam', { team })), options),
-    );
+    .action(async (team: string, options: Json) => printTeam(await callDaemon('pauseTeam', { team }), options));
   program
-    .command('resume')
+    .command('resume <team>')
     .description('set a paused, stalled or failed team going again')
-    .argument('<team>')
     .option('--json', 'print the team as JSON')
     .addHelpText('after', examples('muster resume nightly && muster watch nightly'))
     .action((name: string, options: Json) =>
@@ -46,9 +40,8 @@ export function addControlCommands(program: Command): void {
       }),
     );
   program
-    .command('stop')
+    .command('stop <team>')
     .description('stop a background command; or a team or an agent for good, setting unlanded changes aside')
-    .argument('<team>')
     .argument('[agent]', 'only this agent, and those that it started')
     .option('--command <name>', 'only this background command of the agent, which is told and goes on')
     .option('--json', 'print the team, the agent or the command as JSON')
@@ -65,37 +58,33 @@ async function send(team: string, argument: string | undefined, { to, json }: Js
     throw new UsageError(`Give the message as an argument or on standard input: muster send ${team} "MESSAGE"`);
   await withDaemon(async (daemon) => {
     const sent = await daemon.call('sendMessage', { team, body: { to, content } });
-    if (json) printJson(sent);
-    else console.log(`Sent to ${listSome(sent.recipients)}.`);
+    printResult(json, sent, `Sent to ${listSome(sent.recipients)}.`);
     warnIfUnattended(daemon, await daemon.call('getTeam', { team }));
   });
 }
 
 async function stop(team: string, agent: string | undefined, options: Json & { command?: string }): Promise<void> {
   if (options.command !== undefined) return stopCommand(team, agent, options.command, options);
-  if (agent === undefined) return printTeam(await withDaemon((daemon) => daemon.call('stopTeam', { team })), options);
-  const stopped = await withDaemon((daemon) => daemon.call('stopAgent', { team, agent }));
-  if (options.json) printJson(stopped);
-  else console.log(`${stopped.name} has ${stopped.status}.`);
+  if (agent === undefined) return printTeam(await callDaemon('stopTeam', { team }), options);
+  const stopped = await callDaemon('stopAgent', { team, agent });
+  printResult(options.json, stopped, `${stopped.name} has ${stopped.status}.`);
 }
 
 async function stopCommand(team: string, agent: string | undefined, command: string, { json }: Json): Promise<void> {
   if (agent === undefined)
     throw new UsageError(`Name the agent whose command it is: muster stop ${team} AGENT --command ${command}`);
-  const stopped = await withDaemon((daemon) => daemon.call('stopCommand', { team, agent, command }));
-  if (json) printJson(stopped);
-  else console.log(`${stopped.name} of ${stopped.agent} has stopped.`);
+  const stopped = await callDaemon('stopCommand', { team, agent, command });
+  printResult(json, stopped, `${stopped.name} of ${stopped.agent} has stopped.`);
 }
 
 function printTeam(team: Team, { json }: Json): void {
   const { name, status, reason } = team;
-  if (json) printJson(team);
-  else if (reason === 'paused') console.log(`Team ${name} is paused.`);
-  else console.log(printable(`Team ${name} is ${status}${reason && status !== 'stopped' ? `: ${reason}` : '.'}`));
+  const state = reason === 'paused' ? 'paused.' : `${status}${reason && status !== 'stopped' ? `: ${reason}` : '.'}`;
+  printResult(json, team, printable(`Team ${name} is ${state}`));
 }
 
 /** The command's own daemon runs no agents, and ends with it. */
 function warnIfUnattended(daemon: DaemonClient, { name, status }: Team): void {
   if (!daemon.isOwn || status !== 'running') return;
-  note(styled('yellow', `No daemon is running here. "muster watch ${name}" or "muster serve" lets the team go on.`));
+  warn(`No daemon is running here. "muster watch ${name}" or "muster serve" lets the team go on.`);
 }

@@ -12,7 +12,7 @@ import { generateProject } from '../demo/project.ts';
 import { GOAL, TEAM } from '../demo/script.ts';
 import { followAndReport } from '../run/session.ts';
 import { examples } from '../terminal/format.ts';
-import { note, styled } from '../terminal/output.ts';
+import { note, warn } from '../terminal/output.ts';
 import { interruption } from '../terminal/signals.ts';
 
 export function addDemoCommand(program: Command): void {
@@ -25,12 +25,7 @@ export function addDemoCommand(program: Command): void {
 }
 
 async function demo({ keep = false }: { keep?: boolean }): Promise<void> {
-  note(
-    styled(
-      'yellow',
-      'This is a demo: the model is scripted, and needs no key. The daemon, the worktrees and the tests are real.',
-    ),
-  );
+  warn('This is a demo: the model is scripted, and needs no key. The daemon, the worktrees and the tests are real.');
   const interrupted = interruption();
   const dir = await mkdtemp(join(tmpdir(), 'muster-demo-'));
   const [repo, dataDir] = [join(dir, 'textkit'), join(dir, 'data')];

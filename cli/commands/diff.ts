@@ -1,16 +1,14 @@
 import { type Command, Option } from 'commander';
 import { counted } from '../../schema/basics/text.ts';
 import type { Diff } from '../../schema/teams/merge.ts';
-import { withDaemon } from '../connection/daemon-client.ts';
+import { callDaemon } from '../connection/daemon-client.ts';
 import { examples } from '../terminal/format.ts';
 import { note, type Paint, painterFor, printJson, type Style, visible } from '../terminal/output.ts';
 
 export function addDiffCommand(program: Command): void {
   program
-    .command('diff')
+    .command('diff <team> [agent]')
     .description("print what has landed on a team's branch, or an agent's unlanded changes")
-    .argument('<team>')
-    .argument('[agent]')
     .option('--stat', 'only the files, with the lines added and removed')
     .addOption(new Option('--json', 'print JSON').conflicts('stat'))
     .addHelpText(
@@ -25,9 +23,9 @@ async function diff(
   agent: string | undefined,
   options: { stat?: boolean; json?: boolean },
 ): Promise<void> {
-  const changes = await withDaemon((daemon) =>
-    agent === undefined ? daemon.call('getTeamDiff', { team }) : daemon.call('getAgentDiff', { team, agent }),
-  );
+  const changes = await (agent === undefined
+    ? callDaemon('getTeamDiff', { team })
+    : callDaemon('getAgentDiff', { team, agent }));
   if (options.json) return printJson(changes);
   const { isTTY } = process.stdout;
   const paint = painterFor(process.stdout);

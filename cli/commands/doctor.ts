@@ -2,7 +2,8 @@ import type { Command } from 'commander';
 import { readConfig } from '../config/config.ts';
 import type { Check } from '../doctor/check.ts';
 import { examples } from '../terminal/format.ts';
-import { oneLine, painterFor, printJson, type Style } from '../terminal/output.ts';
+import type { Json } from '../terminal/output.ts';
+import { oneLine, painterFor, printResult, type Style } from '../terminal/output.ts';
 
 const STYLES: Record<Check['status'], Style> = { ok: 'green', warning: 'yellow', problem: 'red', skipped: 'dim' };
 
@@ -12,12 +13,11 @@ export function addDoctorCommand(program: Command): void {
     .description('check git, the sandbox, the database, the queue, workers and the model, and say how to mend each')
     .option('--json', 'print JSON')
     .addHelpText('after', examples('muster doctor', 'MUSTER_URL=https://muster.example.com muster doctor --json'))
-    .action(async ({ json }: { json?: boolean }) => {
+    .action(async ({ json }: Json) => {
       const { examine } = await import('../doctor/examine.ts');
       const checks = await examine(readConfig(process.env));
       const ok = checks.every(({ status }) => status !== 'problem');
-      if (json) printJson({ ok, checks });
-      else console.log(checks.flatMap(linesOf).join('\n'));
+      printResult(json, { ok, checks }, checks.flatMap(linesOf).join('\n'));
       process.exitCode = ok ? 0 : 1;
     });
 }

@@ -14,10 +14,10 @@ import { type RunOptions, runOptionsNamed, settingsOf } from '../run/options.ts'
 import { checkWorkers } from '../run/workers.ts';
 import { checkoutOf, hasUncommittedChanges } from '../settings-file/checkout.ts';
 import { Consent } from '../settings-file/consent.ts';
-import { describeSettings } from '../settings-file/describe.ts';
+import { describeSettings } from '../settings-file/rights.ts';
 import { askYesOrNo, canAsk } from '../terminal/ask.ts';
 import { duration, examples } from '../terminal/format.ts';
-import { note, printable, styled } from '../terminal/output.ts';
+import { note, printable, styled, warn } from '../terminal/output.ts';
 import { interruption } from '../terminal/signals.ts';
 import { UsageError } from '../usage-error.ts';
 
@@ -89,7 +89,7 @@ async function proposeSettings(root: string, flags: SettingsFile, isTried: boole
   const project = await Project.atHead(userGit(process.env, root));
   const proposal = await propose(project).catch((error: unknown) => {
     if (!(error instanceof UnusableFile && flags.setup && flags.verify)) throw error;
-    note(styled('yellow', `Warning: no hosts are proposed, since ${error.message}`));
+    warn(`Warning: no hosts are proposed, since ${error.message}`);
     return NO_PROPOSAL;
   });
   const { setup = proposal.setup, verify = proposal.verify } = flags;
@@ -112,7 +112,7 @@ async function proposeSettings(root: string, flags: SettingsFile, isTried: boole
 
 async function passesTrial(config: Config, settings: CreateTeam & { repo: string }): Promise<boolean> {
   if (await hasUncommittedChanges(settings.repo))
-    note(styled('yellow', 'Warning: the trial is on HEAD, and will not see your uncommitted changes.'));
+    warn('Warning: the trial is on HEAD, and will not see your uncommitted changes.');
   const interrupted = interruption();
   const daemon = await DaemonClient.open(config, 'checks');
   try {

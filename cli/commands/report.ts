@@ -1,18 +1,29 @@
 import type { Command } from 'commander';
-import { withDaemon } from '../connection/daemon-client.ts';
+import { callDaemon } from '../connection/daemon-client.ts';
 import { examples } from '../terminal/format.ts';
-import { printable, printJson } from '../terminal/output.ts';
+import type { Json } from '../terminal/output.ts';
+import { printable, printJson, printResult } from '../terminal/output.ts';
 
-export function addReportCommand(program: Command): void {
+export function addReportCommands(program: Command): void {
   program
-    .command('report')
+    .command('report <team>')
     .description('print what a team landed, what failed and what it cost, as Markdown')
-    .argument('<team>')
     .option('--json', 'print JSON')
     .addHelpText('after', examples('muster report nightly > report.md'))
-    .action(async (team: string, { json }: { json?: boolean }) => {
-      const report = await withDaemon((daemon) => daemon.call('getReport', { team }));
+    .action(async (team: string, { json }: Json) => {
+      const report = await callDaemon('getReport', { team });
       if (json) printJson(report);
       else process.stdout.write(printable(report.markdown));
+    });
+
+  program
+    .command('logs <team>')
+    .description('print the whole output of one run of setup and verify')
+    .requiredOption('--check <id>', 'the run, as progress, status and the report name it')
+    .option('--json', 'print the run as JSON')
+    .addHelpText('after', examples('muster logs nightly --check 12 | less'))
+    .action(async (team: string, { check, json }: { check: string; json?: boolean }) => {
+      const run = await callDaemon('getCheck', { team, check });
+      printResult(json, run, printable(`$ ${run.command}\n${run.output}`));
     });
 }

@@ -7,15 +7,10 @@ import { planNewTeam, type Start, type Started } from '../run/new-team.ts';
 import { addRunOptions, type RunOptions, settingsOf } from '../run/options.ts';
 import { followAndReport } from '../run/session.ts';
 import { checkWorkers } from '../run/workers.ts';
+import { examples } from '../terminal/format.ts';
 import { argumentOrInput } from '../terminal/input.ts';
 import { interruption } from '../terminal/signals.ts';
 import { UsageError } from '../usage-error.ts';
-
-const EXAMPLES = `
-Examples:
-  muster init && muster run "Add a --json flag"
-  muster run "Add a --json flag" --verify "npm test" --setup "npm ci"
-  muster run --resume add-a-json-flag-1f2e "Document it too"`;
 
 const NO_SANDBOX =
   'There is no sandbox: commands need approval or --allowedTools, and then run unconfined. To get one, install bubblewrap on Linux and leave MUSTER_SANDBOX unset.';
@@ -25,7 +20,16 @@ export function addRunCommand(program: Command): void {
     .command('run')
     .description('make a team with a lead, follow it to its end, and print the result')
     .argument('[goal]', 'what the team is to do; it may also come on standard input');
-  addRunOptions(command).addHelpText('after', EXAMPLES).action(run);
+  addRunOptions(command)
+    .addHelpText(
+      'after',
+      examples(
+        'muster init && muster run "Add a --json flag"',
+        'muster run "Add a --json flag" --verify "npm test" --setup "npm ci"',
+        'muster run --resume add-a-json-flag-1f2e "Document it too"',
+      ),
+    )
+    .action(run);
 }
 
 async function run(argument: string | undefined, options: RunOptions): Promise<void> {

@@ -6,6 +6,7 @@ import type { Approval } from '../../schema/teams/approval.ts';
 import type { Team } from '../../schema/teams/team.ts';
 import { withDaemon } from '../connection/daemon-client.ts';
 import { examples } from '../terminal/format.ts';
+import type { Json } from '../terminal/output.ts';
 import { oneLine, type Paint, painterFor, printable, printJson } from '../terminal/output.ts';
 import { Board } from '../tree/board.ts';
 import { describeApproval } from '../views/approvals.ts';
@@ -14,15 +15,14 @@ import { whereTheWorkIs } from '../views/outcome.ts';
 
 export function addStatusCommand(program: Command): void {
   program
-    .command('status')
+    .command('status <team>')
     .description("show a team's agents and tasks, its cost, and what it waits for")
-    .argument('<team>')
     .option('--json', 'print JSON: the team, with agents, tasks, merges and pending approvals')
     .addHelpText('after', examples('muster status nightly', 'muster status nightly --json | jq .costUsd'))
     .action(status);
 }
 
-async function status(name: string, { json }: { json?: boolean }): Promise<void> {
+async function status(name: string, { json }: Json): Promise<void> {
   const { team, merges, ...lists } = await withDaemon(async (daemon) => ({
     merges: await daemon.list('listMerges', { team: name }),
     team: await daemon.call('getTeam', { team: name }),

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { Team } from '../../schema/teams/team.ts';
 import { withDaemon } from '../connection/daemon-client.ts';
 import { dollars, duration, examples } from '../terminal/format.ts';
+import type { Json } from '../terminal/output.ts';
 import { note, oneLine, painterFor, printJson } from '../terminal/output.ts';
 
 export function addTeamsCommand(program: Command): void {
@@ -13,7 +14,7 @@ export function addTeamsCommand(program: Command): void {
       'after',
       examples('muster teams', `muster teams --json | jq -r '.[] | select(.status == "stalled").name'`),
     )
-    .action(async ({ json }: { json?: boolean }) => {
+    .action(async ({ json }: Json) => {
       const teams = await withDaemon((daemon) => daemon.list('listTeams', {}));
       if (json) printJson(teams);
       else if (!process.stdout.isTTY) for (const team of teams) console.log(fieldsOf(team).join('\t'));

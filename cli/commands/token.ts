@@ -1,13 +1,12 @@
 import type { Command } from 'commander';
 import type { CreateToken, Token } from '../../schema/api/token.ts';
 import { readConfig } from '../config/config.ts';
-import { withDaemon } from '../connection/daemon-client.ts';
+import { callDaemon, withDaemon } from '../connection/daemon-client.ts';
 import { findToken } from '../daemon/data-files.ts';
 import { examples } from '../terminal/format.ts';
-import { note, printJson } from '../terminal/output.ts';
+import type { Json } from '../terminal/output.ts';
+import { note, printJson, printResult } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
-
-type Json = { json?: boolean };
 
 export function addTokenCommand(program: Command): void {
   const token = program
@@ -17,8 +16,7 @@ export function addTokenCommand(program: Command): void {
     .addHelpText('after', examples('muster token', 'muster token create --team nightly --read-only'))
     .action(async ({ json }: Json) => {
       const secret = await adminToken();
-      if (json) printJson({ token: secret });
-      else console.log(secret);
+      printResult(json, { token: secret }, secret);
     });
   token
     .command('create')
@@ -31,7 +29,7 @@ export function addTokenCommand(program: Command): void {
     .action(async (_, command: Command) => {
       // Wherever --json stands, `token` itself is the command that gets it.
       const { json, ...body } = command.optsWithGlobals<CreateToken & Json>();
-      const made = await withDaemon((daemon) => daemon.call('createToken', { body }));
+      const made = await callDaemon('createToken', { body });
       if (json) return printJson(made);
       note(`Token ${made.id} is for ${scopeOf(made)}. Its secret is not shown again.`);
       console.log(made.token);
@@ -49,12 +47,11 @@ export function addTokenCommand(program: Command): void {
       else for (const each of tokens) console.log(`${each.id}\t${each.createdAt}\t${scopeOf(each)}`);
     });
   token
-    .command('revoke')
+    .command('revoke <id>')
     .description('revoke a token, and end its streams')
-    .argument('<id>')
     .addHelpText('after', examples('muster token revoke 3'))
     .action(async (tokenId: string) => {
-      await withDaemon((daemon) => daemon.call('revokeToken', { tokenId }));
+      await callDaemon('revokeToken', { tokenId });
       note(`Token ${tokenId} is revoked.`);
     });
 }

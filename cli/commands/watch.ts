@@ -1,14 +1,13 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { ApiError } from '../../client/index.ts';
 import type { TeamEvent } from '../../schema/api/events.ts';
 import type { Team } from '../../schema/teams/team.ts';
 import { hasModelKey, readConfig } from '../config/config.ts';
 import { findDaemon } from '../connection/connect.ts';
-import { DaemonClient } from '../connection/daemon-client.ts';
+import { DaemonClient, isRefusal } from '../connection/daemon-client.ts';
 import { answerApprovals, type WatchedTeam } from '../run/answer-approvals.ts';
 import { canAsk } from '../terminal/ask.ts';
 import { examples } from '../terminal/format.ts';
-import { isTerminal, note, painterFor, printable, printJson, styled } from '../terminal/output.ts';
+import { isTerminal, note, painterFor, printable, printJson, warn } from '../terminal/output.ts';
 import { interruption } from '../terminal/signals.ts';
 import { summaryOf } from '../views/outcome.ts';
 import { type Detail, progressLine } from '../views/progress.ts';
@@ -22,9 +21,8 @@ interface WatchOptions {
 
 export function addWatchCommand(program: Command): void {
   program
-    .command('watch')
+    .command('watch <team>')
     .description('follow a team to its end; Ctrl-C leaves it as it is')
-    .argument('<team>')
     .option('--after <seq>', 'start after this event (default: now in a terminal, else the beginning)', parseSeq)
     .option('-f, --follow', 'go on watching when the team has ended')
     .option('--verbose', 'show every tool call, its result, and all mail')
@@ -113,8 +111,8 @@ function askerFor(watched: WatchedTeam): () => Promise<void> {
   return async () => {
     if (!mayAnswer) return;
     await answerApprovals(watched, false).catch((error: unknown) => {
-      if (!(error instanceof ApiError && error.problem.code === 'forbidden')) throw error;
-      note(styled('yellow', `${printable(error.message)} Approvals are left to someone else.`));
+      if (!isRefusal(error, 'forbidden')) throw error;
+      warn(`${printable(error.message)} Approvals are left to someone else.`);
       mayAnswer = false;
     });
   };

@@ -9,7 +9,7 @@ import { keyProblem } from '../../workers/models/providers/provider.ts';
 import type { Config } from '../config/config.ts';
 import { findLiveAddress, findToken } from '../daemon/data-files.ts';
 import { createLogger } from '../daemon/logger.ts';
-import { note, styled } from '../terminal/output.ts';
+import { note, warn } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
 
 export interface Connection {
@@ -84,7 +84,7 @@ async function host(config: Config, need: Need): Promise<Connection | null> {
 
 /** The log of a daemon that a command starts is out of sight. */
 function warnOfModel({ modelWarning }: Config): void {
-  if (modelWarning) note(styled('yellow', `Warning: ${modelWarning}`));
+  if (modelWarning) warn(`Warning: ${modelWarning}`);
 }
 
 const logPath = ({ dataDir }: Config): string => join(dataDir, 'daemon.log');

@@ -11,6 +11,7 @@ import {
   type StreamOptions,
 } from '../../client/index.ts';
 import { API, type Operation, type ResponseOf } from '../../schema/api/routes/index.ts';
+import type { ErrorCode } from '../../schema/basics/errors.ts';
 import type { Page } from '../../schema/basics/fields.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
 import { type Config, hasModelKey, readConfig } from '../config/config.ts';
@@ -20,8 +21,10 @@ import { type Connection, connect, findDaemon, type Need, needsModel } from './c
 const OUTAGE_PATIENCE_MS = 120_000;
 const RETRY_MS = 250;
 
-const isOutage = (error: unknown): boolean =>
-  error instanceof ConnectionError || (error instanceof ApiError && error.problem.code === 'unavailable');
+export const isRefusal = (error: unknown, code: ErrorCode): error is ApiError =>
+  error instanceof ApiError && error.problem.code === code;
+
+const isOutage = (error: unknown): boolean => error instanceof ConnectionError || isRefusal(error, 'unavailable');
 
 /**
  * A command's way to a daemon, which outlasts any one daemon: a server may restart, and one that another command
@@ -121,3 +124,6 @@ export async function withDaemon<T>(work: (daemon: DaemonClient) => Promise<T>):
   const daemon = await DaemonClient.open(readConfig(process.env), 'records');
   return work(daemon).finally(() => daemon.close());
 }
+
+export const callDaemon = <Op extends Operation>(operation: Op, request: Request<Op>): Promise<ResponseOf<Op>> =>
+  withDaemon((daemon) => daemon.call(operation, request));

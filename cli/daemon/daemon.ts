@@ -1,12 +1,15 @@
 import { mkdir } from 'node:fs/promises';
 import type { Logger } from 'pino';
 import { describeError, systemCode } from '../../schema/basics/errors.ts';
+import { tidyHubs } from '../../server/repos/hubs.ts';
 import { type RunningServer, type ServerConfig, startServer } from '../../server/server.ts';
 import type { Store } from '../../store/store.ts';
+import { repeat } from '../../store/upkeep/repeat.ts';
 import { keepUp } from '../../store/upkeep/upkeep.ts';
 import { startModelCheck } from '../../workers/models/check.ts';
 import { createProvider } from '../../workers/models/create-provider.ts';
 import { startWorker } from '../../workers/worker.ts';
+import { tidyMirrors } from '../../workers/worktrees/mirrors.ts';
 import { readUserSettings } from '../../workspace/environment/read.ts';
 import { noUserSettings } from '../../workspace/environment/settings.ts';
 import { assertGitVersion } from '../../workspace/git/git.ts';
@@ -15,9 +18,10 @@ import { useLauncher } from '../../workspace/process/program.ts';
 import { NO_SANDBOX } from '../../workspace/sandbox/sandbox.ts';
 import type { Config } from '../config/config.ts';
 import { ensureToken, forgetAddress, recordAddress } from './data-files.ts';
-import { startHousekeeping } from './housekeeping.ts';
 import { chooseSandbox } from './sandbox.ts';
 import { startTracing, traceProtocolOf } from './tracing.ts';
+
+const TIDY_EVERY_MS = 300_000;
 
 export interface Roles {
   /** `anywhere` takes any free port when the configured one is in use. */
@@ -66,16 +70,17 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
     store.broken.addEventListener('abort', () => abandon(store.broken.reason));
     const token = await ensureToken(config);
     const layout = new Layout(config.dataDir);
-    stops.push(startHousekeeping(store, layout, Boolean(roles.server)));
-    const upkeep = new AbortController();
-    const keepingUp = keepUp(store, config.leaseMs, upkeep.signal);
-    stops.push(() => {
-      upkeep.abort();
-      return keepingUp;
-    });
+    const tidy = roles.server ? tidyHubs : tidyMirrors;
+    stops.push(
+      inBackground((signal) => {
+        const work = (): Promise<void> => tidy({ store, layout }, signal);
+        return repeat({ name: 'tidying repositories', everyMs: TIDY_EVERY_MS, work }, signal, log);
+      }),
+      inBackground((signal) => keepUp(store, config.leaseMs, signal)),
+    );
 
     const model = createProvider(config.model, config.models);
-    const parts = { store, token, hasWebSearch: model.hasWebSearch, requestBody: model.bodyOf };
+    const parts = { store, layout, token, hasWebSearch: model.hasWebSearch, requestBody: model.bodyOf };
     const server = roles.server && (await listen(config, parts, roles.server));
     if (server) {
       stops.push(server.stop, () => forgetAddress(config, server.url));
@@ -87,20 +92,9 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
       if (!config.isTransient) stops.push(startModelCheck(model, log));
       if (config.modelWarning) log.warn(config.modelWarning);
       const hubServer = !server && config.serverUrl ? { url: config.serverUrl, token, onDelay } : null;
-      stops.push(
-        (
-          await startWorker({
-            ...config,
-            store,
-            layout,
-            hubServer,
-            sandbox,
-            userEnv: config.env,
-            userSettings,
-            model,
-          })
-        ).stop,
-      );
+      const userEnv = config.env;
+      const worker = await startWorker({ ...config, store, layout, hubServer, sandbox, userEnv, userSettings, model });
+      stops.push(worker.stop);
     }
     const { url, signInLink } = server || { url: '', signInLink: () => '' };
     return { url, signInLink, token, store, stop };
@@ -108,6 +102,16 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
     await stop();
     throw error;
   }
+}
+
+/** Starts `work`, and returns the function that ends it. */
+function inBackground(work: (signal: AbortSignal) => Promise<void>): () => Promise<void> {
+  const stopping = new AbortController();
+  const working = work(stopping.signal);
+  return () => {
+    stopping.abort();
+    return working;
+  };
 }
 
 /** An orderly stop needs the database. Ending at once is a crash like any other, which the next start recovers from. */
@@ -118,23 +122,12 @@ function abandon(cause: unknown): never {
 
 async function listen(
   config: Config,
-  parts: Pick<ServerConfig, 'store' | 'token' | 'hasWebSearch' | 'requestBody'>,
+  parts: Pick<ServerConfig, 'store' | 'layout' | 'token' | 'hasWebSearch' | 'requestBody'>,
   where: Roles['server'],
 ): Promise<RunningServer> {
-  const { host, port, access } = config;
+  const { host, port, access, leaseMs, isTransient, env: userEnv, claudeDir, models } = config;
   try {
-    return await startServer({
-      host,
-      port,
-      access,
-      ...parts,
-      layout: new Layout(config.dataDir),
-      leaseMs: config.leaseMs,
-      isTransient: config.isTransient,
-      userEnv: config.env,
-      claudeDir: config.claudeDir,
-      models: config.models,
-    });
+    return await startServer({ ...parts, host, port, access, leaseMs, isTransient, userEnv, claudeDir, models });
   } catch (error) {
     if (systemCode(error) !== 'EADDRINUSE') throw error;
     if (where === 'anywhere') return listen({ ...config, port: 0 }, parts, 'configured');

@@ -1,12 +1,13 @@
 // The daemon that other commands would use, and what it depends on.
 
-import { ApiError, type Client } from '../../client/index.ts';
+import type { Client } from '../../client/index.ts';
 import type { Worker } from '../../schema/api/worker.ts';
 import { describeError, IncompatibleData, systemCode } from '../../schema/basics/errors.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
 import { counted } from '../../schema/basics/text.ts';
 import type { Config } from '../config/config.ts';
 import { type Connection, connect, findDaemon } from '../connection/connect.ts';
+import { isRefusal } from '../connection/daemon-client.ts';
 import { UsageError } from '../usage-error.ts';
 import { type Finding, ok, problem, skipped, warning } from './check.ts';
 
@@ -26,7 +27,7 @@ const remedyForDirectory = ({ dataDir }: Config): string =>
   `Make ${dataDir} a writable directory with room, or set MUSTER_DATA_DIR to another.`;
 
 function remedyFor(error: unknown, config: Config): string {
-  if (error instanceof UsageError || (error instanceof ApiError && error.problem.code === 'unauthorized'))
+  if (error instanceof UsageError || isRefusal(error, 'unauthorized'))
     return `Set MUSTER_TOKEN to what "muster token" prints on the daemon's machine.`;
   if (config.serverUrl) return 'Start "muster serve" there, or correct MUSTER_URL.';
   return systemCode(error) ? remedyForDirectory(config) : 'Restart the daemon, and read its log.';
@@ -103,7 +104,7 @@ async function workersOf(client: Client): Promise<Worker[] | null> {
     const query = { limit: LIMITS.pageSize };
     return (await inTime(client, (signal) => client.call('listWorkers', { query, signal }))).data;
   } catch (error) {
-    if (error instanceof ApiError && error.problem.code === 'forbidden') return null;
+    if (isRefusal(error, 'forbidden')) return null;
     throw error;
   }
 }

@@ -65,11 +65,11 @@ async function whyNoSandbox({ env }: Config): Promise<string | null> {
 }
 
 export async function checkModelEndpoint({ model, models }: Config, workers: Worker[]): Promise<Finding> {
-  if (workers.length > 0 && !model.key && keyProblem(model))
+  const noKey = keyProblem(model);
+  if (noKey && workers.length > 0 && !model.key)
     return skipped(
       'This shell has no model key. The running workers use their own: run "muster doctor" as they are run.',
     );
-  const noKey = keyProblem(model);
   if (noKey) return problem(noKey, 'docs/models.md lists the settings. "muster demo" needs none of them.');
   const failure = await checkModel(createProvider(model, models), new AbortController().signal, MODEL_PATIENCE_MS);
   if (failure === null) return ok(`${models.small} answers at ${withoutCredentials(model.url)}.`);

@@ -6,7 +6,7 @@ import { systemCode } from '../../schema/basics/errors.ts';
 import { parseHostRule } from '../../schema/project/allowed-host.ts';
 import { readUserSettings } from '../../workspace/environment/read.ts';
 import { runProgram } from '../../workspace/process/program.ts';
-import { note, styled } from '../terminal/output.ts';
+import { warn } from '../terminal/output.ts';
 
 const PATIENCE_MS = 20_000;
 
@@ -35,7 +35,7 @@ export async function askTool(program: string, args: string[], files: Record<str
 
 /** For what a tool does not tell: the addresses in those of the user's settings files and variables that match. */
 export async function configuredRegistries(names: RegExp): Promise<string[]> {
-  const { homeFiles, variables, close } = await readUserSettings(process.env, (why) => note(styled('yellow', why)));
+  const { homeFiles, variables, close } = await readUserSettings(process.env, warn);
   close();
   return Object.entries({ ...homeFiles, ...variables }).flatMap(([name, text]) =>
     names.test(name) ? urlsIn(text) : [],

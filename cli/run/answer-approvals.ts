@@ -3,6 +3,7 @@ import { ApiError, ConnectionError } from '../../client/index.ts';
 import { USER } from '../../schema/agents/agent.ts';
 import type { AnswerApproval, Approval } from '../../schema/teams/approval.ts';
 import type { DaemonClient } from '../connection/daemon-client.ts';
+import { isRefusal } from '../connection/daemon-client.ts';
 import { canAsk } from '../terminal/ask.ts';
 import { note, styled } from '../terminal/output.ts';
 import type { LiveTree } from '../tree/live.ts';
@@ -36,7 +37,7 @@ export async function answerApprovals(watched: WatchedTeam, isTeamWaiting: boole
     if (body)
       await daemon.call('answerApproval', { team, approval: approval.id, body, signal }).catch((error: unknown) => {
         // Someone else was quicker, or the agent was stopped.
-        if (!(error instanceof ApiError && error.problem.code === 'already_answered')) throw error;
+        if (!isRefusal(error, 'already_answered')) throw error;
       });
     if (isTeamWaiting) return true;
   }

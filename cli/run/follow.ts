@@ -1,8 +1,11 @@
 import type { TeamEvent } from '../../schema/api/events.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
+import { firstLine } from '../../schema/basics/text.ts';
 import type { Team } from '../../schema/teams/team.ts';
+import type { DaemonClient } from '../connection/daemon-client.ts';
+import { askYesOrNo } from '../terminal/ask.ts';
+import { note, printable, styled, warn } from '../terminal/output.ts';
 import { answerApprovals, type WatchedTeam } from './answer-approvals.ts';
-import { isStalledOnBase, offerToGoOn } from './red-base.ts';
-import { explainTimer } from './timers.ts';
 
 export interface Following extends WatchedTeam {
   after: number;
@@ -40,4 +43,37 @@ export async function followToRest(following: Following): Promise<Team | null> {
     if (!signal.aborted) throw error;
   }
   return null;
+}
+
+/** Says which timer a team waits for. Even `--print` does, since the run would otherwise seem to hang. */
+async function explainTimer(daemon: DaemonClient, team: string, signal: AbortSignal): Promise<void> {
+  const { data } = await daemon.call('listMailSchedules', { team, query: { limit: LIMITS.pageSize }, signal });
+  const [next] = data.toSorted((a, b) => (a.nextAt ?? '').localeCompare(b.nextAt ?? ''));
+  if (!next) return;
+  const lines = [
+    `Waiting until ${next.nextAt}, to wake ${next.to}: ${firstLine(next.description ?? next.prompt, 100)}`,
+  ];
+  const recurring = data.find(({ at }) => at === null);
+  if (recurring) {
+    const end = recurring.endsAt ? `until ${recurring.endsAt}` : 'with no end';
+    lines.push(
+      `Schedule ${recurring.id} recurs ("${recurring.cron}") ${end}, and the team cannot complete before it is gone. Ctrl-C pauses the team.`,
+    );
+  }
+  warn(printable(lines.join('\n')));
+}
+
+const isStalledOnBase = ({ status, baseCheck, onRedBase }: Team): boolean =>
+  status === 'stalled' && onRedBase === 'stop' && (baseCheck === 'failed' || baseCheck === 'could_not_run');
+
+/** Asks whether a team that stopped for its base is to go on, and on a yes releases it. */
+async function offerToGoOn({ daemon, team, tree, signal }: WatchedTeam, { reason }: Team): Promise<boolean> {
+  const ask = (): Promise<boolean> => {
+    note(`\n${styled('yellow', printable(reason ?? ''))}`);
+    return askYesOrNo('Go on anyway? Work that lands is marked unverified until verify passes.', signal);
+  };
+  const isYes = await (tree ? tree.aside(ask) : ask());
+  signal.throwIfAborted();
+  if (isYes) await daemon.call('updateTeam', { team, body: { onRedBase: 'land' }, signal });
+  return isYes;
 }

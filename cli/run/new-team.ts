@@ -7,10 +7,10 @@ import type { Config } from '../config/config.ts';
 import type { DaemonClient } from '../connection/daemon-client.ts';
 import { checkoutOf, hasUncommittedChanges, secretsGiven } from '../settings-file/checkout.ts';
 import { Consent } from '../settings-file/consent.ts';
-import { describeSettings } from '../settings-file/describe.ts';
+import { describeSettings } from '../settings-file/rights.ts';
 import { takeSettings, withFlags } from '../settings-file/take.ts';
 import { canAsk } from '../terminal/ask.ts';
-import { note, styled } from '../terminal/output.ts';
+import { note, warn } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
 import { newTeamOf, type RunOptions } from './options.ts';
 
@@ -53,9 +53,9 @@ export async function planNewTeam(goal: string, options: RunOptions, config: Con
     const asksOnRedBase = body.onRedBase === undefined && canAsk() && !options.detach;
     if (asksOnRedBase) body.onRedBase = 'stop';
 
-    if (!serverReadsFile && !body.verify) note(styled('yellow', NO_CHECKS));
+    if (!serverReadsFile && !body.verify) warn(NO_CHECKS);
     const startsFromHead = !body.includeDirty && (body.baseRef ?? 'HEAD') === 'HEAD';
-    if (root !== null && startsFromHead && (await hasUncommittedChanges(root))) note(styled('yellow', UNCOMMITTED));
+    if (root !== null && startsFromHead && (await hasUncommittedChanges(root))) warn(UNCOMMITTED);
     const team = await daemon.call('createTeam', { body });
     if (serverReadsFile) sayWhatServerTook(team, body);
     return { team, after: 0, asksOnRedBase };
@@ -76,5 +76,5 @@ function sayWhatServerTook(team: Team, body: CreateTeam): void {
     }),
   );
   if (Object.keys(taken).length > 0) note(`From ${SETTINGS_FILE}:\n${describeSettings(taken)}`);
-  if (team.verify === null) note(styled('yellow', NO_CHECKS));
+  if (team.verify === null) warn(NO_CHECKS);
 }

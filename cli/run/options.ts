@@ -72,7 +72,7 @@ export function addRunOptions(command: Command): Command {
       (globs: string, earlier: string[] = []) => [...earlier, ...splitGlobs(globs)],
     )
     .option('--setup <command>', 'what prepares a new worktree, such as "npm ci"')
-    .addOption(varOption())
+    .option('--var <NAME=VALUE>', "a plain variable for the team's commands; repeat it for more", addVariable)
     .option('--env-file <file>', "secret variables for the team's commands")
     .option('--setup-env-file <file>', "secret variables that only setup sees, such as a registry's token")
     .option(
@@ -128,11 +128,6 @@ function parseVerifyTimeout(text: string): number {
   if (!TeamSettings.shape.verifyTimeoutMs.safeParse(ms).success) throw new InvalidArgumentError('Give at most 24h.');
   return ms;
 }
-
-const varOption = (): Option =>
-  new Option('--var <NAME=VALUE>', "a plain variable for the team's commands; repeat it for more").argParser(
-    addVariable,
-  );
 
 function addVariable(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, name, value = ''] = /^([A-Za-z_]\w*)=(.*)$/s.exec(text) ?? [];

@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { ApiError } from '../../client/index.ts';
 import { LEAD } from '../../schema/agents/agent.ts';
 import { UNSAVED_WORK } from '../../schema/agents/unsaved.ts';
 import type { TeamEvent } from '../../schema/api/events.ts';
 import type { Flag, Merge } from '../../schema/teams/merge.ts';
 import type { Team } from '../../schema/teams/team.ts';
 import type { DaemonClient } from '../connection/daemon-client.ts';
+import { isRefusal } from '../connection/daemon-client.ts';
 import { canAsk } from '../terminal/ask.ts';
-import { isTerminal, note, oneLine, printable, printJson, styled } from '../terminal/output.ts';
+import { isTerminal, note, oneLine, printable, printJson, styled, warn } from '../terminal/output.ts';
 import type { LiveTree } from '../tree/live.ts';
 import { gateWarnings } from '../views/check-warnings.ts';
 import { lacksPush, summaryOf } from '../views/outcome.ts';
@@ -105,11 +105,10 @@ export class RunOutput {
     if (this.#style.progress !== 'none') note(`\n${styled(error ? 'red' : 'green', summaryOf(team))}`);
     if (error ?? team.reason) note(printable(error ?? team.reason ?? ''));
     const merges = await this.#daemon.list('listMerges', { team: team.name });
-    for (const warning of gateWarnings(team, merges)) note(styled('yellow', warning));
-    for (const { source, message } of team.warnings)
-      if (source === UNSAVED_WORK) note(styled('yellow', oneLine(`Warning: ${message}`)));
+    for (const warning of gateWarnings(team, merges)) warn(warning);
+    for (const { source, message } of team.warnings) if (source === UNSAVED_WORK) warn(oneLine(`Warning: ${message}`));
     const denials = explainDenials(this.#denials, team);
-    if (denials) note(styled('yellow', denials));
+    if (denials) warn(denials);
     if (this.#style.format !== 'text')
       printLine({ ...(await this.#result(team, error)), verified: team.verified, flags: flagsOf(merges) });
     else if (!error && team.structuredOutput !== null) printLine(team.structuredOutput);
@@ -119,7 +118,7 @@ export class RunOutput {
   async #errorSubtype({ name: team, reason }: Team): Promise<string> {
     if (reason === 'budget') return 'error_max_budget_usd';
     const lead = await this.#daemon.call('getAgent', { team, agent: LEAD }).catch((error: unknown) => {
-      if (error instanceof ApiError && error.problem.code === 'agent_not_found') return null;
+      if (isRefusal(error, 'agent_not_found')) return null;
       throw error;
     });
     return ERROR_SUBTYPES[lead?.errorCode ?? ''] ?? 'error_during_execution';

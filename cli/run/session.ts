@@ -2,19 +2,16 @@ import type { Team } from '../../schema/teams/team.ts';
 import type { DaemonClient } from '../connection/daemon-client.ts';
 import { lacksPush } from '../views/outcome.ts';
 import { followToRest } from './follow.ts';
+import type { Started } from './new-team.ts';
 import { type OutputStyle, RunOutput } from './output.ts';
 
-export interface Session {
+export interface Session extends Started {
   daemon: DaemonClient;
-  team: Team;
-  /** The last event from before this run. */
-  after: number;
   style: OutputStyle;
   interrupted: AbortSignal;
   timeoutMs?: number;
   /** False when the team's data ends with the command. */
   canResume?: boolean;
-  asksOnRedBase?: boolean;
 }
 
 /** Follows a team to its end and prints the outcome. True when it completed, and pushed if it was to. */

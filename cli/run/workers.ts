@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ApiError } from '../../client/index.ts';
 import type { Worker } from '../../schema/api/worker.ts';
 import type { Config } from '../config/config.ts';
 import type { DaemonClient } from '../connection/daemon-client.ts';
-import { note, styled } from '../terminal/output.ts';
+import { isRefusal } from '../connection/daemon-client.ts';
+import { warn } from '../terminal/output.ts';
 
 const WORKER_PATIENCE_MS = 2_000;
 
@@ -22,16 +22,16 @@ async function listWorkers(daemon: DaemonClient): Promise<Worker[]> {
 export async function checkWorkers(daemon: DaemonClient, { sandboxMode }: Config, noSandbox: string): Promise<boolean> {
   const workers = await listWorkers(daemon).catch((error: unknown) => {
     // A team's token can resume its team, and may not see the workers.
-    if (error instanceof ApiError && error.problem.code === 'forbidden' && sandboxMode !== 'required') return null;
+    if (isRefusal(error, 'forbidden') && sandboxMode !== 'required') return null;
     throw error;
   });
   if (workers === null) return false;
-  if (workers.length === 0) note(styled('yellow', 'No worker is running, so the team waits until one starts.'));
+  if (workers.length === 0) warn('No worker is running, so the team waits until one starts.');
   if (workers.every(({ sandbox }) => sandbox)) return workers.length > 0;
   if (sandboxMode === 'required')
     throw new Error(
       'MUSTER_SANDBOX is required, and the daemon has a worker with no sandbox. Restart that with MUSTER_SANDBOX=required.',
     );
-  note(styled('yellow', noSandbox));
+  warn(noSandbox);
   return false;
 }

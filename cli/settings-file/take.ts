@@ -1,11 +1,10 @@
 import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
 import type { CreateTeam } from '../../schema/teams/team.ts';
 import { askYesOrNo, canAsk } from '../terminal/ask.ts';
-import { note, styled } from '../terminal/output.ts';
+import { note, warn } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
 import type { Consent } from './consent.ts';
-import { describeSettings } from './describe.ts';
-import { type Field, fieldsThatWidenRights, isDispensable, type RightsContext } from './rights.ts';
+import { describeSettings, type Field, fieldsThatWidenRights, isDispensable, type RightsContext } from './rights.ts';
 
 export interface Taking extends RightsContext {
   flags: CreateTeam;
@@ -49,9 +48,7 @@ export async function takeSettings(file: SettingsFile, taking: Taking): Promise<
   if (Object.keys(taken).length > 0) note(`From ${SETTINGS_FILE}:\n${describeSettings(taken)}`);
   if (overruled.length > 0) note(`Flags win over its ${overruled.join(', ')}.`);
   if (refused.length > 0)
-    note(
-      styled('yellow', `Left out of ${SETTINGS_FILE}, since that widens rights: ${refused.join(', ')}. ${howToAllow}`),
-    );
+    warn(`Left out of ${SETTINGS_FILE}, since that widens rights: ${refused.join(', ')}. ${howToAllow}`);
   return taken;
 }
 

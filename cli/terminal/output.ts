@@ -51,6 +51,16 @@ export function note(text: string): void {
   writeError(`${text}\n`);
 }
 
+export const warn = (text: string): void => note(styled('yellow', text));
+
+/** The option of a command that can print JSON. */
+export type Json = { json?: boolean };
+
+export function printResult(asJson: boolean | undefined, value: unknown, text: string): void {
+  if (asJson) printJson(value);
+  else console.log(text);
+}
+
 /** JSON escapes only the first 32 control characters, and a terminal obeys the others too. */
 export function printJson(value: unknown, indent: 0 | 2 = 2): void {
   const escaped = (char: string): string => `\\u00${char.charCodeAt(0).toString(16)}`;

@@ -43,7 +43,7 @@ export function drawTree(board: Board, canvas: Canvas): string[] {
   const rows = [
     heading(board.team, canvas),
     ...agentRows(board, forAgents, canvas),
-    ...taskRows(board, room - forAgents, canvas),
+    ...taskRows(board, room - forAgents),
   ];
   return rows.map((spans) => lineOf(spans, canvas.columns, canvas.paint));
 }
@@ -146,9 +146,14 @@ function stateOf(agent: Agent, call: string | undefined, task: Task | undefined,
   return both('dim', '◌', waitingOn === 'merge' ? `landing${cause}` : `waits for ${waitingFor}`);
 }
 
+const TASK_MARKS: Record<string, Span> = {
+  in_progress: ['cyan', '●'],
+  completed: ['green', '✓'],
+  failed: ['red', '✗'],
+};
 const TASK_URGENCY: Task['status'][] = ['in_progress', 'failed', 'pending', 'completed'];
 
-function taskRows({ tasks }: Board, rows: number, canvas: Canvas): Span[][] {
+function taskRows({ tasks }: Board, rows: number): Span[][] {
   if (rows < 1 || tasks.size === 0) return [];
   const all = [...tasks.values()];
   const shown = all
@@ -161,7 +166,7 @@ function taskRows({ tasks }: Board, rows: number, canvas: Canvas): Span[][] {
     const isBlocked = task.status === 'pending' && blockers.length > 0;
     const remarks = [task.owner, isBlocked && `after ${listSome(blockers, 5)}`].filter(Boolean).join(', ');
     return [
-      taskMark(task, canvas),
+      TASK_MARKS[task.status] ?? ['dim', '○'],
       ['dim', ` ${task.id.padStart(idWidth)} `],
       [task.status === 'completed' ? 'dim' : null, cell(task.subject)],
       ['dim', remarks && `  ${remarks}`],
@@ -174,11 +179,6 @@ function taskRows({ tasks }: Board, rows: number, canvas: Canvas): Span[][] {
     ['dim', `  ${done} of ${all.length} completed`],
   ];
   return [title, ...lines, ...(rows > 1 ? rest(all, shown, 'task') : [])];
-}
-
-function taskMark({ status }: Task, canvas: Canvas): Span {
-  if (status === 'in_progress') return busyMark({ ...canvas, elapsedMs: undefined });
-  return status === 'completed' ? ['green', '✓'] : status === 'failed' ? ['red', '✗'] : ['dim', '○'];
 }
 
 /** "… 12 more agents: 2 queued, 10 completed", or no row when all are shown. */

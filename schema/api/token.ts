@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Name, rowId, Time } from '../basics/fields.ts';
+import { Name, namedObject, rowId, Time } from '../basics/fields.ts';
 
 export const TokenId = rowId('a token');
 
@@ -16,9 +16,13 @@ export const CreateToken = z
   .meta({ id: 'CreateToken' });
 export type CreateToken = z.infer<typeof CreateToken>;
 
-export const Token = z
-  .object({ id: TokenId, team: Name.nullable(), member: Name.nullable(), readOnly: z.boolean(), createdAt: Time })
-  .meta({ id: 'Token' });
+export const Token = namedObject('Token', {
+  id: TokenId,
+  team: Name.nullable(),
+  member: Name.nullable(),
+  readOnly: z.boolean(),
+  createdAt: Time,
+});
 export type Token = z.infer<typeof Token>;
 
 export const NewToken = Token.extend({
@@ -27,9 +31,13 @@ export const NewToken = Token.extend({
 export type NewToken = z.infer<typeof NewToken>;
 
 /** Stands in for an event that a member's token may not read, so that `seq` still has no gap. */
-export const WithheldEvent = z
-  .object({ seq: z.int(), type: z.literal('event.withheld'), at: Time, team: z.string(), data: z.object({}) })
-  .meta({ id: 'WithheldEvent' });
+export const WithheldEvent = namedObject('WithheldEvent', {
+  seq: z.int(),
+  type: z.literal('event.withheld'),
+  at: Time,
+  team: z.string(),
+  data: z.object({}),
+});
 export type WithheldEvent = z.infer<typeof WithheldEvent>;
 
 /** Who may call a route. Each level lets in those above it, and a read-only token gets no further than GET. */

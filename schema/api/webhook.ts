@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Name, rowId, Time } from '../basics/fields.ts';
+import { Name, namedObject, rowId, Time } from '../basics/fields.ts';
 import { EVENT_DATA, type EventType } from './events.ts';
 
 export const WEBHOOK_LIMITS = {
@@ -35,17 +35,15 @@ export const CreateWebhook = z
   .meta({ id: 'CreateWebhook' });
 export type CreateWebhook = z.infer<typeof CreateWebhook>;
 
-export const Webhook = z
-  .object({
-    id: WebhookId,
-    url: z.string().describe('Without its user and password.'),
-    events: z.array(z.string()).nullable(),
-    failures: z.int().describe('Attempts that have failed since the last one that succeeded.'),
-    lastError: z.string().nullable(),
-    retryAt: Time.nullable(),
-    createdAt: Time,
-  })
-  .meta({ id: 'Webhook' });
+export const Webhook = namedObject('Webhook', {
+  id: WebhookId,
+  url: z.string().describe('Without its user and password.'),
+  events: z.array(z.string()).nullable(),
+  failures: z.int().describe('Attempts that have failed since the last one that succeeded.'),
+  lastError: z.string().nullable(),
+  retryAt: Time.nullable(),
+  createdAt: Time,
+});
 export type Webhook = z.infer<typeof Webhook>;
 
 export const NewWebhook = Webhook.extend({
@@ -53,19 +51,17 @@ export const NewWebhook = Webhook.extend({
 }).meta({ id: 'NewWebhook' });
 export type NewWebhook = z.infer<typeof NewWebhook>;
 
-export const Delivery = z
-  .object({
-    id: z.string(),
-    messageId: z.string().describe('The `webhook-id` header, which is the same in each attempt.'),
-    team: Name,
-    seq: z.int(),
-    type: z.string(),
-    attempt: z.int(),
-    delivered: z.boolean(),
-    status: z.int().nullable().describe("The receiver's HTTP status, if it answered."),
-    error: z.string().nullable(),
-    durationMs: z.int(),
-    at: Time,
-  })
-  .meta({ id: 'Delivery' });
+export const Delivery = namedObject('Delivery', {
+  id: z.string(),
+  messageId: z.string().describe('The `webhook-id` header, which is the same in each attempt.'),
+  team: Name,
+  seq: z.int(),
+  type: z.string(),
+  attempt: z.int(),
+  delivered: z.boolean(),
+  status: z.int().nullable().describe("The receiver's HTTP status, if it answered."),
+  error: z.string().nullable(),
+  durationMs: z.int(),
+  at: Time,
+});
 export type Delivery = z.infer<typeof Delivery>;

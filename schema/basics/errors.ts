@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { namedObject } from './fields.ts';
 import { clip } from './text.ts';
 
 const STATUS_BY_CODE = {
@@ -62,15 +63,13 @@ export class IncompatibleData extends Error {
 
 export const invalid = (detail: string): MusterError => new MusterError('invalid_request', detail);
 
-export const Problem = z
-  .object({
-    type: z.string(),
-    title: z.string(),
-    status: z.int(),
-    code: z.enum(Object.keys(STATUS_BY_CODE) as [ErrorCode]),
-    detail: z.string(),
-  })
-  .meta({ id: 'Problem' });
+export const Problem = namedObject('Problem', {
+  type: z.string(),
+  title: z.string(),
+  status: z.int(),
+  code: z.enum(Object.keys(STATUS_BY_CODE) as [ErrorCode]),
+  detail: z.string(),
+});
 export type Problem = z.infer<typeof Problem>;
 
 /** The innermost cause: wrappers such as "fetch failed" or a query's text say nothing about what went wrong. */

@@ -41,6 +41,11 @@ export const JsonObject = z
   .refine(isShallow, `must not nest deeper than ${LIMITS.jsonDepth} levels`);
 export type JsonObject = z.infer<typeof JsonObject>;
 
+/** An object that the OpenAPI document refers to by name. */
+export function namedObject<Shape extends z.ZodRawShape>(id: string, shape: Shape): z.ZodObject<Shape> {
+  return z.object(shape).meta({ id }) as z.ZodObject<Shape>;
+}
+
 export const PermissionMode = z.enum(['default', 'acceptEdits', 'plan', 'dontAsk', 'bypassPermissions']);
 export type PermissionMode = z.infer<typeof PermissionMode>;
 

@@ -1,13 +1,12 @@
 import { z } from 'zod';
+import { namedObject } from './fields.ts';
 
-export const Usage = z
-  .object({
-    inputTokens: z.int(),
-    outputTokens: z.int(),
-    cacheReadInputTokens: z.int(),
-    cacheCreationInputTokens: z.int(),
-  })
-  .meta({ id: 'Usage' });
+export const Usage = namedObject('Usage', {
+  inputTokens: z.int(),
+  outputTokens: z.int(),
+  cacheReadInputTokens: z.int(),
+  cacheCreationInputTokens: z.int(),
+});
 export type Usage = z.infer<typeof Usage>;
 
 export const promptTokensOf = (usage: Usage): number =>

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { namedObject } from '../basics/fields.ts';
 import { Usage } from '../basics/usage.ts';
 import type { Effort } from '../project/agent-file.ts';
 import type { Measure } from './prompt-size.ts';
@@ -73,23 +74,21 @@ export const ContextQuery = z.strictObject({
     .optional(),
 });
 
-export const AgentContext = z
-  .object({
-    agent: z.string(),
-    model: z.string(),
-    step: z.int().describe('The step asked for, or else the number of steps so far.'),
-    window: z.int(),
-    tokens: z.int().describe("The endpoint's count, plus an estimate for what has come since."),
-    parts: z
-      .object({ system: z.int(), tools: z.int(), instructions: z.int(), skills: z.int(), conversation: z.int() })
-      .describe('`tokens`, shared out by size.'),
-    compactions: z.int(),
-    usage: Usage.describe('Of the step asked for, or else of all calls.'),
-    cacheHitRate: z.number().nullable().describe('The share of input tokens in `usage` that were cache reads.'),
-    cacheMisses: z
-      .array(z.object({ step: z.int(), cause: MissCause, detail: z.string(), tokens: z.int() }))
-      .describe('The latest 20, with the tokens that were not read from the cache.'),
-    request: z.unknown().describe('With `step`, the JSON that was sent to the model. Otherwise null.'),
-  })
-  .meta({ id: 'AgentContext' });
+export const AgentContext = namedObject('AgentContext', {
+  agent: z.string(),
+  model: z.string(),
+  step: z.int().describe('The step asked for, or else the number of steps so far.'),
+  window: z.int(),
+  tokens: z.int().describe("The endpoint's count, plus an estimate for what has come since."),
+  parts: z
+    .object({ system: z.int(), tools: z.int(), instructions: z.int(), skills: z.int(), conversation: z.int() })
+    .describe('`tokens`, shared out by size.'),
+  compactions: z.int(),
+  usage: Usage.describe('Of the step asked for, or else of all calls.'),
+  cacheHitRate: z.number().nullable().describe('The share of input tokens in `usage` that were cache reads.'),
+  cacheMisses: z
+    .array(z.object({ step: z.int(), cause: MissCause, detail: z.string(), tokens: z.int() }))
+    .describe('The latest 20, with the tokens that were not read from the cache.'),
+  request: z.unknown().describe('With `step`, the JSON that was sent to the model. Otherwise null.'),
+});
 export type AgentContext = z.infer<typeof AgentContext>;

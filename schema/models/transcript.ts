@@ -1,5 +1,6 @@
 import type { ContentBlockParam, Tool } from '@anthropic-ai/sdk/resources/messages';
 import { z } from 'zod';
+import { namedObject } from '../basics/fields.ts';
 
 export type Block = ContentBlockParam;
 export type Role = 'user' | 'assistant';
@@ -9,13 +10,11 @@ export interface Turn {
   content: Block[];
 }
 
-export const TranscriptTurn = z
-  .object({
-    index: z.int(),
-    role: z.enum(['user', 'assistant']),
-    content: z.array(z.object({ type: z.string() }).meta({ additionalProperties: true })),
-  })
-  .meta({ id: 'TranscriptTurn' });
+export const TranscriptTurn = namedObject('TranscriptTurn', {
+  index: z.int(),
+  role: z.enum(['user', 'assistant']),
+  content: z.array(z.object({ type: z.string() }).meta({ additionalProperties: true })),
+});
 
 /** What a conversation began with. The API binds thinking blocks to it, so it never changes afterwards. */
 export interface Preamble {

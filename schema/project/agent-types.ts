@@ -1,14 +1,13 @@
 import { z } from 'zod';
+import { namedObject } from '../basics/fields.ts';
 import type { AgentProfile } from './agent-file.ts';
 
-export const AgentType = z
-  .object({
-    name: z.string(),
-    description: z.string(),
-    tools: z.array(z.string()),
-    source: z.enum(['built-in', 'personal', 'project']),
-  })
-  .meta({ id: 'AgentType' });
+export const AgentType = namedObject('AgentType', {
+  name: z.string(),
+  description: z.string(),
+  tools: z.array(z.string()),
+  source: z.enum(['built-in', 'personal', 'project']),
+});
 export type AgentType = z.infer<typeof AgentType>;
 
 export interface AgentDefinition extends AgentType, Partial<Omit<AgentProfile, keyof AgentType>> {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Line, PageQuery, rowId, Time } from '../basics/fields.ts';
+import { Line, namedObject, PageQuery, rowId, Time } from '../basics/fields.ts';
 
 export const MEMORY_INDEX = 'MEMORY.md';
 
@@ -18,16 +18,14 @@ export const MemoryQuery = PageQuery.extend({
 });
 export type MemoryQuery = z.infer<typeof MemoryQuery>;
 
-export const Memory = z
-  .object({
-    id: MemoryId,
-    repo: z.string().nullable().describe('Null for a team without one, and for `memory: user`.'),
-    agentType: z.string().nullable().describe('Null for the memory that all agents share.'),
-    name: z.string(),
-    updatedBy: z.object({ team: z.string(), agent: z.string() }),
-    updatedAt: Time,
-  })
-  .meta({ id: 'Memory' });
+export const Memory = namedObject('Memory', {
+  id: MemoryId,
+  repo: z.string().nullable().describe('Null for a team without one, and for `memory: user`.'),
+  agentType: z.string().nullable().describe('Null for the memory that all agents share.'),
+  name: z.string(),
+  updatedBy: z.object({ team: z.string(), agent: z.string() }),
+  updatedAt: Time,
+});
 export type Memory = z.infer<typeof Memory>;
 
 export const MemoryFile = Memory.extend({ content: z.string() }).meta({ id: 'MemoryFile' });

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { namedObject } from '../basics/fields.ts';
 import type { FileWarning, FolderSource } from './agent-file.ts';
 
 /** Which files bring an instruction file up when an agent touches them. Null shows it from the start. */
@@ -39,15 +40,13 @@ export interface ProjectFiles {
   warnings: FileWarning[];
 }
 
-export const ProjectFile = z
-  .object({
-    kind: z.enum(['instructions', 'skill', 'command']),
-    source: z.enum(['personal', 'project']),
-    file: z.string(),
-    name: z.string().nullable().describe('Of a skill or a command.'),
-    paths: z.array(z.string()).nullable().describe('Instructions that wait until one of these is touched.'),
-  })
-  .meta({ id: 'ProjectFile' });
+export const ProjectFile = namedObject('ProjectFile', {
+  kind: z.enum(['instructions', 'skill', 'command']),
+  source: z.enum(['personal', 'project']),
+  file: z.string(),
+  name: z.string().nullable().describe('Of a skill or a command.'),
+  paths: z.array(z.string()).nullable().describe('Instructions that wait until one of these is touched.'),
+});
 export type ProjectFile = z.infer<typeof ProjectFile>;
 
 export const pathsOf = (scope: Scope): string[] | null =>

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { rowId, Time } from '../basics/fields.ts';
+import { namedObject, rowId, Time } from '../basics/fields.ts';
 import { headOf, tailOf } from '../basics/text.ts';
 
 export const CheckOutcome = z.enum(['passed', 'failed', 'could_not_run']);
@@ -8,20 +8,18 @@ export type CheckOutcome = z.infer<typeof CheckOutcome>;
 export const CheckId = rowId('a check');
 
 /** One run of `setup` and `verify` on a commit. */
-export const Check = z
-  .object({
-    id: CheckId,
-    commit: z.string(),
-    outcome: CheckOutcome,
-    step: z.enum(['setup', 'verify']).describe('The last of the two that was started.'),
-    command: z.string(),
-    fresh: z.boolean().describe('Whether it ran in a new worktree, with no files from an earlier run.'),
-    reason: z.string().describe('How it ended, in one line.'),
-    failures: z.string().describe('The parts of the output that say what went wrong.'),
-    output: z.string(),
-    createdAt: Time,
-  })
-  .meta({ id: 'Check' });
+export const Check = namedObject('Check', {
+  id: CheckId,
+  commit: z.string(),
+  outcome: CheckOutcome,
+  step: z.enum(['setup', 'verify']).describe('The last of the two that was started.'),
+  command: z.string(),
+  fresh: z.boolean().describe('Whether it ran in a new worktree, with no files from an earlier run.'),
+  reason: z.string().describe('How it ended, in one line.'),
+  failures: z.string().describe('The parts of the output that say what went wrong.'),
+  output: z.string(),
+  createdAt: Time,
+});
 export type Check = z.infer<typeof Check>;
 
 /** A run that is not stored yet. */

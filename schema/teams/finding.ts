@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Line, Name, RequiredLine, RequiredText, Time } from '../basics/fields.ts';
+import { Line, Name, namedObject, RequiredLine, RequiredText, Time } from '../basics/fields.ts';
 
 export const FINDING_LIMITS = { findings: 32, textChars: 10_000 };
 
@@ -31,23 +31,21 @@ export const ReportedFindings = z.strictObject({
 });
 export type ReportedFindings = z.infer<typeof ReportedFindings>;
 
-export const Finding = z
-  .object({
-    id: z.string(),
-    agent: Name,
-    taskId: z.string().nullable(),
-    file: z.string(),
-    line: z.int().nullable(),
-    summary: z.string(),
-    failureScenario: z.string(),
-    shortSummary: z.string().nullable(),
-    category: z.string().nullable(),
-    severity: Severity.nullable(),
-    verdict: Verdict.nullable(),
-    outcome: Outcome.nullable(),
-    branch: z.string().nullable(),
-    level: Level.nullable().describe('How thorough the review was.'),
-    createdAt: Time,
-  })
-  .meta({ id: 'Finding' });
+export const Finding = namedObject('Finding', {
+  id: z.string(),
+  agent: Name,
+  taskId: z.string().nullable(),
+  file: z.string(),
+  line: z.int().nullable(),
+  summary: z.string(),
+  failureScenario: z.string(),
+  shortSummary: z.string().nullable(),
+  category: z.string().nullable(),
+  severity: Severity.nullable(),
+  verdict: Verdict.nullable(),
+  outcome: Outcome.nullable(),
+  branch: z.string().nullable(),
+  level: Level.nullable().describe('How thorough the review was.'),
+  createdAt: Time,
+});
 export type Finding = z.infer<typeof Finding>;

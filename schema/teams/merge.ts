@@ -1,47 +1,48 @@
 import { z } from 'zod';
-import { Time } from '../basics/fields.ts';
+import { namedObject, Time } from '../basics/fields.ts';
 
 export const MergeStatus = z.enum(['queued', 'verifying', 'in_review', 'landed', 'conflict', 'failed']);
 export type MergeStatus = z.infer<typeof MergeStatus>;
 
 /** Something in a change that passing checks say nothing about, and that a person should look at. */
-export const Flag = z
-  .object({ kind: z.enum(['check_changed', 'test_removed', 'binary_added', 'large_file']), path: z.string() })
-  .meta({ id: 'Flag' });
+export const Flag = namedObject('Flag', {
+  kind: z.enum(['check_changed', 'test_removed', 'binary_added', 'large_file']),
+  path: z.string(),
+});
 export type Flag = z.infer<typeof Flag>;
 
-export const Merge = z
-  .object({
-    id: z.string(),
-    agent: z.string(),
-    taskId: z.string().nullable(),
-    subject: z.string(),
-    status: MergeStatus,
-    commit: z.string().nullable().describe('Null until it lands, and when the head already had it all.'),
-    verified: z.boolean(),
-    reason: z.string().nullable().describe('In one line, why it waits, came back, or is not verified.'),
-    output: z.string().nullable(),
-    checkId: z.string().nullable().describe('The run of the checks that decided it.'),
-    flags: z.array(Flag),
-    conflicts: z.array(z.string()),
-    createdAt: Time,
-    finishedAt: Time.nullable(),
-  })
-  .meta({ id: 'Merge' });
+export const Merge = namedObject('Merge', {
+  id: z.string(),
+  agent: z.string(),
+  taskId: z.string().nullable(),
+  subject: z.string(),
+  status: MergeStatus,
+  commit: z.string().nullable().describe('Null until it lands, and when the head already had it all.'),
+  verified: z.boolean(),
+  reason: z.string().nullable().describe('In one line, why it waits, came back, or is not verified.'),
+  output: z.string().nullable(),
+  checkId: z.string().nullable().describe('The run of the checks that decided it.'),
+  flags: z.array(Flag),
+  conflicts: z.array(z.string()),
+  createdAt: Time,
+  finishedAt: Time.nullable(),
+});
 export type Merge = z.infer<typeof Merge>;
 
-export const Shelf = z
-  .object({ ref: z.string(), commit: z.string(), agent: z.string(), taskId: z.string().nullable(), reason: z.string() })
-  .meta({ id: 'Shelf' });
+export const Shelf = namedObject('Shelf', {
+  ref: z.string(),
+  commit: z.string(),
+  agent: z.string(),
+  taskId: z.string().nullable(),
+  reason: z.string(),
+});
 export type Shelf = z.infer<typeof Shelf>;
 
-export const Diff = z
-  .object({
-    base: z.string(),
-    head: z.string(),
-    files: z.array(z.object({ path: z.string(), additions: z.int().nullable(), deletions: z.int().nullable() })),
-    patch: z.string(),
-    truncated: z.boolean(),
-  })
-  .meta({ id: 'Diff' });
+export const Diff = namedObject('Diff', {
+  base: z.string(),
+  head: z.string(),
+  files: z.array(z.object({ path: z.string(), additions: z.int().nullable(), deletions: z.int().nullable() })),
+  patch: z.string(),
+  truncated: z.boolean(),
+});
 export type Diff = z.infer<typeof Diff>;

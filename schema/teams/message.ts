@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Line, Name, RequiredLine, Text, Time } from '../basics/fields.ts';
+import { Line, Name, namedObject, RequiredLine, Text, Time } from '../basics/fields.ts';
 
 export const SendableType = z.enum([
   'message',
@@ -39,21 +39,19 @@ export const AcknowledgeMail = z.strictObject({
   ids: z.array(z.string().regex(/^\d{1,15}$/, 'must be a message id')).max(10_000),
 });
 
-export const Message = z
-  .object({
-    id: z.string(),
-    type: MessageType,
-    from: z.string(),
-    to: z.string(),
-    content: z.string(),
-    summary: z.string().nullable(),
-    requestId: z.string().nullable(),
-    approve: z.boolean().nullable(),
-    createdAt: Time,
-    deliveredAt: Time.nullable(),
-    returnedAt: Time.nullable().describe('When it went back because its recipient had ended.'),
-  })
-  .meta({ id: 'Message' });
+export const Message = namedObject('Message', {
+  id: z.string(),
+  type: MessageType,
+  from: z.string(),
+  to: z.string(),
+  content: z.string(),
+  summary: z.string().nullable(),
+  requestId: z.string().nullable(),
+  approve: z.boolean().nullable(),
+  createdAt: Time,
+  deliveredAt: Time.nullable(),
+  returnedAt: Time.nullable().describe('When it went back because its recipient had ended.'),
+});
 export type Message = z.infer<typeof Message>;
 
 export const SentMessage = Message.extend({ recipients: z.array(Name) }).meta({ id: 'SentMessage' });

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { JsonObject, Line, Name, RequiredLine, Text, Time } from '../basics/fields.ts';
+import { JsonObject, Line, Name, namedObject, RequiredLine, Text, Time } from '../basics/fields.ts';
 import { LIMITS } from '../basics/limits.ts';
 import { OutputSchema } from '../basics/output-schema.ts';
 
@@ -43,24 +43,22 @@ export type UpdateTask = z.infer<typeof UpdateTask>;
 export const ClaimTask = z.strictObject({ owner: Name, taskId: TaskId.optional() });
 export type ClaimTask = z.infer<typeof ClaimTask>;
 
-export const Task = z
-  .object({
-    id: TaskId,
-    subject: z.string(),
-    description: z.string(),
-    activeForm: z.string().nullable(),
-    status: TaskStatus,
-    owner: Name.nullable(),
-    agentType: z.string().nullable(),
-    blockedBy: z.array(TaskId),
-    blocks: z.array(TaskId),
-    ready: z.boolean().describe('Pending, with every blocker completed or deleted.'),
-    result: z.string().nullable(),
-    structuredOutput: z.unknown(),
-    metadata: z.record(z.string(), z.unknown()),
-    version: z.int(),
-    createdAt: Time,
-    updatedAt: Time,
-  })
-  .meta({ id: 'Task' });
+export const Task = namedObject('Task', {
+  id: TaskId,
+  subject: z.string(),
+  description: z.string(),
+  activeForm: z.string().nullable(),
+  status: TaskStatus,
+  owner: Name.nullable(),
+  agentType: z.string().nullable(),
+  blockedBy: z.array(TaskId),
+  blocks: z.array(TaskId),
+  ready: z.boolean().describe('Pending, with every blocker completed or deleted.'),
+  result: z.string().nullable(),
+  structuredOutput: z.unknown(),
+  metadata: z.record(z.string(), z.unknown()),
+  version: z.int(),
+  createdAt: Time,
+  updatedAt: Time,
+});
 export type Task = z.infer<typeof Task>;

@@ -3,6 +3,7 @@ import {
   Count,
   Environment,
   Name,
+  namedObject,
   PermissionMode,
   RequiredArgument,
   RequiredLine,
@@ -96,44 +97,42 @@ export type CreateTeam = z.infer<typeof CreateTeam>;
 export const SyncTeam = z.strictObject({ ref: RequiredArgument.optional() });
 
 /** Something in the team's set-up that Muster leaves out or cannot use. The team goes on without it. */
-export const TeamWarning = z.object({ source: z.string(), message: z.string() }).meta({ id: 'TeamWarning' });
+export const TeamWarning = namedObject('TeamWarning', { source: z.string(), message: z.string() });
 export type TeamWarning = z.infer<typeof TeamWarning>;
 
-export const Team = z
-  .object({
-    ...TeamSettings.shape,
-    id: z.string(),
-    name: Name,
-    status: TeamStatus,
-    reason: z.string().nullable(),
-    repo: z.string().nullable(),
-    baseRef: z.string().nullable(),
-    base: z.string(),
-    branch: z.string(),
-    head: z.string(),
-    verified: z.boolean().describe('Whether `verify` has passed on `head`.'),
-    baseCheck: z
-      .enum(['pending', ...CheckOutcome.options])
-      .nullable()
-      .describe('How the checks went on the commit that the team started from. Null with no `verify`.'),
-    baseCheckId: z.string().nullable(),
-    baseCheckReason: z.string().nullable(),
-    published: z.boolean().describe('Whether `head` is on the branch in `repo`.'),
-    pushed: z.boolean().describe('Whether `head` has been pushed to the remote.'),
-    envNames: z.array(z.string()),
-    setupEnvNames: z.array(z.string()),
-    mcpServerNames: z.array(z.string()),
-    warnings: z.array(TeamWarning),
-    result: z.string().nullable(),
-    structuredOutput: z.unknown(),
-    turns: z.int(),
-    usage: Usage,
-    costUsd: z.number(),
-    apiMs: z.number(),
-    modelUsage: z.record(z.string(), z.object({ usage: Usage, costUsd: z.number() })),
-    lastSeq: z.int(),
-    createdAt: Time,
-    updatedAt: Time,
-  })
-  .meta({ id: 'Team' });
+export const Team = namedObject('Team', {
+  ...TeamSettings.shape,
+  id: z.string(),
+  name: Name,
+  status: TeamStatus,
+  reason: z.string().nullable(),
+  repo: z.string().nullable(),
+  baseRef: z.string().nullable(),
+  base: z.string(),
+  branch: z.string(),
+  head: z.string(),
+  verified: z.boolean().describe('Whether `verify` has passed on `head`.'),
+  baseCheck: z
+    .enum(['pending', ...CheckOutcome.options])
+    .nullable()
+    .describe('How the checks went on the commit that the team started from. Null with no `verify`.'),
+  baseCheckId: z.string().nullable(),
+  baseCheckReason: z.string().nullable(),
+  published: z.boolean().describe('Whether `head` is on the branch in `repo`.'),
+  pushed: z.boolean().describe('Whether `head` has been pushed to the remote.'),
+  envNames: z.array(z.string()),
+  setupEnvNames: z.array(z.string()),
+  mcpServerNames: z.array(z.string()),
+  warnings: z.array(TeamWarning),
+  result: z.string().nullable(),
+  structuredOutput: z.unknown(),
+  turns: z.int(),
+  usage: Usage,
+  costUsd: z.number(),
+  apiMs: z.number(),
+  modelUsage: z.record(z.string(), z.object({ usage: Usage, costUsd: z.number() })),
+  lastSeq: z.int(),
+  createdAt: Time,
+  updatedAt: Time,
+});
 export type Team = z.infer<typeof Team>;

@@ -110,7 +110,7 @@ function declare<Input>(
  * The member that a caller acts as: its token's, else the external lead, which it becomes in a team that has no lead.
  * A lead that Muster runs speaks for itself, and there the caller is `user`.
  */
-export async function actorIn(tx: TeamTx, { member, readOnly }: Principal): Promise<AgentRow> {
+async function actorIn(tx: TeamTx, { member, readOnly }: Principal): Promise<AgentRow> {
   if (member !== null) return getAgent(tx, member);
   const lead = await findAgent(tx, LEAD);
   if (!lead && !readOnly && !tx.team.ended) return createAgent(tx, { name: LEAD, external: true });

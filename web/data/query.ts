@@ -1,6 +1,7 @@
 import { useEffect, useEffectEvent, useRef, useState } from 'react';
 import { isTransient } from '../../client/errors.ts';
-import { noteFailure } from './session.ts';
+import type { Operation, Request, ResponseOf } from '../../client/index.ts';
+import { noteFailure, useClient } from './session.ts';
 
 /** After a failed reload it has both the last value and the error. */
 export interface Query<T> {
@@ -51,6 +52,15 @@ export function useQuery<T>(load: (signal: AbortSignal) => Promise<T>, revision:
   }, []);
   useEffect(() => void want.current?.(revision), [revision]);
   return query;
+}
+
+export function useCall<Op extends Operation>(
+  operation: Op,
+  request: Request<Op>,
+  revision: Revision,
+): Query<ResponseOf<Op>> {
+  const client = useClient();
+  return useQuery((signal) => client.call(operation, { ...request, signal }), revision);
 }
 
 export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {

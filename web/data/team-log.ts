@@ -152,14 +152,9 @@ export class TeamLog {
 
   /** Members in tree order. A teammate hangs under whoever started it. */
   tree(): { member: Member; depth: number }[] {
-    const children = new Map<string | null, Member[]>();
-    for (const member of this.members.values()) {
-      const parent = this.members.has(member.parent ?? '') ? member.parent : null;
-      children
-        .set(parent, children.get(parent) ?? [])
-        .get(parent)
-        ?.push(member);
-    }
+    const children = new Map<string | null, Member[]>([[null, []]]);
+    for (const name of this.members.keys()) children.set(name, []);
+    for (const member of this.members.values()) (children.get(member.parent) ?? children.get(null))?.push(member);
     const below = (parent: string | null, depth: number): { member: Member; depth: number }[] =>
       (children.get(parent) ?? []).flatMap((member) => [{ member, depth }, ...below(member.name, depth + 1)]);
     return below(null, 0);

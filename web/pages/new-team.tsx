@@ -1,7 +1,6 @@
 import type { ReactNode } from 'react';
 import type { CreateTeam, Team } from '../../client/index.ts';
 import { useAction } from '../data/action.ts';
-import { useClient } from '../data/session.ts';
 import { Link, navigate, teamPath } from '../router.tsx';
 import { Field, Form, textIn } from '../ui/form.tsx';
 import { Failure } from '../ui/states.tsx';
@@ -30,13 +29,11 @@ const TEXT_FIELDS = [
   'model',
   'permissionMode',
 ] as const;
-const NUMBER_FIELDS = ['maxBudgetUsd'] as const;
 
 function bodyOf(fields: FormData): CreateTeam {
-  return Object.fromEntries([
-    ...TEXT_FIELDS.map((name: keyof CreateTeam) => [name, textIn(fields, name)]),
-    ...NUMBER_FIELDS.map((name: keyof CreateTeam) => [name, fields.get(name) ? Number(fields.get(name)) : undefined]),
-  ]);
+  const budget = textIn(fields, 'maxBudgetUsd');
+  const texts = Object.fromEntries(TEXT_FIELDS.map((name: keyof CreateTeam) => [name, textIn(fields, name)]));
+  return { ...texts, maxBudgetUsd: budget ? Number(budget) : undefined };
 }
 
 const optionsOf = (meanings: Record<string, string>): ReactNode =>
@@ -47,15 +44,11 @@ const optionsOf = (meanings: Record<string, string>): ReactNode =>
   ));
 
 export function NewTeamPage(): ReactNode {
-  const client = useClient();
-  const { run, isBusy, error } = useAction();
-  const start = (body: CreateTeam): void =>
-    run(body, async (idempotencyKey) => {
-      const { name } = await client.call('createTeam', { body, idempotencyKey });
-      navigate(teamPath(name));
-    });
+  const { call, isBusy, error } = useAction();
+  const start = (fields: FormData): void =>
+    call('createTeam', { body: bodyOf(fields) }, ({ name }) => navigate(teamPath(name)));
   return (
-    <Form className="sheet" label="New team" onSubmit={(fields) => start(bodyOf(fields))}>
+    <Form className="sheet" label="New team" onSubmit={start}>
       <title>New team · Muster</title>
       <h1>New team</h1>
       <Field label="Goal" hint="A lead takes it, and hands out the work.">

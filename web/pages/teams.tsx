@@ -8,7 +8,7 @@ import { dollars, duration } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';
 import { useSome } from '../ui/limits.tsx';
 import { Panel } from '../ui/panel.tsx';
-import { Empty, Loaded } from '../ui/states.tsx';
+import { EmptyPanel, Loaded } from '../ui/states.tsx';
 import { reasonOf, Status, toneOf } from '../ui/status.tsx';
 
 const POLL_MS = 3_000;
@@ -62,11 +62,9 @@ export function TeamsPage(): ReactNode {
       <Loaded query={query} what="the teams">
         {() =>
           rows.length === 0 ? (
-            <div className="panel">
-              <Empty title="No teams yet">
-                <Link to="/new">Start one here</Link>, or with <code>muster run "your goal"</code> in a repository.
-              </Empty>
-            </div>
+            <EmptyPanel title="No teams yet">
+              <Link to="/new">Start one here</Link>, or with <code>muster run "your goal"</code> in a repository.
+            </EmptyPanel>
           ) : (
             <>
               <Group title="Needs attention" rows={urgent} now={now} />

@@ -2,8 +2,7 @@ import type { ReactNode } from 'react';
 import { counted } from '../../schema/basics/text.ts';
 import { useAction } from '../data/action.ts';
 import { USER } from '../data/members.ts';
-import { useQuery } from '../data/query.ts';
-import { useClient } from '../data/session.ts';
+import { useCall } from '../data/query.ts';
 import type { Member } from '../data/team-log.ts';
 import { dollars } from '../format.ts';
 import { Changes } from '../ui/changes.tsx';
@@ -35,12 +34,10 @@ export function AgentsView({ item }: { item?: string }): ReactNode {
 
 function AgentDetail({ member }: { member: Member }): ReactNode {
   const { team, log } = useTeam();
-  const client = useClient();
-  const { run, isBusy, error } = useAction();
+  const { call, isBusy, error } = useAction();
   const { name, type, external, isWorkflow, turns, costUsd } = member;
   const stop = (): void => {
-    if (confirm(`Stop ${name} and its subagents for good?`))
-      run(name, (idempotencyKey) => client.call('stopAgent', { team: team.name, agent: name, idempotencyKey }));
+    if (confirm(`Stop ${name} and its subagents for good?`)) call('stopAgent', { team: team.name, agent: name });
   };
   const facts = external ? [] : [type, member.replies.at(-1)?.model, counted(turns, 'turn'), dollars(costUsd)];
   return (
@@ -92,12 +89,7 @@ function AgentDetail({ member }: { member: Member }): ReactNode {
 }
 
 function UnlandedChanges({ member }: { member: Member }): ReactNode {
-  const { team } = useTeam();
-  const client = useClient();
-  const query = useQuery(
-    (signal) => client.call('getAgentDiff', { team: team.name, agent: member.name, signal }),
-    member.lastSeq,
-  );
+  const query = useCall('getAgentDiff', { team: useTeam().team.name, agent: member.name }, member.lastSeq);
   return (
     <Loaded query={query} what="the changes">
       {(diff) => (diff.files.length === 0 ? <Empty title="There are none" /> : <Changes diff={diff} />)}

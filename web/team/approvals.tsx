@@ -4,13 +4,12 @@ import { firstLine, listSome } from '../../schema/basics/text.ts';
 import { describeFlags } from '../../schema/teams/flag-text.ts';
 import { useAction } from '../data/action.ts';
 import { USER } from '../data/members.ts';
-import { useClient } from '../data/session.ts';
 import { moment } from '../format.ts';
 import { Disclosure } from '../ui/disclosure.tsx';
 import { Form, textIn } from '../ui/form.tsx';
 import { Text, useSome } from '../ui/limits.tsx';
 import { Facts, Panel } from '../ui/panel.tsx';
-import { Empty, Failure } from '../ui/states.tsx';
+import { EmptyPanel, Failure } from '../ui/states.tsx';
 import { Status } from '../ui/status.tsx';
 import { CallInput, gistOf } from '../ui/tool-call.tsx';
 import { MemberLink, useTeam } from './scope.tsx';
@@ -32,11 +31,9 @@ export function ApprovalsView(): ReactNode {
   return (
     <>
       {pending.length === 0 && (
-        <div className="panel">
-          <Empty title="Nothing waits for you">
-            Permission requests, plans, questions and changes to protected files appear here.
-          </Empty>
-        </div>
+        <EmptyPanel title="Nothing waits for you">
+          Permission requests, plans, questions and changes to protected files appear here.
+        </EmptyPanel>
       )}
       {pending.map((approval) => (
         <ApprovalCard key={approval.id} approval={approval} />
@@ -67,13 +64,9 @@ function answerOf({ kind, request }: Approval, fields: FormData, button: string 
 
 export function ApprovalCard({ approval }: { approval: Approval }): ReactNode {
   const { team } = useTeam();
-  const client = useClient();
-  const { run, isBusy, error } = useAction();
+  const { call, isBusy, error } = useAction();
   const { id, kind, request, agent, reviewer, createdAt } = approval;
-  const answer = (body: AnswerApproval): void =>
-    run(body, (idempotencyKey) =>
-      client.call('answerApproval', { team: team.name, approval: id, body, idempotencyKey }),
-    );
+  const answer = (body: AnswerApproval): void => call('answerApproval', { team: team.name, approval: id, body });
   const button = (value: string, title: string, className?: string): ReactNode => (
     <button type="submit" value={value} className={className} disabled={isBusy}>
       {title}

@@ -1,6 +1,5 @@
 import type { ReactNode } from 'react';
 import { useAction } from '../data/action.ts';
-import { useClient } from '../data/session.ts';
 import { dollars } from '../format.ts';
 import { Form } from '../ui/form.tsx';
 import { Failure } from '../ui/states.tsx';
@@ -9,12 +8,9 @@ import { useTeam } from './scope.tsx';
 /** Shown while the team waits for money. */
 export function RaiseBudget(): ReactNode {
   const { name, costUsd, maxBudgetUsd } = useTeam().team;
-  const client = useClient();
-  const { run, isBusy, error } = useAction();
-  const raise = (fields: FormData): void => {
-    const body = { maxBudgetUsd: Number(fields.get('budget')) };
-    run(body, () => client.call('updateTeam', { team: name, body }));
-  };
+  const { call, isBusy, error } = useAction();
+  const raise = (fields: FormData): void =>
+    call('updateTeam', { team: name, body: { maxBudgetUsd: Number(fields.get('budget')) } });
   return (
     <>
       <Form className="notice attention actions" label="Budget" onSubmit={raise}>

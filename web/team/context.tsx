@@ -1,7 +1,6 @@
 import type { ReactNode } from 'react';
 import { Meter } from '../charts/meter.tsx';
-import { useQuery } from '../data/query.ts';
-import { useClient } from '../data/session.ts';
+import { useCall } from '../data/query.ts';
 import type { Member } from '../data/team-log.ts';
 import { compact, percent } from '../format.ts';
 import { Facts } from '../ui/panel.tsx';
@@ -19,12 +18,8 @@ export function ContextUse({ member: { contextTokens, contextWindow } }: { membe
 
 /** Where an agent's tokens go, and why its cache missed. */
 export function ContextDetail({ member }: { member: Member }): ReactNode {
-  const { team } = useTeam();
-  const client = useClient();
-  const query = useQuery(
-    (signal) => client.call('getContext', { team: team.name, agent: member.name, signal }),
-    `${member.turns} ${member.contextTokens}`,
-  );
+  const { name, turns, contextTokens } = member;
+  const query = useCall('getContext', { team: useTeam().team.name, agent: name }, `${turns} ${contextTokens}`);
   return (
     <Loaded query={query} what="the context">
       {({ tokens, window, parts, compactions, cacheHitRate, cacheMisses }) => {

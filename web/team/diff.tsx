@@ -1,6 +1,5 @@
 import type { ReactNode } from 'react';
-import { useQuery } from '../data/query.ts';
-import { useClient } from '../data/session.ts';
+import { useCall } from '../data/query.ts';
 import { shortCommit } from '../format.ts';
 import { Changes } from '../ui/changes.tsx';
 import { Panel } from '../ui/panel.tsx';
@@ -9,8 +8,7 @@ import { useTeam } from './scope.tsx';
 
 export function DiffView(): ReactNode {
   const { name, base, head } = useTeam().team;
-  const client = useClient();
-  const query = useQuery((signal) => client.call('getTeamDiff', { team: name, signal }), head);
+  const query = useCall('getTeamDiff', { team: name }, head);
   return (
     <Panel
       title="Changes on the branch"

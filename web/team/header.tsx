@@ -2,7 +2,6 @@ import type { ReactNode } from 'react';
 import type { StreamState } from '../../client/index.ts';
 import { Meter } from '../charts/meter.tsx';
 import { useAction } from '../data/action.ts';
-import { useClient } from '../data/session.ts';
 import { cacheHitRate, dollars, percent, shortCommit } from '../format.ts';
 import { Failure } from '../ui/states.tsx';
 import { reasonOf, Status, toneOf } from '../ui/status.tsx';
@@ -13,17 +12,13 @@ const CONNECTIONS = { connecting: 'Connecting…', open: 'Live', reconnecting: '
 
 export function TeamHeader({ connection }: { connection: StreamState['status'] }): ReactNode {
   const { team } = useTeam();
-  const client = useClient();
-  const { run, isBusy, error } = useAction();
+  const { call, isBusy, error } = useAction();
   const button = (operation: 'pauseTeam' | 'resumeTeam' | 'stopTeam', title: string, warning?: string): ReactNode => (
     <button
       type="button"
       className={warning ? 'danger' : undefined}
       disabled={isBusy}
-      onClick={() =>
-        (!warning || confirm(warning)) &&
-        run(operation, (idempotencyKey) => client.call(operation, { team: team.name, idempotencyKey }))
-      }
+      onClick={() => (!warning || confirm(warning)) && call(operation, { team: team.name })}
     >
       {title}
     </button>

@@ -2,7 +2,6 @@ import { type ReactNode, useState } from 'react';
 import type { Message } from '../../client/index.ts';
 import { useAction } from '../data/action.ts';
 import { LEAD, USER } from '../data/members.ts';
-import { useClient } from '../data/session.ts';
 import type { Member } from '../data/team-log.ts';
 import { inWords, moment } from '../format.ts';
 import { Form } from '../ui/form.tsx';
@@ -65,16 +64,12 @@ function Letter({
 /** Without `to`, a person chooses the recipient. */
 export function Composer({ to }: { to?: string }): ReactNode {
   const { team, log } = useTeam();
-  const client = useClient();
-  const { run, isBusy, error } = useAction();
+  const { call, isBusy, error } = useAction();
   const [content, setContent] = useState('');
   const [chosen, setChosen] = useState(() => (log.members.has(LEAD) ? LEAD : '*'));
   const body = { to: to ?? chosen, content };
   const send = (): void =>
-    run(body, async (idempotencyKey) => {
-      await client.call('sendMessage', { team: team.name, body, idempotencyKey });
-      setContent((typed) => (typed === content ? '' : typed));
-    });
+    call('sendMessage', { team: team.name, body }, () => setContent((typed) => (typed === content ? '' : typed)));
   // One that ends meanwhile stays chosen, so that the message cannot go to someone else.
   const recipients = [...log.members.values()].filter((member) => takesMail(member) || member.name === chosen);
   return (

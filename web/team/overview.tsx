@@ -3,7 +3,7 @@ import { USER } from '../data/members.ts';
 import { Link, teamPath } from '../router.tsx';
 import { Text, useSome } from '../ui/limits.tsx';
 import { Panel } from '../ui/panel.tsx';
-import { Empty } from '../ui/states.tsx';
+import { EmptyPanel } from '../ui/states.tsx';
 import { Activity } from './activity.tsx';
 import { AgentTree } from './agent-tree.tsx';
 import { ApprovalCard } from './approvals.tsx';
@@ -42,11 +42,9 @@ export function Overview(): ReactNode {
         </Panel>
       )}
       {log.members.size === 1 && log.tasks.size === 0 ? (
-        <div className="panel">
-          <Empty title="This team has no work yet">
-            An agent with a prompt, or a task with an agent type, sets it going.
-          </Empty>
-        </div>
+        <EmptyPanel title="This team has no work yet">
+          An agent with a prompt, or a task with an agent type, sets it going.
+        </EmptyPanel>
       ) : (
         <Work />
       )}

@@ -2,8 +2,7 @@ import type { ReactNode } from 'react';
 import type { Report } from '../../client/index.ts';
 import { counted } from '../../schema/basics/text.ts';
 import { describeFlags } from '../../schema/teams/flag-text.ts';
-import { useQuery } from '../data/query.ts';
-import { useClient } from '../data/session.ts';
+import { useCall } from '../data/query.ts';
 import { asJson, dollars, inWords, shortCommit } from '../format.ts';
 import { LineCounts } from '../ui/changes.tsx';
 import { Disclosure } from '../ui/disclosure.tsx';
@@ -15,12 +14,9 @@ import { MemberLink, TaskLink, useTeam } from './scope.tsx';
 
 export function ReportView(): ReactNode {
   const { team, log } = useTeam();
-  const client = useClient();
-  const query = useQuery(
-    (signal) => client.call('getReport', { team: team.name, signal }),
-    // It runs git, so not at every event.
-    [team.status, team.reason, team.head, log.pendingApprovals.length, Math.floor(log.seq / 50)].join(),
-  );
+  // It runs git, so not at every event.
+  const revision = [team.status, team.reason, team.head, log.pendingApprovals.length, Math.floor(log.seq / 50)].join();
+  const query = useCall('getReport', { team: team.name }, revision);
   return (
     <Loaded query={query} what="the report">
       {(report) => <Sections report={report} />}

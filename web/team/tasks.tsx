@@ -6,7 +6,7 @@ import { asJson } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';
 import { Text, useSome } from '../ui/limits.tsx';
 import { Facts, Panel } from '../ui/panel.tsx';
-import { Empty } from '../ui/states.tsx';
+import { Empty, EmptyPanel } from '../ui/states.tsx';
 import { Dot, Status } from '../ui/status.tsx';
 import { MemberLink, TaskLink, useTeam } from './scope.tsx';
 import { TaskGraph } from './task-graph.tsx';
@@ -59,11 +59,7 @@ export function TasksView({ item }: { item?: string }): ReactNode {
   );
   const selected = log.tasks.get(item ?? '');
   if (tasks.length === 0)
-    return (
-      <div className="panel">
-        <Empty title="No tasks">The board fills as the lead, or a program, adds them.</Empty>
-      </div>
-    );
+    return <EmptyPanel title="No tasks">The board fills as the lead, or a program, adds them.</EmptyPanel>;
   return (
     <>
       {selected ? <TaskDetail task={selected} /> : item && <Empty title={`There is no task ${item}`} />}

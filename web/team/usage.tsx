@@ -5,7 +5,7 @@ import type { Member, Turn } from '../data/team-log.ts';
 import { cacheHitRate, compact, dollars, percent, promptTokens } from '../format.ts';
 import { useSome } from '../ui/limits.tsx';
 import { Panel } from '../ui/panel.tsx';
-import { Empty } from '../ui/states.tsx';
+import { EmptyPanel } from '../ui/states.tsx';
 import { MemberLink, useTeam } from './scope.tsx';
 
 /** As many as there are colours that tell them apart. */
@@ -29,9 +29,9 @@ export function UsageView(): ReactNode {
   const { team, log } = useTeam();
   if (log.turns.length === 0)
     return (
-      <div className="panel">
-        <Empty title="No model has been called">Cost, cache hits and context use appear with the first reply.</Empty>
-      </div>
+      <EmptyPanel title="No model has been called">
+        Cost, cache hits and context use appear with the first reply.
+      </EmptyPanel>
     );
   const pointsOf = (turns: Turn[], measure: (turn: Turn) => number): Point[] =>
     turns.map((turn) => [turn.at, measure(turn)]);

@@ -1,3 +1,4 @@
+import type { ComponentProps } from 'react';
 import { Component, type ReactNode } from 'react';
 import { isTransient } from '../../client/errors.ts';
 import type { Query } from '../data/query.ts';
@@ -7,6 +8,14 @@ export function Empty({ title, children }: { title: string; children?: ReactNode
     <div className="state">
       <strong>{title}</strong>
       {children && <p>{children}</p>}
+    </div>
+  );
+}
+
+export function EmptyPanel(props: ComponentProps<typeof Empty>): ReactNode {
+  return (
+    <div className="panel">
+      <Empty {...props} />
     </div>
   );
 }

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { ModelProvider } from './model.ts';
+import { smallModelCall } from './small-model.ts';
 
 const PATIENCE_MS = 60_000;
 
@@ -12,13 +13,7 @@ export async function checkModel(
   const patience = AbortSignal.timeout(patienceMs);
   try {
     const answer = await reply({
-      model: table.small,
-      preamble: { system: '', tools: [] },
-      turns: [{ role: 'user', content: [{ type: 'text', text: 'Hi' }] }],
-      maxTokens: 1,
-      effort: null,
-      cacheFor: 'never',
-      sharedBlocks: 0,
+      ...smallModelCall(table, '', [{ type: 'text', text: 'Hi' }], 1).prompt,
       signal: AbortSignal.any([signal, patience]),
       onBegin: () => undefined,
       onText: () => undefined,

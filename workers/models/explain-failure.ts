@@ -1,7 +1,7 @@
 import { describeError } from '../../schema/basics/errors.ts';
 import { clip, withoutCredentials } from '../../schema/basics/text.ts';
 import type { ModelError } from './model.ts';
-import type { Failure, Refusal } from './protocols/failure.ts';
+import type { Failure, Refusal } from './protocols/attempt.ts';
 import type { Endpoint } from './providers/provider.ts';
 
 type Explanation = Omit<ModelError, 'ok' | 'spent'>;

@@ -1,7 +1,7 @@
+import { z } from 'zod';
 import { isShallow } from '../../../schema/basics/fields.ts';
 import type { Usage } from '../../../schema/basics/usage.ts';
 import type { ModelRequest, Reply } from '../model.ts';
-import type { Failure } from './failure.ts';
 
 /** What came of one request, whole or not, in whichever protocol. */
 export interface Attempt extends Pick<Reply, 'content' | 'hasBrokenCall' | 'stopDetail'> {
@@ -33,4 +33,48 @@ export function parseInput(json: string): object | null {
     if (error instanceof SyntaxError) return null;
     throw error;
   }
+}
+
+/** An endpoint's error. One in mid-stream has no status. */
+export interface Refusal {
+  status?: number;
+  type?: string;
+  code?: string;
+  message: string;
+  headers: Headers;
+}
+
+/** The endpoint refused, or could not be heard. */
+export type Failure = Refusal | { error: unknown };
+
+const Word = z.string().optional().catch(undefined);
+const ErrorFields = z.object({
+  type: Word,
+  message: Word,
+  code: z.union([z.string(), z.int()]).optional().catch(undefined),
+  details: z.object({ error_code: Word }).optional().catch(undefined),
+  /** OpenRouter's wrapping of another vendor's error. */
+  metadata: z.object({ raw: Word }).optional().catch(undefined),
+});
+
+/** The SDKs' `APIError`s have this in common. One without headers never got an answer. */
+type SdkError = Error & { status?: number; headers?: Headers; error?: unknown };
+
+export function failureOf(error: unknown, APIError: new (...parts: never[]) => SdkError): Failure {
+  if (!(error instanceof APIError) || !error.headers) return { error };
+  return refusalIn(error.error ?? error.message, error.status, error.headers);
+}
+
+/** Reads an error's body, in any vendor's shape. */
+function refusalIn(body: unknown, status: number | undefined, headers: Headers): Refusal {
+  const inner = (body as { error?: unknown }).error ?? body;
+  const { type, code, message, details, metadata } = ErrorFields.safeParse(inner).data ?? {};
+  const words = message ?? (typeof inner === 'string' ? inner : JSON.stringify(inner));
+  return {
+    status: status ?? (typeof code === 'number' ? code : undefined),
+    type,
+    code: details?.error_code ?? code?.toString(),
+    message: [words, metadata?.raw].filter(Boolean).join(' '),
+    headers,
+  };
 }

@@ -2,8 +2,7 @@ import { join } from 'node:path';
 import type { AgentFile, AgentFolder, FolderSource } from '../../../schema/project/agent-file.ts';
 import { Unreadable } from '../../git/committed-text.ts';
 import type { Git } from '../../git/git.ts';
-import { type Folder, folderInCommit, folderOnDisk } from '../files/folder.ts';
-import { parseFolder } from '../files/parse-folder.ts';
+import { type Folder, folderInCommit, folderOnDisk, parseFolder } from '../files/folder.ts';
 import { parseAgentFile } from './parse.ts';
 
 export const findProjectAgents = (git: Git, commit: string): Promise<Folder> =>

@@ -1,11 +1,15 @@
 import { hash } from 'node:crypto';
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { describeError, systemCode } from '../../../schema/basics/errors.ts';
 import type { FileWarning } from '../../../schema/project/agent-file.ts';
 import { PROJECT_FILE_LIMITS } from '../../../schema/project/project-files.ts';
 import { readBlobs } from '../../git/blobs.ts';
+import { Unreadable } from '../../git/committed-text.ts';
 import type { Git } from '../../git/git.ts';
+import type { Warn } from '../warnings.ts';
+import { warnInto } from '../warnings.ts';
 
 const { files: MOST_FILES, fileBytes, folderBytes, entries: MOST_ENTRIES, linkedFolders } = PROJECT_FILE_LIMITS;
 const LISTING_BYTES = MOST_ENTRIES * 400;
@@ -183,4 +187,24 @@ export async function folderOnDisk(root: string, wanted = MARKDOWN): Promise<Fol
       return { files, warnings: listing.warnings };
     },
   };
+}
+
+/** Parses a folder's files in the order of their paths. One that is `Unreadable` becomes a warning. */
+export async function parseFolder<T>(
+  folder: Folder,
+  parse: (path: string, bytes: Buffer, warn: Warn) => T,
+): Promise<{ parsed: T[]; warnings: FileWarning[] }> {
+  const found = await folder.read();
+  const [parsed, warnings]: [T[], FileWarning[]] = [[], [...found.warnings]];
+  for (const { path, bytes } of found.files.toSorted((one, other) => (one.path < other.path ? -1 : 1))) {
+    const warn = warnInto(warnings, path);
+    try {
+      parsed.push(parse(path, bytes, warn));
+    } catch (error) {
+      if (!(error instanceof Unreadable)) throw error;
+      warn(`Not loaded: ${error.message}.`);
+    }
+    await yieldToOthers();
+  }
+  return { parsed, warnings };
 }

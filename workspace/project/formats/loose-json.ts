@@ -1,4 +1,7 @@
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
+import { z } from 'zod';
+import { describeInputError, MusterError } from '../../../schema/basics/errors.ts';
+import { Unreadable } from '../../git/committed-text.ts';
 
 const MISTAKES: Record<ReturnType<typeof printParseErrorCode>, string> = {
   InvalidSymbol: 'text stands outside double quotes',
@@ -30,4 +33,14 @@ export function parseLooseJson(source: string): unknown {
   throw new SyntaxError(
     `${MISTAKES[printParseErrorCode(mistake.error)]} on line ${text.slice(0, mistake.offset).split('\n').length}`,
   );
+}
+
+/** For a JSON file that a team must not go on without. The error begins with `problem`. */
+export async function parseOrRefuse<T>(text: Promise<string>, schema: z.ZodType<T>, problem: string): Promise<T> {
+  try {
+    return schema.parse(parseLooseJson(await text));
+  } catch (error) {
+    if (!(error instanceof Unreadable || error instanceof SyntaxError || error instanceof z.ZodError)) throw error;
+    throw new MusterError('invalid_repo', `${problem}: ${describeInputError(error)}.`);
+  }
 }

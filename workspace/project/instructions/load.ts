@@ -5,7 +5,7 @@ import { describeError, systemCode } from '../../../schema/basics/errors.ts';
 import type { FileWarning, FolderSource } from '../../../schema/project/agent-file.ts';
 import type { ProjectFiles } from '../../../schema/project/project-files.ts';
 import type { Git } from '../../git/git.ts';
-import { parseFolder } from '../files/parse-folder.ts';
+import { parseFolder } from '../files/folder.ts';
 import { type FileTree, listPaths, treeOfCommit, treeOnDisk } from '../files/tree.ts';
 import { loadInstructions, type Root } from './instructions.ts';
 import { parseRule } from './rules.ts';

@@ -9,7 +9,7 @@ import {
 } from '../../../schema/project/project-files.ts';
 import { Unreadable } from '../../git/committed-text.ts';
 import type { Folder } from '../files/folder.ts';
-import { parseFolder } from '../files/parse-folder.ts';
+import { parseFolder } from '../files/folder.ts';
 import type { FileTree } from '../files/tree.ts';
 import {
   assertName,

@@ -4,11 +4,11 @@ import type { McpServers } from '../../../schema/project/mcp-server.ts';
 import { type RepoRules, ToolRules } from '../../../schema/project/tool-rule.ts';
 import { readCommittedText, Unreadable } from '../../git/committed-text.ts';
 import type { Git } from '../../git/git.ts';
+import { parseOrRefuse } from '../formats/loose-json.ts';
 import type { Warn } from '../warnings.ts';
 import { warnInto } from '../warnings.ts';
 import { parseHooks } from './hooks.ts';
 import { parseMcpConfig } from './mcp-config.ts';
-import { parseOrRefuse } from './parse-or-refuse.ts';
 
 const FILES = ['.claude/settings.json', '.claude/settings.local.json'];
 const MCP_FILE = '.mcp.json';

@@ -5,7 +5,7 @@ import { encodingOf } from '../../../schema/basics/text.ts';
 import { SETTINGS_FILE, SettingsFile } from '../../../schema/teams/settings-file.ts';
 import { MAX_TEXT_BYTES, readCommittedText, Unreadable } from '../../git/committed-text.ts';
 import type { Git } from '../../git/git.ts';
-import { parseOrRefuse } from './parse-or-refuse.ts';
+import { parseOrRefuse } from '../formats/loose-json.ts';
 
 /** The settings that a commit holds. Null when it has none. */
 export function readCommittedSettings(git: Git, commit: string): Promise<SettingsFile | null> {

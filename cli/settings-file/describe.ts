@@ -1,8 +1,0 @@
-import type { SettingsFile } from '../../schema/teams/settings-file.ts';
-import { visible } from '../terminal/output.ts';
-import type { Field } from './rights.ts';
-
-/** One line for each field. Values are whole and in JSON, so that none can hide a part or pass for another line. */
-export function describeSettings(settings: SettingsFile, fields = Object.keys(settings) as Field[]): string {
-  return fields.map((field) => `  ${field}: ${visible(JSON.stringify(settings[field]))}`).join('\n');
-}
