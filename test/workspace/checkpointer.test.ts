@@ -90,6 +90,7 @@ test.each(['sha1', 'sha256'])(
       { command: 'echo x > a.b; chmod +x a/b; echo x > left.log' },
       { command: 'rm -r a-b a0; echo a > a.txt' },
       { write: { 'a-b/c/e': 'e' } },
+      { write: { 'a-b/c/e': 'e' } },
     ])
       expect(await apply(change), JSON.stringify(change)).toBe(change.write ? QUICK : BY_GIT);
 
@@ -109,6 +110,7 @@ test('whatever git has rules for is left to git', async () => {
     [{ write: { 'out/built': 'x' } }, BY_GIT],
     [{ write: { 'keep.log': 'x' } }, BY_GIT],
     [{ write: { '.env': 'x' } }, BY_GIT],
+    [{ write: { one: '1', two: '2' } }, BY_GIT],
     [{ write: { 'p/Hidden': 'x' } }, BY_GIT],
     [{ command: 'rm -r p out' }, BY_GIT],
     [{ command: 'rm -r q' }, BY_GIT],

@@ -103,8 +103,9 @@ export class Git {
     return nulSeparated(await this.bytes(args, options));
   }
 
+  /** A partial clone does not ask its remote. */
   async hasCommit(id: string): Promise<boolean> {
-    return (await this.ask(['cat-file', '-e', `${id}^{commit}`])) !== null;
+    return (await this.ask(['cat-file', '-e', `${id}^{commit}`], { env: { GIT_NO_LAZY_FETCH: '1' } })) !== null;
   }
 
   commitTree(tree: string, parents: string[], message: string, identity = MUSTER_IDENTITY): Promise<string> {

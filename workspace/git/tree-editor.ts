@@ -8,7 +8,7 @@ const ROOT = '.';
 export const foldersAbove = (path: string): string[] =>
   path === ROOT ? [] : [...foldersAbove(dirname(path)), dirname(path)];
 
-/** Changes files in a tree. It reads only the folders above them, and keeps those for the next change. */
+/** Puts files in a tree. It reads only the folders above each, and keeps those for the next change. */
 export class TreeEditor {
   readonly #git: Git;
   readonly #format: string;
@@ -25,9 +25,9 @@ export class TreeEditor {
     return this.#id;
   }
 
-  /** Must come before anything else is asked about these paths, which are ASCII and have no line break. */
-  async open(paths: string[]): Promise<void> {
-    const unread = [...new Set(paths.flatMap(foldersAbove))].filter((folder) => this.#isUnread(folder));
+  /** Must come before anything else is asked about this path, which is ASCII and has no line break. */
+  async open(path: string): Promise<void> {
+    const unread = foldersAbove(path).filter((folder) => this.#isUnread(folder));
     if (unread.length === 0) return;
     const stdin = unread.map((folder) => `${this.#id}:${folder === ROOT ? '' : folder}\n`).join('');
     let rest = await this.#git.bytes(['cat-file', '--batch'], { stdin });
@@ -59,27 +59,14 @@ export class TreeEditor {
     return isOr(path, MODES.file, MODES.executable) && folders.every((folder) => isOr(folder, MODES.folder));
   }
 
-  /** Null removes a file, and the folders that it leaves empty. Returns the new trees, innermost first. */
-  change(files: ReadonlyMap<string, TreeEntry | null>): GitObject[] {
-    for (const [path, entry] of files) this.#set(path, entry);
-    const depthOf = (folder: string): number => foldersAbove(folder).length;
-    const made: GitObject[] = [];
-    for (const folder of [...new Set([...files.keys()].flatMap(foldersAbove))].sort(
-      (a, b) => depthOf(b) - depthOf(a),
-    )) {
-      const tree = this.#folders.get(folder) ?? new Map();
-      const object = tree.size > 0 || folder === ROOT ? treeObject(this.#format, tree) : null;
-      if (object) made.push(object);
-      if (folder !== ROOT) this.#set(folder, object && { mode: MODES.folder, id: object.id });
-      else if (object) this.#id = object.id;
-    }
-    return made;
-  }
-
-  #set(path: string, entry: TreeEntry | null): void {
-    const folder: Tree = this.#folders.get(dirname(path)) ?? new Map();
-    this.#folders.set(dirname(path), folder);
-    if (entry) folder.set(basename(path), entry);
-    else folder.delete(basename(path));
+  /** Returns the new trees, innermost first. */
+  put(path: string, entry: TreeEntry): GitObject[] {
+    const folder = dirname(path);
+    const tree: Tree = this.#folders.get(folder) ?? new Map();
+    this.#folders.set(folder, tree.set(basename(path), entry));
+    const object = treeObject(this.#format, tree);
+    if (folder !== ROOT) return [object, ...this.put(folder, { mode: MODES.folder, id: object.id })];
+    this.#id = object.id;
+    return [object];
   }
 }

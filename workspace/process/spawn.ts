@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 
 export type Environment = Record<string, string | undefined>;
@@ -27,37 +27,23 @@ const STDERR_CHARS = 8_000;
 
 /** Runs a program to its end, as a child of this very process. */
 export async function spawnProgram(program: string, args: string[], options: ProgramOptions): Promise<ProgramResult> {
+  const { env, cwd, stdin, stdout, signal, maxBytes = Number.POSITIVE_INFINITY } = options;
   const opened: number[] = [];
   const open = ({ file }: { file: string }, flags: string): number => {
     opened.push(openSync(file, flags));
     return opened.at(-1) as number;
   };
-  const { stdin, stdout } = options;
+  let child: ChildProcess;
   try {
-    return spawnWithDescriptors(program, args, {
-      ...options,
-      stdin: typeof stdin === 'object' && 'file' in stdin ? open(stdin, 'r') : stdin,
-      stdout: typeof stdout === 'object' ? open(stdout, 'w') : stdout,
-    });
+    const input =
+      stdin === undefined ? 'ignore' : typeof stdin === 'object' && 'file' in stdin ? open(stdin, 'r') : 'pipe';
+    const output = stdout ? open(stdout, 'w') : 'pipe';
+    // In a session of its own, it is not hit by the terminal's Ctrl-C and cannot prompt there.
+    child = spawn(program, args, { env, cwd, signal, detached: true, stdio: [input, output, 'pipe'] });
   } finally {
     for (const descriptor of opened) closeSync(descriptor);
   }
-}
-
-type Resolved = Omit<ProgramOptions, 'stdin' | 'stdout'> & { stdin?: string | Buffer | number; stdout?: number };
-
-function spawnWithDescriptors(program: string, args: string[], options: Resolved): Promise<ProgramResult> {
-  const { env, cwd, stdin, signal, maxBytes = Number.POSITIVE_INFINITY } = options;
   return new Promise((resolve, reject) => {
-    const input = stdin === undefined ? 'ignore' : typeof stdin === 'number' ? stdin : 'pipe';
-    // In a session of its own, it is not hit by the terminal's Ctrl-C and cannot prompt there.
-    const child = spawn(program, args, {
-      env,
-      cwd,
-      signal,
-      detached: true,
-      stdio: [input, options.stdout ?? 'pipe', 'pipe'],
-    });
     const chunks: Buffer[] = [];
     let bytes = 0;
     let stderr = '';

@@ -5,7 +5,7 @@ import { isAbsolute, join, resolve } from 'node:path';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { TeamWarning } from '../../schema/teams/team.ts';
 import type { CloneInfo, RepositoryInfo } from '../git/clone-info.ts';
-import { type Git, GitError } from '../git/git.ts';
+import { GitError } from '../git/git.ts';
 import { resolveSubmoduleUrl, type Submodule, submoduleKey, submodulesIn } from '../git/gitmodules.ts';
 import type { BareRepo } from '../hub/bare-repo.ts';
 import type { Environment } from '../process/program.ts';
@@ -70,7 +70,7 @@ export class SubmoduleImport {
 
     const ownUrl = await ownSetting('url');
     const url = ownUrl ?? resolveSubmoduleUrl(submodule.url ?? '', parent.url);
-    const location = local !== null && (await hasCommit(userGit(this.#userEnv, local), commit)) ? local : url;
+    const location = local !== null && (await userGit(this.#userEnv, local).hasCommit(commit)) ? local : url;
     if (location === url) assertFetchable(url, ownUrl !== null || isOnThisMachine(parent.url));
     // A plain path here stands for a remote, and not for a clone of the user's.
     const from = location === url && isAbsolute(url) ? `file://${url.replaceAll('%', '%25')}` : location;
@@ -78,7 +78,7 @@ export class SubmoduleImport {
     const info = await this.#fetch(from, commit).catch(async (error: unknown) => {
       // A sync that does not move it loses nothing while its remote is away.
       const earlier = this.submodules[key];
-      if (earlier && isUnavailable(error) && (await hasCommit(this.#hub.git, commit))) return earlier;
+      if (earlier && isUnavailable(error) && (await this.#hub.git.hasCommit(commit))) return earlier;
       throw error;
     });
 
@@ -108,11 +108,6 @@ export class SubmoduleImport {
     await fetchInto(this.#hub, from, [commit], this.#userEnv);
     return info;
   }
-}
-
-/** A partial clone would ask its remote. */
-async function hasCommit(git: Git, commit: string): Promise<boolean> {
-  return (await git.ask(['cat-file', '-e', `${commit}^{commit}`], { env: { GIT_NO_LAZY_FETCH: '1' } })) !== null;
 }
 
 /** As in git, a repository from elsewhere may not name one on this machine. */

@@ -1,5 +1,5 @@
 // A partial clone lacks objects of its own history, so git cannot fetch from it. What it lacks is downloaded into a
-// scratch folder, and lent to it for the length of one fetch. The clone itself is only read.
+// scratch folder, which it reads for the length of one fetch. The clone itself is only read.
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MusterError } from '../../schema/basics/errors.ts';
@@ -25,7 +25,7 @@ export async function withWholeHistory(
   { promisors, tips, signal }: { promisors: string[]; tips: string[]; signal: AbortSignal },
   fetch: (uploadPack: string) => Promise<void>,
 ): Promise<void> {
-  const scratch = await mkdtemp(join(hub.dir, 'lent-'));
+  const scratch = await mkdtemp(join(hub.dir, 'partial-'));
   try {
     await mkdir(join(scratch, 'pack'));
     const own = await clone.run(['rev-parse', '--path-format=absolute', '--git-path', 'objects']);
