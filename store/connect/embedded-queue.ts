@@ -2,7 +2,6 @@ import { setImmediate } from 'node:timers/promises';
 import { createPostgresBackend, withBackend } from 'bullmq';
 import pLimit from 'p-limit';
 import type { Logger } from 'pino';
-import { isDiskFull } from '../database/outage.ts';
 import { CONSUMER_OPTIONS, type Job, type QueueBackend } from '../queue/job-queue.ts';
 import type { PglitePool } from './pglite-pool.ts';
 
@@ -15,7 +14,7 @@ const FEWEST_IN_BULK = 12;
  */
 export function embeddedQueue(connection: PglitePool, log: Logger): QueueBackend {
   const { Queue, Worker } = withBackend(createPostgresBackend);
-  const onError = (err: Error): void => log[isDiskFull(err) ? 'debug' : 'warn']({ err }, 'the queue reported an error');
+  const onError = (err: Error): void => log.warn({ err }, 'the queue reported an error');
   /** By queue. Each says whether it has taken the job. */
   const takers = new Map<string, (job: { data: Job }) => boolean>();
   return {
@@ -23,6 +22,8 @@ export function embeddedQueue(connection: PglitePool, log: Logger): QueueBackend
       const queue = new Queue(name, { connection }).on('error', onError);
       return {
         async addBulk(jobs) {
+          // They would pile up while they waited for room, and the sweep adds them again.
+          if (!connection.hasRoom()) return;
           const left = jobs.filter((job) => job.opts.delay || !takers.get(name)?.(job));
           if (left.length >= FEWEST_IN_BULK) await queue.addBulk(left);
           else for (const { name, data, opts } of left) await queue.add(name, data, opts);

@@ -5,10 +5,14 @@ import { PreparingPglite } from './preparing-pglite.ts';
 /** Room for a new 16 MiB segment of the write-ahead log, and for the largest transaction, in the log and in tables. */
 const RESERVE_MIB = 64;
 
+function hasRoom(directory: string): boolean {
+  const { bavail, bsize } = statfsSync(directory);
+  return bavail * bsize >= RESERVE_MIB * 2 ** 20;
+}
+
 /** Fails, with the system's own code, while the disk has too little room for the database to write safely. */
 export function assertRoom(directory: string): void {
-  const { bavail, bsize } = statfsSync(directory);
-  if (bavail * bsize >= RESERVE_MIB * 2 ** 20) return;
+  if (hasRoom(directory)) return;
   const message = `The disk is full: the database in ${directory} needs ${RESERVE_MIB} MiB free. Work goes on once there is room.`;
   throw Object.assign(new Error(message), { code: 'ENOSPC' });
 }
@@ -30,6 +34,10 @@ export class GuardedPglite extends PreparingPglite {
   /** Aborts on a panic. Only opening the directory again, which replays the log, mends that. */
   get panicked(): AbortSignal {
     return this.#panic.signal;
+  }
+
+  hasRoom(): boolean {
+    return hasRoom(this.#directory);
   }
 
   assertRoom(): void {

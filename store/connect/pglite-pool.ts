@@ -17,14 +17,13 @@ export class PglitePool extends EventEmitter implements PgPool {
     this.#pglite = pglite;
   }
 
+  hasRoom(): boolean {
+    return this.#pglite.hasRoom();
+  }
+
   async query<Row>(text: string, params: readonly unknown[] = []): Promise<PgQueryResult<Row>> {
-    // BullMQ writes through functions that it selects from, and after an error it tries again at once.
-    try {
-      this.#pglite.assertRoom();
-    } catch (error) {
-      await sleep(FULL_DISK_PAUSE_MS);
-      throw error;
-    }
+    // Any of BullMQ's statements may write. They wait for room, since after an error it would try again without pause.
+    while (!this.hasRoom()) await sleep(FULL_DISK_PAUSE_MS, undefined, { ref: false });
     // Only the simple protocol takes several statements at once, as a migration has.
     const result =
       params.length > 0 ? await this.#pglite.query(text, [...params]) : (await this.#pglite.exec(text)).at(-1);

@@ -4,7 +4,7 @@ import { cpSync, mkdtempSync, readdirSync, rmdirSync, rmSync, writeFileSync } fr
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pino from 'pino';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { openEmbedded } from '../../store/connect/embedded.ts';
 import { GuardedPglite } from '../../store/connect/guarded-pglite.ts';
 import { TEST_CLUSTER } from '../support/deployment.ts';
@@ -166,16 +166,17 @@ test('on a full disk the embedded queue leaves its jobs alone, and runs them onc
   skip(TEST_CLUSTER !== null, 'embedded mode only');
   const disk = smallDisk(skip, 160);
   cpSync(await databaseTemplate(), join(disk.dir, 'db'), { recursive: true });
-  const [logged, done] = [[], []];
-  const store = await openEmbedded(disk.dir, pino({ level: 'debug' }, { write: (line) => logged.push(line) }));
+  const done = [];
+  const store = await openEmbedded(disk.dir, pino({ level: 'silent' }));
   onTestFinished(() => store.close());
   store.queue.add([{ kind: 'timer', id: 'due', teamId: 'team', delayMs: 1 }]);
   await until(async () => (await store.db.execute('select from bullmq.job')).rows.length > 0);
 
   disk.fill();
+  const looks = vi.spyOn(GuardedPglite.prototype, 'hasRoom');
   const consumer = store.queue.consume('timer', 1, async ({ id }) => done.push(id));
   onTestFinished(() => consumer.close());
-  await until(() => logged.filter((line) => line.includes('The disk is full')).length > 2);
+  await until(() => looks.mock.calls.length > 3);
   expect(done).toEqual([]);
   disk.free();
   await until(() => done.length > 0);
