@@ -55,7 +55,7 @@ export function createWorkerContext(config: WorkerConfig, draining: AbortSignal,
   const { store, layout, hubServer, sandbox, userSettings } = config;
   const id = randomUUID();
   setMaxListeners(0, draining, ended);
-  const worktrees = new WorktreeCache(store.db, layout, id, sandbox, userSettings, draining);
+  const worktrees = new WorktreeCache(id, { db: store.db, layout, sandbox, userSettings, draining });
   const objectsOf = (team: TeamAddress): TeamObjects =>
     hubServer ? mirroredObjects(layout, team, hubServer) : directObjects(layout, team, store.mode === 'cluster');
   return {

@@ -89,6 +89,14 @@ export function systemCode(error: unknown): string | undefined {
   return cause instanceof Error && 'code' in cause && typeof cause.code === 'string' ? cause.code : undefined;
 }
 
+/** A handler for `catch` that gives `value` for an error with one of these codes, and throws any other. */
+export function ifCode<T>(codes: string[], value: T): (error: unknown) => T {
+  return (error) => {
+    if (codes.includes(systemCode(error) ?? '')) return value;
+    throw error;
+  };
+}
+
 /** One line that names each wrong field. Input past a size limit is `too_large`, the rest `invalid_request`. */
 export function invalidInput({ issues }: z.ZodError): MusterError {
   const detail = issues

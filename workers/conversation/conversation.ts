@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Streak } from '../../schema/models/context.ts';
 import { sizeOf, sizeOfPreamble } from '../../schema/models/prompt-size.ts';
 import type { Block, Preamble, Role, ToolCall, Turn } from '../../schema/models/transcript.ts';
@@ -86,7 +86,7 @@ export class Conversation {
     if (latest === null) return undefined;
     let times = 1;
     while (times < most && this.#stepAt(last - 2 * times) === latest) times += 1;
-    const stepHash = createHash('sha1').update(latest).digest('base64');
+    const stepHash = hash('sha1', latest, 'base64');
     const goesOn = last === 2 * times && earlier?.stepHash === stepHash;
     return { stepHash, times: times + (goesOn ? earlier.times : 0) };
   }

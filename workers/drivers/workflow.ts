@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
-import { MusterError } from '../../schema/basics/errors.ts';
+import { hash } from 'node:crypto';
+import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import { DEFAULT_TYPE } from '../../schema/project/agent-types.ts';
 import type { WorkflowCallRow } from '../../schema/tables/index.ts';
 import { owesFileWork } from '../../store/files/checkpoints.ts';
@@ -12,7 +12,7 @@ import { replay } from '../scripts/replay.ts';
 import { refusalAsResult } from '../tools/tool.ts';
 import type { DriverContext, StartDriver } from './driver.ts';
 
-const digestOf = (json: string): string => createHash('sha256').update(json).digest('base64url');
+const digestOf = (json: string): string => hash('sha256', json, 'base64url');
 
 /** A script, which starts agents and waits for their answers. It has no model, and so nothing to do but take a step. */
 export const startWorkflowDriver: StartDriver = async (context) => ({
@@ -49,9 +49,9 @@ async function follow(context: DriverContext, trace: Trace, journal: WorkflowCal
   const { run } = context;
   const meta = readMeta(trace.meta);
   await run.commit(({ tx, agent }) => recordNotes(tx, agent, meta, trace.notes));
-  if (trace.error !== undefined) throw new MusterError('invalid_request', trace.error);
+  if (trace.error !== undefined) throw invalid(trace.error);
   if (journal.some(({ position, digest }) => digest !== digestOf(trace.calls[position] ?? '')))
-    throw new MusterError('invalid_request', 'Its script made other calls when it ran again, so it cannot go on.');
+    throw invalid('Its script made other calls when it ran again, so it cannot go on.');
 
   for (const [position, json] of [...trace.calls.entries()].slice(journal.length)) {
     const call = { position, digest: digestOf(json) };

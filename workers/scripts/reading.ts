@@ -1,14 +1,15 @@
 // What comes out of the sandbox is JSON of any shape. Each of these throws a `MusterError` that says what is wrong.
+
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { z } from 'zod';
 import { AgentRequest, WorkflowMeta } from '../../schema/agents/workflow.ts';
-import { invalidInput, MusterError } from '../../schema/basics/errors.ts';
+import { invalid, invalidInput } from '../../schema/basics/errors.ts';
 import { isShallow } from '../../schema/basics/fields.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
 
 function read<T>(what: string, schema: z.ZodType<T>, json: string): T {
   const { data, error } = schema.safeParse(JSON.parse(json));
-  if (error) throw new MusterError('invalid_request', `Bad ${what}. ${invalidInput(error).message}`);
+  if (error) throw invalid(`Bad ${what}. ${invalidInput(error).message}`);
   return data;
 }
 
@@ -23,5 +24,5 @@ export async function readRequest(json: string): Promise<AgentRequest> {
 export function readReturned(json: string): unknown {
   const value: unknown = JSON.parse(json);
   if (isShallow(value)) return value;
-  throw new MusterError('invalid_request', `Its return value nests deeper than ${LIMITS.jsonDepth} levels.`);
+  throw invalid(`Its return value nests deeper than ${LIMITS.jsonDepth} levels.`);
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { PublicValues, TeamRow } from '../../schema/tables/index.ts';
 import { withSubmodulesEmbedded } from '../../workspace/git/embed-submodules.ts';
 import { textsInCommit } from '../../workspace/git/text-search.ts';
@@ -18,9 +18,7 @@ export async function findPublicValues(
   const candidates = candidateSecrets(team);
   if (candidates.length === 0) return null;
   const { cloneInfo } = team.source;
-  const searched = createHash('sha256')
-    .update([cloneInfo, ...candidates].join('\n'))
-    .digest('hex');
+  const searched = hash('sha256', [cloneInfo, ...candidates].join('\n'));
   if (team.publicValues?.searched === searched) return null;
   await objects.fetch(cloneInfo ? [team.base, cloneInfo] : [team.base], signal);
   const { git } = objects.repo;

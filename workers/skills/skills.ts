@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { dirname } from 'node:path';
 import { noticeBlocks } from '../../prompts/index.ts';
 import { skillListBlocks, skillNotice } from '../../prompts/project-files.ts';
@@ -28,8 +28,8 @@ export const shownAfterCompaction = (agent: AgentRow): string[] =>
 /** Records a skill as shown, and returns what to tell the agent. Null if its conversation holds that very text. */
 export function loadSkill(tx: TeamTx, agent: AgentRow, skill: SkillRow, args: string): Notice | null {
   const notice = skillAsNotice(tx, agent, skill, args);
-  const hash = createHash('sha256').update(JSON.stringify(notice)).digest('hex').slice(0, 16);
-  const entry = `skill ${hash} ${skill.source} ${skill.key}`;
+  const digest = hash('sha256', JSON.stringify(notice)).slice(0, 16);
+  const entry = `skill ${digest} ${skill.source} ${skill.key}`;
   if (agent.shown.includes(entry)) return null;
   markShown(tx, agent, entry);
   return notice;

@@ -2,7 +2,7 @@ import { fstatSync, type Stats } from 'node:fs';
 import { type FileHandle, lstat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { z } from 'zod';
-import { invalid, systemCode } from '../../schema/basics/errors.ts';
+import { ifCode, invalid, systemCode } from '../../schema/basics/errors.ts';
 import { RequiredArgument } from '../../schema/basics/fields.ts';
 import { type Opening, withFileBeneath } from '../../workspace/paths/beneath.ts';
 import { type ConfinedPath, confine } from '../../workspace/paths/confine.ts';
@@ -90,7 +90,7 @@ async function submodulesOf(worktree: Worktree): Promise<string[]> {
 }
 
 export function statIfPresent(path: string): Promise<Stats | null> {
-  return lstat(path).catch((error: unknown) => (systemCode(error) === 'ENOENT' ? null : Promise.reject(error)));
+  return lstat(path).catch(ifCode(['ENOENT'], null));
 }
 
 /** Reading a pipe or a device could block for ever. */

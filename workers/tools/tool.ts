@@ -2,7 +2,7 @@ import type { Tool as ToolDeclaration } from '@anthropic-ai/sdk/resources/messag
 import { z } from 'zod';
 import { toolManual } from '../../prompts/index.ts';
 import type { Values } from '../../prompts/template.ts';
-import { invalidInput, MusterError } from '../../schema/basics/errors.ts';
+import { invalid, invalidInput, MusterError } from '../../schema/basics/errors.ts';
 import type { Block, ToolCall, ToolResult } from '../../schema/models/transcript.ts';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
@@ -112,7 +112,7 @@ export function defineTool<Input>(definition: Definition<Input>): Tool {
     declaration: { name, description: toolManual(name, limits), input_schema: compactSchema(schema, unlisted) },
     parse(raw) {
       const { data, error } = schema.safeParse(raw);
-      if (error) throw new MusterError('invalid_request', `Bad arguments for ${name}. ${invalidInput(error).message}`);
+      if (error) throw invalid(`Bad arguments for ${name}. ${invalidInput(error).message}`);
       return {
         input: data,
         access: definition.access?.(data) ?? usualAccess(kind, data),

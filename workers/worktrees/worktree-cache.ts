@@ -19,31 +19,24 @@ interface Entry {
   idleSince: number | null;
 }
 
+interface CacheOptions {
+  db: Database;
+  layout: Layout;
+  sandbox: Sandbox;
+  userSettings: UserSettings;
+  /** From then on, deleting is left to `discardAll`, so that no stop waits for it. */
+  draining: AbortSignal;
+}
+
 /** The worktrees of one worker. Everything in them that counts is in the hub, so an idle one can always go. */
 export class WorktreeCache {
-  readonly #db: Database;
-  readonly #layout: Layout;
   readonly #dir: string;
-  readonly #sandbox: Sandbox;
-  readonly #userSettings: UserSettings;
-  /** From then on, deleting is left to `discardAll`, so that no hand-over waits for it. */
-  readonly #draining: AbortSignal;
+  readonly #options: CacheOptions;
   readonly #entries = new Map<string, Entry>();
 
-  constructor(
-    db: Database,
-    layout: Layout,
-    workerId: string,
-    sandbox: Sandbox,
-    userSettings: UserSettings,
-    draining: AbortSignal,
-  ) {
-    this.#userSettings = userSettings;
-    this.#draining = draining;
-    this.#sandbox = sandbox;
-    this.#db = db;
-    this.#layout = layout;
-    this.#dir = join(layout.work, workerId);
+  constructor(workerId: string, options: CacheOptions) {
+    this.#dir = join(options.layout.work, workerId);
+    this.#options = options;
   }
 
   has(key: string): boolean {
@@ -67,22 +60,24 @@ export class WorktreeCache {
   }
 
   async create(key: string, team: TeamRow, objects: TeamObjects, snapshot: Snapshot): Promise<Worktree> {
+    const { db, layout, sandbox, userSettings, draining } = this.#options;
     await this.discard(key);
     const dir = join(this.#dir, `${key}-${randomUUID().slice(0, 8)}`);
     try {
+      const included = await readIncludedFiles(db, team.id);
       const worktree = await Worktree.create(dir, {
         objects,
         snapshot,
         source: team.source,
-        included: await readIncludedFiles(this.#db, team.id),
-        sandbox: this.#sandbox,
-        userSettings: this.#userSettings,
+        included,
+        sandbox,
+        userSettings,
       });
       this.#entries.set(key, { worktree, teamId: team.id, idleSince: null });
       return worktree;
     } catch (error) {
-      const cause = blameDisk(error, this.#layout);
-      await this.#layout.remove(dir, this.#draining);
+      const cause = blameDisk(error, layout);
+      await layout.remove(dir, draining);
       throw cause;
     }
   }
@@ -95,7 +90,7 @@ export class WorktreeCache {
   async discard(key: string): Promise<void> {
     const entry = this.#entries.get(key);
     this.#entries.delete(key);
-    if (entry) await this.#layout.remove(join(this.#dir, basename(entry.worktree.dir)), this.#draining);
+    if (entry) await this.#options.layout.remove(join(this.#dir, basename(entry.worktree.dir)), this.#options.draining);
   }
 
   /** Discards the worktrees that have been idle for `idleMs`, of one team or of all. */
@@ -108,6 +103,6 @@ export class WorktreeCache {
 
   async discardAll(giveUp: AbortSignal): Promise<void> {
     this.#entries.clear();
-    await this.#layout.remove(this.#dir, giveUp);
+    await this.#options.layout.remove(this.#dir, giveUp);
   }
 }

@@ -1,6 +1,7 @@
-import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { mkdir } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { withScratchFolder } from '../paths/scratch-folder.ts';
 import type { ProgramOptions } from '../process/program.ts';
 import { type Git, GitError } from './git.ts';
 
@@ -16,8 +17,7 @@ export async function withAttributesOf<T>(
   commit: string,
   use: (options: Pick<ProgramOptions, 'cwd' | 'env'>) => Promise<T>,
 ): Promise<T> {
-  const scratch = await mkdtemp(join(tmpdir(), 'muster-attributes-'));
-  try {
+  return withScratchFolder(join(tmpdir(), 'muster-attributes-'), async (scratch) => {
     const cwd = join(scratch, 'files');
     await mkdir(cwd);
     const options = { cwd, env: { GIT_WORK_TREE: cwd, GIT_INDEX_FILE: join(scratch, 'index') } };
@@ -25,7 +25,5 @@ export async function withAttributesOf<T>(
     const result = await git.attempt(args, options);
     if (result.exitCode !== 0 && !result.stderr.includes('did not match any file')) throw new GitError(args, result);
     return await use(options);
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+  });
 }

@@ -47,6 +47,6 @@ export async function cloneInfoObjects(
 /** The fewest commits that, with `tip`, lead to all that `named` does. */
 async function outermost(git: Git, named: string[], tip: string): Promise<string[]> {
   if (named.every((id) => id === tip)) return [];
-  const rows = await git.run(['rev-list', '--children', '--stdin'], { stdin: `${named.join('\n')}\n^${tip}\n` });
+  const rows = await git.run(['rev-list', '--children', '--stdin'], { stdin: [...named, `^${tip}`] });
   return rows.match(/^\w+$/gm) ?? [];
 }

@@ -29,7 +29,8 @@ const QUIET_GIT = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'gc.auto=
   (setting) => ['-c', setting],
 );
 
-type GitOptions = Partial<ProgramOptions>;
+/** A list as `stdin` is sent as lines. */
+type GitOptions = Partial<Omit<ProgramOptions, 'stdin'>> & { stdin?: ProgramOptions['stdin'] | string[] };
 
 /** Git, bound to an environment that says which repository it works on. */
 export class Git {
@@ -56,10 +57,11 @@ export class Git {
   }
 
   /** For commands whose exit code is an answer. */
-  attempt(args: string[], options: GitOptions = {}): Promise<ProgramResult> {
+  attempt(args: string[], { stdin, ...options }: GitOptions = {}): Promise<ProgramResult> {
     return this.#run('git', [...QUIET_GIT, ...args], {
       cwd: this.#cwd,
       ...options,
+      stdin: Array.isArray(stdin) ? stdin.map((line) => `${line}\n`).join('') : stdin,
       env: { ...this.env, ...options.env },
     });
   }
@@ -96,6 +98,17 @@ export class Git {
   async ask(args: string[], options?: GitOptions): Promise<string | null> {
     const { exitCode, stdout } = await this.attempt(args, options);
     return exitCode === 0 ? stdout.toString().trimEnd() : null;
+  }
+
+  async lines(args: string[], options?: GitOptions): Promise<string[]> {
+    return (await this.run(args, options)).split('\n').filter(Boolean);
+  }
+
+  /** What `git grep` prints. Finding nothing is no failure. */
+  async grep(args: string[], options?: GitOptions): Promise<string> {
+    const result = await this.attempt(['grep', ...args], options);
+    if (result.exitCode !== 0 && result.exitCode !== 1) throw new GitError(['grep'], result);
+    return result.stdout.toString();
   }
 
   /** For commands that were given `-z`. */

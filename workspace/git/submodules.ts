@@ -1,5 +1,5 @@
 import { readdir, realpath } from 'node:fs/promises';
-import { systemCode } from '../../schema/basics/errors.ts';
+import { ifCode } from '../../schema/basics/errors.ts';
 import type { Git } from './git.ts';
 
 /** A submodule's commit, by its path. */
@@ -15,12 +15,8 @@ export async function submodulesWithWork(git: Git, before: string, tree: string)
 
 /** Null unless it is a real folder, with no link on the way. An agent can write any path in `.gitmodules`. */
 export async function entriesOfFolder(folder: string): Promise<string[] | null> {
-  try {
-    return (await realpath(folder)) === folder ? await readdir(folder) : null;
-  } catch (error) {
-    if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes(systemCode(error) ?? '')) return null;
-    throw error;
-  }
+  const entries = realpath(folder).then((real) => (real === folder ? readdir(folder) : null));
+  return entries.catch(ifCode(['ENOENT', 'ENOTDIR', 'ELOOP'], null));
 }
 
 export const linksOf = (git: Git, tree: string): Promise<Links> => entriesOf(git, tree, 'commit');

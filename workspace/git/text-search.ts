@@ -1,12 +1,10 @@
-import { type Git, GitError } from './git.ts';
+import type { Git } from './git.ts';
 
 /** Which of `texts`, each a single line, stand in some file of the commit. They go to git as input, not as arguments. */
 export async function textsInCommit(git: Git, commit: string, texts: string[]): Promise<string[]> {
   if (texts.length === 0) return [];
-  const args = ['grep', '--fixed-strings', '--text', '--only-matching', '-h', '-f', '-', commit];
-  const result = await git.attempt(args, { stdin: `${texts.join('\n')}\n` });
-  if (result.exitCode !== 0 && result.exitCode !== 1) throw new GitError(args, result);
-  const printed = new Set(result.stdout.toString().split('\n'));
+  const args = ['--fixed-strings', '--text', '--only-matching', '-h', '-f', '-', commit];
+  const printed = new Set((await git.grep(args, { stdin: texts })).split('\n'));
   const found = texts.filter((text) => printed.has(text));
   if (found.length === 0) return [];
   // Where two overlap, git prints only one.
@@ -16,7 +14,7 @@ export async function textsInCommit(git: Git, commit: string, texts: string[]): 
 
 /** The files of the commit that have one of `texts`. */
 export async function pathsContaining(git: Git, commit: string, texts: string[]): Promise<string[]> {
-  const args = ['grep', '--fixed-strings', '--text', '--files-with-matches', '-z', '-f', '-', commit];
-  const rows = (await git.ask(args, { stdin: `${texts.join('\n')}\n` })) ?? '';
+  const args = ['--fixed-strings', '--text', '--files-with-matches', '-z', '-f', '-', commit];
+  const rows = await git.grep(args, { stdin: texts });
   return rows.split('\0').flatMap((row) => row.slice(commit.length + 1) || []);
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { appendFile, copyFile, mkdir, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { systemCode } from '../../schema/basics/errors.ts';
+import { ifCode } from '../../schema/basics/errors.ts';
 import type { Snapshot } from '../../schema/teams/files.ts';
 import { KeyedMutex } from '../async/keyed-mutex.ts';
 import { Git } from '../git/git.ts';
@@ -48,13 +48,10 @@ export class BareRepo {
   async shareShallowRoots(dir: string): Promise<void> {
     // Copied beside that one and renamed, since a copy would write through a link that an agent left in it.
     const draft = `${dir}.${randomUUID()}.shallow`;
-    try {
-      await copyFile(join(this.dir, 'shallow'), draft);
-    } catch (error) {
-      if (systemCode(error) === 'ENOENT') return;
-      throw error;
-    }
-    await rename(draft, join(dir, 'shallow'));
+    await copyFile(join(this.dir, 'shallow'), draft).then(
+      () => rename(draft, join(dir, 'shallow')),
+      ifCode(['ENOENT'], null),
+    );
   }
 
   /** Fetches into one repository take turns, because they share its list of shallow roots. */
@@ -67,7 +64,7 @@ export class BareRepo {
   ): Promise<void> {
     const flags = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--update-shallow'];
     if (uploadPack) flags.push(`--upload-pack=${uploadPack}`);
-    const options = { env: { GIT_DIR: this.dir }, stdin: refspecs.map((refspec) => `${refspec}\n`).join(''), signal };
+    const options = { env: { GIT_DIR: this.dir }, stdin: refspecs, signal };
     await fetchLocks.run(this.dir, () =>
       through.run(['fetch', ...flags, '--stdin', '--end-of-options', from], options),
     );
@@ -81,9 +78,7 @@ export class BareRepo {
   }
 
   async setRefs(refs: Record<string, string>): Promise<void> {
-    const stdin = Object.entries(refs)
-      .map(([ref, commit]) => `update ${ref} ${commit}\n`)
-      .join('');
+    const stdin = Object.entries(refs).map(([ref, commit]) => `update ${ref} ${commit}`);
     await this.git.run(['update-ref', '--stdin'], { stdin });
   }
 

@@ -10,12 +10,10 @@ import { pipeline } from 'node:stream/promises';
 import { HubRecord } from '../../schema/archive.ts';
 import type { BareRepo } from './bare-repo.ts';
 
-const lines = (output: string): string[] => output.split('\n').filter(Boolean);
-
 /** Call this before `packEverything`: an object is always there before the ref that names it. */
 export async function describeHub(hub: BareRepo, key: string): Promise<HubRecord> {
   const [refs, symbolicRefs]: [HubRecord['refs'], HubRecord['symbolicRefs']] = [{}, {}];
-  for (const line of lines(await hub.git.run(['for-each-ref', '--format=%(refname) %(objectname) %(symref)']))) {
+  for (const line of await hub.git.lines(['for-each-ref', '--format=%(refname) %(objectname) %(symref)'])) {
     const [name = '', object = '', target] = line.split(' ');
     if (target) symbolicRefs[name] = target;
     else refs[name] = object;
@@ -25,7 +23,9 @@ export async function describeHub(hub: BareRepo, key: string): Promise<HubRecord
 }
 
 async function shallowRoots({ dir }: BareRepo): Promise<string[]> {
-  return existsSync(join(dir, 'shallow')) ? lines(await readFile(join(dir, 'shallow'), 'utf8')) : [];
+  return existsSync(join(dir, 'shallow'))
+    ? (await readFile(join(dir, 'shallow'), 'utf8')).split('\n').filter(Boolean)
+    : [];
 }
 
 /** Every object, since the database names commits that no ref reaches. */
@@ -90,7 +90,7 @@ export class IncomingHub {
   async #addRefs(hub: BareRepo): Promise<void> {
     const { refs, symbolicRefs, shallow } = this.record;
     const known = new Set([
-      ...lines(await hub.git.run(['for-each-ref', '--format=%(refname)'])),
+      ...(await hub.git.lines(['for-each-ref', '--format=%(refname)'])),
       ...(await shallowRoots(hub)),
     ]);
     const roots = shallow.filter((root) => !known.has(root));

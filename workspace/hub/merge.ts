@@ -75,9 +75,6 @@ export async function pathsWithNewMarkers(
 }
 
 async function countLines(git: Git, tree: string, pattern: string): Promise<Map<string, number>> {
-  const args = ['grep', '--count', '-z', '-E', pattern, tree, '--'];
-  const result = await git.attempt(args);
-  if (result.exitCode !== 0 && result.exitCode !== 1) throw new GitError(args, result);
-  const rows = result.stdout.toString().matchAll(/[0-9a-f]+:([^\0]+)\0(\d+)\n/g);
+  const rows = (await git.grep(['--count', '-z', '-E', pattern, tree, '--'])).matchAll(/[0-9a-f]+:([^\0]+)\0(\d+)\n/g);
   return new Map([...rows].map(([, path = '', count]) => [path, Number(count)]));
 }

@@ -1,9 +1,10 @@
 // Keeps a hub or a mirror small. Several teams share one, and not all that they use is reachable from a ref.
+
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { systemCode } from '../../schema/basics/errors.ts';
+import { ifCode } from '../../schema/basics/errors.ts';
 import type { Layout } from '../layout.ts';
 import { allOids } from '../lfs/pointers.ts';
 import type { BareRepo } from './bare-repo.ts';
@@ -19,14 +20,11 @@ export const ABANDONED_MS = 86_400_000;
 const KEPT = 'refs/kept/';
 
 export async function listFolder(dir: string): Promise<string[]> {
-  return readdir(dir).catch((error: unknown) => (systemCode(error) === 'ENOENT' ? [] : Promise.reject(error)));
+  return readdir(dir).catch(ifCode(['ENOENT'], []));
 }
 
 export async function isOlderThan(path: string, ms: number): Promise<boolean> {
-  return stat(path).then(
-    ({ mtimeMs }) => Date.now() - mtimeMs > ms,
-    (error: unknown) => (systemCode(error) === 'ENOENT' ? false : Promise.reject(error)),
-  );
+  return stat(path).then(({ mtimeMs }) => Date.now() - mtimeMs > ms, ifCode(['ENOENT'], false));
 }
 
 /** Visits each repository in `dir`, and clears away those that a crash left half made or half removed. */
@@ -49,9 +47,7 @@ export async function forEachRepo(layout: Layout, dir: string, visit: (key: stri
 /** Renamed first, so that nobody finds half of one. */
 export async function removeRepo(layout: Layout, repo: BareRepo): Promise<void> {
   const doomed = `${repo.dir}.${randomUUID()}.old`;
-  await rename(repo.dir, doomed).catch((error: unknown) => {
-    if (systemCode(error) !== 'ENOENT') throw error;
-  });
+  await rename(repo.dir, doomed).catch(ifCode(['ENOENT'], null));
   await layout.remove(doomed);
 }
 
@@ -75,9 +71,7 @@ export async function longDeletedTeams(repo: BareRepo): Promise<string[]> {
 /** Leaves a note that a team's refs and objects can go, once it has no row. */
 export function noteDeletion(repo: BareRepo, teamId: string): Promise<void> {
   return unlessRemoved(repo, async () => {
-    await mkdir(deletedTeamsDir(repo)).catch((error: unknown) => {
-      if (systemCode(error) !== 'EEXIST') throw error;
-    });
+    await mkdir(deletedTeamsDir(repo)).catch(ifCode(['EEXIST'], null));
     await writeFile(join(deletedTeamsDir(repo), teamId), '');
   });
 }
@@ -113,16 +107,15 @@ export async function pruneObjects(
   inUse: string[],
   signal: AbortSignal,
 ): Promise<void> {
-  const stdin = inUse.map((id) => `${id}\n`).join('');
-  const found = await repo.git.run(['cat-file', '--batch-check=%(objectname)'], { stdin });
-  const wanted = new Set(found.split('\n').filter((line) => /^[0-9a-f]+$/.test(line)));
+  const found = await repo.git.lines(['cat-file', '--batch-check=%(objectname)'], { stdin: inUse });
+  const wanted = new Set(found.filter((line) => /^[0-9a-f]+$/.test(line)));
   // These refs stay until the next pruning, so that two servers which prune at once cannot unpin each other's.
-  const pinned = (await repo.git.run(['for-each-ref', '--format=%(objectname)', KEPT])).split('\n').filter(Boolean);
+  const pinned = await repo.git.lines(['for-each-ref', '--format=%(objectname)', KEPT]);
   const changes = [
-    ...[...wanted].map((id) => `update ${KEPT}${id} ${id}\n`),
-    ...pinned.filter((id) => !wanted.has(id)).map((id) => `delete ${KEPT}${id}\n`),
+    ...[...wanted].map((id) => `update ${KEPT}${id} ${id}`),
+    ...pinned.filter((id) => !wanted.has(id)).map((id) => `delete ${KEPT}${id}`),
   ];
-  await repo.git.run(['update-ref', '--stdin'], { stdin: changes.join('') });
+  await repo.git.run(['update-ref', '--stdin'], { stdin: changes });
   await repo.git.run(['pack-refs', '--all'], { signal });
   const cruft = ['--cruft', `--cruft-expiration=${SPARE_NEWER_THAN}`];
   await repo.git.run(['repack', '-d', '-q', '-n', ...cruft, '--no-write-bitmap-index'], { signal });

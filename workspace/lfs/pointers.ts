@@ -16,13 +16,11 @@ export interface LfsFile {
 
 export const oidsOf = (files: LfsFile[]): Set<string> => new Set(files.map(({ oid }) => oid));
 
-const asInput = (lines: string[]): string => lines.map((line) => `${line}\n`).join('');
-
 /** The LFS object that each of these git objects points to, for those that are pointers. */
 async function readPointers(git: Git, ids: string[]): Promise<Map<string, string>> {
   const pointers = new Map<string, string>();
   if (ids.length === 0) return pointers;
-  const listing = await git.run(['cat-file', '--batch-check'], { stdin: asInput([...new Set(ids)]) });
+  const listing = await git.run(['cat-file', '--batch-check'], { stdin: [...new Set(ids)] });
   const small = [...listing.matchAll(/^(\w+) blob (\d+)$/gm)].flatMap(([, id = '', size]) =>
     Number(size) < POINTER_BYTES ? [id] : [],
   );
@@ -68,13 +66,13 @@ export async function oidsAdded(git: Git, from: string, to: string): Promise<Set
 
 /** The LFS objects in the history of `commit`, back to the commits `known`. */
 export async function oidsSince(git: Git, commit: string, known: string[]): Promise<Set<string>> {
-  const stdin = asInput([commit, ...known.map((id) => `^${id}`)]);
-  const ids = await git.run(['rev-list', '--objects', '--no-object-names', '--ignore-missing', '--stdin'], { stdin });
-  return new Set((await readPointers(git, ids.split('\n').filter(Boolean))).values());
+  const stdin = [commit, ...known.map((id) => `^${id}`)];
+  const ids = await git.lines(['rev-list', '--objects', '--no-object-names', '--ignore-missing', '--stdin'], { stdin });
+  return new Set((await readPointers(git, ids)).values());
 }
 
 /** The LFS objects that anything in a repository points to. */
 export async function allOids(git: Git): Promise<Set<string>> {
-  const ids = await git.run(['cat-file', '--batch-all-objects', '--unordered', '--batch-check=%(objectname)']);
-  return new Set((await readPointers(git, ids.split('\n').filter(Boolean))).values());
+  const ids = await git.lines(['cat-file', '--batch-all-objects', '--unordered', '--batch-check=%(objectname)']);
+  return new Set((await readPointers(git, ids)).values());
 }

@@ -3,7 +3,7 @@ import { createReadStream, createWriteStream, existsSync } from 'node:fs';
 import { mkdir, readdir, rename, rm, utimes } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { systemCode } from '../../schema/basics/errors.ts';
+import { ifCode } from '../../schema/basics/errors.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import { syncFolder } from '../git/loose-objects.ts';
 
@@ -50,17 +50,13 @@ export class LfsStore {
 
   /** A repository that was removed stays so, hence one folder at a time. */
   async create(): Promise<void> {
-    for (const folder of [this.root, this.objectsDir])
-      await mkdir(folder).catch((error: unknown) => systemCode(error) === 'EEXIST' || Promise.reject(error));
+    for (const folder of [this.root, this.objectsDir]) await mkdir(folder).catch(ifCode(['EEXIST'], null));
   }
 
   /** Whether it has the object, which then counts as new, so that no pruning takes it meanwhile. */
   async keep(oid: string): Promise<boolean> {
     const now = new Date();
-    return utimes(this.pathOf(oid), now, now).then(
-      () => true,
-      (error: unknown) => (systemCode(error) === 'ENOENT' ? false : Promise.reject(error)),
-    );
+    return utimes(this.pathOf(oid), now, now).then(() => true, ifCode(['ENOENT'], false));
   }
 
   /** The object appears whole, checked and on disk, or not at all. */

@@ -1,6 +1,6 @@
 import { readlink, realpath } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { MusterError, systemCode } from '../../schema/basics/errors.ts';
+import { ifCode, MusterError } from '../../schema/basics/errors.ts';
 import { isWithin } from './is-within.ts';
 
 export interface ConfinedPath {
@@ -15,16 +15,10 @@ const MOST_LINKS = 40;
 
 /** Where a path leads, even when it, or the target of a link on the way, does not exist yet. */
 async function follow(path: string, budget = { links: MOST_LINKS }): Promise<string> {
-  try {
-    return await realpath(path);
-  } catch (error) {
-    if (systemCode(error) !== 'ENOENT') throw error;
-  }
+  const real = await realpath(path).catch(ifCode(['ENOENT'], null));
+  if (real !== null) return real;
   const inRealFolder = join(await follow(dirname(path), budget), basename(path));
-  const target = await readlink(inRealFolder).catch((error: unknown) => {
-    if (systemCode(error) === 'ENOENT' || systemCode(error) === 'EINVAL') return null;
-    throw error;
-  });
+  const target = await readlink(inRealFolder).catch(ifCode(['ENOENT', 'EINVAL'], null));
   if (target === null) return inRealFolder;
   if (--budget.links < 0) throw Object.assign(new Error(`${path} is a loop of links`), { code: 'ELOOP' });
   return follow(resolve(dirname(inRealFolder), target), budget);

@@ -1,5 +1,5 @@
 import { readdir, readFile } from 'node:fs/promises';
-import { systemCode } from '../../schema/basics/errors.ts';
+import { ifCode, systemCode } from '../../schema/basics/errors.ts';
 
 const POLL_MS = 250;
 
@@ -60,13 +60,11 @@ async function inspect(): Promise<void> {
 }
 
 async function readEntry(pid: string): Promise<ProcessEntry[]> {
-  try {
-    const stat = await readFile(`/proc/${pid}/stat`, 'latin1');
-    const [, parent, , session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    return [{ pid: Number(pid), parent: Number(parent), session: Number(session) }];
-  } catch (error) {
-    // It has ended meanwhile, or is another user's.
-    if (['ENOENT', 'ESRCH', 'EACCES', 'EPERM'].includes(systemCode(error) ?? '')) return [];
-    throw error;
-  }
+  // It may have ended meanwhile, or be another user's.
+  const stat = await readFile(`/proc/${pid}/stat`, 'latin1').catch(
+    ifCode(['ENOENT', 'ESRCH', 'EACCES', 'EPERM'], null),
+  );
+  if (stat === null) return [];
+  const [, parent, , session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return [{ pid: Number(pid), parent: Number(parent), session: Number(session) }];
 }

@@ -1,6 +1,7 @@
 // What a team takes from the user's checkout beside its commits. All of it only reads.
+
 import { existsSync } from 'node:fs';
-import { lstat, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { lstat, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
@@ -12,6 +13,7 @@ import type { BareRepo } from '../hub/bare-repo.ts';
 import { LFS_FILTER } from '../lfs/filter.ts';
 import { oidsAdded, usesLfs } from '../lfs/pointers.ts';
 import { LfsStore } from '../lfs/store.ts';
+import { withScratchFolder } from '../paths/scratch-folder.ts';
 import type { Environment } from '../process/program.ts';
 import { assertGitLfs } from './lfs-exchange.ts';
 import { commitAsUser } from './signing.ts';
@@ -26,8 +28,7 @@ export async function commitDirtyFiles(
   userEnv: Environment,
 ): Promise<Snapshot> {
   const own = userGit(userEnv, checkout);
-  const scratch = await mkdtemp(join(hub.dir, 'dirty-'));
-  try {
+  return withScratchFolder(join(hub.dir, 'dirty-'), async (scratch) => {
     const git = userGit(userEnv, checkout);
     Object.assign(git.env, { GIT_DIR: hub.dir, GIT_WORK_TREE: checkout, GIT_INDEX_FILE: join(scratch, 'index') });
     // The checkout's own ignore rules and settings are in its git directory, which this git does not read.
@@ -53,9 +54,7 @@ export async function commitDirtyFiles(
     const message = 'Uncommitted changes that the team started from';
     const commit = await commitAsUser(hub, source, { tree, parents: [base.commit], message }, userEnv);
     return { commit, tree, head: commit };
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+  });
 }
 
 async function fileSettingsOf(own: Git): Promise<Record<string, string>> {

@@ -1,5 +1,6 @@
 // Moves Git LFS objects between a hub and the user's repository or its remote, with the user's credentials.
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+
+import { writeFile } from 'node:fs/promises';
 import { isAbsolute, join, resolve } from 'node:path';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { listSome } from '../../schema/basics/text.ts';
@@ -9,6 +10,7 @@ import type { BareRepo } from '../hub/bare-repo.ts';
 import { NO_GIT_LFS } from '../lfs/filter.ts';
 import { type LfsFile, lfsFilesIn, oidsOf, usesLfs } from '../lfs/pointers.ts';
 import { DamagedObject, LfsStore } from '../lfs/store.ts';
+import { withScratchFolder } from '../paths/scratch-folder.ts';
 import type { Environment } from '../process/program.ts';
 import { defaultRemote, REMOTE_TIMEOUT_MS, userGit } from './source.ts';
 
@@ -96,8 +98,7 @@ async function withGitLfs<T>(
   use: (git: Git, store: LfsStore) => Promise<T>,
 ): Promise<T> {
   const { hub, location, trusted, userEnv } = peer;
-  const scratch = await mkdtemp(join(hub.dir, 'lfs-'));
-  try {
+  return withScratchFolder(join(hub.dir, 'lfs-'), async (scratch) => {
     const objectFormat = await hub.git.run(['rev-parse', '--show-object-format']);
     // A GIT_DIR or a store that the environment named would also hold for a remote that is a path.
     const gitDir = join(scratch, '.git');
@@ -112,9 +113,7 @@ async function withGitLfs<T>(
     const git = userGit(userEnv, scratch);
     Object.assign(git.env, configEnv(settings, userEnv));
     return await use(git, store);
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+  });
 }
 
 /** What a repository's own configuration says about reaching its remotes. */

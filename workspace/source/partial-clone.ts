@@ -1,10 +1,12 @@
 // A partial clone lacks objects of its own history, so git cannot fetch from it. What it lacks is downloaded into a
 // scratch folder, which it reads for the length of one fetch. The clone itself is only read.
-import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+
+import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { type Git, GitError } from '../git/git.ts';
 import type { BareRepo } from '../hub/bare-repo.ts';
+import { withScratchFolder } from '../paths/scratch-folder.ts';
 import { shellQuote } from '../process/shell-quote.ts';
 
 /** As many as `git backfill` asks for at a time. */
@@ -25,21 +27,18 @@ export async function withWholeHistory(
   { promisors, tips, signal }: { promisors: string[]; tips: string[]; signal: AbortSignal },
   fetch: (uploadPack: string) => Promise<void>,
 ): Promise<void> {
-  const scratch = await mkdtemp(join(hub.dir, 'partial-'));
-  try {
+  return withScratchFolder(join(hub.dir, 'partial-'), async (scratch) => {
     await mkdir(join(scratch, 'pack'));
     const own = await clone.run(['rev-parse', '--path-format=absolute', '--git-path', 'objects']);
     const hubObjects = join(hub.dir, 'objects');
     const env = { GIT_OBJECT_DIRECTORY: scratch, GIT_ALTERNATE_OBJECT_DIRECTORIES: pathList(own, hubObjects) };
-    const known = (await hub.git.run(['for-each-ref', '--format=^%(objectname)'])).split('\n').filter(Boolean);
-    const stdin = [...tips, ...known].map((revision) => `${revision}\n`).join('');
+    const known = await hub.git.lines(['for-each-ref', '--format=^%(objectname)']);
+    const stdin = [...tips, ...known];
     const listing = await clone.run(['rev-list', '--objects', '--quiet', '--missing=print', '--stdin'], { env, stdin });
     const missing: string[] = listing.match(/(?<=^\?)\w+/gm) ?? [];
     while (missing.length > 0) await download(clone, promisors, missing.splice(0, OBJECTS_PER_REQUEST), env, signal);
     await fetch(`GIT_ALTERNATE_OBJECT_DIRECTORIES=${shellQuote(pathList(scratch, hubObjects))} git upload-pack`);
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+  });
 }
 
 /** Git takes quoted entries, which a path with a colon needs. */
@@ -59,7 +58,7 @@ async function download(
   const result = await clone.attempt([...fetch, '--stdin', '--end-of-options', remote], {
     env,
     signal,
-    stdin: ids.map((id) => `${id}\n`).join(''),
+    stdin: ids,
   });
   if (result.exitCode === 0) return;
   if (others.length > 0) return download(clone, others, ids, env, signal);

@@ -106,7 +106,7 @@ export async function branchInTheWay({
 }
 
 async function pushRemote(git: Git): Promise<string> {
-  const remotes = (await git.run(['remote'])).split('\n').filter(Boolean);
+  const remotes = await git.lines(['remote']);
   const choices = [await git.ask(['config', 'remote.pushDefault']), 'origin', remotes.length === 1 ? remotes[0] : null];
   const remote = choices.find((name) => name && remotes.includes(name));
   if (!remote) throw new Error('There is no remote to push to. Add one named origin, or set remote.pushDefault.');

@@ -46,7 +46,7 @@ export async function fetchRefs(
   const ids = [...new Set(Object.values(refs))];
   if (ids.length === 0) return { refs, symbolicRefs, tagPack: null };
   await fetchInto(hub, location, ids, userEnv);
-  const stdin = ids.map((id) => `${id}^{} ${id}\n`).join('');
+  const stdin = ids.map((id) => `${id}^{} ${id}`);
   const rows = await hub.git.run(['cat-file', '--batch-check=%(objecttype) %(objectname) %(rest)'], { stdin });
   const commits = new Map([...rows.matchAll(/^commit (\w+) (\w+)$/gm)].map(([, commit, id]) => [id, commit]));
   const tags = [...commits].filter(([id, commit]) => id !== commit).map(([id, commit]) => `${id}\n^${commit}\n`);

@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { MusterError, systemCode } from '../../schema/basics/errors.ts';
@@ -65,7 +65,7 @@ export async function inspectSource(
   return { source, hub: hubKey(`${objectFormat}:${location}`) };
 }
 
-const hubKey = (identity: string): string => createHash('sha256').update(identity).digest('hex').slice(0, 24);
+const hubKey = (identity: string): string => hash('sha256', identity).slice(0, 24);
 
 async function objectFormatAt(git: Git, url: string): Promise<string> {
   const args = ['ls-remote', '--heads', '--end-of-options', url];
@@ -147,7 +147,7 @@ async function resolveRemotely(git: Git, url: string, ref: string): Promise<stri
 
 /** The remote that `git fetch` would use. */
 export async function defaultRemote(repository: Git): Promise<string | null> {
-  const remotes = (await repository.run(['remote'])).split('\n').filter(Boolean);
+  const remotes = await repository.lines(['remote']);
   if (remotes.length <= 1) return remotes[0] ?? null;
   const branch = await repository.ask(['symbolic-ref', '--quiet', '--short', 'HEAD']);
   const choices = [await repository.ask(['config', `branch.${branch}.remote`]), 'origin'];

@@ -48,7 +48,7 @@ export class ClonedRefs {
    */
   async update(from: RepositoryInfo, to: RepositoryInfo): Promise<string[]> {
     const complaints: string[] = [];
-    const attempt = async (args: string[], stdin: string | Buffer): Promise<void> => {
+    const attempt = async (args: string[], stdin: string[] | Buffer): Promise<void> => {
       const result = await this.#git.attempt(args, { stdin });
       if (result.exitCode !== 0) complaints.push(new GitError(args, result).message);
     };
@@ -56,11 +56,8 @@ export class ClonedRefs {
       await attempt(['index-pack', '--stdin'], Buffer.from(to.tagPack, 'base64'));
     const gone = Object.keys(from.refs).filter((name) => !to.refs[name]);
     const moved = Object.entries(to.refs).filter(([name, id]) => from.refs[name] !== id);
-    for (const commands of [
-      gone.map((name) => `delete ${name}\n`),
-      moved.map(([name, id]) => `update ${name} ${id}\n`),
-    ])
-      if (commands.length > 0) await attempt(['update-ref', '--stdin'], commands.join(''));
+    for (const commands of [gone.map((name) => `delete ${name}`), moved.map(([name, id]) => `update ${name} ${id}`)])
+      if (commands.length > 0) await attempt(['update-ref', '--stdin'], commands);
     return complaints;
   }
 }

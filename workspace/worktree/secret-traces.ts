@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readdir, rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { systemCode } from '../../schema/basics/errors.ts';
+import { ifCode } from '../../schema/basics/errors.ts';
 import { withFileBeneath } from '../paths/beneath.ts';
 
 /** The folders of a worktree in which tools keep settings and logs, and down to which level any file may be one. */
@@ -57,14 +57,14 @@ export function spellingsOf(secret: string): string[] {
 async function readSettings(worktreeDir: string): Promise<Map<string, string>> {
   const texts = new Map<string, string>();
   const visit = async (folder: string, depth: number, isProject: boolean): Promise<void> => {
-    for (const entry of await readdir(folder, { withFileTypes: true }).catch(skipClosed([]))) {
+    for (const entry of await readdir(folder, { withFileTypes: true }).catch(ifCode(CLOSED, []))) {
       const path = join(folder, entry.name);
       const goesDeeper = isProject ? !DEPENDENCY_FOLDER.test(path) : depth > 1;
       if (entry.isDirectory() && goesDeeper) await visit(path, depth - 1, isProject);
       if (!entry.isFile() || (depth < 1 && !SETTINGS_PATH.test(path))) continue;
       const bytes = await withFileBeneath(worktreeDir, path, { to: 'read' }, async (file) =>
         (await file.stat()).size <= MOST_BYTES ? file.readFile() : null,
-      ).catch(skipClosed(null));
+      ).catch(ifCode(CLOSED, null));
       if (bytes && isUtf8(bytes)) texts.set(path, bytes.toString());
     }
   };
@@ -74,9 +74,4 @@ async function readSettings(worktreeDir: string): Promise<Map<string, string>> {
 }
 
 /** What a command has closed or removed, or named in bytes that are no text, is passed over. */
-const skipClosed =
-  <T>(nothing: T) =>
-  (error: unknown): T => {
-    if (['EACCES', 'ENOENT'].includes(systemCode(error) ?? '')) return nothing;
-    throw error;
-  };
+const CLOSED = ['EACCES', 'ENOENT'];

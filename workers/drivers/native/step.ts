@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Failure } from '../../../schema/agents/agent.ts';
 import { LIMITS } from '../../../schema/basics/limits.ts';
 import { mostTokens, sizeOf } from '../../../schema/models/prompt-size.ts';
@@ -68,9 +68,7 @@ async function planRequest(native: NativeAgent, commit: Commit, bytes: number): 
 
 function prefixKey({ run, conversation }: NativeAgent, { settings }: Asked): string {
   const shared = conversation.turns[0]?.content.slice(0, settings.sharedBlocks);
-  return createHash('sha1')
-    .update(JSON.stringify([settings.model, run.agent.preamble, shared]))
-    .digest('base64');
+  return hash('sha1', JSON.stringify([settings.model, run.agent.preamble, shared]), 'base64');
 }
 
 /** What it has added to the conversation, or null when no request is to be made after all. */
