@@ -1,8 +1,9 @@
 import { setFlagsFromString } from 'node:v8';
-import { Command, CommanderError } from 'commander';
+import { CommanderError } from 'commander';
 import { ApiError } from '../client/index.ts';
 import { describeError, systemCode } from '../schema/basics/errors.ts';
 import { VERSION } from '../schema/version.ts';
+import { Command } from './command.ts';
 import { addApproveCommand } from './commands/approve.ts';
 import { addArchiveCommands } from './commands/archive.ts';
 import { addContextCommand } from './commands/context.ts';
@@ -18,7 +19,6 @@ import { addStatusCommand } from './commands/status.ts';
 import { addTeamsCommand } from './commands/teams.ts';
 import { addTokenCommand } from './commands/token.ts';
 import { addWatchCommand } from './commands/watch.ts';
-import { examples } from './terminal/format.ts';
 import { note, printable } from './terminal/output.ts';
 import { UsageError } from './usage-error.ts';
 import { WASM_FLAGS } from './wasm-flags.ts';
@@ -39,7 +39,7 @@ const program = new Command('muster')
   .description('Runs teams of coding agents, and lands their work on one tested branch.')
   .version(VERSION)
   .showHelpAfterError('Add --help for its flags and examples.')
-  .addHelpText('after', examples('muster demo', 'muster init && muster run "Add a --json flag"', 'muster help run'))
+  .examples('muster demo', 'muster init && muster run "Add a --json flag"', 'muster help run')
   .exitOverride();
 for (const add of [
   addInitCommand,

@@ -1,7 +1,6 @@
 import type { BodyOf, Operation, ParamsOf, QueryOf, ResponseOf } from '../schema/api/routes/index.ts';
 import { ApiError, type ConnectionError } from './errors.ts';
-import type { Fetch } from './http.ts';
-import { Http } from './http.ts';
+import { type Fetch, Http } from './http.ts';
 import { type ItemOf, itemsOf, type ListOperation } from './paging.ts';
 import { ROUTES } from './routes.ts';
 import { backOff, type Frame, followTeam, type StreamOptions } from './stream.ts';

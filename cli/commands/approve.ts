@@ -1,7 +1,6 @@
-import type { Command } from 'commander';
 import type { AnswerApproval, Approval } from '../../schema/teams/approval.ts';
+import type { Command } from '../command.ts';
 import { type DaemonClient, withDaemon } from '../connection/daemon-client.ts';
-import { examples } from '../terminal/format.ts';
 import { printResult } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
 import { describeApproval, interpretAnswer } from '../views/approvals.ts';
@@ -27,15 +26,12 @@ export function addApproveCommand(program: Command): void {
       (text: string, earlier: string[] = []) => [...earlier, text],
     )
     .option('--remember', 'allow the same call from now on, for the whole team')
-    .option('--json', 'print JSON')
-    .addHelpText(
-      'after',
-      examples(
-        'muster approve nightly                 list what waits',
-        'muster approve nightly 12 --remember',
-        'muster approve nightly 13 --deny --feedback "Use the staging database"',
-        'muster approve nightly 14 --answer 2 --answer "Keep both"',
-      ),
+    .jsonOption()
+    .examples(
+      'muster approve nightly                 list what waits',
+      'muster approve nightly 12 --remember',
+      'muster approve nightly 13 --deny --feedback "Use the staging database"',
+      'muster approve nightly 14 --answer 2 --answer "Keep both"',
     )
     .action(approve);
 }

@@ -1,12 +1,10 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { Command } from 'commander';
 import { counted } from '../../schema/basics/text.ts';
 import type { Contents } from '../archive/export.ts';
+import type { Command } from '../command.ts';
 import { type Config, readConfig } from '../config/config.ts';
-import { examples } from '../terminal/format.ts';
-import type { Json } from '../terminal/output.ts';
-import { printJson } from '../terminal/output.ts';
+import { type Json, printJson } from '../terminal/output.ts';
 import { interruption } from '../terminal/signals.ts';
 import { UsageError } from '../usage-error.ts';
 
@@ -15,8 +13,8 @@ export function addArchiveCommands(program: Command): void {
     .command('export <file>')
     .description('write every team, with its conversations and files, to one archive')
     .option('--force', 'replace the file if it exists')
-    .option('--json', 'print JSON')
-    .addHelpText('after', examples('muster export backup.muster'))
+    .jsonOption()
+    .examples('muster export backup.muster')
     .action(async (file: string, { force, json }: { force?: boolean; json?: boolean }) => {
       const [config, path] = [localConfig(), resolve(file)];
       if (existsSync(path) && !force) throw new Error(`${path} exists. Choose another name, or pass --force.`);
@@ -28,8 +26,8 @@ export function addArchiveCommands(program: Command): void {
   program
     .command('import <file>')
     .description('fill an empty data directory or cluster from an archive')
-    .option('--json', 'print JSON')
-    .addHelpText('after', examples('MUSTER_DATA_DIR=~/restored muster import backup.muster'))
+    .jsonOption()
+    .examples('MUSTER_DATA_DIR=~/restored muster import backup.muster')
     .action(async (file: string, { json }: Json) => {
       const [config, path] = [localConfig(), resolve(file)];
       const { importAll } = await import('../archive/import.ts');

@@ -1,8 +1,7 @@
-import type { Command } from 'commander';
 import { LEAD } from '../../schema/agents/agent.ts';
 import type { AgentContext } from '../../schema/models/context.ts';
+import type { Command } from '../command.ts';
 import { callDaemon } from '../connection/daemon-client.ts';
-import { examples } from '../terminal/format.ts';
 import { parseCount } from '../terminal/input.ts';
 import { printable, printResult } from '../terminal/output.ts';
 
@@ -14,11 +13,8 @@ export function addContextCommand(program: Command): void {
     .description("show where an agent's tokens go, and how its cache does")
     .argument('[agent]', 'whose context', LEAD)
     .option('--step <number>', 'as of that step; with --json, also its exact request', parseCount)
-    .option('--json', 'print JSON')
-    .addHelpText(
-      'after',
-      examples('muster context nightly', 'muster context nightly explore-1 --step 12 --json | jq .request'),
-    )
+    .jsonOption()
+    .examples('muster context nightly', 'muster context nightly explore-1 --step 12 --json | jq .request')
     .action(async (team: string, agent: string, { step, json }: { step?: number; json?: boolean }) => {
       const context = await callDaemon('getContext', { team, agent, query: { step } });
       printResult(json, context, printable(describe(context)));

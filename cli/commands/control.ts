@@ -1,12 +1,10 @@
-import type { Command } from 'commander';
 import { LEAD } from '../../schema/agents/agent.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import type { Team } from '../../schema/teams/team.ts';
+import type { Command } from '../command.ts';
 import { callDaemon, type DaemonClient, withDaemon } from '../connection/daemon-client.ts';
-import { examples } from '../terminal/format.ts';
 import { argumentOrInput } from '../terminal/input.ts';
-import type { Json } from '../terminal/output.ts';
-import { printable, printResult, warn } from '../terminal/output.ts';
+import { type Json, printable, printResult, warn } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
 
 export function addControlCommands(program: Command): void {
@@ -15,23 +13,20 @@ export function addControlCommands(program: Command): void {
     .description("mail a team's lead, or another member")
     .argument('[message]', 'it may also come on standard input')
     .option('--to <member>', 'the recipient, or "*" for everyone', LEAD)
-    .option('--json', 'print the message as JSON')
-    .addHelpText(
-      'after',
-      examples('muster send nightly "Leave the lock file alone"', 'npm test 2>&1 | muster send nightly --to tester'),
-    )
+    .jsonOption('print the message as JSON')
+    .examples('muster send nightly "Leave the lock file alone"', 'npm test 2>&1 | muster send nightly --to tester')
     .action(send);
   program
     .command('pause <team>')
     .description('pause a team after the steps under way')
-    .option('--json', 'print the team as JSON')
-    .addHelpText('after', examples('muster pause nightly'))
+    .jsonOption('print the team as JSON')
+    .examples('muster pause nightly')
     .action(async (team: string, options: Json) => printTeam(await callDaemon('pauseTeam', { team }), options));
   program
     .command('resume <team>')
     .description('set a paused, stalled or failed team going again')
-    .option('--json', 'print the team as JSON')
-    .addHelpText('after', examples('muster resume nightly && muster watch nightly'))
+    .jsonOption('print the team as JSON')
+    .examples('muster resume nightly && muster watch nightly')
     .action((name: string, options: Json) =>
       withDaemon(async (daemon) => {
         const team = await daemon.call('resumeTeam', { team: name });
@@ -44,11 +39,8 @@ export function addControlCommands(program: Command): void {
     .description('stop a background command; or a team or an agent for good, setting unlanded changes aside')
     .argument('[agent]', 'only this agent, and those that it started')
     .option('--command <name>', 'only this background command of the agent, which is told and goes on')
-    .option('--json', 'print the team, the agent or the command as JSON')
-    .addHelpText(
-      'after',
-      examples('muster stop nightly', 'muster stop nightly task-3', 'muster stop nightly task-3 --command command-1'),
-    )
+    .jsonOption('print the team, the agent or the command as JSON')
+    .examples('muster stop nightly', 'muster stop nightly task-3', 'muster stop nightly task-3 --command command-1')
     .action(stop);
 }
 

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import type { Command } from 'commander';
 import { Git } from '../../workspace/git/git.ts';
+import type { Command } from '../command.ts';
 import { readConfig } from '../config/config.ts';
 import { DaemonClient } from '../connection/daemon-client.ts';
 import { createLogger } from '../daemon/logger.ts';
@@ -11,7 +11,6 @@ import { startScriptedModel } from '../demo/endpoint.ts';
 import { generateProject } from '../demo/project.ts';
 import { GOAL, TEAM } from '../demo/script.ts';
 import { followAndReport } from '../run/session.ts';
-import { examples } from '../terminal/format.ts';
 import { note, warn } from '../terminal/output.ts';
 import { interruption } from '../terminal/signals.ts';
 
@@ -20,7 +19,7 @@ export function addDemoCommand(program: Command): void {
     .command('demo')
     .description('watch a team change a generated project, with a scripted model; needs no key')
     .option('--keep', 'go at a pace that you can follow in the dashboard, and keep running until Ctrl-C')
-    .addHelpText('after', examples('muster demo', 'muster demo --keep'))
+    .examples('muster demo', 'muster demo --keep')
     .action(demo);
 }
 

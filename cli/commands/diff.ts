@@ -1,8 +1,8 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { counted } from '../../schema/basics/text.ts';
 import type { Diff } from '../../schema/teams/merge.ts';
+import type { Command } from '../command.ts';
 import { callDaemon } from '../connection/daemon-client.ts';
-import { examples } from '../terminal/format.ts';
 import { note, type Paint, painterFor, printJson, type Style, visible } from '../terminal/output.ts';
 
 export function addDiffCommand(program: Command): void {
@@ -11,10 +11,7 @@ export function addDiffCommand(program: Command): void {
     .description("print what has landed on a team's branch, or an agent's unlanded changes")
     .option('--stat', 'only the files, with the lines added and removed')
     .addOption(new Option('--json', 'print JSON').conflicts('stat'))
-    .addHelpText(
-      'after',
-      examples('muster diff nightly --stat', 'muster diff nightly task-3', 'muster diff nightly > nightly.patch'),
-    )
+    .examples('muster diff nightly --stat', 'muster diff nightly task-3', 'muster diff nightly > nightly.patch')
     .action(diff);
 }
 

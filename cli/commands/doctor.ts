@@ -1,9 +1,7 @@
-import type { Command } from 'commander';
+import type { Command } from '../command.ts';
 import { readConfig } from '../config/config.ts';
 import type { Check } from '../doctor/check.ts';
-import { examples } from '../terminal/format.ts';
-import type { Json } from '../terminal/output.ts';
-import { oneLine, painterFor, printResult, type Style } from '../terminal/output.ts';
+import { type Json, oneLine, painterFor, printResult, type Style } from '../terminal/output.ts';
 
 const STYLES: Record<Check['status'], Style> = { ok: 'green', warning: 'yellow', problem: 'red', skipped: 'dim' };
 
@@ -11,8 +9,8 @@ export function addDoctorCommand(program: Command): void {
   program
     .command('doctor')
     .description('check git, the sandbox, the database, the queue, workers and the model, and say how to mend each')
-    .option('--json', 'print JSON')
-    .addHelpText('after', examples('muster doctor', 'MUSTER_URL=https://muster.example.com muster doctor --json'))
+    .jsonOption()
+    .examples('muster doctor', 'MUSTER_URL=https://muster.example.com muster doctor --json')
     .action(async ({ json }: Json) => {
       const { examine } = await import('../doctor/examine.ts');
       const checks = await examine(readConfig(process.env));

@@ -1,11 +1,11 @@
 import { lstatSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import type { Command } from 'commander';
 import type { Check } from '../../schema/teams/check.ts';
 import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
 import type { CreateTeam } from '../../schema/teams/team.ts';
 import { userGit } from '../../workspace/source/source.ts';
+import type { Command } from '../command.ts';
 import { type Config, readConfig } from '../config/config.ts';
 import { DaemonClient } from '../connection/daemon-client.ts';
 import { adviceOnFailure, adviceOnNoTests } from '../init/advice.ts';
@@ -15,8 +15,8 @@ import { checkWorkers } from '../run/workers.ts';
 import { checkoutOf, hasUncommittedChanges } from '../settings-file/checkout.ts';
 import { Consent } from '../settings-file/consent.ts';
 import { describeSettings } from '../settings-file/rights.ts';
-import { askYesOrNo, canAsk } from '../terminal/ask.ts';
-import { duration, examples } from '../terminal/format.ts';
+import { duration } from '../terminal/format.ts';
+import { askYesOrNo, canAsk } from '../terminal/input.ts';
 import { note, printable, styled, warn } from '../terminal/output.ts';
 import { interruption } from '../terminal/signals.ts';
 import { UsageError } from '../usage-error.ts';
@@ -48,7 +48,7 @@ export function addInitCommand(program: Command): void {
   command
     .option('--force', `replace an existing ${SETTINGS_FILE}`)
     .option('--no-trial', 'write the file without trying the commands')
-    .addHelpText('after', examples('muster init', 'muster init --verify "npm run lint && npm test" --force'))
+    .examples('muster init', 'muster init --verify "npm run lint && npm test" --force')
     .action(init);
 }
 

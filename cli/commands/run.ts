@@ -1,13 +1,12 @@
-import type { Command } from 'commander';
 import { LEAD } from '../../schema/agents/agent.ts';
 import type { UpdateTeam } from '../../schema/teams/team.ts';
+import type { Command } from '../command.ts';
 import { type Config, readConfig } from '../config/config.ts';
 import { DaemonClient } from '../connection/daemon-client.ts';
 import { planNewTeam, type Start, type Started } from '../run/new-team.ts';
 import { addRunOptions, type RunOptions, settingsOf } from '../run/options.ts';
 import { followAndReport } from '../run/session.ts';
 import { checkWorkers } from '../run/workers.ts';
-import { examples } from '../terminal/format.ts';
 import { argumentOrInput } from '../terminal/input.ts';
 import { interruption } from '../terminal/signals.ts';
 import { UsageError } from '../usage-error.ts';
@@ -21,13 +20,10 @@ export function addRunCommand(program: Command): void {
     .description('make a team with a lead, follow it to its end, and print the result')
     .argument('[goal]', 'what the team is to do; it may also come on standard input');
   addRunOptions(command)
-    .addHelpText(
-      'after',
-      examples(
-        'muster init && muster run "Add a --json flag"',
-        'muster run "Add a --json flag" --verify "npm test" --setup "npm ci"',
-        'muster run --resume add-a-json-flag-1f2e "Document it too"',
-      ),
+    .examples(
+      'muster init && muster run "Add a --json flag"',
+      'muster run "Add a --json flag" --verify "npm test" --setup "npm ci"',
+      'muster run --resume add-a-json-flag-1f2e "Document it too"',
     )
     .action(run);
 }

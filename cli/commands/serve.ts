@@ -1,13 +1,13 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { SIGN_IN_MINUTES } from '../../server/access/sign-in.ts';
 import { DirectoryLocked } from '../../store/connect/directory-lock.ts';
+import type { Command } from '../command.ts';
 import { type Config, readConfig } from '../config/config.ts';
 import type { Daemon, Roles } from '../daemon/daemon.ts';
 import { findLiveAddress, tokenPath } from '../daemon/data-files.ts';
 import { createLogger } from '../daemon/logger.ts';
-import { examples } from '../terminal/format.ts';
 import { interruption } from '../terminal/signals.ts';
 import { UsageError } from '../usage-error.ts';
 
@@ -21,14 +21,14 @@ export function addServeCommands(program: Command): void {
     .description('serve the API and the dashboard, and run a worker')
     .option('--no-worker', 'serve only; other processes run the agents')
     .addOption(new Option('--standby', 'how run --detach starts a daemon').hideHelp())
-    .addHelpText('after', examples('muster serve', 'MUSTER_HOST=0.0.0.0 MUSTER_PORT=8080 muster serve'))
+    .examples('muster serve', 'MUSTER_HOST=0.0.0.0 MUSTER_PORT=8080 muster serve')
     .action(({ worker, standby }: { worker: boolean; standby?: boolean }) =>
       runDaemon({ server: standby ? 'anywhere' : 'configured', worker }, standby),
     );
   program
     .command('worker')
     .description('run a worker alone (cluster mode)')
-    .addHelpText('after', examples('MUSTER_CONCURRENCY=16 muster worker'))
+    .examples('MUSTER_CONCURRENCY=16 muster worker')
     .action(() => runDaemon({ server: false, worker: true }));
 }
 

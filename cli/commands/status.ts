@@ -1,24 +1,21 @@
-import type { Command } from 'commander';
 import type { Agent } from '../../schema/agents/agent.ts';
 import type { BackgroundCommand } from '../../schema/agents/command.ts';
 import { counted, firstLine } from '../../schema/basics/text.ts';
 import type { Approval } from '../../schema/teams/approval.ts';
 import type { Team } from '../../schema/teams/team.ts';
+import type { Command } from '../command.ts';
 import { withDaemon } from '../connection/daemon-client.ts';
-import { examples } from '../terminal/format.ts';
-import type { Json } from '../terminal/output.ts';
-import { oneLine, type Paint, painterFor, printable, printJson } from '../terminal/output.ts';
+import { type Json, oneLine, type Paint, painterFor, printable, printJson } from '../terminal/output.ts';
 import { Board } from '../tree/board.ts';
 import { describeApproval } from '../views/approvals.ts';
-import { gateWarnings } from '../views/check-warnings.ts';
-import { whereTheWorkIs } from '../views/outcome.ts';
+import { gateWarnings, whereTheWorkIs } from '../views/outcome.ts';
 
 export function addStatusCommand(program: Command): void {
   program
     .command('status <team>')
     .description("show a team's agents and tasks, its cost, and what it waits for")
-    .option('--json', 'print JSON: the team, with agents, tasks, merges and pending approvals')
-    .addHelpText('after', examples('muster status nightly', 'muster status nightly --json | jq .costUsd'))
+    .jsonOption('print JSON: the team, with agents, tasks, merges and pending approvals')
+    .examples('muster status nightly', 'muster status nightly --json | jq .costUsd')
     .action(status);
 }
 

@@ -1,19 +1,15 @@
-import type { Command } from 'commander';
 import type { Team } from '../../schema/teams/team.ts';
+import type { Command } from '../command.ts';
 import { withDaemon } from '../connection/daemon-client.ts';
-import { dollars, duration, examples } from '../terminal/format.ts';
-import type { Json } from '../terminal/output.ts';
-import { note, oneLine, painterFor, printJson } from '../terminal/output.ts';
+import { dollars, duration } from '../terminal/format.ts';
+import { type Json, note, oneLine, painterFor, printJson } from '../terminal/output.ts';
 
 export function addTeamsCommand(program: Command): void {
   program
     .command('teams')
     .description('list the teams, with their status and cost')
-    .option('--json', 'print JSON')
-    .addHelpText(
-      'after',
-      examples('muster teams', `muster teams --json | jq -r '.[] | select(.status == "stalled").name'`),
-    )
+    .jsonOption()
+    .examples('muster teams', `muster teams --json | jq -r '.[] | select(.status == "stalled").name'`)
     .action(async ({ json }: Json) => {
       const teams = await withDaemon((daemon) => daemon.list('listTeams', {}));
       if (json) printJson(teams);

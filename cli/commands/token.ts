@@ -1,19 +1,17 @@
-import type { Command } from 'commander';
 import type { CreateToken, Token } from '../../schema/api/token.ts';
+import type { Command } from '../command.ts';
 import { readConfig } from '../config/config.ts';
 import { callDaemon, withDaemon } from '../connection/daemon-client.ts';
 import { findToken } from '../daemon/data-files.ts';
-import { examples } from '../terminal/format.ts';
-import type { Json } from '../terminal/output.ts';
-import { note, printJson, printResult } from '../terminal/output.ts';
+import { type Json, note, printJson, printResult } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
 
 export function addTokenCommand(program: Command): void {
   const token = program
     .command('token')
     .description('print the admin token, or make, list and revoke scoped ones')
-    .option('--json', 'print JSON')
-    .addHelpText('after', examples('muster token', 'muster token create --team nightly --read-only'))
+    .jsonOption()
+    .examples('muster token', 'muster token create --team nightly --read-only')
     .action(async ({ json }: Json) => {
       const secret = await adminToken();
       printResult(json, { token: secret }, secret);
@@ -24,8 +22,8 @@ export function addTokenCommand(program: Command): void {
     .option('--team <team>', 'it reaches only this team (default: every team)')
     .option('--member <name>', 'it acts only as this member of the team')
     .option('--read-only', 'it changes nothing')
-    .option('--json', 'print JSON')
-    .addHelpText('after', examples('muster token create --team nightly --member reviewer'))
+    .jsonOption()
+    .examples('muster token create --team nightly --member reviewer')
     .action(async (_, command: Command) => {
       // Wherever --json stands, `token` itself is the command that gets it.
       const { json, ...body } = command.optsWithGlobals<CreateToken & Json>();
@@ -37,8 +35,8 @@ export function addTokenCommand(program: Command): void {
   token
     .command('list')
     .description('list the scoped tokens')
-    .option('--json', 'print JSON')
-    .addHelpText('after', examples('muster token list'))
+    .jsonOption()
+    .examples('muster token list')
     .action(async (_, command: Command) => {
       const { json } = command.optsWithGlobals<Json>();
       const tokens = await withDaemon((daemon) => daemon.list('listTokens', {}));
@@ -49,7 +47,7 @@ export function addTokenCommand(program: Command): void {
   token
     .command('revoke <id>')
     .description('revoke a token, and end its streams')
-    .addHelpText('after', examples('muster token revoke 3'))
+    .examples('muster token revoke 3')
     .action(async (tokenId: string) => {
       await callDaemon('revokeToken', { tokenId });
       note(`Token ${tokenId} is revoked.`);

@@ -1,12 +1,12 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { InvalidArgumentError } from 'commander';
 import type { TeamEvent } from '../../schema/api/events.ts';
 import type { Team } from '../../schema/teams/team.ts';
+import type { Command } from '../command.ts';
 import { hasModelKey, readConfig } from '../config/config.ts';
 import { findDaemon } from '../connection/connect.ts';
 import { DaemonClient, isRefusal } from '../connection/daemon-client.ts';
 import { answerApprovals, type WatchedTeam } from '../run/answer-approvals.ts';
-import { canAsk } from '../terminal/ask.ts';
-import { examples } from '../terminal/format.ts';
+import { canAsk } from '../terminal/input.ts';
 import { isTerminal, note, painterFor, printable, printJson, warn } from '../terminal/output.ts';
 import { interruption } from '../terminal/signals.ts';
 import { summaryOf } from '../views/outcome.ts';
@@ -26,11 +26,8 @@ export function addWatchCommand(program: Command): void {
     .option('--after <seq>', 'start after this event (default: now in a terminal, else the beginning)', parseSeq)
     .option('-f, --follow', 'go on watching when the team has ended')
     .option('--verbose', 'show every tool call, its result, and all mail')
-    .option('--json', 'print each event as a line of JSON')
-    .addHelpText(
-      'after',
-      examples('muster watch nightly', 'muster watch nightly > nightly.log', 'muster watch nightly --json | jq .type'),
-    )
+    .jsonOption('print each event as a line of JSON')
+    .examples('muster watch nightly', 'muster watch nightly > nightly.log', 'muster watch nightly --json | jq .type')
     .action(watch);
 }
 

@@ -39,16 +39,15 @@ function remedyForDatabase(error: unknown, config: Config): string {
 }
 
 export async function checkInstallation(config: Config, hasGit: boolean): Promise<Installation> {
+  const noDaemon = unexamined('It takes a daemon to check this.');
   let connection: Connection | null;
   try {
     connection = await findDaemon(config);
     if (connection) return await examineDaemon(connection, config);
   } catch (error) {
-    const remedy = remedyFor(error, config);
-    return { daemon: problem(describeError(error), remedy), ...unexamined('It takes a daemon to check this.') };
+    return { daemon: problem(describeError(error), remedyFor(error, config)), ...noDaemon };
   }
-  if (!hasGit)
-    return { daemon: skipped('None can start without git.'), ...unexamined('It takes a daemon to check this.') };
+  if (!hasGit) return { daemon: skipped('None can start without git.'), ...noDaemon };
   try {
     connection = await connect({ ...config, logLevel: config.logLevel ?? 'silent' }, 'records');
   } catch (error) {

@@ -3,7 +3,7 @@ import { LIMITS } from '../../schema/basics/limits.ts';
 import { firstLine } from '../../schema/basics/text.ts';
 import type { Team } from '../../schema/teams/team.ts';
 import type { DaemonClient } from '../connection/daemon-client.ts';
-import { askYesOrNo } from '../terminal/ask.ts';
+import { askYesOrNo } from '../terminal/input.ts';
 import { note, printable, styled, warn } from '../terminal/output.ts';
 import { answerApprovals, type WatchedTeam } from './answer-approvals.ts';
 

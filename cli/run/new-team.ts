@@ -9,7 +9,7 @@ import { checkoutOf, hasUncommittedChanges, secretsGiven } from '../settings-fil
 import { Consent } from '../settings-file/consent.ts';
 import { describeSettings } from '../settings-file/rights.ts';
 import { takeSettings, withFlags } from '../settings-file/take.ts';
-import { canAsk } from '../terminal/ask.ts';
+import { canAsk } from '../terminal/input.ts';
 import { note, warn } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
 import { newTeamOf, type RunOptions } from './options.ts';

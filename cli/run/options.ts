@@ -1,13 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import type { z } from 'zod';
 import { describeError } from '../../schema/basics/errors.ts';
 import { PermissionMode } from '../../schema/basics/fields.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import { CreateTeam, TeamSettings, UpdateTeam } from '../../schema/teams/team.ts';
 import type { Environment } from '../../workspace/process/program.ts';
+import { Command } from '../command.ts';
 import { parseCount } from '../terminal/input.ts';
 import { UsageError } from '../usage-error.ts';
 import { parseEnvFile } from './env-file.ts';

@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Worker } from '../../schema/api/worker.ts';
 import type { Config } from '../config/config.ts';
-import type { DaemonClient } from '../connection/daemon-client.ts';
-import { isRefusal } from '../connection/daemon-client.ts';
+import { type DaemonClient, isRefusal } from '../connection/daemon-client.ts';
 import { warn } from '../terminal/output.ts';
 
 const WORKER_PATIENCE_MS = 2_000;

@@ -1,6 +1,6 @@
 import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
 import type { CreateTeam } from '../../schema/teams/team.ts';
-import { askYesOrNo, canAsk } from '../terminal/ask.ts';
+import { askYesOrNo, canAsk } from '../terminal/input.ts';
 import { note, warn } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
 import type { Consent } from './consent.ts';

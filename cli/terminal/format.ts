@@ -9,5 +9,3 @@ export function duration(ms: number): string {
   if (hours === 0) return `${minutes}m ${padded(seconds % 60)}s`;
   return hours < 24 ? `${hours}h ${padded(minutes % 60)}m` : `${Math.floor(hours / 24)}d ${hours % 24}h`;
 }
-
-export const examples = (...lines: string[]): string => `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;

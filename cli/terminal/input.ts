@@ -1,6 +1,8 @@
+import { createInterface } from 'node:readline';
 import { InvalidArgumentError } from 'commander';
 import { LIMITS } from '../../schema/basics/limits.ts';
 import { UsageError } from '../usage-error.ts';
+import { styled, writeError } from './output.ts';
 
 /** The argument, or without one whatever is piped in. `what` names it in an error. */
 export async function argumentOrInput(argument: string | undefined, what: string): Promise<string> {
@@ -17,4 +19,25 @@ export async function argumentOrInput(argument: string | undefined, what: string
 export function parseCount(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number, 1 or more.');
   return Number(text);
+}
+
+export const canAsk = (): boolean => process.stdin.isTTY && process.stderr.isTTY;
+
+/** Asks at the terminal. Only a yes is one: the end of input is a no, and so is `signal` aborting. */
+export async function askYesOrNo(question: string, signal?: AbortSignal): Promise<boolean> {
+  if (signal?.aborted) return false;
+  // The terminal stays in its usual mode, so Ctrl-C is still a signal.
+  const lines = createInterface({ input: process.stdin, terminal: false, signal });
+  const prompt = (): void => writeError(`${styled('bold', question)} [y/N] `);
+  try {
+    prompt();
+    for await (const line of lines) {
+      if (/^(y|yes|n|no|)$/i.test(line.trim())) return /y/i.test(line);
+      prompt();
+    }
+    writeError('\n');
+    return false;
+  } finally {
+    lines.close();
+  }
 }

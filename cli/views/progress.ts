@@ -4,7 +4,7 @@ import { firstLine } from '../../schema/basics/text.ts';
 import { describeFlags } from '../../schema/teams/flag-text.ts';
 import type { Merge } from '../../schema/teams/merge.ts';
 import { type Paint, printable, type Style, styled } from '../terminal/output.ts';
-import { BAD_BASE, howToSeeCheck } from './check-warnings.ts';
+import { BAD_BASE, howToSeeCheck } from './outcome.ts';
 
 type Line = [style: Style | null, text: string, /** Whole lines to go under it. */ below?: string[]];
 

@@ -28,7 +28,6 @@ export type Token = z.infer<typeof Token>;
 export const NewToken = Token.extend({
   token: z.string().describe('The secret. It is not stored, and cannot be read again.'),
 }).meta({ id: 'NewToken' });
-export type NewToken = z.infer<typeof NewToken>;
 
 /** Stands in for an event that a member's token may not read, so that `seq` still has no gap. */
 export const WithheldEvent = namedObject('WithheldEvent', {

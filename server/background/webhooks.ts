@@ -12,6 +12,7 @@ import {
   recordAttempt,
   withWebhook,
 } from '../../store/webhooks/backlog.ts';
+import { withAnySignal } from '../../workspace/async/any-signal.ts';
 import type { Services } from '../services.ts';
 import { KeyedJobs } from './keyed-jobs.ts';
 import { postSigned } from './webhook-request.ts';
@@ -35,7 +36,7 @@ export async function runWebhooks({ store, closing }: Services, leaseMs: number)
   async function deliver(id: number): Promise<void> {
     if (backingOff.has(id)) return;
     await withWebhook(store, id, leaseMs, async (webhook, claim) => {
-      const retryMs = await catchUp(store, webhook, claim, closing);
+      const retryMs = await withAnySignal([closing, claim.lost], (signal) => catchUp(store, webhook, claim, signal));
       if (retryMs === null) return;
       backingOff.add(id);
       setTimeout(() => backingOff.delete(id) && deliveries.begin(id), retryMs + TIMER_SLACK_MS).unref();
@@ -70,12 +71,7 @@ export async function runWebhooks({ store, closing }: Services, leaseMs: number)
 }
 
 /** Sends a webhook's backlog, one event at a time. If one fails, it stops there and returns how long to wait. */
-async function catchUp({ db }: Store, webhook: WebhookRow, claim: Claim, closing: AbortSignal): Promise<number | null> {
-  const ending = new AbortController();
-  const { signal } = ending;
-  for (const cause of [closing, claim.lost]) cause.addEventListener('abort', () => ending.abort(), { signal });
-  if (closing.aborted || claim.lost.aborted) ending.abort();
-
+async function catchUp({ db }: Store, webhook: WebhookRow, claim: Claim, signal: AbortSignal): Promise<number | null> {
   let attempt = webhook.failures + 1;
   for (let steps = await nextSteps(db, webhook); steps.length > 0; steps = await nextSteps(db, webhook)) {
     for (const step of steps) {

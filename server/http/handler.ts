@@ -7,8 +7,7 @@ import { once, type RequestKey } from '../../store/transaction/idempotency.ts';
 import { inTeam } from '../../store/transaction/in-team.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { abortWithAny } from '../../workspace/async/any-signal.ts';
-import type { Attempt } from '../access/principal.ts';
-import { authorize, type Principal, reachTeam } from '../access/principal.ts';
+import { type Attempt, authorize, type Principal, reachTeam } from '../access/principal.ts';
 import type { Services } from '../services.ts';
 import { validateParam } from './input.ts';
 

@@ -5,14 +5,12 @@ import { join } from 'node:path';
 import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import type { Snapshot, Source } from '../../schema/teams/files.ts';
 import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
-import type { TeamWarning } from '../../schema/teams/team.ts';
-import { branchOf, type CreateTeam, DEFAULT_SETTINGS, type Team } from '../../schema/teams/team.ts';
+import { branchOf, type CreateTeam, DEFAULT_SETTINGS, type Team, type TeamWarning } from '../../schema/teams/team.ts';
 import { type Alongside, createTeam, nameTaken } from '../../store/teams/create.ts';
 import { findTeam, findTeamById } from '../../store/teams/rows.ts';
 import { type RequestKey, recallResponse } from '../../store/transaction/idempotency.ts';
 import { withSubmodulesEmbedded } from '../../workspace/git/embed-submodules.ts';
-import type { Git } from '../../workspace/git/git.ts';
-import { GitError } from '../../workspace/git/git.ts';
+import { type Git, GitError } from '../../workspace/git/git.ts';
 import { type BareRepo, teamRef } from '../../workspace/hub/bare-repo.ts';
 import type { Environment } from '../../workspace/process/program.ts';
 import { findPersonalAgents, findProjectAgents, loadAgentFolder } from '../../workspace/project/agent-files/load.ts';
@@ -185,12 +183,8 @@ async function importBase(
 
 async function emptyCommit(hub: BareRepo, source: Source, userEnv: Environment): Promise<Snapshot> {
   const tree = await hub.git.run(['mktree'], { stdin: '' });
-  const commit = await commitAsUser(
-    hub,
-    source,
-    { tree, parents: [], message: 'Start from an empty repository' },
-    userEnv,
-  );
+  const message = 'Start from an empty repository';
+  const commit = await commitAsUser(hub, source, { tree, parents: [], message }, userEnv);
   return { commit, tree, head: commit };
 }
 

@@ -1,7 +1,7 @@
 import { MusterError } from '../../schema/basics/errors.ts';
 import { checkDependencies } from '../../store/database/health.ts';
 import { INSTANCE } from '../http/instance.ts';
-import { toProblem } from '../http/problems.ts';
+import { problemHeaders, toProblem } from '../http/problems.ts';
 import type { App, Services } from '../services.ts';
 
 export function mountHealth(app: App, { store }: Services): void {
@@ -14,9 +14,7 @@ export function mountHealth(app: App, { store }: Services): void {
       'unavailable',
       down.map(([name, verdict]) => `${name} is down: ${verdict}`).join('; '),
     );
-    return context.json({ ...toProblem(error, store.log), checks }, 503, {
-      'content-type': 'application/problem+json',
-    });
+    return context.json({ ...toProblem(error, store.log), checks }, 503, problemHeaders(error));
   });
 
   const ok = { 200: { description: 'OK' } };

@@ -3,9 +3,9 @@ import type { StreamState } from '../../client/index.ts';
 import { Meter } from '../charts/meter.tsx';
 import { useAction } from '../data/action.ts';
 import { cacheHitRate, dollars, percent, shortCommit } from '../format.ts';
+import { Form } from '../ui/form.tsx';
 import { Failure } from '../ui/states.tsx';
 import { reasonOf, Status, toneOf } from '../ui/status.tsx';
-import { RaiseBudget } from './budget.tsx';
 import { useTeam } from './scope.tsx';
 
 const CONNECTIONS = { connecting: 'Connecting…', open: 'Live', reconnecting: 'Reconnecting…', closed: 'Disconnected' };
@@ -98,5 +98,36 @@ function Figure({ name, value, of, children }: FigureProps): ReactNode {
         {children}
       </dd>
     </div>
+  );
+}
+
+/** Shown while the team waits for money. */
+function RaiseBudget(): ReactNode {
+  const { name, costUsd, maxBudgetUsd } = useTeam().team;
+  const { call, isBusy, error } = useAction();
+  const raise = (fields: FormData): void =>
+    call('updateTeam', { team: name, body: { maxBudgetUsd: Number(fields.get('budget')) } });
+  return (
+    <>
+      <Form className="notice attention actions" label="Budget" onSubmit={raise}>
+        <span className="grow">
+          The team has spent {dollars(costUsd)} of {dollars(maxBudgetUsd ?? 0)}, and what is left does not cover its
+          next call.
+        </span>
+        <input
+          name="budget"
+          type="number"
+          step="any"
+          min={0}
+          required
+          aria-label="New budget in dollars"
+          placeholder="New total, in $"
+        />
+        <button type="submit" className="primary" disabled={isBusy}>
+          Raise budget
+        </button>
+      </Form>
+      <Failure error={error} />
+    </>
   );
 }

@@ -1,5 +1,4 @@
-import type { ComponentProps } from 'react';
-import { Component, type ReactNode } from 'react';
+import { Component, type ComponentProps, type ReactNode } from 'react';
 import { isTransient } from '../../client/errors.ts';
 import type { Query } from '../data/query.ts';
 

@@ -8,8 +8,7 @@ import { PROJECT_FILE_LIMITS } from '../../../schema/project/project-files.ts';
 import { readBlobs } from '../../git/blobs.ts';
 import { Unreadable } from '../../git/committed-text.ts';
 import type { Git } from '../../git/git.ts';
-import type { Warn } from '../warnings.ts';
-import { warnInto } from '../warnings.ts';
+import { type Warn, warnInto } from '../warnings.ts';
 
 const { files: MOST_FILES, fileBytes, folderBytes, entries: MOST_ENTRIES, linkedFolders } = PROJECT_FILE_LIMITS;
 const LISTING_BYTES = MOST_ENTRIES * 400;

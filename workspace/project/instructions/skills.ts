@@ -8,8 +8,7 @@ import {
   type SkillProfile,
 } from '../../../schema/project/project-files.ts';
 import { Unreadable } from '../../git/committed-text.ts';
-import type { Folder } from '../files/folder.ts';
-import { parseFolder } from '../files/folder.ts';
+import { type Folder, parseFolder } from '../files/folder.ts';
 import type { FileTree } from '../files/tree.ts';
 import {
   assertName,

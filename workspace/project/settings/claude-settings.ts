@@ -5,8 +5,7 @@ import { type RepoRules, ToolRules } from '../../../schema/project/tool-rule.ts'
 import { readCommittedText, Unreadable } from '../../git/committed-text.ts';
 import type { Git } from '../../git/git.ts';
 import { parseOrRefuse } from '../formats/loose-json.ts';
-import type { Warn } from '../warnings.ts';
-import { warnInto } from '../warnings.ts';
+import { type Warn, warnInto } from '../warnings.ts';
 import { parseHooks } from './hooks.ts';
 import { parseMcpConfig } from './mcp-config.ts';
 

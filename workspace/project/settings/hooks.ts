@@ -4,8 +4,7 @@ import { clip } from '../../../schema/basics/text.ts';
 import { HOOK_EVENTS, HOOK_LIMITS, type Hook, type HookEvent } from '../../../schema/project/hook.ts';
 import { ToolRule } from '../../../schema/project/tool-rule.ts';
 import { shellQuote } from '../../process/shell-quote.ts';
-import type { Warn } from '../warnings.ts';
-import { readOrWarn } from '../warnings.ts';
+import { readOrWarn, type Warn } from '../warnings.ts';
 
 const Events = z.record(z.string(), z.unknown());
 const Group = z.object({

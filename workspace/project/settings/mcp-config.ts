@@ -2,8 +2,7 @@ import { z } from 'zod';
 import { clip, listSome } from '../../../schema/basics/text.ts';
 import { MCP_LIMITS, McpServer, type McpServers, ServerName } from '../../../schema/project/mcp-server.ts';
 import { parseLooseJson } from '../formats/loose-json.ts';
-import type { Warn } from '../warnings.ts';
-import { readOrWarn } from '../warnings.ts';
+import { readOrWarn, type Warn } from '../warnings.ts';
 
 const Fields = z.record(z.string(), z.unknown());
 const KNOWN = { stdio: ['command', 'args', 'env'], http: ['url', 'headers'], both: ['type', 'timeout'] };

@@ -1,8 +1,7 @@
 import OpenAI, { APIError } from 'openai';
 import type { ChatCompletionChunk } from 'openai/resources/chat/completions';
 import type { Stream } from 'openai/streaming';
-import type { Address, Send } from '../attempt.ts';
-import { failureOf } from '../attempt.ts';
+import { type Address, failureOf, type Send } from '../attempt.ts';
 import { postToModel } from '../http.ts';
 import { ChatReplyBuilder } from './reply-builder.ts';
 

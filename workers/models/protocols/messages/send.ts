@@ -1,8 +1,7 @@
 import Anthropic, { APIError } from '@anthropic-ai/sdk';
 import type { RawMessageStreamEvent } from '@anthropic-ai/sdk/resources/messages';
 import type { Stream } from '@anthropic-ai/sdk/streaming';
-import type { Address, Send } from '../attempt.ts';
-import { failureOf } from '../attempt.ts';
+import { type Address, failureOf, type Send } from '../attempt.ts';
 import { postToModel } from '../http.ts';
 import { ReplyBuilder } from './reply-builder.ts';
 
