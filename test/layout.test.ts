@@ -74,12 +74,33 @@ test.each(OUTSIDE_STORE)('the parts of %s form no circle, at any depth', (folder
   for (const depth of [2, 3, 4]) expect(arrowsOnCircles(arrowsOf(folder), depth)).toEqual([]);
 });
 
+test.each(['workers', 'workspace'])('the architecture page has the parts of %s in their order', (folder) => {
+  const page = readFileSync(join(ROOT, 'docs/architecture.md'), 'utf8');
+  const rows = page.split(`| In \`${folder}/\``)[1].split('\n\n')[0].split('\n').slice(2);
+  const parts = rows.map((row) => row.split('|')[1].match(/[\w.-]+/g));
+  expect(parts.flat().sort()).toEqual(readdirSync(join(ROOT, folder)).sort());
+  const partOf = (file) => file.split('/')[1];
+  const rowOf = (file) => parts.findIndex((row) => row.includes(partOf(file)));
+  const crossing = arrowsOf(folder).filter(
+    ({ from, to }) => to.startsWith(`${folder}/`) && partOf(from) !== partOf(to),
+  );
+  expect(crossing.filter(({ from, to }) => rowOf(to) <= rowOf(from))).toEqual([]);
+});
+
 test('only the store and the tables know of SQL', () => {
   expect(
     OUTSIDE_STORE.filter((folder) => folder !== 'schema')
       .flatMap(importsOf)
       .filter(({ target }) => /^(drizzle-orm|postgres|@electric-sql|bullmq|ioredis)/.test(target)),
   ).toEqual([]);
+});
+
+test('only the store changes a row', () => {
+  const uses = OUTSIDE_STORE.flatMap(sourcesOf).flatMap(({ file, text }) =>
+    [...text.matchAll(/(?<![\w-])tx\.(\w+)|\bdb\.(insert|update|delete|execute)\b/g)].map(([use]) => `${file}: ${use}`),
+  );
+  expect(uses).not.toEqual([]);
+  expect(uses.filter((use) => !/ tx\.(team|now|db|sharedDb)$/.test(use))).toEqual([]);
 });
 
 test("the version that Muster reports is the package's", () => {

@@ -1,8 +1,9 @@
+import type { DriverName } from '../../schema/agents/drivers.ts';
 import type { StartDriver } from './driver.ts';
 import { startNativeDriver } from './native/index.ts';
 import { startWorkflowDriver } from './workflow.ts';
 
-export const DRIVERS = {
+export const DRIVERS: Record<DriverName, StartDriver> = {
   native: startNativeDriver,
   workflow: startWorkflowDriver,
-} satisfies Record<string, StartDriver>;
+};
