@@ -39,19 +39,14 @@ const arrowsOf = (folder) =>
 function arrowsOnCircles(arrows, depth) {
   const partOf = (file) => file.split('/').slice(0, depth).join('/');
   const crossing = arrows.filter(({ from, to }) => partOf(from) !== partOf(to));
-  const leadsTo = (start, goal) => {
-    const reached = new Set([start]);
-    for (const part of reached) for (const { from, to } of crossing) if (partOf(from) === part) reached.add(partOf(to));
-    return reached.has(goal);
+  const next = new Map();
+  for (const { from, to } of crossing) next.set(partOf(from), (next.get(partOf(from)) ?? new Set()).add(partOf(to)));
+  const leadsBack = ({ from, to }) => {
+    const reached = new Set([partOf(to)]);
+    for (const part of reached) for (const other of next.get(part) ?? []) reached.add(other);
+    return reached.has(partOf(from));
   };
-  const known = new Map();
-  return crossing
-    .filter(({ from, to }) => {
-      const key = `${partOf(from)} ${partOf(to)}`;
-      if (!known.has(key)) known.set(key, leadsTo(partOf(to), partOf(from)));
-      return known.get(key);
-    })
-    .map(({ from, to }) => `${from} -> ${to}`);
+  return crossing.filter(leadsBack).map(({ from, to }) => `${from} -> ${to}`);
 }
 
 test.each(Object.entries(MAY_IMPORT))('%s imports only what its layer allows', (folder, allowed) => {
