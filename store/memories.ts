@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { and, eq, gt, sql } from 'drizzle-orm';
 import { MusterError } from '../schema/basics/errors.ts';
 import type { Page } from '../schema/basics/fields.ts';
@@ -25,9 +25,7 @@ export function memoryOwnerOf({ id, source }: TeamRow, profile: AgentProfile | n
   const repo = spansRepos || source.location === null ? null : repoName(source.location);
   const teamId = spansRepos || repo !== null ? null : id;
   const agentType = profile?.memory ? profile.name.toLowerCase() : null;
-  const owner = createHash('sha256')
-    .update(JSON.stringify([repo, teamId, agentType]))
-    .digest('hex');
+  const owner = hash('sha256', JSON.stringify([repo, teamId, agentType]));
   return { owner, repo, teamId, agentType };
 }
 

@@ -1,18 +1,7 @@
-import { boolean, index, primaryKey, text } from 'drizzle-orm/pg-core';
-import type { AgentProfile, FileWarning, FolderSource } from '../project/agent-file.ts';
+import { boolean, index, text } from 'drizzle-orm/pg-core';
+import type { AgentProfile, FolderSource } from '../project/agent-file.ts';
 import { bigNumber, json, muster, prose } from './columns.ts';
 import { teamReference } from './teams.ts';
-
-export const agentFolders = muster.table(
-  'agent_folders',
-  {
-    teamId: teamReference(),
-    source: text().$type<FolderSource>().notNull(),
-    version: text().notNull(),
-    warnings: json().$type<FileWarning[]>().notNull(),
-  },
-  (table) => [primaryKey({ columns: [table.teamId, table.source] })],
-);
 
 /** Every version of an agent file that a team has had, since agents and tasks outlive the file. */
 export const agentFiles = muster.table(

@@ -5,17 +5,21 @@ import type { Scope, SkillProfile } from '../project/project-files.ts';
 import { bigNumber, json, muster, prose, time } from './columns.ts';
 import { teamReference, teams } from './teams.ts';
 
-/** Which instructions and skills a team has from each source. */
-export const projectSources = muster.table(
-  'project_sources',
-  {
-    teamId: teamReference(),
-    source: text().$type<FolderSource>().notNull(),
-    version: text().notNull(),
-    warnings: json().$type<FileWarning[]>().notNull(),
-  },
-  (table) => [primaryKey({ columns: [table.teamId, table.source] })],
-);
+const sourceTable = (name: string) =>
+  muster.table(
+    name,
+    {
+      teamId: teamReference(),
+      source: text().$type<FolderSource>().notNull(),
+      version: text().notNull(),
+      warnings: json().$type<FileWarning[]>().notNull(),
+    },
+    (table) => [primaryKey({ columns: [table.teamId, table.source] })],
+  );
+
+/** Which agent files a team has from each source, and which instructions and skills. */
+export const agentFolders = sourceTable('agent_folders');
+export const projectSources = sourceTable('project_sources');
 
 export const instructionFiles = muster.table(
   'instruction_files',

@@ -1,6 +1,7 @@
 import type { TeamRow } from '../../schema/tables/index.ts';
-import { readFolderVersion, saveAgentFolder } from '../../store/agent-types/folders.ts';
-import { readProjectVersion, saveProjectFiles } from '../../store/project-files/save.ts';
+import { saveAgentFolder } from '../../store/agent-types/folders.ts';
+import { saveProjectFiles } from '../../store/project-files/save.ts';
+import { readProjectVersion } from '../../store/project-files/sources.ts';
 import { inTeam } from '../../store/transaction/in-team.ts';
 import { withSubmodulesEmbedded } from '../../workspace/git/embed-submodules.ts';
 import { findProjectAgents, loadAgentFolder } from '../../workspace/project/agent-files/load.ts';
@@ -16,9 +17,10 @@ export async function refreshProject({ store, layout }: Services, team: TeamRow)
   const tree = await withSubmodulesEmbedded(git, commit);
   const [foundAgents, foundFiles] = await Promise.all([findProjectAgents(git, tree), findProjectFiles(git, tree)]);
   const agents =
-    foundAgents.version !== (await readFolderVersion(store.db, team.id, 'project')) &&
+    foundAgents.version !== (await readProjectVersion(store.db, team.id, 'agent-types')) &&
     (await loadAgentFolder('project', foundAgents));
-  const files = foundFiles.version !== (await readProjectVersion(store.db, team.id)) && (await foundFiles.load());
+  const files =
+    foundFiles.version !== (await readProjectVersion(store.db, team.id, 'project-files')) && (await foundFiles.load());
   if (!agents && !files) return;
   await inTeam(store, team.id, async (tx) => {
     // A newer head gets a turn of its own, which another server may have taken already.

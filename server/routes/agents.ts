@@ -3,7 +3,6 @@ import { MusterError } from '../../schema/basics/errors.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
 import { servedTools } from '../../schema/project/agent-types.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
-import { readAgentFileWarnings } from '../../store/agent-types/folders.ts';
 import { listAgentTypes } from '../../store/agent-types/lookup.ts';
 import { stopAgent } from '../../store/agents/end.ts';
 import { getAgent, listAgents, readAgent } from '../../store/agents/rows.ts';
@@ -13,7 +12,8 @@ import { clearConversation, requestCompaction } from '../../store/conversation/r
 import { readStep } from '../../store/conversation/steps.ts';
 import { listTurns } from '../../store/conversation/transcript.ts';
 import { slicePage } from '../../store/database/paging.ts';
-import { listProjectFiles, readMissingSkillWarnings, readProjectWarnings } from '../../store/project-files/lookup.ts';
+import { listProjectFiles, readMissingSkillWarnings } from '../../store/project-files/lookup.ts';
+import { readFileWarnings } from '../../store/project-files/sources.ts';
 import { countMembers } from '../../store/teams/counts.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { agentView } from '../../store/views.ts';
@@ -92,7 +92,7 @@ export const agentHandlers = {
     }));
     return {
       ...slicePage(types, call.query),
-      warnings: await readAgentFileWarnings(call.store.db, id),
+      warnings: await readFileWarnings(call.store.db, id, 'agent-types'),
     };
   },
 
@@ -129,7 +129,7 @@ export const agentHandlers = {
     const [{ db }, { id }] = [call.store, await teamOf(call)];
     return {
       ...slicePage(await listProjectFiles(db, id), call.query),
-      warnings: [...(await readProjectWarnings(db, id)), ...(await readMissingSkillWarnings(db, id))],
+      warnings: [...(await readFileWarnings(db, id, 'project-files')), ...(await readMissingSkillWarnings(db, id))],
     };
   },
 } satisfies Partial<Handlers>;

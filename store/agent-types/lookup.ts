@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { and, desc, eq, type SQL } from 'drizzle-orm';
-import { MusterError } from '../../schema/basics/errors.ts';
+import { invalid } from '../../schema/basics/errors.ts';
 import { cleanText, listSome } from '../../schema/basics/text.ts';
 import { type AgentFile, type AgentProfile, canWrite } from '../../schema/project/agent-file.ts';
 import {
@@ -10,9 +10,9 @@ import {
   findBuiltInType,
 } from '../../schema/project/agent-types.ts';
 import { type AgentRow, agentFiles } from '../../schema/tables/index.ts';
+import { readFileWarnings } from '../project-files/sources.ts';
 import { only, type Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { readAgentFileWarnings } from './folders.ts';
 
 /** Prompts stay behind: only an agent's first run needs one. */
 async function selectDefinitions(db: Reader, teamId: string, where: SQL | undefined): Promise<AgentDefinition[]> {
@@ -40,11 +40,10 @@ export async function getAgentType(tx: TeamTx, name: string): Promise<AgentDefin
   const found = await findCurrentType(tx, name);
   if (found) return found;
   const known = (await listAgentTypes(tx.db, tx.team.id)).map((type) => type.name);
-  const clue = (await readAgentFileWarnings(tx.db, tx.team.id)).find(
+  const clue = (await readFileWarnings(tx.db, tx.team.id, 'agent-types')).find(
     ({ file }) => basename(file).toLowerCase() === `${name.toLowerCase()}.md`,
   );
-  throw new MusterError(
-    'invalid_request',
+  throw invalid(
     `There is no agent type "${name}". The types are: ${listSome(known, 100)}.${clue ? ` ${clue.file}: ${clue.message}` : ''}`,
   );
 }

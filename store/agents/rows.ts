@@ -6,6 +6,7 @@ import { MusterError } from '../../schema/basics/errors.ts';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { cleanText, clip, listSome } from '../../schema/basics/text.ts';
 import { type AgentRow, agents, type TeamRow } from '../../schema/tables/index.ts';
+import { findRow } from '../database/find-row.ts';
 import { readPageById } from '../database/paging.ts';
 import { prebuiltSelect } from '../database/prebuilt-select.ts';
 import type { Reader } from '../store.ts';
@@ -74,10 +75,7 @@ export async function assertAuthority(tx: TeamTx, actor: AgentRow, target: Agent
 }
 
 export async function readAgent(db: Reader, team: TeamRow, name: string): Promise<AgentRow> {
-  const [agent] = await db
-    .select()
-    .from(agents)
-    .where(and(eq(agents.teamId, team.id), eq(agents.name, name)));
+  const agent = await findRow(db, agents, eq(agents.teamId, team.id), eq(agents.name, name));
   if (!agent) throw await unknownMember(db, team, name);
   return agent;
 }

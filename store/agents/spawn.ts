@@ -2,7 +2,7 @@ import { and, eq, like } from 'drizzle-orm';
 import { type AgentRole, type CreateAgent, LEAD } from '../../schema/agents/agent.ts';
 import type { Notice } from '../../schema/agents/notice.ts';
 import { roleOf } from '../../schema/agents/roles.ts';
-import { MusterError } from '../../schema/basics/errors.ts';
+import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import type { JsonObject, PermissionMode } from '../../schema/basics/fields.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
 import { NO_SPENDING } from '../../schema/basics/usage.ts';
@@ -110,7 +110,7 @@ export async function createAgent(
   if (external) {
     const { name, type = 'external', ...unused } = { ...request, ...(prompt && { prompt }) };
     const [field] = Object.keys(unused);
-    if (field) throw new MusterError('invalid_request', `${field}: Muster does not run an external member.`);
+    if (field) throw invalid(`${field}: Muster does not run an external member.`);
     return insertAgent(tx, {
       name: name ?? (await freeName(tx, 'member')),
       role: 'external',

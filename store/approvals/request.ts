@@ -4,6 +4,7 @@ import { type AgentRow, type ApprovalRow, approvals } from '../../schema/tables/
 import type { ApprovalContent } from '../../schema/teams/approval.ts';
 import { getAgent } from '../agents/rows.ts';
 import { park } from '../agents/transitions.ts';
+import { findRow } from '../database/find-row.ts';
 import { addToInbox } from '../mail/add-to-inbox.ts';
 import { only, type Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
@@ -38,11 +39,7 @@ export async function findRefusal(
   kind: ApprovalContent['kind'],
 ): Promise<ApprovalRow | undefined> {
   const ofCall = and(eq(approvals.teamId, teamId), eq(approvals.agent, name), eq(approvals.call, call));
-  const [refusal] = await db
-    .select()
-    .from(approvals)
-    .where(and(ofCall, eq(approvals.kind, kind), eq(approvals.status, 'denied')));
-  return refusal;
+  return findRow(db, approvals, ofCall, eq(approvals.kind, kind), eq(approvals.status, 'denied'));
 }
 
 export async function requestApproval(

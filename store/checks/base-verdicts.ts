@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { and, eq, gt, lte, sql } from 'drizzle-orm';
 import { baseVerdicts, type TeamRow } from '../../schema/tables/index.ts';
 import type { CheckResult } from '../../schema/teams/check.ts';
@@ -10,9 +10,7 @@ import { checkSettingsOf } from './verdict.ts';
 const EXPIRY = sql`now() - interval '24 hours'`;
 
 const keyOf = (team: TeamRow): string =>
-  createHash('sha256')
-    .update(JSON.stringify([team.hub, team.base, checkSettingsOf(team), team.settings.allowedHosts]))
-    .digest('hex');
+  hash('sha256', JSON.stringify([team.hub, team.base, checkSettingsOf(team), team.settings.allowedHosts]));
 
 export async function findBaseVerdict(db: Reader, team: TeamRow): Promise<CheckResult | undefined> {
   const isCurrent = and(eq(baseVerdicts.key, keyOf(team)), gt(baseVerdicts.createdAt, EXPIRY));

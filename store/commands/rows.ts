@@ -5,6 +5,7 @@ import { cleanText } from '../../schema/basics/text.ts';
 import { type AgentRow, agents, type CommandRow, commands } from '../../schema/tables/index.ts';
 import { selectAgents } from '../agents/rows.ts';
 import { unpark } from '../agents/transitions.ts';
+import { findRow } from '../database/find-row.ts';
 import { notePossibleWakeUp } from '../guards/wake-ups.ts';
 import { addToInbox } from '../mail/add-to-inbox.ts';
 import type { Reader } from '../store.ts';
@@ -24,7 +25,7 @@ export async function registerCommand(tx: TeamTx, agent: AgentRow, worker: strin
 }
 
 export async function findCommand(tx: TeamTx, agent: AgentRow, name: string): Promise<CommandRow | undefined> {
-  return (await tx.db.select().from(commands).where(named(agent.id, name)))[0];
+  return findRow(tx.db, commands, named(agent.id, name));
 }
 
 export async function runningCommands(tx: TeamTx, agent: AgentRow): Promise<CommandRow[]> {

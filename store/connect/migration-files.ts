@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 
 export interface Migration {
@@ -33,8 +33,7 @@ function readMigrations(): Migration[] {
   const journal: { entries: { tag: string }[] } = JSON.parse(read('meta/_journal.json'));
   return journal.entries.map(({ tag }) => {
     const text = read(`${tag}.sql`);
-    const hash = createHash('sha256').update(text).digest('hex');
-    return { name: tag, hash, statements: text.split('--> statement-breakpoint') };
+    return { name: tag, hash: hash('sha256', text), statements: text.split('--> statement-breakpoint') };
   });
 }
 

@@ -3,6 +3,7 @@ import { MusterError } from '../../schema/basics/errors.ts';
 import { promptTokensOf, type Spending, type Usage, usageAndCost } from '../../schema/basics/usage.ts';
 import type { LastStep, MissCause, RequestSettings } from '../../schema/models/context.ts';
 import { type AgentRow, type StepRow, steps } from '../../schema/tables/index.ts';
+import { findRow } from '../database/find-row.ts';
 import type { Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 
@@ -56,10 +57,7 @@ function missOf({ lastStep, contextStart, preamble }: AgentRow, usage: Usage, st
 }
 
 export async function readStep(db: Reader, agent: AgentRow, step: number): Promise<StepRow> {
-  const [row] = await db
-    .select()
-    .from(steps)
-    .where(and(eq(steps.agentId, agent.id), eq(steps.step, step)));
+  const row = await findRow(db, steps, eq(steps.agentId, agent.id), eq(steps.step, step));
   if (!row) throw new MusterError('not_found', `${agent.name} has no step ${step}. It has taken ${agent.turns}.`);
   return row;
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { and, eq, gt, lte } from 'drizzle-orm';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import type { Block, Preamble, Role, Turn } from '../../schema/models/transcript.ts';
@@ -48,9 +48,9 @@ export async function listTurns(db: Reader, agent: AgentRow, page: PageQuery): P
 
 /** Agents of one type share a row. It is written outside their teams' transactions, which must not wait on it. */
 export async function storePreamble(db: Database, content: Preamble): Promise<string> {
-  const hash = createHash('sha256').update(JSON.stringify(content)).digest('hex');
-  await db.insert(preambles).values({ hash, content }).onConflictDoNothing();
-  return hash;
+  const row = { hash: hash('sha256', JSON.stringify(content)), content };
+  await db.insert(preambles).values(row).onConflictDoNothing();
+  return row.hash;
 }
 
 export async function readPreamble(db: Reader, hash: string): Promise<Preamble> {

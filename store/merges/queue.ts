@@ -12,6 +12,7 @@ import {
 import type { Merge } from '../../schema/teams/merge.ts';
 import { park } from '../agents/transitions.ts';
 import { withdrawApprovals } from '../approvals/rows.ts';
+import { findRow } from '../database/find-row.ts';
 import { readPageById } from '../database/paging.ts';
 import { only, type Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
@@ -107,7 +108,7 @@ export async function cancelMerges(tx: TeamTx, reason: string, agent?: string): 
 
 export async function findMergeOfCall(tx: TeamTx, agent: AgentRow, call: string): Promise<MergeRow | undefined> {
   const ofCall = and(eq(merges.teamId, tx.team.id), eq(merges.agent, agent.name), eq(merges.call, call));
-  return (await tx.db.select().from(merges).where(ofCall))[0];
+  return findRow(tx.db, merges, ofCall);
 }
 
 export function listMerges(db: Reader, teamId: string, page: PageQuery): Promise<Page<Merge>> {

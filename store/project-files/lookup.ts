@@ -6,7 +6,6 @@ import {
   agentFiles,
   type InstructionRow,
   instructionFiles,
-  projectSources,
   type SkillRow,
   skillFiles,
   skills,
@@ -80,15 +79,6 @@ export async function listProjectFiles(db: Reader, teamId: string): Promise<Proj
     ({ source, profile: { kind, path, name } }): ProjectFile => ({ kind, source, file: path, name, paths: null }),
   );
   return [...instructions, ...invocable];
-}
-
-export async function readProjectWarnings(db: Reader, teamId: string): Promise<FileWarning[]> {
-  const sources = await db
-    .select({ warnings: projectSources.warnings })
-    .from(projectSources)
-    .where(eq(projectSources.teamId, teamId))
-    .orderBy(projectSources.source);
-  return sources.flatMap(({ warnings }) => warnings);
 }
 
 /** Agent files and skills change apart from each other, so this is worked out when it is asked for. */

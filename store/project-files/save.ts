@@ -1,21 +1,16 @@
 import { and, eq } from 'drizzle-orm';
 import type { ProjectFiles } from '../../schema/project/project-files.ts';
-import { instructionFiles, projectSources, skillFiles, skills } from '../../schema/tables/index.ts';
+import { instructionFiles, skillFiles, skills } from '../../schema/tables/index.ts';
 import { insertAll } from '../database/insert-all.ts';
-import type { Reader } from '../store.ts';
-import { warnOfFiles } from '../teams/warnings.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
+import { recordSource } from './sources.ts';
 
 /** Makes these the team's instructions and skills from that source. Personal ones are saved only once. */
 export async function saveProjectFiles(tx: TeamTx, files: ProjectFiles): Promise<void> {
   const { team } = tx;
-  const { source, version, warnings } = files;
-  warnOfFiles(tx, source, warnings, 'project-files');
+  const { source } = files;
   const origin = { teamId: team.id, source };
-  await tx
-    .insert(projectSources)
-    .values({ ...origin, version, warnings })
-    .onConflictDoUpdate({ target: [projectSources.teamId, projectSources.source], set: { version, warnings } });
+  await recordSource(tx, 'project-files', files);
   for (const table of [instructionFiles, skills]) {
     await tx.delete(table).where(and(eq(table.teamId, team.id), eq(table.source, source)));
   }
@@ -35,12 +30,4 @@ export async function saveProjectFiles(tx: TeamTx, files: ProjectFiles): Promise
     skillFiles,
     keyed.flatMap(({ key, files }) => files.map((file) => ({ ...file, teamId: team.id, skill: key }))),
   );
-}
-
-export async function readProjectVersion(db: Reader, teamId: string): Promise<string | null> {
-  const [project] = await db
-    .select({ version: projectSources.version })
-    .from(projectSources)
-    .where(and(eq(projectSources.teamId, teamId), eq(projectSources.source, 'project')));
-  return project?.version ?? null;
 }

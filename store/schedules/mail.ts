@@ -7,6 +7,7 @@ import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { type AgentRow, type MailScheduleRow, mailSchedules, messages } from '../../schema/tables/index.ts';
 import { type MailSchedule, SCHEDULE_LIMITS, senderOf } from '../../schema/teams/schedule.ts';
 import { getAgent } from '../agents/rows.ts';
+import { findRow } from '../database/find-row.ts';
 import { readPageById } from '../database/paging.ts';
 import { addToInbox, assertReachable } from '../mail/add-to-inbox.ts';
 import { only, type Reader } from '../store.ts';
@@ -134,10 +135,7 @@ export function schedulesSeenBy(tx: TeamTx, agent: AgentRow): Promise<MailSchedu
 }
 
 export async function readMailSchedule(db: Reader, teamId: string, id: number): Promise<MailScheduleRow> {
-  const [row] = await db
-    .select()
-    .from(mailSchedules)
-    .where(ofTeam(teamId, eq(mailSchedules.id, id)));
+  const row = await findRow(db, mailSchedules, ofTeam(teamId, eq(mailSchedules.id, id)));
   if (!row) throw noSuchSchedule(id);
   return row;
 }

@@ -7,6 +7,7 @@ import { withoutCredentials } from '../../schema/basics/text.ts';
 import { type TeamScheduleRow, teamSchedules } from '../../schema/tables/index.ts';
 import { SCHEDULE_LIMITS, type TeamSchedule } from '../../schema/teams/schedule.ts';
 import { type CreateTeam, Team } from '../../schema/teams/team.ts';
+import { findRow } from '../database/find-row.ts';
 import { readPageById } from '../database/paging.ts';
 import { type Database, only, type Reader, type Store } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
@@ -50,7 +51,7 @@ export async function addTeamSchedule(db: Database, timing: Timing, team: Create
 }
 
 export async function readTeamSchedule(db: Reader, id: number): Promise<TeamScheduleRow> {
-  const [row] = await db.select().from(teamSchedules).where(eq(teamSchedules.id, id));
+  const row = await findRow(db, teamSchedules, eq(teamSchedules.id, id));
   if (!row) throw noSuchSchedule(id);
   return row;
 }

@@ -1,4 +1,4 @@
-import { MusterError } from '../../schema/basics/errors.ts';
+import { invalid } from '../../schema/basics/errors.ts';
 import { type AgentRow, type TaskRow, tasks } from '../../schema/tables/index.ts';
 import type { CreateTask } from '../../schema/teams/task.ts';
 import { getAgentType } from '../agent-types/lookup.ts';
@@ -14,10 +14,7 @@ import { getTasks, reportTask } from './rows.ts';
 export async function createTask(tx: TeamTx, request: CreateTask, actor?: AgentRow): Promise<TaskRow> {
   assertTeamLives(tx);
   if (request.owner && request.agentType) {
-    throw new MusterError(
-      'invalid_request',
-      'Give a task an owner or an agentType, not both: the type starts its own owner.',
-    );
+    throw invalid('Give a task an owner or an agentType, not both: the type starts its own owner.');
   }
   if (request.owner) await getOwner(tx, request.owner);
   if (actor && request.agentType) countSpawn(tx);

@@ -3,6 +3,7 @@ import { MusterError } from '../../schema/basics/errors.ts';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { type TaskRow, tasks } from '../../schema/tables/index.ts';
 import type { Task } from '../../schema/teams/task.ts';
+import { findRow } from '../database/find-row.ts';
 import { readPage } from '../database/paging.ts';
 import { only, type Reader } from '../store.ts';
 import { noteProgress } from '../teams/progress.ts';
@@ -24,11 +25,7 @@ export function selectTasks(tx: TeamTx, where: SQL | undefined, limit?: number):
 }
 
 export async function findTask(db: Reader, teamId: string, id: number | string): Promise<TaskRow | undefined> {
-  const [task] = await db
-    .select()
-    .from(tasks)
-    .where(and(eq(tasks.teamId, teamId), eq(tasks.id, Number(id))));
-  return task;
+  return findRow(db, tasks, eq(tasks.teamId, teamId), eq(tasks.id, Number(id)));
 }
 
 export async function readTask(db: Reader, teamId: string, id: number | string): Promise<TaskRow> {

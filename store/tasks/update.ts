@@ -1,6 +1,6 @@
 import { isActive, USER } from '../../schema/agents/agent.ts';
 import { answerEndsTask, roleOf } from '../../schema/agents/roles.ts';
-import { MusterError } from '../../schema/basics/errors.ts';
+import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import type { JsonObject } from '../../schema/basics/fields.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
 import type { AgentRow, TaskRow } from '../../schema/tables/index.ts';
@@ -146,5 +146,5 @@ export async function assertCompletable(tx: TeamTx, task: TaskRow, result: strin
   const problem = outputSchemaProblem(task, result);
   if (!problem) return;
   const schema = JSON.stringify(task.outputSchema);
-  throw new MusterError('invalid_request', `result: ${problem}. Task ${task.id} needs JSON that matches ${schema}`);
+  throw invalid(`result: ${problem}. Task ${task.id} needs JSON that matches ${schema}`);
 }

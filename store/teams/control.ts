@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { and, eq, isNotNull, not } from 'drizzle-orm';
 import { isActive, LEAD, USER } from '../../schema/agents/agent.ts';
-import { MusterError } from '../../schema/basics/errors.ts';
+import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import type { RepoRules } from '../../schema/project/tool-rule.ts';
 import { type AgentRow, agents, type TeamRow, tasks, teams } from '../../schema/tables/index.ts';
@@ -28,8 +28,7 @@ import { mayPush } from './publication.ts';
 
 export async function updateTeam(tx: TeamTx, { env, setupEnv, mcpServers, ...settings }: UpdateTeam): Promise<void> {
   const { team } = tx;
-  if (settings.push && team.source.kind === 'none')
-    throw new MusterError('invalid_request', 'push: the team has no repo to push to.');
+  if (settings.push && team.source.kind === 'none') throw invalid('push: the team has no repo to push to.');
   const before = { ...team };
   tx.updateTeam({ settings: { ...team.settings, ...settings }, env: env ?? team.env });
   if (setupEnv) tx.updateTeam({ setupEnv });

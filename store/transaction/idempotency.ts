@@ -1,6 +1,7 @@
 import { eq, lt, sql } from 'drizzle-orm';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { idempotencyKeys } from '../../schema/tables/index.ts';
+import { findRow } from '../database/find-row.ts';
 import type { Database, Reader } from '../store.ts';
 import { settle } from '../teams/settle.ts';
 import { forgetTokenRequests } from '../tokens.ts';
@@ -20,7 +21,7 @@ export async function recallResponse<T>(
   request: RequestKey | null,
 ): Promise<{ response: T; teamId: string | null } | null> {
   if (!request) return null;
-  const [earlier] = await db.select().from(idempotencyKeys).where(eq(idempotencyKeys.key, request.key));
+  const earlier = await findRow(db, idempotencyKeys, eq(idempotencyKeys.key, request.key));
   if (earlier && earlier.fingerprint !== request.fingerprint) throw keyMismatch();
   return earlier ? { response: earlier.response as T, teamId: earlier.teamId } : null;
 }

@@ -1,7 +1,8 @@
 // A webhook has no queue of its own, only a cursor in each team's log. So a backlog of any length takes no room.
+
 import { and, eq, isNull, lte, or, type SQL, sql } from 'drizzle-orm';
 import { typesSelectedBy, WEBHOOK_LIMITS } from '../../schema/api/webhook.ts';
-import { systemCode } from '../../schema/basics/errors.ts';
+import { ifCode } from '../../schema/basics/errors.ts';
 import {
   type DeliveryRow,
   events,
@@ -11,6 +12,7 @@ import {
   webhookDeliveries,
   webhooks,
 } from '../../schema/tables/index.ts';
+import { findRow } from '../database/find-row.ts';
 import { queryRows } from '../database/tables.ts';
 import type { Database, Store } from '../store.ts';
 import { type Claim, whileClaiming } from '../upkeep/claims.ts';
@@ -43,7 +45,7 @@ export function withWebhook(
   work: (webhook: WebhookRow, claim: Claim) => Promise<void>,
 ): Promise<void> {
   return whileClaiming(store, { table: webhooks, id, ready: whereRested, leaseMs }, async (claim) => {
-    const [webhook] = await store.db.select().from(webhooks).where(claim.whereHeld);
+    const webhook = await findRow(store.db, webhooks, claim.whereHeld);
     if (webhook) await work(webhook, claim);
   });
 }
@@ -76,15 +78,15 @@ export function nextSteps(db: Database, { id, teamId, events: patterns }: Webhoo
 }
 
 export async function advanceCursor(db: Database, webhookId: number, { teamId, seq }: Position): Promise<void> {
-  await unlessDeleted(
-    db
-      .insert(webhookCursors)
-      .values({ webhookId, teamId, seq })
-      .onConflictDoUpdate({
-        target: [webhookCursors.webhookId, webhookCursors.teamId],
-        set: { seq: sql`greatest(${webhookCursors.seq}, excluded.seq)` },
-      }),
-  );
+  // A cursor whose team or webhook has just been deleted needs no moving.
+  await db
+    .insert(webhookCursors)
+    .values({ webhookId, teamId, seq })
+    .onConflictDoUpdate({
+      target: [webhookCursors.webhookId, webhookCursors.teamId],
+      set: { seq: sql`greatest(${webhookCursors.seq}, excluded.seq)` },
+    })
+    .catch(ifCode([FOREIGN_KEY_VIOLATION], null));
 }
 
 export type Attempt = Omit<DeliveryRow, 'webhookId' | 'number' | 'at'>;
@@ -113,13 +115,4 @@ export async function recordAttempt(
     await tx.delete(webhookDeliveries).where(and(eq(webhookDeliveries.webhookId, counted.webhookId), isOld));
     return true;
   });
-}
-
-/** A cursor whose team or webhook has just been deleted needs no moving. */
-async function unlessDeleted(write: PromiseLike<unknown>): Promise<void> {
-  try {
-    await write;
-  } catch (error) {
-    if (systemCode(error) !== FOREIGN_KEY_VIOLATION) throw error;
-  }
 }

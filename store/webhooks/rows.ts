@@ -11,6 +11,7 @@ import {
   webhookDeliveries,
   webhooks,
 } from '../../schema/tables/index.ts';
+import { findRow } from '../database/find-row.ts';
 import { readPage, readPageById } from '../database/paging.ts';
 import { type Database, only } from '../store.ts';
 
@@ -56,10 +57,7 @@ export async function addWebhook(
 }
 
 export async function readWebhook(db: Database, scope: Scope, id: number): Promise<WebhookRow> {
-  const [row] = await db
-    .select()
-    .from(webhooks)
-    .where(within(scope, eq(webhooks.id, id)));
+  const row = await findRow(db, webhooks, within(scope, eq(webhooks.id, id)));
   if (!row) throw noSuchWebhook(id);
   return row;
 }

@@ -1,9 +1,9 @@
-import { once } from 'node:events';
 import { describeError, invalid } from '../../schema/basics/errors.ts';
 import { JsonObject } from '../../schema/basics/fields.ts';
 import type { ToolResult } from '../../schema/models/transcript.ts';
 import { isMcpName } from '../../schema/project/mcp-server.ts';
 import { warn } from '../../store/teams/warnings.ts';
+import { unlessAborted } from '../../workspace/async/any-signal.ts';
 import type { Access } from '../permissions/action.ts';
 import { decide } from '../permissions/decide.ts';
 import type { Permissions } from '../permissions/permissions.ts';
@@ -56,6 +56,7 @@ async function reach(mcp: McpContext, config: ServerConfig): Promise<Reached> {
     const session = await mcp.connections.session(mcp.run.team, config);
     return { session, tools: await session.tools() };
   };
+  // Other agents wait for the same connection, so one that is stopped only stops waiting.
   const reached = await unlessAborted(
     connect().catch((error: unknown) => ({ trouble: maskerOf(mcp.run.team, config)(describeError(error)) })),
     mcp.run.signal,
@@ -63,14 +64,6 @@ async function reach(mcp: McpContext, config: ServerConfig): Promise<Reached> {
   if (config.unset.length > 0) await warnOf(mcp, config, `The team's env has no ${config.unset.join(', ')}.`);
   if ('trouble' in reached) await warnOf(mcp, config, `${config.name} is not available. ${reached.trouble}`);
   return reached;
-}
-
-/** Other agents wait for the same connection, so one that is stopped only stops waiting. */
-async function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  signal.throwIfAborted();
-  const over = new AbortController();
-  const aborted = once(signal, 'abort', { signal: over.signal }).then(() => Promise.reject(signal.reason));
-  return Promise.race([work, aborted]).finally(() => over.abort());
 }
 
 function warnOf(mcp: McpContext, { name }: ServerConfig, message: string): Promise<void> {

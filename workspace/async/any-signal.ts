@@ -1,6 +1,8 @@
 // For signals that live as long as the process. `AbortSignal.any` leaves a trace of each result on its sources, and keeps
 // a result whole for as long as it has a listener.
 
+import { once } from 'node:events';
+
 /** Gives `work` a signal that aborts with the first of `sources`, until the work is over. */
 export async function withAnySignal<T>(sources: AbortSignal[], work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const linked = new AbortController();
@@ -30,4 +32,13 @@ function link(controller: AbortController, sources: AbortSignal[]): () => void {
   return () => {
     for (const source of sources) source.removeEventListener('abort', follow);
   };
+}
+
+/** Stops waiting for `work` when `signal` aborts. The work itself may go on. */
+export async function unlessAborted<T>(work: Promise<T>, signal?: AbortSignal | null): Promise<T> {
+  if (!signal) return work;
+  const over = new AbortController();
+  const abort = signal.aborted ? Promise.resolve() : once(signal, 'abort', { signal: over.signal });
+  const aborted = abort.then(() => Promise.reject(signal.reason));
+  return Promise.race([work, aborted]).finally(() => over.abort());
 }

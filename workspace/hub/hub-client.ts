@@ -1,6 +1,8 @@
 // A worker's requests to the server that has the hub.
+
 import { Agent, type Dispatcher, request } from 'undici';
 import { describeError } from '../../schema/basics/errors.ts';
+import { unlessAborted } from '../async/any-signal.ts';
 import { type HubServer, HubUnreachable } from './team-objects.ts';
 
 /** A server that has frozen must not hold a transfer for ever. */
@@ -26,7 +28,9 @@ export class HubClient {
   /** The caller must read or dump the body. */
   request(path: string, { type, ...options }: Options): Promise<Dispatcher.ResponseData> {
     const headers = { authorization: this.authorization, 'content-type': type };
-    return request(`${this.url}/${path}`, { ...options, headers, dispatcher }).catch((error: unknown) =>
+    const asking = request(`${this.url}/${path}`, { ...options, headers, dispatcher });
+    // By itself, undici heeds the signal only once it has connected.
+    return unlessAborted(asking, options.signal).catch((error: unknown) =>
       Promise.reject(options.signal?.aborted ? error : outOfReach(error)),
     );
   }

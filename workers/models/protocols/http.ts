@@ -1,4 +1,5 @@
 import { request } from 'undici';
+import { unlessAborted } from '../../../workspace/async/any-signal.ts';
 
 /** The SDKs' `fetch`. The real one would take the key along on a redirect, and refuses some ports and a URL's password. */
 export async function postToModel(
@@ -7,7 +8,7 @@ export async function postToModel(
 ): Promise<Response> {
   const url = new URL(String(target));
   const user = decodeURIComponent(`${url.username}:${url.password}`);
-  const answer = await request(url, {
+  const asking = request(url, {
     method: 'POST',
     headers: {
       'user-agent': 'muster',
@@ -18,6 +19,8 @@ export async function postToModel(
     body: body as Buffer,
     signal,
   });
+  // By itself, undici heeds the signal only once it has connected.
+  const answer = await unlessAborted(asking, signal);
   const fields = Object.entries(answer.headers).map(([name, value]) => [name, String(value)]);
   return new Response(answer.body, { status: answer.statusCode, headers: fields });
 }
