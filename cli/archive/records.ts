@@ -18,6 +18,6 @@ export async function withRecords<T>(config: Config, work: (records: Records) =>
 }
 
 async function open({ cluster, dataDir }: Config): Promise<Records> {
-  if (cluster) return (await import('../../store/archive/connect.ts')).openClusterRecords(cluster.databaseUrl);
+  if (cluster) return (await import('../../store/connect/cluster.ts')).openClusterRecords(cluster.databaseUrl);
   return (await import('../../store/connect/embedded.ts')).openEmbeddedRecords(dataDir);
 }

@@ -2,7 +2,7 @@ import { parse as parseToml } from 'smol-toml';
 import type { z } from 'zod';
 import { describeInputError } from '../../schema/basics/errors.ts';
 import { firstLine } from '../../schema/basics/text.ts';
-import { readCommittedText, Unreadable } from '../../workspace/git/committed-text.ts';
+import { readCommittedText, Unreadable } from '../../workspace/git/blobs.ts';
 import type { Git } from '../../workspace/git/git.ts';
 import { parseLooseJson } from '../../workspace/project/formats/loose-json.ts';
 import { UsageError } from '../usage-error.ts';

@@ -3,9 +3,8 @@
 import { boolean, integer, text, uuid } from 'drizzle-orm/pg-core';
 import type { AgentRole, AgentStatus, Failure, WaitingOn } from '../agents/agent.ts';
 import type { DriverName } from '../agents/drivers.ts';
+import type { ReplyTrouble, Strikes } from '../agents/guards.ts';
 import type { Notice, NoticeOf } from '../agents/notice.ts';
-import type { ReplyTrouble } from '../agents/reply-trouble.ts';
-import type { Strikes } from '../agents/strikes.ts';
 import type { JsonObject, PermissionMode } from '../basics/fields.ts';
 import type { Spending } from '../basics/usage.ts';
 import type { Compaction, LastStep } from '../models/context.ts';

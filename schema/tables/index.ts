@@ -1,4 +1,3 @@
-export * from './agent-files.ts';
 export * from './agents.ts';
 export * from './approvals.ts';
 export * from './checks.ts';

@@ -1,5 +1,5 @@
-import { index, integer, primaryKey, text, unique, uuid } from 'drizzle-orm/pg-core';
-import type { FileWarning, FolderSource } from '../project/agent-file.ts';
+import { boolean, index, integer, primaryKey, text, unique, uuid } from 'drizzle-orm/pg-core';
+import type { AgentProfile, FileWarning, FolderSource } from '../project/agent-file.ts';
 import type { Memory } from '../project/memory.ts';
 import type { Scope, SkillProfile } from '../project/project-files.ts';
 import { bigNumber, json, muster, prose, time } from './columns.ts';
@@ -80,3 +80,20 @@ export const memories = muster.table(
   (table) => [unique().on(table.owner, table.name), index().on(table.teamId)],
 );
 export type MemoryRow = typeof memories.$inferSelect;
+
+/** Every version of an agent file that a team has had, since agents and tasks outlive the file. */
+export const agentFiles = muster.table(
+  'agent_files',
+  {
+    id: bigNumber().primaryKey().generatedByDefaultAsIdentity(),
+    teamId: teamReference(),
+    source: text().$type<FolderSource>().notNull(),
+    /** The type's name in lower case. */
+    key: text().notNull(),
+    hash: text().notNull(),
+    current: boolean().notNull(),
+    profile: json().$type<AgentProfile>().notNull(),
+    prompt: prose().notNull(),
+  },
+  (table) => [index().on(table.teamId, table.key)],
+);

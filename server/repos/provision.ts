@@ -9,8 +9,8 @@ import { branchOf, type CreateTeam, DEFAULT_SETTINGS, type Team, type TeamWarnin
 import { type Alongside, createTeam, nameTaken } from '../../store/teams/create.ts';
 import { findTeam, findTeamById } from '../../store/teams/rows.ts';
 import { type RequestKey, recallResponse } from '../../store/transaction/idempotency.ts';
-import { withSubmodulesEmbedded } from '../../workspace/git/embed-submodules.ts';
 import { type Git, GitError } from '../../workspace/git/git.ts';
+import { withSubmodulesEmbedded } from '../../workspace/git/gitmodules.ts';
 import { type BareRepo, teamRef } from '../../workspace/hub/bare-repo.ts';
 import type { Environment } from '../../workspace/process/program.ts';
 import { findPersonalAgents, findProjectAgents, loadAgentFolder } from '../../workspace/project/agent-files/load.ts';

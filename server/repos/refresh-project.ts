@@ -1,9 +1,8 @@
 import type { TeamRow } from '../../schema/tables/index.ts';
-import { saveAgentFolder } from '../../store/agent-types/folders.ts';
-import { saveProjectFiles } from '../../store/project-files/save.ts';
+import { saveAgentFolder, saveProjectFiles } from '../../store/project-files/save.ts';
 import { readProjectVersion } from '../../store/project-files/sources.ts';
 import { inTeam } from '../../store/transaction/in-team.ts';
-import { withSubmodulesEmbedded } from '../../workspace/git/embed-submodules.ts';
+import { withSubmodulesEmbedded } from '../../workspace/git/gitmodules.ts';
 import { findProjectAgents, loadAgentFolder } from '../../workspace/project/agent-files/load.ts';
 import { findProjectFiles } from '../../workspace/project/instructions/load.ts';
 import type { Services } from '../services.ts';

@@ -3,7 +3,7 @@ import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import type { SourceUpdate } from '../../store/teams/source-update.ts';
-import { withSubmodulesEmbedded } from '../../workspace/git/embed-submodules.ts';
+import { withSubmodulesEmbedded } from '../../workspace/git/gitmodules.ts';
 import { teamRef } from '../../workspace/hub/bare-repo.ts';
 import { mergeCommits } from '../../workspace/hub/merge.ts';
 import { readRepoRules } from '../../workspace/project/settings/claude-settings.ts';

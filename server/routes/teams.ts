@@ -2,7 +2,7 @@ import { MusterError } from '../../schema/basics/errors.ts';
 import { mapStrings, withoutControls } from '../../schema/basics/text.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import type { Team } from '../../schema/teams/team.ts';
-import { findCheck } from '../../store/checks/rows.ts';
+import { findCheck } from '../../store/checks/verdict.ts';
 import { readPage, slicePage } from '../../store/database/paging.ts';
 import { listMerges } from '../../store/merges/queue.ts';
 import { deleteTeam, pauseTeam, prepareDeletion, resumeTeam, stopTeam, updateTeam } from '../../store/teams/control.ts';

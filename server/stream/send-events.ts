@@ -6,7 +6,7 @@ import type { Services } from '../services.ts';
 
 export const HEARTBEAT_MS = 15_000;
 /** What may be on its way to one reader. Stored events wait in the log beyond that, and live text is dropped. */
-export const BACKLOG_BYTES = 256 * 1024;
+const BACKLOG_BYTES = 256 * 1024;
 
 export interface Reader {
   principal: Principal;

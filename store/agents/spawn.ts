@@ -1,5 +1,5 @@
 import { and, eq, like } from 'drizzle-orm';
-import { type AgentRole, type CreateAgent, LEAD } from '../../schema/agents/agent.ts';
+import { type AgentRole, type CreateAgent, isActive, LEAD } from '../../schema/agents/agent.ts';
 import type { Notice } from '../../schema/agents/notice.ts';
 import { roleOf } from '../../schema/agents/roles.ts';
 import { invalid, MusterError } from '../../schema/basics/errors.ts';
@@ -9,16 +9,19 @@ import { NO_SPENDING } from '../../schema/basics/usage.ts';
 import type { ToolCall } from '../../schema/models/transcript.ts';
 import { type AgentDefinition, DEFAULT_TYPE, LEAD_TYPE } from '../../schema/project/agent-types.ts';
 import { isStricter } from '../../schema/project/permission-mode.ts';
-import { type AgentRow, agents } from '../../schema/tables/index.ts';
+import type { AgentRow } from '../../schema/tables/index.ts';
+import { agents } from '../../schema/tables/index.ts';
 import { getAgentType } from '../agent-types/lookup.ts';
 import { settingsOfType } from '../agent-types/settings.ts';
 import { tell } from '../conversation/news.ts';
+import { notePossibleWakeUp } from '../guards/wake-ups.ts';
+import { assertReachable } from '../mail/add-to-inbox.ts';
 import { only } from '../store.ts';
 import { assertTeamLives, noteOutsideInput } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { agentView, modeOf } from '../views.ts';
-import { findAgent, selectAgents } from './rows.ts';
-import { enqueue } from './transitions.ts';
+import { findAgent, getAgent, selectAgents } from './rows.ts';
+import { enqueue, wake } from './transitions.ts';
 
 interface NewAgent
   extends Partial<
@@ -182,5 +185,31 @@ export async function spawnChild(tx: TeamTx, parent: AgentRow, request: Delegati
     maxTurns: request.maxTurns,
   });
   start(tx, child, { kind: 'prompt', text: request.prompt });
+  return child;
+}
+
+/** A parent gives an agent that it started a further prompt, in the same conversation. */
+export async function resumeChild(
+  tx: TeamTx,
+  parent: AgentRow,
+  name: string,
+  request: Pick<Delegation, 'call' | 'prompt' | 'background'>,
+): Promise<AgentRow> {
+  const child = await getAgent(tx, name);
+  assertReachable(child);
+  if (child.parent !== parent.name) {
+    throw new MusterError('forbidden', `Only the agent that started ${name} can resume it. Send it a message instead.`);
+  }
+  if (isActive(child)) throw new MusterError('owner_busy', `${name} is still at work. Send it a message instead.`);
+  tell(tx, child, { kind: 'prompt', text: request.prompt });
+  notePossibleWakeUp(tx, child);
+  await wake(tx, child);
+  if (child.held)
+    throw new MusterError('limit_reached', `${name} has been woken too often with nothing to show for it.`);
+  tx.updateAgent(child, {
+    parentCall: request.call.key,
+    parentToolUseId: request.call.id,
+    foreground: roleOf(child).worksForParent && !request.background,
+  });
   return child;
 }

@@ -3,7 +3,7 @@ import type { PermissionMode } from '../../schema/basics/fields.ts';
 import { isStricter } from '../../schema/project/permission-mode.ts';
 import { agents, approvals, type TeamRow } from '../../schema/tables/index.ts';
 import { selectAgents } from '../agents/rows.ts';
-import { warnOfRepoSettings } from '../teams/repo-warnings.ts';
+import { warnOfRepoSettings } from '../teams/warnings.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { withdrawApprovals } from './rows.ts';
 

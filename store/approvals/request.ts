@@ -4,7 +4,7 @@ import { type AgentRow, type ApprovalRow, approvals } from '../../schema/tables/
 import type { ApprovalContent } from '../../schema/teams/approval.ts';
 import { getAgent } from '../agents/rows.ts';
 import { park } from '../agents/transitions.ts';
-import { findRow } from '../database/find-row.ts';
+import { findRow } from '../database/queries.ts';
 import { addToInbox } from '../mail/add-to-inbox.ts';
 import { only, type Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';

@@ -4,7 +4,7 @@ import { installation, teams, workers } from '../../schema/tables/index.ts';
 import { checkLedger } from '../connect/ledger.ts';
 import { migrate } from '../connect/migrate.ts';
 import { MIGRATIONS, tablesAfter } from '../connect/migration-files.ts';
-import { queryRows } from '../database/tables.ts';
+import { queryRows } from '../database/queries.ts';
 import type { Database } from '../store.ts';
 
 /** These describe running processes. A copy gets its own, so that it can share a Redis with the original. */

@@ -6,7 +6,7 @@ import { installation, preambles, teams, workers } from '../../schema/tables/ind
 import { madeByAnotherBuild, writeLedger } from '../connect/ledger.ts';
 import { applyMigrations, lockMigrations, migrate } from '../connect/migrate.ts';
 import { MIGRATIONS, type TableShape, tablesAfter } from '../connect/migration-files.ts';
-import { allTables, queryRows } from '../database/tables.ts';
+import { allTables, queryRows } from '../database/queries.ts';
 import type { Database } from '../store.ts';
 
 /** What an installation with no teams may hold, and lose without harm. */

@@ -5,7 +5,7 @@ import { cleanText } from '../../schema/basics/text.ts';
 import { type AgentRow, agents, type CommandRow, commands } from '../../schema/tables/index.ts';
 import { selectAgents } from '../agents/rows.ts';
 import { unpark } from '../agents/transitions.ts';
-import { findRow } from '../database/find-row.ts';
+import { findRow } from '../database/queries.ts';
 import { notePossibleWakeUp } from '../guards/wake-ups.ts';
 import { addToInbox } from '../mail/add-to-inbox.ts';
 import type { Reader } from '../store.ts';

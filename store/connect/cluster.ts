@@ -6,7 +6,7 @@ import postgres from 'postgres';
 import { describeError, IncompatibleData } from '../../schema/basics/errors.ts';
 import { redisBus } from '../queue/bus.ts';
 import { CONSUMER_OPTIONS, JobQueue, type QueueBackend } from '../queue/job-queue.ts';
-import type { Store } from '../store.ts';
+import type { Records, Store } from '../store.ts';
 import { assertNotUpgraded } from './ledger.ts';
 import { migrate } from './migrate.ts';
 import { preparing } from './prepared.ts';
@@ -124,4 +124,23 @@ function queueBackend(sender: Redis, listen: () => Redis, prefix: string, log: L
       return { close: () => worker.close(true).finally(() => connection.disconnect()) };
     },
   };
+}
+
+/**
+ * A cluster's database without its Redis. The session has a name of its own, since daemons end their own kind's
+ * sessions when those idle in a transaction, as this one does while it waits for the disk.
+ */
+export async function openClusterRecords(databaseUrl: string): Promise<Records> {
+  const pool = postgres(databaseUrl, {
+    max: 1,
+    connect_timeout: 5,
+    connection: { application_name: 'muster-archive', client_min_messages: 'error' },
+  });
+  const db = drizzle(pool, { casing: 'snake_case' });
+  const close = (): Promise<void> => pool.end({ timeout: 2 });
+  await pool`select 1`.catch(async (error: unknown) => {
+    await close();
+    throw new Error(`Could not open the database at MUSTER_DATABASE_URL: ${describeError(error)}`);
+  });
+  return { mode: 'cluster', db, close };
 }

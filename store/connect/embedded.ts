@@ -15,7 +15,6 @@ import { embeddedQueue } from './embedded-queue.ts';
 import { assertRoom, GuardedPglite } from './guarded-pglite.ts';
 import { migrate } from './migrate.ts';
 import { PglitePool } from './pglite-pool.ts';
-import { vacuumWhereNeeded } from './vacuum.ts';
 
 const VACUUM_EVERY_MS = 60_000;
 
@@ -107,4 +106,16 @@ async function open(pglite: GuardedPglite, log: Logger, close: () => Promise<voi
       await close();
     },
   };
+}
+
+/** Much the rule of Postgres's own autovacuum: a tenth of a table has changed, or its rows are due to be frozen. */
+const TABLES_IN_NEED = `
+  select relid::regclass::text as name from pg_stat_all_tables join pg_class on pg_class.oid = relid
+  where greatest(n_dead_tup, n_mod_since_analyze) > 50 + reltuples / 10 or age(relfrozenxid) > 200000000`;
+
+/** Vacuuming every table would stop the process for half a second, even when nothing has changed. */
+async function vacuumWhereNeeded(pglite: PGlite): Promise<void> {
+  await pglite.exec('select pg_stat_force_next_flush()');
+  const { rows } = await pglite.query<{ name: string }>(TABLES_IN_NEED);
+  for (const { name } of rows) await pglite.exec(`vacuum analyze ${name}`);
 }

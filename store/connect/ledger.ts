@@ -1,7 +1,7 @@
 // The table `muster.migrations` says which migrations a database has had, each by its hash.
 import { sql } from 'drizzle-orm';
 import { IncompatibleData } from '../../schema/basics/errors.ts';
-import { queryRows } from '../database/tables.ts';
+import { queryRows } from '../database/queries.ts';
 import { type Database, only } from '../store.ts';
 import { MIGRATIONS, type Migration, tablesAfter } from './migration-files.ts';
 

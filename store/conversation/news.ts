@@ -4,8 +4,7 @@ import { USER } from '../../schema/agents/agent.ts';
 import type { Notice } from '../../schema/agents/notice.ts';
 import type { AgentRow, MessageRow } from '../../schema/tables/index.ts';
 import { hasTalkedEnough, noteMailRead } from '../guards/wake-ups.ts';
-import { mergeIdleNotices } from '../mail/idle-notices.ts';
-import { takeMail } from '../mail/inbox.ts';
+import { mergeIdleNotices, takeMail } from '../mail/inbox.ts';
 import { startShutdownClock } from '../mail/shutdown.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 

@@ -1,6 +1,6 @@
 // What a model's replies, whole or not, leave on the agent's row.
 
-import type { ReplyTrouble } from '../../schema/agents/reply-trouble.ts';
+import type { ReplyTrouble } from '../../schema/agents/guards.ts';
 import { type Spending, usageAndCost } from '../../schema/basics/usage.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { clearCrashRecord } from '../guards/strikes.ts';

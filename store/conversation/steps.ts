@@ -3,7 +3,7 @@ import { MusterError } from '../../schema/basics/errors.ts';
 import { promptTokensOf, type Spending, type Usage, usageAndCost } from '../../schema/basics/usage.ts';
 import type { LastStep, MissCause, RequestSettings } from '../../schema/models/context.ts';
 import { type AgentRow, type StepRow, steps } from '../../schema/tables/index.ts';
-import { findRow } from '../database/find-row.ts';
+import { findRow } from '../database/queries.ts';
 import type { Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 

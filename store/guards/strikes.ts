@@ -1,4 +1,4 @@
-import type { Strikes } from '../../schema/agents/strikes.ts';
+import type { Strikes } from '../../schema/agents/guards.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 

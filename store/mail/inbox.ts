@@ -5,7 +5,8 @@ import { MusterError } from '../../schema/basics/errors.ts';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
 import { clip } from '../../schema/basics/text.ts';
-import { type AgentRow, type MessageRow, messages } from '../../schema/tables/index.ts';
+import type { MessageRow } from '../../schema/tables/index.ts';
+import { type AgentRow, messages } from '../../schema/tables/index.ts';
 import { type Message, SendableType } from '../../schema/teams/message.ts';
 import { findAgent } from '../agents/rows.ts';
 import { readPageById } from '../database/paging.ts';
@@ -101,4 +102,29 @@ export function listMessages(
 ): Promise<Page<Message>> {
   const isOwn = member === null ? undefined : or(eq(messages.sender, member), eq(messages.recipient, member));
   return readPageById(db, messages, and(eq(messages.teamId, teamId), isOwn), page, messageView);
+}
+
+/**
+ * Idle notices that one teammate sent in a row are read as one, in the place of the last. It keeps each different
+ * answer, since a later "nothing more to do" must not hide an earlier report.
+ */
+export function mergeIdleNotices(mail: MessageRow[]): MessageRow[] {
+  const merged = new Set<MessageRow>();
+  const runs = new Map<string, { notice: MessageRow; answers: Set<string> }>();
+  for (const message of mail) {
+    if (message.type !== 'idle_notification') {
+      runs.delete(message.sender);
+      merged.add(message);
+      continue;
+    }
+    const run = runs.get(message.sender);
+    const answers = run?.answers ?? new Set<string>();
+    answers.delete(message.content);
+    answers.add(message.content);
+    if (run) merged.delete(run.notice);
+    const notice = { ...message, content: [...answers].join('\n\n') };
+    runs.set(message.sender, { notice, answers });
+    merged.add(notice);
+  }
+  return [...merged];
 }

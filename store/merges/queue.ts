@@ -12,8 +12,8 @@ import {
 import type { Merge } from '../../schema/teams/merge.ts';
 import { park } from '../agents/transitions.ts';
 import { withdrawApprovals } from '../approvals/rows.ts';
-import { findRow } from '../database/find-row.ts';
 import { readPageById } from '../database/paging.ts';
+import { findRow } from '../database/queries.ts';
 import { only, type Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { mergeView } from '../views.ts';

@@ -1,7 +1,9 @@
-import { and, eq } from 'drizzle-orm';
+import { hash } from 'node:crypto';
+import { and, eq, inArray } from 'drizzle-orm';
+import type { AgentFolder } from '../../schema/project/agent-file.ts';
 import type { ProjectFiles } from '../../schema/project/project-files.ts';
-import { instructionFiles, skillFiles, skills } from '../../schema/tables/index.ts';
-import { insertAll } from '../database/insert-all.ts';
+import { agentFiles, instructionFiles, skillFiles, skills } from '../../schema/tables/index.ts';
+import { insertAll } from '../database/queries.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { recordSource } from './sources.ts';
 
@@ -30,4 +32,28 @@ export async function saveProjectFiles(tx: TeamTx, files: ProjectFiles): Promise
     skillFiles,
     keyed.flatMap(({ key, files }) => files.map((file) => ({ ...file, teamId: team.id, skill: key }))),
   );
+}
+
+/** Makes these the team's agent files from that source. Only those that changed are written. */
+export async function saveAgentFolder(tx: TeamTx, { files, ...folder }: AgentFolder): Promise<void> {
+  const { db, team } = tx;
+  const { source } = folder;
+  await recordSource(tx, 'agent-types', folder);
+  const rows = files.map((file) => ({
+    ...file,
+    teamId: team.id,
+    source,
+    key: file.profile.name.toLowerCase(),
+    hash: hash('sha256', JSON.stringify(file)),
+    current: true,
+  }));
+  const stored = await db
+    .select({ id: agentFiles.id, hash: agentFiles.hash })
+    .from(agentFiles)
+    .where(and(eq(agentFiles.teamId, team.id), eq(agentFiles.source, source), agentFiles.current));
+  const [wanted, kept] = [new Set(rows.map(({ hash }) => hash)), new Set(stored.map(({ hash }) => hash))];
+  const outdated = stored.filter(({ hash }) => !wanted.has(hash)).map(({ id }) => id);
+  if (outdated.length > 0) await tx.update(agentFiles).set({ current: false }).where(inArray(agentFiles.id, outdated));
+  const added = rows.filter(({ hash }) => !kept.has(hash));
+  await insertAll(tx, agentFiles, added);
 }

@@ -4,7 +4,7 @@ import { eq } from 'drizzle-orm';
 import type { FileWarning } from '../../schema/project/agent-file.ts';
 import type { ProjectFiles } from '../../schema/project/project-files.ts';
 import { agentFolders, projectSources } from '../../schema/tables/index.ts';
-import { findRow } from '../database/find-row.ts';
+import { findRow } from '../database/queries.ts';
 import type { Reader } from '../store.ts';
 import { warn } from '../teams/warnings.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';

@@ -1,11 +1,13 @@
-import { and, eq, inArray } from 'drizzle-orm';
+import { and, eq, inArray, isNull, or } from 'drizzle-orm';
 import { hasEnded, isActive } from '../../schema/agents/agent.ts';
 import type { Notice } from '../../schema/agents/notice.ts';
 import { roleOf } from '../../schema/agents/roles.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { checkOutput } from '../../schema/basics/output-schema.ts';
 import { clip, listSome } from '../../schema/basics/text.ts';
-import { type AgentRow, type TaskRow, tasks } from '../../schema/tables/index.ts';
+import type { AgentRow } from '../../schema/tables/index.ts';
+import { type TaskRow, tasks } from '../../schema/tables/index.ts';
+import type { ClaimTask } from '../../schema/teams/task.ts';
 import { findAgent, getAgent } from '../agents/rows.ts';
 import { wake } from '../agents/transitions.ts';
 import { tell } from '../conversation/news.ts';
@@ -13,10 +15,11 @@ import { requestRefresh } from '../files/checkpoints.ts';
 import { shelveChanges } from '../files/shelves.ts';
 import { setStrikes } from '../guards/strikes.ts';
 import { assertReachable } from '../mail/add-to-inbox.ts';
+import { assertTeamLives } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { adjustDependants, unlinkBlockers } from './graph.ts';
 import { forgetOffer, renewOffers } from './offers.ts';
-import { getTasks, isResolved, saveTask, selectTasks } from './rows.ts';
+import { getTask, getTasks, isResolved, saveTask, selectTasks, whereReady } from './rows.ts';
 
 const BLOCKER_RESULTS_CHARS = 200_000;
 
@@ -136,4 +139,16 @@ export async function releaseTasksOf(tx: TeamTx, agent: AgentRow, failure: strin
     else await closeTask(tx, task, 'pending', task.result, { owner: null });
     await renewOffers(tx, task.id);
   }
+}
+
+/** Null when no task was named and none is ready. */
+export async function claimTask(tx: TeamTx, request: ClaimTask): Promise<TaskRow | null> {
+  assertTeamLives(tx);
+  const owner = await getOwner(tx, request.owner);
+  const available = and(whereReady, isNull(tasks.agentType), or(isNull(tasks.owner), eq(tasks.owner, owner.name)));
+  const [task] = request.taskId ? [await getTask(tx, request.taskId)] : await selectTasks(tx, available, 1);
+  if (!task) return null;
+  await startTask(tx, task, owner);
+  await tellOfAssignment(tx, task, owner);
+  return task;
 }

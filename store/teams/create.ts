@@ -10,19 +10,17 @@ import type { RepoRules } from '../../schema/project/tool-rule.ts';
 import { includedFiles, teams } from '../../schema/tables/index.ts';
 import type { IncludedFile, Snapshot, Source } from '../../schema/teams/files.ts';
 import type { Team, TeamSettings, TeamWarning } from '../../schema/teams/team.ts';
-import { saveAgentFolder } from '../agent-types/folders.ts';
 import { getAgentType } from '../agent-types/lookup.ts';
 import { insertAgent, start } from '../agents/spawn.ts';
 import { queueBaseCheck } from '../checks/base.ts';
-import { saveProjectFiles } from '../project-files/save.ts';
+import { saveAgentFolder, saveProjectFiles } from '../project-files/save.ts';
 import type { Database, Store } from '../store.ts';
 import { once, type RequestKey } from '../transaction/idempotency.ts';
 import { inTeam } from '../transaction/in-team.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { teamView } from '../views.ts';
 import { markRefsOutdated } from './progress.ts';
-import { warnOfRepoSettings } from './repo-warnings.ts';
-import { warn } from './warnings.ts';
+import { warn, warnOfRepoSettings } from './warnings.ts';
 
 export interface NewTeam {
   id: string;

@@ -1,6 +1,6 @@
 import { and, eq, getTableColumns, gt, inArray, or, sql } from 'drizzle-orm';
 import { events, teams } from '../../schema/tables/index.ts';
-import { allTables, queryRows } from '../database/tables.ts';
+import { allTables, queryRows } from '../database/queries.ts';
 import type { Database } from '../store.ts';
 
 export async function teamIdsInHub(db: Database, hub: string): Promise<string[]> {

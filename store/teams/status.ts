@@ -1,9 +1,13 @@
 import { and, eq, inArray, isNotNull, or } from 'drizzle-orm';
 import { agents, commands } from '../../schema/tables/index.ts';
 import type { TeamStatus } from '../../schema/teams/team.ts';
+import { admitQueuedAgents } from '../agents/admission.ts';
 import { selectAgents } from '../agents/rows.ts';
+import { wakeFundable } from '../budget/funding.ts';
 import { wakeLeadIfAlone } from '../commands/lingering.ts';
+import { releaseHeld } from '../guards/wake-ups.ts';
 import { openMerges, whereRunnable } from '../merges/queue.ts';
+import { dispatchTasks } from '../tasks/dispatch.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { statusOnBadBase, statusWhenQuiet, timerAhead } from './completion.ts';
 import { isStoppedByBase } from './halt.ts';
@@ -15,7 +19,7 @@ export interface DerivedStatus {
 
 export const RUNNING: DerivedStatus = { status: 'running', reason: null };
 
-export async function deriveStatus(tx: TeamTx): Promise<DerivedStatus> {
+async function deriveStatus(tx: TeamTx): Promise<DerivedStatus> {
   const { team } = tx;
   if (team.paused) return { status: 'waiting', reason: 'paused' };
   if (!team.ended && !team.hasWork)
@@ -47,4 +51,17 @@ async function isBusy(tx: TeamTx): Promise<boolean> {
   if ((await tx.db.$count(commands, and(eq(commands.teamId, tx.team.id), commands.running))) === 0) return false;
   await wakeLeadIfAlone(tx);
   return true;
+}
+
+/** Draws the consequences of a transaction's changes, and ends with the team's status. Cheap when there are none. */
+export function settle(tx: TeamTx): Promise<void> {
+  return tx.settleWith({ budget: wakeFundable, held: releaseHeld, tasks: dispatchTasks, status: updateStatus });
+}
+
+async function updateStatus(tx: TeamTx): Promise<void> {
+  const { status, reason } = await deriveStatus(tx);
+  await admitQueuedAgents(tx);
+  if (status === tx.team.status && reason === tx.team.reason) return;
+  tx.updateTeam({ status, reason });
+  tx.emit('team.status', { status, reason });
 }

@@ -1,9 +1,9 @@
 import { eq, lt, sql } from 'drizzle-orm';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { idempotencyKeys } from '../../schema/tables/index.ts';
-import { findRow } from '../database/find-row.ts';
+import { findRow } from '../database/queries.ts';
 import type { Database, Reader } from '../store.ts';
-import { settle } from '../teams/settle.ts';
+import { settle } from '../teams/status.ts';
 import { forgetTokenRequests } from '../tokens.ts';
 import type { TeamTx } from './team-tx.ts';
 

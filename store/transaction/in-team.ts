@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { getTableColumns, sql } from 'drizzle-orm';
+import type { Logger } from 'pino';
+import type { EventType } from '../../schema/api/events.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { teams } from '../../schema/tables/index.ts';
 import { isOutage } from '../database/outage.ts';
@@ -7,8 +9,7 @@ import { prebuiltSelect } from '../database/prebuilt-select.ts';
 import type { Job } from '../queue/job-queue.ts';
 import type { Database, Store } from '../store.ts';
 import { eventView } from '../teams/events.ts';
-import { settle } from '../teams/settle.ts';
-import { logEvents } from './event-log.ts';
+import { settle } from '../teams/status.ts';
 import { TeamTx } from './team-tx.ts';
 
 const HOME_HEAD_START_MS = 150;
@@ -97,4 +98,25 @@ export function addJobs(store: Store, jobs: readonly Job[]): void {
       return { ...job, delayMs: HOME_HEAD_START_MS };
     }),
   );
+}
+
+/** The fields that Muster itself chooses. The others can hold a prompt, a file or a secret. */
+const LOGGED_FIELDS = ['id', 'name', 'status', 'waitingOn', 'model', 'costUsd', 'isError'] as const;
+
+export interface CommittedEvent {
+  seq: number;
+  type: EventType;
+  agent?: string | null;
+  data: unknown;
+}
+
+function logEvents(log: Logger, team: string, events: readonly CommittedEvent[]): void {
+  for (const { seq, type, agent, data } of events) {
+    const fields = data as Partial<Record<(typeof LOGGED_FIELDS)[number], unknown>>;
+    const isNotable = type === 'team.status' || type === 'merge.updated' || fields.status === 'failed';
+    const level = isNotable ? 'info' : 'debug';
+    if (!log.isLevelEnabled(level)) continue;
+    const logged = Object.fromEntries(LOGGED_FIELDS.map((field) => [field, fields[field] ?? undefined]));
+    log[level]({ team, agent, seq, data: logged }, type);
+  }
 }

@@ -12,8 +12,7 @@ import {
   webhookDeliveries,
   webhooks,
 } from '../../schema/tables/index.ts';
-import { findRow } from '../database/find-row.ts';
-import { queryRows } from '../database/tables.ts';
+import { findRow, queryRows } from '../database/queries.ts';
 import type { Database, Store } from '../store.ts';
 import { type Claim, whileClaiming } from '../upkeep/claims.ts';
 

@@ -11,8 +11,8 @@ import {
   webhookDeliveries,
   webhooks,
 } from '../../schema/tables/index.ts';
-import { findRow } from '../database/find-row.ts';
 import { readPage, readPageById } from '../database/paging.ts';
+import { findRow } from '../database/queries.ts';
 import { type Database, only } from '../store.ts';
 
 /** A team's id, or null for the webhooks that take every team's events. */

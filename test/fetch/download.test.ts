@@ -2,9 +2,8 @@
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { parseHostRule } from '../../schema/project/allowed-host.ts';
-import { DOWNLOAD_LIMITS, download } from '../../workers/web/download.ts';
+import { DOWNLOAD_LIMITS, download, parseWebUrl } from '../../workers/web/download.ts';
 import { textOfDownload } from '../../workers/web/page-text.ts';
-import { parseWebUrl } from '../../workers/web/url.ts';
 import { addressRefusal, guardedLookup, zoneOf } from '../../workspace/network/addresses.ts';
 import { decider } from '../permissions/decider.ts';
 import { redirect, site, typed } from '../support/site.ts';

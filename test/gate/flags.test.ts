@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { flagsOf } from '../../workers/merging/flags/index.ts';
+import { listChanges } from '../../workspace/git/diff.ts';
 import { Git } from '../../workspace/git/git.ts';
-import { listChanges } from '../../workspace/git/tree-changes.ts';
 import { commitFiles, git } from '../support/git.ts';
 
 /** `after` has the files that change, with null for one that is deleted. */

@@ -9,7 +9,7 @@ import { readConfig } from '../../cli/config/config.ts';
 import { openStore } from '../../cli/daemon/daemon.ts';
 import { agents, teams } from '../../schema/tables/index.ts';
 import { deleteWithRefs, hubOf, releaseHub, tidyHubs, whileClaimingHub } from '../../server/repos/hubs.ts';
-import { allTables, queryRows } from '../../store/database/tables.ts';
+import { allTables, queryRows } from '../../store/database/queries.ts';
 import { tidyMirrors } from '../../workers/worktrees/mirrors.ts';
 import { Layout } from '../../workspace/layout.ts';
 import { TEST_CLUSTER } from '../support/deployment.ts';

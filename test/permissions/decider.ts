@@ -1,7 +1,7 @@
 import { parseToolRule } from '../../schema/project/tool-rule.ts';
 import { examine } from '../../workers/permissions/action.ts';
 import { decide } from '../../workers/permissions/decide.ts';
-import { namesOf } from '../../workspace/paths/path-names.ts';
+import { namesOf } from '../../workspace/paths/confine.ts';
 
 const rulesOf = (texts = []) => texts.map((text) => ({ ...parseToolRule(text), label: text }));
 

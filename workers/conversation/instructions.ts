@@ -13,7 +13,7 @@ import {
   readOpeningInstructions,
 } from '../../store/project-files/lookup.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
-import { namesOf } from '../../workspace/paths/path-names.ts';
+import { namesOf } from '../../workspace/paths/confine.ts';
 import { type Access, examine } from '../permissions/action.ts';
 import { hiddenGlobs } from '../permissions/decide.ts';
 import { matchesPath } from '../permissions/path-patterns.ts';

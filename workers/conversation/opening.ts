@@ -1,20 +1,23 @@
 import { agentTypeBlocks, noticeBlocks, reminder, situationBlocks } from '../../prompts/index.ts';
+import { memoryBlock } from '../../prompts/project-files.ts';
 import type { Notice } from '../../schema/agents/notice.ts';
 import { ROLES, roleOf } from '../../schema/agents/roles.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import type { Preamble } from '../../schema/models/transcript.ts';
+import type { AgentProfile } from '../../schema/project/agent-file.ts';
+import { MEMORY_INDEX } from '../../schema/project/memory.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { listAgentTypes, readAgentProfile } from '../../store/agent-types/lookup.ts';
 import { readRoster } from '../../store/agents/rows.ts';
 import { baseNotices } from '../../store/checks/base.ts';
 import { dutiesOf, recapFor } from '../../store/conversation/recap.ts';
 import { openConversation } from '../../store/conversation/restart.ts';
+import { memoryOwnerOf, recall } from '../../store/memories.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { modeOf } from '../../store/views.ts';
 import { describeSkills, preloadSkills } from '../skills/skills.ts';
 import { describeEnvironment, type Machine } from './environment.ts';
 import { describeInstructions } from './instructions.ts';
-import { describeMemory } from './memory.ts';
 import { abridge, bytesOf } from './retell.ts';
 
 /** Shares of the room that the rest of a restarted conversation's opening leaves. */
@@ -83,4 +86,10 @@ async function describeSituation({ db, team, now }: TeamTx, agent: AgentRow): Pr
   const situation = situationBlocks({ agent, team: team.name, members, verify: team.settings.verify, now });
   if (modeOf(agent, team) !== 'plan' || agent.readOnly) return situation;
   return [...situation, ...noticeBlocks({ kind: roleOf(agent).worksForParent ? 'plan-mode-subagent' : 'plan-mode' })];
+}
+
+/** An empty memory is mentioned only to a type whose file asks for one. */
+async function describeMemory({ db, team }: TeamTx, profile: AgentProfile | null): Promise<string[]> {
+  const index = (await recall(db, memoryOwnerOf(team, profile), MEMORY_INDEX))?.trim() ?? '';
+  return index !== '' || profile?.memory ? [memoryBlock(index)] : [];
 }

@@ -1,8 +1,7 @@
 import { type McpServer, serverKey } from '../../schema/project/mcp-server.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { maskSecrets } from '../../workspace/process/output.ts';
-import { secretsOf } from '../secrets/secrets.ts';
-import { variablesFor } from '../secrets/variables.ts';
+import { secretsOf, variablesFor } from '../secrets/secrets.ts';
 
 /** One server of one team, with its variables filled in. */
 export interface ServerConfig {

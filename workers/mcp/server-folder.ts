@@ -11,7 +11,7 @@ import type { Layout } from '../../workspace/layout.ts';
 import { type CommandEnd, describeEnd, succeeded } from '../../workspace/process/command.ts';
 import { runCommand } from '../../workspace/process/program.ts';
 import type { RunOptions } from '../../workspace/worktree/programs.ts';
-import { variablesFor } from '../secrets/variables.ts';
+import { variablesFor } from '../secrets/secrets.ts';
 import type { WorktreeHost } from '../worktrees/agent-worktree.ts';
 import { runTeamCommand } from '../worktrees/team-command.ts';
 

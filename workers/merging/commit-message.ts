@@ -1,8 +1,8 @@
 import { basename } from 'node:path/posix';
 import { clip, headOf, withoutControls } from '../../schema/basics/text.ts';
 import type { ChangeWork, MergeRow, TeamRow } from '../../schema/tables/index.ts';
+import type { FileChange } from '../../workspace/git/diff.ts';
 import { ownMessages } from '../../workspace/git/own-commits.ts';
-import type { FileChange } from '../../workspace/git/tree-changes.ts';
 import { maskFor } from '../secrets/secrets.ts';
 import type { MergeContext } from './context.ts';
 

@@ -1,11 +1,8 @@
-import { listSome } from '../../schema/basics/text.ts';
 import type { ChangeWork, MergeRow, TeamRow } from '../../schema/tables/index.ts';
 import type { Snapshot } from '../../schema/teams/files.ts';
 import type { BatchResult, MergeOutcome } from '../../store/merges/landing.ts';
-import { pointersToNothing } from '../../workspace/checkpoint/worktree-lfs.ts';
+import { listChanges } from '../../workspace/git/diff.ts';
 import { startOfChange } from '../../workspace/git/own-commits.ts';
-import { submodulesWithWork } from '../../workspace/git/submodules.ts';
-import { listChanges } from '../../workspace/git/tree-changes.ts';
 import { mergeCommits, mergeTrees, pathsWithNewMarkers } from '../../workspace/hub/merge.ts';
 import { commitAsUser, SigningFailed, type UserCommit } from '../../workspace/source/signing.ts';
 import { globsOf, pathMatcher } from '../permissions/path-patterns.ts';
@@ -13,8 +10,7 @@ import { messageOfChange, messageOfSync } from './commit-message.ts';
 import type { MergeContext } from './context.ts';
 import { flagsOf } from './flags/index.ts';
 import { checkBase, checkFinalHead, gate } from './gate.ts';
-import { markerRefusal } from './marker-refusal.ts';
-import { secretRefusal } from './secret-refusal.ts';
+import { contentRefusal, markerRefusal, secretRefusal } from './refusals.ts';
 
 type Landing = Extract<MergeOutcome, { status: 'landed' }>;
 
@@ -80,10 +76,8 @@ async function stackChange(
   const { git } = objects.repo;
   const { checkpoint } = work.change;
   const start = await startOfChange(git, work.change);
-  const submodules = await submodulesWithWork(git, start, checkpoint.tree);
-  if (submodules.length > 0) return { status: 'failed', refusal: submoduleRefusal(submodules) };
-  const pointers = await pointersToNothing(objects, start, checkpoint.tree);
-  if (pointers.length > 0) return { status: 'failed', refusal: pointerRefusal(pointers) };
+  const unsound = await contentRefusal(objects, start, checkpoint.tree);
+  if (unsound) return { status: 'failed', refusal: unsound };
 
   const { tree, conflicts } = await mergeTrees(objects, start, head.tree, checkpoint.tree);
   const unresolved = conflicts.length > 0 ? conflicts : await pathsWithNewMarkers(git, head.tree, tree, work.conflicts);
@@ -105,12 +99,6 @@ async function stackChange(
   if (paths.some((path) => !approved.has(path))) return { status: 'in_review', paths, flags, subject };
   return { ...(await commit(context, { tree, parents: [head.commit], message })), flags, subject };
 }
-
-const submoduleRefusal = (paths: string[]): string =>
-  `Changes inside a submodule cannot land: ${listSome(paths)}. Move them out of it, or undo them.`;
-
-const pointerRefusal = (paths: string[]): string =>
-  `These files are Git LFS pointers whose content is missing: ${listSome(paths)}. Write their real content, or undo them.`;
 
 async function commit({ worker, team, objects }: MergeContext, content: UserCommit): Promise<MergeOutcome> {
   try {

@@ -6,7 +6,7 @@ import type { CallVerdict } from '../../schema/project/hook.ts';
 import type { ParsedRule } from '../../schema/project/tool-rule.ts';
 import type { ApprovalRow } from '../../schema/tables/index.ts';
 import { awaitApproval } from '../../store/approvals/request.ts';
-import { namesOf } from '../../workspace/paths/path-names.ts';
+import { namesOf } from '../../workspace/paths/confine.ts';
 import type { AgentRun } from '../run/agent-run.ts';
 import { PARKED } from '../run/agent-run.ts';
 import { maskFor } from '../secrets/secrets.ts';

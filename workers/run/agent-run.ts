@@ -60,7 +60,7 @@ export class AgentRun {
   }
 }
 
-export const leaseOf = ({ teamId, id, fence }: AgentRow): Lease => ({ teamId, agentId: id, fence });
+const leaseOf = ({ teamId, id, fence }: AgentRow): Lease => ({ teamId, agentId: id, fence });
 
 export function ignoreLostLease(error: unknown): void {
   if (!(error instanceof LeaseLost)) throw error;

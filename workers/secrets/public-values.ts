@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { PublicValues, TeamRow } from '../../schema/tables/index.ts';
-import { withSubmodulesEmbedded } from '../../workspace/git/embed-submodules.ts';
+import { withSubmodulesEmbedded } from '../../workspace/git/gitmodules.ts';
 import { textsInCommit } from '../../workspace/git/text-search.ts';
 import type { TeamObjects } from '../../workspace/hub/team-objects.ts';
 import { candidateSecrets } from './secrets.ts';

@@ -6,7 +6,7 @@ import { OUTPUT_TIMEOUT_MS, TaskOutputInput, TaskStopInput } from '../../schema/
 import { stopAgent } from '../../store/agents/end.ts';
 import { activeSubagents, assertAuthority, findAgent, getAgent } from '../../store/agents/rows.ts';
 import { park } from '../../store/agents/transitions.ts';
-import { findCheck } from '../../store/checks/rows.ts';
+import { findCheck } from '../../store/checks/verdict.ts';
 import { findCommand, setReminded, stopCommand } from '../../store/commands/rows.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { PARKED } from '../run/agent-run.ts';

@@ -5,10 +5,9 @@ import { z } from 'zod';
 import { ifCode, invalid, systemCode } from '../../schema/basics/errors.ts';
 import { RequiredArgument } from '../../schema/basics/fields.ts';
 import { type Opening, withFileBeneath } from '../../workspace/paths/beneath.ts';
-import { type ConfinedPath, confine } from '../../workspace/paths/confine.ts';
-import { isWithin } from '../../workspace/paths/is-within.ts';
+import { type ConfinedPath, confine, isWithin } from '../../workspace/paths/confine.ts';
 import type { Worktree } from '../../workspace/worktree/worktree.ts';
-import { addedMarkers, explainMarker } from '../secrets/markers.ts';
+import { addedMarkers, explainMarker } from '../secrets/secrets.ts';
 
 export const FilePath = RequiredArgument;
 export const Amount = z.int().min(0);

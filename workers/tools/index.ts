@@ -1,7 +1,6 @@
 import { Agent } from './agent.ts';
 import { TaskOutput, TaskStop } from './background-work.ts';
 import { Bash } from './bash.ts';
-import { Edit } from './edit.ts';
 import { ReportFindings } from './findings.ts';
 import { Memory } from './memory.ts';
 import { NotebookEdit } from './notebook-edit.ts';
@@ -19,7 +18,7 @@ import { ToolSearch } from './tool-search.ts';
 import { WebFetch } from './web-fetch.ts';
 import { WebSearch } from './web-search.ts';
 import { Workflow } from './workflow.ts';
-import { Write } from './write.ts';
+import { Edit, Write } from './write-and-edit.ts';
 
 /** In the order in which requests declare them. */
 export const TOOLS: readonly Tool[] = [

@@ -8,9 +8,8 @@ import { cleanText, headOf } from '../../schema/basics/text.ts';
 import { type Block, textOf } from '../../schema/models/transcript.ts';
 import { smallModelCall } from '../models/small-model.ts';
 import { maskFor } from '../secrets/secrets.ts';
-import { download } from '../web/download.ts';
+import { download, MOST_URL_CHARS, parseWebUrl } from '../web/download.ts';
 import { textOfDownload } from '../web/page-text.ts';
-import { MOST_URL_CHARS, parseWebUrl } from '../web/url.ts';
 import { Amount } from './file-access.ts';
 import { defineTool, type ModelContext } from './tool.ts';
 

@@ -9,7 +9,6 @@ import { parseHostRule } from '../../schema/project/allowed-host.ts';
 import { VERSION } from '../../schema/version.ts';
 import { addressRefusal, guardedLookup, type Resolver } from '../../workspace/network/addresses.ts';
 import { ruleForUrl, withoutBrackets } from '../../workspace/network/host-rules.ts';
-import { MOST_URL_CHARS, parseWebUrl } from './url.ts';
 
 export const DOWNLOAD_LIMITS = { bytes: 10 * 1024 * 1024, ms: 30_000, redirects: 5 };
 
@@ -117,4 +116,17 @@ async function bodyOf(response: IncomingMessage, mostBytes: number): Promise<Buf
     if (systemCode(error) === 'ERR_BUFFER_TOO_LARGE') throw tooLarge();
     throw new Error(`its compression is damaged (${describeError(error)})`);
   });
+}
+
+export const MOST_URL_CHARS = 4_000;
+
+/** A URL that may be fetched, with its host in the one spelling that rules are compared with. Null for any other. */
+export function parseWebUrl(text: string, base?: URL): URL | null {
+  if (text.length > MOST_URL_CHARS || !URL.canParse(text, base?.href)) return null;
+  const url = new URL(text, base);
+  if (!['http:', 'https:'].includes(url.protocol) || url.username || url.password) return null;
+  url.hostname = url.hostname.replace(/\.$/, '');
+  url.hash = '';
+  // A URL's host may hold a star, which `remember` would turn into a wildcard.
+  return parseHostRule(url.hostname)?.isWildcard === false ? url : null;
 }

@@ -7,8 +7,7 @@ import { inTeam, inTeamPatiently } from '../../store/transaction/in-team.ts';
 import { describeEnd } from '../../workspace/process/command.ts';
 import type { OutputCapture } from '../../workspace/process/output.ts';
 import type { Worktree } from '../../workspace/worktree/worktree.ts';
-import { maskFor } from '../secrets/secrets.ts';
-import { variablesFor } from '../secrets/variables.ts';
+import { maskFor, variablesFor } from '../secrets/secrets.ts';
 
 export interface BackgroundRequest {
   team: TeamRow;

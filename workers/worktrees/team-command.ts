@@ -6,8 +6,7 @@ import type { CommandEnd } from '../../workspace/process/command.ts';
 import { OutputCapture } from '../../workspace/process/output.ts';
 import { withoutTraces } from '../../workspace/worktree/secret-traces.ts';
 import type { Worktree } from '../../workspace/worktree/worktree.ts';
-import { maskFor, secretsOf } from '../secrets/secrets.ts';
-import { variablesFor } from '../secrets/variables.ts';
+import { maskFor, secretsOf, variablesFor } from '../secrets/secrets.ts';
 
 /** All of the output is kept, unless it is longer than anyone would search. */
 const KEPT = { chars: 3_000_000, lines: 3_000_000 };

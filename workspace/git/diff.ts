@@ -1,5 +1,6 @@
 import type { Diff } from '../../schema/teams/merge.ts';
-import { type Git, GitError } from './git.ts';
+import type { Git } from './git.ts';
+import { GitError } from './git.ts';
 
 const PATCH_BYTES = 8 * 1024 * 1024;
 
@@ -20,4 +21,29 @@ export async function diffCommits(git: Git, base: string, head: string): Promise
   ]);
   if (patch.exitCode !== 0 && !patch.truncated) throw new GitError(args, patch);
   return { base, head, files, patch: patch.stdout.toString(), truncated: patch.truncated };
+}
+
+/** One file that differs between two trees. A move is a deletion and an addition. */
+export interface FileChange {
+  path: string;
+  /** The file's blob on each side. Null where it is missing, or is a submodule. */
+  before: string | null;
+  after: string | null;
+  isBinary: boolean;
+}
+
+export async function listChanges(git: Git, before: string, after: string): Promise<FileChange[]> {
+  // Each file has two raw fields, and after all of those one with its counts.
+  const fields = await git.list(['diff-tree', '-r', '-z', '--no-renames', '--raw', '--numstat', before, after]);
+  const count = fields.length / 3;
+  return Array.from({ length: count }, (_, index) => {
+    const [oldMode, newMode, oldId, newId] = (fields[2 * index] ?? '').slice(1).split(' ');
+    const blob = (mode = '', id = ''): string | null => (/^1[02]/.test(mode) ? id : null);
+    return {
+      path: fields[2 * index + 1] ?? '',
+      before: blob(oldMode, oldId),
+      after: blob(newMode, newId),
+      isBinary: fields[2 * count + index]?.startsWith('-\t') ?? false,
+    };
+  });
 }

@@ -1,7 +1,6 @@
 import { readlink, realpath } from 'node:fs/promises';
-import { basename, dirname, join, relative, resolve } from 'node:path';
-import { ifCode, MusterError } from '../../schema/basics/errors.ts';
-import { isWithin } from './is-within.ts';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { ifCode, MusterError, systemCode } from '../../schema/basics/errors.ts';
 
 export interface ConfinedPath {
   /** With every link resolved. */
@@ -35,3 +34,20 @@ export async function confine(root: string, path: string, alsoAllowed: string[] 
   if (alsoAllowed.some((folder) => isWithin(folder, absolute))) return { absolute, shown: absolute };
   throw outside();
 }
+
+/** The names that a path has in a worktree: as given, and with links followed. Empty when it leads outside. */
+export async function namesOf(root: string, path: string, alsoAllowed: string[] = []): Promise<string[]> {
+  const given = relative(root, resolve(root, path)) || '.';
+  try {
+    return [...new Set([given, (await confine(root, path, alsoAllowed)).shown])];
+  } catch (error) {
+    if (error instanceof MusterError) return [];
+    // No program can open it either, so the name as given is all there is to it.
+    if (['ENOTDIR', 'ELOOP', 'EACCES', 'ENAMETOOLONG'].includes(systemCode(error) ?? ''))
+      return given.startsWith('..') ? [] : [given];
+    throw error;
+  }
+}
+
+export const isWithin = (folder: string, path: string): boolean =>
+  path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);

@@ -12,7 +12,7 @@ import { noteTouches } from '../../conversation/instructions.ts';
 import { commitTurns, loadTools } from '../../conversation/storage.ts';
 import { hiddenGlobs } from '../../permissions/decide.ts';
 import { type Commit, PARKED } from '../../run/agent-run.ts';
-import { variablesFor } from '../../secrets/variables.ts';
+import { variablesFor } from '../../secrets/secrets.ts';
 import { type OutsideContext, type ReadContext, refusalAsResult, type TeamContext } from '../../tools/tool.ts';
 import type { AgentWorktree } from '../../worktrees/agent-worktree.ts';
 import { withUnsaved } from '../../worktrees/unsaved.ts';

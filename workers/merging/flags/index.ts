@@ -2,8 +2,8 @@
 
 import type { Flag } from '../../../schema/teams/merge.ts';
 import { blobSizes, readBlobs } from '../../../workspace/git/blobs.ts';
+import type { FileChange } from '../../../workspace/git/diff.ts';
 import type { Git } from '../../../workspace/git/git.ts';
-import type { FileChange } from '../../../workspace/git/tree-changes.ts';
 import { changesCheck, isCheckCandidate, traceCommand } from './check-inputs.ts';
 import { mayHoldTests, pathsLosingTests, type TextChange } from './tests.ts';
 

@@ -2,7 +2,7 @@ import { Count, PermissionMode } from '../../../schema/basics/fields.ts';
 import { clip } from '../../../schema/basics/text.ts';
 import { type AgentFile, type AgentProfile, Effort, type FolderSource } from '../../../schema/project/agent-file.ts';
 import { PROJECT_FILE_LIMITS } from '../../../schema/project/project-files.ts';
-import { Unreadable } from '../../git/committed-text.ts';
+import { Unreadable } from '../../git/blobs.ts';
 import {
   assertName,
   type Fields,

@@ -5,8 +5,7 @@ import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { describeError, systemCode } from '../../../schema/basics/errors.ts';
 import type { FileWarning } from '../../../schema/project/agent-file.ts';
 import { PROJECT_FILE_LIMITS } from '../../../schema/project/project-files.ts';
-import { readBlobs } from '../../git/blobs.ts';
-import { Unreadable } from '../../git/committed-text.ts';
+import { readBlobs, Unreadable } from '../../git/blobs.ts';
 import type { Git } from '../../git/git.ts';
 import { type Warn, warnInto } from '../warnings.ts';
 

@@ -1,7 +1,7 @@
 import { isMap, parseDocument } from 'yaml';
 import { cleanText, clip, encodingOf, listSome } from '../../../schema/basics/text.ts';
 import { PROJECT_FILE_LIMITS } from '../../../schema/project/project-files.ts';
-import { Unreadable } from '../../git/committed-text.ts';
+import { Unreadable } from '../../git/blobs.ts';
 import { cutAtFences } from './markdown.ts';
 
 /** By `keyOf`. Every scalar is a string. */

@@ -1,7 +1,7 @@
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { z } from 'zod';
 import { describeInputError, MusterError } from '../../../schema/basics/errors.ts';
-import { Unreadable } from '../../git/committed-text.ts';
+import { Unreadable } from '../../git/blobs.ts';
 
 const MISTAKES: Record<ReturnType<typeof printParseErrorCode>, string> = {
   InvalidSymbol: 'text stands outside double quotes',

@@ -1,7 +1,7 @@
 import { clip, headOf } from '../../../schema/basics/text.ts';
 import type { FileWarning } from '../../../schema/project/agent-file.ts';
 import { type InstructionFile, PROJECT_FILE_LIMITS, type Scope } from '../../../schema/project/project-files.ts';
-import { Unreadable } from '../../git/committed-text.ts';
+import { Unreadable } from '../../git/blobs.ts';
 import type { Content, FileTree } from '../files/tree.ts';
 import { decode } from '../formats/front-matter.ts';
 import { importsIn, withoutComments } from '../formats/markdown.ts';

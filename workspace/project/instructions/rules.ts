@@ -1,6 +1,6 @@
 import { clip } from '../../../schema/basics/text.ts';
 import { PROJECT_FILE_LIMITS } from '../../../schema/project/project-files.ts';
-import { Unreadable } from '../../git/committed-text.ts';
+import { Unreadable } from '../../git/blobs.ts';
 import { listOf, splitOptionalFrontMatter, unsupportedFields } from '../formats/front-matter.ts';
 import type { Warn } from '../warnings.ts';
 import type { Root } from './instructions.ts';

@@ -7,7 +7,7 @@ import {
   type Skill,
   type SkillProfile,
 } from '../../../schema/project/project-files.ts';
-import { Unreadable } from '../../git/committed-text.ts';
+import { Unreadable } from '../../git/blobs.ts';
 import { type Folder, parseFolder } from '../files/folder.ts';
 import type { FileTree } from '../files/tree.ts';
 import {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { HOOK_LIMITS } from '../../../schema/project/hook.ts';
 import type { McpServers } from '../../../schema/project/mcp-server.ts';
 import { type RepoRules, ToolRules } from '../../../schema/project/tool-rule.ts';
-import { readCommittedText, Unreadable } from '../../git/committed-text.ts';
+import { readCommittedText, Unreadable } from '../../git/blobs.ts';
 import type { Git } from '../../git/git.ts';
 import { parseOrRefuse } from '../formats/loose-json.ts';
 import { type Warn, warnInto } from '../warnings.ts';

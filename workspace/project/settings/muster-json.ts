@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describeError, systemCode } from '../../../schema/basics/errors.ts';
 import { encodingOf } from '../../../schema/basics/text.ts';
 import { SETTINGS_FILE, SettingsFile } from '../../../schema/teams/settings-file.ts';
-import { MAX_TEXT_BYTES, readCommittedText, Unreadable } from '../../git/committed-text.ts';
+import { MAX_TEXT_BYTES, readCommittedText, Unreadable } from '../../git/blobs.ts';
 import type { Git } from '../../git/git.ts';
 import { parseOrRefuse } from '../formats/loose-json.ts';
 

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { isWithin } from '../../paths/is-within.ts';
+import { isWithin } from '../../paths/confine.ts';
 import type { View } from '../sandbox.ts';
 import { findToolchains, ifReachable, type MachinePaths, realPathOf } from './toolchains.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { systemCode } from '../../../schema/basics/errors.ts';
-import { isWithin } from '../../paths/is-within.ts';
+import { isWithin } from '../../paths/confine.ts';
 
 export interface Toolchains {
   /** Files and folders to show read-only. */

@@ -1,4 +1,5 @@
 import type { Streak } from '../models/context.ts';
+import type { Block } from '../models/transcript.ts';
 import type { Refusal } from './unsaved.ts';
 
 /** What an agent has against it: how often each guard against a forgetful or looping model has been touched. */
@@ -25,4 +26,18 @@ export interface Strikes {
   /** The length of its transcript at the last of them. */
   entriesAtDeath?: number;
   faults?: number;
+}
+
+/** What the loop remembers between model calls that went wrong. A whole reply clears it. */
+export interface ReplyTrouble {
+  attempts?: number;
+  maxTokens?: number;
+  /** A reply was cut at a limit that the budget had lowered, so a lower one is not worth paying for. */
+  leastTokens?: number;
+  cutText?: string;
+  cuts?: number;
+  nudged?: boolean;
+  pauses?: number;
+  /** The small model's reply so far to the tool call with this key, which the API has paused. */
+  pausedAside?: { call: string; content: Block[]; pauses: number };
 }

@@ -3,7 +3,8 @@ import { z } from 'zod';
 import { undoDefusing } from '../../prompts/index.ts';
 import { invalid } from '../../schema/basics/errors.ts';
 import { counted } from '../../schema/basics/text.ts';
-import { assertAddsNoMarker, FilePath, withOpened, withWritable } from './file-access.ts';
+import { addedMarkers } from '../secrets/secrets.ts';
+import { assertAddsNoMarker, FilePath, statIfPresent, withOpened, withWritable } from './file-access.ts';
 import { replaceText } from './replace-text.ts';
 import { defineTool } from './tool.ts';
 
@@ -36,5 +37,24 @@ export const Edit = defineTool({
       assertAddsNoMarker(file, text, edit.text);
       await withOpened(worktree, file, 'replace', (handle) => handle.writeFile(edit.text));
       return { text: `Edited ${file.shown}: ${counted(edit.count, 'replacement')}.` };
+    }),
+});
+
+export const Write = defineTool({
+  name: 'Write',
+  kind: 'file',
+  input: z.strictObject({ file_path: FilePath, content: z.string() }),
+  run: ({ file_path, content }, { worktree }) =>
+    withWritable(worktree, file_path, async (file) => {
+      const existing = await statIfPresent(file.absolute);
+      if (addedMarkers('', content).length > 0) {
+        const isComparable = existing !== null && existing.size <= MAX_BYTES;
+        const before = isComparable
+          ? await withOpened(worktree, file, 'read', (handle) => handle.readFile('utf8'))
+          : '';
+        assertAddsNoMarker(file, before, content);
+      }
+      await withOpened(worktree, file, 'replace', (handle) => handle.writeFile(content));
+      return { text: `${existing ? 'Replaced' : 'Created'} ${file.shown}.` };
     }),
 });
