@@ -75,8 +75,8 @@ export class Feed extends EventEmitter<{ change: []; delta: [text: string, audie
     this.#pull(lastSeq).catch((err: unknown) => this.#store.log.debug({ err }, 'a feed will read the log again'));
   }
 
-  async #pull(announced: number | undefined): Promise<void> {
-    const lastSeq = announced ?? (await findTeamById(this.#store.db, this.#team.id))?.lastSeq;
+  async #pull(signalledSeq: number | undefined): Promise<void> {
+    const lastSeq = signalledSeq ?? (await findTeamById(this.#store.db, this.#team.id))?.lastSeq;
     if (lastSeq === undefined) {
       this.isGone = true;
       this.emit('change');

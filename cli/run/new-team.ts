@@ -28,7 +28,7 @@ export interface Started {
   asksOnRedBase?: boolean;
 }
 
-export type Start = (surroundings: RunContext) => Promise<Started>;
+export type Start = (context: RunContext) => Promise<Started>;
 
 const NO_CHECKS =
   'Warning: this run has no checks, so its work lands untested. Run "muster init" to set them up, or pass --verify.';

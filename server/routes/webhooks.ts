@@ -27,7 +27,7 @@ async function add(tx: Database, teamId: Scope, { url, events }: CreateWebhook):
   return { ...webhookView(row), secret: row.secret };
 }
 
-function announced({ store }: Services, webhook: NewWebhook): NewWebhook {
+function signalAdded({ store }: Services, webhook: NewWebhook): NewWebhook {
   store.bus.publish('servers', { type: 'webhook-added' });
   return webhook;
 }
@@ -40,14 +40,14 @@ const remove = ({ store, params }: OneWebhook, scope: Scope): Promise<null> =>
 
 export const webhookHandlers = {
   createWebhook: async (call) =>
-    announced(call, await onceWithoutTeam(call.store.db, call.requestKey, (tx) => add(tx, null, call.body))),
+    signalAdded(call, await onceWithoutTeam(call.store.db, call.requestKey, (tx) => add(tx, null, call.body))),
   listWebhooks: ({ store, query }) => listWebhooks(store.db, null, query),
   getWebhook: async (call) => webhookView(await read(call, null)),
   deleteWebhook: (call) => remove(call, null),
   listDeliveries: async (call) => listDeliveries(call.store.db, await read(call, null), call.query),
 
   createTeamWebhook: async (call) =>
-    announced(call, await changeTeam(call, (tx) => add(tx.sharedDb, tx.team.id, call.body))),
+    signalAdded(call, await changeTeam(call, (tx) => add(tx.sharedDb, tx.team.id, call.body))),
   listTeamWebhooks: teamList(listWebhooks),
   getTeamWebhook: async (call) => webhookView(await read(call, (await teamOf(call)).id)),
   deleteTeamWebhook: async (call) => remove(call, (await teamOf(call)).id),

@@ -5,10 +5,10 @@ import { type Audience, isAmong } from '../access/visibility.ts';
 import type { Services } from '../services.ts';
 
 export const HEARTBEAT_MS = 15_000;
-/** What may be on its way to one reader. Stored events wait in the log beyond that, and live text is dropped. */
+/** What may be on its way to one sink. Stored events wait in the log beyond that, and live text is dropped. */
 const BACKLOG_BYTES = 256 * 1024;
 
-export interface Reader {
+export interface EventSink {
   principal: Principal;
   /** Bytes written to it that it has not taken yet. */
   backlog(): number;
@@ -23,14 +23,14 @@ export async function sendEvents(
   { feeds, closing }: Services,
   team: TeamRow,
   after: number,
-  reader: Reader,
+  sink: EventSink,
 ): Promise<'deleted' | 'closed'> {
   const done = new AbortController();
-  const signal = abortWithAny(done, [reader.gone, closing]);
+  const signal = abortWithAny(done, [sink.gone, closing]);
   const feed = feeds.follow(team, signal);
   const waiter = feed.waiter(signal);
   const preview = (text: string, audience: Audience): void => {
-    if (isAmong(reader.principal, audience) && reader.backlog() < BACKLOG_BYTES) void reader.send({ text });
+    if (isAmong(sink.principal, audience) && sink.backlog() < BACKLOG_BYTES) void sink.send({ text });
   };
   feed.on('delta', preview);
   try {
@@ -41,10 +41,10 @@ export async function sendEvents(
       if (frames.length === 0) return 'deleted';
       for (const frame of frames) {
         if (signal.aborted) return 'closed';
-        const sent = reader.send(
-          isAmong(reader.principal, frame.audience) ? frame : { seq: frame.seq, text: frame.withheld() },
+        const sent = sink.send(
+          isAmong(sink.principal, frame.audience) ? frame : { seq: frame.seq, text: frame.withheld() },
         );
-        if (reader.backlog() >= BACKLOG_BYTES) await sent;
+        if (sink.backlog() >= BACKLOG_BYTES) await sent;
         cursor = frame.seq;
       }
     }

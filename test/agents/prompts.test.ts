@@ -46,13 +46,11 @@ test.each([LEAD_TYPE, ...BUILT_IN_TYPES])('$name has a system prompt, and a manu
 });
 
 test.each([
-  ['lead', 20_000],
-  ['Explore', 7_000],
+  ['lead', 19_900],
+  ['Explore', 6_900],
 ])('the system prompt and tools of %s stay within %i bytes', (type, most) => {
   const { system, tools } = preambleFor(type);
-  expect(Buffer.byteLength(JSON.stringify({ system: [{ type: 'text', text: system }], tools }))).toBeLessThan(
-    most - 100,
-  );
+  expect(Buffer.byteLength(JSON.stringify({ system: [{ type: 'text', text: system }], tools }))).toBeLessThan(most);
 });
 
 test('each role is told its own duty, and only one that writes is told of verify', () => {

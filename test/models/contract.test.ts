@@ -1,7 +1,9 @@
 // What the loop relies on, whichever provider serves it.
+
 import { describe, expect, test } from 'vitest';
 import { checkModel } from '../../workers/models/check.ts';
 import { PROVIDERS } from '../../workers/models/providers/index.ts';
+import { userGit } from '../../workspace/source/source.ts';
 import { answered, requestWith, text, tool, useEndpoint, user } from '../support/asking.ts';
 import { call, never } from '../support/model.ts';
 
@@ -179,4 +181,10 @@ describe.each(KINDS)('%s', (kind) => {
     script(never);
     expect(await checkModel(provider(), signal, 20)).toContain('did not answer');
   });
+});
+
+test.each(PROVIDERS)("the key of $name never reaches the user's git", ({ keyVariables }) => {
+  const { env } = userGit({ HOME: '/home', ...Object.fromEntries(keyVariables.map((name) => [name, 'the key'])) });
+  expect(env.HOME).toBe('/home');
+  expect(Object.values(env)).not.toContain('the key');
 });

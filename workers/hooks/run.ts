@@ -68,7 +68,7 @@ async function chooseHooks(
   return [...chosen.values()];
 }
 
-/** Returns what to do once the hooks have run. A read-only agent's worktree is left unsettled, which undoes changes. */
+/** Returns what to do once the hooks have run. A read-only agent's worktree takes no checkpoint, which undoes changes. */
 function guardFiles({ run, files }: HookContext, worktree: Worktree): () => Promise<Checkpoint | null> {
   const mayChange = !(worktree.rights.readOnly && files.isSandboxed);
   if (mayChange) worktree.expectChanges();

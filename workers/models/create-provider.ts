@@ -13,7 +13,8 @@ export function createProvider(endpoint: Endpoint, table: ModelTable): ModelProv
   const { provider, url } = endpoint;
   let sending: Promise<Send> | undefined;
   const bytesByConversation = new WeakMap<Prompt['turns'], BodyBytes>();
-  const originFor = (model: string): string => (provider.isAnthropic ? '' : originOf(provider.name, url, model));
+  const originFor = (model: string): string =>
+    provider.keepsThinkingUnmarked ? '' : originOf(provider.name, url, model);
   const bodyOf = (prompt: Prompt): RequestBody =>
     provider.body({ ...prompt, turns: withThinkingOf(originFor(prompt.model), prompt.turns) }, table, url);
 
@@ -25,7 +26,7 @@ export function createProvider(endpoint: Endpoint, table: ModelTable): ModelProv
     // An SDK leaves a listener on the signal that it is given, so it gets one that lives only as long as the call.
     const outcome = await withAnySignal([request.signal], (signal) => send(bytes.of(body), { ...request, signal }));
     request.signal.throwIfAborted();
-    return provider.isAnthropic ? outcome : repairAttempt(outcome, request.turns, body);
+    return provider.sendsSoundReplies ? outcome : repairAttempt(outcome, request.turns, body);
   }
 
   async function reply(request: ModelRequest): Promise<Reply | ModelError> {

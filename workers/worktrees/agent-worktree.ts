@@ -81,11 +81,11 @@ export class AgentWorktree {
       const message = `A sync could not move the tags and branches in the worktree of ${name}. ${complaint}`;
       await run.commit(({ tx }) => warn(tx, 'git refs', message));
     }
-    if (cached && !cached.isUnsettled && cached.snapshot.commit === checkpoint.commit) return cached;
+    if (cached && !cached.mayHaveChanged && cached.snapshot.commit === checkpoint.commit) return cached;
     await this.objects.fetch([checkpoint.commit], run.signal);
     if (!cached) return this.#create();
     const isHome = run.agent.home === this.#host.id;
-    const notices: Notice[] = cached.isUnsettled ? [] : [{ kind: 'worktree-restored' }];
+    const notices: Notice[] = cached.mayHaveChanged ? [] : [{ kind: 'worktree-restored' }];
     await cached.moveTo(checkpoint);
     await (isHome ? this.addPromisedRefs(cached) : this.#adopt(cached, notices));
     return cached;

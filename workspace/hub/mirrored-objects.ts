@@ -34,7 +34,8 @@ export function mirroredObjects(layout: Layout, team: TeamAddress, server: HubSe
       await hub.assertServing(signal);
       // A server that was killed can leave a ref locked for good. The ref only keeps the commit, so another will do.
       if (!ref.endsWith(commit)) return push(`${ref}-${commit}`, commit, signal);
-      throw new HubUnreachable(`The server cannot write to its hub. Its disk may be full. ${error.message}`);
+      // The commit was checked when it came into the mirror, so this is no fault of the work's.
+      throw new HubUnreachable(`The server cannot write to its hub, which may be full or damaged. ${error.message}`);
     }
   }
 

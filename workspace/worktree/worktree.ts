@@ -46,7 +46,7 @@ export class Worktree {
   readonly #clone: WorktreeClone;
   readonly #checkpointer: Checkpointer;
   #snapshot: Snapshot;
-  #isUnsettled = false;
+  #mayHaveChanged = false;
   #rights: Rights = { readOnly: true, allowedHosts: [] };
 
   private constructor(dir: string, options: WorktreeOptions, isPlainFileSystem: boolean) {
@@ -125,8 +125,8 @@ export class Worktree {
   }
 
   /** The files may differ from `snapshot`. */
-  get isUnsettled(): boolean {
-    return this.#isUnsettled;
+  get mayHaveChanged(): boolean {
+    return this.#mayHaveChanged;
   }
 
   /** What `shell` allows. */
@@ -140,7 +140,7 @@ export class Worktree {
 
   /** Goes before anything that may change the files. Unless a checkpoint follows, the next move undoes the change. */
   expectChanges(): void {
-    this.#isUnsettled = true;
+    this.#mayHaveChanged = true;
   }
 
   /** A file tool is about to change this path. */
@@ -152,7 +152,7 @@ export class Worktree {
   async checkpoint(options: CheckpointOptions): Promise<Checkpoint> {
     const checkpoint = await this.#checkpointer.take(this.#snapshot, options);
     this.#snapshot = checkpoint.snapshot;
-    this.#isUnsettled = false;
+    this.#mayHaveChanged = false;
     return checkpoint;
   }
 
@@ -168,7 +168,7 @@ export class Worktree {
 
   /** Makes the files those of `target`, dropping any change since the last checkpoint. Ignored files stay. */
   async moveTo(target: Snapshot): Promise<void> {
-    const move = { from: this.#snapshot.tree, to: target.tree, isForced: this.#isUnsettled };
+    const move = { from: this.#snapshot.tree, to: target.tree, isForced: this.#mayHaveChanged };
     this.expectChanges();
     await this.#clone.move(move, () => this.#checkpointer.moveFiles(move));
     if (move.isForced || target.head !== this.#snapshot.head) {
@@ -179,7 +179,7 @@ export class Worktree {
     }
     if (target.commit !== target.head) await followIgnored(this.#agentGit, this.#tracker);
     this.#snapshot = target;
-    this.#isUnsettled = false;
+    this.#mayHaveChanged = false;
   }
 
   async addRefs(refs: Record<string, string>): Promise<void> {

@@ -7,7 +7,7 @@ import type { ModelProvider } from '../../models/model.ts';
 import type { ModelTraffic } from '../../models/traffic.ts';
 import type { DriverContext } from '../driver.ts';
 
-/** What the steps of an agent that Muster's own loop drives are made of. Each takes the parts that it uses. */
+/** What the steps of the native driver share during one run. It never leaves this folder. */
 export interface NativeAgent extends DriverContext {
   conversation: Conversation;
   provider: ModelProvider;

@@ -11,7 +11,8 @@ export const anthropic: Provider = {
   alwaysNeedsKey: true,
   servesClaude: 'always',
   hasWebSearch: true,
-  isAnthropic: true,
+  sendsSoundReplies: true,
+  keepsThinkingUnmarked: true,
   body: messagesBody,
   connect: async (address) => (await import('../protocols/messages/send.ts')).connect(address),
 };

@@ -18,8 +18,10 @@ export interface Provider extends Pick<ModelProvider, 'vendor' | 'hasWebSearch'>
   alwaysNeedsKey: boolean;
   /** Whether `opus` and the like can be asked for. `as-main-model`: unless the main model is of another kind. */
   servesClaude: 'always' | 'as-main-model' | 'never';
-  /** Its replies keep the promises of Anthropic's own API: they need no repair, and their thinking no mark of origin. */
-  isAnthropic?: true;
+  /** Its replies have usable call ids, a true stop reason and a count of tokens. Those of the others are repaired. */
+  sendsSoundReplies?: true;
+  /** Its thinking is stored as it came. That of the others is marked, so that it goes back only to its origin. */
+  keepsThinkingUnmarked?: true;
   /** It may rewrite requests, which breaks the signatures of thinking blocks. */
   mayBreakSignatures?: true;
   body(prompt: Prompt, table: ModelTable, url: string): RequestBody;
