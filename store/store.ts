@@ -1,5 +1,6 @@
 import type { PgDatabase, PgQueryResultHKT } from 'drizzle-orm/pg-core';
 import type { Logger } from 'pino';
+import type { AgentDefinition } from '../schema/project/agent-types.ts';
 import type { Bus } from './queue/bus.ts';
 import type { JobQueue } from './queue/job-queue.ts';
 
@@ -17,6 +18,8 @@ export interface Store {
   queue: JobQueue;
   bus: Bus;
   log: Logger;
+  /** The agent types that this process's settings add to every team's. */
+  installedTypes?: readonly AgentDefinition[];
   /** Fails while the queue in Redis does not work. Embedded mode has none. */
   checkRedis?(): Promise<void>;
   /** Fails while the embedded database has no room to write. */

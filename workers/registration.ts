@@ -72,7 +72,7 @@ export async function register(config: WorkerConfig, folders: FolderCache): Prom
     if (!(await renewWorker(store, worker.id, leaseMs))) expire();
   };
   const reconcile = (): Promise<unknown> =>
-    Promise.all([agents?.reconcile(), merges.reconcile(), worker.background.reconcile(), worker.mcp.reconcile()]);
+    Promise.all([agents, merges, worker.background, worker.mcp, worker.heldPrompts].map((part) => part?.reconcile()));
   const chores = [
     repeat({ name: 'the heartbeat', everyMs: leaseMs / 5, work: heartbeat }, retired.signal, store.log),
     repeat({ name: 'reconciling', everyMs: Math.min(leaseMs / 2, 2_000), work: reconcile }, draining.signal, store.log),
@@ -98,7 +98,8 @@ export async function register(config: WorkerConfig, folders: FolderCache): Prom
       ended.abort();
       unsubscribe();
       await Promise.all([...underWay, worker.background.stop()]);
-      await worker.mcp.closeAll();
+      await Promise.all([worker.mcp.closeAll(), worker.heldPrompts.endAll()]);
+      await worker.acpTools.close();
       retired.abort();
       await Promise.all(chores);
       // Without this the lease runs out by itself, a little later.

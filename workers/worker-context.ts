@@ -9,6 +9,9 @@ import type { Layout } from '../workspace/layout.ts';
 import type { FolderCache } from '../workspace/prepared/folder-cache.ts';
 import type { Environment } from '../workspace/process/spawn.ts';
 import type { Sandbox } from '../workspace/sandbox/sandbox.ts';
+import { HeldPrompts } from './acp/held-prompts.ts';
+import type { AcpProgram } from './acp/program.ts';
+import { ToolEndpoint } from './acp/tool-endpoint.ts';
 import { CommandQueue } from './commands/command-queue.ts';
 import { TeamRuns } from './commands/team-runs.ts';
 import { ConversationCache } from './conversation/cache.ts';
@@ -26,6 +29,8 @@ export interface WorkerConfig {
   store: Store;
   layout: Layout;
   model: ModelProvider;
+  /** Other vendors' agents that this worker can start. */
+  acpPrograms: readonly AcpProgram[];
   /** Where to mirror the hubs from. Without it, they are read in place. */
   hubServer: HubServer | null;
   /** Null when nothing confines commands on this worker. */
@@ -55,6 +60,8 @@ export interface WorkerContext extends WorkerConfig, WorktreeHost {
   traffic: ModelTraffic;
   conversations: ConversationCache;
   mcp: McpConnections;
+  acpTools: ToolEndpoint;
+  heldPrompts: HeldPrompts;
   /** The worker wants to hand its work over: nothing new begins, and model calls are dropped. */
   draining: AbortSignal;
   /** Whatever is still under way must stop now. */
@@ -92,6 +99,8 @@ export function createWorkerContext(
     background: new BackgroundCommands(store, id),
     traffic: new ModelTraffic(store.bus),
     conversations: new ConversationCache(),
+    acpTools: new ToolEndpoint(store.log),
+    heldPrompts: new HeldPrompts(store.db),
     mcp: new McpConnections({ id, store, layout, userSettings, worktrees, setups, runs, objectsOf }),
   };
 }

@@ -9,9 +9,11 @@ import { listSome } from '../../schema/basics/text.ts';
 import type { ModelTable } from '../../schema/models/model-table.ts';
 import type { ForgesConfig } from '../../server/forges/forges.ts';
 import type { AccessConfig } from '../../server/server.ts';
+import type { AcpProgram } from '../../workers/acp/program.ts';
 import { type Endpoint, keyProblem } from '../../workers/models/providers/provider.ts';
 import type { Environment } from '../../workspace/process/program.ts';
 import { UsageError } from '../usage-error.ts';
+import { readAcpPrograms } from './acp-agents.ts';
 import { ForgeVariables, forgesOf } from './forges.ts';
 import { endpointOf, ModelVariables, modelTableOf, modelWarningOf } from './models.ts';
 
@@ -23,6 +25,7 @@ const url = (protocol: RegExp, kind: string): z.ZodOptional<z.ZodString> =>
 const Variables = z.object({
   MUSTER_DATA_DIR: z.string().optional(),
   MUSTER_CLAUDE_DIR: z.string().optional(),
+  MUSTER_ACP_AGENTS: z.string().optional(),
   MUSTER_HOST: z.string().default('127.0.0.1'),
   MUSTER_PORT: wholeNumber(0, 65_535).default(7420),
   MUSTER_TOKEN: z
@@ -75,6 +78,7 @@ export interface Config {
   forges: ForgesConfig;
   model: Endpoint;
   models: ModelTable;
+  acpPrograms: AcpProgram[];
   /** For whoever starts a worker with these settings. */
   modelWarning: string | null;
   /** About variables that are set and have no effect. */
@@ -93,7 +97,9 @@ export function readConfig(env: Environment): Config {
     throw new UsageError('Set both MUSTER_DATABASE_URL and MUSTER_REDIS_URL for cluster mode, or neither.');
   if (databaseUrl && !vars.MUSTER_TOKEN)
     throw new UsageError('Cluster mode needs MUSTER_TOKEN, the same in every process.');
-  const modelsFile = vars.MUSTER_MODELS && resolve(vars.MUSTER_MODELS);
+  const files = (['MUSTER_MODELS', 'MUSTER_ACP_AGENTS'] as const).flatMap((name) =>
+    vars[name] ? [[name, resolve(vars[name])]] : [],
+  );
   return {
     dataDir: resolve(
       vars.MUSTER_DATA_DIR ?? join(env.XDG_DATA_HOME || join(env.HOME || homedir(), '.local/share'), 'muster'),
@@ -121,10 +127,11 @@ export function readConfig(env: Environment): Config {
     forges: forgesOf(vars),
     model: endpointOf(vars, trimmed),
     models: modelTableOf(vars),
+    acpPrograms: readAcpPrograms(vars.MUSTER_ACP_AGENTS, trimmed),
     modelWarning: modelWarningOf(vars),
     warnings: warningsOf(trimmed),
     // A detached daemon starts in another directory.
-    env: modelsFile ? { ...env, MUSTER_MODELS: modelsFile } : env,
+    env: { ...env, ...Object.fromEntries(files) },
   };
 }
 

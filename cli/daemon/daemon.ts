@@ -1,6 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import type { Logger } from 'pino';
 import { describeError, systemCode } from '../../schema/basics/errors.ts';
+import { acpType } from '../../schema/project/agent-types.ts';
 import { Forges } from '../../server/forges/forges.ts';
 import { withForgeCredentials } from '../../server/forges/git-credentials.ts';
 import { tidyHubs } from '../../server/repos/hubs.ts';
@@ -41,8 +42,13 @@ export interface Daemon {
   stop(): Promise<void>;
 }
 
-/** Each driver takes a while to load, so only the one in use is. */
 export async function openStore(config: Config, log: Logger): Promise<Store> {
+  const installedTypes = config.acpPrograms.map(({ type, description }) => acpType(type, description));
+  return Object.assign(await connect(config, log), { installedTypes });
+}
+
+/** Each driver takes a while to load, so only the one in use is. */
+async function connect(config: Config, log: Logger): Promise<Store> {
   if (!config.cluster) return (await import('../../store/connect/embedded.ts')).openEmbedded(config.dataDir, log);
   return (await import('../../store/connect/cluster.ts')).openCluster(
     { ...config.cluster, leaseMs: config.leaseMs },
@@ -67,7 +73,8 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
       ? await readUserSettings(config.env, (message) => log.warn(message))
       : noUserSettings();
     stops.push(async () => userSettings.close());
-    const sandbox = roles.worker ? await chooseSandbox(config, userSettings.paths, log) : NO_SANDBOX;
+    const named = [...userSettings.paths, ...config.acpPrograms.flatMap(({ readablePaths }) => readablePaths)];
+    const sandbox = roles.worker ? await chooseSandbox(config, named, log) : NO_SANDBOX;
     const store = await openStore(config, log);
     stops.push(() => store.close());
     store.broken.addEventListener('abort', () => abandon(store.broken.reason));

@@ -1,16 +1,22 @@
-/** What decides an agent's next step: a model, or a workflow's script. Leases, files and landing are the same for all. */
-export type DriverName = 'native' | 'workflow';
+/**
+ * What decides an agent's next step: a model, a workflow's script, or another vendor's agent that speaks the Agent
+ * Client Protocol. Leases, files and landing are the same for all.
+ */
+export type DriverName = 'native' | 'workflow' | 'acp';
 
 export interface DriverTraits {
   /** It can be sent mail and prompts. One that cannot looks up its agents' answers itself, and runs only once. */
   readsMail: boolean;
-  /** Muster keeps a transcript of it, which can be compacted and cleared. */
+  /** Muster keeps a transcript of it, which can be cleared. */
   hasConversation: boolean;
+  /** It talks to models of its own: Muster neither builds its requests nor compacts them, and needs no key for it. */
+  bringsModel: boolean;
 }
 
 const DRIVERS: Record<DriverName, DriverTraits> = {
-  native: { readsMail: true, hasConversation: true },
-  workflow: { readsMail: false, hasConversation: false },
+  native: { readsMail: true, hasConversation: true, bringsModel: false },
+  workflow: { readsMail: false, hasConversation: false, bringsModel: false },
+  acp: { readsMail: true, hasConversation: true, bringsModel: true },
 };
 
 export const driverOf = ({ driver }: { driver: DriverName }): DriverTraits => DRIVERS[driver];

@@ -86,6 +86,14 @@ export type Notice =
   | { kind: 'reply-cut' }
   | { kind: 'call-cut' }
   | { kind: 'call-interrupted' }
-  | { kind: 'call-repeated' };
+  | { kind: 'call-repeated' }
+  | { kind: 'call-unfinished' }
+  | { kind: 'call-deferred' }
+  | { kind: 'turn-unfinished' }
+  | { kind: 'turn-interrupted'; calls: string }
+  | { kind: 'permission-refused'; call: string; reason: string }
+  | { kind: 'permission-note'; call: string; by: string; feedback: string }
+  | { kind: 'permission-granted'; call: string }
+  | { kind: 'call-outcome'; call: string; outcome: string };
 
 export type NoticeOf<Kind extends Notice['kind']> = Extract<Notice, { kind: Kind }>;

@@ -50,7 +50,7 @@ export interface Streak {
   times: number;
 }
 
-const CompactionCause = z.enum(['full', 'overflow', 'request']);
+const CompactionCause = z.enum(['full', 'overflow', 'request', 'session-lost']);
 
 export interface Compaction {
   cause: z.infer<typeof CompactionCause>;

@@ -1,4 +1,7 @@
 import { z } from 'zod';
+import type { AgentRole } from '../agents/agent.ts';
+import type { DriverName } from '../agents/drivers.ts';
+import { ROLES } from '../agents/roles.ts';
 import { namedObject } from '../basics/fields.ts';
 import type { AgentProfile } from './agent-file.ts';
 
@@ -6,7 +9,7 @@ export const AgentType = namedObject('AgentType', {
   name: z.string(),
   description: z.string(),
   tools: z.array(z.string()),
-  source: z.enum(['built-in', 'personal', 'project']),
+  source: z.enum(['built-in', 'personal', 'project', 'acp']),
 });
 export type AgentType = z.infer<typeof AgentType>;
 
@@ -14,6 +17,7 @@ export interface AgentDefinition extends AgentType, Partial<Omit<AgentProfile, k
   readOnly: boolean;
   /** The stored version of its file. A built-in type has none. */
   fileId?: number;
+  driver?: DriverName;
 }
 
 const READING = [
@@ -90,6 +94,29 @@ export const BUILT_IN_TYPES: readonly AgentDefinition[] = [
     readOnly: true,
   },
 ];
+
+export const ACP_PREFIX = 'acp:';
+
+export const isAcpType = (name: string): boolean => name.toLowerCase().startsWith(ACP_PREFIX);
+
+/** Another vendor's agent has its own tools for files, commands and the web, and gets these of Muster's. */
+const FOR_ACP = [
+  ...['Agent', 'TaskOutput', 'TaskStop', 'SendMessage', 'ReportFindings'],
+  ...['TaskCreate', 'TaskGet', 'TaskList', 'TaskUpdate'],
+  ...['CronCreate', 'CronList', 'CronDelete', 'ScheduleWakeup'],
+  ...['Skill', 'Memory', 'ExitPlanMode', 'AskUserQuestion'],
+];
+
+/** Those that a native agent in the same place would have. */
+export function toolsForAcp({ role, readOnly }: { role: AgentRole; readOnly: boolean }): string[] {
+  if (ROLES[role].leads) return [...FOR_ACP, 'TeamDelete'];
+  const native = ROLES[role].reviews ? REVIEWING : readOnly ? READING : WORKING;
+  return FOR_ACP.filter((name) => native.includes(name));
+}
+
+export function acpType(name: string, description = ''): AgentDefinition {
+  return { name, description, tools: FOR_ACP, source: 'acp', readOnly: false, driver: 'acp' };
+}
 
 /** Those of a type's tools that the model endpoint can serve. */
 export function servedTools(tools: string[], { hasWebSearch }: { hasWebSearch: boolean }): string[] {

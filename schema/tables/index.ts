@@ -1,3 +1,4 @@
+export * from './acp.ts';
 export * from './agents.ts';
 export * from './approvals.ts';
 export * from './checks.ts';

@@ -86,7 +86,7 @@ export const agentHandlers = {
 
   async listAgentTypes(call) {
     const { id } = await teamOf(call);
-    const types = (await listAgentTypes(call.store.db, id)).map((type) => ({
+    const types = (await listAgentTypes(call.store, id)).map((type) => ({
       ...type,
       tools: servedTools(type.tools, call),
     }));

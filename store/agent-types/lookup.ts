@@ -1,18 +1,26 @@
 import { basename } from 'node:path';
-import { and, desc, eq, type SQL } from 'drizzle-orm';
+import { and, desc, eq, not, type SQL } from 'drizzle-orm';
+import { driverOf } from '../../schema/agents/drivers.ts';
 import { invalid } from '../../schema/basics/errors.ts';
 import { cleanText, listSome } from '../../schema/basics/text.ts';
 import { type AgentFile, type AgentProfile, canWrite } from '../../schema/project/agent-file.ts';
 import {
   type AgentDefinition,
   type AgentType,
+  acpType,
   BUILT_IN_TYPES,
+  DEFAULT_TYPE,
   findBuiltInType,
+  isAcpType,
 } from '../../schema/project/agent-types.ts';
-import { type AgentRow, agentFiles } from '../../schema/tables/index.ts';
+import { type AgentRow, agentFiles, agents } from '../../schema/tables/index.ts';
+import { selectAgents, whereRole } from '../agents/rows.ts';
 import { readFileWarnings } from '../project-files/sources.ts';
-import { only, type Reader } from '../store.ts';
+import { only, type Reader, type Store } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
+
+const HOW_TO_ADD_ACP =
+  "Another vendor's agent must be in MUSTER_ACP_AGENTS, or for acp:claude and acp:codex on the PATH, when Muster starts.";
 
 /** Prompts stay behind: only an agent's first run needs one. */
 async function selectDefinitions(db: Reader, teamId: string, where: SQL | undefined): Promise<AgentDefinition[]> {
@@ -30,7 +38,12 @@ async function selectDefinitions(db: Reader, teamId: string, where: SQL | undefi
 
 const whereNamed = (name: string): SQL => eq(agentFiles.key, cleanText(name).toLowerCase());
 
-async function findCurrentType({ db, team }: TeamTx, name: string): Promise<AgentDefinition | undefined> {
+async function findCurrentType(
+  { db, team, installedTypes = [] }: TeamTx,
+  name: string,
+): Promise<AgentDefinition | undefined> {
+  const installed = installedTypes.find((type) => type.name.toLowerCase() === name.toLowerCase());
+  if (installed) return installed;
   const [custom] = await selectDefinitions(db, team.id, and(whereNamed(name), agentFiles.current));
   return custom ?? findBuiltInType(name);
 }
@@ -39,27 +52,40 @@ async function findCurrentType({ db, team }: TeamTx, name: string): Promise<Agen
 export async function getAgentType(tx: TeamTx, name: string): Promise<AgentDefinition> {
   const found = await findCurrentType(tx, name);
   if (found) return found;
-  const known = (await listAgentTypes(tx.db, tx.team.id)).map((type) => type.name);
+  const known = (await listAgentTypes(tx, tx.team.id)).map((type) => type.name);
   const clue = (await readFileWarnings(tx.db, tx.team.id, 'agent-types')).find(
     ({ file }) => basename(file).toLowerCase() === `${name.toLowerCase()}.md`,
   );
-  throw invalid(
-    `There is no agent type "${name}". The types are: ${listSome(known, 100)}.${clue ? ` ${clue.file}: ${clue.message}` : ''}`,
-  );
+  const advice = clue ? ` ${clue.file}: ${clue.message}` : isAcpType(name) ? ` ${HOW_TO_ADD_ACP}` : '';
+  throw invalid(`There is no agent type "${name}". The types are: ${listSome(known, 100)}.${advice}`);
 }
 
 /** For a task that was accepted while its type existed. If the file has gone since, its last version serves. */
 export async function getPromisedType(tx: TeamTx, name: string): Promise<AgentDefinition> {
-  return (await findCurrentType(tx, name)) ?? only(await selectDefinitions(tx.db, tx.team.id, whereNamed(name)));
+  const current = await findCurrentType(tx, name);
+  if (current) return current;
+  const [last] = await selectDefinitions(tx.db, tx.team.id, whereNamed(name));
+  // Only an installed type leaves no file behind. Its agent fails at its first step, and says why.
+  return last ?? acpType(name);
+}
+
+/** For a task that Muster makes itself. A team that has only other vendors' agents may have no key for its own. */
+export async function usualTypeOf(tx: TeamTx): Promise<string> {
+  const writes = and(whereRole({ isExternal: false, worksForParent: false }), not(agents.readOnly));
+  const [first] = await selectAgents(tx, writes, 1);
+  return first && driverOf(first).bringsModel && (await findCurrentType(tx, first.type)) ? first.type : DEFAULT_TYPE;
 }
 
 /** The built-in types, or what overrides them, and then the others by name. */
-export async function listAgentTypes(db: Reader, teamId: string): Promise<AgentType[]> {
+export async function listAgentTypes(
+  { db, installedTypes = [] }: Pick<TeamTx, 'db'> & Pick<Store, 'installedTypes'>,
+  teamId: string,
+): Promise<AgentType[]> {
   const custom = await selectDefinitions(db, teamId, eq(agentFiles.current, true));
   const keyOf = ({ name }: AgentType): string => name.toLowerCase();
   // Of two with one name the later wins, and the project's were first.
   const rising = custom.reverse().sort((one, other) => keyOf(one).localeCompare(keyOf(other), 'en'));
-  const types = new Map([...BUILT_IN_TYPES, ...rising].map((type) => [keyOf(type), type]));
+  const types = new Map([...BUILT_IN_TYPES, ...rising, ...installedTypes].map((type) => [keyOf(type), type]));
   return [...types.values()].map(({ name, description, tools, source }) => ({ name, description, tools, source }));
 }
 

@@ -23,6 +23,7 @@ export function settingsOfType(
   const mcpTools = creator?.readOnly || roleOf(asked).reviews ? [] : type.only?.filter(isMcpName);
   return {
     fileId: type.fileId,
+    ...(type.driver && { driver: type.driver }),
     effort: type.effort,
     model: asked.model === undefined ? model : asked.model,
     maxTurns: asked.maxTurns ?? maxTurns,

@@ -42,6 +42,7 @@ const PASSIVE_NOTICES: Notice['kind'][] = [
   'base-green',
   'verify',
   'task-withdrawn',
+  'permission-refused',
   'task-moved',
   'task-reverted',
   'mend-withdrawn',
@@ -52,16 +53,18 @@ const PASSIVE_NOTICES: Notice['kind'][] = [
 export const hasUrgentNotice = ({ notices }: AgentRow): boolean =>
   notices.some(({ kind }) => !PASSIVE_NOTICES.includes(kind));
 
+/** Mail that came during the last step wakes it just as if it had fallen asleep first. */
+export async function isWokenAtOnce(tx: TeamTx, agent: AgentRow): Promise<boolean> {
+  return hasUrgentNotice(agent) || ((await hasUnreadMail(tx, agent)) && grantWakeUp(tx, agent));
+}
+
 /**
  * Decides what follows the end of a turn: another step, a wait, a landing, or rest. The inbox is checked in the
  * transaction that puts the agent to rest, so no mail slips in between. After a wait it simply runs again.
  */
 export async function concludeTurn(tx: TeamTx, agent: AgentRow): Promise<void> {
   if (agent.shutdownAgreed) return shutDown(tx, agent);
-  // Mail that came during the last step wakes it just as if it had fallen asleep first.
-  if (hasUrgentNotice(agent) || ((await hasUnreadMail(tx, agent)) && grantWakeUp(tx, agent))) {
-    return continueTurn(tx, agent);
-  }
+  if (await isWokenAtOnce(tx, agent)) return continueTurn(tx, agent);
   const running = await runningCommands(tx, agent);
   if (running.length > 0 && !(await waitsForOthers(tx, agent))) return remindOrStop(tx, agent, running);
   const awaited = [...(await activeSubagents(tx, agent)), ...running];

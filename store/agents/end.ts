@@ -55,7 +55,8 @@ export async function endTeam(tx: TeamTx, ended: 'failed' | 'stopped', reason: s
 async function endAgent(tx: TeamTx, agent: AgentRow, { status, reason, code, by }: Ending): Promise<Shelf[]> {
   if (hasEnded(agent)) return [];
   const hadAnswered = agent.status === 'completed' && by !== undefined;
-  if (agent.worker || agent.pinned) tx.signals.push(['workers', { type: 'revoked', agentId: agent.id }]);
+  if (agent.worker || agent.pinned || agent.waitingOn === 'approval')
+    tx.signals.push(['workers', { type: 'revoked', agentId: agent.id }]);
   tx.updateAgent(agent, { error: reason, errorCode: code ?? null, held: false, shutdownAt: null, offer: null });
   setStatus(tx, agent, status);
   if (roleOf(agent).leads && !tx.team.ended) await endTeam(tx, status, `${agent.name} ${status}: ${reason}`);

@@ -1,7 +1,7 @@
 // An agent never fails because its model is away. It waits, at first as part of its work, and then in an outage,
 // during which its tries no longer make the team `running`.
 
-import { eq, isNotNull, or } from 'drizzle-orm';
+import { and, eq, gt, isNotNull, or } from 'drizzle-orm';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { agents } from '../../schema/tables/index.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
@@ -41,6 +41,11 @@ export async function retryModelNow(tx: TeamTx): Promise<void> {
     endModelWait(tx, agent);
     if (agent.status === 'waiting') enqueue(tx, agent);
   }
+}
+
+/** Whether an agent of the same type has ever been answered in this team. */
+export async function hasTypeWorked(tx: TeamTx, { type }: AgentRow): Promise<boolean> {
+  return (await selectAgents(tx, and(eq(agents.type, type), gt(agents.turns, 0)), 1)).length > 0;
 }
 
 export async function hasOutage(tx: TeamTx): Promise<boolean> {

@@ -1,5 +1,6 @@
 import { and, eq, like } from 'drizzle-orm';
 import { type AgentRole, type CreateAgent, isActive, LEAD } from '../../schema/agents/agent.ts';
+import { driverOf } from '../../schema/agents/drivers.ts';
 import type { Notice } from '../../schema/agents/notice.ts';
 import { roleOf } from '../../schema/agents/roles.ts';
 import { invalid, MusterError } from '../../schema/basics/errors.ts';
@@ -174,6 +175,9 @@ export async function spawnChild(tx: TeamTx, parent: AgentRow, request: Delegati
   countSpawn(tx);
   if (request.name === LEAD) throw new MusterError('name_taken', `The name ${LEAD} is reserved.`);
   const type = await getAgentType(tx, request.type ?? DEFAULT_TYPE);
+  // One vendor's name for a model means nothing to another's agent.
+  const sharesModels = type.name === parent.type || !(type.driver || driverOf(parent).bringsModel);
+  const inherited = sharesModels ? parent.model : null;
   const child = await insertAgent(tx, {
     name: request.name ?? (await freeName(tx, type.name)),
     role: request.name ? 'teammate' : 'subagent',
@@ -183,7 +187,7 @@ export async function spawnChild(tx: TeamTx, parent: AgentRow, request: Delegati
     parentToolUseId: request.call.id,
     foreground: !request.name && !request.background,
     description: request.description,
-    model: request.model === 'inherit' ? parent.model : (request.model ?? type.model ?? parent.model),
+    model: request.model === 'inherit' ? inherited : (request.model ?? type.model ?? inherited),
     permissionMode:
       request.mode && isStricter(request.mode, modeOf(parent, tx.team)) ? request.mode : parent.permissionMode,
     maxTurns: request.maxTurns,

@@ -1,4 +1,4 @@
-import { and, eq, ne } from 'drizzle-orm';
+import { and, eq, inArray, ne } from 'drizzle-orm';
 import { USER } from '../../schema/agents/agent.ts';
 import { type AgentRow, type ApprovalRow, approvals } from '../../schema/tables/index.ts';
 import type { ApprovalContent } from '../../schema/teams/approval.ts';
@@ -29,6 +29,22 @@ export async function awaitApproval(
   if (approval.status !== 'pending') return approval;
   park(tx, agent, { on: 'approval', for: `${content.kind} request ${approval.id}` });
   return null;
+}
+
+/** The answer to a call's request for permission, if a person has given one. */
+export function findPermissionAnswer(
+  db: Reader,
+  { teamId, name }: AgentRow,
+  call: string,
+): Promise<ApprovalRow | undefined> {
+  const ofCall = and(eq(approvals.teamId, teamId), eq(approvals.agent, name), eq(approvals.call, call));
+  return findRow(
+    db,
+    approvals,
+    ofCall,
+    eq(approvals.kind, 'permission'),
+    inArray(approvals.status, ['approved', 'denied']),
+  );
 }
 
 /** A refusal stands, even if the call would no longer have to ask by the time that its agent wakes. */

@@ -35,6 +35,14 @@ export function fundCall(tx: TeamTx, agent: AgentRow, quote: Quote): number | nu
   return tokens;
 }
 
+/** For a call whose cost cannot be bounded: it may begin while anything is left. False when the agent has parked. */
+export function fundOpenEnded(tx: TeamTx, agent: AgentRow): boolean {
+  if (freeBudget(tx.team) > 0) return true;
+  tx.updateAgent(agent, { wants: { full: 1, least: 1 } });
+  park(tx, agent, { on: 'budget', for: 'any free budget' });
+  return false;
+}
+
 /** The whole call could not be paid for even if all calls under way turned out to be free. */
 export function exceedsUnspent(team: TeamRow, { promptNanoUsd, nanoUsdPerOutputToken, maxTokens }: Quote): boolean {
   return promptNanoUsd + maxTokens * nanoUsdPerOutputToken > freeBudget(team) + team.reserved;

@@ -13,6 +13,11 @@ export function markStarted(tx: TeamTx, agent: AgentRow, { key, id, name, input 
   tx.emit('tool.started', { id, name, input: mapStrings(input, clipForEvent) }, agent.name);
 }
 
+/** Where calls overlap, the one that is about to finish need not be the last that started. */
+export function returnToCall(tx: TeamTx, agent: AgentRow, { key }: ToolCall): void {
+  tx.updateAgent(agent, { startedCall: key });
+}
+
 export function markFinished(tx: TeamTx, agent: AgentRow, call: ToolCall, result: ToolResult): void {
   markStarted(tx, agent, call);
   tx.updateAgent(agent, { callStartedAt: null });

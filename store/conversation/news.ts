@@ -16,6 +16,13 @@ export function withdrawNotices(tx: TeamTx, agent: AgentRow, kinds: Notice['kind
   tx.updateAgent(agent, { notices: agent.notices.filter(({ kind }) => !kinds.includes(kind)) });
 }
 
+/** Takes those that it has been told since it had `count`. */
+export function takeNoticesAfter(tx: TeamTx, agent: AgentRow, count: number): Notice[] {
+  const later = agent.notices.slice(count);
+  if (later.length > 0) tx.updateAgent(agent, { notices: agent.notices.slice(0, count) });
+  return later;
+}
+
 /** The agent had ended its turn, and takes another step after all. */
 export function continueTurn(tx: TeamTx, agent: AgentRow, ...notices: Notice[]): void {
   tx.updateAgent(agent, { notices: [...agent.notices, ...notices], concluding: false });

@@ -35,6 +35,8 @@ function assertHasConversation(agent: AgentRow): void {
 /** An idle agent is woken for it. Any other compacts before its next step. */
 export function requestCompaction(tx: TeamTx, agent: AgentRow): void {
   assertHasConversation(agent);
+  if (driverOf(agent).bringsModel)
+    throw new MusterError('wrong_recipient', `${agent.name} is ${agent.type}, which compacts its own conversation.`);
   if (agent.compaction || !canBeCompacted(agent)) return;
   const restsAfter = agent.status === 'idle';
   tx.updateAgent(agent, { compaction: { cause: 'request', restsAfter } });

@@ -48,6 +48,12 @@ export function recordStep(tx: TeamTx, agent: AgentRow, request: AnsweredRequest
   tx.updateAgent(agent, { lastStep });
 }
 
+/** For an agent whose requests Muster never sees, and which reports how full its window is. */
+export function recordContextSize(tx: TeamTx, agent: AgentRow, size: Pick<LastStep, 'tokens' | 'window'>): void {
+  const { preamble } = agent;
+  tx.updateAgent(agent, { lastStep: { ...size, bytes: 0, preamble, cachedUntil: 0, hasLostCache: false } });
+}
+
 function missOf({ lastStep, contextStart, preamble }: AgentRow, usage: Usage, startedAt: number): MissCause | null {
   const read = usage.cacheReadInputTokens;
   if (read + usage.cacheCreationInputTokens === 0) return 'uncached';

@@ -1,8 +1,8 @@
 // What comes from a forge becomes work in the transaction that notes its id, so nothing is lost or done twice.
 import { and, eq, inArray } from 'drizzle-orm';
-import { DEFAULT_TYPE } from '../../schema/project/agent-types.ts';
 import { type FollowUpRow, followUps, forgeInputs } from '../../schema/tables/index.ts';
 import { CI_TRIES } from '../../schema/teams/pull-request.ts';
+import { usualTypeOf } from '../agent-types/lookup.ts';
 import { findLead } from '../agents/rows.ts';
 import { answerApproval } from '../approvals/answer.ts';
 import { readApproval } from '../approvals/rows.ts';
@@ -70,7 +70,7 @@ async function handOver(tx: TeamTx, { subject, text }: FollowUp): Promise<number
     return null;
   }
   noteOutsideInput(tx);
-  return (await createTask(tx, { subject, description: text, agentType: DEFAULT_TYPE })).id;
+  return (await createTask(tx, { subject, description: text, agentType: await usualTypeOf(tx) })).id;
 }
 
 /** If someone has answered meanwhile, the comment is left to a later look. */

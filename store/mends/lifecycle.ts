@@ -4,11 +4,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { USER } from '../../schema/agents/agent.ts';
 import { roleOf } from '../../schema/agents/roles.ts';
 import { clip, listSome } from '../../schema/basics/text.ts';
-import { DEFAULT_TYPE } from '../../schema/project/agent-types.ts';
 import { type AgentRow, type MendRow, type MergeRow, mends, type TaskRow } from '../../schema/tables/index.ts';
 import type { BranchWork } from '../../schema/teams/branch-work.ts';
 import { describeCheck } from '../../schema/teams/check.ts';
 import { hasChanges } from '../../schema/teams/files.ts';
+import { usualTypeOf } from '../agent-types/lookup.ts';
 import { stopAgent } from '../agents/end.ts';
 import { findAgent, findLead } from '../agents/rows.ts';
 import { wake } from '../agents/transitions.ts';
@@ -77,7 +77,7 @@ async function giveToLead(tx: TeamTx, mend: MendRow, lead: AgentRow): Promise<vo
 async function putOnBoard(tx: TeamTx, mend: MendRow): Promise<TaskRow> {
   const problem = mend.failures === null ? 'conflicts with the team branch' : "fails the team's checks";
   const description = `"${mend.subject}" ${problem}. It is in your files as far as git could take it. Finish it.`;
-  const task = await createTask(tx, { subject: mend.subject, description, agentType: DEFAULT_TYPE });
+  const task = await createTask(tx, { subject: mend.subject, description, agentType: await usualTypeOf(tx) });
   await saveMend(tx, mend, { agent: null, taskId: task.id });
   return task;
 }

@@ -30,7 +30,7 @@ export async function inTeam<T>(
 ): Promise<T> {
   const { tx, value } = await store.db.transaction(async (db) => {
     await insertTeam?.(db);
-    const tx = await lockTeam(db, teamId);
+    const tx = await lockTeam(store, db, teamId);
     const value = await work(tx);
     await settle(tx);
     await tx.flush();
@@ -84,11 +84,11 @@ const selectTeamAndTime = prebuiltSelect(
   teams,
 );
 
-async function lockTeam(db: Database, teamId: string): Promise<TeamTx> {
+async function lockTeam(store: Store, db: Database, teamId: string): Promise<TeamTx> {
   const [locked] = await selectTeamAndTime(db, sql`where ${teams.id} = ${teamId} for update`);
   if (!locked) throw new MusterError('team_not_found', 'The team has been deleted.');
   const { now, ...team } = locked;
-  return new TeamTx(db, team, now);
+  return new TeamTx(db, team, now, store.installedTypes);
 }
 
 /** In a cluster, the worker that has an agent's worktree is offered the agent a moment before the others. */

@@ -5,7 +5,7 @@ import { type AgentRow, agents, events, type TeamRow, teams } from '../../schema
 import { type Write, writeRows } from '../database/write-rows.ts';
 import type { Signal, Topic } from '../queue/bus.ts';
 import type { Job } from '../queue/job-queue.ts';
-import type { Database, Reader } from '../store.ts';
+import type { Database, Reader, Store } from '../store.ts';
 import { AFTER_AGENT_CHANGE, AFTER_TEAM_CHANGE, AFTER_WRITE_TO, type SettleStep, stepsAfter } from './unsettled.ts';
 
 /** Past these, rows are written ahead of the statement that ends the transaction. */
@@ -20,6 +20,7 @@ export class TeamTx {
   readonly team: TeamRow;
   /** The database's time. */
   readonly now: Date;
+  readonly installedTypes: Store['installedTypes'];
 
   readonly events: (typeof events.$inferInsert)[] = [];
   /** Sent after the commit. */
@@ -34,10 +35,11 @@ export class TeamTx {
   readonly #unsettled = new Set<SettleStep>();
 
   /** `db` holds the lock on the team's row. */
-  constructor(db: Database, team: TeamRow, now: Date) {
+  constructor(db: Database, team: TeamRow, now: Date, installedTypes: Store['installedTypes']) {
     this.#db = db;
     this.team = team;
     this.now = now;
+    this.installedTypes = installedTypes;
   }
 
   /** Writes go through this class's own methods, which note what they leave to be settled. */

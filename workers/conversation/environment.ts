@@ -1,6 +1,5 @@
 import { environmentBlock } from '../../prompts/environment.ts';
 import { clip } from '../../schema/basics/text.ts';
-import type { Preamble } from '../../schema/models/transcript.ts';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
 import { plainVariablesOf } from '../../store/views.ts';
 import { commandEnvironment, confinementOf, hasOwnNetwork } from '../../workspace/environment/command-environment.ts';
@@ -16,8 +15,8 @@ export interface Machine {
 const VALUE_CHARS = 200;
 
 /** What the agent's commands will find on this worker: variables, network and dependencies. */
-export function describeEnvironment(machine: Machine, team: TeamRow, agent: AgentRow, { tools }: Preamble): string[] {
-  if (!tools.some(({ name }) => name === 'Bash')) return [];
+export function describeEnvironment(machine: Machine, team: TeamRow, agent: AgentRow, tools: string[]): string[] {
+  if (!tools.includes('Bash')) return [];
   const { setup, allowedHosts } = team.settings;
   const vars = plainVariablesOf(team);
   const confinement = confinementOf(machine.sandbox.confines, allowedHosts);

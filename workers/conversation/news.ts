@@ -2,7 +2,6 @@ import { mailBlocks, noticeBlocks } from '../../prompts/index.ts';
 import { USER } from '../../schema/agents/agent.ts';
 import type { Notice } from '../../schema/agents/notice.ts';
 import { cleanText } from '../../schema/basics/text.ts';
-import { BYTES_PER_TOKEN } from '../../schema/models/prompt-size.ts';
 import type { Block } from '../../schema/models/transcript.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { recordBrief } from '../../store/conversation/briefs.ts';
@@ -11,10 +10,17 @@ import { canBeCompacted } from '../../store/conversation/restart.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { expandCommands } from '../skills/skills.ts';
 import { fitAfterRestart } from './carry-over.ts';
-import type { Conversation } from './conversation.ts';
 import type { Machine } from './environment.ts';
 import { openingBlocks } from './opening.ts';
 import { bytesOf } from './retell.ts';
+
+interface Reader {
+  /** The names of those that it knows of from the start. */
+  tools: string[];
+  /** What is free of its window. */
+  roomBytes: number;
+  machine: Machine;
+}
 
 const isBrief = ({ kind }: Notice): boolean => kind === 'prompt' || kind === 'assignment';
 
@@ -22,14 +28,11 @@ const isBrief = ({ kind }: Notice): boolean => kind === 'prompt' || kind === 'as
 export async function collectNews(
   tx: TeamTx,
   agent: AgentRow,
-  { preamble, bytes }: Conversation,
-  window: number,
-  machine: Machine,
+  { tools, roomBytes, machine }: Reader,
 ): Promise<Block[]> {
   const { notices, mail } = await takeNews(tx, agent);
-  const roomBytes = window * BYTES_PER_TOKEN.usual - bytes;
   const opening =
-    agent.turnIndex === agent.contextStart ? await openingBlocks(tx, agent, preamble, roomBytes, machine) : [];
+    agent.turnIndex === agent.contextStart ? await openingBlocks(tx, agent, tools, roomBytes, machine) : [];
   const commands = await expandCommands(tx, agent, { notices, mail });
   const news = [
     ...notices.filter((notice) => !isBrief(notice)).flatMap(noticeBlocks),

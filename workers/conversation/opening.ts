@@ -3,7 +3,6 @@ import { memoryBlock } from '../../prompts/project-files.ts';
 import type { Notice } from '../../schema/agents/notice.ts';
 import { ROLES, roleOf } from '../../schema/agents/roles.ts';
 import { listSome } from '../../schema/basics/text.ts';
-import type { Preamble } from '../../schema/models/transcript.ts';
 import type { AgentProfile } from '../../schema/project/agent-file.ts';
 import { MEMORY_INDEX } from '../../schema/project/memory.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
@@ -29,14 +28,14 @@ const TASK_BYTES = { least: 1_000, most: 50_000 };
 export async function openingBlocks(
   tx: TeamTx,
   agent: AgentRow,
-  preamble: Preamble,
+  tools: string[],
   roomBytes: number,
   machine: Machine,
 ): Promise<string[]> {
   const profile = await readAgentProfile(tx.db, agent);
   const shared = [
-    ...(preamble.tools.some(({ name }) => name === 'Skill') ? await describeSkills(tx) : []),
-    ...(await describeTypes(tx, preamble)),
+    ...(tools.includes('Skill') ? await describeSkills(tx) : []),
+    ...(await describeTypes(tx, tools)),
     ...(await describeInstructions(tx, agent)),
     ...(await preloadSkills(tx, agent, profile?.skills ?? [])),
     // An author can write to the memory.
@@ -48,8 +47,8 @@ export async function openingBlocks(
     ...shared,
     ...(await styleNotices(tx, agent)).flatMap(noticeBlocks),
     ...(await describeSituation(tx, agent)),
-    ...describeEnvironment(machine, tx.team, agent, preamble),
-    ...describeLanding(tx, agent, preamble),
+    ...describeEnvironment(machine, tx.team, agent, tools),
+    ...describeLanding(tx, agent, tools),
   ];
   return carryOver ? [...usual, ...(await recap(tx, agent, carryOver, roomBytes - bytesOf(usual)))] : usual;
 }
@@ -69,9 +68,9 @@ async function recap(tx: TeamTx, agent: AgentRow, carryOver: string[], roomBytes
   return [...noticeBlocks(await recapFor(tx, agent, freeBytes * SHARES.recap)), ...carryOver, ...duties];
 }
 
-function describeLanding({ team }: TeamTx, { readOnly, role }: AgentRow, { tools }: Preamble): string[] {
+function describeLanding({ team }: TeamTx, { readOnly, role }: AgentRow, tools: string[]): string[] {
   if (readOnly) return [];
-  const commits = !ROLES[role].worksForParent && tools.some(({ name }) => name === 'Bash');
+  const commits = !ROLES[role].worksForParent && tools.includes('Bash');
   const paths = listSome(team.settings.protectedPaths, 50);
   return [
     ...(commits ? [reminder('commit', {})] : []),
@@ -81,9 +80,9 @@ function describeLanding({ team }: TeamTx, { readOnly, role }: AgentRow, { tools
   ];
 }
 
-async function describeTypes({ db, team }: TeamTx, { tools }: Preamble): Promise<string[]> {
-  const canDelegate = tools.some(({ name }) => name === 'Agent' || name === 'TaskCreate');
-  return canDelegate ? agentTypeBlocks(await listAgentTypes(db, team.id)) : [];
+async function describeTypes(tx: TeamTx, tools: string[]): Promise<string[]> {
+  const canDelegate = tools.includes('Agent') || tools.includes('TaskCreate');
+  return canDelegate ? agentTypeBlocks(await listAgentTypes(tx, tx.team.id)) : [];
 }
 
 async function describeSituation({ db, team, now }: TeamTx, agent: AgentRow): Promise<string[]> {

@@ -42,3 +42,11 @@ export function retell(turns: readonly Turn[], bytes: number): string {
   const pieces = turns.flatMap(({ role, content }) => [`## ${role}`, ...content.map(retellBlock).filter(Boolean)]);
   return abridge(abridgeAll(pieces, bytes * 0.9).join('\n'), bytes, 0.25);
 }
+
+/** The shared blocks and the situation that follows them are told afresh after a restart. */
+export function withoutOpening(turns: readonly Turn[], { sharedBlocks }: { sharedBlocks: number }): Turn[] {
+  return turns.map(({ role, content }, place) => ({
+    role,
+    content: place === 0 ? content.slice(sharedBlocks + 1) : content,
+  }));
+}

@@ -10,7 +10,6 @@ import {
 } from '../../store/conversation/transcript.ts';
 import type { AgentRun, Commit } from '../run/agent-run.ts';
 import { Conversation } from './conversation.ts';
-import { type Abilities, firstPreamble } from './preamble.ts';
 
 export interface TurnCommit extends Commit {
   append(role: Role, content: Block[]): void;
@@ -22,9 +21,12 @@ interface Open {
 }
 
 /** A new agent is given the system prompt and tools that it will keep. */
-export async function loadConversation(run: AgentRun, abilities: Abilities): Promise<Conversation> {
+export async function loadConversation(
+  run: AgentRun,
+  firstPreamble: () => Promise<Preamble> | Preamble,
+): Promise<Conversation> {
   const { id, preamble: hash, contextStart, turnIndex } = run.agent;
-  const preamble = hash === null ? await firstPreamble(run.db, run.agent, abilities) : await readPreamble(run.db, hash);
+  const preamble = hash === null ? await firstPreamble() : await readPreamble(run.db, hash);
   if (hash === null) await savePreamble(run, preamble);
   return new Conversation(preamble, contextStart, await readTurns(run.db, id, contextStart, turnIndex));
 }

@@ -110,7 +110,7 @@ export class AgentRunner {
   async revoke(agentId: number): Promise<void> {
     const active = this.#active.get(agentId);
     active?.stopper.abort(new LeaseLost());
-    await this.#worker.background.stop(agentId);
+    await Promise.all([this.#worker.background.stop(agentId), this.#worker.heldPrompts.end(agentId)]);
     if (!active) await this.#worker.worktrees.discard(worktreeKey(agentId));
   }
 

@@ -1,3 +1,4 @@
+import { expandVariables } from '../../schema/basics/variables.ts';
 import { type McpServer, serverKey } from '../../schema/project/mcp-server.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { plainVariablesOf } from '../../store/views.ts';
@@ -15,9 +16,6 @@ export interface ServerConfig {
   /** Changes whenever a running server would have to be started afresh. */
   identity: string;
 }
-
-/** One that is never closed matches too, or the search would begin again at each later one. */
-const VARIABLE = /\$\{([A-Za-z_]\w*)(?:\}|:-([^}]*)\}?)/g;
 
 /** Where both have a server of one name, the team's stands in place of the repository's. */
 export function serversOf(team: TeamRow): ServerConfig[] {
@@ -39,14 +37,7 @@ export function serversOf(team: TeamRow): ServerConfig[] {
 
 function expand(raw: McpServer, env: Record<string, string>): Pick<ServerConfig, 'server' | 'unset'> {
   const unset = new Set<string>();
-  const fill = (text: string): string =>
-    text.replace(VARIABLE, (written, name: string, fallback: string | undefined) => {
-      if (!written.endsWith('}')) return written;
-      const value = Object.hasOwn(env, name) ? env[name] : undefined;
-      if (fallback !== undefined) return value || fallback;
-      if (value === undefined) unset.add(name);
-      return value ?? written;
-    });
+  const fill = (text: string): string => expandVariables(text, env, unset);
   const fillAll = (values: Record<string, string> = {}): Record<string, string> =>
     Object.fromEntries(Object.entries(values).map(([name, value]) => [name, fill(value)]));
   const server: McpServer =

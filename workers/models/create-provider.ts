@@ -82,6 +82,7 @@ export function createProvider(endpoint: Endpoint, table: ModelTable): ModelProv
     vendor: provider.vendor,
     endpointId: `${provider.name} ${new URL(url).host}`,
     table,
+    hasKey: keyProblem(endpoint) === null,
     hasWebSearch: provider.hasWebSearch,
     servesOnlyClaude: provider.servesClaude === 'always',
     bodyOf: (prompt) => bodyOf(prompt),

@@ -59,6 +59,8 @@ export interface ModelProvider {
   endpointId: string;
   table: ModelTable;
   hasWebSearch: boolean;
+  /** It has a key, or needs none. */
+  hasKey: boolean;
   servesOnlyClaude: boolean;
   /** The JSON that `reply` sends. */
   bodyOf(prompt: Prompt): object;

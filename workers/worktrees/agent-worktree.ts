@@ -48,6 +48,8 @@ export class AgentWorktree {
   readonly #run: AgentRun;
   readonly #host: WorktreeHost;
   readonly #key: string;
+  /** A program lives in the worktree, which must not be made anew under it. */
+  isOccupied = false;
 
   constructor(run: AgentRun, host: WorktreeHost) {
     this.#run = run;
@@ -114,7 +116,7 @@ export class AgentWorktree {
     const { checkpoint, name } = run.agent;
     const cached = this.#host.worktrees.take(this.#key);
     const setup = cached && setupIn.get(cached);
-    const reason = await setup?.reasonToRepeat(run);
+    const reason = this.isOccupied ? null : await setup?.reasonToRepeat(run);
     if (cached && reason) {
       const notices: Notice[] = setup?.isDone ? [RESTORED, { kind: 'setup-repeated', reason }] : [];
       const setAside = setup?.isDone ? await cached.readSetAside() : null;

@@ -1,6 +1,7 @@
 import type { CommandEnd, CommandOptions } from '../process/command.ts';
 import { copyContents } from '../process/copy.ts';
 import { type RunProgram, runCommand, runProgram } from '../process/program.ts';
+import { endingStrays } from '../process/strays.ts';
 
 /** What one process sees beyond the system and the toolchains. Each path is the same inside as outside. */
 export interface View {
@@ -19,6 +20,8 @@ export interface SandboxedOptions extends Omit<CommandOptions, 'wrapper'> {
   allowedHosts: string[];
   /** Later commands will run beside it, and may want to reach a server that it starts. */
   isLasting?: boolean;
+  /** It starts programs in process groups of their own, which must end with it all the same. */
+  hasStrays?: boolean;
   /** Hears of each `host:port` that is refused, to this command or to one beside it. */
   onRefused?(to: string): void;
 }
@@ -65,7 +68,7 @@ export const NO_SANDBOX: Sandbox = {
   programRunner: () => runProgram,
   commandRunner:
     () =>
-    (command, { view, allowedHosts, isLasting, onRefused, ...options }) =>
-      runCommand(command, options),
+    (command, { view, allowedHosts, isLasting, hasStrays, onRefused, ...options }) =>
+      hasStrays ? endingStrays(command, (marked) => runCommand(marked, options)) : runCommand(command, options),
   underlay: (layers) => underlayByCopy(NO_SANDBOX, layers),
 };

@@ -31,7 +31,7 @@ export interface ShellOptions extends Pick<CommandOptions, 'onStart'> {
 
 export type RunOptions = Omit<ShellOptions, 'output'> &
   Pick<CommandOptions, 'onOutput' | 'dialogue' | 'limits'> &
-  Pick<SandboxedOptions, 'onRefused'>;
+  Pick<SandboxedOptions, 'onRefused' | 'hasStrays'>;
 
 /** A filter of the agent's, or a pipe named `.gitignore`, could hold git for ever. */
 const GIT_TIMEOUT_MS = 600_000;

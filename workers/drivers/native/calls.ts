@@ -11,6 +11,7 @@ import { recordSpan } from '../../../store/runs/rows.ts';
 import { NO_SLOT } from '../../../workspace/process/command-slots.ts';
 import type { Worktree } from '../../../workspace/worktree/worktree.ts';
 import { noteTouches } from '../../conversation/instructions.ts';
+import { appendResults } from '../../conversation/results.ts';
 import { commitTurns, loadTools } from '../../conversation/storage.ts';
 import { hiddenGlobs } from '../../permissions/decide.ts';
 import { type Commit, PARKED } from '../../run/agent-run.ts';
@@ -21,7 +22,6 @@ import { withUnsaved } from '../../worktrees/unsaved.ts';
 import { loadableTools } from './agent-tools.ts';
 import type { NativeAgent } from './native-agent.ts';
 import { isKind, prepareAhead, prepareCall, type Ready } from './prepare-call.ts';
-import { appendResults } from './results.ts';
 import { runSmallModelCall } from './small-model-call.ts';
 
 const PARALLEL_READS = 8;

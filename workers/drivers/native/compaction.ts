@@ -4,7 +4,7 @@ import { LIMITS } from '../../../schema/basics/limits.ts';
 import { cleanText } from '../../../schema/basics/text.ts';
 import type { Compaction } from '../../../schema/models/context.ts';
 import { BYTES_PER_TOKEN, likelyTokens, mostTokens, sizeOf } from '../../../schema/models/prompt-size.ts';
-import { type Block, type Turn, textOf } from '../../../schema/models/transcript.ts';
+import { type Block, textOf } from '../../../schema/models/transcript.ts';
 import type { AgentRow } from '../../../schema/tables/index.ts';
 import { failAgent } from '../../../store/agents/end.ts';
 import { readBriefs } from '../../../store/conversation/briefs.ts';
@@ -13,7 +13,7 @@ import { addToTurns } from '../../../store/conversation/transcript.ts';
 import { warn } from '../../../store/teams/warnings.ts';
 import { carryOverOf, SHARES } from '../../conversation/carry-over.ts';
 import { modelOf, stepSettings } from '../../conversation/request.ts';
-import { retell } from '../../conversation/retell.ts';
+import { retell, withoutOpening } from '../../conversation/retell.ts';
 import type { TurnCommit } from '../../conversation/storage.ts';
 import type { ModelError, Reply } from '../../models/model.ts';
 import { type ModelCall, smallModelCall } from '../../models/small-model.ts';
@@ -92,16 +92,8 @@ function ownCall(native: NativeAgent, { instruction, summaryTokens }: Job): Mode
 function retoldCall(native: NativeAgent, { instruction, summaryTokens, room }: Job): ModelCall {
   const { table } = native.provider;
   const bytes = Math.min(room, table.windowOf(table.small)) * FULL.retelling * BYTES_PER_TOKEN.usual;
-  const text = defuse(cleanText(retell(withoutOpening(native), bytes)));
+  const text = defuse(cleanText(retell(withoutOpening(native.conversation.turns, native.run.agent), bytes)));
   return smallModelCall(table, render('roles/summarizer'), [{ type: 'text', text }, ...instruction], summaryTokens);
-}
-
-/** The shared blocks and the situation that follows them will be told afresh. */
-function withoutOpening({ conversation, run }: NativeAgent): Turn[] {
-  return conversation.turns.map(({ role, content }, place) => ({
-    role,
-    content: place === 0 ? content.slice(run.agent.sharedBlocks + 1) : content,
-  }));
 }
 
 async function takeSummary(
@@ -127,7 +119,9 @@ async function takeSummary(
 
   const { turns } = native.conversation;
   const roomBytes = room * BYTES_PER_TOKEN.usual;
-  const summary = cleanText(written || retell(withoutOpening(native), roomBytes * SHARES.summary));
+  const summary = cleanText(
+    written || retell(withoutOpening(native.conversation.turns, native.run.agent), roomBytes * SHARES.summary),
+  );
   const carryOver = carryOverOf({ turns, summary, roomBytes, briefs: await readBriefs(tx, agent) });
   append('user', instruction);
   append('assistant', [{ type: 'text', text: summary }]);

@@ -1,3 +1,4 @@
+import { firstPreamble } from '../../conversation/preamble.ts';
 import { loadConversation } from '../../conversation/storage.ts';
 import { runDueHooks } from '../../hooks/run.ts';
 import type { DriverPhase } from '../../run/next-phase.ts';
@@ -11,7 +12,8 @@ import { takeStep } from './step.ts';
 /** Muster's own loop: ask the model, run its calls, and compact when the window fills. */
 export const startNativeDriver: StartDriver = async ({ run, files, permissions }, worker) => {
   const { model: provider, conversations } = worker;
-  const conversation = conversations.take(run.agent) ?? (await loadConversation(run, provider));
+  const conversation =
+    conversations.take(run.agent) ?? (await loadConversation(run, () => firstPreamble(run.db, run.agent, provider)));
   const native: NativeAgent = {
     run,
     files,

@@ -3,12 +3,12 @@ import type { Block, ToolCall, ToolResult } from '../../../schema/models/transcr
 import { markStarted } from '../../../store/conversation/calls.ts';
 import { endSmallModelCall, pauseSmallModelCall } from '../../../store/conversation/replies.ts';
 import { withAnySignal } from '../../../workspace/async/any-signal.ts';
+import { appendResults } from '../../conversation/results.ts';
 import { commitTurns, type TurnCommit } from '../../conversation/storage.ts';
 import { refusalAsResult } from '../../tools/tool.ts';
 import { askModel } from './model-call.ts';
 import type { NativeAgent } from './native-agent.ts';
 import type { Ready } from './prepare-call.ts';
-import { appendResults } from './results.ts';
 
 const MOST_PAUSES = 3;
 

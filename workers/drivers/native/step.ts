@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import type { Failure } from '../../../schema/agents/agent.ts';
 import { LIMITS } from '../../../schema/basics/limits.ts';
-import { mostTokens, sizeOf } from '../../../schema/models/prompt-size.ts';
+import { BYTES_PER_TOKEN, mostTokens, sizeOf } from '../../../schema/models/prompt-size.ts';
 import type { Block } from '../../../schema/models/transcript.ts';
 import { failAgent } from '../../../store/agents/end.ts';
 import { enqueue } from '../../../store/agents/transitions.ts';
@@ -9,7 +9,7 @@ import { recordNothingToAnswer, tell } from '../../../store/conversation/news.ts
 import { tryStandIn } from '../../../store/conversation/replies.ts';
 import { canBeCompacted, requireCompaction } from '../../../store/conversation/restart.ts';
 import { owesFileWork } from '../../../store/files/checkpoints.ts';
-import { countedTurns } from '../../../store/guards/lost-races.ts';
+import { turnLimitReached } from '../../../store/guards/turns.ts';
 import { holdStepForHooks } from '../../../store/hooks/triggers.ts';
 import { isHalted } from '../../../store/teams/halt.ts';
 import { collectNews } from '../../conversation/news.ts';
@@ -17,8 +17,8 @@ import { modelOf, stepSettings } from '../../conversation/request.ts';
 import { commitTurns, type TurnCommit } from '../../conversation/storage.ts';
 import { listMcpServers } from '../../mcp/listing.ts';
 import type { Commit } from '../../run/agent-run.ts';
+import { liveText } from '../../run/live-text.ts';
 import { isNearlyFull } from './compaction.ts';
-import { liveText } from './live-text.ts';
 import { admit, send } from './model-call.ts';
 import type { NativeAgent } from './native-agent.ts';
 import { type Asked, commitReply } from './reply.ts';
@@ -88,23 +88,23 @@ async function deliverNews(
   // An agent that was resumed after failing gets the chance to do something else.
   const isRevived = agent.notices.some(({ kind }) => kind === 'revived');
   const repeats = isRevived ? 0 : conversation.repeats(LIMITS.repeatsBeforeFailure, agent.strikes.streak);
-  const failure = limitReached(countedTurns(agent), agent.maxTurns ?? tx.team.settings.maxTurns, repeats);
+  const failure = turnLimitReached(agent, tx.team) ?? repeatLimitReached(repeats);
   if (failure) {
     await failAgent(tx, agent, failure);
     return null;
   }
   if (repeats === LIMITS.repeatsBeforeWarning) tell(tx, agent, { kind: 'call-repeated' });
   const window = table.windowOf(modelOf(table, agent, tx.team));
+  const tools = conversation.preamble.tools.map(({ name }) => name);
+  const reader = { tools, roomBytes: window * BYTES_PER_TOKEN.usual - conversation.bytes, machine };
   // A turn that the API paused must be sent back as it is, with nothing after it.
-  const news = agent.replyTrouble.pauses ? [] : await collectNews(tx, agent, conversation, window, machine);
+  const news = agent.replyTrouble.pauses ? [] : await collectNews(tx, agent, reader);
   if (news.length > 0) append('user', news);
   else if (agent.lastRole === 'assistant' && !agent.replyTrouble.pauses) recordNothingToAnswer(tx, agent);
   return agent.concluding ? null : news;
 }
 
-function limitReached(turns: number, maxTurns: number | null, repeats: number): Failure | null {
-  if (maxTurns !== null && turns >= maxTurns)
-    return { code: 'max_turns', message: `It reached its limit of ${maxTurns} turns (maxTurns).` };
+function repeatLimitReached(repeats: number): Failure | null {
   if (repeats < LIMITS.repeatsBeforeFailure) return null;
   return {
     code: 'repeated_call',

@@ -72,7 +72,7 @@ export class Bubblewrap implements Sandbox {
     const { chooseProxy } = this.#installed;
     // By allowed hosts, so that a change of the setting holds from the next command on.
     const networks = new Map<string, { opened: Promise<PrivateNetwork>; users: number }>();
-    return async (command, { view, allowedHosts, isLasting, onRefused, ...options }) => {
+    return async (command, { view, allowedHosts, isLasting, hasStrays, onRefused, ...options }) => {
       const key = allowedHosts.join(' ');
       const isOpen = allowedHosts.includes(EVERY_HOST);
       // Opening a network starts a Node process, which the usual command can do without.

@@ -1,10 +1,10 @@
-import { defuse } from '../../../prompts/index.ts';
-import { cleanText, clip } from '../../../schema/basics/text.ts';
-import type { Block, ToolCall, ToolResult } from '../../../schema/models/transcript.ts';
-import { markFinished } from '../../../store/conversation/calls.ts';
-import { noteResultForHooks } from '../../../store/hooks/triggers.ts';
-import type { TurnCommit } from '../../conversation/storage.ts';
-import { maskFor } from '../../secrets/secrets.ts';
+import { defuse } from '../../prompts/index.ts';
+import { cleanText, clip } from '../../schema/basics/text.ts';
+import type { Block, ToolCall, ToolResult } from '../../schema/models/transcript.ts';
+import { markFinished } from '../../store/conversation/calls.ts';
+import { noteResultForHooks } from '../../store/hooks/triggers.ts';
+import { maskFor } from '../secrets/secrets.ts';
+import type { TurnCommit } from './storage.ts';
 
 /** A backstop. Each tool has a tighter limit of its own, and says how to get the rest. */
 const RESULT_CHARS = 200_000;

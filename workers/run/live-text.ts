@@ -1,6 +1,6 @@
-import { cleanText, headOf } from '../../../schema/basics/text.ts';
-import type { TeamRow } from '../../../schema/tables/index.ts';
-import type { Bus } from '../../../store/queue/bus.ts';
+import { cleanText, headOf } from '../../schema/basics/text.ts';
+import type { TeamRow } from '../../schema/tables/index.ts';
+import type { Bus } from '../../store/queue/bus.ts';
 
 const BATCH_MS = 30;
 
