@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { AcpEntries } from '../../schema/agents/acp-entry.ts';
 import { describeInputError } from '../../schema/basics/errors.ts';
 import { parseSettingsText } from '../../schema/basics/text-file.ts';
+import { AcpEntries } from '../../schema/project/acp-entry.ts';
 import { type AcpProgram, programsOf } from '../../workers/acp/program.ts';
 import type { Environment } from '../../workspace/process/spawn.ts';
 import { parseLooseJson } from '../../workspace/project/formats/loose-json.ts';

@@ -1,7 +1,4 @@
 import { z } from 'zod';
-import type { AgentRole } from '../agents/agent.ts';
-import type { DriverName } from '../agents/drivers.ts';
-import { ROLES } from '../agents/roles.ts';
 import { namedObject } from '../basics/fields.ts';
 import type { AgentProfile } from './agent-file.ts';
 
@@ -17,7 +14,6 @@ export interface AgentDefinition extends AgentType, Partial<Omit<AgentProfile, k
   readOnly: boolean;
   /** The stored version of its file. A built-in type has none. */
   fileId?: number;
-  driver?: DriverName;
 }
 
 const READING = [
@@ -108,14 +104,14 @@ const FOR_ACP = [
 ];
 
 /** Those that a native agent in the same place would have. */
-export function toolsForAcp({ role, readOnly }: { role: AgentRole; readOnly: boolean }): string[] {
-  if (ROLES[role].leads) return [...FOR_ACP, 'TeamDelete'];
-  const native = ROLES[role].reviews ? REVIEWING : readOnly ? READING : WORKING;
+export function toolsForAcp(role: { leads: boolean; reviews: boolean }, readOnly: boolean): string[] {
+  if (role.leads) return [...FOR_ACP, 'TeamDelete'];
+  const native = role.reviews ? REVIEWING : readOnly ? READING : WORKING;
   return FOR_ACP.filter((name) => native.includes(name));
 }
 
 export function acpType(name: string, description = ''): AgentDefinition {
-  return { name, description, tools: FOR_ACP, source: 'acp', readOnly: false, driver: 'acp' };
+  return { name, description, tools: FOR_ACP, source: 'acp', readOnly: false };
 }
 
 /** Those of a type's tools that the model endpoint can serve. */

@@ -23,7 +23,7 @@ export function settingsOfType(
   const mcpTools = creator?.readOnly || roleOf(asked).reviews ? [] : type.only?.filter(isMcpName);
   return {
     fileId: type.fileId,
-    ...(type.driver && { driver: type.driver }),
+    ...(type.source === 'acp' && { driver: 'acp' }),
     effort: type.effort,
     model: asked.model === undefined ? model : asked.model,
     maxTurns: asked.maxTurns ?? maxTurns,

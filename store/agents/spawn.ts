@@ -176,7 +176,7 @@ export async function spawnChild(tx: TeamTx, parent: AgentRow, request: Delegati
   if (request.name === LEAD) throw new MusterError('name_taken', `The name ${LEAD} is reserved.`);
   const type = await getAgentType(tx, request.type ?? DEFAULT_TYPE);
   // One vendor's name for a model means nothing to another's agent.
-  const sharesModels = type.name === parent.type || !(type.driver || driverOf(parent).bringsModel);
+  const sharesModels = type.name === parent.type || !(type.source === 'acp' || driverOf(parent).bringsModel);
   const inherited = sharesModels ? parent.model : null;
   const child = await insertAgent(tx, {
     name: request.name ?? (await freeName(tx, type.name)),

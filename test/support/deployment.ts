@@ -1,5 +1,6 @@
 // The built product as real processes, in a scratch folder and an empty environment. With MUSTER_TEST_DATABASE_URL
 // and MUSTER_TEST_REDIS_URL it is a cluster, on a database of its own; without them it is embedded.
+
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
@@ -7,6 +8,7 @@ import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import postgres from 'postgres';
+import { installAgents } from '../acp/support.ts';
 import { commitFiles, git } from './git.ts';
 import { databaseTemplate } from './global-setup.ts';
 import { MODEL_KEY, ScriptedModel } from './model.ts';
@@ -77,7 +79,7 @@ export class Deployment {
   #made = 0;
 
   /** Prepares the folders and the database, and starts no Muster process. `cluster: null` forces embedded mode. */
-  async prepare({ env = {}, cluster = TEST_CLUSTER } = {}) {
+  async prepare({ env = {}, cluster = TEST_CLUSTER, acp } = {}) {
     await this.model.start();
     mkdirSync(join(this.dir, 'home'));
     this.isCluster = cluster !== null;
@@ -99,7 +101,7 @@ export class Deployment {
       }),
       ...env,
     };
-    return this;
+    return acp ? installAgents(this, acp) : this;
   }
 
   async #createDatabase(adminUrl) {

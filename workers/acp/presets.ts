@@ -1,8 +1,8 @@
 // All that Muster knows of particular agents. The rest of this folder speaks only the protocol.
 
 import type { SessionUpdate } from '@agentclientprotocol/sdk/unstable';
-import type { AcpEntry } from '../../schema/agents/acp-entry.ts';
 import type { JsonObject } from '../../schema/basics/fields.ts';
+import type { AcpEntry } from '../../schema/project/acp-entry.ts';
 import type { Environment } from '../../workspace/process/spawn.ts';
 
 /** What an entry of the user's cannot say. */

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, delimiter, isAbsolute, join, resolve } from 'node:path';
-import type { AcpEntry } from '../../schema/agents/acp-entry.ts';
 import { Name } from '../../schema/basics/fields.ts';
 import { expandVariables } from '../../schema/basics/variables.ts';
+import type { AcpEntry } from '../../schema/project/acp-entry.ts';
 import { ACP_PREFIX } from '../../schema/project/agent-types.ts';
 import type { Environment } from '../../workspace/process/spawn.ts';
 import { PRESETS, type Preset, type Quirks } from './presets.ts';

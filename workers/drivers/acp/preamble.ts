@@ -15,7 +15,7 @@ export function preambleOf(agent: AgentRow, { quirks }: AcpProgram): Preamble {
     'acp/ground-rules',
     ...(quirks.note ? [`acp/${quirks.note}`] : []),
   ];
-  const names = toolsForAcp(agent);
+  const names = toolsForAcp({ leads, reviews }, agent.readOnly);
   return {
     system: parts.map((name) => render(name)).join('\n\n'),
     tools: TOOLS.filter(({ name }) => names.includes(name)).map(({ declaration }) => declaration),

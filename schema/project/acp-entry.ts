@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { RequiredArgument, RequiredLine } from '../basics/fields.ts';
-import { AllowedHost } from '../project/allowed-host.ts';
+import { AllowedHost } from './allowed-host.ts';
 
 const WithoutNul = z.string().regex(/^[^\0]*$/, 'must not contain a NUL character');
 
