@@ -35,7 +35,7 @@ function describe(context: AgentContext): string {
     ),
     '',
     `Compactions: ${compactions}`,
-    `Read from the cache: ${cacheHitRate === null ? 'nothing was sent yet' : `${percent(cacheHitRate)} of input`}`,
+    `Read from the cache: ${cacheHitRate === null ? 'no input has been counted' : `${percent(cacheHitRate)} of input`}`,
     ...cacheMisses.slice(-5).map((miss) => `  step ${miss.step} missed ${count(miss.tokens)} tokens. ${miss.detail}`),
   ].join('\n');
 }

@@ -3,6 +3,7 @@ import { LEAD } from '../../schema/agents/agent.ts';
 import { gravestOutage } from '../../schema/agents/outage.ts';
 import { UNSAVED_WORK } from '../../schema/agents/unsaved.ts';
 import type { TeamEvent } from '../../schema/api/events.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
 import type { Flag, Merge } from '../../schema/teams/merge.ts';
 import { awaitsReview, type Team } from '../../schema/teams/team.ts';
 import { type DaemonClient, isRefusal } from '../connection/daemon-client.ts';
@@ -45,6 +46,8 @@ export class RunOutput {
   readonly #session: string;
   readonly #denials: Denial[] = [];
   readonly #toolUseOf = new Map<string, string | null>();
+  /** For each agent, the last turn that was printed, and how many blocks it had then. */
+  readonly #printed = new Map<string, { index: number; blocks: number }>();
   #stopReason: string | null = null;
 
   static async begin(daemon: DaemonClient, team: Team, style: OutputStyle): Promise<RunOutput> {
@@ -78,16 +81,21 @@ export class RunOutput {
     if (line) note(line);
   }
 
-  /** A reply, and the user turn before it, which is only now certain to be whole. */
+  /**
+   * A reply, and the user turn before it, which is only now certain to be whole. Another vendor's agent reports a reply
+   * call by call, so the last one may have grown.
+   */
   async #printTurns({ team, agent = '', data }: Extract<TeamEvent, { type: 'agent.turn' }>): Promise<void> {
     if (!this.#toolUseOf.has(agent))
       this.#toolUseOf.set(agent, (await this.#daemon.call('getAgent', { team, agent })).parentToolUseId);
-    const turns = await this.#daemon.call('getTranscript', {
-      team,
-      agent,
-      query: { cursor: String(data.index - 2), limit: 2 },
-    });
-    for (const { role, content } of turns.data) {
+    const last = this.#printed.get(agent);
+    const after = Math.max(0, last ? last.index - 1 : data.index - 2);
+    const query = { cursor: String(after), limit: Math.min(data.index - after, LIMITS.pageSize) };
+    for (const { index, role, content: whole } of (await this.#daemon.call('getTranscript', { team, agent, query }))
+      .data) {
+      const content = whole.slice(index === last?.index ? last.blocks : 0);
+      this.#printed.set(agent, { index, blocks: whole.length });
+      if (content.length === 0) continue;
       const message = {
         role,
         content,

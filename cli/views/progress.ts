@@ -80,6 +80,7 @@ function describe({ type, data, team }: TeamEvent, detail: Detail, width: number
       return ['red', `${BAD_BASE[data.outcome]}: ${data.reason}`, [...failures, hint]];
     }
     case 'agent.compacted':
+      if (data.cause === 'session-lost') return ['dim', 'could not resume its conversation, and gets a recap'];
       return ['dim', `compacted its conversation of ${data.tokensBefore.toLocaleString('en')} tokens`];
     case 'team.pull_request':
       if (data.forgeError) return ['yellow', data.forgeError];

@@ -1,6 +1,7 @@
 // Where an agent's tokens go, and how its cache does.
 
 import { kindOfBlock } from '../../prompts/project-files.ts';
+import { driverOf } from '../../schema/agents/drivers.ts';
 import { promptTokensOf, usageAndCost } from '../../schema/basics/usage.ts';
 import { type AgentContext, MISS_CAUSES, type StepRequest } from '../../schema/models/context.ts';
 import { likelyTokens, sizeOf, sizeOfPreamble, sizeOfTools } from '../../schema/models/prompt-size.ts';
@@ -41,6 +42,17 @@ function shareOut(tokens: number, bytes: Parts): Parts {
   return { ...parts, conversation: tokens - sumOf(parts) };
 }
 
+/**
+ * Muster sees only part of what another vendor's agent sends. Whatever it reports beyond that counts as its system prompt.
+ * Muster's own opens its conversation, and is counted there.
+ */
+function partsOfOther(seen: Parts, reported: number | undefined): Parts {
+  const bytes = { ...seen, system: 0 };
+  const known = likelyTokens(sumOf(bytes), null);
+  const tokens = reported ?? known;
+  return { ...shareOut(Math.min(known, tokens), bytes), system: Math.max(0, tokens - known) };
+}
+
 async function requestOf(db: Database, agent: AgentRow, step: StepRow): Promise<StepRequest> {
   return {
     ...step.settings,
@@ -64,16 +76,21 @@ export async function contextOf(
   const bytes = request ? bytesByPart(request.preamble, request.turns) : await currentBytes(db, agent);
   const usage = step?.usage ?? usageAndCost(agent.spending).usage;
   const input = promptTokensOf(usage);
-  const tokens = step && input > 0 ? input : likelyTokens(sumOf(bytes), step ? null : agent.lastStep);
-  const model = request?.model ?? models.resolve(agent.model ?? team.settings.model);
+  const { bringsModel } = driverOf(agent);
+  const parts = bringsModel
+    ? partsOfOther(bytes, agent.lastStep?.tokens)
+    : shareOut(step && input > 0 ? input : likelyTokens(sumOf(bytes), step ? null : agent.lastStep), bytes);
+  const model = bringsModel
+    ? (agent.model ?? agent.type)
+    : (request?.model ?? models.resolve(agent.model ?? team.settings.model));
   const misses = await latestMisses(db, agent, step?.step ?? agent.turns);
   return {
     agent: agent.name,
     model,
     step: step?.step ?? agent.turns,
     window: agent.lastStep?.window ?? models.windowOf(model),
-    tokens,
-    parts: shareOut(tokens, bytes),
+    tokens: sumOf(parts),
+    parts,
     compactions: agent.compactions,
     usage,
     cacheHitRate: input === 0 ? null : usage.cacheReadInputTokens / input,

@@ -1,4 +1,5 @@
 import { and, desc, eq, isNotNull, lte } from 'drizzle-orm';
+import { driverOf } from '../../schema/agents/drivers.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { promptTokensOf, type Spending, type Usage, usageAndCost } from '../../schema/basics/usage.ts';
 import type { LastStep, MissCause, RequestSettings } from '../../schema/models/context.ts';
@@ -66,6 +67,8 @@ function missOf({ lastStep, contextStart, preamble }: AgentRow, usage: Usage, st
 }
 
 export async function readStep(db: Reader, agent: AgentRow, step: number): Promise<StepRow> {
+  if (driverOf(agent).bringsModel)
+    throw new MusterError('not_found', `${agent.name} is ${agent.type}, whose requests Muster does not see.`);
   const row = await findRow(db, steps, eq(steps.agentId, agent.id), eq(steps.step, step));
   if (!row) throw new MusterError('not_found', `${agent.name} has no step ${step}. It has taken ${agent.turns}.`);
   return row;

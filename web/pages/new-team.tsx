@@ -26,6 +26,7 @@ const TEXT_FIELDS = [
   'setup',
   'verify',
   'onRedBase',
+  'leadType',
   'review',
   'model',
   'permissionMode',
@@ -70,6 +71,12 @@ export function NewTeamPage(): ReactNode {
         </Field>
         <Field label="If verify fails at the start" hint="Go on when the goal is to mend the tests, or to write them.">
           <select name="onRedBase">{optionsOf(ON_RED_BASE)}</select>
+        </Field>
+        <Field
+          label="Lead"
+          hint="Blank is Muster's own. Or a type of your own, or another vendor's such as acp:claude."
+        >
+          <input name="leadType" spellCheck={false} />
         </Field>
         <Field label="Review" hint="Who reads each change before it lands: Review, a type of your own, or person.">
           <input name="review" spellCheck={false} />

@@ -51,6 +51,7 @@ function describe({ type, data }: TeamEvent): [text: string, tone?: Tone] | null
     case 'work.shelved':
       return [`changes shelved as ${data.ref}`, 'attention'];
     case 'agent.compacted':
+      if (data.cause === 'session-lost') return ['could not resume its conversation, and gets a recap'];
       return [`compacts a conversation of ${compact(data.tokensBefore)} tokens`];
     case 'schedule.skipped':
       return [`schedule ${data.id} was skipped: ${data.reason}`, 'attention'];

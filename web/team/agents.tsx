@@ -49,7 +49,7 @@ function AgentDetail({ member }: { member: Member }): ReactNode {
         <header>
           <h2>{name}</h2>
           <Status of={member} />
-          <span className="muted grow">{facts.filter(Boolean).join(' · ')}</span>
+          <span className="muted grow">{[...new Set(facts)].filter(Boolean).join(' · ')}</span>
           {['queued', 'running', 'waiting'].includes(member.status) && (
             <button type="button" className="danger small" disabled={isBusy} onClick={stop}>
               Stop agent

@@ -18,6 +18,7 @@ interface Turn {
   content: Block[];
 }
 
+type ToolUse = Extract<Block, { type: 'tool_use' }>;
 type ToolResult = Extract<Block, { type: 'tool_result' }>;
 
 const TURNS = 40;
@@ -58,13 +59,7 @@ export function Transcript({ member }: { member: Member }): ReactNode {
         </button>
       )}
       <Loaded query={query} what="the transcript">
-        {(turns) =>
-          turns.length === 0 ? (
-            <Empty title="It has had nothing to do yet" />
-          ) : (
-            turns.map((turn, at) => <TurnBlocks key={turn.index} turn={turn} next={turns[at + 1]} />)
-          )
-        }
+        {(turns) => (turns.length === 0 ? <Empty title="It has had nothing to do yet" /> : blocksOf(turns))}
       </Loaded>
       {isUnread && lastReply.text && <Text text={lastReply.text} />}
       {member.liveText ? (
@@ -76,29 +71,46 @@ export function Transcript({ member }: { member: Member }): ReactNode {
   );
 }
 
-const TurnBlocks = memo(function TurnBlocks({ turn, next }: { turn: Turn; next?: Turn }): ReactNode {
-  return [...turn.content.entries()].map(([position, block]) => {
-    switch (block.type) {
-      case 'text':
-        return turn.role === 'user' ? (
-          <Told key={position} text={block.text} />
-        ) : (
-          <Text key={position} text={block.text} />
-        );
-      case 'thinking':
-        return block.thinking && <Aside key={position} title="Thinking" text={block.thinking} />;
-      case 'tool_use': {
-        const answers = (other: Block): other is ToolResult =>
-          other.type === 'tool_result' && other.tool_use_id === block.id;
-        return <ToolCall key={position} call={block} result={next?.content.find(answers)} />;
-      }
-      // It is shown with its call.
-      case 'tool_result':
-        return null;
-      default:
-        return <small key={position}>({inWords(block.type)})</small>;
-    }
-  });
+/** Where calls overlap, a result can come many turns after its call. */
+function blocksOf(turns: Turn[]): ReactNode {
+  const results = new Map<ToolUse, ToolResult>();
+  const latestCalls = new Map<string, ToolUse>();
+  for (const block of turns.flatMap(({ content }) => content)) {
+    if (block.type === 'tool_use') latestCalls.set(block.id, block);
+    if (block.type !== 'tool_result') continue;
+    const call = latestCalls.get(block.tool_use_id);
+    if (call) results.set(call, block);
+  }
+  return turns.flatMap(({ index, role, content }) =>
+    [...content.entries()].map(([position, block]) => (
+      <TurnBlock
+        key={`${index}.${position}`}
+        role={role}
+        block={block}
+        result={block.type === 'tool_use' ? results.get(block) : undefined}
+      />
+    )),
+  );
+}
+
+const TurnBlock = memo(function TurnBlock({
+  role,
+  block,
+  result,
+}: Pick<Turn, 'role'> & { block: Block; result?: ToolResult }): ReactNode {
+  switch (block.type) {
+    case 'text':
+      return role === 'user' ? <Told text={block.text} /> : <Text text={block.text} />;
+    case 'thinking':
+      return block.thinking && <Aside title="Thinking" text={block.thinking} />;
+    case 'tool_use':
+      return <ToolCall call={block} result={result} />;
+    // It is shown with its call.
+    case 'tool_result':
+      return null;
+    default:
+      return <small>({inWords(block.type)})</small>;
+  }
 });
 
 /** What an agent was told. The tags are Muster's own: no one else's text can begin with them. */
@@ -128,7 +140,7 @@ function outputOf({ content = '' }: ToolResult): string {
   return content.map((part) => (part.type === 'text' ? part.text : `(${inWords(part.type)})`)).join('\n');
 }
 
-function ToolCall({ call, result }: { call: Extract<Block, { type: 'tool_use' }>; result?: ToolResult }): ReactNode {
+function ToolCall({ call, result }: { call: ToolUse; result?: ToolResult }): ReactNode {
   const summary = (
     <>
       <strong>{call.name}</strong>
@@ -143,7 +155,8 @@ function ToolCall({ call, result }: { call: Extract<Block, { type: 'tool_use' }>
       startsOpen={['Edit', 'Write'].includes(call.name) || result?.is_error}
       summary={summary}
     >
-      <CallInput {...call} except="file_path" />
+      {/* A plan's result is the same steps, as a checklist. */}
+      {call.name !== 'Plan' && <CallInput {...call} except="file_path" />}
       {result && <Text kind="code" text={outputOf(result)} chars={1_200} />}
     </Disclosure>
   );

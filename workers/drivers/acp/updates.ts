@@ -82,7 +82,9 @@ const MARKS = { pending: '[ ]', in_progress: '[>]', completed: '[x]' };
 function recordPlan(acp: AcpAgent, live: LiveAgent, entries: PlanEntry[]): Promise<void> {
   const steps = entries.map(({ content, status }) => ({ content, status }));
   const text = steps.map(({ content, status }) => `${MARKS[status]} ${content}`).join('\n');
-  const fields = { toolCallId: `plan-${acp.run.agent.entries}`, name: 'Plan', rawInput: { steps } };
+  const done = `${steps.filter(({ status }) => status === 'completed').length} of ${steps.length} done`;
+  const description = [done, steps.find(({ status }) => status === 'in_progress')?.content].filter(Boolean).join(': ');
+  const fields = { toolCallId: `plan-${acp.run.agent.entries}`, name: 'Plan', rawInput: { description, steps } };
   const call = { fields, terminalOutput: '', startedAt: performance.now() };
   return commitTurns(acp, (commit) => recordResult(acp, live, commit, call, { text }));
 }
