@@ -14,6 +14,8 @@ x-cluster: &cluster
   MUSTER_REDIS_URL: redis://redis
   MUSTER_LOG_LEVEL:
   MUSTER_RETENTION_DAYS:
+  # A path in the containers, so mount the file in each. See docs/acp.md.
+  MUSTER_ACP_AGENTS:
   MUSTER_PROVIDER:
   MUSTER_CONTEXT_WINDOW:
   MUSTER_ANTHROPIC_VERSION:
@@ -94,6 +96,8 @@ services:
       ANTHROPIC_API_KEY:
       ANTHROPIC_AUTH_TOKEN:
       OPENAI_API_KEY:
+      CODEX_API_KEY:
+      GEMINI_API_KEY:
       AWS_BEARER_TOKEN_BEDROCK:
       AWS_ACCESS_KEY_ID:
       AWS_SECRET_ACCESS_KEY:
@@ -116,7 +120,7 @@ services:
       server: { condition: service_healthy }
     healthcheck:
       <<: *checks
-      # A worker listens on no port. It is healthy while it holds a lease.
+      # A worker serves no API. It is healthy while it holds a lease.
       test:
         - CMD
         - node

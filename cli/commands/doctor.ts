@@ -9,7 +9,7 @@ export function addDoctorCommand(program: Command): void {
   program
     .command('doctor')
     .description(
-      'check git, the sandbox, the database, the queue, workers, the model and forges, and say how to mend each',
+      "check git, the sandbox, the database, the queue, workers, the model, other vendors' agents and forges, and say how to mend each",
     )
     .jsonOption()
     .examples('muster doctor', 'MUSTER_URL=https://muster.example.com muster doctor --json')

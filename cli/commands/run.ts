@@ -4,7 +4,7 @@ import type { Command } from '../command.ts';
 import { type Config, readConfig } from '../config/config.ts';
 import { DaemonClient, isRefusal } from '../connection/daemon-client.ts';
 import { planNewTeam, type Start, type Started } from '../run/new-team.ts';
-import { addRunOptions, deadlineOf, type RunOptions, settingsOf } from '../run/options.ts';
+import { addRunOptions, deadlineOf, type RunOptions, settingsOf, typesWantedBy } from '../run/options.ts';
 import { followAndReport } from '../run/session.ts';
 import { checkWorkers, NO_SANDBOX } from '../run/workers.ts';
 import { argumentOrInput } from '../terminal/input.ts';
@@ -33,7 +33,7 @@ async function run(argument: string | undefined, options: RunOptions): Promise<v
   // In a loop over issues, standard input is the loop's.
   const goal = options.issue === undefined ? await argumentOrInput(argument, 'goal') : (argument ?? '');
   const start = await planStart(goal, options, config);
-  const daemon = await DaemonClient.open(config, options.detach ? 'detached' : 'agents');
+  const daemon = await DaemonClient.open(config, options.detach ? 'detached' : 'agents', typesWantedBy(options));
   const interrupted = interruption();
   try {
     const isSandboxed = await checkWorkers(daemon, config, NO_SANDBOX);

@@ -4,7 +4,7 @@ import type { Command } from '../command.ts';
 import { readConfig } from '../config/config.ts';
 import { callDaemon, DaemonClient, withDaemon } from '../connection/daemon-client.ts';
 import { planTeamBody } from '../run/new-team.ts';
-import { parseAmount, type RunOptions, runOptionsNamed } from '../run/options.ts';
+import { parseAmount, type RunOptions, runOptionsNamed, typesWantedBy } from '../run/options.ts';
 import { checkWorkers, NO_SANDBOX } from '../run/workers.ts';
 import { dollars } from '../terminal/format.ts';
 import { parseCount } from '../terminal/input.ts';
@@ -87,7 +87,7 @@ async function add(label: string, instructions: string | undefined, options: Add
   const config = readConfig(process.env);
   const { maxTeams, maxDailyBudgetUsd, json } = options;
   const bodyFor = await planTeamBody(instructions ?? '', { ...options, pr: true }, config);
-  const daemon = await DaemonClient.open(config, 'detached');
+  const daemon = await DaemonClient.open(config, 'detached', typesWantedBy(options));
   try {
     const isSandboxed = await checkWorkers(daemon, config, NO_SANDBOX);
     const { name: _, repo = '', ...team } = await bodyFor({ isSandboxed, interrupted: interruption() });

@@ -2,9 +2,10 @@ import { InvalidArgumentError } from 'commander';
 import type { TeamEvent } from '../../schema/api/events.ts';
 import type { Team } from '../../schema/teams/team.ts';
 import type { Command } from '../command.ts';
-import { hasModelKey, readConfig } from '../config/config.ts';
+import { readConfig } from '../config/config.ts';
 import { findDaemon } from '../connection/connect.ts';
 import { DaemonClient, isRefusal } from '../connection/daemon-client.ts';
+import { canRunAgents } from '../connection/runnable.ts';
 import { answerApprovals, type WatchedTeam } from '../run/answer-approvals.ts';
 import { canAsk } from '../terminal/input.ts';
 import { isTerminal, note, painterFor, printable, printJson, warn } from '../terminal/output.ts';
@@ -41,7 +42,7 @@ const hasEnded = ({ status }: Team): boolean => ['completed', 'stalled', 'failed
 async function watch(name: string, options: WatchOptions): Promise<void> {
   const config = readConfig(process.env);
   // A daemon with no worker would hold the data directory while nothing moves, so it serves only to read a history.
-  const canMove = hasModelKey(config) || (await findDaemon(config)) !== null;
+  const canMove = canRunAgents(config) || (await findDaemon(config)) !== null;
   const daemon = await DaemonClient.open(config, canMove ? 'agents' : 'records');
   const signal = interruption();
   try {

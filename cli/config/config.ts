@@ -9,11 +9,10 @@ import { listSome } from '../../schema/basics/text.ts';
 import type { ModelTable } from '../../schema/models/model-table.ts';
 import type { ForgesConfig } from '../../server/forges/forges.ts';
 import type { AccessConfig } from '../../server/server.ts';
-import type { AcpProgram } from '../../workers/acp/program.ts';
-import { type Endpoint, keyProblem } from '../../workers/models/providers/provider.ts';
+import type { Endpoint } from '../../workers/models/providers/provider.ts';
 import type { Environment } from '../../workspace/process/program.ts';
 import { UsageError } from '../usage-error.ts';
-import { readAcpPrograms } from './acp-agents.ts';
+import { type InstalledAgent, readAcpPrograms } from './acp-agents.ts';
 import { ForgeVariables, forgesOf } from './forges.ts';
 import { endpointOf, ModelVariables, modelTableOf, modelWarningOf } from './models.ts';
 
@@ -78,7 +77,7 @@ export interface Config {
   forges: ForgesConfig;
   model: Endpoint;
   models: ModelTable;
-  acpPrograms: AcpProgram[];
+  acpPrograms: InstalledAgent[];
   /** For whoever starts a worker with these settings. */
   modelWarning: string | null;
   /** About variables that are set and have no effect. */
@@ -146,5 +145,3 @@ function warningsOf(env: Environment): string[] {
     ...(claudeDir && !existsSync(claudeDir) ? [`MUSTER_CLAUDE_DIR names ${claudeDir}, which does not exist.`] : []),
   ];
 }
-
-export const hasModelKey = ({ model }: Config): boolean => keyProblem(model) === null;

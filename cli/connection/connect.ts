@@ -6,12 +6,12 @@ import { fetch } from 'undici';
 import { Client } from '../../client/index.ts';
 import { awakeDeadline } from '../../schema/basics/awake-time.ts';
 import { DirectoryLocked } from '../../store/connect/directory-lock.ts';
-import { keyProblem } from '../../workers/models/providers/provider.ts';
 import type { Config } from '../config/config.ts';
 import { findLiveAddress, findToken } from '../daemon/data-files.ts';
 import { createLogger } from '../daemon/logger.ts';
 import { note, warn } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
+import { type WantedTypes, whyCannotRun } from './runnable.ts';
 
 export interface Connection {
   client: Client;
@@ -33,20 +33,18 @@ export const needsModel = (need: Need): boolean => need === 'agents' || need ===
 
 const START_PATIENCE_MS = 120_000;
 
-const TRY_THE_DEMO = `To see Muster work without a key, run "muster demo" (in a clone: npm start -- demo).`;
-
 /** Node 20's own `fetch` never settles when the first connection of a process is closed at once. */
 const clientOf = ({ url, token }: { url: string; token: string }): Client => new Client({ url, token, fetch });
 
 /** The daemon at MUSTER_URL, else the one that holds the data directory, else one of this command's own. */
-export async function connect(config: Config, need: Need): Promise<Connection> {
+export async function connect(config: Config, need: Need, wanted?: WantedTypes): Promise<Connection> {
   let detached: ChildProcess | undefined;
   for (const deadline = awakeDeadline(START_PATIENCE_MS); !deadline.aborted; await sleep(100)) {
     const hasFailed = Boolean(detached?.exitCode ?? detached?.signalCode);
     const found = await findDaemon(config);
     if (found && !(need === 'detached' && found.isTransient)) return found;
-    const noKey = needsModel(need) && keyProblem(config.model);
-    if (noKey) throw new Error(`${noKey}\n${TRY_THE_DEMO}`);
+    const obstacle = needsModel(need) && whyCannotRun(config, wanted);
+    if (obstacle) throw new Error(obstacle);
     if (hasFailed) throw new Error(`The daemon did not start. See ${logPath(config)}.`);
     if (need === 'detached') detached ??= spawnDaemon(config);
     // A transient daemon serves for now, and the detached one takes over when it ends.

@@ -15,9 +15,10 @@ import { awakeDeadline } from '../../schema/basics/awake-time.ts';
 import type { ErrorCode } from '../../schema/basics/errors.ts';
 import type { Page } from '../../schema/basics/fields.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
-import { type Config, hasModelKey, readConfig } from '../config/config.ts';
+import { type Config, readConfig } from '../config/config.ts';
 import { note } from '../terminal/output.ts';
 import { type Connection, connect, findDaemon, type Need, needsModel } from './connect.ts';
+import { type WantedTypes, whyCannotRun } from './runnable.ts';
 
 const OUTAGE_PATIENCE_MS = 120_000;
 const RETRY_MS = 250;
@@ -34,6 +35,7 @@ const isOutage = (error: unknown): boolean => error instanceof ConnectionError |
 export class DaemonClient {
   readonly #config: Config;
   readonly #need: Need;
+  readonly #wanted: WantedTypes;
   #connection: Connection;
   /** Until MUSTER_URL has answered once, silence means a wrong address rather than an outage. */
   #isProven: boolean;
@@ -45,13 +47,14 @@ export class DaemonClient {
     return this.#connection.isTransient;
   }
 
-  static async open(config: Config, need: Need): Promise<DaemonClient> {
-    return new DaemonClient(config, need, await connect(config, need));
+  static async open(config: Config, need: Need, wanted: WantedTypes = {}): Promise<DaemonClient> {
+    return new DaemonClient(config, need, wanted, await connect(config, need, wanted));
   }
 
-  private constructor(config: Config, need: Need, connection: Connection) {
+  private constructor(config: Config, need: Need, wanted: WantedTypes, connection: Connection) {
     this.#config = config;
     this.#need = need;
+    this.#wanted = wanted;
     this.#connection = connection;
     this.#isProven = config.serverUrl === undefined;
   }
@@ -116,7 +119,7 @@ export class DaemonClient {
     await sleep(RETRY_MS);
     // A daemon of this command's own is still there: it is its database that is away.
     if (this.#connection.isOwn) return;
-    const canTakeOver = !needsModel(this.#need) || hasModelKey(this.#config);
+    const canTakeOver = !needsModel(this.#need) || whyCannotRun(this.#config, this.#wanted) === null;
     const next = await (canTakeOver ? connect(this.#config, this.#need) : findDaemon(this.#config));
     this.#connection = next ?? this.#connection;
   }

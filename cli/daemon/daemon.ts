@@ -17,11 +17,12 @@ import { readUserSettings } from '../../workspace/environment/read.ts';
 import { noUserSettings } from '../../workspace/environment/settings.ts';
 import { assertGitVersion } from '../../workspace/git/git.ts';
 import { Layout } from '../../workspace/layout.ts';
-import { useLauncher } from '../../workspace/process/program.ts';
+import { type Environment, useLauncher } from '../../workspace/process/program.ts';
 import { NO_SANDBOX } from '../../workspace/sandbox/sandbox.ts';
+import { withoutAgentKeys } from '../config/acp-agents.ts';
 import type { Config } from '../config/config.ts';
 import { ensureToken, forgetAddress, recordAddress } from './data-files.ts';
-import { chooseSandbox } from './sandbox.ts';
+import { chooseSandbox, pathsToShow } from './sandbox.ts';
 import { startTracing, traceProtocolOf } from './tracing.ts';
 
 const TIDY_EVERY_MS = 300_000;
@@ -73,8 +74,7 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
       ? await readUserSettings(config.env, (message) => log.warn(message))
       : noUserSettings();
     stops.push(async () => userSettings.close());
-    const named = [...userSettings.paths, ...config.acpPrograms.flatMap(({ readablePaths }) => readablePaths)];
-    const sandbox = roles.worker ? await chooseSandbox(config, named, log) : NO_SANDBOX;
+    const sandbox = roles.worker ? await chooseSandbox(config, pathsToShow(config, userSettings), log) : NO_SANDBOX;
     const store = await openStore(config, log);
     stops.push(() => store.close());
     store.broken.addEventListener('abort', () => abandon(store.broken.reason));
@@ -98,11 +98,13 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
     }
     if (roles.worker) {
       const onDelay = (err: Error): void => log.warn({ err }, 'a push waits for the server');
+      const others = config.acpPrograms.map(({ type }) => type).join(', ');
+      if (!model.hasKey && others) log.info(`Muster has no model key of its own, so this worker runs only ${others}`);
       // A command shows no warnings from its own daemon. Its lead's first request is the check.
-      if (!config.isTransient) stops.push(startModelCheck(model, log));
+      else if (!config.isTransient) stops.push(startModelCheck(model, log));
       if (config.modelWarning) log.warn(config.modelWarning);
       const hubServer = !server && config.serverUrl ? { url: config.serverUrl, token, onDelay } : null;
-      const userEnv = config.env;
+      const userEnv = userEnvOf(config);
       const worker = await startWorker({ ...config, store, layout, hubServer, sandbox, userEnv, userSettings, model });
       stops.push(worker.stop);
     }
@@ -112,6 +114,15 @@ export async function startDaemon(config: Config, roles: Roles, log: Logger): Pr
     await stop();
     throw error;
   }
+}
+
+function userEnvOf({ env, acpPrograms, forges }: Config): Environment {
+  // An agent may sign in with a forge's token, which a credential helper needs too.
+  return withoutAgentKeys(
+    env,
+    acpPrograms,
+    forges.sites.map(({ tokenVariable }) => tokenVariable),
+  );
 }
 
 /** Starts `work`, and returns the function that ends it. */
@@ -145,7 +156,7 @@ async function listen(
       leaseMs,
       isTransient,
       retentionDays,
-      userEnv: withForgeCredentials(env, forges.sites),
+      userEnv: withForgeCredentials(userEnvOf(config), forges.sites),
       forges: new Forges(forges, env, (message) => parts.store.log.warn(message)),
       claudeDir,
       models,

@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import type { Logger } from 'pino';
+import type { UserSettings } from '../../workspace/environment/settings.ts';
 import { proxyChooser } from '../../workspace/network/machine-proxy.ts';
 import { detectBubblewrap, SandboxUnavailable } from '../../workspace/sandbox/bubblewrap/detect.ts';
 import { NO_SANDBOX, type Sandbox } from '../../workspace/sandbox/sandbox.ts';
@@ -14,6 +15,11 @@ export function detectSandbox(
     { searchPath: env.PATH ?? '', home: env.HOME || homedir(), dataDir, named },
     proxyChooser(env),
   );
+}
+
+/** What the user's settings and other vendors' agents need to have in view. */
+export function pathsToShow({ acpPrograms }: Config, { paths }: UserSettings): string[] {
+  return [...paths, ...acpPrograms.flatMap(({ readablePaths }) => readablePaths)];
 }
 
 /** The sandbox that a worker is to use, with the `named` paths in view. The data directory must exist. */

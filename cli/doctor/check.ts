@@ -6,7 +6,7 @@ export interface Finding {
 }
 
 export interface Check extends Finding {
-  name: 'git' | 'sandbox' | 'daemon' | 'database' | 'queue' | 'workers' | 'model' | 'forge';
+  name: 'git' | 'sandbox' | 'daemon' | 'database' | 'queue' | 'workers' | 'model' | 'agent' | 'forge';
 }
 
 export const ok = (detail: string): Finding => ({ status: 'ok', detail, remedy: null });

@@ -20,11 +20,20 @@ import { type Finding, ok, problem, skipped, warning } from './check.ts';
 /** Below this, a count of tokens is a placeholder. */
 const LEAST_WINDOW = 1_000;
 
-export async function checkModelEndpoint({ model, models }: Config, workers: Worker[]): Promise<Finding> {
+/** `others` are the types of other vendors' agents that work. */
+export async function checkModelEndpoint(
+  { model, models }: Config,
+  workers: Worker[],
+  others: string[],
+): Promise<Finding> {
   const noKey = keyProblem(model);
   if (noKey && workers.length > 0 && !model.key)
     return skipped(
       'This shell has no model key. The running workers use their own: run "muster doctor" as they are run.',
+    );
+  if (noKey && others.length > 0 && !model.key)
+    return skipped(
+      `Muster's own agents have no key. Teams of ${others.join(', ')} need none: use --agent ${others[0]}.`,
     );
   if (noKey) return problem(noKey, 'docs/models.md lists the settings. "muster demo" needs none of them.');
 

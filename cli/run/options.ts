@@ -7,12 +7,14 @@ import { describeError } from '../../schema/basics/errors.ts';
 import { PermissionMode } from '../../schema/basics/fields.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import { parseSettingsText } from '../../schema/basics/text-file.ts';
-import { REVIEW_TYPE } from '../../schema/project/agent-types.ts';
+import { LEAD_TYPE, REVIEW_TYPE } from '../../schema/project/agent-types.ts';
 import { parseToolRule } from '../../schema/project/tool-rule.ts';
+import { PERSON } from '../../schema/teams/review.ts';
 import { CreateTeam, TeamSettings, UpdateTeam } from '../../schema/teams/team.ts';
 import type { Environment } from '../../workspace/process/program.ts';
 import { parseLooseJson } from '../../workspace/project/formats/loose-json.ts';
 import { Command } from '../command.ts';
+import type { WantedTypes } from '../connection/runnable.ts';
 import { parseCount } from '../terminal/input.ts';
 import { UsageError } from '../usage-error.ts';
 import { parseEnvFile } from './env-file.ts';
@@ -114,7 +116,12 @@ export function addRunOptions(command: Command): Command {
       '--trust-repo',
       "use the repository's own .muster.json, allow rules, mode, variables, hooks and MCP servers",
     )
-    .addOption(forNewTeam('--agent <type>', "the lead's type, such as one in .claude/agents"))
+    .addOption(
+      forNewTeam(
+        '--agent <type>',
+        "the lead's type: one in .claude/agents, or another vendor's agent such as acp:claude",
+      ),
+    )
     .option('--push', 'also push the branch to the remote')
     .option('--pr', 'push the branch, and open a pull request for it')
     .addOption(forNewTeam('--issue <number or URL>', 'take the goal from this issue, and report there'))
@@ -279,6 +286,12 @@ export function settingsOf(options: Partial<RunOptions>, env: Environment): Upda
     permissionMode: dangerouslySkipPermissions ? 'bypassPermissions' : options.permissionMode,
   });
 }
+
+/** A team that is resumed has its lead already. */
+export const typesWantedBy = ({ resume, agent = LEAD_TYPE.name, review = PERSON }: RunOptions): WantedTypes => ({
+  ...(resume === undefined && { '--agent': agent }),
+  ...(review !== PERSON && { '--review': review }),
+});
 
 /** Counted from now, so ask only when the request is about to go. */
 export const deadlineOf = ({ timeout }: RunOptions): Pick<UpdateTeam, 'deadline'> =>

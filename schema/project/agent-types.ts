@@ -93,6 +93,9 @@ export const BUILT_IN_TYPES: readonly AgentDefinition[] = [
 
 export const ACP_PREFIX = 'acp:';
 
+export const HOW_TO_ADD_ACP =
+  'Another vendor\'s agent must be in MUSTER_ACP_AGENTS, or for acp:claude and acp:codex on the PATH, when Muster starts. See "muster doctor".';
+
 export const isAcpType = (name: string): boolean => name.toLowerCase().startsWith(ACP_PREFIX);
 
 /** Another vendor's agent has its own tools for files, commands and the web, and gets these of Muster's. */

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { invalid, MusterError } from '../../schema/basics/errors.ts';
+import { LEAD_TYPE } from '../../schema/project/agent-types.ts';
 import type { Snapshot, Source } from '../../schema/teams/files.ts';
 import type { Ticket } from '../../schema/teams/pull-request.ts';
 import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
@@ -97,7 +98,8 @@ async function makeTeam(
     setupEnv = {},
     ...requested
   } = request;
-  assertConsistent(request, Boolean(prompt ?? issue ?? trigger));
+  const hasLead = Boolean(prompt ?? issue ?? trigger);
+  assertConsistent(request, hasLead);
   if (await findTeam(store.db, name)) throw nameTaken(name);
 
   const { source, hub } = await inspectSource(repo, baseRef, userEnv);
@@ -122,7 +124,7 @@ async function makeTeam(
         { ...DEFAULT_SETTINGS, permissionMode: fallbackPermissionMode, ...chosen },
         requested,
       );
-      assertPriced(services.models, settings);
+      assertPriced(services, settings, hasLead ? (leadType ?? LEAD_TYPE.name) : undefined);
       await assertPublishable({
         hub: hubRepo,
         source,

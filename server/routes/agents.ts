@@ -1,7 +1,7 @@
 import { isActive, USER } from '../../schema/agents/agent.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
-import { servedTools } from '../../schema/project/agent-types.ts';
+import { DEFAULT_TYPE, servedTools } from '../../schema/project/agent-types.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
 import { listAgentTypes } from '../../store/agent-types/lookup.ts';
 import { stopAgent } from '../../store/agents/end.ts';
@@ -27,14 +27,15 @@ import { hubOf } from '../repos/hubs.ts';
 
 export async function addMember(
   tx: TeamTx,
-  { principal, models, body: request }: Pick<Call<'createAgent'>, 'principal' | 'models' | 'body'>,
+  { principal, models, store, body: request }: Pick<Call<'createAgent'>, 'principal' | 'models' | 'store' | 'body'>,
   parent?: AgentRow,
 ): Promise<AgentRow> {
   const { id, name, lastSeq, settings } = tx.team;
   // Each member has made an event, so a short log spares the count.
   if (lastSeq >= LIMITS.members && (await countMembers(tx.db, id)) >= LIMITS.members)
     throw new MusterError('limit_reached', `Team ${name} has reached its limit of ${LIMITS.members} members.`);
-  if (request.model) assertPriced(models, { ...settings, model: request.model });
+  if (request.model)
+    assertPriced({ models, store }, { ...settings, model: request.model }, request.type ?? DEFAULT_TYPE);
   return createAgent(tx, permittedAgent(principal, settings, request), parent);
 }
 

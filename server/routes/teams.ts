@@ -1,7 +1,9 @@
+import { LEAD } from '../../schema/agents/agent.ts';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { mapStrings, withoutControls } from '../../schema/basics/text.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import type { Team } from '../../schema/teams/team.ts';
+import { findAgent } from '../../store/agents/rows.ts';
 import { findCheck } from '../../store/checks/verdict.ts';
 import { readPage, slicePage } from '../../store/database/paging.ts';
 import { askForPullRequest } from '../../store/forges/links.ts';
@@ -44,7 +46,7 @@ export const teamHandlers = {
   async updateTeam(call) {
     const link = await planLink(call, (await teamOf(call)).source, call.body);
     const update = async (tx: TeamTx): Promise<void> => {
-      assertPriced(call.models, { ...tx.team.settings, ...call.body });
+      assertPriced(call, { ...tx.team.settings, ...call.body }, (await findAgent(tx, LEAD))?.type);
       if (link) await askForPullRequest(tx, link);
       return updateTeam(tx, call.body);
     };

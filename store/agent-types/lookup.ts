@@ -11,6 +11,7 @@ import {
   BUILT_IN_TYPES,
   DEFAULT_TYPE,
   findBuiltInType,
+  HOW_TO_ADD_ACP,
   isAcpType,
 } from '../../schema/project/agent-types.ts';
 import { type AgentRow, agentFiles, agents } from '../../schema/tables/index.ts';
@@ -18,9 +19,6 @@ import { selectAgents, whereRole } from '../agents/rows.ts';
 import { readFileWarnings } from '../project-files/sources.ts';
 import { only, type Reader, type Store } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-
-const HOW_TO_ADD_ACP =
-  "Another vendor's agent must be in MUSTER_ACP_AGENTS, or for acp:claude and acp:codex on the PATH, when Muster starts.";
 
 /** Prompts stay behind: only an agent's first run needs one. */
 async function selectDefinitions(db: Reader, teamId: string, where: SQL | undefined): Promise<AgentDefinition[]> {
@@ -56,7 +54,11 @@ export async function getAgentType(tx: TeamTx, name: string): Promise<AgentDefin
   const clue = (await readFileWarnings(tx.db, tx.team.id, 'agent-types')).find(
     ({ file }) => basename(file).toLowerCase() === `${name.toLowerCase()}.md`,
   );
-  const advice = clue ? ` ${clue.file}: ${clue.message}` : isAcpType(name) ? ` ${HOW_TO_ADD_ACP}` : '';
+  const advice = clue
+    ? ` ${clue.file}: ${clue.message}`
+    : isAcpType(name)
+      ? ` ${HOW_TO_ADD_ACP} Restart a daemon that was started without it.`
+      : '';
   throw invalid(`There is no agent type "${name}". The types are: ${listSome(known, 100)}.${advice}`);
 }
 

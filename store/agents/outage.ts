@@ -48,6 +48,11 @@ export async function hasTypeWorked(tx: TeamTx, { type }: AgentRow): Promise<boo
   return (await selectAgents(tx, and(eq(agents.type, type), gt(agents.turns, 0)), 1)).length > 0;
 }
 
+/** Whether Muster's own model has ever answered in this team. */
+export async function hasOwnModelWorked(tx: TeamTx): Promise<boolean> {
+  return (await selectAgents(tx, and(eq(agents.driver, 'native'), gt(agents.turns, 0)), 1)).length > 0;
+}
+
 export async function hasOutage(tx: TeamTx): Promise<boolean> {
   return (await selectAgents(tx, isNotNull(agents.outage), 1)).length > 0;
 }

@@ -28,7 +28,7 @@ const CLOUD_CREDENTIALS = new Map([
  */
 export function userGit(userEnv: Environment, cwd?: string): Git {
   const isForeign =
-    /^(ANTHROPIC_|MUSTER_|OPENAI_|GIT_(DIR|WORK_TREE|INDEX_FILE|NAMESPACE|COMMON_DIR|PREFIX|\w*OBJECT\w*)$)/;
+    /^(ANTHROPIC_|MUSTER_|OPENAI_|CODEX_|GIT_(DIR|WORK_TREE|INDEX_FILE|NAMESPACE|COMMON_DIR|PREFIX|\w*OBJECT\w*)$)/;
   const withheld = [isForeign, MODEL_TOKENS, CLOUD_CREDENTIALS.get(userEnv.MUSTER_PROVIDER?.trim() ?? '')];
   const env = Object.fromEntries(
     Object.entries(userEnv).filter(([name]) => !withheld.some((names) => names?.test(name))),

@@ -19,6 +19,7 @@ import { listMcpServers } from '../../mcp/listing.ts';
 import type { Commit } from '../../run/agent-run.ts';
 import { liveText } from '../../run/live-text.ts';
 import { isNearlyFull } from './compaction.ts';
+import { lackOfKey } from './lack-of-key.ts';
 import { admit, send } from './model-call.ts';
 import type { NativeAgent } from './native-agent.ts';
 import { type Asked, commitReply } from './reply.ts';
@@ -79,7 +80,7 @@ function prefixKey({ run, conversation }: NativeAgent, { settings }: Asked): str
 
 /** What it has added to the conversation, or null when no request is to be made after all. */
 async function deliverNews(
-  { conversation, provider: { table }, machine }: NativeAgent,
+  { conversation, provider, machine }: NativeAgent,
   { tx, agent, append }: TurnCommit,
 ): Promise<Block[] | null> {
   if (isHalted(tx.team)) enqueue(tx, agent);
@@ -88,13 +89,14 @@ async function deliverNews(
   // An agent that was resumed after failing gets the chance to do something else.
   const isRevived = agent.notices.some(({ kind }) => kind === 'revived');
   const repeats = isRevived ? 0 : conversation.repeats(LIMITS.repeatsBeforeFailure, agent.strikes.streak);
-  const failure = turnLimitReached(agent, tx.team) ?? repeatLimitReached(repeats);
+  const failure =
+    turnLimitReached(agent, tx.team) ?? repeatLimitReached(repeats) ?? (await lackOfKey(provider, tx, agent));
   if (failure) {
     await failAgent(tx, agent, failure);
     return null;
   }
   if (repeats === LIMITS.repeatsBeforeWarning) tell(tx, agent, { kind: 'call-repeated' });
-  const window = table.windowOf(modelOf(table, agent, tx.team));
+  const window = provider.table.windowOf(modelOf(provider.table, agent, tx.team));
   const tools = conversation.preamble.tools.map(({ name }) => name);
   const reader = { tools, roomBytes: window * BYTES_PER_TOKEN.usual - conversation.bytes, machine };
   // A turn that the API paused must be sent back as it is, with nothing after it.
