@@ -74,9 +74,13 @@ export function callTrigger(event: 'PreToolUse' | 'PostToolUse', call: ToolCall,
   return { event, subject: tool, fields };
 }
 
+export function forgetCallVerdict(tx: TeamTx, agent: AgentRow, key: string): void {
+  const { [key]: spent, ...verdicts } = agent.hookState.verdicts ?? {};
+  if (spent) setHookState(tx, agent, { verdicts });
+}
+
 /** A call has its result. `output` is null when it failed. */
 export function noteResultForHooks(tx: TeamTx, agent: AgentRow, call: ToolCall, output: string | null): void {
-  const { [call.key]: spent, ...verdicts } = agent.hookState.verdicts ?? {};
-  if (spent) setHookState(tx, agent, { verdicts });
+  forgetCallVerdict(tx, agent, call.key);
   if (output !== null) makeDue(tx, agent, [callTrigger('PostToolUse', call, output)]);
 }

@@ -3,6 +3,7 @@
 //
 // Like the real ones it starts in a mode that asks for nothing, keeps its conversation under HOME, and runs commands in
 // process groups of their own. Its arguments give it the ways in which they differ:
+//   --of=DIR            does nothing, and tells one deployment's processes from another's
 //   --steers            takes `_session/steering`
 //   --loads             has `session/load`, which replays the past, in place of `session/resume`
 //   --forgets           has neither

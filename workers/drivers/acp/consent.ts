@@ -23,7 +23,7 @@ import { refusedBy } from '../../permissions/permissions.ts';
 import { type Commit, PARKED } from '../../run/agent-run.ts';
 import { findTool } from '../../tools/index.ts';
 import { type AcpAgent, masked } from './acp-agent.ts';
-import { describeCall, recordCall, recordResult } from './transcript.ts';
+import { describeCall, hookKeyOf, recordCall, recordResult } from './transcript.ts';
 
 /** Unless it returns true, the request has no answer yet: the agent has parked, or has to give way. */
 export async function answerRequest(acp: AcpAgent, live: LiveAgent, event: PermissionEvent): Promise<boolean> {
@@ -58,7 +58,7 @@ async function judge(
 ): Promise<ToolResult | typeof PARKED | null> {
   const { run, permissions, session } = acp;
   if (known.accesses.length === 0) return null;
-  const verdict = (await runPreToolHooks(acp.hooks, { ...call, key: `${call.key}.asked` })) ?? undefined;
+  const verdict = (await runPreToolHooks(acp.hooks, { ...call, key: hookKeyOf(call) })) ?? undefined;
   if (verdict?.decision === 'deny') return blockedByHook('PreToolUse', verdict.reason);
   const reason = objectionTo(acp, live, known, kind, verdict);
   const decision: Decision = reason ? { verdict: 'deny', reason } : await decideAll(acp, known, verdict);

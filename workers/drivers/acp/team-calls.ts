@@ -11,7 +11,7 @@ import { saveSession } from '../../../store/acp/sessions.ts';
 import { markFinished, markStarted } from '../../../store/conversation/calls.ts';
 import { takeNoticesAfter, tell } from '../../../store/conversation/news.ts';
 import { owesFileWork } from '../../../store/files/checkpoints.ts';
-import { noteResultForHooks } from '../../../store/hooks/triggers.ts';
+import { forgetCallVerdict, noteResultForHooks } from '../../../store/hooks/triggers.ts';
 import type { ToolEvent } from '../../acp/events.ts';
 import type { LiveAgent } from '../../acp/live-agent.ts';
 import { blockedByHook, runPreToolHooks, runTaskHooks } from '../../hooks/calls.ts';
@@ -54,7 +54,7 @@ export async function declaredTools({ conversation, mcp }: AcpAgent): Promise<Pr
 
 /** Whatever the call does to the agent's files is done before it hears the result, while it cannot be editing them. */
 export async function answerCall(acp: AcpAgent, live: LiveAgent, { name, input, answer }: ToolEvent): Promise<void> {
-  const { run, files } = acp;
+  const { run, files, session } = acp;
   const reported = [...live.prompt.reports.calls.values()].findLast(({ recorded }) => recorded?.name === name);
   const key = `acp.${randomUUID()}`;
   const call = { key, id: reported?.recorded?.id ?? key, name, input: withDefaults(acp, name, masked(acp, input)) };
@@ -67,7 +67,10 @@ export async function answerCall(acp: AcpAgent, live: LiveAgent, { name, input, 
     await (run.agent.incoming ? mergeSubagent : refreshFiles)(run, files);
   if (!run.holdsLease) return answer(result);
   await files.open();
-  const notices = await run.commit(({ tx, agent }) => takeNoticesAfter(tx, agent, told));
+  const notices = await run.commit(({ tx, agent }) => {
+    if (!session.deferred.some((other) => other.key === key)) forgetCallVerdict(tx, agent, key);
+    return takeNoticesAfter(tx, agent, told);
+  });
   answer({ ...result, text: [defuse(maskFor(run.team, result.text)), ...notices.flatMap(noticeBlocks)].join('\n\n') });
 }
 

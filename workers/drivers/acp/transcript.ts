@@ -9,6 +9,7 @@ import { recordSpending } from '../../../store/budget/spending.ts';
 import { markStarted, returnToCall } from '../../../store/conversation/calls.ts';
 import { recordReply } from '../../../store/conversation/replies.ts';
 import { recordContextSize } from '../../../store/conversation/steps.ts';
+import { forgetCallVerdict } from '../../../store/hooks/triggers.ts';
 import { knownCall } from '../../acp/calls.ts';
 import type { LiveAgent } from '../../acp/live-agent.ts';
 import type { ReportedCall } from '../../acp/reports.ts';
@@ -21,6 +22,9 @@ const INPUT_CHARS = 200_000;
 
 export const describeCall = ({ name, input }: Pick<ToolCall, 'name' | 'input'>): string =>
   `${name} ${firstLine(JSON.stringify(input) ?? '', 200)}`;
+
+/** Hooks are asked of a call that has been recorded as started, which they would take for one that they have seen. */
+export const hookKeyOf = ({ key }: ToolCall): string => `${key}.asked`;
 
 interface AgentTurn {
   said: Block[];
@@ -77,6 +81,7 @@ export function recordResult(
 ): void {
   const call = recordCall(acp, live, commit, reported);
   returnToCall(commit.tx, commit.agent, call);
+  forgetCallVerdict(commit.tx, commit.agent, hookKeyOf(call));
   appendResults(commit, [[call, masked(acp, result)]]);
   live.prompt.reports.finish(reported);
   if (live.prompt.reports.calls.size === 0) live.prompt.thinkingSince = performance.now();
