@@ -10,7 +10,7 @@ const muster = useMuster({
     plain: {},
     quiet: { args: ['--errors-as-text'] },
     keyless: { env: { MODEL_KEY: 'wrong' } },
-    unset: { env: { MODEL_KEY: '${NO_SUCH_KEY}' } },
+    unset: { env: { MODEL_KEY: `\${NO_SUCH_KEY}` } },
     impatient: { silenceMs: 1_500 },
     modeless: { mode: 'careful' },
     missing: { command: 'no-such-agent' },

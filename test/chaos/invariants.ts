@@ -1,13 +1,16 @@
 // What must hold after any faults at all, read from outside: the API, the user's repository, the disk, the processes.
+
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { git } from '../support/git.ts';
+import { ACP_FILES, ACP_LETTERS, ACP_WORKER } from './acp-worker.ts';
 import { until } from './waiting.ts';
 import { CHANGELOG, isConflict, lettersOf, SENDERS, SUBAGENT, scriptsOf, TASK_AGENTS } from './workload.ts';
 
 const WORKERS = [...TASK_AGENTS, SUBAGENT];
+const TASKS = [...TASK_AGENTS, ACP_WORKER].map((_, index) => `Task ${index + 1}`);
 const blocksOf = (turns, type) => turns.flatMap(({ content }) => content).filter((block) => block.type === type);
 const textOf = ({ content }) => (typeof content === 'string' ? content : content.map(({ text }) => text).join(''));
 const lettersIn = (text) => text.match(/letter:[\w-]+:\d/g) ?? [];
@@ -28,7 +31,16 @@ export async function checkTeam(rig, team) {
   const turns = {};
   for (const { name } of agents) turns[name] = await team.list(`/agents/${name}/transcript`);
   const record = { rig, team, state, agents, events, messages, tasks, turns: (agent) => turns[agent] ?? [] };
-  for (const check of [atRest, gaplessEvents, mailOnce, oneResultEach, commandsOnce, filesLanded, oneCommitEach])
+  for (const check of [
+    atRest,
+    gaplessEvents,
+    mailOnce,
+    oneResultEach,
+    commandsOnce,
+    acpRecord,
+    filesLanded,
+    oneCommitEach,
+  ])
     check(record, same);
   const cutShort = WORKERS.flatMap((agent) => callsOf(record.turns(agent))).filter(wasInterrupted).length;
   return { violations, cutShort };
@@ -53,10 +65,10 @@ function atRest({ state, agents, tasks }, same) {
     'at rest',
     'tasks',
     tasks.map(({ status }) => status),
-    TASK_AGENTS.map(() => 'completed'),
+    TASKS.map(() => 'completed'),
   );
   const statuses = agents.filter(({ external }) => !external).map(({ name, status, error }) => [name, error ?? status]);
-  const expected = [['listener', 'idle'], ...WORKERS.map((name) => [name, 'completed'])];
+  const expected = [['listener', 'idle'], ...[...WORKERS, ACP_WORKER].map((name) => [name, 'completed'])];
   same('each agent once, and at rest', 'agents', statuses.sort(), expected.sort());
 }
 
@@ -135,6 +147,20 @@ function commandsOnce({ rig, team, turns }, same) {
   }
 }
 
+/** It may take a step twice, but Muster's record of it has each letter and each result once. */
+function acpRecord({ turns }, same) {
+  const record = turns(ACP_WORKER);
+  const heard = blocksOf(record, 'text').flatMap(({ text }) => lettersIn(text));
+  same('mail once and in order', ACP_WORKER, heard, ACP_LETTERS);
+  const answered = blocksOf(record, 'tool_result').map(({ tool_use_id }) => tool_use_id);
+  same(
+    'one result for each call',
+    ACP_WORKER,
+    answered,
+    callsOf(record).map(({ id }) => id),
+  );
+}
+
 /** The file of a command that was cut short must be absent, since its agent was told that it is. */
 function filesLanded({ team, state, turns }, same) {
   const acknowledged = WORKERS.flatMap((agent) =>
@@ -147,7 +173,11 @@ function filesLanded({ team, state, turns }, same) {
   if (!published) return;
   const lines = git(team.repo, 'grep', '-e', '', team.branch).trimEnd().split('\n');
   const changelog = ['Changes', ...TASK_AGENTS].map((line) => `${CHANGELOG}:${line}`);
-  const expected = ['README.md:A project', ...changelog, ...acknowledged.map((name) => `${name}:${name}`)];
+  const expected = [
+    'README.md:A project',
+    ...changelog,
+    ...[...acknowledged, ...ACP_FILES].map((name) => `${name}:${name}`),
+  ];
   same(
     'acknowledged files are on the branch',
     'files',
@@ -158,10 +188,7 @@ function filesLanded({ team, state, turns }, same) {
 
 function oneCommitEach({ team }, same) {
   const subjects = git(team.repo, 'log', '--format=%s', '--ignore-missing', team.branch, '--').trimEnd().split('\n');
-  same('one commit for each task', 'commits', subjects.sort(), [
-    'Start',
-    ...TASK_AGENTS.map((_, index) => `Task ${index + 1}`),
-  ]);
+  same('one commit for each task', 'commits', subjects.sort(), ['Start', ...TASKS]);
 }
 
 /** Stops Muster on the way. Idle worktrees must go while it runs, and no process may outlive it. */

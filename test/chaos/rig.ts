@@ -1,12 +1,15 @@
 // The system under test: a private copy of the build, its processes, and for a cluster its own Postgres and Redis.
+
 import { randomUUID } from 'node:crypto';
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { installAgents } from '../acp/support.ts';
 import { bubblewrapWorks } from '../sandbox/support.ts';
 import { Child, Deployment, TOKEN } from '../support/deployment.ts';
 import { ScriptedModel } from '../support/model.ts';
 import { Relay } from '../support/relay.ts';
 import { freePort, MISSING_PROGRAMS, startServices } from '../support/services.ts';
+import { ACP_ENTRIES } from './acp-worker.ts';
 import { Ledger } from './ledger.ts';
 import { until } from './waiting.ts';
 
@@ -99,7 +102,9 @@ export class Rig extends Deployment {
   async #add(role, dataDir, launch) {
     const part = { name: `${role} ${this.parts[role].length + 1}`, dataDir, awaited: new Set(), links: {} };
     this.parts[role].push(part);
-    const env = { MUSTER_DATA_DIR: dataDir, ANTHROPIC_BASE_URL: await this.#startModel(part) };
+    const model = await this.#startModel(part);
+    const env = { MUSTER_DATA_DIR: dataDir, ANTHROPIC_BASE_URL: model.url };
+    installAgents({ env, model, dir: this.dir, path: (stem) => this.path(stem) }, ACP_ENTRIES);
     for (const [service, variable] of Object.entries(this.#services ? LINKS : {})) {
       const link = await new Relay().start(this.env[variable]);
       this.onClose(() => link.close());
@@ -131,7 +136,7 @@ export class Rig extends Deployment {
     };
     model.script('*', { '*': reply });
     this.onClose(() => model.close());
-    return model.url;
+    return model;
   }
 
   #nextUrl() {

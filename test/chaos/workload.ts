@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { bash, call, mail, setTask, spawn, write } from '../support/model.ts';
+import { ACP_LETTERS, ACP_WORKER, acpReply, provesProgress } from './acp-worker.ts';
 import { draw } from './schedule.ts';
 import { until } from './waiting.ts';
 
@@ -112,12 +113,15 @@ export class Workload {
       await team.post('/tasks', { subject: `Task ${index + 1}`, agentType: 'general-purpose', blockedBy });
       if (index < 3) await team.post('/messages', { to: 'listener', content: lettersOf('user')[index] });
     }
+    await team.post('/tasks', { subject: 'Task 5', agentType: 'acp:scripted' });
+    this.#underWay.set(`${name}/${ACP_WORKER}`, this.blows);
+    for (const content of ACP_LETTERS) await team.post('/messages', { to: ACP_WORKER, content });
     await until(
       `${name} to come to rest`,
       async () => !['running', 'waiting'].includes((await team.get('?wait=5')).status),
       300_000,
     );
-    for (const agent of Object.keys(scriptsOf(this.#rig, name))) {
+    for (const agent of [...Object.keys(scriptsOf(this.#rig, name)), ACP_WORKER]) {
       this.#underWay.delete(`${name}/${agent}`);
       this.#latest.delete(`${name}/${agent}`);
     }
@@ -131,9 +135,11 @@ export class Workload {
     const previous = this.#latest.get(key);
     if (previous) previous.isOvertaken = true;
     this.#latest.set(key, request);
-    const reply = mendingReply(request) ?? replies[Math.min(step, replies.length - 1)];
-    if (reply === replies.at(-1)) this.#underWay.delete(key);
-    else if (step !== previous?.step) this.#underWay.set(key, this.blows);
+    const reply = replies
+      ? (mendingReply(request) ?? replies[Math.min(step, replies.length - 1)])
+      : acpReply(this.#rig, request);
+    if (typeof reply === 'string') this.#underWay.delete(key);
+    else if (replies ? step !== previous?.step : provesProgress(request)) this.#underWay.set(key, this.blows);
     await sleep(50 + draw(this.#seed, `${key} ${step}`) * 350);
     return reply;
   }

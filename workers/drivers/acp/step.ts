@@ -44,6 +44,7 @@ async function startIfDue(acp: AcpAgent): Promise<LiveAgent | null> {
   try {
     return await startAgent(acp);
   } catch (error) {
+    if (error === acp.worker.draining.reason) return null;
     if (!(error instanceof Trouble)) throw error;
     await acp.run.commit((commit) => takeTrouble(acp, commit, error));
     return null;
