@@ -78,6 +78,9 @@ export async function usualTypeOf(tx: TeamTx): Promise<string> {
   return first && driverOf(first).bringsModel && (await findCurrentType(tx, first.type)) ? first.type : DEFAULT_TYPE;
 }
 
+/** Those of other vendors' agents. */
+export const installedTypeNames = ({ installedTypes = [] }: TeamTx): string[] => installedTypes.map(({ name }) => name);
+
 /** The built-in types, or what overrides them, and then the others by name. */
 export async function listAgentTypes(
   { db, installedTypes = [] }: Pick<TeamTx, 'db'> & Pick<Store, 'installedTypes'>,

@@ -22,6 +22,9 @@ test('a file is read as editors save it, with its variables filled in and its co
       { type: 'acp:mine', command: join(dir, 'bin/agent'), args: ['--acp'], env: { API_KEY: 'a-secret' }, unset: [] },
     ]);
   expect(configWith(text).acpPrograms[0].unset).toEqual(['THE_KEY']);
+  expect(configWith({ mine: { command: ' ~/agent ' } }, { HOME: '/home/me' }).acpPrograms[0].command).toBe(
+    '/home/me/agent',
+  );
 });
 
 test.each([

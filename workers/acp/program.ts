@@ -1,4 +1,5 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { basename, delimiter, isAbsolute, join, resolve } from 'node:path';
 import { Name } from '../../schema/basics/fields.ts';
 import { expandVariables } from '../../schema/basics/variables.ts';
@@ -45,7 +46,8 @@ function programOf(name: string, entry: AcpEntry, daemonEnv: Environment, folder
 
   const unset = new Set<string>();
   const fill = (text: string): string => expandVariables(text, daemonEnv, unset);
-  const command = fill(written).includes('/') ? resolve(folder, fill(written)) : fill(written);
+  const program = fill(written.trim().replace(/^~(?=\/)/, () => daemonEnv.HOME || homedir()));
+  const command = program.includes('/') ? resolve(folder, program) : program;
   const args = (entry.args ?? []).map(fill);
   const env = Object.fromEntries(Object.entries(entry.env ?? {}).map(([key, value]) => [key, fill(value)]));
   const usual = preset?.entry({ ...daemonEnv, ...env }) ?? {};

@@ -1,5 +1,6 @@
 import type { Failure } from '../../../schema/agents/agent.ts';
 import type { AgentRow } from '../../../schema/tables/index.ts';
+import { installedTypeNames } from '../../../store/agent-types/lookup.ts';
 import { hasOwnModelWorked } from '../../../store/agents/outage.ts';
 import type { TeamTx } from '../../../store/transaction/team-tx.ts';
 import type { ModelProvider } from '../../models/model.ts';
@@ -9,8 +10,8 @@ import type { ModelProvider } from '../../models/model.ts';
  * fails at once, and whoever started it can choose another type.
  */
 export async function lackOfKey(provider: ModelProvider, tx: TeamTx, { type }: AgentRow): Promise<Failure | null> {
-  if (provider.hasKey || !tx.installedTypes?.length || (await hasOwnModelWorked(tx))) return null;
-  const others = tx.installedTypes.map(({ name }) => name).join(' or ');
+  const others = installedTypeNames(tx).join(' or ');
+  if (provider.hasKey || !others || (await hasOwnModelWorked(tx))) return null;
   return {
     code: 'model',
     message: `${type} is one of Muster's own agents, and there is no model key for those. Use ${others}, or give Muster a key (docs/models.md).`,
