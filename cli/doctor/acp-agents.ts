@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import type { Worker } from '../../schema/api/worker.ts';
 import { AgentProcess } from '../../workers/acp/agent-process.ts';
 import { PRESETS } from '../../workers/acp/presets.ts';
-import { type AcpProgram, isInstalled, keysOf } from '../../workers/acp/program.ts';
+import { type AcpProgram, isInstalled, keysOf, writeAgentSettings } from '../../workers/acp/program.ts';
 import { openSession, type Session } from '../../workers/acp/session.ts';
 import { ToolEndpoint } from '../../workers/acp/tool-endpoint.ts';
 import { Trouble } from '../../workers/acp/trouble.ts';
@@ -132,6 +132,7 @@ async function openOnce(program: AcpProgram, { dir, sandbox, userSettings, tools
   for (const name of ['files', 'home', 'tmp', 'output', 'repo'] as const)
     await mkdir(folders[name], { recursive: true });
   await writeHomeFiles(userSettings, folders.home);
+  await writeAgentSettings(program, folders.home);
   const programs = new WorktreePrograms(folders, [], sandbox, userSettings);
   const address = await tools.admit({ tools: [], call: async () => ({ text: 'There is no team.', isError: true }) });
   const rights = { readOnly: false, allowedHosts: [...program.allowedHosts, address.host] };

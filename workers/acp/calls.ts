@@ -15,6 +15,8 @@ export interface KnownCall {
   input: unknown;
   /** One for each file that it touches. None for a tool of Muster's, to which the rules are applied when it is called. */
   accesses: Access[];
+  /** It changes files, and names none. */
+  hidesFiles?: boolean;
 }
 
 const maybe = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
@@ -58,7 +60,7 @@ export function knownCall(fields: ToolCallUpdate, cwd: string): KnownCall {
     const accesses = (paths.length > 0 ? paths : [path]).map(
       (path): Access => ({ kind: 'edit', path, mayCreate: true }),
     );
-    return { name: isWrite ? 'Write' : 'Edit', input, accesses };
+    return { name: isWrite ? 'Write' : 'Edit', input, accesses, hidesFiles: paths.length === 0 };
   }
   const own = raw.command === undefined && ownToolOf(fields, raw);
   if (own) return { name: own, input: raw.server === TOOL_SERVER ? (raw.arguments ?? {}) : given, accesses: [] };

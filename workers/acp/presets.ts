@@ -9,10 +9,16 @@ import type { Environment } from '../../workspace/process/spawn.ts';
 export interface Quirks {
   /** Goes with each request that opens a session. */
   sessionMeta?: JsonObject;
+  /** How to write the path of its working folder in those requests. */
+  spellFolder?(path: string): string;
   /** A prompt under `prompts/acp/` that the agent gets with its duty. */
   note?: string;
-  /** Whether its running total of dollars starts again with each process, or it reports none. */
-  cost?: 'per-process' | 'none';
+  /** Settings to write before it starts, by their path under its home folder. `env` is its own. */
+  homeFiles?(env: Environment): Record<string, string>;
+  /** It reports no dollars. */
+  cost?: 'none';
+  /** Where its running total of dollars starts when it resumes from these files, if not at the last that it reported. */
+  usdIn?(sessionFiles: string): number;
   /** Whether this update says that the turn has failed, although it will end like any other. */
   signalsFailure?(update: SessionUpdate): boolean;
   /** The package of its adapter, at the version that Muster is tested with. */
@@ -44,7 +50,9 @@ const claude: Preset = {
   command: 'claude-agent-acp',
   package: '@agentclientprotocol/claude-agent-acp@0.101.0',
   keyVariables: CLAUDE_KEYS,
-  cost: 'per-process',
+  // It writes its total down only if it has the time, as it exits.
+  usdIn: (files) =>
+    Number([...files.matchAll(/^\{"type":"cost-state",.*?"totalCostUSD":([\d.e-]+)/gm)].at(-1)?.[1] ?? 0),
   sessionMeta: {
     claudeCode: {
       options: {
@@ -54,7 +62,7 @@ const claude: Preset = {
         // Even in its asking mode, it would read files and run harmless-looking commands on its own say.
         settings: {
           permissions: {
-            ask: ['Bash', 'Read', 'Glob', 'Grep', 'Edit', 'Write', 'NotebookEdit', 'WebFetch', 'WebSearch'],
+            ask: ['Bash', 'Read', 'Glob', 'Grep', 'Edit', 'Write', 'NotebookEdit', 'WebFetch', 'WebSearch', 'Agent'],
           },
         },
         // These need a process that lives on between turns, or would be mistaken for the team's own tools.
@@ -85,6 +93,7 @@ const claude: Preset = {
 };
 
 const CODEX_KEYS = ['CODEX_API_KEY', 'OPENAI_API_KEY'];
+const OPENAI_URL = 'https://api.openai.com/v1';
 
 const codex: Preset = {
   name: 'codex',
@@ -93,29 +102,57 @@ const codex: Preset = {
   keyVariables: CODEX_KEYS,
   cost: 'none',
   note: 'codex',
+  // The adapter marks the folder as trusted, so that a repository's .codex could allow commands unasked and start
+  // programs. It does so under the path as given, and Codex looks for the mark under the plain one.
+  spellFolder: (path) => `${path}/.`,
   signalsFailure(update) {
     const meta = update._meta?.codex as { threadStatus?: { type?: string } } | undefined;
     return meta?.threadStatus?.type === 'systemError';
   },
-  entry(env) {
-    const url = env.OPENAI_BASE_URL ?? 'https://api.openai.com/v1';
-    const key = CODEX_KEYS.find((name) => env[name]);
-    // With a provider of its own it reads the key from the variable. Signing in would write the key to a file.
-    const provider = { name: 'OpenAI', base_url: url, wire_api: 'responses', env_key: key };
-    const config = {
-      features: { apps: false, goals: false, plugins: false },
-      ...(key && { model_provider: 'muster', model_providers: { muster: provider } }),
-    };
-    return {
-      description: 'Codex.',
-      // The only mode in which it asks before every change. Its own sandbox cannot start inside Muster's.
-      mode: 'read-only',
-      // Its other files name this one by its whole path, and so would go on using it in a former worktree.
-      sessionFiles: ['.codex/sessions/**'],
-      allowedHosts: hostOf(url),
-      env: { ...(key && { ...pick(env, [key]), MODEL_PROVIDER: 'muster' }), CODEX_CONFIG: JSON.stringify(config) },
-    };
-  },
+  // CODEX_CONFIG would come too late for some of this, and so stays the user's, to put on top.
+  homeFiles: (env) => ({ '.codex/config.toml': codexConfig(env) }),
+  entry: (env) => ({
+    description: 'Codex.',
+    // The only mode in which it asks before every change. Its own sandbox cannot start inside Muster's.
+    mode: 'read-only',
+    // Its other files name this one by its whole path, and so would go on using it in a former worktree.
+    sessionFiles: ['.codex/sessions/**'],
+    allowedHosts: hostOf(env.OPENAI_BASE_URL ?? OPENAI_URL),
+    env: pick(env, [...CODEX_KEYS, 'OPENAI_BASE_URL']),
+  }),
 };
+
+function codexConfig(env: Environment): string {
+  const key = CODEX_KEYS.find((name) => env[name]);
+  // With a provider of its own it reads the key from the variable. Signing in would write the key to a file.
+  const provider = {
+    model_provider: 'muster',
+    'model_providers.muster.name': 'OpenAI',
+    'model_providers.muster.base_url': env.OPENAI_BASE_URL ?? OPENAI_URL,
+    'model_providers.muster.wire_api': 'responses',
+    'model_providers.muster.env_key': key,
+    // Muster waits out an outage with no process, and says so.
+    'model_providers.muster.request_max_retries': 1,
+    'model_providers.muster.stream_max_retries': 2,
+  };
+  const settings = {
+    ...(key && provider),
+    'features.unbounded_connection_retries': false,
+    // Muster tells it of the repository's instructions.
+    project_doc_max_bytes: 0,
+    // It would not ask before a search.
+    web_search: 'disabled',
+    // These need a process that lives on between turns, and what its subagents spend goes unreported.
+    'features.goals': false,
+    'agents.enabled': false,
+    // These would call other hosts than its model's.
+    'features.apps': false,
+    'features.plugins': false,
+    'analytics.enabled': false,
+  };
+  return Object.entries(settings)
+    .map(([name, value]) => `${name} = ${JSON.stringify(value)}\n`)
+    .join('');
+}
 
 export const PRESETS: readonly Preset[] = [claude, codex];

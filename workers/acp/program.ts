@@ -5,6 +5,7 @@ import { Name } from '../../schema/basics/fields.ts';
 import { expandVariables } from '../../schema/basics/variables.ts';
 import type { AcpEntry } from '../../schema/project/acp-entry.ts';
 import { ACP_PREFIX } from '../../schema/project/agent-types.ts';
+import { withFileBeneath } from '../../workspace/paths/beneath.ts';
 import type { Environment } from '../../workspace/process/spawn.ts';
 import { PRESETS, type Preset, type Quirks } from './presets.ts';
 
@@ -79,6 +80,12 @@ function presetOf(name: string, { command, args = [] }: AcpEntry): Preset | unde
 function pathsNeededFor(word: string): string[] {
   if (!isAbsolute(word) || !existsSync(word) || !statSync(word).isFile()) return [];
   return [word, realpathSync(word)].map((path) => /^.*?\/node_modules(?=\/)/.exec(path)?.[0] ?? path);
+}
+
+/** Writes the settings that its preset has for it. */
+export async function writeAgentSettings({ quirks, env }: AcpProgram, home: string): Promise<void> {
+  for (const [path, text] of Object.entries(quirks.homeFiles?.(env) ?? {}))
+    await withFileBeneath(home, join(home, path), { to: 'replace' }, (file) => file.writeFile(text));
 }
 
 /** Those of its variables that hold a key, going by their names. */

@@ -133,6 +133,10 @@ export class SessionFiles {
   }
 }
 
+/** All of the saved files, one after another. */
+export const textOfPieces = (pieces: SessionPiece[]): string =>
+  Buffer.concat(pieces.map(({ base64 }) => Buffer.from(base64, 'base64'))).toString();
+
 /** It keeps the length, on which a binary format depends. */
 function blankOut(content: Buffer, key: string): void {
   for (let at = content.indexOf(key); at !== -1; at = content.indexOf(key, at + 1))

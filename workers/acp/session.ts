@@ -59,7 +59,7 @@ export async function openSession(opening: Opening, { cwd, tools, resume, model 
   const server = can.mcpCapabilities?.http ? tools : null;
   const headers = [{ name: 'Authorization', value: `Bearer ${server?.token}` }];
   const request: NewSessionRequest = {
-    cwd,
+    cwd: program.quirks.spellFolder?.(cwd) ?? cwd,
     mcpServers: server ? [{ type: 'http', name: TOOL_SERVER, url: server.url, headers }] : [],
     _meta: program.quirks.sessionMeta,
   };

@@ -88,10 +88,14 @@ export class ToolEndpoint {
   }
 }
 
+/** Claude Code would otherwise spend a request on searching for them, and might take its own Agent for the team's. */
+const MAIN_TOOLS = ['Agent', 'SendMessage', 'TaskCreate', 'TaskList', 'TaskUpdate', 'ReportFindings'];
+
 const declare = ({ name, description, input_schema }: Preamble['tools'][number]): McpTool => ({
   name,
   description,
   inputSchema: input_schema as McpTool['inputSchema'],
+  ...(MAIN_TOOLS.includes(name) && { _meta: { 'anthropic/alwaysLoad': true } }),
 });
 
 function present({ text, image, isError = false }: ToolResult): CallToolResult {

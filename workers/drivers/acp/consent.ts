@@ -25,6 +25,8 @@ import { findTool } from '../../tools/index.ts';
 import { type AcpAgent, masked } from './acp-agent.ts';
 import { describeCall, hookKeyOf, recordCall, recordResult } from './transcript.ts';
 
+const FILE_TOOLS = ['read', 'edit', 'write'];
+
 /** Unless it returns true, the request has no answer yet: the agent has parked, or has to give way. */
 export async function answerRequest(acp: AcpAgent, live: LiveAgent, event: PermissionEvent): Promise<boolean> {
   const { prompt, worktree } = live;
@@ -32,7 +34,9 @@ export async function answerRequest(acp: AcpAgent, live: LiveAgent, event: Permi
   if (!reported) return true;
   const known = knownCall(reported.fields, worktree.commandRoot);
   const call = await commitTurns(acp, (commit) => recordCall(acp, live, commit, reported));
-  const refusal = await judge(acp, live, known, { ...call, input: masked(acp, known.input) }, reported.fields.kind);
+  // The request may say more than the report that was recorded, as that a search is really a command.
+  const requested = { ...call, ...masked(acp, { name: known.name, input: known.input }) };
+  const refusal = await judge(acp, live, known, requested, reported.fields.kind);
   if (refusal === PARKED) return false;
   if (refusal) {
     await commitTurns(acp, (commit) => {
@@ -76,15 +80,18 @@ async function judge(
 
 /** What Muster's own tools would refuse by themselves, or never attempt. */
 function objectionTo(
-  { files }: AcpAgent,
+  { files, permissions }: AcpAgent,
   { worktree }: LiveAgent,
-  { accesses }: KnownCall,
+  { accesses, hidesFiles }: KnownCall,
   kind: string | null | undefined,
   verdict: CallVerdict | undefined,
 ): string | null {
   if (kind === 'switch_mode') return 'the team sets your mode';
   if (verdict?.updatedInput)
     return `a PreToolUse hook allows it only with this input: ${JSON.stringify(verdict.updatedInput)}`;
+  const { deny, ask } = permissions.policy;
+  if (hidesFiles && [...deny, ...ask].some(({ tool, pattern }) => pattern !== null && FILE_TOOLS.includes(tool)))
+    return 'it does not say which files it changes, and the team has rules for some';
   const { home, output } = worktree.folders;
   const isOutside = (access: Access): boolean => {
     if (access.kind !== 'read' && access.kind !== 'edit') return false;

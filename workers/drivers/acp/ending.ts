@@ -26,7 +26,7 @@ export function withHiddenTrouble(ending: Ending, { prompt }: LiveAgent): Ending
   if (ending.kind !== 'answered') return ending;
   const { stopReason } = ending.response ?? {};
   const { lastMessage, isSilent } = prompt.reports;
-  const inTrouble = (trouble: Trouble): Ending => ({ kind: 'trouble', trouble });
+  const inTrouble = (trouble: Trouble): Ending => ({ ...ending, kind: 'trouble', trouble });
   if (prompt.hasFailed || (!isSilent && isErrorText(lastMessage)))
     return inTrouble(troubleIn((!isSilent && lastMessage) || 'Its turn failed, and it did not say why.'));
   if (stopReason === 'refusal') return inTrouble(new Trouble('lasting', `Its model refused to go on. ${lastMessage}`));
@@ -44,7 +44,7 @@ export function commitEnding(acp: AcpAgent, live: LiveAgent, ending: Ending): Pr
   // With nothing done, the conversation goes back to before the prompt, which is then simply sent again.
   const options = { withConversation: live.prompt.hasFinishedCall };
   const work = async (commit: Commit): Promise<void> => {
-    const spent = takeSpending(acp, live, ending.kind === 'cancelled' ? ending.response?.usage : null);
+    const spent = takeSpending(acp, live, ending.response?.usage);
     recordSpending(commit.tx, commit.agent, modelNameOf(acp, live), spent);
     if (ending.kind === 'trouble') await takeTrouble(acp, commit, ending.trouble, live.process.refusalNote);
   };

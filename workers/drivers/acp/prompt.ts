@@ -35,7 +35,7 @@ const Injected = z.object({ outcome: z.literal('injected') });
 
 export type Ending =
   | { kind: 'answered'; response: PromptResponse }
-  | { kind: 'trouble'; trouble: Trouble }
+  | { kind: 'trouble'; trouble: Trouble; response?: PromptResponse }
   /** By Muster, which goes on with it later, if at all. */
   | { kind: 'cancelled'; response?: PromptResponse };
 

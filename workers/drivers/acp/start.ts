@@ -5,9 +5,9 @@ import { withAnySignal } from '../../../workspace/async/any-signal.ts';
 import type { Worktree } from '../../../workspace/worktree/worktree.ts';
 import { AgentProcess, type Launch } from '../../acp/agent-process.ts';
 import { type LiveAgent, newPromptState } from '../../acp/live-agent.ts';
-import { keysOf } from '../../acp/program.ts';
+import { keysOf, writeAgentSettings } from '../../acp/program.ts';
 import { openSession, type Wishes } from '../../acp/session.ts';
-import { SessionFiles } from '../../acp/session-files.ts';
+import { SessionFiles, textOfPieces } from '../../acp/session-files.ts';
 import type { ToolAccess } from '../../acp/tool-endpoint.ts';
 import { variablesFor } from '../../secrets/secrets.ts';
 import type { AcpAgent } from './acp-agent.ts';
@@ -27,6 +27,7 @@ export async function startAgent(acp: AcpAgent): Promise<LiveAgent> {
   try {
     const home = worktree.reach(worktree.folders.home);
     const keys = [...Object.values(keysOf(program)), tools.token];
+    await writeAgentSettings(program, home);
     const sessionFiles = await SessionFiles.restore({ home, globs: program.sessionFiles, keys }, pieces);
     const started = await AgentProcess.start(program, launchIn(acp, worktree, tools));
     process = started;
@@ -42,7 +43,7 @@ export async function startAgent(acp: AcpAgent): Promise<LiveAgent> {
         `It takes no MCP server over HTTP, so it cannot send mail or ${leads ? 'delegate' : 'claim tasks'}.`,
       );
     for (const message of warnings) await run.commit(({ tx }) => warn(tx, program.type, message));
-    const counted = session.isResumed && program.quirks.cost !== 'per-process' ? row.reportedUsd : 0;
+    const counted = session.isResumed ? (program.quirks.usdIn?.(textOfPieces(pieces)) ?? row.reportedUsd) : 0;
     const usd = { reported: null, counted };
     return { process: started, session, worktree, sessionFiles, tools, usd, prompt: newPromptState(0) };
   } catch (error) {
