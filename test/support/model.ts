@@ -218,7 +218,7 @@ export function inPieces(block, isCut) {
   return [{ ...block, input: {} }, halves(input).map((partial_json) => ({ type: 'input_json_delta', partial_json }))];
 }
 
-function stream(response, body, reply) {
+export function stream(response, body, reply) {
   const { text, calls = [], blocks = [], stopReason, stopDetails = null, usage, signature, cutInput, breakOff } = reply;
   const send = (type, fields) => response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`);
   let index = 0;
