@@ -15,7 +15,7 @@ export interface KnownCall {
   input: unknown;
   /** One for each file that it touches. None for a tool of Muster's, to which the rules are applied when it is called. */
   accesses: Access[];
-  /** It changes files, and names none. */
+  /** It reads or changes files, and names none. */
   hidesFiles?: boolean;
 }
 
@@ -45,6 +45,7 @@ export function knownCall(fields: ToolCallUpdate, cwd: string): KnownCall {
   const title = fields.title ?? '';
   const paths = pathsOf(fields, raw, cwd);
   const [path = '.'] = paths;
+  const hidesFiles = paths.length === 0;
   const given: JsonObject = z.record(z.string(), z.json()).safeParse(rawInput).data ?? {};
 
   if (kind === 'edit' || kind === 'delete' || kind === 'move') {
@@ -55,12 +56,12 @@ export function knownCall(fields: ToolCallUpdate, cwd: string): KnownCall {
     );
     const input = {
       file_path: path,
-      ...(paths.length > 1 ? { files: paths, changes } : (changes[0] ?? { change: title })),
+      ...(paths.length > 1 ? { files: paths, changes } : (changes[0] ?? { change: title, ...given })),
     };
     const accesses = (paths.length > 0 ? paths : [path]).map(
       (path): Access => ({ kind: 'edit', path, mayCreate: true }),
     );
-    return { name: isWrite ? 'Write' : 'Edit', input, accesses, hidesFiles: paths.length === 0 };
+    return { name: isWrite ? 'Write' : 'Edit', input, accesses, hidesFiles };
   }
   const own = raw.command === undefined && ownToolOf(fields, raw);
   if (own) return { name: own, input: raw.server === TOOL_SERVER ? (raw.arguments ?? {}) : given, accesses: [] };
@@ -69,7 +70,7 @@ export function knownCall(fields: ToolCallUpdate, cwd: string): KnownCall {
     return { name: 'Bash', input: { command }, accesses: [{ kind: 'command', command }] };
   }
   const reads = (paths.length > 0 ? paths : [path]).map((path): Access => ({ kind: 'read', path }));
-  if (kind === 'read') return { name: 'Read', input: { ...given, file_path: path }, accesses: reads };
+  if (kind === 'read') return { name: 'Read', input: { ...given, file_path: path }, accesses: reads, hidesFiles };
   if (kind === 'search')
     return {
       name: fields.name === 'Glob' ? 'Glob' : 'Grep',

@@ -1,7 +1,7 @@
 import type { ContentBlock, SessionUpdate, ToolCallContent, ToolCallUpdate } from '@agentclientprotocol/sdk/unstable';
 import { z } from 'zod';
 import { headOf, tailOf } from '../../schema/basics/text.ts';
-import type { Block, ToolCall } from '../../schema/models/transcript.ts';
+import { type Block, type ToolCall, textOf as textOfBlocks } from '../../schema/models/transcript.ts';
 
 const MOST_CHARS = { message: 1_000_000, output: 200_000 };
 
@@ -49,7 +49,7 @@ export class Reports {
 
   /** What it has said and thought since the last time. */
   takeBlocks(): Block[] {
-    return this.#blocks.splice(0).filter((block) => block.type !== 'text' || block.text.trim() !== '');
+    return this.#blocks.splice(0).filter((block) => /\S/.test(block.type === 'thinking' ? block.thinking : textOfBlocks([block])));
   }
 
   /** Undefined for late news of a call that has its result. `isNew` lets an agent use an id again. */
@@ -63,7 +63,9 @@ export class Reports {
     };
     this.calls.set(toolCallId, call);
     this.#finished.delete(toolCallId);
-    Object.assign(call.fields, Object.fromEntries(Object.entries(update).filter(([, value]) => value != null)));
+    // A request for permission may have nothing where an earlier report had the call's input or its files.
+    const isNews = ([name, value]: [string, unknown]): boolean => value != null && !(name in call.fields && isEmpty(value));
+    Object.assign(call.fields, Object.fromEntries(Object.entries(update).filter(isNews)));
     const output = TerminalOutput.safeParse(_meta?.terminal_output_delta ?? _meta?.terminal_output).data;
     if (output) call.terminalOutput = tailOf(call.terminalOutput + output.data, MOST_CHARS.output);
     return call;
@@ -75,6 +77,8 @@ export class Reports {
     this.isSilent = true;
   }
 }
+
+const isEmpty = (value: unknown): boolean => value instanceof Object && Object.keys(value).length === 0;
 
 function textOf(content: ContentBlock): string {
   if (content.type === 'resource' && 'text' in content.resource) return content.resource.text;

@@ -91,7 +91,7 @@ function objectionTo(
     return `a PreToolUse hook allows it only with this input: ${JSON.stringify(verdict.updatedInput)}`;
   const { deny, ask } = permissions.policy;
   if (hidesFiles && [...deny, ...ask].some(({ tool, pattern }) => pattern !== null && FILE_TOOLS.includes(tool)))
-    return 'it does not say which files it changes, and the team has rules for some';
+    return 'it does not say which files it touches, and the team has rules for some';
   const { home, output } = worktree.folders;
   const isOutside = (access: Access): boolean => {
     if (access.kind !== 'read' && access.kind !== 'edit') return false;

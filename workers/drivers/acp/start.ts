@@ -71,8 +71,8 @@ function wishesOf(
 ): Wishes {
   // The saved conversation may be what makes it crash.
   const mayResume = saved !== null && crashes < 2 && (program.resumesElsewhere || saved.cwd === cwd);
-  // An agent that has not said which model it has goes by its type.
-  const own = agent.model === agent.type ? null : agent.model;
+  // An agent that has not said which model it has goes by its type, or by what it is priced as.
+  const own = agent.model === (program.pricedAs ?? agent.type) ? null : agent.model;
   const name = own ?? team.settings.model;
   // The team's model is chosen for its lead above all, and may be another vendor's.
   const isRequired = own !== null || roleOf(agent).leads;
