@@ -14,6 +14,7 @@ const muster = useMuster({
     loads: { args: ['--loads'] },
     forgets: { args: ['--forgets'] },
     alone: { args: ['--no-mcp'] },
+    brief: { args: ['--asks-briefly'] },
     timid: { args: ['--stops-if-refused'] },
   },
 });
@@ -267,6 +268,26 @@ describe('its requests for permission', () => {
     await team.rests();
     expect(team.asked('task-1')[1].latest).toContain('Bash(rm *)');
     expect(await team.get('/tasks/1')).toMatchObject({ result: 'Emptied it.' });
+  });
+
+  test('cannot pass a rule for a file by leaving the file out', async () => {
+    const calls = [
+      call('Patch', { target: 'a.txt' }),
+      call('Read', { file_path: 'a.txt' }),
+      call('Read', { file_path: 'b.txt' }),
+    ];
+    const team = await led([calls, 'Done.'], {
+      leadType: 'acp:brief',
+      files: { ...files, 'b.txt': 'b\n' },
+      disallowedTools: ['Read(a.txt)'],
+    });
+    await team.rests();
+    expect((await eventsOf(team, 'tool.finished')).map(({ data }) => data.output)).toEqual([
+      expect.stringContaining('does not say which files'),
+      expect.stringContaining('Read(a.txt)'),
+      'b\n',
+    ]);
+    expect(team.show('a.txt')).toBe('a\n');
   });
 
   test("pass the repository's hooks", async () => {

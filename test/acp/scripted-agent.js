@@ -12,8 +12,10 @@
 //   --no-tokens         reports no tokens
 //   --errors-as-text    says an endpoint's error, and ends its turn as usual
 //   --stops-if-refused  ends its turn when a call is refused
+//   --asks-briefly      empties a call's input when it asks for permission
 //
-// Its own tools are Write, Edit, Read, Bash and Plan, and two that no agent should have: Exit and Print.
+// Its own tools are Write, Edit, Read, Bash and Plan, and three that no agent should have: Exit, Print and Patch, which
+// does not say what file it changes.
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
@@ -133,6 +135,7 @@ const TOOLS = {
   Bash: { kind: 'execute', run: runCommand },
   Read: { kind: 'read', run: readFile },
   Write: { kind: 'edit', run: writeFile, diff: ({ content }) => ({ newText: content }) },
+  Patch: { kind: 'edit', run: ({ target }) => writeFile({ file_path: target, content: '' }) },
   Edit: {
     kind: 'edit',
     run: (edit) => writeFile({ ...edit, content: readFile(edit).replace(edit.old_string, () => edit.new_string) }),
@@ -164,7 +167,8 @@ async function runCall({ id: toolCallId, name, input }) {
   const call = { toolCallId, kind, title: name in TOOLS ? name : `mcp__muster__${name}`, rawInput: input, content };
   report('tool_call', { ...call, status: 'pending' });
   try {
-    if (!(await isAllowed(call))) return { text: 'Refused.', isError: true, isRefused: true, toolCallId };
+    if (!(await isAllowed(flags['asks-briefly'] ? { ...call, rawInput: {} } : call)))
+      return { text: 'Refused.', isError: true, isRefused: true, toolCallId };
     report('tool_call_update', { toolCallId, status: 'in_progress' });
     return { text: await run(input), toolCallId };
   } catch (error) {

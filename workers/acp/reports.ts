@@ -49,7 +49,9 @@ export class Reports {
 
   /** What it has said and thought since the last time. */
   takeBlocks(): Block[] {
-    return this.#blocks.splice(0).filter((block) => /\S/.test(block.type === 'thinking' ? block.thinking : textOfBlocks([block])));
+    return this.#blocks
+      .splice(0)
+      .filter((block) => /\S/.test(block.type === 'thinking' ? block.thinking : textOfBlocks([block])));
   }
 
   /** Undefined for late news of a call that has its result. `isNew` lets an agent use an id again. */
@@ -64,7 +66,8 @@ export class Reports {
     this.calls.set(toolCallId, call);
     this.#finished.delete(toolCallId);
     // A request for permission may have nothing where an earlier report had the call's input or its files.
-    const isNews = ([name, value]: [string, unknown]): boolean => value != null && !(name in call.fields && isEmpty(value));
+    const isNews = ([name, value]: [string, unknown]): boolean =>
+      value != null && !(name in call.fields && isEmpty(value));
     Object.assign(call.fields, Object.fromEntries(Object.entries(update).filter(isNews)));
     const output = TerminalOutput.safeParse(_meta?.terminal_output_delta ?? _meta?.terminal_output).data;
     if (output) call.terminalOutput = tailOf(call.terminalOutput + output.data, MOST_CHARS.output);

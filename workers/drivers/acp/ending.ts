@@ -8,7 +8,7 @@ import { inMs, park } from '../../../store/agents/transitions.ts';
 import { recordSpending } from '../../../store/budget/spending.ts';
 import { tell } from '../../../store/conversation/news.ts';
 import { countFailedAttempt, recordEndOfTurn } from '../../../store/conversation/replies.ts';
-import type { LiveAgent } from '../../acp/live-agent.ts';
+import type { LiveAgent, PromptState } from '../../acp/live-agent.ts';
 import { isErrorText, Trouble, troubleIn } from '../../acp/trouble.ts';
 import type { TurnCommit } from '../../conversation/storage.ts';
 import type { Commit } from '../../run/agent-run.ts';
@@ -51,12 +51,15 @@ export function commitEnding(acp: AcpAgent, live: LiveAgent, ending: Ending): Pr
   return commitWithFiles(acp, live, work, options);
 }
 
+/** Some agents end their turn as soon as a call is refused, without asking their model what to do instead. */
+export const hasStoppedShort = ({ wasRefused, reports }: PromptState, { stopReason }: PromptResponse): boolean =>
+  stopReason !== 'end_turn' || (wasRefused && reports.isSilent);
+
 async function takeAnswer(acp: AcpAgent, live: LiveAgent, commit: TurnCommit, response: PromptResponse): Promise<void> {
   const { tx, agent } = commit;
   const { session } = acp;
   const { reports, unsent, wasRefused } = live.prompt;
-  // Some agents end their turn as soon as a call is refused, without asking their model what to do instead.
-  const stoppedShort = response.stopReason !== 'end_turn' || (wasRefused && reports.isSilent);
+  const stoppedShort = hasStoppedShort(live.prompt, response);
   const said = reports.takeBlocks();
   for (const call of [...reports.calls.values()])
     recordResult(acp, live, commit, call, { text: '(no result was reported)' });

@@ -12,7 +12,7 @@ import { Trouble } from '../../acp/trouble.ts';
 import { type Commit, PARKED } from '../../run/agent-run.ts';
 import type { AcpAgent } from './acp-agent.ts';
 import { composePrompt } from './compose.ts';
-import { commitEnding, takeTrouble, withHiddenTrouble } from './ending.ts';
+import { commitEnding, hasStoppedShort, takeTrouble, withHiddenTrouble } from './ending.ts';
 import { type Ending, followPrompt, sendPrompt } from './prompt.ts';
 import { budgetProblem } from './spending.ts';
 import { startAgent } from './start.ts';
@@ -106,5 +106,5 @@ async function hasMoreToHear(
   ending: Ending,
 ): Promise<boolean> {
   if (ending.kind !== 'answered' || session.deferred.length > 0 || agent.shutdownAgreed) return false;
-  return prompt.unsent > 0 || ending.response.stopReason !== 'end_turn' || isWokenAtOnce(tx, agent);
+  return prompt.unsent > 0 || hasStoppedShort(prompt, ending.response) || isWokenAtOnce(tx, agent);
 }
