@@ -106,10 +106,11 @@ const FOR_ACP = [
   ...['Skill', 'Memory', 'ExitPlanMode', 'AskUserQuestion'],
 ];
 
-/** Those that a native agent in the same place would have. */
+/** Those that a native agent in the same place would have. A reviewer has no one to reach or to wait for. */
 export function toolsForAcp(role: { leads: boolean; reviews: boolean }, readOnly: boolean): string[] {
   if (role.leads) return [...FOR_ACP, 'TeamDelete'];
-  const native = role.reviews ? REVIEWING : readOnly ? READING : WORKING;
+  if (role.reviews) return [];
+  const native = readOnly ? READING : WORKING;
   return FOR_ACP.filter((name) => native.includes(name));
 }
 

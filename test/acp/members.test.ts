@@ -160,7 +160,7 @@ describe('in each role', () => {
 
   test('one that takes no MCP server is told so, and its work lands all the same', async () => {
     const team = await led([[write('b.txt', 'b')], 'Done.'], { leadType: 'acp:alone' });
-    expect((await team.rests()).warnings).toMatchObject([{ message: expect.stringContaining('cannot send mail') }]);
+    expect((await team.rests()).warnings[0].message).toContain('cannot send mail');
     expect(team.heard('team-lead')).toContain("You have none of the team's tools");
     expect(team.show('b.txt')).toBe('b');
   });

@@ -17,6 +17,7 @@ const muster = useMuster({
     crashes: { command: 'sh', args: ['-c', 'echo "Cannot find module" >&2; exit 1'] },
     chatty: { command: 'sh', args: ['-c', 'echo "Welcome!"; cat'] },
     dollars: { args: ['--usd=0.25'] },
+    unknown: { pricedAs: 'no-such-model' },
     mute: { args: ['--no-tokens'] },
   },
 });
@@ -108,7 +109,9 @@ describe('spending', () => {
   });
 
   test('that it does not report is refused a budget, and a model that it lacks is refused too', async () => {
-    await (await led('acp:mute')).rests();
+    expect((await (await led('acp:unknown')).rests()).warnings).toMatchObject([
+      { message: expect.stringContaining('no price for no-such-model') },
+    ]);
     expect((await (await led('acp:mute', { maxBudgetUsd: 1 })).rests('failed')).reason).toContain(
       'neither dollars nor tokens',
     );

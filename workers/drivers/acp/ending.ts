@@ -15,7 +15,7 @@ import type { Commit } from '../../run/agent-run.ts';
 import { type AcpAgent, masked } from './acp-agent.ts';
 import type { Ending } from './prompt.ts';
 import { commitWithFiles } from './save.ts';
-import { budgetProblem, modelNameOf, takeSpending } from './spending.ts';
+import { budgetProblem, modelNameOf, takeSpending, warnIfUnpriced } from './spending.ts';
 import { recordResult, recordTurn } from './transcript.ts';
 
 const MOST = { crashes: 3, nudges: 10 };
@@ -71,6 +71,7 @@ async function takeAnswer(acp: AcpAgent, live: LiveAgent, commit: TurnCommit, re
 
   const message = budgetProblem(acp, live, spent);
   if (message) return failAgent(tx, agent, { code: 'model', message });
+  warnIfUnpriced(acp, live, tx);
   if (nudges > MOST.nudges) {
     const why = wasRefused ? 'after a refused call' : `with ${response.stopReason}`;
     return failAgent(tx, agent, {

@@ -9,10 +9,10 @@ import type { AcpAgent } from './acp-agent.ts';
 
 /** The agent keeps its own system prompt, so this one opens its first prompt. */
 export function preambleOf(agent: AgentRow, { quirks }: AcpProgram): Preamble {
-  const { leads, reviews } = roleOf(agent);
+  const { leads, reviews, livesOn } = roleOf(agent);
   const parts = [
-    ...(leads ? ['roles/lead'] : reviews ? ['roles/review'] : ['acp/member']),
-    'acp/ground-rules',
+    ...(reviews ? ['roles/review', 'acp/reviewing'] : [leads ? 'roles/lead' : 'acp/member', 'acp/ground-rules']),
+    ...(livesOn ? ['acp/lives-on'] : []),
     ...(quirks.note ? [`acp/${quirks.note}`] : []),
   ];
   const names = toolsForAcp({ leads, reviews }, agent.readOnly);
@@ -29,7 +29,7 @@ export function introduction({ run, conversation, worker }: AcpAgent, hasTools: 
   const delegating = worker.model.hasKey ? 'acp/delegating' : 'acp/delegating-alone';
   const parts = [
     system,
-    hasTools ? render('acp/tools', { tools: names.join(', ') }) : render('acp/no-tools'),
+    ...(names.length > 0 ? [render(hasTools ? 'acp/tools' : 'acp/no-tools', { tools: names.join(', ') })] : []),
     ...(hasTools && names.includes('Agent') ? [render(delegating, { type: run.agent.type })] : []),
   ];
   // It names the tags that `reminder` would defuse.

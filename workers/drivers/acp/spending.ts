@@ -2,6 +2,8 @@ import type { Usage as ReportedUsage } from '@agentclientprotocol/sdk/unstable';
 import { z } from 'zod';
 import type { Spending, Usage } from '../../../schema/basics/usage.ts';
 import { unpricedModel } from '../../../schema/models/model-table.ts';
+import { warn } from '../../../store/teams/warnings.ts';
+import type { TeamTx } from '../../../store/transaction/team-tx.ts';
 import type { LiveAgent } from '../../acp/live-agent.ts';
 import type { AcpAgent } from './acp-agent.ts';
 
@@ -67,4 +69,13 @@ export function budgetProblem(acp: AcpAgent, live: LiveAgent, spent?: Spending):
   return model === program.type
     ? `A budget cannot be kept, since ${program.type} reports neither dollars nor its model. Give its entry a pricedAs.`
     : unpricedModel(model);
+}
+
+/** So that a cost of nothing is not taken for the truth. */
+export function warnIfUnpriced(acp: AcpAgent, live: LiveAgent, tx: TeamTx): void {
+  const { program, worker } = acp;
+  const model = pricedModelOf(acp, live);
+  if (reportsDollars(acp, live) || worker.model.table.isPriced(model)) return;
+  const lack = model === program.type ? 'its entry has no pricedAs' : `MUSTER_MODELS has no price for ${model}`;
+  warn(tx, program.type, `Its work counts as costing nothing, since it reports no dollars and ${lack}.`);
 }
