@@ -29,6 +29,12 @@ export const NewToken = Token.extend({
   token: z.string().describe('The secret. It is not stored, and cannot be read again.'),
 }).meta({ id: 'NewToken' });
 
+export const OwnAccess = namedObject('OwnAccess', {
+  admin: z.boolean().describe('Whether this is the admin token.'),
+  ...Token.pick({ team: true, member: true, readOnly: true }).shape,
+  operations: z.array(z.string()).describe('The `operationId` of each route that it may call, on what it reaches.'),
+});
+
 /** Stands in for an event that a member's token may not read, so that `seq` still has no gap. */
 export const WithheldEvent = namedObject('WithheldEvent', {
   seq: z.int(),

@@ -1,3 +1,4 @@
+import { API } from '../../schema/api/routes/index.ts';
 import { getAgent } from '../../store/agents/rows.ts';
 import { slicePage } from '../../store/database/paging.ts';
 import { deleteMemory, listMemories, readMemory } from '../../store/memories.ts';
@@ -6,6 +7,7 @@ import { insertToken, listTokens, revokeToken, type StoredToken, tokenView } fro
 import { keyMismatch } from '../../store/transaction/idempotency.ts';
 import { inTeam } from '../../store/transaction/in-team.ts';
 import { listWorkers } from '../../store/workers.ts';
+import { isAdmin, isAuthorized } from '../access/principal.ts';
 import { deriveSecret, hashOf, newSalt } from '../access/secrets.ts';
 import type { Call, Handlers } from '../http/handler.ts';
 
@@ -22,6 +24,16 @@ async function storeToken({ store, body }: Call<'createToken'>, secret: Secret):
 }
 
 export const installationHandlers = {
+  async getAccess({ principal }) {
+    const { team, member, readOnly } = principal;
+    const operations = Object.entries(API)
+      .filter(([, { access, method }]) =>
+        isAuthorized(principal, { access, writes: method !== 'GET', agent: member ?? undefined }),
+      )
+      .map(([operation]) => operation);
+    return { admin: isAdmin(principal), team: team?.name ?? null, member, readOnly, operations };
+  },
+
   async createToken(call) {
     const { requestKey } = call;
     const secretOf = (salt: string): string =>

@@ -25,8 +25,6 @@ test('pages are served under a strict policy, and shadow nothing of the API', as
     expect((await muster.request('POST', '/sign-in', '', { authorization: `Bearer ${code}` })).status).toBe(401);
 });
 
-if (!CHROMIUM) console.warn("The dashboard's browser tests are skipped: there is no chromium on the PATH.");
-
 describe.skipIf(!CHROMIUM)('in Chromium', () => {
   let [browser, relay, tab, page, link] = [];
   const sees = (text, within = page) => within.getByText(text).first().waitFor();

@@ -1,11 +1,13 @@
-import { useRef, useState } from 'react';
+import { useMutation } from '@tanstack/react-query';
+import { useRef } from 'react';
 import { isTransient } from '../../client/errors.ts';
 import type { Operation, Request, ResponseOf } from '../../client/index.ts';
-import { noteFailure, useClient } from './session.ts';
+import { useClient } from './session.ts';
 
 export interface Action {
   isBusy: boolean;
   error: Error | null;
+  clearError(): void;
   /** `intent` says what is asked for. Asking the same again after a lost answer reuses the idempotency key. */
   run(intent: unknown, work: (idempotencyKey: string) => Promise<unknown>): void;
   /** Runs one request, which is its own intent. */
@@ -18,22 +20,26 @@ const newKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join('-'
 /** Something that a person sets off, one at a time. */
 export function useAction(): Action {
   const client = useClient();
-  const [state, setState] = useState<Pick<Action, 'isBusy' | 'error'>>({ isBusy: false, error: null });
+  const { mutate, isPending, error, reset } = useMutation({ mutationFn: (work: () => Promise<unknown>) => work() });
   const unanswered = useRef<{ intent: string; key: string }>(null);
+  // The second click of a double-click comes before the page has been drawn again.
+  const isUnderWay = useRef(false);
 
-  async function run(asked: unknown, work: (idempotencyKey: string) => Promise<unknown>): Promise<void> {
-    if (state.isBusy) return;
+  const run: Action['run'] = (asked, work) => {
+    if (isUnderWay.current) return;
+    isUnderWay.current = true;
     const intent = JSON.stringify(asked);
     const key = unanswered.current?.intent === intent ? unanswered.current.key : newKey();
-    setState({ isBusy: true, error: null });
-    const error = await work(key).then(() => null, noteFailure);
-    unanswered.current = isTransient(error) ? { intent, key } : null;
-    setState({ isBusy: false, error });
-  }
+    const onSettled = (_: unknown, failure: Error | null): void => {
+      isUnderWay.current = false;
+      unanswered.current = isTransient(failure) ? { intent, key } : null;
+    };
+    mutate(() => work(key), { onSettled });
+  };
   const call: Action['call'] = (operation, request, onAnswer) =>
     run([operation, request], (idempotencyKey) =>
       client.call(operation, { ...request, idempotencyKey }).then(onAnswer),
     );
 
-  return { ...state, run, call };
+  return { isBusy: isPending, error, clearError: () => void (isUnderWay.current || reset()), run, call };
 }

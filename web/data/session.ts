@@ -2,11 +2,13 @@ import { createContext, use, useSyncExternalStore } from 'react';
 import { ApiError, Client } from '../../client/index.ts';
 import { redeemSignInCode } from '../../client/sign-in.ts';
 
-export type Session = { status: 'redeeming' } | { status: 'out'; reason?: string } | { status: 'in'; client: Client };
+export type Session =
+  { status: 'redeeming' } | { status: 'out'; reason?: string } | { status: 'in'; id: number; client: Client };
 
 const KEY = 'muster.token';
 const listeners = new Set<() => void>();
 let session: Session = { status: 'out' };
+let signIns = 0;
 
 const clientWith = (token: string): Client => new Client({ url: location.origin, token });
 
@@ -17,7 +19,7 @@ function become(next: Session): void {
 
 function restore(reason?: string): void {
   const token = localStorage.getItem(KEY);
-  become(token ? { status: 'in', client: clientWith(token) } : { status: 'out', reason });
+  become(token ? { status: 'in', id: ++signIns, client: clientWith(token) } : { status: 'out', reason });
 }
 
 /** Throws when the server refuses the token. */

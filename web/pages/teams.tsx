@@ -2,7 +2,8 @@ import type { ReactNode } from 'react';
 import type { Client, Team } from '../../client/index.ts';
 import { counted, firstLine } from '../../schema/basics/text.ts';
 import { USER } from '../data/members.ts';
-import { collect, useNow, useQuery } from '../data/query.ts';
+import { useNow } from '../data/now.ts';
+import { collect, useQuery } from '../data/query.ts';
 import { useClient } from '../data/session.ts';
 import { dollars, duration } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';
@@ -40,7 +41,9 @@ function groupOf(row: Row): 'attention' | 'working' | 'rest' {
 export function TeamsPage(): ReactNode {
   const client = useClient();
   const now = useNow(POLL_MS);
-  const query = useQuery((signal): Promise<Row[]> => loadRows(client, query.value ?? [], signal), now);
+  const query = useQuery(['teams'], (signal): Promise<Row[]> => loadRows(client, query.value ?? [], signal), {
+    everyMs: POLL_MS,
+  });
   const rows: Row[] = query.value ?? [];
   const group = (name: ReturnType<typeof groupOf>): Row[] => rows.filter((row) => groupOf(row) === name);
   const urgent = group('attention').sort((a, b) => Math.sign(b.asks) - Math.sign(a.asks));

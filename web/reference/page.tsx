@@ -21,7 +21,7 @@ const titled = (group: string): string => group.charAt(0).toUpperCase() + group.
 
 export function ReferencePage(): ReactNode {
   const client = useClient();
-  const query = useQuery(async (signal) => (await client.openApi(signal)) as unknown as OpenApi);
+  const query = useQuery(['openApi'], async (signal) => (await client.openApi(signal)) as unknown as OpenApi);
   return (
     <>
       <title>API reference · Muster</title>

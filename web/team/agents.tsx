@@ -89,7 +89,11 @@ function AgentDetail({ member }: { member: Member }): ReactNode {
 }
 
 function UnlandedChanges({ member }: { member: Member }): ReactNode {
-  const query = useCall('getAgentDiff', { team: useTeam().team.name, agent: member.name }, member.lastSeq);
+  const query = useCall(
+    'getAgentDiff',
+    { team: useTeam().team.name, agent: member.name },
+    { revision: member.lastSeq },
+  );
   return (
     <Loaded query={query} what="the changes">
       {(diff) => (diff.files.length === 0 ? <Empty title="There are none" /> : <Changes diff={diff} />)}

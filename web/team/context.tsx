@@ -19,7 +19,11 @@ export function ContextUse({ member: { contextTokens, contextWindow } }: { membe
 /** Where an agent's tokens go, and why its cache missed. */
 export function ContextDetail({ member }: { member: Member }): ReactNode {
   const { name, turns, contextTokens } = member;
-  const query = useCall('getContext', { team: useTeam().team.name, agent: name }, `${turns} ${contextTokens}`);
+  const query = useCall(
+    'getContext',
+    { team: useTeam().team.name, agent: name },
+    { revision: `${turns} ${contextTokens}` },
+  );
   return (
     <Loaded query={query} what="the context">
       {({ tokens, window, parts, compactions, cacheHitRate, cacheMisses }) => {

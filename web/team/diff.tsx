@@ -8,7 +8,7 @@ import { useTeam } from './scope.tsx';
 
 export function DiffView(): ReactNode {
   const { name, base, head } = useTeam().team;
-  const query = useCall('getTeamDiff', { team: name }, head);
+  const query = useCall('getTeamDiff', { team: name }, { revision: head });
   return (
     <Panel
       title="Changes on the branch"

@@ -2,7 +2,7 @@ import { type ReactNode, useEffect, useEffectEvent, useState } from 'react';
 import { ApiError } from '../../client/index.ts';
 import { useFollowing, useIsVisible } from '../data/follow.ts';
 import { USER } from '../data/members.ts';
-import { useNow, useQuery } from '../data/query.ts';
+import { useQuery } from '../data/query.ts';
 import { useRuns } from '../data/runs.ts';
 import { useClient } from '../data/session.ts';
 import type { TeamLog } from '../data/team-log.ts';
@@ -48,14 +48,18 @@ export function TeamPage({ name, view = '', item }: { name: string; view?: strin
   const client = useClient();
   const { log, connection, error } = useFollowing(name);
   // A hidden tab has no stream, and still keeps its title true.
-  const tick = useNow(HIDDEN_POLL_MS, !useIsVisible());
-  const query = useQuery(async (signal) => {
-    const [team, pending] = await Promise.all([
-      client.call('getTeam', { team: name, signal }),
-      client.call('listApprovals', { team: name, query: { status: 'pending' }, signal }),
-    ]);
-    return { team, asks: pending.data.filter(({ reviewer }) => reviewer === USER).length };
-  }, `${log.seq} ${tick}`);
+  const everyMs = !useIsVisible() && HIDDEN_POLL_MS;
+  const query = useQuery(
+    ['team', name],
+    async (signal) => {
+      const [team, pending] = await Promise.all([
+        client.call('getTeam', { team: name, signal }),
+        client.call('listApprovals', { team: name, query: { status: 'pending' }, signal }),
+      ]);
+      return { team, asks: pending.data.filter(({ reviewer }) => reviewer === USER).length };
+    },
+    { revision: log.seq, everyMs },
+  );
   const runs = useRuns(name, log.lastRunSeq);
   const { team, asks = 0 } = query.value ?? {};
   const [firstSeq, setFirstSeq] = useState<number>();

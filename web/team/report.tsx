@@ -19,7 +19,7 @@ export function ReportView(): ReactNode {
   const { team, log } = useTeam();
   // It runs git, so not at every event.
   const revision = [team.status, team.reason, team.head, log.pendingApprovals.length, Math.floor(log.seq / 50)].join();
-  const query = useCall('getReport', { team: team.name }, revision);
+  const query = useCall('getReport', { team: team.name }, { revision });
   return (
     <Loaded query={query} what="the report">
       {(report) => <Sections report={report} />}

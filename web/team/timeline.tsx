@@ -3,7 +3,7 @@ import type { Message } from '../../client/index.ts';
 import { clip, firstLine } from '../../schema/basics/text.ts';
 import { linear, type Scale, timeTicks, useWidth } from '../charts/scale.ts';
 import { USER } from '../data/members.ts';
-import { useNow } from '../data/query.ts';
+import { useNow } from '../data/now.ts';
 import type { Period } from '../data/team-log.ts';
 import { LONGEST_REST_MS } from '../data/work-clock.ts';
 import { duration, inWords } from '../format.ts';

@@ -33,6 +33,7 @@ export function Transcript({ member }: { member: Member }): ReactNode {
   const after = heldAfter ?? Math.max(0, (lastReply?.index ?? 0) - TURNS);
 
   const query = useQuery(
+    ['transcript', team.name, member.name],
     async (signal): Promise<Turn[]> => {
       // Only the last turn can still grow, so those before it need not be read again.
       const settled = (query.value ?? []).slice(0, -1).filter(({ index }: Turn) => index > after);
@@ -40,7 +41,7 @@ export function Transcript({ member }: { member: Member }): ReactNode {
       const request = { team: team.name, agent: member.name, query: { cursor: String(after + kept.length) }, signal };
       return [...kept, ...((await collect(client.list('getTranscript', request))) as Turn[])];
     },
-    `${after} ${member.lastSeq} ${member.liveText !== ''}`,
+    { revision: `${after} ${member.lastSeq} ${member.liveText !== ''}` },
   );
 
   const scroller = useRef<HTMLDivElement>(null);

@@ -1,7 +1,6 @@
 import type { ReactNode } from 'react';
 import type { ItemOf } from '../../client/index.ts';
-import { collect, useQuery } from '../data/query.ts';
-import { useClient } from '../data/session.ts';
+import { useList } from '../data/query.ts';
 import { Text } from '../ui/limits.tsx';
 import { Facts } from '../ui/panel.tsx';
 import { Loaded } from '../ui/states.tsx';
@@ -13,8 +12,7 @@ type Workflow = ItemOf<'listWorkflows'>;
 /** A workflow has a script's phases and log in place of a conversation. */
 export function WorkflowProgress({ name }: { name: string }): ReactNode {
   const { team, log } = useTeam();
-  const client = useClient();
-  const query = useQuery((signal) => collect(client.list('listWorkflows', { team: team.name, signal })), log.seq);
+  const query = useList('listWorkflows', { team: team.name }, { revision: log.seq });
   return (
     <Loaded query={query} what="the workflow">
       {(all) => all.map((workflow) => workflow.name === name && <Progress key={name} workflow={workflow} />)}

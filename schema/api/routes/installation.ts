@@ -1,11 +1,16 @@
 import { z } from 'zod';
 import { pageOf } from '../../basics/fields.ts';
 import { Memory, MemoryFile, MemoryQuery } from '../../project/memory.ts';
-import { CreateToken, NewToken, Token } from '../token.ts';
+import { CreateToken, NewToken, OwnAccess, Token } from '../token.ts';
 import { Worker } from '../worker.ts';
 import { listRoute, route } from './route.ts';
 
 export const INSTALLATION_ROUTES = {
+  getAccess: route('GET', '/v1/access', {
+    access: 'member',
+    summary: "Tell what the request's token may do",
+    response: OwnAccess,
+  }),
   createToken: route('POST', '/v1/tokens', {
     access: 'admin',
     summary: 'Make a scoped token',

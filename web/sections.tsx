@@ -1,0 +1,24 @@
+import type { ReactNode } from 'react';
+import type { Operation } from '../client/index.ts';
+import { NewTeamPage } from './pages/new-team.tsx';
+import { TeamsPage } from './pages/teams.tsx';
+import { TeamPage } from './team/page.tsx';
+
+export interface Section {
+  /** The first segment of its path. The server lists the same ones, in server/routes/dashboard.ts. */
+  name: string;
+  /** One with a title is in the menu. */
+  title?: string;
+  /** It is offered only to a token that may call this. */
+  needs: Operation;
+  Page(props: { path: string[] }): ReactNode;
+}
+
+function Teams({ path: [team, view, item] }: { path: string[] }): ReactNode {
+  return team ? <TeamPage name={team} view={view} item={item} /> : <TeamsPage />;
+}
+
+export const SECTIONS: Section[] = [
+  { name: 'teams', title: 'Teams', needs: 'listTeams', Page: Teams },
+  { name: 'new', needs: 'createTeam', Page: NewTeamPage },
+];
