@@ -37,6 +37,7 @@ export class TeamLog {
   readonly clock = new WorkClock();
   readonly turns: Turn[] = [];
   readonly recent: TeamEvent[] = [];
+  readonly #mergeTurns = new Map<string, Turn | undefined>();
   /** The latest run of `verify` on the branch itself. */
   verdict: EventData<'team.verified'> | null = null;
   /** The `seq` of the latest event about a run. */
@@ -87,6 +88,8 @@ export class TeamLog {
         this.approvals.set(data.id, data);
         break;
       case 'merge.updated':
+        if (!this.merges.has(data.id))
+          this.#mergeTurns.set(data.id, this.members.get(data.agent ?? '')?.replies.at(-1));
         this.merges.set(data.id, data);
         break;
       case 'schedule.created':
@@ -146,6 +149,11 @@ export class TeamLog {
 
   get pendingApprovals(): Approval[] {
     return [...this.approvals.values()].filter(({ status }) => status === 'pending');
+  }
+
+  /** The author's last turn before this merge was queued. A sync, a revert and an external member's merge have none. */
+  turnOfMerge(id: string): Pick<Turn, 'agent' | 'index'> | undefined {
+    return this.#mergeTurns.get(id);
   }
 
   /** The tasks that still hold this one back. */
