@@ -90,7 +90,7 @@ async function askModel() {
   if (!reply.stopReason) throw failure(-32_603, 'stream disconnected before completion');
   session.usd += Number(flags.usd ?? 0);
   reply.blocks = reply.blocks
-    .filter(({ type }) => type !== 'thinking')
+    .filter(({ type, id, written }) => type !== 'thinking' && (id || written.trim()))
     .map(({ written, ...block }) => ({ ...block, ...(block.id ? { input: JSON.parse(written) } : { text: written }) }));
   return reply;
 }
@@ -195,7 +195,7 @@ async function work() {
   for (;;) {
     for (const text of turn.steered.splice(0)) remember('user', { type: 'text', text });
     const { blocks, stopReason } = await askModel();
-    remember('assistant', ...blocks);
+    if (blocks.length > 0) remember('assistant', ...blocks);
     const results = [];
     for (const call of blocks.filter(({ id }) => id)) {
       const { toolCallId, ...result } = await runCall(call);
@@ -267,7 +267,7 @@ const METHODS = {
 };
 
 async function answer({ id, method, params, result }) {
-  if (!method) return waiting.get(id)(result);
+  if (!method) return waiting.get(id)?.(result);
   try {
     if (!(method in METHODS)) throw failure(-32_601, 'Method not found');
     const result = await METHODS[method](params);

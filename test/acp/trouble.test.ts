@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { knownCall } from '../../workers/acp/calls.ts';
+import { Reports } from '../../workers/acp/reports.ts';
 import { isErrorText, troubleIn } from '../../workers/acp/trouble.ts';
 import { useMuster } from '../support/fixtures.ts';
 import { FATAL, send, waitsOn } from '../support/members.ts';
@@ -30,12 +32,27 @@ async function taskFor(type, script, fields) {
   return team;
 }
 
+/** The call with which the scripted agent sends these, as other agents would. */
+const sends = (...messages) =>
+  call('Print', { line: messages.map((message) => JSON.stringify({ jsonrpc: '2.0', ...message })).join('\n') });
+const update = (sessionUpdate, fields) => ({
+  method: 'session/update',
+  params: { sessionId: 's', update: { sessionUpdate, ...fields } },
+});
+const says = (text) => update('agent_message_chunk', { content: { type: 'text', text } });
+const reports = (toolCallId, status) => update('tool_call', { toolCallId, title: toolCallId, status });
+const NOTHING = { text: ' ' };
+
 describe('a task is never completed by', () => {
-  const afterWork = (reply) => [[write('b.txt', 'b')], reply];
+  const afterWork = (...replies) => [[write('b.txt', 'b')], ...replies];
+  const tidiesUp = sends(reports('open', 'in_progress'), says('API Error: 400 Bad'), reports('open', 'failed'));
 
   test.each([
     ['an error', 'plain', afterWork(FATAL), /API Error: 400 A scripted failure/],
     ['an error that passes for an answer', 'quiet', afterWork(FATAL), /API Error: 400 A scripted failure/],
+    ['an error after half an answer', 'quiet', afterWork([sends(says('I will go on.'))], FATAL), /: API Error: 400/],
+    ['an error ahead of a late result', 'plain', afterWork([tidiesUp], NOTHING), /API Error: 400 Bad/],
+    ['turns that end without a word', 'plain', afterWork(NOTHING), /twice ended its turn with no answer/],
     ['a refusal', 'plain', afterWork({ text: 'No.', stopReason: 'refusal' }), /refused to go on/],
     ['output that is not JSON', 'plain', afterWork([call('Print', { line: 'Oops' })]), /not JSON-RPC: Oops/],
     ['a process that keeps ending', 'plain', afterWork([call('Exit', { code: 0 })]), /ended before it answered/],
@@ -79,8 +96,50 @@ test('a reply that is cut off, a crash and a silence are each followed by anothe
   expect(team.show('b.txt')).toBe('b');
 });
 
-test('maxTurns ends it in the middle of a prompt', async () => {
-  const team = await taskFor('acp:plain', ({ step }) => [bash(`echo ${step}`)], { maxTurns: 3 });
+test('a crash in its very first call is told to the next process', async () => {
+  const team = await taskFor('acp:plain', ({ heard }) =>
+    heard.includes('cut short') ? 'Done.' : [bash('kill $PPID')],
+  );
+  await team.rests();
+  expect(team.heard('task-1')).toMatch(/may have run in part: Bash.*kill \$PPID/);
+});
+
+test('a request is refused, with the reason, if it can only be allowed for good', async () => {
+  const asks = (id, toolCall, allow) => ({
+    id,
+    method: 'session/request_permission',
+    params: {
+      sessionId: 's',
+      toolCall: { toolCallId: id, ...toolCall },
+      options: [allow, 'reject_once'].map((kind) => ({ kind, optionId: kind, name: kind })),
+    },
+  });
+  const requests = sends(asks('lasting', { kind: 'execute', title: 'ls' }, 'allow_always'));
+  const team = await taskFor('acp:plain', [[requests, bash('true')], 'Done.']);
+  await team.rests();
+  const record = JSON.stringify(await team.list('/agents/task-1/transcript'));
+  expect(record).toMatch(/no way to allow it only once/);
+});
+
+test("a file or a command whose title looks like a tool of the team's still meets the rules", () => {
+  const nameOf = (kind, title) => knownCall({ toolCallId: '1', kind, title }, '/repo').name;
+  expect(nameOf('read', 'muster.env')).toBe('Read');
+  expect(nameOf('execute', 'muster/deploy')).toBe('Bash');
+  expect(nameOf('other', 'muster_TaskList')).toBe('TaskList');
+});
+
+test('of endless talk with no call, only the latest is kept', () => {
+  const reports = new Reports();
+  for (let count = 1; count <= 1_000; count++)
+    reports.addChunk({ ...says(String(count)).params.update, messageId: String(count) });
+  const blocks = reports.takeBlocks();
+  expect(blocks.length).toBeLessThan(100);
+  expect(blocks.at(-1).text).toBe('1000');
+});
+
+test('maxTurns ends it in the middle of a prompt, even with a call that never gets a result', async () => {
+  const script = ({ step }) => [sends(reports('open', 'in_progress')), bash(`echo ${step}`)];
+  const team = await taskFor('acp:plain', script, { maxTurns: 3 });
   await team.rests('stalled');
   expect((await team.get('/agents/task-1')).error).toContain('limit of 3 turns');
   expect(team.asked('task-1').length).toBeLessThan(6);

@@ -87,8 +87,10 @@ export function knownCall(fields: ToolCallUpdate, cwd: string): KnownCall {
   return { name, input: rawInput ?? { title }, accesses: [access] };
 }
 
-function ownToolOf({ name, title }: ToolCallUpdate, { server, tool }: RawInput): string | undefined {
-  const [, after, before] = OWN_TOOL.exec(name ?? title ?? '') ?? [];
+function ownToolOf({ name, title, kind }: ToolCallUpdate, { server, tool }: RawInput): string | undefined {
+  // The title of these is a path or a command, such as muster.env, which only looks like a tool's name.
+  const isOwnWork = ['read', 'search', 'fetch', 'execute'].includes(kind ?? '');
+  const [, after, before] = OWN_TOOL.exec(name ?? (isOwnWork ? null : title) ?? '') ?? [];
   // A model writes the input of most calls, so that counts only where the agent gives the call no name.
   return after ?? before ?? (!name && server === TOOL_SERVER ? tool : undefined);
 }

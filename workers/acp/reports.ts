@@ -4,6 +4,8 @@ import { headOf, tailOf } from '../../schema/basics/text.ts';
 import { type Block, type ToolCall, textOf as textOfBlocks } from '../../schema/models/transcript.ts';
 
 const MOST_CHARS = { message: 1_000_000, output: 200_000 };
+/** Of messages and thoughts with no call in between. The latest are kept. */
+const MOST_BLOCKS = 50;
 
 /** An extension by which several agents send a command's output. */
 const TerminalOutput = z.object({ data: z.string() });
@@ -23,7 +25,9 @@ export class Reports {
   readonly calls = new Map<string, ReportedCall>();
   /** Its latest message, which becomes its answer. */
   lastMessage = '';
-  /** It has said nothing since its last call. */
+  /** The last chunk of that, unless it came in the middle of a sentence. An error may be appended in this way. */
+  lastAddition = '';
+  /** It has said nothing since its last call began. */
   isSilent = true;
   readonly #finished = new Set<string>();
   #blocks: Block[] = [];
@@ -31,7 +35,8 @@ export class Reports {
 
   /** Returns the text to show to watchers. */
   addChunk({ sessionUpdate, content, messageId }: SessionUpdate & { sessionUpdate: `agent_${string}_chunk` }): string {
-    const text = textOf(content);
+    const text = headOf(textOf(content), MOST_CHARS.message);
+    if (this.#blocks.length > MOST_BLOCKS) this.#blocks.shift();
     const last = this.#blocks.at(-1);
     if (sessionUpdate === 'agent_thought_chunk') {
       if (last?.type === 'thinking') last.thinking = headOf(last.thinking + text, MOST_CHARS.message);
@@ -41,6 +46,8 @@ export class Reports {
     const goesOn = last?.type === 'text' && messageId === this.#messageId;
     const block = goesOn ? last : { type: 'text' as const, text: '' };
     if (!goesOn) this.#blocks.push(block);
+    const opensSentence = /[.!?\n]/.test(block.text.slice(-1)) || text.startsWith('\n');
+    if (/\S/.test(text)) this.lastAddition = opensSentence ? text : '';
     if (block.text.length < MOST_CHARS.message) block.text += text;
     this.#messageId = messageId;
     if (/\S/.test(block.text)) Object.assign(this, { lastMessage: block.text, isSilent: false });
@@ -58,6 +65,7 @@ export class Reports {
   noteCall(update: ToolCallUpdate, isNew: boolean): ReportedCall | undefined {
     const { toolCallId, _meta } = update;
     if (this.#finished.has(toolCallId) && !isNew) return undefined;
+    if (!this.calls.has(toolCallId)) this.isSilent = true;
     const call = this.calls.get(toolCallId) ?? {
       fields: { toolCallId },
       terminalOutput: '',
@@ -77,7 +85,6 @@ export class Reports {
   finish({ fields: { toolCallId } }: ReportedCall): void {
     this.calls.delete(toolCallId);
     this.#finished.add(toolCallId);
-    this.isSilent = true;
   }
 }
 

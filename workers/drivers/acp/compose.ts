@@ -50,7 +50,8 @@ export async function takeNewsFor(
 export async function composePrompt(acp: AcpAgent, opened: Session, isFresh: boolean): Promise<string[]> {
   const { session } = acp;
   const cut = await commitTurns(acp, (commit) => closeCutCalls(acp, commit));
-  const wasCutShort = session.isPrompted && session.saved !== null;
+  // Its very first call may have had effects too, although no conversation was saved by then.
+  const wasCutShort = session.isPrompted && (session.saved !== null || cut.length > 0);
   if (isFresh && session.saved !== null && !opened.isResumed) await replaceWithRecap(acp);
   return commitTurns(acp, async (commit) => {
     const { tx, agent } = commit;

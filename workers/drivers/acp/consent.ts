@@ -2,6 +2,7 @@
 
 import { hash } from 'node:crypto';
 import { resolve } from 'node:path';
+import type { RequestPermissionRequest } from '@agentclientprotocol/sdk/unstable';
 import { noticeText } from '../../../prompts/index.ts';
 import { USER } from '../../../schema/agents/agent.ts';
 import { MusterError } from '../../../schema/basics/errors.ts';
@@ -36,7 +37,7 @@ export async function answerRequest(acp: AcpAgent, live: LiveAgent, event: Permi
   const call = await commitTurns(acp, (commit) => recordCall(acp, live, commit, reported));
   // The request may say more than the report that was recorded, as that a search is really a command.
   const requested = { ...call, ...masked(acp, { name: known.name, input: known.input }) };
-  const refusal = await judge(acp, live, known, requested, reported.fields.kind);
+  const refusal = await judge(acp, live, known, requested, { ...event.request, toolCall: reported.fields });
   if (refusal === PARKED) return false;
   if (refusal) {
     await commitTurns(acp, (commit) => {
@@ -58,13 +59,13 @@ async function judge(
   live: LiveAgent,
   known: KnownCall,
   call: ToolCall,
-  kind: string | null | undefined,
+  request: RequestPermissionRequest,
 ): Promise<ToolResult | typeof PARKED | null> {
   const { run, permissions, session } = acp;
   if (known.accesses.length === 0) return null;
   const verdict = (await runPreToolHooks(acp.hooks, { ...call, key: hookKeyOf(call) })) ?? undefined;
   if (verdict?.decision === 'deny') return blockedByHook('PreToolUse', verdict.reason);
-  const reason = objectionTo(acp, live, known, kind, verdict);
+  const reason = objectionTo(acp, live, known, request, verdict);
   const decision: Decision = reason ? { verdict: 'deny', reason } : await decideAll(acp, known, verdict);
 
   // An answer is for what was asked, so that it also holds if the agent has to ask again from a new process.
@@ -83,10 +84,12 @@ function objectionTo(
   { files, permissions }: AcpAgent,
   { worktree }: LiveAgent,
   { accesses, hidesFiles }: KnownCall,
-  kind: string | null | undefined,
+  { toolCall: { kind }, options }: RequestPermissionRequest,
   verdict: CallVerdict | undefined,
 ): string | null {
   if (kind === 'switch_mode') return 'the team sets your mode';
+  if (!options.some((option) => option.kind === 'allow_once'))
+    return 'your request offers no way to allow it only once';
   if (verdict?.updatedInput)
     return `a PreToolUse hook allows it only with this input: ${JSON.stringify(verdict.updatedInput)}`;
   const { deny, ask } = permissions.policy;

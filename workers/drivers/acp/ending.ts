@@ -25,10 +25,13 @@ const BACKOFF = { firstMs: 2_000, longestMs: 900_000 };
 export function withHiddenTrouble(ending: Ending, { prompt }: LiveAgent): Ending {
   if (ending.kind !== 'answered') return ending;
   const { stopReason } = ending.response ?? {};
-  const { lastMessage, isSilent } = prompt.reports;
+  const { lastMessage, lastAddition, isSilent } = prompt.reports;
   const inTrouble = (trouble: Trouble): Ending => ({ ...ending, kind: 'trouble', trouble });
-  if (prompt.hasFailed || (!isSilent && isErrorText(lastMessage)))
-    return inTrouble(troubleIn((!isSilent && lastMessage) || 'Its turn failed, and it did not say why.'));
+  // An answer may well end with what a compiler printed.
+  const suspects = /^\s*error:/i.test(lastAddition) ? [lastMessage] : [lastMessage, lastAddition];
+  const error = isSilent ? undefined : suspects.find(isErrorText);
+  if (error || prompt.hasFailed)
+    return inTrouble(troubleIn(error || (!isSilent && lastMessage) || 'Its turn failed, and it did not say why.'));
   if (stopReason === 'refusal') return inTrouble(new Trouble('lasting', `Its model refused to go on. ${lastMessage}`));
   if (stopReason === 'cancelled' && !prompt.wasRefused)
     return inTrouble(new Trouble('crash', 'It cancelled its own turn.'));
@@ -51,15 +54,24 @@ export function commitEnding(acp: AcpAgent, live: LiveAgent, ending: Ending): Pr
   return commitWithFiles(acp, live, work, options);
 }
 
-/** Some agents end their turn as soon as a call is refused, without asking their model what to do instead. */
-export const hasStoppedShort = ({ wasRefused, reports }: PromptState, { stopReason }: PromptResponse): boolean =>
-  stopReason !== 'end_turn' || (wasRefused && reports.isSilent);
+/** It ended its turn without a word, and with nothing to wait for. */
+const lacksAnswer = ({ run, session }: AcpAgent, { reports, unsent }: PromptState): boolean =>
+  reports.isSilent && session.deferred.length + unsent === 0 && !run.agent.shutdownAgreed;
+
+/**
+ * Some agents end their turn as soon as a call is refused, without asking their model what to do instead. Others end it
+ * without a word when their model fails, which gets one more try, like an empty reply of Muster's own agents.
+ */
+export function hasStoppedShort(acp: AcpAgent, prompt: PromptState, { stopReason }: PromptResponse): boolean {
+  if (stopReason !== 'end_turn' || (prompt.wasRefused && prompt.reports.isSilent)) return true;
+  return lacksAnswer(acp, prompt) && acp.session.nudges === 0;
+}
 
 async function takeAnswer(acp: AcpAgent, live: LiveAgent, commit: TurnCommit, response: PromptResponse): Promise<void> {
   const { tx, agent } = commit;
   const { session } = acp;
   const { reports, unsent, wasRefused } = live.prompt;
-  const stoppedShort = hasStoppedShort(live.prompt, response);
+  const stoppedShort = hasStoppedShort(acp, live.prompt, response);
   const said = reports.takeBlocks();
   for (const call of [...reports.calls.values()])
     recordResult(acp, live, commit, call, { text: '(no result was reported)' });
@@ -79,6 +91,8 @@ async function takeAnswer(acp: AcpAgent, live: LiveAgent, commit: TurnCommit, re
       message: `It stopped short ${nudges} times in a row, the last time ${why}.`,
     });
   }
+  if (!stoppedShort && lacksAnswer(acp, live.prompt) && !agent.result)
+    return failAgent(tx, agent, { code: 'model', message: `${acp.program.type} twice ended its turn with no answer.` });
   if (stoppedShort) tell(tx, agent, { kind: 'turn-unfinished' });
   else if (session.deferred.length + unsent === 0) recordEndOfTurn(tx, agent, masked(acp, reports.lastMessage.trim()));
 }

@@ -102,8 +102,9 @@ const mayBeNews = (signal: Signal): boolean =>
 
 function mustStop({ run: { agent, team }, worker }: AcpAgent, { prompt }: LiveAgent): boolean {
   if (isHalted(team) || worker.draining.aborted) return true;
-  const isBetweenCalls = prompt.reports.calls.size === 0 && prompt.rounds > 0;
-  return agent.shutdownAgreed || (isBetweenCalls && turnLimitReached(agent, team) !== null);
+  // Not every call gets a result, so this cannot wait for none to be open.
+  const isAfterResult = prompt.rounds > 0 && agent.lastRole === 'user';
+  return agent.shutdownAgreed || (isAfterResult && turnLimitReached(agent, team) !== null);
 }
 
 async function takeEvent(

@@ -100,11 +100,11 @@ async function converse(acp: AcpAgent, live: LiveAgent): Promise<boolean> {
 
 /** Whether another prompt follows at once, which the same process can take. */
 async function hasMoreToHear(
-  { session }: AcpAgent,
+  acp: AcpAgent,
   { prompt }: LiveAgent,
   { tx, agent }: Commit,
   ending: Ending,
 ): Promise<boolean> {
-  if (ending.kind !== 'answered' || session.deferred.length > 0 || agent.shutdownAgreed) return false;
-  return prompt.unsent > 0 || hasStoppedShort(prompt, ending.response) || isWokenAtOnce(tx, agent);
+  if (ending.kind !== 'answered' || acp.session.deferred.length > 0 || agent.shutdownAgreed) return false;
+  return prompt.unsent > 0 || hasStoppedShort(acp, prompt, ending.response) || isWokenAtOnce(tx, agent);
 }
