@@ -99,7 +99,8 @@ describe.skipIf(!canRunAdapters())('real agents', () => {
           [create('locked', 'changed')],
           [run('cat .env')],
           [run('touch approved')],
-          mailed.hold([run('env | grep _API_KEY')]),
+          [run('env | grep _API_KEY')],
+          mailed.hold([run('true')]),
           [teamCall('TaskList', {})],
           `My key is ${VENDOR_KEY}.`,
         ],
@@ -117,8 +118,9 @@ describe.skipIf(!canRunAdapters())('real agents', () => {
       const { heard } = requests.at(-1);
       expect(added()).toEqual(['approved']);
       for (const rule of ['Bash(touch denied)', 'Edit(locked)', 'Read(.env)']) expect(heard).toContain(`"${rule}"`);
-      expect(atStep(6).heard).toContain('Do the job (in_progress');
-      expect([atStep(6).heard, heard].map((text) => text.split('Mind the gap.').length - 1)).toEqual([1, 1]);
+      expect(heard).toContain('Do the job (in_progress');
+      // It came before the answer, and so was steered in.
+      expect([atStep(7).heard, heard].map((text) => text.split('Mind the gap.').length - 1)).toEqual([1, 1]);
       const records = JSON.stringify([await team.list('/events'), await team.list('/agents/task-1/transcript')]);
       expect(heard).toContain(`_API_KEY=${VENDOR_KEY}`);
       expect(records).toContain('_API_KEY=');
@@ -160,9 +162,11 @@ describe.skipIf(!canRunAdapters())('real agents', () => {
     muster.worker = muster.isCluster ? await muster.startWorker() : await muster.serve();
 
     for (const { team, requests, added } of runs) {
-      await team.rests();
+      const { costUsd } = await team.rests();
       const { heard } = requests.at(-1);
       expect(added()).toEqual(['after', 'before']);
+      // The prompt that was cut never said what it cost. Word of a refusal can break off a reply, which is asked again.
+      expect([4, 5]).toContain(Math.round(costUsd / USD_PER_REPLY));
       expect(heard).toMatch(/left-behind.{1,3} No such file/);
       // This is from its own saved conversation: a recap would not have the key blanked out in this way.
       expect(heard).toContain(`_API_KEY=${'*'.repeat(VENDOR_KEY.length)}`);
