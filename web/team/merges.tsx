@@ -2,6 +2,7 @@ import type { ReactNode } from 'react';
 import type { Merge } from '../../client/index.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import { describeFlags } from '../../schema/teams/flag-text.ts';
+import { cameBack } from '../../schema/teams/merge-text.ts';
 import { duration, moment, shortCommit } from '../format.ts';
 import { Disclosure } from '../ui/disclosure.tsx';
 import { Text, useSome } from '../ui/limits.tsx';
@@ -13,7 +14,6 @@ import { MemberLink, TaskLink, useTeam } from './scope.tsx';
 
 export function MergesView(): ReactNode {
   const { team, log } = useTeam();
-  const [shown, more] = useSome([...log.merges.values()].reverse(), 30);
   const verdict = log.verdict?.head === team.head && log.verdict;
   const rule = team.verify ? <code>{team.verify}</code> : <span className="muted">No verify command</span>;
   return (
@@ -35,12 +35,25 @@ export function MergesView(): ReactNode {
           </div>
         </Disclosure>
       )}
-      {shown.length === 0 && <Empty title="Nothing has been merged">Changes come here when their task is done.</Empty>}
+      {log.merges.size === 0 && (
+        <Empty title="Nothing has been merged">Changes come here when their task is done.</Empty>
+      )}
+      <MergeList merges={[...log.merges.values()]} />
+    </Panel>
+  );
+}
+
+/** Rows for a panel: those that came back first, and otherwise the newest. */
+export function MergeList({ merges }: { merges: Merge[] }): ReactNode {
+  const sorted = merges.toSorted((a, b) => Number(cameBack(b)) - Number(cameBack(a)) || Number(b.id) - Number(a.id));
+  const [shown, more] = useSome(sorted, 30);
+  return (
+    <>
       {shown.map((merge) => (
         <MergeEntry key={merge.id} merge={merge} />
       ))}
       {more}
-    </Panel>
+    </>
   );
 }
 
