@@ -1,0 +1,30 @@
+// The server writes for programs and terminals too, so it names fields and flags. The page has words of its own.
+
+/** What the page calls each field of a request. */
+export const LABELS = {
+  verify: 'Verify command',
+  verifyTimeoutMs: 'Time limit for checks',
+  onRedBase: 'If verify fails at the start',
+  setup: 'Setup command',
+  setupInputs: 'Setup inputs',
+  review: 'Review',
+  protectedPaths: 'Protected paths',
+  maxBudgetUsd: 'Budget',
+  deadline: 'Deadline',
+  maxTurns: 'Turn limit',
+  maxAgents: 'Agents at once',
+  model: 'Model',
+  outputStyle: 'Output style',
+  push: 'Push',
+  pullRequest: 'Pull request',
+  'pullRequest.base': 'Merge into',
+  permissionMode: 'Permissions',
+  trustRepo: 'Trust the repository',
+  allowedHosts: 'Allowed hosts',
+  allowedTools: 'Allow rules',
+  askTools: 'Ask rules',
+  disallowedTools: 'Deny rules',
+  vars: 'Variables',
+  env: 'Secrets',
+  setupEnv: 'Secrets for setup',
+} as const;

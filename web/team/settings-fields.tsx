@@ -1,0 +1,111 @@
+// Form fields for a team's settings. `readSettings` turns such a form into a request.
+import type { InputHTMLAttributes, ReactNode, SyntheticEvent } from 'react';
+import type { Team } from '../../client/index.ts';
+import type { UpdateTeam } from '../../schema/teams/team.ts';
+import { LABELS } from '../data/words.ts';
+import { Field } from '../ui/form.tsx';
+import { formatOf, type Setting, textOf } from './settings-text.ts';
+
+export { readSettings, type Setting } from './settings-text.ts';
+
+interface Control {
+  hint?: string;
+  unit?: string;
+  /** By value, for a choice. The first is chosen unless the settings say otherwise. */
+  options?: Record<string, string>;
+  /** For one line. With neither this nor `options`, it is a box that grows. */
+  input?: InputHTMLAttributes<HTMLInputElement>;
+}
+
+const MODES: Record<Team['permissionMode'], string> = {
+  acceptEdits: 'Edit and run sandboxed commands freely',
+  default: 'Ask before edits and commands',
+  plan: 'Plan first, then ask me',
+  dontAsk: 'Refuse whatever would ask',
+  bypassPermissions: 'Allow everything',
+};
+
+export const ON_RED_BASE: Record<Team['onRedBase'], string> = {
+  stop: 'Stop before more is spent',
+  land: 'Go on, and land work unverified',
+};
+
+const AMOUNT = { type: 'number', step: 'any', min: 0 };
+const COUNT = { type: 'number', min: 1 };
+
+const CONTROLS: Record<Setting, Control> = {
+  verify: { hint: 'Work lands only when it passes, such as npm test.' },
+  verifyTimeoutMs: { unit: 'minutes', hint: 'Blank is 10.', input: { ...AMOUNT, min: 0.00001, max: 1_440 } },
+  onRedBase: { hint: 'Go on when the goal is to mend the tests, or to write them.', options: ON_RED_BASE },
+  setup: { hint: 'Prepares each worktree, such as npm ci.' },
+  setupInputs: { hint: 'Files that make it run again, one pattern a line. Blank is manifests and lock files.' },
+  review: { hint: 'Who reads each change before it lands: Review, a type of your own, or person.', input: {} },
+  protectedPaths: { hint: 'A change to one waits for a person. One pattern a line, such as .github/**' },
+  maxBudgetUsd: { unit: 'dollars', hint: 'The team waits for you once it is spent. Blank is no limit.', input: AMOUNT },
+  deadline: {
+    hint: 'In your time zone. A team still at work then is stopped for good.',
+    input: { type: 'datetime-local', max: '9999-12-31T23:59' },
+  },
+  maxTurns: { hint: 'For each agent. Blank is no limit.', input: COUNT },
+  maxAgents: { hint: 'Blank is 16.', input: COUNT },
+  model: { hint: "Blank is the server's default.", input: {} },
+  outputStyle: { hint: 'Explanatory, Learning, or one of your own.', input: {} },
+  push: { hint: 'A pull request needs it.', options: { '': 'Keep the branch off the remote', on: 'Push the branch' } },
+  pullRequest: {
+    options: {
+      '': 'Open none',
+      on: 'Open one, as a draft until the team completes',
+      ready: 'Open one, ready for review',
+      draft: 'Open one, and leave it a draft',
+    },
+  },
+  'pullRequest.base': { hint: 'Blank is the branch that the team starts from.', input: {} },
+  permissionMode: { options: MODES },
+  trustRepo: {
+    hint: 'Its hooks, MCP servers and allow rules run code.',
+    options: { '': 'No', on: 'Yes, use all of its settings' },
+  },
+  allowedHosts: { hint: 'What commands may reach, one a line, such as *.example.com' },
+  allowedTools: { hint: 'One a line, such as Bash(npm test:*)' },
+  askTools: { hint: 'One a line, such as Bash(git push:*)' },
+  disallowedTools: { hint: 'One a line, such as Read(.env)' },
+  vars: { hint: 'NAME=value, one a line. Anyone who sees the team can read them.' },
+  env: { hint: 'NAME=value, one a line. They are masked, and never shown again.' },
+  setupEnv: { hint: 'The same, for the setup command alone.' },
+};
+
+export const SETTING_GROUPS: Record<string, Setting[]> = {
+  Checks: ['verify', 'setup', 'verifyTimeoutMs', 'onRedBase', 'review', 'protectedPaths', 'setupInputs'],
+  Limits: ['maxBudgetUsd', 'deadline', 'maxTurns', 'maxAgents'],
+  Publishing: ['pullRequest', 'pullRequest.base', 'push'],
+  Rights: ['permissionMode', 'trustRepo', 'allowedHosts', 'allowedTools', 'askTools', 'disallowedTools'],
+  Environment: ['model', 'outputStyle', 'vars', 'env', 'setupEnv'],
+};
+
+/** Fields that start from `values`, to go inside a grid such as `.pair`. A new `key` starts them afresh. */
+export function SettingsFields({ names, values = {} }: { names: readonly Setting[]; values?: UpdateTeam }): ReactNode {
+  return names.map((name) => <SettingField key={name} name={name} text={textOf(values, name)} />);
+}
+
+function SettingField({ name, text }: { name: Setting; text: string }): ReactNode {
+  const { hint, unit, options, input } = CONTROLS[name];
+  const check = ({ currentTarget: box }: SyntheticEvent<HTMLTextAreaElement>): void =>
+    box.setCustomValidity((box.value.trim() !== text && formatOf(name).problem?.(box.value)) || '');
+  return (
+    <Field label={unit ? `${LABELS[name]} in ${unit}` : LABELS[name]} hint={hint}>
+      {options ? (
+        <select name={name} defaultValue={text}>
+          {Object.entries(options).map(([value, meaning]) => (
+            <option key={value} value={value}>
+              {meaning}
+            </option>
+          ))}
+        </select>
+      ) : input ? (
+        <input name={name} defaultValue={text} spellCheck={false} {...input} />
+      ) : (
+        <textarea name={name} defaultValue={text} rows={1} className="mono" spellCheck={false} onInput={check} />
+      )}
+    </Field>
+  );
+}
