@@ -63,6 +63,7 @@ export function teamView(team: TeamRow): Team {
     apiMs: total.apiMs,
     modelUsage: Object.fromEntries(Object.entries(team.spending).map(([model, spent]) => [model, usageAndCost(spent)])),
     lastSeq: team.lastSeq,
+    createdBy: team.createdBy,
     createdAt: team.createdAt.toISOString(),
     updatedAt: team.updatedAt.toISOString(),
   };

@@ -1,5 +1,6 @@
 import { boolean, doublePrecision, index, integer, primaryKey, text, unique } from 'drizzle-orm/pg-core';
 import type { ForgeRepository } from '../teams/forge.ts';
+import { Person } from '../teams/person.ts';
 import type { Ticket } from '../teams/pull-request.ts';
 import { Incident } from '../teams/schedule.ts';
 import { CreateTeam } from '../teams/team.ts';
@@ -78,6 +79,7 @@ export const triggers = muster.table('triggers', {
   ...pollingColumns(),
   label: prose().notNull(),
   team: jsonOf(CreateTeam).notNull(),
+  createdBy: jsonOf(Person),
   maxTeams: integer().notNull(),
   maxDailyBudgetUsd: doublePrecision(),
   spending: json().$type<TriggerSpending>().notNull(),

@@ -1,4 +1,5 @@
 import { index, integer, text, uuid } from 'drizzle-orm/pg-core';
+import { Person } from '../teams/person.ts';
 import { Incident } from '../teams/schedule.ts';
 import { CreateTeam } from '../teams/team.ts';
 import { bigNumber, claimColumns, jsonOf, muster, prose, time } from './columns.ts';
@@ -40,6 +41,7 @@ export const teamSchedules = muster.table('team_schedules', {
   ...timingColumns(),
   ...claimColumns(),
   team: jsonOf(CreateTeam).notNull(),
+  createdBy: jsonOf(Person),
   /** Not a reference: the schedule outlives its teams. */
   lastTeamId: uuid(),
   lastTeam: text(),

@@ -6,6 +6,7 @@ import { McpServers } from '../project/mcp-server.ts';
 import type { RepoRules } from '../project/tool-rule.ts';
 import type { CheckSummary } from '../teams/check.ts';
 import type { Snapshot, Source } from '../teams/files.ts';
+import { Person, PersonLimits } from '../teams/person.ts';
 import type { ForgeState } from '../teams/pull-request.ts';
 import { TeamSettings, type TeamStatus, TeamWarning } from '../teams/team.ts';
 import { bigNumber, json, jsonOf, muster, prose, time } from './columns.ts';
@@ -51,6 +52,9 @@ export const teams = muster.table(
     setupEnv: json().$type<Record<string, string>>().notNull().default(sql`'{}'`),
     publicValues: json().$type<PublicValues>(),
     mcpServers: jsonOf(McpServers).notNull(),
+    /** Both are null for a team of the admin's. The limits are those of the token that made it, or last changed it. */
+    createdBy: jsonOf(Person),
+    limits: jsonOf(PersonLimits),
 
     status: text().$type<TeamStatus>().notNull(),
     reason: prose(),

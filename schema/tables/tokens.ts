@@ -1,5 +1,6 @@
 import { boolean, index, text, uuid } from 'drizzle-orm/pg-core';
-import { bigNumber, muster, time } from './columns.ts';
+import { Person, PersonLimits } from '../teams/person.ts';
+import { bigNumber, json, jsonOf, muster, time } from './columns.ts';
 import { teams } from './teams.ts';
 
 export const tokens = muster.table(
@@ -11,6 +12,10 @@ export const tokens = muster.table(
     teamId: uuid().references(() => teams.id, { onDelete: 'cascade' }),
     member: text(),
     readOnly: boolean().notNull(),
+    /** A person's token has all three, and any other has none. */
+    person: jsonOf(Person),
+    repos: json().$type<string[]>(),
+    limits: jsonOf(PersonLimits),
     /** The hashed idempotency key that made it, and the salt of its secret, for as long as that key lasts. */
     requestHash: text().unique(),
     salt: text(),

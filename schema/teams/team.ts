@@ -19,6 +19,7 @@ import { McpServers } from '../project/mcp-server.ts';
 import { PROJECT_FILE_LIMITS } from '../project/project-files.ts';
 import { ToolRules } from '../project/tool-rule.ts';
 import { CheckOutcome } from './check.ts';
+import { Person } from './person.ts';
 import { IssueReference, PullRequestOptions, PullRequestSetting, TeamPullRequest } from './pull-request.ts';
 
 export const TeamStatus = z.enum(['idle', 'running', 'waiting', 'completed', 'stalled', 'failed', 'stopped']);
@@ -195,6 +196,7 @@ export const Team = namedObject('Team', {
   apiMs: z.number(),
   modelUsage: z.record(z.string(), z.object({ usage: Usage, costUsd: z.number() })),
   lastSeq: z.int(),
+  createdBy: Person.nullable().describe('The person whose team it is. Null when the admin made it.'),
   createdAt: Time,
   updatedAt: Time,
 });
