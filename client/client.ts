@@ -44,8 +44,16 @@ export class Client {
     return this.#http.url;
   }
 
-  call<Op extends Operation>(operation: Op, request: Request<Op>): Promise<ResponseOf<Op>> {
-    return this.#send(operation, request, request.query ?? {});
+  /** With `format: 'markdown'`, the report is its text. */
+  call<Format extends 'json' | 'markdown'>(
+    operation: 'getReport',
+    request: Request<'getReport'> & { query: { format: Format } },
+  ): Promise<Format extends 'markdown' ? string : ResponseOf<'getReport'>>;
+  call<Op extends Operation>(operation: Op, request: Request<Op>): Promise<ResponseOf<Op>>;
+  async call<Op extends Operation>(operation: Op, request: Request<Op>): Promise<unknown> {
+    const query: { format?: string } = request.query ?? {};
+    if (operation !== 'getReport' || query.format !== 'markdown') return this.#send(operation, request, query);
+    return this.#http.markdown(pathOf(ROUTES.getReport.path, request, query), request.signal);
   }
 
   /** Every item of a list, from `query.cursor` on, in pages of `query.limit`. */

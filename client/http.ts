@@ -38,6 +38,10 @@ export class Http {
     return (response.status === 204 ? null : await response.json().catch(this.#lost(exchange.signal))) as T;
   }
 
+  async markdown(path: string, signal: AbortSignal | undefined): Promise<string> {
+    return (await this.#send(path, { signal }, 'text/markdown')).text().catch(this.#lost(signal));
+  }
+
   /** Opens an event stream, and returns a function that reads its next piece. Aborting `signal` closes it. */
   async open(path: string, signal: AbortSignal): Promise<() => Promise<string>> {
     const { body } = await this.#send(path, { signal }, 'text/event-stream');

@@ -15,7 +15,14 @@ export type { TeamPullRequest } from '../schema/teams/pull-request.ts';
 export type { Report } from '../schema/teams/report.ts';
 export type { Review, ReviewFinding } from '../schema/teams/review.ts';
 export type { Run, TimeSpent } from '../schema/teams/run.ts';
-export type { CreateMailSchedule, CreateTeamSchedule, MailSchedule, TeamSchedule } from '../schema/teams/schedule.ts';
+export type {
+  CreateMailSchedule,
+  CreateTeamSchedule,
+  MailSchedule,
+  TeamSchedule,
+  UpdateMailSchedule,
+  UpdateTeamSchedule,
+} from '../schema/teams/schedule.ts';
 export type { CreateTask, Task, TaskStatus, UpdateTask } from '../schema/teams/task.ts';
 export type { CreateTeam, Team, TeamStatus, UpdateTeam } from '../schema/teams/team.ts';
-export type { CreateTrigger, Trigger } from '../schema/teams/trigger.ts';
+export type { CreateTrigger, Trigger, UpdateTrigger } from '../schema/teams/trigger.ts';

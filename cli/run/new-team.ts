@@ -12,7 +12,8 @@ import { takeSettings, withFlags } from '../settings-file/take.ts';
 import { canAsk } from '../terminal/input.ts';
 import { note, warn } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
-import { deadlineOf, newTeamOf, type RunOptions } from './options.ts';
+import type { RunOptions } from './options.ts';
+import { deadlineOf, newTeamOf } from './settings.ts';
 
 export interface RunContext {
   daemon: DaemonClient;

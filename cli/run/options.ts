@@ -1,24 +1,12 @@
-import { randomBytes } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { InvalidArgumentError, Option } from 'commander';
-import type { z } from 'zod';
-import { describeError } from '../../schema/basics/errors.ts';
+import { Option } from 'commander';
 import { PermissionMode } from '../../schema/basics/fields.ts';
-import { listSome } from '../../schema/basics/text.ts';
-import { parseSettingsText } from '../../schema/basics/text-file.ts';
 import { LEAD_TYPE, REVIEW_TYPE } from '../../schema/project/agent-types.ts';
-import { parseToolRule } from '../../schema/project/tool-rule.ts';
 import { PERSON } from '../../schema/teams/review.ts';
-import { CreateTeam, TeamSettings, UpdateTeam } from '../../schema/teams/team.ts';
-import type { Environment } from '../../workspace/process/program.ts';
-import { parseLooseJson } from '../../workspace/project/formats/loose-json.ts';
+import { TeamSettings } from '../../schema/teams/team.ts';
 import { Command } from '../command.ts';
 import type { WantedTypes } from '../connection/runnable.ts';
 import { parseCount } from '../terminal/input.ts';
-import { UsageError } from '../usage-error.ts';
-import { parseEnvFile } from './env-file.ts';
-import { parseMcpConfigFile } from './mcp-config.ts';
+import { addGlobs, addVariable, parseAmount, parseDuration, parseVerifyTimeout } from './flag-values.ts';
 
 export type OutputFormat = 'text' | 'json' | 'stream-json';
 
@@ -126,7 +114,7 @@ export function addRunOptions(command: Command): Command {
     .option('--pr', 'push the branch, and open a pull request for it')
     .addOption(forNewTeam('--issue <number or URL>', 'take the goal from this issue, and report there'))
     .option('--timeout <duration>', 'stop the team after this long, such as 90s, 30m or 8h', parseDuration)
-    .option('--resume <team>', 'go on with a team; GOAL, if given, is a follow-up for its lead')
+    .option('--resume <team>', 'go on with a team; GOAL, if given, is mail for its lead, or without one a new task')
     .option('--detach', "leave a daemon running the team, and print the team's name")
     .option('-p, --print', 'print only the result; makes dontAsk the default mode')
     .option('--verbose', 'show tool results and mail in the progress too')
@@ -153,168 +141,16 @@ export function runOptionsNamed(names: (keyof RunOptions)[]): Option[] {
   return addRunOptions(new Command()).options.filter((option) => names.some((name) => name === option.attributeName()));
 }
 
-function parseDuration(text: string): number {
-  const [, amount, unit = 's'] = /^(\d+(?:\.\d+)?)(ms|s|m|h)?$/.exec(text) ?? [];
-  const ms = Number(amount) * ({ ms: 1, s: 1_000, m: 60_000, h: 3_600_000 }[unit] ?? 0);
-  if (!(ms >= 1 && ms < 2 ** 31))
-    throw new InvalidArgumentError('Give a duration such as 90s, 30m or 8h, of at most 24 days.');
-  return Math.round(ms);
-}
-
-function parseVerifyTimeout(text: string): number {
-  const ms = parseDuration(text);
-  if (!TeamSettings.shape.verifyTimeoutMs.safeParse(ms).success) throw new InvalidArgumentError('Give at most 24h.');
-  return ms;
-}
-
-function addVariable(text: string, earlier: Record<string, string> = {}): Record<string, string> {
-  const [, name, value = ''] = /^([A-Za-z_]\w*)=(.*)$/s.exec(text) ?? [];
-  if (name === undefined) throw new InvalidArgumentError('Give NAME=VALUE, such as NODE_ENV=test.');
-  return { ...earlier, [name]: value };
-}
-
-export function parseAmount(text: string): number {
-  if (!/^(\d+\.?\d*|\.\d+)$/.test(text))
-    throw new InvalidArgumentError('Give an amount in dollars, such as 5 or 0.50.');
-  return Number(text);
-}
-
-/** At commas, except for those inside braces or after a backslash. */
-function splitGlobs(list: string): string[] {
-  const globs = [''];
-  let depth = 0;
-  for (const piece of list.match(/\\?./gs) ?? []) {
-    if (piece === '{') depth += 1;
-    if (piece === '}' && depth > 0) depth -= 1;
-    if (piece === ',' && depth === 0) globs.push('');
-    else globs[globs.length - 1] += piece;
-  }
-  return globs.map((glob) => glob.trim());
-}
-
-/** Rules are separated by commas or spaces, except inside a rule's parentheses. */
-function splitRules(flag: string, lists: string[] | undefined): string[] | undefined {
-  const rules = lists?.flatMap((list) => list.match(/(?:\((?:[^()]|\([^()]*\))*\)|[^\s,])+/g) ?? []);
-  const malformed = rules?.find((rule) => /[()]/.test(rule) && !parseToolRule(rule));
-  if (malformed)
-    throw new UsageError(
-      `${flag}: the rule with "${malformed}" is malformed. A rule is Tool or Tool(pattern), in quotes, such as "Bash(npm test:*)".`,
-    );
-  // The flag takes every argument after it, so a goal that follows would silently become a list of rules.
-  const stray = rules?.find((rule) => !/^([A-Z]|mcp__)/.test(rule));
-  if (stray === undefined) return rules;
-  throw new UsageError(
-    `${flag}: "${stray}" is not the name of a tool, such as Bash. If it is part of the goal, put the goal first.`,
-  );
-}
-
-function reading<T>(flag: string, read: () => T): T {
-  try {
-    return read();
-  } catch (error) {
-    throw new UsageError(`${flag}: ${describeError(error)}`);
-  }
-}
-
-function readFlagFile<T>(flag: string, path: string | undefined, parse: (text: string) => T): T | undefined {
-  return path === undefined ? undefined : reading(flag, () => parseSettingsText(readFileSync(path), parse));
-}
-
-/** For a flag that takes the JSON itself, or the path of a file that holds it. */
-function readFlagJson<T>(flag: string, given: string | undefined, parse: (text: string) => T): T | undefined {
-  return given?.includes('{') && !existsSync(given)
-    ? reading(flag, () => parse(given))
-    : readFlagFile(flag, given, parse);
-}
-
-const addGlobs = (globs: string, earlier: string[] = []): string[] => [...earlier, ...splitGlobs(globs)];
-
-const FLAGS: Record<string, string> = {
-  prompt: 'The goal',
-  vars: '--var',
-  env: '--env-file',
-  mcpServers: '--mcp-config',
-  allowedHosts: '--allow-host',
-  protectedPaths: '--protect',
-  setupInputs: '--setup-input',
-  leadType: '--agent',
-  pullRequest: '--pr',
-  outputSchema: '--json-schema',
-  allowedTools: '--allowedTools',
-  disallowedTools: '--disallowedTools',
-};
-
-const flagOf = (field: string): string => FLAGS[field] ?? `--${field.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
-
-function check<T>(schema: z.ZodType<T>, fields: object): T {
-  const { data, error } = schema.safeParse(
-    Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)),
-  );
-  if (!error) return data;
-  const problems = error.issues.map(({ path: [field], message }) => `${flagOf(String(field))}: ${message}`);
-  throw new UsageError(listSome(problems, 5));
-}
-
-/** The settings that the options name, and no others. */
-export function settingsOf(options: Partial<RunOptions>, env: Environment): UpdateTeam {
-  const { verify, verifyOn, setup, model, push, trustRepo, maxTurns, envFile, dangerouslySkipPermissions } = options;
-  if (dangerouslySkipPermissions && process.getuid?.() === 0 && env.IS_SANDBOX !== '1') {
-    throw new UsageError(
-      '--dangerously-skip-permissions is refused as root. In a throwaway container, set IS_SANDBOX=1.',
-    );
-  }
-  return check(UpdateTeam, {
-    ...{ verify, verifyOn, setup, model, push, trustRepo, maxTurns },
-    appendSystemPrompt:
-      options.appendSystemPrompt ??
-      readFlagFile('--append-system-prompt-file', options.appendSystemPromptFile, (text) => text),
-    outputStyle: options.outputStyle,
-    pullRequest: options.pr,
-    vars: options.var,
-    env: readFlagFile('--env-file', envFile, parseEnvFile),
-    setupEnv: readFlagFile('--setup-env-file', options.setupEnvFile, parseEnvFile),
-    verifyTimeoutMs: options.verifyTimeout,
-    onRedBase: options.onRedBase,
-    protectedPaths: options.protect,
-    review: options.review,
-    setupInputs: options.setupInput,
-    maxBudgetUsd: options.maxBudgetUsd,
-    mcpServers: readFlagJson('--mcp-config', options.mcpConfig, parseMcpConfigFile),
-    allowedHosts: options.allowHost,
-    allowedTools: splitRules('--allowedTools', options.allowedTools),
-    disallowedTools: splitRules('--disallowedTools', options.disallowedTools),
-    permissionMode: dangerouslySkipPermissions ? 'bypassPermissions' : options.permissionMode,
-  });
-}
+/** The flags that change a setting, for a team that exists as for a new one. */
+export const SETTING_FLAGS: (keyof RunOptions)[] = [
+  ...(['verify', 'verifyOn', 'verifyTimeout', 'onRedBase', 'protect', 'review', 'setup', 'setupInput'] as const),
+  ...(['var', 'envFile', 'setupEnvFile', 'allowHost', 'mcpConfig', 'model', 'trustRepo', 'outputStyle'] as const),
+  ...(['appendSystemPrompt', 'appendSystemPromptFile', 'maxTurns', 'maxBudgetUsd'] as const),
+  ...(['allowedTools', 'disallowedTools', 'permissionMode'] as const),
+];
 
 /** A team that is resumed has its lead already. */
 export const typesWantedBy = ({ resume, agent = LEAD_TYPE.name, review = PERSON }: RunOptions): WantedTypes => ({
   ...(resume === undefined && { '--agent': agent }),
   ...(review !== PERSON && { '--review': review }),
 });
-
-/** Counted from now, so ask only when the request is about to go. */
-export const deadlineOf = ({ timeout }: RunOptions): Pick<UpdateTeam, 'deadline'> =>
-  timeout === undefined ? {} : { deadline: new Date(Date.now() + timeout).toISOString() };
-
-export function newTeamOf(goal: string, options: RunOptions, env: Environment): CreateTeam {
-  const { repo = '.', baseRef, includeDirty, issue, jsonSchema } = options;
-  const name =
-    options.name ?? nameFor(issue === undefined ? goal : `issue ${/(\d+)\/?([?#]\D.*)?$/.exec(issue)?.[1] ?? ''}`);
-  // An unset shell variable must not turn into the current directory.
-  if (repo === '') throw new UsageError('--repo: must not be blank');
-  return check(CreateTeam, {
-    ...settingsOf(options, env),
-    ...{ name, baseRef, includeDirty, issue, prompt: goal.trim() ? goal : undefined, leadType: options.agent },
-    repo: repo.includes(':') && !existsSync(repo) ? repo : resolve(repo),
-    outputSchema: jsonSchema && (readFlagJson('--json-schema', jsonSchema, parseLooseJson) ?? null),
-  });
-}
-
-function nameFor(goal: string): string {
-  const words = goal
-    .slice(0, 200)
-    .toLowerCase()
-    .match(/[a-z0-9]+/g) ?? ['team'];
-  return `${words.slice(0, 4).join('-').slice(0, 40)}-${randomBytes(2).toString('hex')}`;
-}

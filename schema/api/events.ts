@@ -59,6 +59,7 @@ export const EVENT_DATA = {
   'run.finished': Run.extend({ outcome: RunOutcome }),
   'work.shelved': Shelf,
   'schedule.created': MailSchedule,
+  'schedule.updated': MailSchedule,
   'schedule.fired': ScheduleNews,
   'schedule.skipped': ScheduleNews.extend({ reason: z.string() }),
   'schedule.ended': ScheduleNews.pick({ id: true }).extend({ reason: z.string() }),

@@ -33,6 +33,29 @@ export type CreateMailSchedule = z.infer<typeof CreateMailSchedule>;
 export const CreateTeamSchedule = When.extend({ team: CreateTeam }).meta({ id: 'CreateTeamSchedule' });
 export type CreateTeamSchedule = z.infer<typeof CreateTeamSchedule>;
 
+export const UpdateMailSchedule = CreateMailSchedule.partial().meta({ id: 'UpdateMailSchedule' });
+export type UpdateMailSchedule = z.infer<typeof UpdateMailSchedule>;
+
+type Changes<Shape extends Record<string, z.ZodType>> = {
+  [Field in keyof Shape]: z.ZodOptional<z.ZodNullable<Shape[Field]>>;
+};
+
+/** Of a body that teams are made from. */
+export function changesTo<Shape extends Record<string, z.ZodType>>(
+  shape: Shape,
+): z.ZodObject<Changes<Shape>, z.core.$strict> {
+  const fields = Object.entries(shape).map(([name, field]) => [name, field.nullable().optional()]);
+  return z
+    .strictObject(Object.fromEntries(fields) as Changes<Shape>)
+    .describe('A field that is given is replaced, and null takes it out. The others stay, secrets too.');
+}
+
+export const TeamChanges = changesTo(CreateTeam.shape);
+export type TeamChanges = z.infer<typeof TeamChanges>;
+
+export const UpdateTeamSchedule = When.extend({ team: TeamChanges.optional() }).meta({ id: 'UpdateTeamSchedule' });
+export type UpdateTeamSchedule = z.infer<typeof UpdateTeamSchedule>;
+
 export const Incident = z.object({ at: Time, reason: z.string() });
 export type Incident = z.infer<typeof Incident>;
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { Count, namedObject, RequiredArgument, RequiredLine, rowId, Time } from '../basics/fields.ts';
-import { Incident } from './schedule.ts';
-import { CreateTeam } from './team.ts';
+import { Count, Name, namedObject, RequiredArgument, RequiredLine, rowId, Time } from '../basics/fields.ts';
+import { changesTo, Incident } from './schedule.ts';
+import { CreateTeam, TeamStatus } from './team.ts';
 
-export const TRIGGER_LIMITS = { triggers: 200, defaultTeams: 5 } as const;
+export const TRIGGER_LIMITS = { triggers: 200, defaultTeams: 5, listedTeams: 20 } as const;
 
 export const TriggerId = rowId('a trigger');
 
@@ -26,6 +26,14 @@ export const CreateTrigger = z
   .meta({ id: 'CreateTrigger' });
 export type CreateTrigger = z.infer<typeof CreateTrigger>;
 
+export const UpdateTrigger = CreateTrigger.extend({
+  team: changesTo(CreateTrigger.shape.team.shape),
+  maxDailyBudgetUsd: CreateTrigger.shape.maxDailyBudgetUsd.nullable().describe('Null lifts the daily budget.'),
+})
+  .partial()
+  .meta({ id: 'UpdateTrigger' });
+export type UpdateTrigger = z.infer<typeof UpdateTrigger>;
+
 export const Trigger = namedObject('Trigger', {
   id: TriggerId,
   label: z.string(),
@@ -35,6 +43,9 @@ export const Trigger = namedObject('Trigger', {
   maxDailyBudgetUsd: z.number().nullable(),
   spentUsd: z.number().describe('By its teams, in the last 24 hours.'),
   waiting: z.array(z.int()).describe('The labelled issues that have no team yet.'),
+  teams: z
+    .array(z.object({ name: Name, issue: z.int().nullable(), status: TeamStatus }))
+    .describe(`The latest ${TRIGGER_LIMITS.listedTeams} teams that it made, newest first.`),
   lastError: Incident.nullable().describe('Why the latest look at the forge failed, or a team could not be made.'),
   createdAt: Time,
 });

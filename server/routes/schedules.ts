@@ -1,5 +1,7 @@
 import { invalid } from '../../schema/basics/errors.ts';
+import type { TeamScheduleRow } from '../../schema/tables/index.ts';
 import type { TeamSchedule } from '../../schema/teams/schedule.ts';
+import type { CreateTeam } from '../../schema/teams/team.ts';
 import { getAgent } from '../../store/agents/rows.ts';
 import {
   addMailSchedule,
@@ -7,18 +9,26 @@ import {
   listMailSchedules,
   mailScheduleView,
   readMailSchedule,
+  updateMailSchedule,
 } from '../../store/schedules/mail.ts';
+import { withChanges } from '../../store/schedules/team-body.ts';
 import {
   addTeamSchedule,
   deleteTeamSchedule,
   listTeamSchedules,
   readTeamSchedule,
   teamScheduleView,
+  updateTeamSchedule,
 } from '../../store/schedules/teams.ts';
-import { planTiming } from '../../store/schedules/timing.ts';
+import { planTiming, replanTiming, type Timing } from '../../store/schedules/timing.ts';
 import { onceWithoutTeam, recallResponse } from '../../store/transaction/idempotency.ts';
 import { changeTeam, type Handlers, teamList, teamOf } from '../http/handler.ts';
 import { dryRunTeam } from '../repos/provision.ts';
+
+function assertDeadlineFits({ deadline }: CreateTeam, at: Date | null): void {
+  if (deadline && !at) throw invalid('team.deadline: is one moment, so a schedule that recurs cannot have it.');
+  if (deadline && at && new Date(deadline) <= at) throw invalid('team.deadline: must come after "at".');
+}
 
 export const scheduleHandlers = {
   createMailSchedule: (call) =>
@@ -34,6 +44,8 @@ export const scheduleHandlers = {
   listMailSchedules: teamList(listMailSchedules),
   getMailSchedule: async (call) =>
     mailScheduleView(await readMailSchedule(call.store.db, (await teamOf(call)).id, Number(call.params.scheduleId))),
+  updateMailSchedule: (call) =>
+    changeTeam(call, (tx) => updateMailSchedule(tx, Number(call.params.scheduleId), call.body), mailScheduleView),
   deleteMailSchedule: (call) =>
     changeTeam(
       call,
@@ -47,10 +59,7 @@ export const scheduleHandlers = {
     const earlier = await recallResponse<TeamSchedule>(store.db, requestKey);
     if (earlier) return earlier.response;
     const timing = planTiming(when, new Date());
-    if (team.deadline && !timing.at)
-      throw invalid('team.deadline: is one moment, so a schedule that recurs cannot have it.');
-    if (team.deadline && timing.at && new Date(team.deadline) <= timing.at)
-      throw invalid('team.deadline: must come after "at".');
+    assertDeadlineFits(team, timing.at);
     // A recurring schedule's `name` is only the stem of its teams' names.
     await dryRunTeam(call, timing.at ? team : { ...team, name: undefined });
     return onceWithoutTeam(store.db, requestKey, async (tx) =>
@@ -60,5 +69,19 @@ export const scheduleHandlers = {
   listTeamSchedules: ({ store, query }) => listTeamSchedules(store.db, query),
   getTeamSchedule: async ({ store, params }) =>
     teamScheduleView(await readTeamSchedule(store.db, Number(params.scheduleId))),
+  async updateTeamSchedule(call) {
+    const { db } = call.store;
+    const id = Number(call.params.scheduleId);
+    const { team: changes, ...when } = call.body;
+    const changesOf = (current: TeamScheduleRow): Partial<Timing> & { team: CreateTeam } => {
+      const next = { ...replanTiming(current, when, new Date()), team: withChanges(current.team, changes) };
+      assertDeadlineFits(next.team, { ...current, ...next }.at);
+      return next;
+    };
+    const { team } = changesOf(await readTeamSchedule(db, id));
+    // Its name may be taken by the team that it has made, and the next then gets another.
+    if (changes) await dryRunTeam(call, { ...team, name: undefined });
+    return teamScheduleView(await updateTeamSchedule(db, id, changesOf));
+  },
   deleteTeamSchedule: ({ store, params }) => deleteTeamSchedule(store.db, Number(params.scheduleId)).then(() => null),
 } satisfies Partial<Handlers>;

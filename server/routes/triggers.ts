@@ -1,12 +1,24 @@
 import { invalid } from '../../schema/basics/errors.ts';
+import type { ForgeRepository } from '../../schema/teams/forge.ts';
 import type { CreateTeam } from '../../schema/teams/team.ts';
-import { type CreateTrigger, TRIGGER_LIMITS, type Trigger } from '../../schema/teams/trigger.ts';
-import { addTrigger, deleteTrigger, listTriggers, readTrigger, triggerView } from '../../store/forges/triggers.ts';
+import { TRIGGER_LIMITS, type Trigger, type UpdateTrigger } from '../../schema/teams/trigger.ts';
+import { keyOfRepository } from '../../store/forges/polling.ts';
+import {
+  addTrigger,
+  deleteTrigger,
+  listTriggers,
+  readTrigger,
+  type TriggerSettings,
+  triggerView,
+  updateTrigger,
+} from '../../store/forges/triggers.ts';
+import { withChanges } from '../../store/schedules/team-body.ts';
 import { onceWithoutTeam, recallResponse } from '../../store/transaction/idempotency.ts';
 import { inspectSource } from '../../workspace/source/source.ts';
 import type { Handlers } from '../http/handler.ts';
 import { repositoryOf } from '../issues/plan-link.ts';
 import { dryRunTeam } from '../repos/provision.ts';
+import type { Services } from '../services.ts';
 
 const TRIAL = { number: 0, title: 'A trial', labels: [], goal: 'A trial', commentIds: [] };
 
@@ -14,14 +26,31 @@ const TRIAL = { number: 0, title: 'A trial', labels: [], goal: 'A trial', commen
  * Under a daily budget each team needs one of its own. By default there is one share more than there are places, since
  * with none to spare the first cent that a finished team has spent would keep a place empty for a day.
  */
-function teamOf({ team, maxDailyBudgetUsd: daily }: CreateTrigger, maxTeams: number): CreateTeam {
+const shareOf = ({ maxDailyBudgetUsd: daily, maxTeams }: TriggerSettings): number | undefined =>
+  daily === null ? undefined : Math.floor((daily / (maxTeams + 1)) * 1e6) / 1e6;
+
+function completed(settings: TriggerSettings): TriggerSettings {
+  const { label, team, maxDailyBudgetUsd: daily } = settings;
   if (team.pullRequest === false || team.pullRequest === null)
     throw invalid('team.pullRequest: a trigger always opens a pull request.');
-  const whole = { ...team, pullRequest: team.pullRequest ?? true };
-  if (daily === undefined) return whole;
-  const maxBudgetUsd = team.maxBudgetUsd ?? Math.floor((daily / (maxTeams + 1)) * 1e6) / 1e6;
-  if (maxBudgetUsd > daily) throw invalid('team.maxBudgetUsd: is more than maxDailyBudgetUsd, so no team could start.');
-  return { ...whole, maxBudgetUsd };
+  const maxBudgetUsd = daily === null ? team.maxBudgetUsd : (team.maxBudgetUsd ?? shareOf(settings));
+  if (daily !== null && (maxBudgetUsd ?? 0) > daily)
+    throw invalid('team.maxBudgetUsd: is more than maxDailyBudgetUsd, so no team could start.');
+  return { ...settings, label: label.trim(), team: { ...team, pullRequest: team.pullRequest ?? true, maxBudgetUsd } };
+}
+
+function changed(current: TriggerSettings, { team: changes, ...rest }: UpdateTrigger): TriggerSettings {
+  const { label, team, maxTeams, maxDailyBudgetUsd } = current;
+  if (changes?.repo === null) throw invalid('team.repo: a trigger needs one.');
+  // A budget that was the default share follows the figures that it came from.
+  const own = team.maxBudgetUsd === shareOf(current) ? { ...team, maxBudgetUsd: undefined } : team;
+  return completed({ label, maxTeams, maxDailyBudgetUsd, ...rest, team: withChanges(own, changes) });
+}
+
+/** Refuses a body from which no team could be made, and returns the repository whose issues it would take. */
+async function tryTeam(services: Services, team: CreateTeam): Promise<ForgeRepository> {
+  await dryRunTeam(services, { ...team, name: undefined }, { id: 0, ticket: TRIAL });
+  return repositoryOf(services, (await inspectSource(team.repo, team.baseRef, services.userEnv)).source);
 }
 
 export const triggerHandlers = {
@@ -29,14 +58,19 @@ export const triggerHandlers = {
     const { store, body, requestKey } = call;
     const earlier = await recallResponse<Trigger>(store.db, requestKey);
     if (earlier) return earlier.response;
-    const { label, maxTeams = TRIGGER_LIMITS.defaultTeams, maxDailyBudgetUsd = null } = body;
-    const team = teamOf(body, maxTeams);
-    await dryRunTeam(call, { ...team, name: undefined }, { id: 0, ticket: TRIAL });
-    const repository = await repositoryOf(call, (await inspectSource(team.repo, team.baseRef, call.userEnv)).source);
-    const trigger = { label: label.trim(), team, maxTeams, maxDailyBudgetUsd, repository };
+    const settings = completed({ maxTeams: TRIGGER_LIMITS.defaultTeams, maxDailyBudgetUsd: null, ...body });
+    const trigger = { ...settings, repository: await tryTeam(call, settings.team) };
     return onceWithoutTeam(store.db, requestKey, async (tx) => triggerView(tx, await addTrigger(tx, trigger)));
   },
   listTriggers: ({ store, query }) => listTriggers(store.db, query),
-  getTrigger: ({ store, params }) => readTrigger(store.db, Number(params.triggerId)),
+  getTrigger: async ({ store, params }) => triggerView(store.db, await readTrigger(store.db, Number(params.triggerId))),
+  async updateTrigger(call) {
+    const { store, body, params } = call;
+    const trigger = await readTrigger(store.db, Number(params.triggerId));
+    const { team } = changed(trigger, body);
+    if (body.team && keyOfRepository(await tryTeam(call, team)) !== trigger.repositoryKey)
+      throw invalid('team.repo: is another repository. Make a new trigger for it.');
+    return triggerView(store.db, await updateTrigger(store.db, trigger.id, (current) => changed(current, body)));
+  },
   deleteTrigger: ({ store, params }) => deleteTrigger(store.db, Number(params.triggerId)).then(() => null),
 } satisfies Partial<Handlers>;

@@ -1,12 +1,12 @@
-import { and, eq, isNotNull, sql } from 'drizzle-orm';
+import { and, desc, eq, isNotNull, sql } from 'drizzle-orm';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
-import { labellings, type TriggerRow, triggers } from '../../schema/tables/index.ts';
+import { forgeLinks, labellings, type TriggerRow, teams, triggers } from '../../schema/tables/index.ts';
 import type { ForgeRepository } from '../../schema/teams/forge.ts';
 import { TRIGGER_LIMITS, type Trigger } from '../../schema/teams/trigger.ts';
 import { readPageById } from '../database/paging.ts';
 import { findRow } from '../database/queries.ts';
-import { readableBodyOf } from '../schedules/teams.ts';
+import { readableBodyOf } from '../schedules/team-body.ts';
 import { type Database, only, type Reader } from '../store.ts';
 import { waitingLabellings } from './labellings.ts';
 import { keyOfRepository, pageOfRepository, whereDue } from './polling.ts';
@@ -25,22 +25,36 @@ export async function triggerView(db: Reader, trigger: TriggerRow): Promise<Trig
     maxDailyBudgetUsd,
     spentUsd: spentInDay(spending) / 1e9,
     waiting: (await waitingLabellings(db, id)).map(({ issue }) => issue),
+    teams: await latestTeams(db, id),
     lastError,
     createdAt: createdAt.toISOString(),
   };
 }
 
-type NewTrigger = Pick<TriggerRow, 'label' | 'team' | 'maxTeams' | 'maxDailyBudgetUsd'> & {
-  repository: ForgeRepository;
-};
+function latestTeams(db: Reader, triggerId: number): Promise<Trigger['teams']> {
+  return db
+    .select({ name: teams.name, issue: forgeLinks.issue, status: teams.status })
+    .from(teams)
+    .innerJoin(forgeLinks, eq(forgeLinks.teamId, teams.id))
+    .where(eq(forgeLinks.triggerId, triggerId))
+    .orderBy(desc(teams.createdAt))
+    .limit(TRIGGER_LIMITS.listedTeams);
+}
+
+export type TriggerSettings = Pick<TriggerRow, 'label' | 'team' | 'maxTeams' | 'maxDailyBudgetUsd'>;
+type NewTrigger = TriggerSettings & { repository: ForgeRepository };
+
+async function assertLabelFree(db: Reader, repositoryKey: string, wanted: string, ownId?: number): Promise<void> {
+  const others = await db.select().from(triggers).where(eq(triggers.repositoryKey, repositoryKey));
+  const twin = others.find(({ id, label }) => id !== ownId && label.toLowerCase() === wanted.toLowerCase());
+  if (twin) throw new MusterError('name_taken', `Trigger ${twin.id} already has that label and repository.`);
+}
 
 export async function addTrigger(db: Database, trigger: NewTrigger): Promise<TriggerRow> {
   if ((await db.$count(triggers)) >= TRIGGER_LIMITS.triggers)
     throw new MusterError('limit_reached', `There can be ${TRIGGER_LIMITS.triggers} triggers.`);
   const repositoryKey = keyOfRepository(trigger.repository);
-  const others = await db.select().from(triggers).where(eq(triggers.repositoryKey, repositoryKey));
-  const twin = others.find(({ label }) => label.toLowerCase() === trigger.label.toLowerCase());
-  if (twin) throw new MusterError('name_taken', `Trigger ${twin.id} already has that label and repository.`);
+  await assertLabelFree(db, repositoryKey, trigger.label);
   const start = { spending: { counted: {}, recent: [] }, dueAt: sql`now()`, createdAt: sql`now()` };
   return only(
     await db
@@ -53,10 +67,26 @@ export async function addTrigger(db: Database, trigger: NewTrigger): Promise<Tri
 export const findTrigger = (db: Reader, id: number): Promise<TriggerRow | undefined> =>
   findRow(db, triggers, eq(triggers.id, id));
 
-export async function readTrigger(db: Reader, id: number): Promise<Trigger> {
+export async function readTrigger(db: Reader, id: number): Promise<TriggerRow> {
   const trigger = await findTrigger(db, id);
   if (!trigger) throw noSuchTrigger(id);
-  return triggerView(db, trigger);
+  return trigger;
+}
+
+/** It is due at once, since the change may be what its waiting issues need. */
+export function updateTrigger(
+  db: Database,
+  id: number,
+  settingsOf: (current: TriggerRow) => TriggerSettings,
+): Promise<TriggerRow> {
+  const isIt = eq(triggers.id, id);
+  return db.transaction(async (tx) => {
+    const [current] = await tx.select().from(triggers).where(isIt).for('update');
+    if (!current) throw noSuchTrigger(id);
+    const values = { ...settingsOf(current), dueAt: sql`now()` };
+    await assertLabelFree(tx, current.repositoryKey, values.label, id);
+    return only(await tx.update(triggers).set(values).where(isIt).returning());
+  });
 }
 
 export async function listTriggers(db: Reader, page: PageQuery): Promise<Page<Trigger>> {

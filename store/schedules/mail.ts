@@ -2,10 +2,10 @@
 
 import { and, eq, isNull, lte, ne, type SQL } from 'drizzle-orm';
 import { roleOf } from '../../schema/agents/roles.ts';
-import { MusterError } from '../../schema/basics/errors.ts';
+import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { type AgentRow, type MailScheduleRow, mailSchedules, messages } from '../../schema/tables/index.ts';
-import { type MailSchedule, SCHEDULE_LIMITS, senderOf } from '../../schema/teams/schedule.ts';
+import { type MailSchedule, SCHEDULE_LIMITS, senderOf, type UpdateMailSchedule } from '../../schema/teams/schedule.ts';
 import { getAgent } from '../agents/rows.ts';
 import { readPageById } from '../database/paging.ts';
 import { findRow } from '../database/queries.ts';
@@ -13,7 +13,7 @@ import { addToInbox, assertReachable } from '../mail/add-to-inbox.ts';
 import { only, type Reader } from '../store.ts';
 import { assertTeamLives, noteProgress } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
-import { nextRun, noSuchSchedule, type Timing, timingView } from './timing.ts';
+import { nextRun, noSuchSchedule, replanTiming, type Timing, timingView } from './timing.ts';
 
 export type NewMailSchedule = Timing &
   Pick<MailScheduleRow, 'prompt' | 'origin'> &
@@ -41,6 +41,28 @@ export async function addMailSchedule(tx: TeamTx, to: AgentRow, schedule: NewMai
   const values = { ...schedule, teamId: tx.team.id, recipient: to.name, createdAt: tx.now };
   const row = only(await tx.insert(mailSchedules).values(values).returning());
   tx.emit('schedule.created', mailScheduleView(row), to.name);
+  return row;
+}
+
+export async function updateMailSchedule(
+  tx: TeamTx,
+  id: number,
+  changes: UpdateMailSchedule,
+): Promise<MailScheduleRow> {
+  const current = await readMailSchedule(tx.db, tx.team.id, id);
+  const { to: recipient = current.recipient, prompt = current.prompt, ...when } = changes;
+  if (recipient !== current.recipient) {
+    if (current.origin !== 'client') throw invalid(`to: ${current.recipient} set this timer for itself.`);
+    assertReachable(await getAgent(tx, recipient));
+  }
+  const timing = replanTiming(current, when, tx.now);
+  if (timing.nextAt && current.endsAt && timing.nextAt > current.endsAt)
+    throw invalid(`This job ends at ${current.endsAt.toISOString()}, before that time. Make a new schedule.`);
+  // The description sums up the prompt, and goes out with it.
+  const description = prompt === current.prompt ? current.description : null;
+  const values = { ...timing, recipient, prompt, description };
+  const row = only(await tx.update(mailSchedules).set(values).where(eq(mailSchedules.id, id)).returning());
+  tx.emit('schedule.updated', mailScheduleView(row), recipient);
   return row;
 }
 

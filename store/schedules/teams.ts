@@ -3,15 +3,15 @@
 import { and, eq, lte, sql } from 'drizzle-orm';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
-import { withoutCredentials } from '../../schema/basics/text.ts';
 import { type TeamScheduleRow, teamSchedules } from '../../schema/tables/index.ts';
 import { SCHEDULE_LIMITS, type TeamSchedule } from '../../schema/teams/schedule.ts';
-import { type CreateTeam, Team } from '../../schema/teams/team.ts';
+import type { CreateTeam } from '../../schema/teams/team.ts';
 import { readPageById } from '../database/paging.ts';
 import { findRow } from '../database/queries.ts';
 import { type Database, only, type Reader, type Store } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { type Claim, whileClaiming } from '../upkeep/claims.ts';
+import { readableBodyOf } from './team-body.ts';
 import { nextRun, noSuchSchedule, type Timing, timingView } from './timing.ts';
 
 /** A remote that is away for a moment, or a laptop that has just woken, should not cost a night's run. */
@@ -20,26 +20,11 @@ const RETRY_MINUTES = [1, 5, 30];
 const whereDue = lte(teamSchedules.nextAt, sql`now()`);
 const databaseNow = sql`clock_timestamp()`.mapWith(teamSchedules.createdAt);
 
-/** What a team itself shows, and its brief. Any other field may hold a secret. */
-const READABLE = new Set([...Object.keys(Team.shape), 'includeDirty', 'prompt', 'leadType', 'outputSchema']);
-
 export interface DueRun {
   schedule: TeamScheduleRow;
   claim: Claim;
   /** The database's time when it was claimed. */
   now: Date;
-}
-
-/** A body that teams are made from, less its secrets. */
-export function readableBodyOf(team: CreateTeam): Record<string, unknown> {
-  const { env = {}, setupEnv = {}, mcpServers = {}, repo } = team;
-  return {
-    ...Object.fromEntries(Object.entries(team).filter(([field]) => READABLE.has(field))),
-    repo: repo && withoutCredentials(repo),
-    envNames: Object.keys(env),
-    setupEnvNames: Object.keys(setupEnv),
-    mcpServerNames: Object.keys(mcpServers),
-  };
 }
 
 export function teamScheduleView(row: TeamScheduleRow): TeamSchedule {
@@ -61,6 +46,21 @@ export async function readTeamSchedule(db: Reader, id: number): Promise<TeamSche
 
 export function listTeamSchedules(db: Reader, page: PageQuery): Promise<Page<TeamSchedule>> {
   return readPageById(db, teamSchedules, undefined, page, teamScheduleView);
+}
+
+/** It ends any claim, so a run under way is undone, and made again from the new body if it is still due. */
+export function updateTeamSchedule(
+  db: Database,
+  id: number,
+  changesOf: (current: TeamScheduleRow) => Partial<Timing> & { team: CreateTeam },
+): Promise<TeamScheduleRow> {
+  const isIt = eq(teamSchedules.id, id);
+  return db.transaction(async (tx) => {
+    const [current] = await tx.select().from(teamSchedules).where(isIt).for('update');
+    if (!current) throw noSuchSchedule(id);
+    const values = { ...changesOf(current), failures: 0, holder: null, heldUntil: null };
+    return only(await tx.update(teamSchedules).set(values).where(isIt).returning());
+  });
 }
 
 export async function deleteTeamSchedule(db: Database, id: number): Promise<void> {

@@ -23,6 +23,16 @@ export function planTiming({ cron, at, timezone = 'UTC' }: When, now: Date): Tim
   return { cron: null, at: time, timezone, nextAt: time };
 }
 
+/** The columns that a change of `when` sets: none if it names no time. A single time is not moved by a new zone alone. */
+export function replanTiming(current: Omit<Timing, 'nextAt'>, when: When, now: Date): Partial<Timing> {
+  const { cron, at, timezone = current.timezone } = when;
+  if (cron !== undefined || at !== undefined) return planTiming({ cron, at, timezone }, now);
+  if (timezone === current.timezone) return {};
+  if (current.at === null) return planTiming({ cron: current.cron ?? undefined, timezone }, now);
+  assertTimezone(timezone);
+  return { timezone };
+}
+
 /** Counting from `now`, and not from when it was due, is what makes any number of missed times fire once. */
 export function nextRun({ cron, at, timezone }: Omit<Timing, 'nextAt'>, now: Date): Date | null {
   return cron === null || at !== null ? null : new Cron(cron, { timezone, mode: '5-or-6-parts' }).nextRun(now);

@@ -6,7 +6,7 @@ import { afterAll, expect, test } from 'vitest';
 import { readConfig } from '../../cli/config/config.ts';
 import { Project } from '../../cli/init/project.ts';
 import { propose } from '../../cli/init/propose.ts';
-import { newTeamOf } from '../../cli/run/options.ts';
+import { newTeamOf } from '../../cli/run/settings.ts';
 import { parseToolRule } from '../../schema/project/tool-rule.ts';
 import { readProject } from '../../server/repos/read-project.ts';
 import { caughtPaths } from '../../workers/permissions/path-patterns.ts';

@@ -3,7 +3,7 @@ import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { readConfig } from '../../cli/config/config.ts';
-import { settingsOf } from '../../cli/run/options.ts';
+import { settingsOf } from '../../cli/run/settings.ts';
 import { ruleProblems } from '../../schema/project/rule-problems.ts';
 import { sharedMuster } from '../support/fixtures.ts';
 import { commitFiles, writeFiles } from '../support/git.ts';

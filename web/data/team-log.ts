@@ -93,6 +93,7 @@ export class TeamLog {
         this.merges.set(data.id, data);
         break;
       case 'schedule.created':
+      case 'schedule.updated':
         this.schedules.set(data.id, data);
         break;
       case 'schedule.fired':

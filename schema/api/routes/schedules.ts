@@ -1,5 +1,12 @@
 import { z } from 'zod';
-import { CreateMailSchedule, CreateTeamSchedule, MailSchedule, TeamSchedule } from '../../teams/schedule.ts';
+import {
+  CreateMailSchedule,
+  CreateTeamSchedule,
+  MailSchedule,
+  TeamSchedule,
+  UpdateMailSchedule,
+  UpdateTeamSchedule,
+} from '../../teams/schedule.ts';
 import { listRoute, route, TEAM } from './route.ts';
 
 export const SCHEDULE_ROUTES = {
@@ -17,6 +24,12 @@ export const SCHEDULE_ROUTES = {
   getMailSchedule: route('GET', `${TEAM}/schedules/{scheduleId}`, {
     access: 'team',
     summary: "Get a team's schedule",
+    response: MailSchedule,
+  }),
+  updateMailSchedule: route('PATCH', `${TEAM}/schedules/{scheduleId}`, {
+    access: 'team',
+    summary: "Change a team's schedule; what is not given stays",
+    body: UpdateMailSchedule,
     response: MailSchedule,
   }),
   deleteMailSchedule: route('DELETE', `${TEAM}/schedules/{scheduleId}`, {
@@ -39,6 +52,12 @@ export const SCHEDULE_ROUTES = {
   getTeamSchedule: route('GET', '/v1/schedules/{scheduleId}', {
     access: 'admin',
     summary: 'Get a schedule that makes teams',
+    response: TeamSchedule,
+  }),
+  updateTeamSchedule: route('PATCH', '/v1/schedules/{scheduleId}', {
+    access: 'admin',
+    summary: 'Change a schedule that makes teams; what is not given stays',
+    body: UpdateTeamSchedule,
     response: TeamSchedule,
   }),
   deleteTeamSchedule: route('DELETE', '/v1/schedules/{scheduleId}', {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { CreateTrigger, Trigger } from '../../teams/trigger.ts';
+import { CreateTrigger, Trigger, UpdateTrigger } from '../../teams/trigger.ts';
 import { listRoute, route } from './route.ts';
 
 export const TRIGGER_ROUTES = {
@@ -14,6 +14,12 @@ export const TRIGGER_ROUTES = {
   getTrigger: route('GET', '/v1/triggers/{triggerId}', {
     access: 'admin',
     summary: 'Get a trigger',
+    response: Trigger,
+  }),
+  updateTrigger: route('PATCH', '/v1/triggers/{triggerId}', {
+    access: 'admin',
+    summary: 'Change a trigger, for the teams that it makes from now on',
+    body: UpdateTrigger,
     response: Trigger,
   }),
   deleteTrigger: route('DELETE', '/v1/triggers/{triggerId}', {
