@@ -1,4 +1,4 @@
-import { type ReactNode, useEffect, useEffectEvent, useState } from 'react';
+import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from 'react';
 import { ApiError } from '../../client/index.ts';
 import { useFollowing, useIsVisible } from '../data/follow.ts';
 import { USER } from '../data/members.ts';
@@ -112,8 +112,14 @@ function Tabs({ current }: { current?: Tab }): ReactNode {
     addEventListener('keydown', onKeyDown);
     return () => removeEventListener('keydown', onKeyDown);
   }, []);
+  // On a phone the tabs scroll sideways. Unlike `scrollIntoView`, this leaves the page where it is.
+  const nav = useRef<HTMLElement>(null);
+  useEffect(() => {
+    const tab = current && nav.current?.querySelector<HTMLElement>('[aria-current]');
+    if (tab) nav.current?.scrollTo(tab.offsetLeft - (nav.current.clientWidth - tab.offsetWidth) / 2, 0);
+  }, [current]);
   return (
-    <nav className="tabs" aria-label="Views">
+    <nav ref={nav} className="tabs" aria-label="Views">
       {TABS.map((tab, position) => {
         const count = tab.count?.(log) ?? 0;
         return (

@@ -1,0 +1,21 @@
+import type { ReactNode } from 'react';
+import { tailOf } from '../../schema/basics/text.ts';
+
+const END_CHARS = 12;
+
+/**
+ * A name, path or branch on one line. Where it does not fit it loses its middle, since names often differ only at the
+ * end. The end that shows is drawn by CSS, so that copying and screen readers get the name in one piece.
+ */
+export function LongName({ name }: { name: string }): ReactNode {
+  if (name.length <= END_CHARS) return name;
+  const end = tailOf(name, Math.min(END_CHARS, Math.floor(name.length / 2)));
+  return (
+    <span className="long-name" title={name} data-end={end}>
+      <span>
+        {name.slice(0, -end.length)}
+        <span>{end}</span>
+      </span>
+    </span>
+  );
+}
