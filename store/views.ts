@@ -23,7 +23,8 @@ export const plainVariablesOf = ({ settings, repoRules }: TeamRow): Record<strin
 });
 
 /** A row that an earlier release published has no state of its own: there, published with `push` meant pushed. */
-export function pushedHeadOf({ publishState, publishedHead, settings }: TeamRow): string | null {
+export function pushedHeadOf(team: Pick<TeamRow, 'publishState' | 'publishedHead' | 'settings'>): string | null {
+  const { publishState, publishedHead, settings } = team;
   if (publishState) return publishState.pushedHead;
   return settings.push ? publishedHead : null;
 }
@@ -34,6 +35,8 @@ export function teamView(team: TeamRow): Team {
   return {
     id: team.id,
     name: team.name,
+    goal: team.goal,
+    dismissedAt: team.dismissal?.at ?? null,
     status: team.status,
     reason: team.reason,
     repo: team.source.location && withoutCredentials(team.source.location),
@@ -64,6 +67,7 @@ export function teamView(team: TeamRow): Team {
     modelUsage: Object.fromEntries(Object.entries(team.spending).map(([model, spent]) => [model, usageAndCost(spent)])),
     lastSeq: team.lastSeq,
     createdBy: team.createdBy,
+    origin: team.origin,
     createdAt: team.createdAt.toISOString(),
     updatedAt: team.updatedAt.toISOString(),
   };

@@ -8,7 +8,7 @@ import type { CheckSummary } from '../teams/check.ts';
 import type { Snapshot, Source } from '../teams/files.ts';
 import { Person, PersonLimits } from '../teams/person.ts';
 import type { ForgeState } from '../teams/pull-request.ts';
-import { TeamSettings, type TeamStatus, TeamWarning } from '../teams/team.ts';
+import { TeamOrigin, TeamSettings, type TeamStatus, TeamWarning } from '../teams/team.ts';
 import { bigNumber, json, jsonOf, muster, prose, time } from './columns.ts';
 
 export interface Verdict {
@@ -41,12 +41,19 @@ export interface PublishState {
   takenIn?: { commit: string; revision: number };
 }
 
+export interface Dismissal {
+  at: string;
+  /** The keys of the needs that the team had then, and has had ever since. */
+  seen: string[];
+}
+
 export const teams = muster.table(
   'teams',
   {
     id: uuid().primaryKey(),
     position: bigNumber().generatedByDefaultAsIdentity().unique(),
     name: text().notNull().unique(),
+    goal: prose(),
     settings: jsonOf(TeamSettings).notNull(),
     env: json().$type<Record<string, string>>().notNull(),
     setupEnv: json().$type<Record<string, string>>().notNull().default(sql`'{}'`),
@@ -55,6 +62,7 @@ export const teams = muster.table(
     /** Both are null for a team of the admin's. The limits are those of the token that made it, or last changed it. */
     createdBy: jsonOf(Person),
     limits: jsonOf(PersonLimits),
+    origin: jsonOf(TeamOrigin),
 
     status: text().$type<TeamStatus>().notNull(),
     reason: prose(),
@@ -69,6 +77,7 @@ export const teams = muster.table(
     mayHoldAgents: boolean().notNull().default(false),
     leadRemindedAt: bigNumber(),
     warnings: jsonOf(TeamWarning.array()),
+    dismissal: json().$type<Dismissal>(),
 
     source: json().$type<Source>().notNull(),
     /** From the source, never from what agents have landed. */

@@ -67,6 +67,8 @@ export interface ForgeState {
   ending: Ending | null;
   /** Of the latest look at the forge. */
   error: string | null;
+  /** What failed in CI when that was last looked at. */
+  redChecks?: { commit: string; names: string[] };
 }
 
 const CLOSING =

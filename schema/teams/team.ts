@@ -160,10 +160,25 @@ export const SyncTeam = z.strictObject({ ref: RequiredArgument.optional() });
 export const TeamWarning = namedObject('TeamWarning', { source: z.string(), message: z.string() });
 export type TeamWarning = z.infer<typeof TeamWarning>;
 
+export const TeamOrigin = namedObject('TeamOrigin', {
+  kind: z.enum(['schedule', 'trigger']).describe('What made the team.'),
+  id: z.string().describe('Of that schedule or trigger, which may have been removed since.'),
+});
+export type TeamOrigin = z.infer<typeof TeamOrigin>;
+
+export const GOAL_CHARS = 2_000;
+
 export const Team = namedObject('Team', {
   ...TeamSettings.shape,
   id: z.string(),
   name: Name,
+  goal: z
+    .string()
+    .nullable()
+    .describe(
+      `What it was asked for, cut at ${GOAL_CHARS} characters: its prompt, its issue's title, or else the first task or agent that a client added.`,
+    ),
+  dismissedAt: Time.nullable().describe('When a person dismissed it. Null again once something new needs a person.'),
   status: TeamStatus,
   reason: z.string().nullable(),
   repo: z.string().nullable(),
@@ -197,6 +212,7 @@ export const Team = namedObject('Team', {
   modelUsage: z.record(z.string(), z.object({ usage: Usage, costUsd: z.number() })),
   lastSeq: z.int(),
   createdBy: Person.nullable().describe('The person whose team it is. Null when the admin made it.'),
+  origin: TeamOrigin.nullable().describe('The schedule or trigger that made it. Null when a request did.'),
   createdAt: Time,
   updatedAt: Time,
 });

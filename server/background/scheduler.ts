@@ -38,6 +38,7 @@ async function startTeam(services: Services, run: DueRun): Promise<void> {
     const last = lastTeamId && (await findTeamById(store.db, lastTeamId));
     if (last && (await inTeam(store, last.id, (tx) => skipIfUnfinished(tx, run)))) return;
     await provisionTeam(services, { ...team, name: await nameFor(services, run) }, null, {
+      origin: { kind: 'schedule', id: String(id) },
       alongside: (tx) => recordRun(tx, run),
     });
   } catch (err) {

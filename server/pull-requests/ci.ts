@@ -1,22 +1,36 @@
 // Red CI becomes work, unless the base is to blame.
+import { isDeepStrictEqual } from 'node:util';
 import { ciWork, type RedCheck } from '../../prompts/forge.ts';
 import { clip, listSome } from '../../schema/basics/text.ts';
+import { changeForgeState } from '../../store/forges/ending.ts';
 import { findFailures } from '../../workspace/process/failures.ts';
 import type { CiCheck, PullRequest } from '../forges/forge.ts';
 import { withoutInvisible } from '../issues/visible-text.ts';
 import { type Base, mergeBase } from './branches.ts';
 import { handOver } from './instructions.ts';
-import type { Look } from './look.ts';
+import { change, type Look } from './look.ts';
 
 /** Failures go to the team together. But a check may wait for a person, or for a runner that never comes. */
 const WAIT_FOR_OTHERS_MS = 15 * 60_000;
 const MOST_LOGS = 5;
+const MOST_CHECKS = 50;
 
 const keyOf = ({ id }: CiCheck): string => `check ${id}`;
+const nameOf = ({ name }: CiCheck): string => clip(withoutInvisible(name), 200);
 
 export async function takeRedChecks(look: Look, pull: PullRequest, base: Base): Promise<void> {
-  const { forge, team, handled } = look;
-  const checks = await forge.checks(team.head.commit);
+  const { commit } = look.team.head;
+  const checks = await look.forge.checks(commit);
+  await handOverRed(look, pull, base, checks);
+  // Only now, so that no person is called to a failure that the team has taken on.
+  const names = checks.filter(({ state }) => state === 'failed').map(nameOf);
+  const redChecks = names.length > 0 ? { commit, names: names.slice(0, MOST_CHECKS) } : undefined;
+  if (!isDeepStrictEqual(redChecks, look.team.forge?.redChecks))
+    await change(look, async (tx) => changeForgeState(tx, { redChecks }));
+}
+
+async function handOverRed(look: Look, pull: PullRequest, base: Base, checks: CiCheck[]): Promise<void> {
+  const { forge, handled } = look;
   const red = checks.filter((check) => check.state === 'failed' && !handled.has(keyOf(check)));
   const isRecent = red.every(({ updatedAt }) => Date.now() - updatedAt.getTime() < WAIT_FOR_OTHERS_MS);
   if (red.length === 0 || (isRecent && checks.some(({ state }) => state === 'pending'))) return;
@@ -34,7 +48,7 @@ export async function takeRedChecks(look: Look, pull: PullRequest, base: Base): 
   if (own.length === 0) return;
 
   const failures: RedCheck[] = [];
-  for (const [place, check] of own.slice(0, 50).entries())
+  for (const [place, check] of own.slice(0, MOST_CHECKS).entries())
     failures.push(await describe(look, check, place < MOST_LOGS));
   await handOver(look, {
     keys: own.map(keyOf),
@@ -63,5 +77,5 @@ async function describe({ forge }: Look, check: CiCheck, withLog: boolean): Prom
   // Actions begin each line with its time, where a failure's sign is looked for.
   const failures = log && findFailures(withoutInvisible(log).replace(/^\d{4}-[\d-]+T[\d:.]+Z /gm, '')).text;
   const details = [clip(withoutInvisible(check.summary), 2_000), failures ?? 'The forge gives no log of it.'];
-  return { name: clip(withoutInvisible(check.name), 200), details: details.filter(Boolean).join('\n') };
+  return { name: nameOf(check), details: details.filter(Boolean).join('\n') };
 }

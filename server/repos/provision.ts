@@ -11,6 +11,7 @@ import {
   type CreateTeam,
   DEFAULT_SETTINGS,
   type Team,
+  type TeamOrigin,
   type TeamWarning,
   withImpliedPush,
 } from '../../schema/teams/team.ts';
@@ -38,6 +39,7 @@ import { checkRemote, importRemoteBase } from './remote-base.ts';
 
 export interface Provisioning {
   alongside?: Alongside;
+  origin?: TeamOrigin;
   /** What a trigger has found. Its team starts from the forge's branch, wherever a checkout stands. */
   trigger?: { id: number; ticket: Ticket };
 }
@@ -78,7 +80,7 @@ async function makeTeam(
   services: Services,
   request: CreateTeam,
   key: RequestKey | null,
-  { alongside, trigger }: Provisioning,
+  { alongside, origin, trigger }: Provisioning,
 ): Promise<Team> {
   const { store, layout, userEnv } = services;
   const id = randomUUID();
@@ -157,6 +159,8 @@ async function makeTeam(
         {
           id,
           name,
+          origin: trigger ? { kind: 'trigger', id: String(trigger.id) } : (origin ?? null),
+          goal: [link?.ticket?.title, prompt].filter(Boolean).join('\n\n') || null,
           settings: { ...settings, ...fromProject.settings, ...chosen, push: settings.push },
           env,
           setupEnv,

@@ -12,11 +12,13 @@ import { listRuns } from '../../store/runs/rows.ts';
 import { landingsOfTask } from '../../store/tasks/revert.ts';
 import { readTask } from '../../store/tasks/rows.ts';
 import { pauseTeam, resumeTeam, stopTeam, updateTeam } from '../../store/teams/control.ts';
+import { dismissTeam, undismissTeam } from '../../store/teams/dismissal.ts';
 import { readEvents } from '../../store/teams/events.ts';
 import { listFindings } from '../../store/teams/findings.ts';
 import { readReportRecords } from '../../store/teams/report.ts';
 import { listTeams } from '../../store/teams/rows.ts';
 import { queuePushedCommits, recordSourceUpdate } from '../../store/teams/source-update.ts';
+import { listTeamSummaries } from '../../store/teams/summaries.ts';
 import { recallResponse } from '../../store/transaction/idempotency.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { teamView } from '../../store/views.ts';
@@ -41,6 +43,7 @@ export const teamHandlers = {
     principal.team
       ? slicePage([teamView(await reachTeam(store.db, principal, principal.team.name))], query)
       : listTeams(store.db, query),
+  listTeamSummaries: ({ store, principal, query }) => listTeamSummaries(store.db, query, principal.team?.id),
   getTeam: (call) =>
     waitUntil(call, call.query.wait, (team) => ({ value: teamView(team), rests: team.status !== 'running' })),
   async updateTeam(call) {
@@ -55,6 +58,8 @@ export const teamHandlers = {
   stopTeam: (call) => changeTeam(call, stopTeam, presentTeam),
   pauseTeam: (call) => changeTeam(call, pauseTeam, presentTeam),
   resumeTeam: (call) => changeTeam(call, resumeTeam, presentTeam),
+  dismissTeam: (call) => changeTeam(call, dismissTeam, presentTeam),
+  undismissTeam: (call) => changeTeam(call, undismissTeam, presentTeam),
 
   async syncTeam(call) {
     // Another ref would bring in code, and permission rules, that the admin did not choose for the team.

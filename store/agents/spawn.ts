@@ -6,6 +6,7 @@ import { roleOf } from '../../schema/agents/roles.ts';
 import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import type { JsonObject, PermissionMode } from '../../schema/basics/fields.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
+import { firstLine } from '../../schema/basics/text.ts';
 import { NO_SPENDING } from '../../schema/basics/usage.ts';
 import type { ToolCall } from '../../schema/models/transcript.ts';
 import { type AgentDefinition, DEFAULT_TYPE, LEAD_TYPE } from '../../schema/project/agent-types.ts';
@@ -19,6 +20,7 @@ import { tell } from '../conversation/news.ts';
 import { notePossibleWakeUp } from '../guards/wake-ups.ts';
 import { assertReachable } from '../mail/add-to-inbox.ts';
 import { only } from '../store.ts';
+import { noteFirstWork } from '../teams/goal.ts';
 import { assertTeamLives, noteOutsideInput } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { agentView, modeOf } from '../views.ts';
@@ -135,7 +137,9 @@ export async function createAgent(
     type,
     parent,
   });
-  if (prompt) start(tx, agent, { kind: 'prompt', text: prompt });
+  if (!prompt) return agent;
+  noteFirstWork(tx, isLead ? prompt : (request.description ?? firstLine(prompt, 200)));
+  start(tx, agent, { kind: 'prompt', text: prompt });
   return agent;
 }
 

@@ -4,6 +4,7 @@ import type { CreateTask } from '../../schema/teams/task.ts';
 import { getAgentType } from '../agent-types/lookup.ts';
 import { countSpawn } from '../agents/spawn.ts';
 import { only } from '../store.ts';
+import { noteFirstWork } from '../teams/goal.ts';
 import { assertTeamLives } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { countOpen, linkBlockers, toIds } from './graph.ts';
@@ -20,6 +21,7 @@ export async function createTask(tx: TeamTx, request: CreateTask, actor?: AgentR
   if (actor && request.agentType) countSpawn(tx);
   const blockers = await getTasks(tx, toIds(request.blockedBy));
   tx.updateTeam({ lastTaskId: tx.team.lastTaskId + 1, hasWork: true });
+  if (!actor) noteFirstWork(tx, request.subject);
   const inserted = await tx
     .insert(tasks)
     .values({

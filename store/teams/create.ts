@@ -9,7 +9,7 @@ import type { ProjectFiles } from '../../schema/project/project-files.ts';
 import type { RepoRules } from '../../schema/project/tool-rule.ts';
 import { includedFiles, teams } from '../../schema/tables/index.ts';
 import type { IncludedFile, Snapshot, Source } from '../../schema/teams/files.ts';
-import type { Team, TeamSettings, TeamWarning } from '../../schema/teams/team.ts';
+import type { Team, TeamOrigin, TeamSettings, TeamWarning } from '../../schema/teams/team.ts';
 import { getAgentType } from '../agent-types/lookup.ts';
 import { insertAgent, start } from '../agents/spawn.ts';
 import { queueBaseCheck } from '../checks/base.ts';
@@ -25,12 +25,15 @@ import { inTeam } from '../transaction/in-team.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { teamView } from '../views.ts';
 import { stopTimeOf } from './deadline.ts';
+import { goalFrom } from './goal.ts';
 import { markRefsOutdated } from './progress.ts';
 import { warn, warnOfSettings } from './warnings.ts';
 
 export interface NewTeam {
   id: string;
   name: string;
+  goal: string | null;
+  origin: TeamOrigin | null;
   settings: TeamSettings;
   env: Record<string, string>;
   setupEnv: Record<string, string>;
@@ -64,6 +67,7 @@ export function createTeam(
   const insert = async (db: Database): Promise<void> => {
     const values = {
       ...team,
+      goal: team.goal && goalFrom(team.goal),
       base: team.head.commit,
       stopAt: stopTimeOf(team.settings),
       status: 'idle' as const,

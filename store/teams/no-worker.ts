@@ -6,6 +6,7 @@ import { agents, merges, teams, workers } from '../../schema/tables/index.ts';
 import { whereRunnable } from '../merges/queue.ts';
 import type { Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
+import { undismissIfNeeded } from './dismissal.ts';
 
 export const NO_WORKER = {
   cluster: 'No worker is running, so nothing moves. Start one with "muster worker", and the team goes on by itself.',
@@ -36,8 +37,9 @@ export const whereNoLongerWithoutWorker = (db: Reader): SQL | undefined =>
   and(whereRunning, isNotNull(teams.reason), not(whereWorkerIsMissing(db)));
 
 /** The reason stays until it is taken back, or the team no longer runs. */
-export function setReasonWhileRunning(tx: TeamTx, reason: string | null): undefined {
+export async function setReasonWhileRunning(tx: TeamTx, reason: string | null): Promise<void> {
   if (tx.team.status !== 'running' || tx.team.reason === reason) return;
   tx.updateTeam({ reason });
   tx.emit('team.status', { status: 'running', reason });
+  await undismissIfNeeded(tx);
 }

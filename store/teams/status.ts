@@ -13,6 +13,7 @@ import { openMerges, whereRunnable } from '../merges/queue.ts';
 import { dispatchTasks } from '../tasks/dispatch.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { statusOnBadBase, statusWhenHeld, statusWhenQuiet, timerAhead } from './completion.ts';
+import { undismissIfNeeded } from './dismissal.ts';
 import { isStoppedByBase } from './halt.ts';
 
 export interface DerivedStatus {
@@ -65,7 +66,10 @@ export function settle(tx: TeamTx): Promise<void> {
     mends: settleMends,
     tasks: dispatchTasks,
     places: settlePlaces,
-    status: updateStatus,
+    status: async () => {
+      await updateStatus(tx);
+      await undismissIfNeeded(tx);
+    },
   });
 }
 

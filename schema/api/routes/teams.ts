@@ -6,6 +6,7 @@ import { Finding } from '../../teams/finding.ts';
 import { Diff, Merge } from '../../teams/merge.ts';
 import { Report } from '../../teams/report.ts';
 import { Run } from '../../teams/run.ts';
+import { TeamSummary } from '../../teams/summary.ts';
 import { TaskId } from '../../teams/task.ts';
 import { CreateTeam, SyncTeam, Team, UpdateTeam } from '../../teams/team.ts';
 import { Unpublished } from '../../teams/unpublished.ts';
@@ -22,6 +23,10 @@ export const TEAM_ROUTES = {
     created: true,
   }),
   listTeams: listRoute('/v1/teams', Team, { access: 'member', summary: 'List teams' }),
+  listTeamSummaries: listRoute('/v1/team-summaries', TeamSummary, {
+    access: 'member',
+    summary: 'List teams in short, each with what it needs',
+  }),
   getTeam: route('GET', TEAM, {
     access: 'member',
     summary: 'Get a team, or wait until it no longer runs',
@@ -57,6 +62,16 @@ export const TEAM_ROUTES = {
   resumeTeam: route('POST', `${TEAM}/resume`, {
     access: 'team',
     summary: 'Resume a paused, stalled or failed team',
+    response: Team,
+  }),
+  dismissTeam: route('POST', `${TEAM}/dismiss`, {
+    access: 'team',
+    summary: "Take a team off the dashboard's list until something new needs a person. It is not stopped",
+    response: Team,
+  }),
+  undismissTeam: route('POST', `${TEAM}/undismiss`, {
+    access: 'team',
+    summary: 'Bring a dismissed team back',
     response: Team,
   }),
   syncTeam: route('POST', `${TEAM}/sync`, {
