@@ -8,20 +8,25 @@ import { addApproveCommand } from './commands/approve.ts';
 import { addArchiveCommands } from './commands/archive.ts';
 import { addContextCommand } from './commands/context.ts';
 import { addControlCommands } from './commands/control.ts';
+import { addDeleteCommand } from './commands/delete.ts';
 import { addDemoCommand } from './commands/demo.ts';
 import { addDiffCommand } from './commands/diff.ts';
 import { addDoctorCommand } from './commands/doctor.ts';
 import { addInitCommand } from './commands/init.ts';
+import { addLogsCommand } from './commands/logs.ts';
 import { addPruneCommand } from './commands/prune.ts';
-import { addReportCommands } from './commands/report.ts';
+import { addReportCommand } from './commands/report.ts';
 import { addRunCommand } from './commands/run.ts';
+import { addScheduleCommands } from './commands/schedule.ts';
 import { addServeCommands } from './commands/serve.ts';
+import { addSetCommand } from './commands/set.ts';
 import { addStatusCommand } from './commands/status.ts';
 import { addTaskCommands } from './commands/task.ts';
 import { addTeamsCommand } from './commands/teams.ts';
 import { addTokenCommand } from './commands/token.ts';
 import { addTriggerCommand } from './commands/trigger.ts';
 import { addWatchCommand } from './commands/watch.ts';
+import { addWebhookCommands } from './commands/webhook.ts';
 import { note, printable } from './terminal/output.ts';
 import { UsageError } from './usage-error.ts';
 import { WASM_FLAGS } from './wasm-flags.ts';
@@ -52,12 +57,17 @@ for (const add of [
   addStatusCommand,
   addWatchCommand,
   addControlCommands,
+  addSetCommand,
   addApproveCommand,
   addTaskCommands,
   addDiffCommand,
-  addReportCommands,
+  addLogsCommand,
+  addReportCommand,
   addContextCommand,
+  addScheduleCommands,
   addTriggerCommand,
+  addWebhookCommands,
+  addDeleteCommand,
   addPruneCommand,
   addServeCommands,
   addDoctorCommand,

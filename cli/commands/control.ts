@@ -24,7 +24,7 @@ export function addControlCommands(program: Command): void {
     .action(async (team: string, options: Json) => printTeam(await callDaemon('pauseTeam', { team }), options));
   program
     .command('resume <team>')
-    .description('set a paused, stalled or failed team going again')
+    .description('set a paused, stalled or failed team going again, or publish its branch again')
     .jsonOption('print the team as JSON')
     .examples('muster resume nightly && muster watch nightly')
     .action((name: string, options: Json) =>
@@ -85,7 +85,7 @@ async function stopCommand(team: string, agent: string | undefined, command: str
   printResult(json, stopped, `${stopped.name} of ${stopped.agent} has stopped.`);
 }
 
-function printTeam(team: Team, { json }: Json): void {
+export function printTeam(team: Team, { json }: Json): void {
   const { name, status, reason } = team;
   const state = reason === 'paused' ? 'paused.' : `${status}${reason && status !== 'stopped' ? `: ${reason}` : '.'}`;
   printResult(json, team, printable(`Team ${name} is ${state}`));

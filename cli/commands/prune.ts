@@ -57,7 +57,7 @@ async function prune(options: PruneOptions): Promise<void> {
       const verdict = await pruneTeam(daemon, team, options);
       if (!verdict) continue;
       verdicts.push(verdict);
-      if (!json) console.log(printable(describe(verdict, dryRun)));
+      if (!json) console.log(printable(describeVerdict(verdict, dryRun)));
     }
   });
   if (json) printJson(verdicts);
@@ -84,7 +84,7 @@ async function pruneTeam(
   }
 }
 
-function describe({ team, deleted, work, problem }: Verdict, dryRun = false): string {
+export function describeVerdict({ team, deleted, work, problem }: Verdict, dryRun = false): string {
   const [deletes, keeps] = dryRun ? ['Would delete', 'Would keep'] : ['Deleted', 'Kept'];
   const why = `${deleted ? 'with' : 'for'} work that was not found in its repository or on the remote:`;
   return [

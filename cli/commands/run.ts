@@ -1,4 +1,5 @@
 import { LEAD } from '../../schema/agents/agent.ts';
+import { DEFAULT_TYPE } from '../../schema/project/agent-types.ts';
 import type { UpdateTeam } from '../../schema/teams/team.ts';
 import type { Command } from '../command.ts';
 import { type Config, readConfig } from '../config/config.ts';
@@ -12,6 +13,7 @@ import { argumentOrInput } from '../terminal/input.ts';
 import { oneLine, warn } from '../terminal/output.ts';
 import { interruption } from '../terminal/signals.ts';
 import { UsageError } from '../usage-error.ts';
+import { taskFrom } from './task.ts';
 
 export function addRunCommand(program: Command): void {
   const command = program
@@ -99,7 +101,14 @@ async function resumeTeam(
   if (Object.keys(settings).length > 0) await daemon.call('updateTeam', { team, body: settings });
   // The follow-up goes first, so that the lead takes no step without it. Only a failed lead cannot take mail yet.
   if (status === 'failed') await daemon.call('resumeTeam', { team });
-  if (followUp.trim() !== '') await daemon.call('sendMessage', { team, body: { to: LEAD, content: followUp } });
+  if (followUp.trim() !== '') await giveWork(daemon, team, followUp);
   const resumed = await daemon.call(status === 'failed' ? 'getTeam' : 'resumeTeam', { team });
   return { team: resumed, after: lastSeq };
+}
+
+/** Mail for the lead, or with no lead a task for a new agent. */
+async function giveWork(daemon: DaemonClient, team: string, text: string): Promise<void> {
+  const hasLead = (await daemon.list('listAgents', { team })).some(({ name }) => name === LEAD);
+  if (hasLead) await daemon.call('sendMessage', { team, body: { to: LEAD, content: text } });
+  else await daemon.call('createTask', { team, body: { ...taskFrom(text), agentType: DEFAULT_TYPE } });
 }

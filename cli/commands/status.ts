@@ -3,14 +3,17 @@ import type { BackgroundCommand } from '../../schema/agents/command.ts';
 import { gravestOutage } from '../../schema/agents/outage.ts';
 import { counted, firstLine } from '../../schema/basics/text.ts';
 import type { Approval } from '../../schema/teams/approval.ts';
+import type { Shelf } from '../../schema/teams/merge.ts';
+import type { Task } from '../../schema/teams/task.ts';
 import type { Team } from '../../schema/teams/team.ts';
 import type { Command } from '../command.ts';
-import { withDaemon } from '../connection/daemon-client.ts';
+import { type DaemonClient, isRefusal, withDaemon } from '../connection/daemon-client.ts';
 import { duration } from '../terminal/format.ts';
-import { type Json, oneLine, type Paint, painterFor, printable, printJson } from '../terminal/output.ts';
+import { entry, type Json, oneLine, type Paint, painterFor, printable, printJson } from '../terminal/output.ts';
 import { Board } from '../tree/board.ts';
 import { describeApproval } from '../views/approvals.ts';
 import { gateWarnings, whereTheWorkIs } from '../views/outcome.ts';
+import { remediesFor } from '../views/remedies.ts';
 
 export function addStatusCommand(program: Command): void {
   program
@@ -22,16 +25,22 @@ export function addStatusCommand(program: Command): void {
 }
 
 async function status(name: string, { json }: Json): Promise<void> {
-  const { team, merges, ...lists } = await withDaemon(async (daemon) => ({
-    merges: await daemon.list('listMerges', { team: name }),
-    team: await daemon.call('getTeam', { team: name }),
-    agents: await daemon.list('listAgents', { team: name }),
-    tasks: await daemon.list('listTasks', { team: name }),
-    commands: await daemon.list('listCommands', { team: name }),
-    runs: await daemon.list('listRuns', { team: name }),
-    approvals: await daemon.list('listApprovals', { team: name, query: { status: 'pending' } }),
-  }));
-  if (json) return printJson({ ...team, ...lists, merges });
+  const { team, merges, shelved, url, ...lists } = await withDaemon(async (daemon) => {
+    const merges = await daemon.list('listMerges', { team: name });
+    const team = await daemon.call('getTeam', { team: name });
+    return {
+      merges,
+      team,
+      url: daemon.client.url,
+      shelved: await shelvesOf(daemon, team),
+      agents: await daemon.list('listAgents', { team: name }),
+      tasks: await daemon.list('listTasks', { team: name }),
+      commands: await daemon.list('listCommands', { team: name }),
+      runs: await daemon.list('listRuns', { team: name }),
+      approvals: await daemon.list('listApprovals', { team: name, query: { status: 'pending' } }),
+    };
+  });
+  if (json) return printJson({ ...team, ...lists, merges, ...(team.status === 'stopped' && { shelved }) });
   const { drawTree } = await import('../tree/draw.ts');
   const paint = painterFor(process.stdout);
   const canvas = { columns: process.stdout.columns || Number.POSITIVE_INFINITY, rows: Number.POSITIVE_INFINITY, paint };
@@ -40,9 +49,12 @@ async function status(name: string, { json }: Json): Promise<void> {
   const tree = drawTree(new Board(team, agents, lists.tasks, lists.runs), canvas);
   const warnings = gateWarnings(team, merges).map((warning) => paint('yellow', warning));
   console.log(
-    [[...tree, ...warnings].join('\n'), ...commandParagraphs(team, running), ...paragraphsOn(team, lists, paint)].join(
-      '\n\n',
-    ),
+    [
+      [...tree, ...warnings].join('\n'),
+      ...commandParagraphs(team, running),
+      ...paragraphsOn(team, lists, paint),
+      ...shelfParagraphs(shelved, `${url}/git/${team.name}`),
+    ].join('\n\n'),
   );
 }
 
@@ -67,10 +79,13 @@ function commandParagraphs({ name }: Team, running: BackgroundCommand[]): string
 
 function paragraphsOn(
   team: Team,
-  { agents, approvals }: { agents: Agent[]; approvals: Approval[] },
+  { agents, tasks, approvals }: { agents: Agent[]; tasks: Task[]; approvals: Approval[] },
   paint: Paint,
 ): string[] {
-  const advice = adviceOn(team, approvals);
+  const advice =
+    approvals.length > 0
+      ? `${counted(approvals.length, 'approval')} pending: muster approve ${team.name} ID`
+      : remediesFor(team, { agents, tasks }).join('\n');
   const cause = team.status === 'waiting' ? gravestOutage(agents)?.message : team.reason;
   return [
     team.warnings.map(({ source, message }) => paint('yellow', oneLine(`${source}: ${message}`))).join('\n'),
@@ -90,9 +105,21 @@ function deadlineAhead({ deadline, status }: Team): string {
   return leftMs > 0 ? `Its deadline is in ${duration(leftMs)}, at ${deadline}.` : '';
 }
 
-function adviceOn({ name, status, reason }: Team, approvals: Approval[]): string {
-  if (approvals.length > 0) return `${counted(approvals.length, 'approval')} pending: muster approve ${name} ID`;
-  if (reason === 'model') return `It goes on when the model answers. Try now with: muster resume ${name}`;
-  if (reason === 'budget') return `Go on with: muster run --resume ${name} --max-budget-usd AMOUNT`;
-  return reason === 'paused' || status === 'failed' ? `Go on with: muster resume ${name}` : '';
+/** Only the report lists them, and a member's token may not read that. */
+async function shelvesOf(daemon: DaemonClient, { name: team, status }: Team): Promise<Shelf[]> {
+  if (status !== 'stopped') return [];
+  try {
+    return (await daemon.call('getReport', { team })).shelved;
+  } catch (error) {
+    if (isRefusal(error, 'forbidden')) return [];
+    throw error;
+  }
+}
+
+function shelfParagraphs(shelves: Shelf[], remote: string): string[] {
+  if (shelves.length === 0) return [];
+  const lines = shelves.map(({ agent, ref }) => `${agent}: ${ref}`);
+  const fetch = `git fetch ${remote} 'refs/shelved/*:refs/shelved/*'`;
+  const how = `Get them while "muster serve" runs, with the token as the password: ${fetch}`;
+  return [`${entry('Changes that did not land are shelved:', lines)}\n${how}`];
 }

@@ -12,6 +12,7 @@ import { isTerminal, note, painterFor, printable, printJson, warn } from '../ter
 import { interruption } from '../terminal/signals.ts';
 import { summaryOf } from '../views/outcome.ts';
 import { type Detail, progressLine } from '../views/progress.ts';
+import { readRemedies } from '../views/remedies.ts';
 
 interface WatchOptions {
   after?: number;
@@ -59,6 +60,7 @@ async function watch(name: string, options: WatchOptions): Promise<void> {
     }
     if (!last) return;
     if (!options.json) console.log(printable([summaryOf(last), last.reason].filter(Boolean).join('\n')));
+    if (!options.json) for (const remedy of await readRemedies(daemon, last)) console.log(remedy);
     process.exitCode = last.status === 'completed' ? 0 : 1;
   } finally {
     await daemon.close();

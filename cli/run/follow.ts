@@ -61,6 +61,7 @@ async function explainTimer(daemon: DaemonClient, team: string, signal: AbortSig
     const end = recurring.endsAt ? `until ${recurring.endsAt}` : 'with no end';
     lines.push(
       `Schedule ${recurring.id} recurs ("${recurring.cron}") ${end}, and the team cannot complete before it is gone. Ctrl-C pauses the team.`,
+      `End the schedule with: muster schedule remove ${recurring.id} --team ${team}`,
     );
   }
   warn(printable(lines.join('\n')));

@@ -12,6 +12,7 @@ import { isTerminal, note, oneLine, printable, printJson, styled, warn } from '.
 import type { LiveTree } from '../tree/live.ts';
 import { describePullRequest, gateWarnings, summaryOf, undelivered } from '../views/outcome.ts';
 import { progressLine } from '../views/progress.ts';
+import { readRemedies } from '../views/remedies.ts';
 import { type Denial, explainDenials } from './denials.ts';
 import { initLine } from './init.ts';
 import type { OutputFormat } from './options.ts';
@@ -117,6 +118,8 @@ export class RunOutput {
     await this.tree?.close(team);
     if (this.#style.progress !== 'none') note(`\n${styled(error ? 'red' : 'green', summaryOf(team))}`);
     if (error ?? team.reason) note(printable(error ?? team.reason ?? ''));
+    if (team.status === 'stalled' || team.status === 'failed' || team.reason === 'external')
+      for (const remedy of await readRemedies(this.#daemon, team)) note(remedy);
     const merges = await this.#daemon.list('listMerges', { team: team.name });
     for (const warning of gateWarnings(team, merges)) warn(warning);
     for (const { source, message } of team.warnings) if (source === UNSAVED_WORK) warn(oneLine(`Warning: ${message}`));

@@ -115,16 +115,20 @@ export function settingsOf(options: Partial<RunOptions>, env: Environment): Upda
 export const deadlineOf = ({ timeout }: Partial<RunOptions>): Pick<UpdateTeam, 'deadline'> =>
   timeout === undefined ? {} : { deadline: new Date(Date.now() + timeout).toISOString() };
 
+export function repoOf(given: string): string {
+  // An unset shell variable must not turn into the current directory.
+  if (given === '') throw new UsageError('--repo: must not be blank');
+  return given.includes(':') && !existsSync(given) ? given : resolve(given);
+}
+
 export function newTeamOf(goal: string, options: RunOptions, env: Environment): CreateTeam {
   const { repo = '.', baseRef, includeDirty, issue, jsonSchema } = options;
   const name =
     options.name ?? nameFor(issue === undefined ? goal : `issue ${/(\d+)\/?([?#]\D.*)?$/.exec(issue)?.[1] ?? ''}`);
-  // An unset shell variable must not turn into the current directory.
-  if (repo === '') throw new UsageError('--repo: must not be blank');
   return check(CreateTeam, {
     ...settingsOf(options, env),
     ...{ name, baseRef, includeDirty, issue, prompt: goal.trim() ? goal : undefined, leadType: options.agent },
-    repo: repo.includes(':') && !existsSync(repo) ? repo : resolve(repo),
+    repo: repoOf(repo),
     outputSchema: jsonSchema && (readFlagJson('--json-schema', jsonSchema, parseLooseJson) ?? null),
   });
 }

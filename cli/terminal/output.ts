@@ -61,6 +61,28 @@ export function printResult(asJson: boolean | undefined, value: unknown, text: s
   else console.log(text);
 }
 
+/** `none` is said in place of an empty list. */
+export function printList<T>(
+  asJson: boolean | undefined,
+  items: T[],
+  describe: (item: T) => string,
+  none: string,
+): void {
+  if (asJson) printJson(items);
+  else if (items.length === 0) note(none);
+  else for (const item of items) console.log(describe(item));
+}
+
+export function printRemoved(asJson: boolean | undefined, kind: string, id: string): void {
+  if (asJson) printJson({ id, deleted: true });
+  else note(`${kind} ${id} is deleted.`);
+}
+
+/** An item of a list: one line, and under it those of `details` that there are. */
+export function entry(heading: string, details: (string | false | null)[]): string {
+  return [oneLine(heading), ...details.flatMap((line) => (line ? `  ${oneLine(line)}` : []))].join('\n');
+}
+
 /** JSON escapes only the first 32 control characters, and a terminal obeys the others too. */
 export function printJson(value: unknown, indent: 0 | 2 = 2): void {
   const escaped = (char: string): string => `\\u00${char.charCodeAt(0).toString(16)}`;

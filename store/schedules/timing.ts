@@ -38,7 +38,7 @@ export function nextRun({ cron, at, timezone }: Omit<Timing, 'nextAt'>, now: Dat
   return cron === null || at !== null ? null : new Cron(cron, { timezone, mode: '5-or-6-parts' }).nextRun(now);
 }
 
-function assertTimezone(timeZone: string): void {
+export function assertTimezone(timeZone: string): void {
   try {
     new Intl.DateTimeFormat('en', { timeZone });
   } catch {

@@ -21,6 +21,7 @@ describe.skipIf(!hasGitHub)('on the fake GitHub', () => {
     await repo.hears(issue, /has finished/);
     const { pullRequest, head } = await muster.ok('GET', '/v1/teams/issue-1?wait=100');
     const { number } = pullRequest;
+    expect((await muster.ok('GET', '/v1/triggers/1')).teams).toMatchObject([{ name: 'issue-1', issue }]);
     expect(await repo.pull(number)).toMatchObject({ draft: false, body: expect.stringContaining(`Closes #${issue}`) });
 
     const log = '2030-01-01T00:00:00.0000000Z FAIL write b.txt=two\n';

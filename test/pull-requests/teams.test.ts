@@ -409,6 +409,11 @@ describe.skipIf(!hasGitea)('on Gitea', () => {
       );
       expect(team).toMatchObject({ maxTurns: 9, maxBudgetUsd: 3, pullRequest: true });
       expect(await cli('list')).toMatch(/"later" on .*\n {2}Up to 2 teams at once/);
+      const changed = await cli('set', id, '--label', 'soon', '--max-daily-budget-usd', '30', '--json');
+      expect(JSON.parse(changed)).toMatchObject({ label: 'soon', team: { maxTurns: 9, maxBudgetUsd: 10 } });
+      const elsewhere = { team: { repo: (await repository()).checkout } };
+      expect((await muster.request('PATCH', `/v1/triggers/${id}`, elsewhere)).body.detail).toContain('another repo');
+      expect(await cli('set', id, '--no-daily-budget')).toContain('with no daily budget');
       await cli('remove', id);
       expect(await cli('list')).toBe('');
 

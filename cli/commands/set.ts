@@ -1,0 +1,37 @@
+import type { Command } from '../command.ts';
+import { withDaemon } from '../connection/daemon-client.ts';
+import { type RunOptions, runOptionsNamed, SETTING_FLAGS } from '../run/options.ts';
+import { deadlineOf, settingsOf } from '../run/settings.ts';
+import { assertNotBoth, defaultsOf, type Setting, unsetOption } from '../run/unset.ts';
+import type { Json } from '../terminal/output.ts';
+import { UsageError } from '../usage-error.ts';
+import { printTeam, warnIfUnattended } from './control.ts';
+
+export function addSetCommand(program: Command): void {
+  const command = program
+    .command('set <team>')
+    .description("change a team's settings, such as verify, setup or its budget")
+    .addOption(unsetOption())
+    .jsonOption('print the team as JSON')
+    .examples(
+      'muster set nightly --verify "npm test" --setup "npm ci"',
+      'muster set nightly --max-budget-usd 50',
+      'muster set nightly --unset review,timeout',
+    )
+    .action(set);
+  for (const option of runOptionsNamed([...SETTING_FLAGS, 'push', 'pr', 'timeout'])) command.addOption(option);
+}
+
+function set(name: string, options: Partial<RunOptions> & Json & { unset?: Setting[] }): Promise<void> {
+  const { unset = [] } = options;
+  const given = { ...settingsOf(options, process.env), ...deadlineOf(options) };
+  assertNotBoth(given, unset);
+  const body = { ...given, ...defaultsOf(unset) };
+  if (Object.keys(body).length === 0)
+    throw new UsageError(`Say what is to change: muster set ${name} --verify COMMAND`);
+  return withDaemon(async (daemon) => {
+    const team = await daemon.call('updateTeam', { team: name, body });
+    printTeam(team, options);
+    warnIfUnattended(daemon, team);
+  });
+}
