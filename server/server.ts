@@ -24,7 +24,16 @@ export interface AccessConfig extends Pick<Services, 'allowedOrigins'> {
 export interface ServerConfig
   extends Pick<
     Services,
-    'store' | 'layout' | 'token' | 'userEnv' | 'forges' | 'claudeDir' | 'models' | 'hasWebSearch' | 'requestBody'
+    | 'store'
+    | 'layout'
+    | 'token'
+    | 'userEnv'
+    | 'forges'
+    | 'claudeDir'
+    | 'isSandboxOff'
+    | 'models'
+    | 'hasWebSearch'
+    | 'requestBody'
   > {
   access: AccessConfig;
   host: string;

@@ -27,6 +27,8 @@ export interface Services {
   forges: Forges;
   /** The server's personal Claude Code folder. */
   claudeDir: string;
+  /** `MUSTER_SANDBOX` is `off`. */
+  isSandboxOff: boolean;
   models: ModelTable;
   /** Whether a worker with this server's model settings offers WebSearch. */
   hasWebSearch: boolean;

@@ -6,6 +6,7 @@ import { withoutCredentials } from '../schema/basics/text.ts';
 import type { AgentProfile } from '../schema/project/agent-file.ts';
 import { MEMORY_LIMITS, type Memory, type MemoryFile, type MemoryQuery } from '../schema/project/memory.ts';
 import { type AgentRow, type MemoryRow, memories, type TeamRow } from '../schema/tables/index.ts';
+import { keyOfPerson } from '../schema/teams/person.ts';
 import { readPage } from './database/paging.ts';
 import type { Database, Reader } from './store.ts';
 import type { TeamTx } from './transaction/team-tx.ts';
@@ -20,12 +21,14 @@ function repoName(location: string): string {
 }
 
 /** The memory of an agent whose file is `profile`. */
-export function memoryOwnerOf({ id, source }: TeamRow, profile: AgentProfile | null): MemoryOwner {
+export function memoryOwnerOf({ id, source, createdBy }: TeamRow, profile: AgentProfile | null): MemoryOwner {
   const spansRepos = profile?.memory === 'user';
   const repo = spansRepos || source.location === null ? null : repoName(source.location);
   const teamId = spansRepos || repo !== null ? null : id;
   const agentType = profile?.memory ? profile.name.toLowerCase() : null;
-  const owner = hash('sha256', JSON.stringify([repo, teamId, agentType]));
+  // What one person's agents note would otherwise be shown to another's, or instruct the admin's.
+  const person = createdBy ? [keyOfPerson(createdBy)] : [];
+  const owner = hash('sha256', JSON.stringify([repo, teamId, agentType, ...person]));
   return { owner, repo, teamId, agentType };
 }
 

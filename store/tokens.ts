@@ -1,9 +1,13 @@
-import { and, eq, gt, inArray, isNotNull, isNull, lt, type SQL, sql } from 'drizzle-orm';
+import { and, desc, eq, gt, inArray, isNotNull, isNull, lt, not, type SQL, sql } from 'drizzle-orm';
 import type { Token } from '../schema/api/token.ts';
 import { MusterError } from '../schema/basics/errors.ts';
 import type { Page, PageQuery } from '../schema/basics/fields.ts';
+import { withoutCredentials } from '../schema/basics/text.ts';
 import { type TokenRow, teams, tokens } from '../schema/tables/index.ts';
+import type { Grant, Person } from '../schema/teams/person.ts';
+import { findRepo } from '../schema/teams/repo-names.ts';
 import { readPage } from './database/paging.ts';
+import { wherePerson } from './people.ts';
 import { type Database, only } from './store.ts';
 
 /** A token's row with its team's name. */
@@ -11,8 +15,15 @@ export type StoredToken = TokenRow & { team: string | null };
 
 const isLive = isNull(tokens.revokedAt);
 
-export function tokenView({ id, team, member, readOnly, createdAt }: StoredToken): Token {
-  return { id: String(id), team, member, readOnly, createdAt: createdAt.toISOString() };
+export const grantOf = ({ person, repos, limits }: TokenRow): Grant | null =>
+  person && repos && limits && { person, repos, limits };
+
+export const grantView = (grant: Grant | null): Pick<Token, keyof Grant> =>
+  grant ? { ...grant, repos: grant.repos.map(withoutCredentials) } : { person: null, repos: null, limits: null };
+
+export function tokenView(token: StoredToken): Token {
+  const { id, team, member, readOnly, createdAt } = token;
+  return { id: String(id), team, member, readOnly, ...grantView(grantOf(token)), createdAt: createdAt.toISOString() };
 }
 
 async function selectTokens(db: Database, where: SQL | undefined, limit: number): Promise<StoredToken[]> {
@@ -35,6 +46,22 @@ export async function insertToken(db: Database, token: typeof tokens.$inferInser
 
 export async function findLiveToken(db: Database, hash: string): Promise<StoredToken | undefined> {
   return (await selectTokens(db, and(eq(tokens.hash, hash), isLive), 1))[0];
+}
+
+/** What a schedule or a trigger acts with: its person's newest token for the repository. Null if it is the admin's. */
+export async function standingGrant(
+  db: Database,
+  { createdBy, team }: { createdBy: Person | null; team: { repo?: string } },
+): Promise<Grant | null> {
+  if (!createdBy) return null;
+  const rows = await db
+    .select()
+    .from(tokens)
+    .where(and(wherePerson(tokens.person, createdBy), isLive, not(tokens.readOnly)))
+    .orderBy(desc(tokens.id));
+  const grant = rows.map(grantOf).find((each) => each && findRepo(each.repos, team.repo ?? ''));
+  if (!grant) throw new MusterError('forbidden', `${createdBy.name} no longer has a token for this repository.`);
+  return grant;
 }
 
 export async function liveTokenIds(db: Database, among: number[]): Promise<Set<number>> {

@@ -159,6 +159,7 @@ async function listen(
       userEnv: withForgeCredentials(userEnvOf(config), forges.sites),
       forges: new Forges(forges, env, (message) => parts.store.log.warn(message)),
       claudeDir,
+      isSandboxOff: config.sandboxMode === 'off',
       models,
     });
   } catch (error) {

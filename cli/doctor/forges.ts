@@ -2,9 +2,10 @@
 
 import { awakeDeadline } from '../../schema/basics/awake-time.ts';
 import type { ForgeRepository } from '../../schema/teams/forge.ts';
+import { parseRemote } from '../../schema/teams/repo-names.ts';
 import { ForgeError } from '../../server/forges/forge.ts';
 import { Forges } from '../../server/forges/forges.ts';
-import { isOnSite, parseRemote, repositoryAt } from '../../server/forges/remote.ts';
+import { isOnSite, repositoryAt } from '../../server/forges/remote.ts';
 import { type ForgeSite, hasToken, whyNoToken } from '../../server/forges/site.ts';
 import { defaultRemote, userGit } from '../../workspace/source/source.ts';
 import type { Config } from '../config/config.ts';

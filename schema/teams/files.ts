@@ -46,6 +46,11 @@ export interface Source {
   identity: GitIdentity;
   /** Git's settings for signing, if the user signs commits. */
   signing?: [key: string, value: string][];
+  /**
+   * For a person's team, their repositories. They may have written any commit, so no address in one, of a submodule or
+   * in `.lfsconfig`, may take the server's credentials elsewhere.
+   */
+  reach?: string[];
   objectFormat: string;
   /** The hub's commit that holds the source's tags, branches, remotes and submodules, as of the last sync. */
   cloneInfo?: string;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Name, RequiredLine, RequiredText, rowId, Time } from '../basics/fields.ts';
+import { Person } from './person.ts';
 import { CreateTeam } from './team.ts';
 
 export const SCHEDULE_LIMITS = {
@@ -84,6 +85,9 @@ export type MailSchedule = z.infer<typeof MailSchedule>;
 
 export const TeamSchedule = Schedule.extend({
   team: z.record(z.string(), z.unknown()).describe('The body that teams are made from, less its secrets.'),
+  createdBy: Person.nullable().describe(
+    'The person whose teams it makes, while they have a token. Null for the admin.',
+  ),
   lastTeam: Name.nullable(),
   lastError: Incident.nullable().describe('Why no team could be made, until one is.'),
 }).meta({ id: 'TeamSchedule' });

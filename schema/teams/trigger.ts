@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Count, Name, namedObject, RequiredArgument, RequiredLine, rowId, Time } from '../basics/fields.ts';
+import { Person } from './person.ts';
 import { changesTo, Incident } from './schedule.ts';
 import { CreateTeam, TeamStatus } from './team.ts';
 
@@ -47,6 +48,9 @@ export const Trigger = namedObject('Trigger', {
     .array(z.object({ name: Name, issue: z.int().nullable(), status: TeamStatus }))
     .describe(`The latest ${TRIGGER_LIMITS.listedTeams} teams that it made, newest first.`),
   lastError: Incident.nullable().describe('Why the latest look at the forge failed, or a team could not be made.'),
+  createdBy: Person.nullable().describe(
+    'The person whose teams it makes, while they have a token. Null for the admin.',
+  ),
   createdAt: Time,
 });
 export type Trigger = z.infer<typeof Trigger>;

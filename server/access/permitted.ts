@@ -1,4 +1,5 @@
 // What a token may put in a request, once its route has let it in.
+
 import { type CreateAgent, LEAD, USER } from '../../schema/agents/agent.ts';
 import { isStricter } from '../../schema/project/permission-mode.ts';
 import type { TaskRow } from '../../schema/tables/index.ts';
@@ -8,6 +9,7 @@ import type { TeamSettings } from '../../schema/teams/team.ts';
 import { getAgent } from '../../store/agents/rows.ts';
 import { assertReachable } from '../../store/mail/add-to-inbox.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
+import { assertWithinLimits } from './limits.ts';
 import { actorName, forbidden, isAdmin, type Principal } from './principal.ts';
 
 /** As among agents, only the user and the lead stop other members and move their tasks. */
@@ -45,13 +47,17 @@ export function permittedTaskChange(principal: Principal, task: TaskRow, change:
   return takesIt && principal.member !== null ? { ...change, owner: principal.member } : change;
 }
 
-/** Only the admin gives an agent more than the team's settings do. */
+/** Only the admin, and a person within their limits, gives an agent more than the team's settings do. */
 export function permittedAgent(principal: Principal, team: TeamSettings, agent: CreateAgent): CreateAgent {
   if (isAdmin(principal) || agent.external) return agent;
   const { permissionMode = team.permissionMode, ...rest } = agent;
-  if (isStricter(team.permissionMode, permissionMode))
-    throw forbidden(`permissionMode: only the admin can give an agent more than the team's ${team.permissionMode}.`);
-  if (team.maxTurns !== null && (agent.maxTurns ?? 0) > team.maxTurns)
+  const { grant } = principal;
+  if (isStricter(team.permissionMode, permissionMode)) {
+    if (!grant)
+      throw forbidden(`permissionMode: only the admin can give an agent more than the team's ${team.permissionMode}.`);
+    assertWithinLimits(grant.limits, { permissionMode });
+  }
+  if (!grant && team.maxTurns !== null && (agent.maxTurns ?? 0) > team.maxTurns)
     throw forbidden(`maxTurns: only the admin can give an agent more than the team's ${team.maxTurns}.`);
   // Left out, the mode follows the team's, also when the admin narrows that.
   return permissionMode === team.permissionMode ? rest : agent;

@@ -1,7 +1,7 @@
 import { createHmac, hash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { Store } from '../../store/store.ts';
-import { findLiveToken } from '../../store/tokens.ts';
+import { findLiveToken, grantOf } from '../../store/tokens.ts';
 import { ADMIN, type Principal } from './principal.ts';
 
 /** Lets secret scanners recognise a token, and spares the database a look-up for anything else. */
@@ -33,5 +33,11 @@ export async function authenticate(
   const found = given.startsWith(PREFIX) ? await findLiveToken(store.db, givenHash) : undefined;
   if (!found) throw new MusterError('unauthorized', 'The token is not valid.');
   const { id, teamId, team, member, readOnly } = found;
-  return { tokenId: id, team: teamId === null ? null : { id: teamId, name: team ?? '' }, member, readOnly };
+  return {
+    tokenId: id,
+    team: teamId === null ? null : { id: teamId, name: team ?? '' },
+    member,
+    readOnly,
+    grant: grantOf(found),
+  };
 }

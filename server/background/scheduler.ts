@@ -1,4 +1,5 @@
 // Makes the teams that schedules call for. That is a server's job, since only a server talks to a source.
+
 import { describeError, MusterError } from '../../schema/basics/errors.ts';
 import { clip, withoutCredentials } from '../../schema/basics/text.ts';
 import {
@@ -10,6 +11,7 @@ import {
   withDueRun,
 } from '../../store/schedules/teams.ts';
 import { findTeam, findTeamById } from '../../store/teams/rows.ts';
+import { standingGrant } from '../../store/tokens.ts';
 import { inTeam } from '../../store/transaction/in-team.ts';
 import { repeat } from '../../store/upkeep/repeat.ts';
 import { provisionTeam } from '../repos/provision.ts';
@@ -39,6 +41,7 @@ async function startTeam(services: Services, run: DueRun): Promise<void> {
     if (last && (await inTeam(store, last.id, (tx) => skipIfUnfinished(tx, run)))) return;
     await provisionTeam(services, { ...team, name: await nameFor(services, run) }, null, {
       origin: { kind: 'schedule', id: String(id) },
+      grant: await standingGrant(store.db, run.schedule),
       alongside: (tx) => recordRun(tx, run),
     });
   } catch (err) {

@@ -3,8 +3,10 @@ import { clip, withoutCredentials } from '../../schema/basics/text.ts';
 import { triggers } from '../../schema/tables/index.ts';
 import { takeTurn } from '../../store/forges/polling.ts';
 import { dueTriggerIds, findTrigger, recordTriggerError } from '../../store/forges/triggers.ts';
+import { standingGrant } from '../../store/tokens.ts';
 import { repeat } from '../../store/upkeep/repeat.ts';
 import { withAnySignal } from '../../workspace/async/any-signal.ts';
+import { assertWithinLimits } from '../access/limits.ts';
 import { Writers } from '../issues/writers.ts';
 import type { Services } from '../services.ts';
 import { collectIssues } from '../triggers/collect.ts';
@@ -32,8 +34,11 @@ async function takeLook(services: Services, id: number, signal: AbortSignal): Pr
   if (!trigger) return;
   let problem: string | null;
   try {
+    const grant = await standingGrant(store.db, trigger);
+    // It would otherwise go on commenting on issues with the server's account.
+    if (grant) assertWithinLimits(grant.limits, { pullRequest: true });
     const forge = forges.open(trigger.repository, signal);
-    const look = { services, forge, trigger, writers: await Writers.of(forge, forges.bots) };
+    const look = { services, forge, trigger, grant, writers: await Writers.of(forge, forges.bots) };
     await collectIssues(look);
     problem = await startTeams(look);
   } catch (error) {

@@ -1,5 +1,6 @@
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { ForgeKind, ForgeRepository } from '../../schema/teams/forge.ts';
+import { parseRemote } from '../../schema/teams/repo-names.ts';
 import { proxyChooser } from '../../workspace/network/machine-proxy.ts';
 import type { Environment } from '../../workspace/process/program.ts';
 import { publicAddress } from '../../workspace/source/refs.ts';
@@ -9,7 +10,7 @@ import { GitHub } from './github/github.ts';
 import { Connection } from './http/connection.ts';
 import { RepositoryApi } from './http/repository-api.ts';
 import { Transport } from './http/transport.ts';
-import { isOnSite, parseRemote, repositoryAt } from './remote.ts';
+import { isOnSite, repositoryAt } from './remote.ts';
 import { type ForgeSite, hasToken, whyNoToken } from './site.ts';
 
 export interface ForgesConfig {

@@ -2,14 +2,7 @@
 import type { ForgeRepository } from '../../schema/teams/forge.ts';
 import type { ForgeSite } from './site.ts';
 
-const SCP_FORM = /^((?:[^@/]+@)?(?:\[[^\]/]+\]|[^:/]+)):(?!\/\/)\/?(.*)$/;
 const OWNER_AND_NAME = /^\/([\w.-]+)\/([\w.-]+?)(?:\.git)?\/*$/;
-
-/** Null for a path, or anything else that names no host. */
-export function parseRemote(remoteUrl: string): URL | null {
-  const url = URL.parse(remoteUrl.replace(SCP_FORM, 'ssh://$1/$2'));
-  return url?.hostname ? url : null;
-}
 
 const isHttp = ({ protocol }: URL): boolean => protocol === 'http:' || protocol === 'https:';
 const plainHost = (host: string): string => host.toLowerCase().replace(/^(www|ssh)\.(?=github\.com$)/, '');

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { API, type Operation } from '../../schema/api/routes/index.ts';
 import type { Route } from '../../schema/api/routes/route.ts';
 import { withAddedFields } from '../../schema/stored.ts';
-import { authorize, type Principal } from '../access/principal.ts';
+import { attemptAt, authorize, type Principal, reachTeam } from '../access/principal.ts';
 import type { App, Services } from '../services.ts';
 import type { Call, Handlers } from './handler.ts';
 import { readJsonBody, requestKeyOf, validate, validateParam } from './input.ts';
@@ -18,7 +18,7 @@ export function mountApi(app: App, handlers: Handlers, services: Services): void
     const handle = handlers[operation] as (call: Call) => Promise<unknown>;
     documentJsonRoute(app, operation, route);
     app.on(route.method, route.path.replace(/\{(\w+)\}/g, ':$1'), async (context) => {
-      const call = { ...services, ...(await readRequest(context, route, context.var.principal)) } as Call;
+      const call = { ...services, ...(await readRequest(context, route, context.var.principal, services)) } as Call;
       const answer = await handle(call);
       if (answer instanceof Response) return answer;
       if (answer === null) return context.body(null, 204);
@@ -33,16 +33,14 @@ async function readRequest(
   { req }: Context,
   route: Route,
   principal: Principal,
+  { store }: Services,
 ): Promise<Record<keyof Omit<Call, keyof Services>, unknown>> {
-  authorize(principal, {
-    access: route.access,
-    writes: route.method !== 'GET',
-    team: req.param('team'),
-    agent: req.param('agent'),
-  });
+  authorize(principal, { ...attemptAt(route), team: req.param('team'), agent: req.param('agent') });
   const params = Object.fromEntries(
     Object.entries(req.param()).map(([name, value]) => [name, validateParam(name, String(value))]),
   );
+  // Here, so that no handler can forget to keep a person to their own teams.
+  if (principal.grant && params.team !== undefined) await reachTeam(store.db, principal, params.team);
   const query = validate(route.query ?? NOTHING, req.query());
   const json = route.method === 'GET' ? {} : await readJsonBody(req.raw);
   const body = validate(route.body ?? NOTHING, json);

@@ -1,12 +1,15 @@
 // What a team needs from its forge before it starts, so that a wrong token or number is refused in the evening.
+
 import { describeError, invalid, MusterError } from '../../schema/basics/errors.ts';
 import type { Source } from '../../schema/teams/files.ts';
 import type { ForgeRepository } from '../../schema/teams/forge.ts';
+import type { Grant } from '../../schema/teams/person.ts';
 import { optionsOf, type PullRequestOptions, type Ticket } from '../../schema/teams/pull-request.ts';
 import type { CreateTeam, TeamWarning } from '../../schema/teams/team.ts';
 import { findTeamOnIssue } from '../../store/forges/labellings.ts';
 import type { NewLink } from '../../store/forges/links.ts';
 import { keyOfRepository, pageOfRepository } from '../../store/forges/polling.ts';
+import { isMadeBy } from '../../store/people.ts';
 import { remoteOf } from '../../workspace/source/remote-branch.ts';
 import { type Forge, ForgeError } from '../forges/forge.ts';
 import type { Services } from '../services.ts';
@@ -37,11 +40,17 @@ export async function planLink(
   }));
 }
 
-/** A second team on an issue may be meant, but the first then hears no more of it. */
-export async function warningsOfIssue({ store }: Services, { repository, ticket }: NewLink): Promise<TeamWarning[]> {
+/** A second team on an issue may be meant, but the first then hears no more of it. So it must be the person's own. */
+export async function warningsOfIssue(
+  { store }: Services,
+  { repository, ticket }: NewLink,
+  grant: Grant | null,
+): Promise<TeamWarning[]> {
   if (!ticket) return [];
   const other = await findTeamOnIssue(store.db, { repositoryKey: keyOfRepository(repository), issue: ticket.number });
   if (!other) return [];
+  if (grant && !isMadeBy(other, grant.person))
+    throw new MusterError('forbidden', `issue: someone else's team is on issue ${ticket.number}.`);
   const pull = other.forge?.pullRequest;
   const doing = pull?.state === 'open' ? `has pull request #${pull.number} open for` : 'is at work on';
   const message = `Team ${other.name} already ${doing} issue ${ticket.number}. It goes on, but the issue's comments now go to this team.`;

@@ -31,7 +31,7 @@ const TeamCreate = defineTool({
     const seatCaller = async (tx: TeamTx): Promise<void> => {
       if (!body.prompt) await createAgent(tx, { name: LEAD, type, external: true });
     };
-    return provisionTeam(call, body, call.requestKey, { alongside: seatCaller });
+    return provisionTeam(call, body, call.requestKey, { grant: call.principal.grant, alongside: seatCaller });
   },
 });
 

@@ -11,7 +11,7 @@ import { findAgent, getAgent } from '../../store/agents/rows.ts';
 import { createAgent } from '../../store/agents/spawn.ts';
 import type { RequestKey } from '../../store/transaction/idempotency.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
-import { type Attempt, authorize, type Principal } from '../access/principal.ts';
+import { type Attempt, attemptAt, authorize, type Principal } from '../access/principal.ts';
 import { changeTeam } from '../http/handler.ts';
 import { requestKeyOf, validate } from '../http/input.ts';
 import type { Services } from '../services.ts';
@@ -36,7 +36,7 @@ export interface McpTool {
 interface Definition<Input, Call> {
   name: string;
   /** The tool is open to the same tokens as this route. */
-  like: Pick<Route, 'access' | 'method'>;
+  like: Pick<Route, 'access' | 'method' | 'path'>;
   input: z.ZodType<Input>;
   /** Fields that are understood, since models know them from elsewhere, but not worth a place in the list. */
   unlisted?: string[];
@@ -48,7 +48,7 @@ interface Definition<Input, Call> {
 
 /** A tool that names no team. */
 export function defineTool<Input>(definition: Definition<Input, Omit<ToolCall, 'params'>>): McpTool {
-  const needs = needsOf(definition.like);
+  const needs = attemptAt(definition.like);
   const read = inputReader(definition.input);
   return {
     declaration: declare(definition, {}),
@@ -65,7 +65,7 @@ const InTeam = z.object({ team: Name });
 
 /** A tool that takes `team` beside its own fields. */
 export function defineTeamTool<Input>(definition: Definition<Input, ToolCall>): McpTool {
-  const needs = needsOf(definition.like);
+  const needs = attemptAt(definition.like);
   const read = inputReader(definition.input);
   return {
     declaration: declare(definition, { team: { type: 'string' } }),
@@ -79,11 +79,6 @@ export function defineTeamTool<Input>(definition: Definition<Input, ToolCall>): 
     },
   };
 }
-
-const needsOf = ({ access, method }: Pick<Route, 'access' | 'method'>): Attempt => ({
-  access,
-  writes: method !== 'GET',
-});
 
 function keyOf({ principal, request }: Caller, tool: string, input: object): RequestKey | null {
   const header = request.headers.get('idempotency-key') ?? undefined;

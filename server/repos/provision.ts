@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import { LEAD_TYPE } from '../../schema/project/agent-types.ts';
 import type { Snapshot, Source } from '../../schema/teams/files.ts';
+import type { Grant } from '../../schema/teams/person.ts';
 import type { Ticket } from '../../schema/teams/pull-request.ts';
 import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
 import {
   branchOf,
   type CreateTeam,
-  DEFAULT_SETTINGS,
   type Team,
   type TeamOrigin,
   type TeamWarning,
@@ -30,14 +30,18 @@ import { importClone } from '../../workspace/source/import-clone.ts';
 import { branchInTheWay, type Publishing } from '../../workspace/source/publish.ts';
 import { commitAsUser, readSigning } from '../../workspace/source/signing.ts';
 import { fetchSource, inspectSource } from '../../workspace/source/source.ts';
+import { assertWithinLimits } from '../access/limits.ts';
 import { branchToStartFrom, planLink, warningsOfIssue } from '../issues/plan-link.ts';
 import type { Services } from '../services.ts';
 import { assertPriced } from './assert-priced.ts';
+import { defaultsFor, sourceForPerson } from './for-person.ts';
 import { hubOf, hubSettings, releaseHub, whileClaimingHub } from './hubs.ts';
 import { readProject, settingsOfProject } from './read-project.ts';
 import { checkRemote, importRemoteBase } from './remote-base.ts';
 
 export interface Provisioning {
+  /** What its person has been given. Null for a team of the admin's. */
+  grant: Grant | null;
   alongside?: Alongside;
   origin?: TeamOrigin;
   /** What a trigger has found. Its team starts from the forge's branch, wherever a checkout stands. */
@@ -48,11 +52,11 @@ export interface Provisioning {
 export async function dryRunTeam(
   services: Services,
   team: CreateTeam,
-  trigger?: Provisioning['trigger'],
+  provisioning: Omit<Provisioning, 'alongside'>,
 ): Promise<void> {
   const rollBack = new Error('The dry run is over');
   try {
-    await provisionTeam(services, team, null, { trigger, alongside: () => Promise.reject(rollBack) });
+    await provisionTeam(services, team, null, { ...provisioning, alongside: () => Promise.reject(rollBack) });
   } catch (error) {
     if (error !== rollBack) throw error;
   }
@@ -63,7 +67,7 @@ export async function provisionTeam(
   services: Services,
   request: CreateTeam,
   key: RequestKey | null,
-  provisioning: Provisioning = {},
+  provisioning: Provisioning,
 ): Promise<Team> {
   const recall = (): Promise<{ response: Team } | null> => recallResponse<Team>(services.store.db, key);
   try {
@@ -80,7 +84,7 @@ async function makeTeam(
   services: Services,
   request: CreateTeam,
   key: RequestKey | null,
-  { alongside, origin, trigger }: Provisioning,
+  { grant, alongside, origin, trigger }: Provisioning,
 ): Promise<Team> {
   const { store, layout, userEnv } = services;
   const id = randomUUID();
@@ -91,7 +95,7 @@ async function makeTeam(
     includeDirty,
     useSettingsFile: _,
     branchAtStart = true,
-    fallbackPermissionMode = DEFAULT_SETTINGS.permissionMode,
+    fallbackPermissionMode: __,
     prompt,
     issue,
     leadType,
@@ -104,8 +108,10 @@ async function makeTeam(
   assertConsistent(request, hasLead);
   if (await findTeam(store.db, name)) throw nameTaken(name);
 
-  const { source, hub } = await inspectSource(repo, baseRef, userEnv);
-  source.signing = await readSigning(source, userEnv);
+  const { source, hub } = await (grant
+    ? sourceForPerson(services, grant, request)
+    : inspectSource(repo, baseRef, userEnv));
+  if (!grant) source.signing = await readSigning(source, userEnv);
   const onForge = trigger && (await branchToStartFrom(services, source, request));
   if (onForge) source.ref = `refs/heads/${onForge}`;
   const checkout =
@@ -122,10 +128,8 @@ async function makeTeam(
         : await importBase(services, hubRepo, id, source, includeDirty ? checkout : null);
       const { fromFile, warnings } = await settingsOfSource(git, head.commit, request);
       const { mcpServers = {}, ...chosen } = { ...fromFile, ...requested };
-      const settings = withImpliedPush(
-        { ...DEFAULT_SETTINGS, permissionMode: fallbackPermissionMode, ...chosen },
-        requested,
-      );
+      if (grant) assertWithinLimits(grant.limits, { ...chosen, mcpServers }, `, in ${SETTINGS_FILE}`);
+      const settings = withImpliedPush({ ...defaultsFor(request, grant?.limits), ...chosen }, requested);
       assertPriced(services, settings, hasLead ? (leadType ?? LEAD_TYPE.name) : undefined);
       await assertPublishable({
         hub: hubRepo,
@@ -135,12 +139,15 @@ async function makeTeam(
         push: settings.push,
         userEnv,
       });
-      const ignored = checkout === null ? { included: [], warnings: [] } : await readIgnoredFiles(checkout, userEnv);
+      const ignored =
+        checkout === null || grant?.limits.includeDirty === false
+          ? { included: [], warnings: [] }
+          : await readIgnoredFiles(checkout, userEnv);
       const planned = await planLink(services, source, { issue, pullRequest: settings.pullRequest });
       const link = planned && { ...planned, ...(trigger && { ticket: trigger.ticket, triggerId: trigger.id }) };
       if (link?.base)
         warnings.push(...(await checkRemote({ hub: hubRepo, source, userEnv }, { id, name, head }, link.base)));
-      if (planned) warnings.push(...(await warningsOfIssue(services, planned)));
+      if (planned) warnings.push(...(await warningsOfIssue(services, planned, grant)));
       const clone = await importClone({
         hub: hubRepo,
         teamId: id,
@@ -150,8 +157,9 @@ async function makeTeam(
         userEnv,
         isDurable: store.mode === 'cluster',
       });
-      const project = await readProject(services, git, await withSubmodulesEmbedded(git, head.commit));
+      const project = await readProject(services, git, await withSubmodulesEmbedded(git, head.commit), grant === null);
       const fromProject = settingsOfProject(project, chosen);
+      if (grant) assertWithinLimits(grant.limits, { ...fromProject.settings, ...chosen }, ', in .claude/settings.json');
       const goal = [prompt, link?.ticket?.goal].filter(Boolean).join('\n\n');
       const lead = goal ? { prompt: goal, description: link?.ticket?.title, type: leadType, outputSchema } : null;
       return createTeam(
@@ -165,6 +173,8 @@ async function makeTeam(
           env,
           setupEnv,
           mcpServers,
+          createdBy: grant?.person ?? null,
+          limits: grant?.limits ?? null,
           source: clone.source,
           ...project,
           hub,

@@ -10,16 +10,21 @@ import type { Services } from '../services.ts';
 
 type Project = Pick<NewTeam, 'repoRules' | 'agentFolders' | 'projectFiles'>;
 
-/** What a new team takes from the repository's `.claude` and the user's. */
-export async function readProject({ claudeDir, userEnv }: Services, git: Git, tree: string): Promise<Project> {
+/** What a new team takes from the repository's `.claude` and, for a team of the admin's, from the server's own. */
+export async function readProject(
+  { claudeDir, userEnv }: Services,
+  git: Git,
+  tree: string,
+  withPersonal: boolean,
+): Promise<Project> {
   const files = await (await findProjectFiles(git, tree)).load();
   return {
     repoRules: await readRepoRules(git, tree, files.skills),
     agentFolders: [
-      await loadAgentFolder('personal', await findPersonalAgents(claudeDir)),
+      ...(withPersonal ? [await loadAgentFolder('personal', await findPersonalAgents(claudeDir))] : []),
       await loadAgentFolder('project', await findProjectAgents(git, tree)),
     ],
-    projectFiles: [await loadPersonalFiles(claudeDir, userEnv.HOME || homedir()), files],
+    projectFiles: [...(withPersonal ? [await loadPersonalFiles(claudeDir, userEnv.HOME || homedir())] : []), files],
   };
 }
 

@@ -15,7 +15,7 @@ import { slicePage } from '../../store/database/paging.ts';
 import { listProjectFiles, readMissingSkillWarnings } from '../../store/project-files/lookup.ts';
 import { readFileWarnings } from '../../store/project-files/sources.ts';
 import { countMembers } from '../../store/teams/counts.ts';
-import type { TeamTx } from '../../store/transaction/team-tx.ts';
+import { installedTypesOf, type TeamTx } from '../../store/transaction/team-tx.ts';
 import { agentView } from '../../store/views.ts';
 import { diffCommits } from '../../workspace/git/diff.ts';
 import { assertMayDirect, assertStillMember, permittedAgent } from '../access/permitted.ts';
@@ -86,8 +86,10 @@ export const agentHandlers = {
   },
 
   async listAgentTypes(call) {
-    const { id } = await teamOf(call);
-    const types = (await listAgentTypes(call.store, id)).map((type) => ({
+    const team = await teamOf(call);
+    const { id } = team;
+    const installedTypes = installedTypesOf(team, call.store.installedTypes);
+    const types = (await listAgentTypes({ db: call.store.db, installedTypes }, id)).map((type) => ({
       ...type,
       tools: servedTools(type.tools, call),
     }));

@@ -13,7 +13,7 @@ export async function answerAs(
   answer: AnswerApproval,
 ): Promise<Approval> {
   await assertStillMember(tx, principal);
-  return approvalView(await answerApproval(tx, id, answer, actorName(principal)));
+  return approvalView(await answerApproval(tx, id, answer, actorName(principal), principal.grant?.limits));
 }
 
 export const approvalHandlers = {

@@ -1,20 +1,32 @@
 import { API } from '../../schema/api/routes/index.ts';
+import { DEFAULT_LIMITS, type Grant } from '../../schema/teams/person.ts';
 import { getAgent } from '../../store/agents/rows.ts';
 import { slicePage } from '../../store/database/paging.ts';
 import { deleteMemory, listMemories, readMemory } from '../../store/memories.ts';
 import { readTeam } from '../../store/teams/rows.ts';
-import { insertToken, listTokens, revokeToken, type StoredToken, tokenView } from '../../store/tokens.ts';
+import { grantView, insertToken, listTokens, revokeToken, type StoredToken, tokenView } from '../../store/tokens.ts';
 import { keyMismatch } from '../../store/transaction/idempotency.ts';
 import { inTeam } from '../../store/transaction/in-team.ts';
 import { listWorkers } from '../../store/workers.ts';
-import { isAdmin, isAuthorized } from '../access/principal.ts';
+import { attemptAt, isAdmin, isAuthorized } from '../access/principal.ts';
+import { repoToGive } from '../access/repos.ts';
 import { deriveSecret, hashOf, newSalt } from '../access/secrets.ts';
 import type { Call, Handlers } from '../http/handler.ts';
 
 type Secret = Pick<StoredToken, 'hash' | 'requestHash' | 'salt'>;
 
-async function storeToken({ store, body }: Call<'createToken'>, secret: Secret): Promise<StoredToken> {
-  const token = { ...secret, member: body.member, readOnly: body.readOnly ?? false };
+async function grantFor({ body, userEnv, isSandboxOff }: Call<'createToken'>): Promise<Grant | null> {
+  const { person, repos = [], limits } = body;
+  if (!person) return null;
+  const given = new Set<string>();
+  for (const repo of repos) given.add(await repoToGive(repo, userEnv));
+  // Whoever turned the sandbox off has chosen that for every team. One that merely does not work was no one's choice.
+  return { person, repos: [...given], limits: { ...DEFAULT_LIMITS, unsandboxed: isSandboxOff, ...limits } };
+}
+
+async function storeToken(call: Call<'createToken'>, secret: Secret): Promise<StoredToken> {
+  const { store, body } = call;
+  const token = { ...secret, ...(await grantFor(call)), member: body.member, readOnly: body.readOnly ?? false };
   if (body.team === undefined) return insertToken(store.db, token);
   const { id: teamId } = await readTeam(store.db, body.team);
   return inTeam(store, teamId, async (tx) => {
@@ -25,13 +37,11 @@ async function storeToken({ store, body }: Call<'createToken'>, secret: Secret):
 
 export const installationHandlers = {
   async getAccess({ principal }) {
-    const { team, member, readOnly } = principal;
+    const { team, member, readOnly, grant } = principal;
     const operations = Object.entries(API)
-      .filter(([, { access, method }]) =>
-        isAuthorized(principal, { access, writes: method !== 'GET', agent: member ?? undefined }),
-      )
+      .filter(([, route]) => isAuthorized(principal, { ...attemptAt(route), agent: member ?? undefined }))
       .map(([operation]) => operation);
-    return { admin: isAdmin(principal), team: team?.name ?? null, member, readOnly, operations };
+    return { admin: isAdmin(principal), team: team?.name ?? null, member, readOnly, ...grantView(grant), operations };
   },
 
   async createToken(call) {

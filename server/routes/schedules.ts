@@ -21,14 +21,23 @@ import {
   updateTeamSchedule,
 } from '../../store/schedules/teams.ts';
 import { planTiming, replanTiming, type Timing } from '../../store/schedules/timing.ts';
+import { standingGrant } from '../../store/tokens.ts';
 import { onceWithoutTeam, recallResponse } from '../../store/transaction/idempotency.ts';
-import { changeTeam, type Handlers, teamList, teamOf } from '../http/handler.ts';
+import { withGivenRepo } from '../access/repos.ts';
+import { type Call, changeTeam, type Handlers, teamList, teamOf } from '../http/handler.ts';
 import { dryRunTeam } from '../repos/provision.ts';
 
 function assertDeadlineFits({ deadline }: CreateTeam, at: Date | null): void {
   if (deadline && !at) throw invalid('team.deadline: is one moment, so a schedule that recurs cannot have it.');
   if (deadline && at && new Date(deadline) <= at) throw invalid('team.deadline: must come after "at".');
 }
+
+const scheduleOf = ({
+  store,
+  params,
+  principal,
+}: Pick<Call<'getTeamSchedule'>, 'store' | 'params' | 'principal'>): Promise<TeamScheduleRow> =>
+  readTeamSchedule(store.db, Number(params.scheduleId), principal.grant?.person);
 
 export const scheduleHandlers = {
   createMailSchedule: (call) =>
@@ -55,33 +64,38 @@ export const scheduleHandlers = {
 
   async createTeamSchedule(call) {
     const { store, requestKey } = call;
-    const { team, ...when } = call.body;
+    const { grant } = call.principal;
+    const { team: asked, ...when } = call.body;
     const earlier = await recallResponse<TeamSchedule>(store.db, requestKey);
     if (earlier) return earlier.response;
     const timing = planTiming(when, new Date());
+    const team = await withGivenRepo(call, asked);
     assertDeadlineFits(team, timing.at);
     // A recurring schedule's `name` is only the stem of its teams' names.
-    await dryRunTeam(call, timing.at ? team : { ...team, name: undefined });
+    await dryRunTeam(call, timing.at ? team : { ...team, name: undefined }, { grant });
     return onceWithoutTeam(store.db, requestKey, async (tx) =>
-      teamScheduleView(await addTeamSchedule(tx, timing, team)),
+      teamScheduleView(await addTeamSchedule(tx, timing, team, grant?.person)),
     );
   },
-  listTeamSchedules: ({ store, query }) => listTeamSchedules(store.db, query),
-  getTeamSchedule: async ({ store, params }) =>
-    teamScheduleView(await readTeamSchedule(store.db, Number(params.scheduleId))),
+  listTeamSchedules: ({ store, query, principal }) => listTeamSchedules(store.db, query, principal.grant?.person),
+  getTeamSchedule: async (call) => teamScheduleView(await scheduleOf(call)),
   async updateTeamSchedule(call) {
     const { db } = call.store;
-    const id = Number(call.params.scheduleId);
-    const { team: changes, ...when } = call.body;
+    const schedule = await scheduleOf(call);
+    const { team: asked, ...when } = call.body;
+    const changes = asked && (await withGivenRepo(call, asked));
     const changesOf = (current: TeamScheduleRow): Partial<Timing> & { team: CreateTeam } => {
       const next = { ...replanTiming(current, when, new Date()), team: withChanges(current.team, changes) };
       assertDeadlineFits(next.team, { ...current, ...next }.at);
       return next;
     };
-    const { team } = changesOf(await readTeamSchedule(db, id));
-    // Its name may be taken by the team that it has made, and the next then gets another.
-    if (changes) await dryRunTeam(call, { ...team, name: undefined });
-    return teamScheduleView(await updateTeamSchedule(db, id, changesOf));
+    const { team } = changesOf(schedule);
+    if (changes) {
+      const grant = call.principal.grant ?? (await standingGrant(db, { ...schedule, team }));
+      // Its name may be taken by the team that it has made, and the next then gets another.
+      await dryRunTeam(call, { ...team, name: undefined }, { grant });
+    }
+    return teamScheduleView(await updateTeamSchedule(db, schedule.id, changesOf));
   },
-  deleteTeamSchedule: ({ store, params }) => deleteTeamSchedule(store.db, Number(params.scheduleId)).then(() => null),
+  deleteTeamSchedule: async (call) => deleteTeamSchedule(call.store.db, (await scheduleOf(call)).id).then(() => null),
 } satisfies Partial<Handlers>;

@@ -24,7 +24,8 @@ import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { teamView } from '../../store/views.ts';
 import { listWorkflows } from '../../store/workflows/list.ts';
 import { changedFiles, diffCommits, diffOfEach } from '../../workspace/git/diff.ts';
-import { forbidden, isAdmin, reachTeam } from '../access/principal.ts';
+import { assertMayChange } from '../access/limits.ts';
+import { forbidden, isAdmin, whereReachedBy } from '../access/principal.ts';
 import { audienceOf, audienceOfRun, isAmong, withhold } from '../access/visibility.ts';
 import { changeTeam, type Handlers, teamList, teamOf, waitUntil } from '../http/handler.ts';
 import { planLink } from '../issues/plan-link.ts';
@@ -38,20 +39,22 @@ import { fetchForSync } from '../repos/sync.ts';
 const presentTeam = (_: unknown, team: TeamRow): Team => teamView(team);
 
 export const teamHandlers = {
-  createTeam: (call) => provisionTeam(call, call.body, call.requestKey),
-  listTeams: async ({ store, principal, query }) =>
-    principal.team
-      ? slicePage([teamView(await reachTeam(store.db, principal, principal.team.name))], query)
-      : listTeams(store.db, query),
-  listTeamSummaries: ({ store, principal, query }) => listTeamSummaries(store.db, query, principal.team?.id),
+  createTeam: (call) => provisionTeam(call, call.body, call.requestKey, { grant: call.principal.grant }),
+  listTeams: async ({ store, principal, query }) => listTeams(store.db, query, await whereReachedBy(store.db, principal)),
+  listTeamSummaries: async ({ store, principal, query }) => listTeamSummaries(store.db, query, await whereReachedBy(store.db, principal)),
   getTeam: (call) =>
     waitUntil(call, call.query.wait, (team) => ({ value: teamView(team), rests: team.status !== 'running' })),
   async updateTeam(call) {
-    const link = await planLink(call, (await teamOf(call)).source, call.body);
+    const limits = call.principal.grant?.limits;
+    const team = await teamOf(call);
+    // Before the forge is asked, and again under the team's lock.
+    if (limits) assertMayChange(limits, team, call.body);
+    const link = await planLink(call, team.source, call.body);
     const update = async (tx: TeamTx): Promise<void> => {
+      if (limits) assertMayChange(limits, tx.team, call.body);
       assertPriced(call, { ...tx.team.settings, ...call.body }, (await findAgent(tx, LEAD))?.type);
       if (link) await askForPullRequest(tx, link);
-      return updateTeam(tx, call.body);
+      return updateTeam(tx, call.body, limits);
     };
     return changeTeam(call, update, presentTeam);
   },

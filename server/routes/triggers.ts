@@ -1,5 +1,7 @@
 import { invalid } from '../../schema/basics/errors.ts';
+import type { TriggerRow } from '../../schema/tables/index.ts';
 import type { ForgeRepository } from '../../schema/teams/forge.ts';
+import type { Grant } from '../../schema/teams/person.ts';
 import type { CreateTeam } from '../../schema/teams/team.ts';
 import { TRIGGER_LIMITS, type Trigger, type UpdateTrigger } from '../../schema/teams/trigger.ts';
 import { keyOfRepository } from '../../store/forges/polling.ts';
@@ -13,9 +15,11 @@ import {
   updateTrigger,
 } from '../../store/forges/triggers.ts';
 import { withChanges } from '../../store/schedules/team-body.ts';
+import { standingGrant } from '../../store/tokens.ts';
 import { onceWithoutTeam, recallResponse } from '../../store/transaction/idempotency.ts';
 import { inspectSource } from '../../workspace/source/source.ts';
-import type { Handlers } from '../http/handler.ts';
+import { withGivenRepo } from '../access/repos.ts';
+import type { Call, Handlers } from '../http/handler.ts';
 import { repositoryOf } from '../issues/plan-link.ts';
 import { dryRunTeam } from '../repos/provision.ts';
 import type { Services } from '../services.ts';
@@ -48,29 +52,42 @@ function changed(current: TriggerSettings, { team: changes, ...rest }: UpdateTri
 }
 
 /** Refuses a body from which no team could be made, and returns the repository whose issues it would take. */
-async function tryTeam(services: Services, team: CreateTeam): Promise<ForgeRepository> {
-  await dryRunTeam(services, { ...team, name: undefined }, { id: 0, ticket: TRIAL });
+async function tryTeam(services: Services, team: CreateTeam, grant: Grant | null): Promise<ForgeRepository> {
+  await dryRunTeam(services, { ...team, name: undefined }, { grant, trigger: { id: 0, ticket: TRIAL } });
   return repositoryOf(services, (await inspectSource(team.repo, team.baseRef, services.userEnv)).source);
 }
 
+const triggerOf = ({
+  store,
+  params,
+  principal,
+}: Pick<Call<'getTrigger'>, 'store' | 'params' | 'principal'>): Promise<TriggerRow> =>
+  readTrigger(store.db, Number(params.triggerId), principal.grant?.person);
+
 export const triggerHandlers = {
   async createTrigger(call) {
-    const { store, body, requestKey } = call;
+    const { store, requestKey } = call;
+    const { grant } = call.principal;
     const earlier = await recallResponse<Trigger>(store.db, requestKey);
     if (earlier) return earlier.response;
+    const body = { ...call.body, team: await withGivenRepo(call, call.body.team) };
     const settings = completed({ maxTeams: TRIGGER_LIMITS.defaultTeams, maxDailyBudgetUsd: null, ...body });
-    const trigger = { ...settings, repository: await tryTeam(call, settings.team) };
+    const trigger = { ...settings, repository: await tryTeam(call, settings.team, grant), createdBy: grant?.person };
     return onceWithoutTeam(store.db, requestKey, async (tx) => triggerView(tx, await addTrigger(tx, trigger)));
   },
-  listTriggers: ({ store, query }) => listTriggers(store.db, query),
-  getTrigger: async ({ store, params }) => triggerView(store.db, await readTrigger(store.db, Number(params.triggerId))),
+  listTriggers: ({ store, query, principal }) => listTriggers(store.db, query, principal.grant?.person),
+  getTrigger: async (call) => triggerView(call.store.db, await triggerOf(call)),
   async updateTrigger(call) {
-    const { store, body, params } = call;
-    const trigger = await readTrigger(store.db, Number(params.triggerId));
+    const { store } = call;
+    const trigger = await triggerOf(call);
+    const body = { ...call.body, team: call.body.team && (await withGivenRepo(call, call.body.team)) };
     const { team } = changed(trigger, body);
-    if (body.team && keyOfRepository(await tryTeam(call, team)) !== trigger.repositoryKey)
-      throw invalid('team.repo: is another repository. Make a new trigger for it.');
+    if (body.team) {
+      const grant = call.principal.grant ?? (await standingGrant(store.db, { ...trigger, team }));
+      if (keyOfRepository(await tryTeam(call, team, grant)) !== trigger.repositoryKey)
+        throw invalid('team.repo: is another repository. Make a new trigger for it.');
+    }
     return triggerView(store.db, await updateTrigger(store.db, trigger.id, (current) => changed(current, body)));
   },
-  deleteTrigger: ({ store, params }) => deleteTrigger(store.db, Number(params.triggerId)).then(() => null),
+  deleteTrigger: async (call) => deleteTrigger(call.store.db, (await triggerOf(call)).id).then(() => null),
 } satisfies Partial<Handlers>;

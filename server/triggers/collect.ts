@@ -1,5 +1,7 @@
 // Finds the issues that writers have labelled, and keeps each as it stood then.
+
 import type { TeamRow, TriggerRow } from '../../schema/tables/index.ts';
+import type { Grant } from '../../schema/teams/person.ts';
 import type { Ticket } from '../../schema/teams/pull-request.ts';
 import { branchOf } from '../../schema/teams/team.ts';
 import {
@@ -20,6 +22,7 @@ export interface TriggerLook {
   forge: Forge;
   writers: Writers;
   trigger: TriggerRow;
+  grant: Grant | null;
 }
 
 const EDITED =

@@ -53,13 +53,14 @@ export async function startTeams(look: TriggerLook): Promise<string | null> {
 }
 
 async function startTeam(
-  { services, trigger }: TriggerLook,
+  { services, trigger, grant }: TriggerLook,
   labelling: LabellingRow,
   ticket: Ticket,
 ): Promise<string | null> {
   const plain = `${trigger.team.name?.slice(0, STEM_CHARS) ?? 'issue'}-${ticket.number}`;
   const make = (name: string): Promise<unknown> =>
     provisionTeam(services, { ...trigger.team, name }, null, {
+      grant,
       trigger: { id: trigger.id, ticket },
       alongside: (tx) => useLabelling(tx, labelling),
     });

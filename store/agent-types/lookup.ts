@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { and, desc, eq, not, type SQL } from 'drizzle-orm';
 import { driverOf } from '../../schema/agents/drivers.ts';
-import { invalid } from '../../schema/basics/errors.ts';
+import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import { cleanText, listSome } from '../../schema/basics/text.ts';
 import { type AgentFile, type AgentProfile, canWrite } from '../../schema/project/agent-file.ts';
 import {
@@ -50,6 +50,8 @@ async function findCurrentType(
 export async function getAgentType(tx: TeamTx, name: string): Promise<AgentDefinition> {
   const found = await findCurrentType(tx, name);
   if (found) return found;
+  if (isAcpType(name) && tx.team.limits?.acpAgents === false)
+    throw new MusterError('forbidden', `${name}: the token that made this team may not use other vendors' agents.`);
   const known = (await listAgentTypes(tx, tx.team.id)).map((type) => type.name);
   const clue = (await readFileWarnings(tx.db, tx.team.id, 'agent-types')).find(
     ({ file }) => basename(file).toLowerCase() === `${name.toLowerCase()}.md`,

@@ -3,6 +3,7 @@ import { MusterError } from '../../schema/basics/errors.ts';
 import { type AgentRow, agents, type TeamRow } from '../../schema/tables/index.ts';
 import type { AgentJob } from '../queue/job-queue.ts';
 import type { Reader, Store } from '../store.ts';
+import { pauseIfUnconfined } from '../teams/confinement.ts';
 import { enforceDeadline } from '../teams/deadline.ts';
 import { isHalted } from '../teams/halt.ts';
 import { inTeam, inTeamPatiently } from '../transaction/in-team.ts';
@@ -42,6 +43,7 @@ export function acquireAgent(
     // A copy of an earlier job would let the agent jump the queue, or be taken from the worker that has its files.
     if (!agent || agent.job === null || !job.id.startsWith(agentJob(agent).id)) return null;
     if (agent.pinned && agent.home !== worker) return null;
+    await pauseIfUnconfined(tx, worker);
     if (isHalted(tx.team)) {
       tx.updateAgent(agent, { job: null });
       return null;

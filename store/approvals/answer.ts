@@ -1,8 +1,10 @@
 import { and, eq } from 'drizzle-orm';
 import { USER } from '../../schema/agents/agent.ts';
 import { invalid, MusterError } from '../../schema/basics/errors.ts';
+import { listSome } from '../../schema/basics/text.ts';
 import { type ApprovalRow, approvals } from '../../schema/tables/index.ts';
 import type { AnswerApproval, Question } from '../../schema/teams/approval.ts';
+import { mayAllow, type PersonLimits } from '../../schema/teams/person.ts';
 import { applyLandingAnswer } from '../reviews/person.ts';
 import { noteOutsideInput } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
@@ -17,18 +19,31 @@ export function assertPending({ id, status, answeredBy }: ApprovalRow): void {
     );
 }
 
-/** An answer from outside the team's agents. `by` is `user` for the admin, and otherwise whoever holds the token. */
-export async function answerApproval(tx: TeamTx, id: string, answer: AnswerApproval, by: string): Promise<ApprovalRow> {
+/** An answer from outside the team's agents. `by` is `user` for the admin, and otherwise whoever holds the token. `limits` come with the person whose team it is. */
+export async function answerApproval(
+  tx: TeamTx,
+  id: string,
+  answer: AnswerApproval,
+  by: string,
+  limits?: PersonLimits,
+): Promise<ApprovalRow> {
   const approval = await readApproval(tx.db, tx.team.id, id);
   const { content } = approval;
   const { approve, feedback, remember } = answer;
-  if ((content.kind === 'permission' || content.kind === 'landing') && by !== USER)
-    throw new MusterError('forbidden', `Only the admin and the member ${USER} answer ${content.kind} requests.`);
+  if ((content.kind === 'permission' || content.kind === 'landing') && by !== USER && !limits)
+    throw new MusterError(
+      'forbidden',
+      `Only the admin, the team's person and the member ${USER} answer ${content.kind} requests.`,
+    );
   assertPending(approval);
   if (answer.answers && !(content.kind === 'question' && approve))
     throw invalid('answers: only an approved question has answers.');
   if (remember && !(content.kind === 'permission' && approve))
     throw invalid('remember: only an approved permission request can be remembered.');
+  const rules = remember && content.kind === 'permission' ? content.request.rules : [];
+  const refused = limits ? rules.filter((rule) => !mayAllow(limits, rule)) : [];
+  if (refused.length > 0)
+    throw new MusterError('forbidden', `remember: this token may allow ${listSome(refused, 5)} only once each time.`);
 
   const answers = content.kind === 'question' && approve ? matchAnswers(content.request.questions, answer) : null;
   noteOutsideInput(tx);

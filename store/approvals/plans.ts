@@ -38,6 +38,10 @@ export async function leavePlanMode(tx: TeamTx, agent: AgentRow, approver: strin
     const ceiling = name === null ? mode : workingModeOf(await findAgent(tx, name));
     if (isStricter(ceiling, mode)) mode = ceiling;
   }
+  const { limits, settings } = tx.team;
+  // The admin may have given a person's team more than their token has.
+  if (limits && isStricter(limits.permissionMode, mode) && isStricter(settings.permissionMode, mode))
+    mode = isStricter(limits.permissionMode, settings.permissionMode) ? settings.permissionMode : limits.permissionMode;
   tx.updateAgent(agent, {
     permissionMode: mode === tx.team.settings.permissionMode ? null : mode,
     modeBeforePlan: null,

@@ -48,9 +48,9 @@ export const isIssueTaken = async (db: Reader, key: IssueKey): Promise<boolean> 
 export async function findTeamOnIssue(
   db: Reader,
   { repositoryKey, issue }: IssueKey,
-): Promise<Pick<TeamRow, 'name' | 'forge'> | undefined> {
+): Promise<Pick<TeamRow, 'name' | 'forge' | 'createdBy'> | undefined> {
   const owners = await db
-    .select({ name: teams.name, status: teams.status, forge: teams.forge })
+    .select({ name: teams.name, status: teams.status, forge: teams.forge, createdBy: teams.createdBy })
     .from(teams)
     .innerJoin(forgeLinks, eq(forgeLinks.teamId, teams.id))
     .where(and(eq(forgeLinks.repositoryKey, repositoryKey), eq(forgeLinks.issue, issue)));

@@ -3,9 +3,11 @@ import { MusterError } from '../../schema/basics/errors.ts';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { forgeLinks, labellings, type TriggerRow, teams, triggers } from '../../schema/tables/index.ts';
 import type { ForgeRepository } from '../../schema/teams/forge.ts';
+import type { Person } from '../../schema/teams/person.ts';
 import { TRIGGER_LIMITS, type Trigger } from '../../schema/teams/trigger.ts';
 import { readPageById } from '../database/paging.ts';
 import { findRow } from '../database/queries.ts';
+import { wherePerson } from '../people.ts';
 import { readableBodyOf } from '../schedules/team-body.ts';
 import { type Database, only, type Reader } from '../store.ts';
 import { waitingLabellings } from './labellings.ts';
@@ -27,6 +29,7 @@ export async function triggerView(db: Reader, trigger: TriggerRow): Promise<Trig
     waiting: (await waitingLabellings(db, id)).map(({ issue }) => issue),
     teams: await latestTeams(db, id),
     lastError,
+    createdBy: trigger.createdBy,
     createdAt: createdAt.toISOString(),
   };
 }
@@ -42,7 +45,7 @@ function latestTeams(db: Reader, triggerId: number): Promise<Trigger['teams']> {
 }
 
 export type TriggerSettings = Pick<TriggerRow, 'label' | 'team' | 'maxTeams' | 'maxDailyBudgetUsd'>;
-type NewTrigger = TriggerSettings & { repository: ForgeRepository };
+type NewTrigger = TriggerSettings & { repository: ForgeRepository; createdBy: Person | undefined };
 
 async function assertLabelFree(db: Reader, repositoryKey: string, wanted: string, ownId?: number): Promise<void> {
   const others = await db.select().from(triggers).where(eq(triggers.repositoryKey, repositoryKey));
@@ -67,8 +70,9 @@ export async function addTrigger(db: Database, trigger: NewTrigger): Promise<Tri
 export const findTrigger = (db: Reader, id: number): Promise<TriggerRow | undefined> =>
   findRow(db, triggers, eq(triggers.id, id));
 
-export async function readTrigger(db: Reader, id: number): Promise<TriggerRow> {
-  const trigger = await findTrigger(db, id);
+/** For a `person`, no one else's exists. */
+export async function readTrigger(db: Reader, id: number, person: Person | undefined): Promise<TriggerRow> {
+  const trigger = await findRow(db, triggers, eq(triggers.id, id), wherePerson(triggers.createdBy, person));
   if (!trigger) throw noSuchTrigger(id);
   return trigger;
 }
@@ -89,8 +93,10 @@ export function updateTrigger(
   });
 }
 
-export async function listTriggers(db: Reader, page: PageQuery): Promise<Page<Trigger>> {
-  const { data, nextCursor } = await readPageById(db, triggers, undefined, page, (row) => triggerView(db, row));
+export async function listTriggers(db: Reader, page: PageQuery, person: Person | undefined): Promise<Page<Trigger>> {
+  const { data, nextCursor } = await readPageById(db, triggers, wherePerson(triggers.createdBy, person), page, (row) =>
+    triggerView(db, row),
+  );
   return { data: await Promise.all(data), nextCursor };
 }
 

@@ -3,6 +3,7 @@ import type { MergeRow } from '../../schema/tables/index.ts';
 import { merges, type TeamRow, teams } from '../../schema/tables/index.ts';
 import type { JobOf } from '../queue/job-queue.ts';
 import type { Reader } from '../store.ts';
+import { pauseIfUnconfined } from '../teams/confinement.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { isWorkerRegistered } from '../workers.ts';
 
@@ -21,6 +22,7 @@ export function requestMergeJob(tx: TeamTx): void {
 
 /** One worker at a time runs a team's merge queue. */
 export async function acquireMergeQueue(tx: TeamTx, worker: string): Promise<MergeLease | null> {
+  await pauseIfUnconfined(tx, worker);
   if (tx.team.mergeWorker !== null || tx.team.paused || !(await isWorkerRegistered(tx.db, worker))) return null;
   tx.updateTeam({ mergeWorker: worker, mergeFence: tx.team.mergeFence + 1 });
   return { teamId: tx.team.id, fence: tx.team.mergeFence };

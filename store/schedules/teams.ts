@@ -4,10 +4,12 @@ import { and, eq, lte, sql } from 'drizzle-orm';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { type TeamScheduleRow, teamSchedules } from '../../schema/tables/index.ts';
+import type { Person } from '../../schema/teams/person.ts';
 import { SCHEDULE_LIMITS, type TeamSchedule } from '../../schema/teams/schedule.ts';
 import type { CreateTeam } from '../../schema/teams/team.ts';
 import { readPageById } from '../database/paging.ts';
 import { findRow } from '../database/queries.ts';
+import { wherePerson } from '../people.ts';
 import { type Database, only, type Reader, type Store } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { type Claim, whileClaiming } from '../upkeep/claims.ts';
@@ -28,24 +30,35 @@ export interface DueRun {
 }
 
 export function teamScheduleView(row: TeamScheduleRow): TeamSchedule {
-  return { ...timingView(row), team: readableBodyOf(row.team), lastTeam: row.lastTeam, lastError: row.lastError };
+  const { createdBy, lastTeam, lastError } = row;
+  return { ...timingView(row), team: readableBodyOf(row.team), createdBy, lastTeam, lastError };
 }
 
-export async function addTeamSchedule(db: Database, timing: Timing, team: CreateTeam): Promise<TeamScheduleRow> {
+export async function addTeamSchedule(
+  db: Database,
+  timing: Timing,
+  team: CreateTeam,
+  createdBy: Person | undefined,
+): Promise<TeamScheduleRow> {
   if ((await db.$count(teamSchedules)) >= SCHEDULE_LIMITS.schedules)
     throw new MusterError('limit_reached', `There can be ${SCHEDULE_LIMITS.schedules} schedules that make teams.`);
-  const values = { ...timing, team, createdAt: sql`now()` };
+  const values = { ...timing, team, createdBy, createdAt: sql`now()` };
   return only(await db.insert(teamSchedules).values(values).returning());
 }
 
-export async function readTeamSchedule(db: Reader, id: number): Promise<TeamScheduleRow> {
-  const row = await findRow(db, teamSchedules, eq(teamSchedules.id, id));
+/** For a `person`, no one else's exists. */
+export async function readTeamSchedule(db: Reader, id: number, person: Person | undefined): Promise<TeamScheduleRow> {
+  const row = await findRow(db, teamSchedules, eq(teamSchedules.id, id), wherePerson(teamSchedules.createdBy, person));
   if (!row) throw noSuchSchedule(id);
   return row;
 }
 
-export function listTeamSchedules(db: Reader, page: PageQuery): Promise<Page<TeamSchedule>> {
-  return readPageById(db, teamSchedules, undefined, page, teamScheduleView);
+export function listTeamSchedules(
+  db: Reader,
+  page: PageQuery,
+  person: Person | undefined,
+): Promise<Page<TeamSchedule>> {
+  return readPageById(db, teamSchedules, wherePerson(teamSchedules.createdBy, person), page, teamScheduleView);
 }
 
 /** It ends any claim, so a run under way is undone, and made again from the new body if it is still due. */

@@ -5,6 +5,7 @@ import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import type { RepoRules } from '../../schema/project/tool-rule.ts';
 import { type AgentRow, agents, type TeamRow, tasks, teams } from '../../schema/tables/index.ts';
+import type { PersonLimits } from '../../schema/teams/person.ts';
 import { type UpdateTeam, withImpliedPush } from '../../schema/teams/team.ts';
 import { endTeam, stopAgent } from '../agents/end.ts';
 import { retryModelNow } from '../agents/outage.ts';
@@ -34,10 +35,16 @@ import { assertTeamLives, markRefsOutdated, noteOutsideInput } from './progress.
 import { mayPush } from './publication.ts';
 import { warnOfSettings } from './warnings.ts';
 
-export async function updateTeam(tx: TeamTx, { env, setupEnv, mcpServers, ...settings }: UpdateTeam): Promise<void> {
+/** `limits` are those of the person who asks. */
+export async function updateTeam(
+  tx: TeamTx,
+  { env, setupEnv, mcpServers, ...settings }: UpdateTeam,
+  limits?: PersonLimits,
+): Promise<void> {
   const { team } = tx;
   if (settings.push && team.source.kind === 'none') throw invalid('push: the team has no repo to push to.');
   const before = { ...team };
+  if (limits) tx.updateTeam({ limits });
   tx.updateTeam({ settings: withImpliedPush({ ...team.settings, ...settings }, settings), env: env ?? team.env });
   if (team.settings.deadline !== before.settings.deadline) {
     assertDeadlineAhead(team.settings.deadline, tx.now);

@@ -9,6 +9,7 @@ import type { ProjectFiles } from '../../schema/project/project-files.ts';
 import type { RepoRules } from '../../schema/project/tool-rule.ts';
 import { includedFiles, teams } from '../../schema/tables/index.ts';
 import type { IncludedFile, Snapshot, Source } from '../../schema/teams/files.ts';
+import type { Person, PersonLimits } from '../../schema/teams/person.ts';
 import type { Team, TeamOrigin, TeamSettings, TeamWarning } from '../../schema/teams/team.ts';
 import { getAgentType } from '../agent-types/lookup.ts';
 import { insertAgent, start } from '../agents/spawn.ts';
@@ -38,6 +39,8 @@ export interface NewTeam {
   env: Record<string, string>;
   setupEnv: Record<string, string>;
   mcpServers: McpServers;
+  createdBy: Person | null;
+  limits: PersonLimits | null;
   source: Source;
   repoRules: RepoRules;
   hub: string;

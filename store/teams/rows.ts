@@ -1,4 +1,4 @@
-import { eq, getTableColumns, gt, sql } from 'drizzle-orm';
+import { and, eq, getTableColumns, gt, type SQL, sql } from 'drizzle-orm';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { includedFiles, type TeamRow, teams } from '../../schema/tables/index.ts';
@@ -31,9 +31,16 @@ export async function readTeamById(db: Reader, id: string): Promise<TeamRow> {
   return team;
 }
 
-export function listTeams(db: Reader, page: PageQuery): Promise<Page<Team>> {
+export const whereTeamIs = (id: string): SQL => eq(teams.id, id);
+
+export function listTeams(db: Reader, page: PageQuery, where: SQL | undefined): Promise<Page<Team>> {
   const select = (after: number, limit: number): Promise<TeamRow[]> =>
-    db.select().from(teams).where(gt(teams.position, after)).orderBy(teams.position).limit(limit);
+    db
+      .select()
+      .from(teams)
+      .where(and(gt(teams.position, after), where))
+      .orderBy(teams.position)
+      .limit(limit);
   return readPage(page, select, (team) => team.position, teamView);
 }
 

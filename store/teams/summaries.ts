@@ -1,4 +1,4 @@
-import { and, eq, gt } from 'drizzle-orm';
+import { and, gt, type SQL } from 'drizzle-orm';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { clip, firstLine, withoutCredentials } from '../../schema/basics/text.ts';
 import { addSpending, NO_SPENDING, usageAndCost } from '../../schema/basics/usage.ts';
@@ -31,12 +31,12 @@ type Row = Pick<TeamRow, Column>;
 
 const SELECTION = Object.fromEntries(COLUMNS.map((name) => [name, teams[name]])) as Pick<typeof teams, Column>;
 
-export async function listTeamSummaries(db: Reader, page: PageQuery, onlyId?: string): Promise<Page<TeamSummary>> {
+export async function listTeamSummaries(db: Reader, page: PageQuery, where: SQL | undefined): Promise<Page<TeamSummary>> {
   const select = (after: number, limit: number): Promise<Row[]> =>
     db
       .select(SELECTION)
       .from(teams)
-      .where(and(gt(teams.position, after), onlyId === undefined ? undefined : eq(teams.id, onlyId)))
+      .where(and(gt(teams.position, after), where))
       .orderBy(teams.position)
       .limit(limit);
   const { data, nextCursor } = await readPage(

@@ -39,7 +39,7 @@ export class TeamTx {
     this.#db = db;
     this.team = team;
     this.now = now;
-    this.installedTypes = installedTypes;
+    this.installedTypes = installedTypesOf(team, installedTypes);
   }
 
   /** Writes go through this class's own methods, which note what they leave to be settled. */
@@ -129,3 +129,7 @@ export class TeamTx {
     ]);
   }
 }
+
+/** Another vendor's agent has the server's key in its sandbox, so a person's team gets one only if the admin says so. */
+export const installedTypesOf = ({ limits }: TeamRow, types: Store['installedTypes']): Store['installedTypes'] =>
+  limits?.acpAgents === false ? [] : types;

@@ -144,7 +144,7 @@ describe('scopes', () => {
           expect(await whole.request(method, at(name)), path).toMatchObject(FORBIDDEN);
       if (path.endsWith('/stream') || !path.includes('{team}')) continue;
       expect((await reader.request(method, at(team.name))).status === 403, `${method} ${path}`).toBe(
-        method !== 'GET' || access === 'admin',
+        method !== 'GET' || access === 'admin' || access === 'person',
       );
     }
     expect((await whole.request('GET', '/v1/teams')).body).toMatchObject({

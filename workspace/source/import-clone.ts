@@ -38,7 +38,11 @@ export async function importClone(request: CloneRequest): Promise<ImportedClone>
   const { location } = source;
   if (location === null) return { source, warnings: [] };
   const warnings: TeamWarning[] = [];
-  const excluded = await importLfsObjects({ hub, location, trusted: tip, userEnv }, tip, request.remote);
+  const excluded = await importLfsObjects(
+    { hub, location, trusted: source.reach ? null : tip, userEnv },
+    tip,
+    request.remote,
+  );
   if (excluded.length > 0) {
     const paths = listSome(excluded.map(({ path }) => path));
     warnings.push({ source: 'Git LFS', message: `The repository's settings leave these files as pointers: ${paths}.` });
@@ -53,7 +57,7 @@ export async function importClone(request: CloneRequest): Promise<ImportedClone>
     warnings.push({ source: 'git refs', message: `Tags and branches could not be fetched. ${error.message}` });
     return earlier.repository;
   });
-  const submodules = new SubmoduleImport(hub, userEnv, earlier.submodules);
+  const submodules = new SubmoduleImport(hub, userEnv, earlier.submodules, source.reach);
   const local = isAbsolute(location) ? location : null;
   await submodules.addThoseOf({
     commit: tip,

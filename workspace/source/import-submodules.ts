@@ -4,6 +4,8 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
 import { MusterError } from '../../schema/basics/errors.ts';
+import type { Source } from '../../schema/teams/files.ts';
+import { findRepo } from '../../schema/teams/repo-names.ts';
 import type { TeamWarning } from '../../schema/teams/team.ts';
 import { TimedOut } from '../async/timeout.ts';
 import type { CloneInfo, RepositoryInfo } from '../git/clone-info.ts';
@@ -40,12 +42,14 @@ export class SubmoduleImport {
   readonly warnings: TeamWarning[] = [];
   readonly #hub: BareRepo;
   readonly #userEnv: Environment;
+  readonly #reach: Source['reach'];
 
   /** The `earlier` ones stay, since agents may still be at a commit that has them. */
-  constructor(hub: BareRepo, userEnv: Environment, earlier: CloneInfo['submodules']) {
+  constructor(hub: BareRepo, userEnv: Environment, earlier: CloneInfo['submodules'], reach: Source['reach']) {
     this.submodules = { ...earlier };
     this.#hub = hub;
     this.#userEnv = userEnv;
+    this.#reach = reach;
   }
 
   async addThoseOf(parent: Parent): Promise<void> {
@@ -65,11 +69,16 @@ export class SubmoduleImport {
     const ownSetting = async (field: string): Promise<string | null> =>
       (await own?.ask(['config', `submodule.${name}.${field}`])) ?? null;
     const update = await ownSetting('update');
-    const local = await this.#localCopy(parent, submodule);
+    const ownUrl = await ownSetting('url');
+    // What the server's own checkout has set up counts as a part of the repository that the admin gave.
+    const reach = ownUrl === null ? this.#reach : undefined;
+    const local = reach ? null : await this.#localCopy(parent, submodule);
     if (local === null && (update === null ? submodule.isOff : update === 'none')) return;
 
-    const ownUrl = await ownSetting('url');
-    const url = ownUrl ?? resolveSubmoduleUrl(submodule.url ?? '', parent.url);
+    const named = ownUrl ?? resolveSubmoduleUrl(submodule.url ?? '', parent.url);
+    const url = reach ? findRepo(reach, named) : named;
+    if (url === undefined)
+      throw new MusterError('forbidden', `${publicAddress(named)} is not among the token's repositories.`);
     const location = local !== null && (await userGit(this.#userEnv, local).hasCommit(commit)) ? local : url;
     if (location === url) assertFetchable(url, ownUrl !== null || isOnThisMachine(parent.url));
     // A plain path here stands for a remote, and not for a clone of the user's.
@@ -84,7 +93,7 @@ export class SubmoduleImport {
 
     this.submodules[key] = { ...info, remotes: { origin: publicAddress(url) } };
     this.commits.push(commit);
-    const peer = { hub: this.#hub, location: from, trusted: commit, userEnv: this.#userEnv };
+    const peer = { hub: this.#hub, location: from, trusted: this.#reach ? null : commit, userEnv: this.#userEnv };
     await importLfsObjects(peer, commit).catch((error: unknown) => {
       if (!isUnavailable(error)) throw error;
       this.warnings.push({ source: path, message: error.message });

@@ -27,8 +27,8 @@ export interface LfsPeer {
 }
 
 /** The user's own commit that the team started from, or was last synced with. */
-export async function trustedCommit(hub: BareRepo, { cloneInfo }: Source): Promise<string | null> {
-  return cloneInfo ? hub.git.run(['rev-parse', `${cloneInfo}^1`]) : null;
+export async function trustedCommit(hub: BareRepo, { cloneInfo, reach }: Source): Promise<string | null> {
+  return cloneInfo && !reach ? hub.git.run(['rev-parse', `${cloneInfo}^1`]) : null;
 }
 
 /** Where git-lfs keeps the objects of the user's repository. */

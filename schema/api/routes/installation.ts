@@ -7,7 +7,7 @@ import { listRoute, route } from './route.ts';
 
 export const INSTALLATION_ROUTES = {
   getAccess: route('GET', '/v1/access', {
-    access: 'member',
+    access: 'any',
     summary: "Tell what the request's token may do",
     response: OwnAccess,
   }),

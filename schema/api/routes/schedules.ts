@@ -39,29 +39,29 @@ export const SCHEDULE_ROUTES = {
   }),
 
   createTeamSchedule: route('POST', '/v1/schedules', {
-    access: 'admin',
+    access: 'person',
     summary: 'Make a new team at a time, or regularly',
     body: CreateTeamSchedule,
     response: TeamSchedule,
     created: true,
   }),
   listTeamSchedules: listRoute('/v1/schedules', TeamSchedule, {
-    access: 'admin',
+    access: 'person',
     summary: 'List the schedules that make teams',
   }),
   getTeamSchedule: route('GET', '/v1/schedules/{scheduleId}', {
-    access: 'admin',
+    access: 'person',
     summary: 'Get a schedule that makes teams',
     response: TeamSchedule,
   }),
   updateTeamSchedule: route('PATCH', '/v1/schedules/{scheduleId}', {
-    access: 'admin',
+    access: 'person',
     summary: 'Change a schedule that makes teams; what is not given stays',
     body: UpdateTeamSchedule,
     response: TeamSchedule,
   }),
   deleteTeamSchedule: route('DELETE', '/v1/schedules/{scheduleId}', {
-    access: 'admin',
+    access: 'person',
     summary: 'Delete a schedule, and keep the teams that it made',
     response: z.null(),
   }),

@@ -16,15 +16,15 @@ import { listRoute, route, TEAM } from './route.ts';
 
 export const TEAM_ROUTES = {
   createTeam: route('POST', '/v1/teams', {
-    access: 'admin',
+    access: 'person',
     summary: 'Make a team',
     body: CreateTeam,
     response: Team,
     created: true,
   }),
-  listTeams: listRoute('/v1/teams', Team, { access: 'member', summary: 'List teams' }),
+  listTeams: listRoute('/v1/teams', Team, { access: 'any', summary: 'List teams' }),
   listTeamSummaries: listRoute('/v1/team-summaries', TeamSummary, {
-    access: 'member',
+    access: 'any',
     summary: 'List teams in short, each with what it needs',
   }),
   getTeam: route('GET', TEAM, {
@@ -34,13 +34,13 @@ export const TEAM_ROUTES = {
     response: Team,
   }),
   updateTeam: route('PATCH', TEAM, {
-    access: 'admin',
+    access: 'person',
     summary: "Change a team's settings",
     body: UpdateTeam,
     response: Team,
   }),
   deleteTeam: route('DELETE', TEAM, {
-    access: 'admin',
+    access: 'person',
     summary: 'Delete a team, with its records and its refs in the hub',
     query: z.strictObject({
       force: z.enum(['true', 'false']).optional(),
@@ -49,7 +49,7 @@ export const TEAM_ROUTES = {
     response: z.null(),
   }),
   getUnpublished: route('GET', `${TEAM}/unpublished`, {
-    access: 'admin',
+    access: 'person',
     summary: 'Find the work that deleting a team would lose',
     response: Unpublished,
   }),

@@ -4,26 +4,26 @@ import { listRoute, route } from './route.ts';
 
 export const TRIGGER_ROUTES = {
   createTrigger: route('POST', '/v1/triggers', {
-    access: 'admin',
+    access: 'person',
     summary: 'Make a team and a pull request for each issue that gets a label',
     body: CreateTrigger,
     response: Trigger,
     created: true,
   }),
-  listTriggers: listRoute('/v1/triggers', Trigger, { access: 'admin', summary: 'List triggers' }),
+  listTriggers: listRoute('/v1/triggers', Trigger, { access: 'person', summary: 'List triggers' }),
   getTrigger: route('GET', '/v1/triggers/{triggerId}', {
-    access: 'admin',
+    access: 'person',
     summary: 'Get a trigger',
     response: Trigger,
   }),
   updateTrigger: route('PATCH', '/v1/triggers/{triggerId}', {
-    access: 'admin',
+    access: 'person',
     summary: 'Change a trigger, for the teams that it makes from now on',
     body: UpdateTrigger,
     response: Trigger,
   }),
   deleteTrigger: route('DELETE', '/v1/triggers/{triggerId}', {
-    access: 'admin',
+    access: 'person',
     summary: 'Delete a trigger, and keep the teams that it made',
     response: z.null(),
   }),

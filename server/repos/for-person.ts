@@ -1,0 +1,42 @@
+// How a person's team differs from the admin's before it exists.
+import { hash } from 'node:crypto';
+import { withoutCredentials } from '../../schema/basics/text.ts';
+import { isStricter } from '../../schema/project/permission-mode.ts';
+import type { Source } from '../../schema/teams/files.ts';
+import { type Grant, keyOfPerson, type PersonLimits } from '../../schema/teams/person.ts';
+import { type CreateTeam, DEFAULT_SETTINGS, type TeamSettings } from '../../schema/teams/team.ts';
+import { inspectSource } from '../../workspace/source/source.ts';
+import { assertConfined, assertWithinLimits } from '../access/limits.ts';
+import { givenRepo, otherRepo } from '../access/repos.ts';
+import type { Services } from '../services.ts';
+
+/** Refuses what the token does not allow, before any repository is touched. */
+export async function sourceForPerson(
+  { store, userEnv }: Services,
+  grant: Grant,
+  request: CreateTeam,
+): Promise<{ source: Source; hub: string }> {
+  const { person, repos, limits } = grant;
+  const repo = await givenRepo(grant, request.repo, userEnv);
+  assertWithinLimits(limits, request);
+  await assertConfined(store.db, limits);
+  const { source, hub } = await inspectSource(repo, request.baseRef, userEnv);
+  // Since the token was made, the folder may have become a link, or a part of another repository.
+  if (source.location !== repo) throw otherRepo(grant);
+  return {
+    // It has no `signing`: the key of the server's user does not vouch for someone else's commits.
+    source: { ...source, identity: person, reach: repos.map(withoutCredentials) },
+    // Teams that share a hub can read each other's commits, and share prepared trees and verdicts.
+    hub: hash('sha256', `${hub} ${keyOfPerson(person)}`).slice(0, hub.length),
+  };
+}
+
+/** What a team has where nothing is chosen. */
+export function defaultsFor({ fallbackPermissionMode }: CreateTeam, limits: PersonLimits | undefined): TeamSettings {
+  const mode = fallbackPermissionMode ?? DEFAULT_SETTINGS.permissionMode;
+  return {
+    ...DEFAULT_SETTINGS,
+    permissionMode: limits && isStricter(limits.permissionMode, mode) ? limits.permissionMode : mode,
+    maxBudgetUsd: limits?.maxBudgetUsd ?? null,
+  };
+}
