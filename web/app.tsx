@@ -7,6 +7,7 @@ import { SignInPage } from './pages/sign-in.tsx';
 import { ReferencePage } from './reference/page.tsx';
 import { Link, usePath } from './router.tsx';
 import { SECTIONS } from './sections.tsx';
+import { SignedIn } from './ui/signed-in.tsx';
 import { Boundary, EmptyPanel, Loaded, Loading } from './ui/states.tsx';
 import { ThemeSwitch } from './ui/theme.tsx';
 
@@ -71,6 +72,7 @@ function Site({ session }: { session: Session }): ReactNode {
           </Link>
         </nav>
         <ThemeSwitch />
+        {access.value && <SignedIn access={access.value} />}
         {session.status === 'in' && (
           <button type="button" className="plain" onClick={() => signOut()}>
             Sign out

@@ -2,6 +2,7 @@ import type { ReactNode } from 'react';
 import type { Operation } from '../client/index.ts';
 import { NewTeamPage } from './pages/new-team.tsx';
 import { TeamsPage } from './pages/teams.tsx';
+import { TokensPage } from './pages/tokens.tsx';
 import { TeamPage } from './team/page.tsx';
 
 export interface Section {
@@ -20,5 +21,6 @@ function Teams({ path: [team, view, item] }: { path: string[] }): ReactNode {
 
 export const SECTIONS: Section[] = [
   { name: 'teams', title: 'Teams', needs: 'listTeams', Page: Teams },
+  { name: 'tokens', title: 'Tokens', needs: 'listTokens', Page: TokensPage },
   { name: 'new', needs: 'createTeam', Page: NewTeamPage },
 ];

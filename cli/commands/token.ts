@@ -1,10 +1,25 @@
+import { InvalidArgumentError, Option } from 'commander';
 import type { CreateToken, Token } from '../../schema/api/token.ts';
+import { nameOfPerson, type Person, PersonLimits } from '../../schema/teams/person.ts';
+import { limitsInWords, reachInWords, SWITCH_NAMES, SWITCHES } from '../../schema/teams/person-text.ts';
 import type { Command } from '../command.ts';
 import { readConfig } from '../config/config.ts';
 import { callDaemon, withDaemon } from '../connection/daemon-client.ts';
 import { findToken } from '../daemon/data-files.ts';
-import { type Json, note, printJson, printResult } from '../terminal/output.ts';
+import { parseAmount } from '../run/flag-values.ts';
+import { repoOf } from '../run/settings.ts';
+import { type Json, note, oneLine, printJson, printResult, warn } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
+
+interface CreateOptions
+  extends Pick<CreateToken, 'team' | 'member' | 'readOnly' | 'person'>,
+    Partial<Omit<PersonLimits, 'allowedHosts'>>,
+    Json {
+  repo?: string[];
+  allowHost?: string[];
+}
+
+const add = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 export function addTokenCommand(program: Command): void {
   const token = program
@@ -16,20 +31,44 @@ export function addTokenCommand(program: Command): void {
       const secret = await adminToken();
       printResult(json, { token: secret }, secret);
     });
-  token
+  const create = token
     .command('create')
     .description('make a token, and print its secret this once')
     .option('--team <team>', 'it reaches only this team (default: every team)')
     .option('--member <name>', 'it acts only as this member of the team')
     .option('--read-only', 'it changes nothing')
+    .option('--person <name and email>', 'it is for this colleague, who makes teams and reaches their own', parsePerson)
+    .option('--repo <path or URL>', 'a repository on which they make teams; repeatable', add)
+    .option('--max-budget-usd <amount>', 'the largest budget of one of their teams (default: any)', parseAmount)
+    .addOption(
+      new Option('--permission-mode <mode>', 'the widest mode of their teams (default: acceptEdits)').choices(
+        PersonLimits.shape.permissionMode.options,
+      ),
+    )
+    .option('--allow-host <host>', 'a host that they may allow their teams; repeatable', add)
+    .option('--allowed-tools <rule>', 'a rule that they may allow their teams, such as Bash; repeatable', add);
+  for (const name of SWITCH_NAMES)
+    create.option(`--${name.replace(/[A-Z]/g, '-$&').toLowerCase()}`, `their teams may ${SWITCHES[name]}`);
+  create
     .jsonOption()
-    .examples('muster token create --team nightly --member reviewer')
+    .examples(
+      'muster token create --team nightly --member reviewer',
+      'muster token create --person "NAME <EMAIL>" --repo git@github.com:OWNER/REPO --push --max-budget-usd 20',
+    )
     .action(async (_, command: Command) => {
       // Wherever --json stands, `token` itself is the command that gets it.
-      const { json, ...body } = command.optsWithGlobals<CreateToken & Json>();
-      const made = await callDaemon('createToken', { body });
-      if (json) return printJson(made);
+      const options = command.optsWithGlobals<CreateOptions>();
+      const made = await callDaemon('createToken', { body: bodyOf(options) });
+      if (options.json) return printJson(made);
       note(`Token ${made.id} is for ${scopeOf(made)}. Its secret is not shown again.`);
+      if (made.limits)
+        note(
+          `Their teams may:\n${limitsInWords(made.limits)
+            .map((words) => `  ${words}`)
+            .join('\n')}`,
+        );
+      if (made.limits?.unsandboxed && !options.unsandboxed)
+        warn('The server has MUSTER_SANDBOX=off, so nothing keeps their commands to these repositories.');
       console.log(made.token);
     });
   token
@@ -62,7 +101,20 @@ async function adminToken(): Promise<string> {
   return token;
 }
 
-function scopeOf({ team, member, readOnly }: Token): string {
-  const reach = team === null ? 'every team' : `${member === null ? '' : `member ${member} of `}team ${team}`;
-  return readOnly ? `${reach}, read-only` : reach;
+function scopeOf(token: Token): string {
+  return oneLine(`${token.person ? `${nameOfPerson(token.person)}: ` : ''}${reachInWords(token)}`);
+}
+
+function parsePerson(text: string): Person {
+  const [, name, email] = /^(.+?)\s*<(.+)>$/.exec(text.trim()) ?? [];
+  if (!name || !email) throw new InvalidArgumentError('It must be a name and an address, as in "NAME <EMAIL>".');
+  return { name, email };
+}
+
+function bodyOf({ team, member, readOnly, person, repo, allowHost, json: _, ...given }: CreateOptions): CreateToken {
+  const limits = { ...given, ...(allowHost && { allowedHosts: allowHost }) };
+  const hasLimits = Object.keys(limits).length > 0;
+  if (person && !repo) throw new UsageError('--person needs at least one --repo.');
+  if (!person && (repo || hasLimits)) throw new UsageError('--repo and the limits need a --person.');
+  return { team, member, readOnly, person, repos: repo?.map(repoOf), ...(hasLimits && { limits }) };
 }

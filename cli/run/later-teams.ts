@@ -26,7 +26,10 @@ export async function withLastingDaemon(
   const daemon = await DaemonClient.open(config, 'detached', typesWantedBy(options));
   try {
     const isSandboxed = await checkWorkers(daemon, config, NO_SANDBOX);
-    await work(daemon, { ...(await bodyFor({ isSandboxed, interrupted: interruption() })), name: options.name });
+    await work(daemon, {
+      ...(await bodyFor({ daemon, isSandboxed, interrupted: interruption() })),
+      name: options.name,
+    });
   } finally {
     await daemon.close();
   }

@@ -12,6 +12,7 @@ import { takeSettings, withFlags } from '../settings-file/take.ts';
 import { canAsk } from '../terminal/input.ts';
 import { note, warn } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
+import { givenRemoteOf } from './given-repo.ts';
 import type { RunOptions } from './options.ts';
 import { deadlineOf, newTeamOf } from './settings.ts';
 
@@ -43,19 +44,20 @@ export async function planTeamBody(
   goal: string,
   options: RunOptions,
   config: Config,
-): Promise<(context: Omit<RunContext, 'daemon'>) => Promise<CreateTeam>> {
+): Promise<(context: RunContext) => Promise<CreateTeam>> {
   const flags = newTeamOf(goal, options, process.env);
   const root = await checkoutOf(flags.repo ?? '');
   const file = root === null ? null : await readSettings(root);
   const mode = options.print ? 'dontAsk' : DEFAULT_SETTINGS.permissionMode;
   const secrets = root !== null && file?.setup ? await secretsGiven(root, flags) : null;
 
-  return async ({ isSandboxed, interrupted }) => {
+  return async ({ daemon, isSandboxed, interrupted }) => {
     const consent = new Consent(config.dataDir, root ?? '');
     const taken = file && (await takeSettings(file, { flags, consent, isSandboxed, secrets, mode, interrupted }));
     // Only the server knows whether a trusted repository's files choose a mode.
     const byDefault = flags.trustRepo ? { fallbackPermissionMode: mode } : { permissionMode: mode };
     const body: CreateTeam = { ...(options.print && byDefault), ...withFlags(taken ?? {}, flags) };
+    if (root !== null) body.repo = (await givenRemoteOf(daemon, root)) ?? body.repo;
     // With no checkout at hand, only the server can read the file. With one, its committed version must not count.
     if (root !== null && (file || flags.trustRepo)) body.useSettingsFile = false;
     if (!serverReadsFile(body) && !body.verify) warn(NO_CHECKS);
@@ -69,7 +71,7 @@ const serverReadsFile = ({ trustRepo, useSettingsFile = true }: CreateTeam): boo
 export async function planNewTeam(goal: string, options: RunOptions, config: Config): Promise<Start> {
   const bodyFor = await planTeamBody(goal, options, config);
   return async ({ daemon, ...context }) => {
-    const body = await bodyFor(context);
+    const body = await bodyFor({ daemon, ...context });
     const asksOnRedBase = body.onRedBase === undefined && canAsk() && !options.detach;
     if (asksOnRedBase) body.onRedBase = 'stop';
     const startsFromHead = !body.includeDirty && (body.baseRef ?? 'HEAD') === 'HEAD';

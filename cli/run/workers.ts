@@ -19,6 +19,8 @@ async function listWorkers(daemon: DaemonClient): Promise<Worker[]> {
  * other settings than this command's. `noSandbox` is the warning for when they do not.
  */
 export async function checkWorkers(daemon: DaemonClient, { sandboxMode }: Config, noSandbox: string): Promise<boolean> {
+  // A person does not see the workers, but the server sees to it that their teams are confined.
+  if ((await daemon.call('getAccess', {})).limits?.unsandboxed === false) return true;
   const workers = await listWorkers(daemon).catch((error: unknown) => {
     // A team's token can resume its team, and may not see the workers.
     if (isRefusal(error, 'forbidden') && sandboxMode !== 'required') return null;

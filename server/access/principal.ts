@@ -1,4 +1,3 @@
-import type { SQL } from 'drizzle-orm';
 import { USER } from '../../schema/agents/agent.ts';
 import type { Route } from '../../schema/api/routes/route.ts';
 import { ACCESS, type Access } from '../../schema/api/token.ts';
@@ -7,7 +6,7 @@ import type { TeamRow } from '../../schema/tables/index.ts';
 import { type Grant, nameOfPerson } from '../../schema/teams/person.ts';
 import { reachesTeam, whereReached } from '../../store/people.ts';
 import type { Database } from '../../store/store.ts';
-import { findTeam, findTeamById, readTeam, whereTeamIs } from '../../store/teams/rows.ts';
+import { findTeam, findTeamById, readTeam, type TeamFilter, whereTeamIs } from '../../store/teams/rows.ts';
 
 /** Whoever a request's token stands for. */
 export interface Principal {
@@ -85,7 +84,7 @@ export async function reachTeam(db: Database, principal: Principal, name: string
 }
 
 /** For a list of teams. */
-export async function whereReachedBy(db: Database, { team, grant }: Principal): Promise<SQL | undefined> {
+export async function whereReachedBy(db: Database, { team, grant }: Principal): Promise<TeamFilter> {
   if (grant) return whereReached(db, grant);
   return team ? whereTeamIs(team.id) : undefined;
 }

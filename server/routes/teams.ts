@@ -40,8 +40,10 @@ const presentTeam = (_: unknown, team: TeamRow): Team => teamView(team);
 
 export const teamHandlers = {
   createTeam: (call) => provisionTeam(call, call.body, call.requestKey, { grant: call.principal.grant }),
-  listTeams: async ({ store, principal, query }) => listTeams(store.db, query, await whereReachedBy(store.db, principal)),
-  listTeamSummaries: async ({ store, principal, query }) => listTeamSummaries(store.db, query, await whereReachedBy(store.db, principal)),
+  listTeams: async ({ store, principal, query }) =>
+    listTeams(store.db, query, await whereReachedBy(store.db, principal)),
+  listTeamSummaries: async ({ store, principal, query }) =>
+    listTeamSummaries(store.db, query, await whereReachedBy(store.db, principal)),
   getTeam: (call) =>
     waitUntil(call, call.query.wait, (team) => ({ value: teamView(team), rests: team.status !== 'running' })),
   async updateTeam(call) {

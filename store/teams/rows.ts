@@ -31,9 +31,12 @@ export async function readTeamById(db: Reader, id: string): Promise<TeamRow> {
   return team;
 }
 
+/** Undefined lets every team through. */
+export type TeamFilter = SQL | undefined;
+
 export const whereTeamIs = (id: string): SQL => eq(teams.id, id);
 
-export function listTeams(db: Reader, page: PageQuery, where: SQL | undefined): Promise<Page<Team>> {
+export function listTeams(db: Reader, page: PageQuery, where: TeamFilter): Promise<Page<Team>> {
   const select = (after: number, limit: number): Promise<TeamRow[]> =>
     db
       .select()

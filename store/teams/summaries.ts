@@ -1,4 +1,4 @@
-import { and, gt, type SQL } from 'drizzle-orm';
+import { and, gt } from 'drizzle-orm';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { clip, firstLine, withoutCredentials } from '../../schema/basics/text.ts';
 import { addSpending, NO_SPENDING, usageAndCost } from '../../schema/basics/usage.ts';
@@ -8,6 +8,7 @@ import { branchOf } from '../../schema/teams/team.ts';
 import { readPage } from '../database/paging.ts';
 import type { Reader } from '../store.ts';
 import { NEEDED_COLUMNS, readNeeds } from './needs.ts';
+import type { TeamFilter } from './rows.ts';
 
 const LINE_CHARS = 300;
 
@@ -31,7 +32,7 @@ type Row = Pick<TeamRow, Column>;
 
 const SELECTION = Object.fromEntries(COLUMNS.map((name) => [name, teams[name]])) as Pick<typeof teams, Column>;
 
-export async function listTeamSummaries(db: Reader, page: PageQuery, where: SQL | undefined): Promise<Page<TeamSummary>> {
+export async function listTeamSummaries(db: Reader, page: PageQuery, where: TeamFilter): Promise<Page<TeamSummary>> {
   const select = (after: number, limit: number): Promise<Row[]> =>
     db
       .select(SELECTION)

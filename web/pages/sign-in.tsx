@@ -15,8 +15,8 @@ export function SignInPage({ reason }: { reason?: string }): ReactNode {
       <title>Sign in · Muster</title>
       <h1>Sign in</h1>
       <p className="muted">
-        Open the link that <code>muster serve</code> prints, or paste what <code>muster token</code> prints. This
-        browser keeps the token until you sign out.
+        Open the link that <code>muster serve</code> prints, or paste a token: the one that you were given, or what{' '}
+        <code>muster token</code> prints on the server. This browser keeps the token until you sign out.
       </p>
       <Field label="Token">
         <input name="token" type="password" autoComplete="current-password" required />

@@ -11,6 +11,8 @@ import { Fields, NamedSchemas, Property, typeOf } from './schema.tsx';
 /** schema/api/token.ts would bring zod into the bundle. The type holds this copy to its values. */
 const TOKENS: typeof ACCESS = {
   admin: 'the admin token',
+  person: "the admin token, or a person's",
+  any: 'a token',
   installation: 'a token for all teams',
   team: "the team's token",
   self: "the team's token, or that member's own",
