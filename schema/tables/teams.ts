@@ -39,6 +39,8 @@ export interface PublishState {
   failures: number;
   /** The last one that someone else pushed, and the revision with which it landed. */
   takenIn?: { commit: string; revision: number };
+  /** The revision at which a person asked for a push even of `pushedHead`, until that has succeeded. */
+  pushAgainAt?: number;
 }
 
 export interface Dismissal {

@@ -103,9 +103,11 @@ async function publish(services: Services, team: TeamRow, signal?: AbortSignal):
     if (isLocal) await moveLocalBranch(publishing, await readReplacedHeads(services.store.db, team));
   });
   const wantsPush = settings.push && mayPush(team) && (head.commit !== team.base || !isLocal);
-  const pushed =
-    pushedHeadOf(team) === head.commit ||
-    (wantsPush && (await attempt('pushed', () => pushBranch(publishing, pushedHeadOf(team), signal))));
+  const wasPushed = pushedHeadOf(team) === head.commit;
+  const mustPush = wantsPush && (!wasPushed || team.publishState?.pushAgainAt !== undefined);
+  const pushed = mustPush
+    ? await attempt('pushed', () => pushBranch(publishing, pushedHeadOf(team), signal))
+    : wasPushed;
   if (failures.length === 0) return { published: isLocal || pushed, pushed, error: null };
   const error = [...failures, `Get the work, as FETCH_HEAD, with: ${rescueCommand(hub, team)}`].join('\n');
   return { published: false, pushed, error };

@@ -15,6 +15,7 @@ import { pauseTeam, resumeTeam, stopTeam, updateTeam } from '../../store/teams/c
 import { dismissTeam, undismissTeam } from '../../store/teams/dismissal.ts';
 import { readEvents } from '../../store/teams/events.ts';
 import { listFindings } from '../../store/teams/findings.ts';
+import { publishAgain } from '../../store/teams/publication.ts';
 import { readReportRecords } from '../../store/teams/report.ts';
 import { listTeams } from '../../store/teams/rows.ts';
 import { queuePushedCommits, recordSourceUpdate } from '../../store/teams/source-update.ts';
@@ -65,6 +66,7 @@ export const teamHandlers = {
   resumeTeam: (call) => changeTeam(call, resumeTeam, presentTeam),
   dismissTeam: (call) => changeTeam(call, dismissTeam, presentTeam),
   undismissTeam: (call) => changeTeam(call, undismissTeam, presentTeam),
+  publishTeam: (call) => changeTeam(call, publishAgain, presentTeam),
 
   async syncTeam(call) {
     // Another ref would bring in code, and permission rules, that the admin did not choose for the team.

@@ -33,7 +33,7 @@ import { assertDeadlineAhead, stopTimeOf } from './deadline.ts';
 import { badBaseOf, isHalted, isStoppedByBase } from './halt.ts';
 import { assertTeamLives, markRefsOutdated, noteOutsideInput } from './progress.ts';
 import { mayPush } from './publication.ts';
-import { warnOfSettings } from './warnings.ts';
+import { dropOutdatedWarnings, warnOfSettings } from './warnings.ts';
 
 /** `limits` are those of the person who asks. */
 export async function updateTeam(
@@ -53,6 +53,7 @@ export async function updateTeam(
   if (team.settings.review !== before.settings.review) await assertReviewerExists(tx);
   if (setupEnv) tx.updateTeam({ setupEnv });
   if (mcpServers) tx.updateTeam({ mcpServers });
+  dropOutdatedWarnings(tx, before);
   await applyNewCheckSettings(tx, before);
   await applyNewInstructions(tx, before);
   warnOfSettings(tx);

@@ -1,14 +1,29 @@
 import { and, eq, lte, ne, or, sql } from 'drizzle-orm';
+import { invalid } from '../../schema/basics/errors.ts';
 import { type TeamRow, teams } from '../../schema/tables/index.ts';
+import { changeForgeState } from '../forges/ending.ts';
 import type { Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { isVerified, pushedHeadOf } from '../views.ts';
+import { markRefsOutdated } from './progress.ts';
 
 /** A head that `verify` has not passed stays off the remote, unless the team has chosen to check only at its end. */
 export function mayPush(team: TeamRow): boolean {
   const { verify, verifyOn } = team.settings;
   const isUnchecked = team.verdict?.commit !== team.head.commit;
   return verify === null || isVerified(team) || (verifyOn === 'end' && team.wasGreen && isUnchecked);
+}
+
+/** Unlike a resume, it wakes no agent, and serves a stopped team too. The remote may have lost what was pushed. */
+export function publishAgain(tx: TeamTx): void {
+  const { team } = tx;
+  if (team.source.kind === 'none') throw invalid(`Team ${team.name} has no repo to publish to.`);
+  markRefsOutdated(tx);
+  tx.updateTeam({
+    publishState: { ...team.publishState, pushedHead: pushedHeadOf(team), failures: 0, pushAgainAt: team.revision },
+  });
+  // So the team does not rest again before its pull request has been looked at.
+  changeForgeState(tx, { ending: null });
 }
 
 export interface Publication {
@@ -41,8 +56,10 @@ export function recordPublication(tx: TeamTx, { revision, head, published, pushe
   const isNews = !isRetry || error === null || pushedHead !== pushedHeadOf(team);
   const earlierFailures = isRetry ? (team.publishState?.failures ?? 0) : 0;
   const failures = error === null ? 0 : earlierFailures + 1;
+  const asked = team.publishState?.pushAgainAt;
+  const pushAgainAt = asked !== undefined && (error !== null || revision < asked) ? asked : undefined;
   tx.updateTeam({
-    publishState: { ...team.publishState, pushedHead, failures },
+    publishState: { ...team.publishState, pushedHead, failures, pushAgainAt },
     publishRetryAt: nextTry(tx, failures),
   });
   if (!isNews) return;

@@ -1,7 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import { UNSAVED_WORK } from '../../schema/agents/unsaved.ts';
 import { cleanText, clip, listSome } from '../../schema/basics/text.ts';
 import { isWindowsPath, NEEDS_SLASHES, ruleProblems } from '../../schema/project/rule-problems.ts';
 import { withPlainSpaces } from '../../schema/project/tool-rule.ts';
+import type { TeamRow } from '../../schema/tables/index.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 
 const MOST = { warnings: 50, chars: 500 };
@@ -16,6 +18,25 @@ export function warn(tx: TeamTx, source: string, message: string): void {
   if (isKnown || rivals.length >= MOST.warnings) return;
   tx.updateTeam({ warnings: [...known, warning] });
   tx.emit('team.warning', warning);
+}
+
+const WARNED_OF = [
+  'allowedTools',
+  'askTools',
+  'disallowedTools',
+  'protectedPaths',
+  'setup',
+  'verify',
+  'outputStyle',
+] as const;
+
+/** What was said of a setting's earlier value no longer holds. */
+export function dropOutdatedWarnings(tx: TeamTx, before: TeamRow): void {
+  const { settings, setupEnv, warnings } = tx.team;
+  const outdated: string[] = WARNED_OF.filter((name) => !isDeepStrictEqual(settings[name], before.settings[name]));
+  if (outdated.includes('setup') || !isDeepStrictEqual(setupEnv, before.setupEnv)) outdated.push('setupEnv');
+  const current = warnings?.filter(({ source }) => !outdated.includes(source));
+  if (current?.length !== warnings?.length) tx.updateTeam({ warnings: current });
 }
 
 /** Says which of the repository's settings and of the team's own have no effect. */

@@ -1,36 +1,48 @@
-import type { ReactNode } from 'react';
+import { type ReactNode, useEffect, useEffectEvent, useState } from 'react';
 import type { StreamState } from '../../client/index.ts';
-import { gravestOutage } from '../../schema/agents/outage.ts';
 import { stateOfPullRequest } from '../../schema/teams/pull-request-text.ts';
 import { Meter } from '../charts/meter.tsx';
 import { useAction } from '../data/action.ts';
-import { cacheHitRate, dollars, percent, shortCommit } from '../format.ts';
-import { Form } from '../ui/form.tsx';
+import { cacheHitRate, dollars, moment, percent, shortCommit } from '../format.ts';
+import { navigate } from '../router.tsx';
+import { Text } from '../ui/limits.tsx';
 import { Failure } from '../ui/states.tsx';
-import { reasonOf, Status, toneOf } from '../ui/status.tsx';
+import { Status } from '../ui/status.tsx';
+import { ControlButton, ControlsContext, type Dialog } from './mending/controls.tsx';
+import { Notices } from './mending/notices.tsx';
+import { type Asked, Outcome } from './mending/outcome.tsx';
+import { isUnverified, PublishDialog } from './mending/publish.tsx';
+import { PublishButton, SyncButton, WorkButton } from './mending/remedies.tsx';
+import { SettingsDialog } from './mending/settings.tsx';
+import { Warnings } from './mending/warnings.tsx';
+import { AgentDialog, AnswerDialog, WorkDialog } from './mending/work.tsx';
 import { useTeam } from './scope.tsx';
+import { TeamActions } from './team-actions.tsx';
 
 const CONNECTIONS = { connecting: 'Connecting…', open: 'Live', reconnecting: 'Reconnecting…', closed: 'Disconnected' };
 
 export function TeamHeader({ connection }: { connection: StreamState['status'] }): ReactNode {
   const { team, log } = useTeam();
-  const { call, isBusy, error } = useAction();
-  const outage = team.reason === 'model' ? gravestOutage(log.members.values()) : undefined;
-  const button = (operation: 'pauseTeam' | 'resumeTeam' | 'stopTeam', title: string, warning?: string): ReactNode => (
-    <button
-      type="button"
-      className={warning ? 'danger' : undefined}
-      disabled={isBusy}
-      onClick={() => (!warning || confirm(warning)) && call(operation, { team: team.name })}
-    >
-      {title}
-    </button>
-  );
-  const isPaused = team.reason === 'paused';
-  const isUnderWay = team.status === 'running' || team.status === 'waiting';
-  const reason = team.reason !== 'approval' && team.reason !== 'budget' && reasonOf(team);
+  const action = useAction();
+  const [dialog, setDialog] = useState<Dialog>();
+  const [asked, setAsked] = useState<Asked>();
+  // An error is about the team as it was.
+  const clearError = useEffectEvent((_state: string): void => action.clearError());
+  const state = `${team.status} ${team.reason}`;
+  useEffect(() => clearError(state), [state]);
+
+  const open = (next: Dialog): void => {
+    action.clearError();
+    setDialog(next);
+  };
+  const sync = (): void => {
+    const lastMerge = [...log.merges.keys()].reduce((last, id) => Math.max(last, Number(id)), 0);
+    setAsked(undefined);
+    action.call('syncTeam', { team: team.name, body: {} }, ({ lastSeq: seq }) => setAsked({ kind: 'sync', seq, lastMerge }));
+  };
+  const onClose = (): void => setDialog(undefined);
   return (
-    <>
+    <ControlsContext value={{ action, open, sync }}>
       <header className="team-header">
         <div>
           <div className="heading">
@@ -40,40 +52,93 @@ export function TeamHeader({ connection }: { connection: StreamState['status'] }
               {CONNECTIONS[connection]}
             </span>
           </div>
-          <p className="muted">
-            <code>{team.branch}</code> at <code>{shortCommit(team.head)}</code>
-            {team.verified && <span className="ink good"> ✓ verified</span>}
-            {team.pullRequest && (
-              <span>
-                {' · '}
-                <a href={team.pullRequest.url} target="_blank" rel="noreferrer">
-                  pull request #{team.pullRequest.number}
-                </a>{' '}
-                ({stateOfPullRequest(team.pullRequest)})
-              </span>
-            )}
-            {team.repo && <span> · {team.repo}</span>}
-            {isUnderWay && team.deadline && new Date(team.deadline) > new Date() && (
-              <span> · stops at {new Date(team.deadline).toLocaleString()}</span>
-            )}
-          </p>
+          {team.goal && <Text text={team.goal} chars={160} />}
+          <Facts />
         </div>
         <Figures />
-        <div className="actions">
-          {(isPaused || team.status === 'stalled' || team.status === 'failed') && button('resumeTeam', 'Resume')}
-          {team.reason === 'model' && button('resumeTeam', 'Try now')}
-          {isUnderWay && !isPaused && button('pauseTeam', 'Pause')}
-          {isUnderWay && button('stopTeam', 'Stop', `Stop ${team.name} for good? It cannot be resumed.`)}
-        </div>
+        <Toolbar />
       </header>
-      <Failure error={error} />
-      {team.reason === 'budget' && <RaiseBudget />}
-      {reason && (
-        <p className={`notice ${team.status === 'completed' ? 'attention' : toneOf(team)}`}>
-          {reason} {outage?.message}
-        </p>
+      {action.error && (
+        <div className="closable">
+          <Failure error={action.error} />
+          <Close onClick={action.clearError} />
+        </div>
       )}
-    </>
+      {asked && (
+        <div className="closable">
+          <div className="notice quiet" role="status" aria-label="Outcome">
+            <Outcome asked={asked} />
+          </div>
+          <Close onClick={() => setAsked(undefined)} />
+        </div>
+      )}
+      <Notices />
+      <Warnings />
+      {dialog?.kind === 'settings' && <SettingsDialog field={dialog.field} onClose={onClose} />}
+      {dialog?.kind === 'work' && <WorkDialog onClose={onClose} />}
+      {dialog?.kind === 'answer' && <AnswerDialog to={dialog.to} onClose={onClose} />}
+      {dialog?.kind === 'agent' && <AgentDialog onClose={onClose} />}
+      {dialog?.kind === 'publish' && (
+        <PublishDialog onAsked={(seq) => setAsked({ kind: 'publish', seq })} onClose={onClose} />
+      )}
+    </ControlsContext>
+  );
+}
+
+function Close({ onClick }: { onClick(): void }): ReactNode {
+  return (
+    <button type="button" className="plain small" onClick={onClick}>
+      Close
+    </button>
+  );
+}
+
+function Facts(): ReactNode {
+  const { team } = useTeam();
+  const { pullRequest, createdBy, deadline } = team;
+  const isUnderWay = team.status === 'running' || team.status === 'waiting' || team.status === 'idle';
+  return (
+    <p className="muted">
+      <code>{team.branch}</code> at <code>{shortCommit(team.head)}</code>
+      {team.verified && <span className="ink good"> ✓ verified</span>}
+      {isUnverified(team) && <span className="ink attention"> · not verified</span>}
+      {team.verify === null && team.head !== team.base && ' · no verify command'}
+      {team.baseCheck === 'pending' && ' · checking the base'}
+      {team.push && team.head !== team.base && (team.pushed ? ' · pushed' : ' · not pushed')}
+      {pullRequest && (
+        <>
+          {' · '}
+          <a href={pullRequest.url} target="_blank" rel="noreferrer">
+            pull request #{pullRequest.number}
+          </a>{' '}
+          ({stateOfPullRequest(pullRequest)})
+        </>
+      )}
+      {team.repo && ` · ${team.repo}`}
+      {` · started by ${createdBy?.name ?? 'the admin'}, ${moment(team.createdAt)}`}
+      {isUnderWay && deadline && new Date(deadline) > new Date() && ` · stops at ${moment(deadline)}`}
+    </p>
+  );
+}
+
+function Toolbar(): ReactNode {
+  const { team } = useTeam();
+  const mayPause = (team.status === 'running' || team.status === 'waiting') && team.reason !== 'paused';
+  return (
+    <div className="actions toolbar">
+      <WorkButton />
+      <ControlButton needs="updateTeam" onPress={({ open }) => open({ kind: 'settings' })}>
+        Settings
+      </ControlButton>
+      <SyncButton />
+      {team.head !== team.base && <PublishButton />}
+      {mayPause && (
+        <ControlButton needs="pauseTeam" onPress={({ action }) => action.call('pauseTeam', { team: team.name })}>
+          Pause
+        </ControlButton>
+      )}
+      <TeamActions team={team} onDeleted={() => navigate('/')} />
+    </div>
   );
 }
 
@@ -118,36 +183,5 @@ function Figure({ name, value, of, children }: FigureProps): ReactNode {
         {children}
       </dd>
     </div>
-  );
-}
-
-/** Shown while the team waits for money. */
-function RaiseBudget(): ReactNode {
-  const { name, costUsd, maxBudgetUsd } = useTeam().team;
-  const { call, isBusy, error } = useAction();
-  const raise = (fields: FormData): void =>
-    call('updateTeam', { team: name, body: { maxBudgetUsd: Number(fields.get('budget')) } });
-  return (
-    <>
-      <Form className="notice attention actions" label="Budget" onSubmit={raise}>
-        <span className="grow">
-          The team has spent {dollars(costUsd)} of {dollars(maxBudgetUsd ?? 0)}, and what is left does not cover its
-          next call.
-        </span>
-        <input
-          name="budget"
-          type="number"
-          step="any"
-          min={0}
-          required
-          aria-label="New budget in dollars"
-          placeholder="New total, in $"
-        />
-        <button type="submit" className="primary" disabled={isBusy}>
-          Raise budget
-        </button>
-      </Form>
-      <Failure error={error} />
-    </>
   );
 }

@@ -1,6 +1,7 @@
-import { Component, type ComponentProps, type ReactNode } from 'react';
-import { isTransient } from '../../client/errors.ts';
+import { Component, type ComponentProps, type ReactNode, useEffect, useId, useRef } from 'react';
+import { ApiError, isTransient } from '../../client/errors.ts';
 import type { Query } from '../data/query.ts';
+import { explainRefusal, inPageWords } from '../data/words.ts';
 
 export function Empty({ title, children }: { title: string; children?: ReactNode }): ReactNode {
   return (
@@ -28,13 +29,38 @@ export function Loading({ what }: { what: string }): ReactNode {
   );
 }
 
-export function Failure({ error }: { error: Error | string | null | undefined }): ReactNode {
+type Problem = Error | string;
+
+export function Failure({ error }: { error: Problem | null | undefined }): ReactNode {
+  return error && <Alert error={error} />;
+}
+
+/** In the page's words. Inside a form, it marks the fields that were refused, and goes to the first. */
+function Alert({ error }: { error: Problem }): ReactNode {
+  const own = useRef<HTMLParagraphElement>(null);
+  const id = useId();
+  useEffect(() => {
+    const form = own.current?.closest('form');
+    if (!form || !(error instanceof ApiError)) return;
+    const fields = explainRefusal(error.message)
+      .fields.map((name) => form.elements.namedItem(name))
+      .filter((field) => field instanceof HTMLElement);
+    const marks = Object.entries({ 'aria-invalid': 'true', 'aria-errormessage': id });
+    for (const field of fields) {
+      for (const [name, value] of marks) field.setAttribute(name, value);
+      field.closest('details')?.setAttribute('open', '');
+    }
+    fields[0]?.focus();
+    return () => {
+      for (const field of fields) for (const [name] of marks) field.removeAttribute(name);
+    };
+  }, [error, id]);
   return (
-    error && (
-      <p className="notice bad" role="alert">
-        {typeof error === 'string' ? error : error.message}
-      </p>
-    )
+    <p ref={own} id={id} className="notice bad" role="alert">
+      {error instanceof ApiError
+        ? explainRefusal(error.message).text
+        : inPageWords(typeof error === 'string' ? error : error.message)}
+    </p>
   );
 }
 

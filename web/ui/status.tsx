@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import type { Agent, Approval, Merge, Task, Team } from '../../client/index.ts';
+import { inPageWords } from '../data/words.ts';
 import { inWords } from '../format.ts';
 
 /** A colour means the same everywhere. `held` will go on by itself; `attention` waits for a person. */
@@ -63,4 +64,4 @@ const WAITS = new Map([
 ]);
 
 export const reasonOf = ({ status, reason }: Team): string | null =>
-  (status === 'waiting' && WAITS.get(reason ?? '')) || reason;
+  (status === 'waiting' && WAITS.get(reason ?? '')) || (reason && inPageWords(reason));

@@ -74,6 +74,11 @@ export const TEAM_ROUTES = {
     summary: 'Bring a dismissed team back',
     response: Team,
   }),
+  publishTeam: route('POST', `${TEAM}/publish`, {
+    access: 'team',
+    summary: "Publish a team's branch again, in any state: move it, push it, and bring its pull request up to date",
+    response: Team,
+  }),
   syncTeam: route('POST', `${TEAM}/sync`, {
     access: 'team',
     summary: "Merge the source's newer commits, and those that others pushed to the team's branch",

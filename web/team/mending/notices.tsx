@@ -1,0 +1,137 @@
+// Why a team does not go on, with the ways on.
+import type { ReactNode } from 'react';
+import { gravestOutage } from '../../../schema/agents/outage.ts';
+import { useMay } from '../../data/access.tsx';
+import { useAction } from '../../data/action.ts';
+import { useCall } from '../../data/query.ts';
+import { inPageWords } from '../../data/words.ts';
+import { dollars } from '../../format.ts';
+import { Disclosure } from '../../ui/disclosure.tsx';
+import { Form } from '../../ui/form.tsx';
+import { Text } from '../../ui/limits.tsx';
+import { Failure, Loaded } from '../../ui/states.tsx';
+import { reasonOf, type Tone, toneOf } from '../../ui/status.tsx';
+import { useTeam } from '../scope.tsx';
+import { ControlButton } from './controls.tsx';
+import { ChangeButton, ChangeButtons, PublishButton, Remedies } from './remedies.tsx';
+
+function Notice({ tone, text, output, children }: NoticeProps): ReactNode {
+  return (
+    <div className={`notice remedy ${tone}`}>
+      <Text text={text} chars={900} />
+      <div className="actions">{children}</div>
+      {output && <Disclosure summary={<span>Output</span>}>{output}</Disclosure>}
+    </div>
+  );
+}
+
+interface NoticeProps {
+  tone: Tone;
+  text: string;
+  output?: ReactNode;
+  children: ReactNode;
+}
+
+const ABOUT_BASE = /^(verify fails|The checks could not run) on the base/;
+const ABOUT_HEAD = /^(verify fails|The checks could not run) on the team's head/;
+
+export function Notices(): ReactNode {
+  const { team } = useTeam();
+  const { baseCheck, forgeError } = team;
+  const reason = team.reason ?? '';
+  const isBaseBad = (baseCheck === 'failed' || baseCheck === 'could_not_run') && !team.verified;
+  const base = inPageWords(
+    `The checks ${baseCheck === 'failed' ? 'fail' : 'could not run'} on the base: ${team.baseCheckReason}`,
+  );
+  return (
+    <>
+      {reason === 'budget' ? <RaiseBudget /> : reason !== 'approval' && <Reason />}
+      {isBaseBad && !ABOUT_BASE.test(reason) && (
+        <Notice tone="attention" text={base} output={<BaseOutput />}>
+          <ChangeButtons text={base} />
+          {!ABOUT_HEAD.test(reason) && <ChangeButton field="verify" label="Change the checks" />}
+        </Notice>
+      )}
+      {forgeError && !reason.includes(forgeError) && (
+        <Notice tone="attention" text={forgeError}>
+          <PublishButton label="Publish again" />
+        </Notice>
+      )}
+    </>
+  );
+}
+
+function Reason(): ReactNode {
+  const { team, log } = useTeam();
+  const reason = reasonOf(team);
+  if (!reason) return null;
+  const waitsForModel = team.reason === 'model';
+  const outage = waitsForModel ? gravestOutage(log.members.values()) : undefined;
+  const mayResume = waitsForModel || team.reason === 'paused' || team.status === 'stalled' || team.status === 'failed';
+  const headOutput = ABOUT_HEAD.test(reason) && log.verdict && <Text kind="output" text={log.verdict.output} />;
+  return (
+    <Notice
+      tone={team.status === 'completed' ? 'attention' : toneOf(team)}
+      text={outage ? `${reason} ${outage.message}` : reason}
+      output={ABOUT_BASE.test(reason) ? <BaseOutput /> : headOutput}
+    >
+      {mayResume && (
+        <ControlButton
+          needs="resumeTeam"
+          className="primary"
+          onPress={({ action }) => action.call('resumeTeam', { team: team.name })}
+        >
+          {waitsForModel ? 'Try now' : 'Resume'}
+        </ControlButton>
+      )}
+      <Remedies reason={reason} />
+      {team.forgeError && reason.includes(team.forgeError) && <PublishButton label="Publish again" />}
+    </Notice>
+  );
+}
+
+function BaseOutput(): ReactNode {
+  const { name, baseCheckId } = useTeam().team;
+  const query = useCall('getCheck', { team: name, check: baseCheckId ?? '' }, { isWanted: baseCheckId !== null });
+  return (
+    <Loaded query={query} what="the output">
+      {({ command, output }) => <Text kind="output" text={`$ ${command}\n${output}`} />}
+    </Loaded>
+  );
+}
+
+function RaiseBudget(): ReactNode {
+  const { name, costUsd, maxBudgetUsd } = useTeam().team;
+  const { run, call, isBusy, error } = useAction();
+  const mayRaise = useMay()('updateTeam');
+  const budget = maxBudgetUsd ?? 0;
+  const least = Math.max(budget, costUsd);
+  const raise = (fields: FormData): void => {
+    const total = Number(fields.get('maxBudgetUsd'));
+    if (total > least) call('updateTeam', { team: name, body: { maxBudgetUsd: total } });
+    else run(total, () => Promise.reject(new Error(`Give the new total, which must be more than ${dollars(least)}.`)));
+  };
+  return (
+    <Form className="notice attention actions" label="Budget" onSubmit={raise}>
+      <span className="grow">
+        The team has spent {dollars(costUsd)} of {dollars(budget)}, and what is left does not cover its next call.
+      </span>
+      {mayRaise && (
+        <>
+          <input
+            name="maxBudgetUsd"
+            type="number"
+            step="any"
+            required
+            aria-label="New budget in dollars"
+            placeholder="New total, in $"
+          />
+          <button type="submit" className="primary" disabled={isBusy}>
+            Raise budget
+          </button>
+        </>
+      )}
+      <Failure error={error} />
+    </Form>
+  );
+}

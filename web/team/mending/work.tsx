@@ -1,0 +1,52 @@
+// The dialogs that set a team going again.
+import type { ReactNode } from 'react';
+import type { Action } from '../../data/action.ts';
+import { useFollowUp } from '../../data/follow-up.ts';
+import { FormDialog } from '../../ui/dialog.tsx';
+import { Field, textIn } from '../../ui/form.tsx';
+import { useTeam } from '../scope.tsx';
+
+export function WorkDialog({ onClose }: { onClose(): void }): ReactNode {
+  const scope = useTeam();
+  const { hint, send } = useFollowUp(scope);
+  const submit = (fields: FormData, action: Action): void => send(action, textIn(fields, 'work') ?? '', onClose);
+  return (
+    <FormDialog title={`Give work to ${scope.team.name}`} confirm="Send" onSubmit={submit} onClose={onClose}>
+      <Field label="What to do" hint={hint}>
+        <textarea name="work" rows={5} required />
+      </Field>
+    </FormDialog>
+  );
+}
+
+export function AnswerDialog({ to, onClose }: { to: string; onClose(): void }): ReactNode {
+  const { team, log } = useTeam();
+  const asked = [...log.tasks.values()].findLast(({ owner, status }) => owner === to && status === 'failed');
+  const submit = (fields: FormData, { call }: Action): void =>
+    call('sendMessage', { team: team.name, body: { to, content: textIn(fields, 'content') } }, onClose);
+  return (
+    <FormDialog title={`Answer ${to}`} confirm="Send" onSubmit={submit} onClose={onClose}>
+      {asked?.result && <p className="prose">{asked.result}</p>}
+      <Field label="Your answer" hint="It goes on with its task.">
+        <textarea name="content" rows={4} required />
+      </Field>
+    </FormDialog>
+  );
+}
+
+export function AgentDialog({ onClose }: { onClose(): void }): ReactNode {
+  const { team } = useTeam();
+  const submit = (fields: FormData, { call }: Action): void =>
+    call('createAgent', { team: team.name, body: { name: textIn(fields, 'name'), type: textIn(fields, 'type') } }, onClose);
+  return (
+    <FormDialog title="Add an agent" confirm="Add" onSubmit={submit} onClose={onClose}>
+      <p>It is offered the tasks that are ready and have no owner.</p>
+      <Field label="Name">
+        <input name="name" required spellCheck={false} />
+      </Field>
+      <Field label="Agent type" hint="Blank is general-purpose.">
+        <input name="type" spellCheck={false} />
+      </Field>
+    </FormDialog>
+  );
+}
