@@ -59,7 +59,7 @@ const CONTROLS: Record<Setting, Control> = {
       draft: 'Open one, and leave it a draft',
     },
   },
-  'pullRequest.base': { hint: 'Blank is the branch that the team starts from.', input: {} },
+  'pullRequest.base': { hint: 'For a pull request. Blank is the branch that the team starts from.', input: {} },
   permissionMode: { options: MODES },
   trustRepo: {
     hint: 'Its hooks, MCP servers and allow rules run code.',

@@ -23,7 +23,7 @@ export function PublishDialog({ onAsked, onClose }: { onAsked(seq: number): void
     action.run([...fields], async (idempotencyKey) => {
       // Asking for a pull request again is what opens a new one.
       const wantsAnother = ended && typedIn(fields, 'pullRequest') && fields.has('another');
-      await save(fields, idempotencyKey, wantsAnother ? { pullRequest: shown.pullRequest } : undefined);
+      await save(fields, wantsAnother ? { pullRequest: shown.pullRequest } : undefined);
       onAsked((await client.call('publishTeam', { team: team.name, idempotencyKey })).lastSeq);
       onClose();
     });

@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect, useRef, useState } from 'react';
-import type { Client, Team } from '../../../client/index.ts';
+import type { Team } from '../../../client/index.ts';
 import type { UpdateTeam } from '../../../schema/teams/team.ts';
 import type { Action } from '../../data/action.ts';
 import { useClient } from '../../data/session.ts';
@@ -13,17 +13,17 @@ interface Editing {
   /** The settings when the form was opened. The team's may change under it, and what was typed stays. */
   shown: UpdateTeam;
   /** Sends what the person changed, with `more` beneath it. */
-  save(fields: FormData, idempotencyKey: string, more?: UpdateTeam): Promise<void>;
+  save(fields: FormData, more?: UpdateTeam): Promise<void>;
 }
 
 export function useEditing(team: Team): Editing {
   const client = useClient();
   const [shown] = useState(() => settingsOf(team));
   const known = useRef(shown);
-  const save: Editing['save'] = async (fields, idempotencyKey, more) => {
+  const save: Editing['save'] = async (fields, more) => {
     const changed = changedIn(fields, shown);
     if (changed.length === 0 && !more) return;
-    const [before, now] = [known.current, await latestSettings(client, team)];
+    const [before, now] = [known.current, settingsOf(await client.call('getTeam', { team: team.name }))];
     known.current = now;
     const clashes = changed.filter((name) => ![textOf(before, name), typedIn(fields, name)].includes(textOf(now, name)));
     if (clashes.length > 0) {
@@ -34,13 +34,10 @@ export function useEditing(team: Team): Editing {
     const untouched = SETTINGS.filter((name) => fields.has(name) && !changed.includes(name));
     for (const name of untouched) fields.set(name, textOf(now, name));
     const body = { ...more, ...readSettings(fields, now) };
-    await client.call('updateTeam', { team: team.name, body, idempotencyKey });
+    await client.call('updateTeam', { team: team.name, body });
   };
   return { shown, save };
 }
-
-const latestSettings = async (client: Client, { name }: Team): Promise<UpdateTeam> =>
-  settingsOf(await client.call('getTeam', { team: name }));
 
 export function SettingsDialog({ field, onClose }: { field?: Setting; onClose(): void }): ReactNode {
   const { team } = useTeam();
@@ -50,7 +47,7 @@ export function SettingsDialog({ field, onClose }: { field?: Setting; onClose():
     if (field) body.current?.querySelector<HTMLElement>(`[name="${field}"]`)?.focus();
   }, [field]);
   const submit = (fields: FormData, action: Action): void =>
-    action.run([...fields], (key) => save(fields, key).then(onClose));
+    action.run([...fields], () => save(fields).then(onClose));
   const groups = Object.entries(SETTING_GROUPS).filter(([, names]) => team.repo !== null || !names.includes('push'));
   return (
     <FormDialog title={`Settings of ${team.name}`} confirm="Save" onSubmit={submit} onClose={onClose}>
