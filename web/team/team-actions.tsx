@@ -2,14 +2,15 @@
 import { type ReactNode, useState } from 'react';
 import type { ResponseOf, Team } from '../../client/index.ts';
 import { useMay } from '../data/access.tsx';
-import type { Action } from '../data/action.ts';
+import { type Action, useAction } from '../data/action.ts';
 import { useCall } from '../data/query.ts';
 import { useClient } from '../data/session.ts';
+import { CopyableCommand } from '../ui/copy.tsx';
 import { DialogButton, FormDialog } from '../ui/dialog.tsx';
-import { Loaded } from '../ui/states.tsx';
+import { Failure, Loaded } from '../ui/states.tsx';
 
 interface Props {
-  team: Team;
+  team: Pick<Team, 'id' | 'name' | 'status' | 'dismissedAt'>;
   /** For each button, such as `small`. */
   className?: string;
   onDeleted?(): void;
@@ -21,6 +22,7 @@ export function TeamActions({ team, className = '', onDeleted }: Props): ReactNo
   const [isDeleting, setIsDeleting] = useState(false);
   return (
     <>
+      <DismissButton team={team} className={className} />
       {team.status !== 'stopped' && (
         <DialogButton
           label="Stop"
@@ -40,6 +42,26 @@ export function TeamActions({ team, className = '', onDeleted }: Props): ReactNo
         </button>
       )}
       {isDeleting && <DeleteDialog team={team} onDeleted={onDeleted} onClose={() => setIsDeleting(false)} />}
+    </>
+  );
+}
+
+function DismissButton({ team, className }: Props): ReactNode {
+  const { call, isBusy, error } = useAction();
+  const operation = team.dismissedAt ? 'undismissTeam' : 'dismissTeam';
+  if (!useMay()(operation)) return null;
+  return (
+    <>
+      <button
+        type="button"
+        className={className}
+        title={team.dismissedAt ? undefined : 'Takes it off the list until something new needs a person'}
+        disabled={isBusy}
+        onClick={() => call(operation, { team: team.name })}
+      >
+        {team.dismissedAt ? 'Bring back' : 'Dismiss'}
+      </button>
+      <Failure error={error} />
     </>
   );
 }
@@ -90,7 +112,7 @@ function Losses({ work, problem }: Unpublished): ReactNode {
       {work.map(({ commit, description, command }) => (
         <div key={commit}>
           <p>{description}</p>
-          <div className="code">{command}</div>
+          <CopyableCommand command={command} />
         </div>
       ))}
     </div>
