@@ -19,7 +19,8 @@ test("refusals and reasons get the page's words, and what people and commands sa
   });
   for (const said of ['There is no type "a; repo: maxTurns".', '/src/maxTurns/baseRef.ts is missing.', 'fatal: no'])
     expect(explainRefusal(said).text).toBe(said);
-  const said = 'Task 1 ("Use disallowedTools and askTools.") failed: maxTurns is undefined. It reached its limit of 2 turns';
+  const said =
+    'Task 1 ("Use disallowedTools and askTools.") failed: maxTurns is undefined. It reached its limit of 2 turns';
   expect(inPageWords(`${said} (maxTurns).`)).toBe(`${said} (“Turn limit”).`);
 });
 
@@ -97,7 +98,12 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
   });
 
   test("settings send only what changed, point at what is refused, and keep another's change", async () => {
-    const team = await muster.team({ files: { a: 'a' }, setup: 'true', maxBudgetUsd: 5, env: { KEY: 'a-long-secret' } });
+    const team = await muster.team({
+      files: { a: 'a' },
+      setup: 'true',
+      maxBudgetUsd: 5,
+      env: { KEY: 'a-long-secret' },
+    });
     await team.post('/stop');
     await ui.visit(team);
     await press('Settings');
@@ -149,7 +155,10 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     const hook = join(origin, 'hooks/pre-receive');
     writeFileSync(hook, '#!/bin/sh\necho frozen; exit 1\n', { mode: 0o755 });
     const asks = [setTask(1, 'failed', { result: 'Which colour?' })];
-    const team = await muster.team({ repo, scripts: { '*': [asks, 'I need to know.', [bash('echo blue > door')], 'Done.'] } });
+    const team = await muster.team({
+      repo,
+      scripts: { '*': [asks, 'I need to know.', [bash('echo blue > door')], 'Done.'] },
+    });
     await ui.visit(team);
     await press('Give work');
     await field('What to do').fill('Paint the door.\nAll of it.');

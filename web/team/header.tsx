@@ -38,7 +38,9 @@ export function TeamHeader({ connection }: { connection: StreamState['status'] }
   const sync = (): void => {
     const lastMerge = [...log.merges.keys()].reduce((last, id) => Math.max(last, Number(id)), 0);
     setAsked(undefined);
-    action.call('syncTeam', { team: team.name, body: {} }, ({ lastSeq: seq }) => setAsked({ kind: 'sync', seq, lastMerge }));
+    action.call('syncTeam', { team: team.name, body: {} }, ({ lastSeq: seq }) =>
+      setAsked({ kind: 'sync', seq, lastMerge }),
+    );
   };
   const onClose = (): void => setDialog(undefined);
   return (

@@ -6,9 +6,7 @@ import type { Action } from '../../data/action.ts';
 import type { Setting } from '../settings-fields.tsx';
 
 export type Dialog =
-  | { kind: 'settings'; field?: Setting }
-  | { kind: 'work' | 'publish' | 'agent' }
-  | { kind: 'answer'; to: string };
+  { kind: 'settings'; field?: Setting } | { kind: 'work' | 'publish' | 'agent' } | { kind: 'answer'; to: string };
 
 export interface Controls {
   action: Action;

@@ -104,7 +104,10 @@ const REMEDIES: [RegExp, (match: string[]) => ReactNode][] = [
   [/or go on unverified\./, () => <GoOnUnverified />],
   [/Mend the base and sync|could not run on the base|Sync the team to take/, () => <SyncButton label="Sync now" />],
   [/verify fails on the|checks could not run/, () => <ChangeButton field="verify" label="Change the checks" />],
-  [/verify fails on the team's head|A failure kept the changes|did not land: /, () => <WorkButton label="Ask for a fix" />],
+  [
+    /verify fails on the team's head|A failure kept the changes|did not land: /,
+    () => <WorkButton label="Ask for a fix" />,
+  ],
   [/cannot land, because|did not land/, () => <ViewButton path={['merges']}>See the merges</ViewButton>],
   [/Send a message or resume/, () => <ViewButton path={['mail']}>Write a message</ViewButton>],
   [/Stop one of them to go on/, () => <StopWaiters />],

@@ -25,7 +25,9 @@ export function useEditing(team: Team): Editing {
     if (changed.length === 0 && !more) return;
     const [before, now] = [known.current, settingsOf(await client.call('getTeam', { team: team.name }))];
     known.current = now;
-    const clashes = changed.filter((name) => ![textOf(before, name), typedIn(fields, name)].includes(textOf(now, name)));
+    const clashes = changed.filter(
+      (name) => ![textOf(before, name), typedIn(fields, name)].includes(textOf(now, name)),
+    );
     if (clashes.length > 0) {
       const news = clashes.map((name) => `“${LABELS[name]}” to ${textOf(now, name) || 'blank'}`);
       throw new Error(`Meanwhile, someone else has changed ${news.join(', and ')}. Save again to replace that.`);
@@ -46,13 +48,14 @@ export function SettingsDialog({ field, onClose }: { field?: Setting; onClose():
   useEffect(() => {
     if (field) body.current?.querySelector<HTMLElement>(`[name="${field}"]`)?.focus();
   }, [field]);
-  const submit = (fields: FormData, action: Action): void =>
-    action.run([...fields], () => save(fields).then(onClose));
+  const submit = (fields: FormData, action: Action): void => action.run([...fields], () => save(fields).then(onClose));
   const groups = Object.entries(SETTING_GROUPS).filter(([, names]) => team.repo !== null || !names.includes('push'));
   return (
     <FormDialog title={`Settings of ${team.name}`} confirm="Save" onSubmit={submit} onClose={onClose}>
       <div ref={body} className="settings">
-        {team.status === 'stopped' && <p className="muted">The team has stopped, so nothing runs or is checked again.</p>}
+        {team.status === 'stopped' && (
+          <p className="muted">The team has stopped, so nothing runs or is checked again.</p>
+        )}
         {groups.map(([title, names]) => (
           <fieldset key={title}>
             <legend>{title}</legend>

@@ -75,7 +75,9 @@ function MoreWarnings({ operation }: { operation: 'listProjectFiles' | 'listAgen
   const isNew = ({ message }: { message: string }): boolean => !team.warnings.some((told) => told.message === message);
   return (
     <Loaded query={query} what="more warnings">
-      {({ warnings }) => <List warnings={warnings.filter(isNew).map(({ file, message }) => ({ source: `./${file}`, message }))} />}
+      {({ warnings }) => (
+        <List warnings={warnings.filter(isNew).map(({ file, message }) => ({ source: `./${file}`, message }))} />
+      )}
     </Loaded>
   );
 }

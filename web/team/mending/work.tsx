@@ -37,7 +37,11 @@ export function AnswerDialog({ to, onClose }: { to: string; onClose(): void }): 
 export function AgentDialog({ onClose }: { onClose(): void }): ReactNode {
   const { team } = useTeam();
   const submit = (fields: FormData, { call }: Action): void =>
-    call('createAgent', { team: team.name, body: { name: textIn(fields, 'name'), type: textIn(fields, 'type') } }, onClose);
+    call(
+      'createAgent',
+      { team: team.name, body: { name: textIn(fields, 'name'), type: textIn(fields, 'type') } },
+      onClose,
+    );
   return (
     <FormDialog title="Add an agent" confirm="Add" onSubmit={submit} onClose={onClose}>
       <p>It is offered the tasks that are ready and have no owner.</p>
