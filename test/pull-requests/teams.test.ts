@@ -261,6 +261,8 @@ describe.skipIf(!hasGitea)('on Gitea', () => {
       await team.patch('', { pullRequest: true });
       const { pullRequest: next } = await team.rests();
       expect(next).toMatchObject({ number: number + 1, state: 'open', draft: false });
+      expect((await team.post('/publish')).status).toBe('running');
+      expect(await team.rests()).toMatchObject({ pullRequest: next, pushed: true, forgeError: null });
 
       await repo.say(next.number, '@bot more');
       await busy.reached;

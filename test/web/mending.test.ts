@@ -157,7 +157,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     const asks = [setTask(1, 'failed', { result: 'Which colour?' })];
     const team = await muster.team({
       repo,
-      scripts: { '*': [asks, 'I need to know.', [bash('echo blue > door')], 'Done.'] },
+      scripts: { ann: [[setTask(2, 'in_progress')], [setTask(2, 'completed')], 'Seen.'], '*': [asks, 'I need to know.', [bash('echo blue > door')], 'Done.'] },
     });
     await ui.visit(team);
     await press('Give work');
@@ -170,6 +170,12 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await confirm('Send');
     await sees('completed', header());
     expect(await team.get('/tasks/1')).toMatchObject({ subject: 'Paint the door.', status: 'completed' });
+
+    await team.post('/tasks', { subject: 'Look at the door.' });
+    await press('Add an agent');
+    await field('Name').fill('ann');
+    await confirm('Add');
+    await sees('completed', header());
 
     await press('Sync');
     await sees('there was nothing new', outcome());
@@ -204,6 +210,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await ui.visit(team);
     const alert = ui.page.getByRole('alert');
     await press('Sync');
+    await sees('no longer exists', alert);
     await press('Close');
     await alert.waitFor({ state: 'detached' });
     await press('Sync');

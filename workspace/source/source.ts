@@ -106,6 +106,7 @@ export async function fetchSource(
   userEnv: Environment,
 ): Promise<Snapshot | null> {
   if (source.location === null) return null;
+  if (source.kind === 'path' && !existsSync(source.location)) throw refused(`${source.location} no longer exists.`);
   try {
     const wanted =
       source.kind === 'path'
