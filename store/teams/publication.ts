@@ -64,7 +64,7 @@ export function recordPublication(tx: TeamTx, { revision, head, published, pushe
   });
   if (!isNews) return;
   tx.updateTeam({ publishedRevision: revision, publishError: error, publishedHead: published ? head : null });
-  if (published || error) tx.emit('team.published', { head, published, pushed, error });
+  if (published || error || asked !== undefined) tx.emit('team.published', { head, published, pushed, error });
 }
 
 /** Commits that someone else pushed have just landed, so the next push builds on them. */

@@ -52,7 +52,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     const team = await muster.team({
       files: { 'a.txt': 'a\n' },
       prompt: 'Write b.',
-      verify: 'echo "the $((40 + 2))nd test"; exit 1',
+      verify: 'exit 1',
       onRedBase: 'stop',
       maxBudgetUsd: 0.001,
       maxTurns: 1,
@@ -66,7 +66,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await sees('started by the admin', header());
     await sees('Mend the base and sync, or go on unverified.');
     await ui.page.getByText('Output', { exact: true }).click();
-    await sees('the 42nd test');
+    await sees('[verify: Exit code 1]');
     await ui.page.getByText('1 warning').click();
     await press('Change “Protected paths”');
     await hasFocus(field('Protected paths'));
@@ -157,7 +157,10 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     const asks = [setTask(1, 'failed', { result: 'Which colour?' })];
     const team = await muster.team({
       repo,
-      scripts: { ann: [[setTask(2, 'in_progress')], [setTask(2, 'completed')], 'Seen.'], '*': [asks, 'I need to know.', [bash('echo blue > door')], 'Done.'] },
+      scripts: {
+        ann: [[setTask(2, 'in_progress')], [setTask(2, 'completed')], 'Seen.'],
+        '*': [asks, 'I need to know.', [bash('echo blue > door')], 'Done.'],
+      },
     });
     await ui.visit(team);
     await press('Give work');
@@ -186,7 +189,8 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await press('Publish');
     await field('Push').selectOption('on');
     await confirm('Publish');
-    await sees('frozen', outcome());
+    await sees('Publishing failed.', outcome());
+    await sees('frozen', ui.page.locator('.remedy'));
     await press('Stop');
     await confirm('Stop team');
     await sees('Stopped on request.');

@@ -3,6 +3,7 @@ import type { ReactNode } from 'react';
 import { gravestOutage } from '../../../schema/agents/outage.ts';
 import { useMay } from '../../data/access.tsx';
 import { useAction } from '../../data/action.ts';
+import { LEAD } from '../../data/members.ts';
 import { useCall } from '../../data/query.ts';
 import { inPageWords } from '../../data/words.ts';
 import { dollars } from '../../format.ts';
@@ -68,6 +69,7 @@ function Reason(): ReactNode {
   const waitsForModel = team.reason === 'model';
   const outage = waitsForModel ? gravestOutage(log.members.values()) : undefined;
   const mayResume = waitsForModel || team.reason === 'paused' || team.status === 'stalled' || team.status === 'failed';
+  const blamesModel = outage?.needsPerson || (team.status === 'failed' && log.members.get(LEAD)?.errorCode === 'model');
   const headOutput = ABOUT_HEAD.test(reason) && log.verdict && <Text kind="output" text={log.verdict.output} />;
   return (
     <Notice
@@ -78,13 +80,14 @@ function Reason(): ReactNode {
       {mayResume && (
         <ControlButton
           needs="resumeTeam"
-          className="primary"
+          className={team.status !== 'stalled' || /resume/i.test(reason) ? 'primary' : undefined}
           onPress={({ action }) => action.call('resumeTeam', { team: team.name })}
         >
           {waitsForModel ? 'Try now' : 'Resume'}
         </ControlButton>
       )}
       <Remedies reason={reason} />
+      {blamesModel && <ChangeButton field="model" />}
       {team.forgeError && reason.includes(team.forgeError) && <PublishButton label="Publish again" />}
     </Notice>
   );

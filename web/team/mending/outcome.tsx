@@ -52,9 +52,11 @@ function Published({ seq }: { seq: number }): ReactNode {
   const event = log.recent.findLast((one) => one.type === 'team.published');
   // The oldest events are let go, by when the team itself tells the outcome.
   const isTold = (event?.seq ?? 0) > seq || (log.recent[0]?.seq ?? 0) > seq;
-  if (!isTold) return team.status === 'running' || team.status === 'stopped' ? 'Publishing…' : whereItIs(team);
-  if (event?.type === 'team.published' && event.data.error) return event.data.error;
-  return whereItIs(team);
+  if (!isTold) return 'Publishing…';
+  const error = event?.type === 'team.published' && event.data.error;
+  if (!error) return whereItIs(team);
+  // A team at rest has it in its reason, with the ways on.
+  return <span className="ink bad">{team.reason?.includes(error) ? 'Publishing failed.' : error}</span>;
 }
 
 function whereItIs({ branch, published, pushed, pullRequest, forgeError }: Team): string {

@@ -110,6 +110,7 @@ const REMEDIES: [RegExp, (match: string[]) => ReactNode][] = [
   ],
   [/cannot land, because|did not land/, () => <ViewButton path={['merges']}>See the merges</ViewButton>],
   [/Send a message or resume/, () => <ViewButton path={['mail']}>Write a message</ViewButton>],
+  [/A budget cannot be kept, since the price/, () => <ChangeButton field="maxBudgetUsd" />],
   [/Stop one of them to go on/, () => <StopWaiters />],
   [
     /Or answer ([\w-]+), and it goes on/,
