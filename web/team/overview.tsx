@@ -18,24 +18,12 @@ export function Overview(): ReactNode {
   const { team, log } = useTeam();
   const forPerson = log.pendingApprovals.filter(({ reviewer }) => reviewer === USER || team.reason === 'approval');
   const [asks, moreAsks] = useSome(forPerson, 5);
-  const [warnings, moreWarnings] = useSome(team.warnings, 3);
   return (
     <>
       {asks.map((approval) => (
         <ApprovalCard key={approval.id} approval={approval} />
       ))}
       {moreAsks}
-      {(team.baseCheck === 'failed' || team.baseCheck === 'could_not_run') && !team.verified && (
-        <p className="notice attention">
-          The checks {team.baseCheck === 'failed' ? 'fail' : 'could not run'} on the base: {team.baseCheckReason}
-        </p>
-      )}
-      {warnings.map(({ source, message }) => (
-        <p key={source + message} className="notice attention">
-          <code>{source}</code> {message}
-        </p>
-      ))}
-      {moreWarnings}
       <Runs />
       {team.status === 'completed' && team.result && (
         <Panel title="Result" aside={<ViewLink view="report" title="Report" />}>

@@ -3,7 +3,6 @@ import type { ReactNode } from 'react';
 import { gravestOutage } from '../../../schema/agents/outage.ts';
 import { useMay } from '../../data/access.tsx';
 import { useAction } from '../../data/action.ts';
-import { LEAD } from '../../data/members.ts';
 import { useCall } from '../../data/query.ts';
 import { inPageWords } from '../../data/words.ts';
 import { dollars } from '../../format.ts';
@@ -69,7 +68,7 @@ function Reason(): ReactNode {
   const waitsForModel = team.reason === 'model';
   const outage = waitsForModel ? gravestOutage(log.members.values()) : undefined;
   const mayResume = waitsForModel || team.reason === 'paused' || team.status === 'stalled' || team.status === 'failed';
-  const blamesModel = outage?.needsPerson || (team.status === 'failed' && log.members.get(LEAD)?.errorCode === 'model');
+  const blamesModel = outage?.needsPerson || (team.status === 'failed' && /\bmodel\b/i.test(reason));
   const headOutput = ABOUT_HEAD.test(reason) && log.verdict && <Text kind="output" text={log.verdict.output} />;
   return (
     <Notice
