@@ -9,7 +9,7 @@ export type { Page } from '../schema/basics/fields.ts';
 export type { Usage } from '../schema/basics/usage.ts';
 export type { AnswerApproval, Approval, Question } from '../schema/teams/approval.ts';
 export type { Check } from '../schema/teams/check.ts';
-export type { Diff, Flag, Merge } from '../schema/teams/merge.ts';
+export type { ChangedFile, Diff, Flag, Merge } from '../schema/teams/merge.ts';
 export type { Message, SendMessage } from '../schema/teams/message.ts';
 export type { TeamPullRequest } from '../schema/teams/pull-request.ts';
 export type { Report } from '../schema/teams/report.ts';

@@ -46,11 +46,10 @@ export function fitPatch(patch: string, chars = MOST.patchChars): { text: string
 }
 
 function listFiles(files: Diff['files']): string {
-  const lines = files
-    .slice(0, MOST.files)
-    .map(
-      ({ path, additions, deletions }) => `${additions === null ? 'binary' : `+${additions} -${deletions}`} ${path}`,
-    );
+  const lines = files.slice(0, MOST.files).map(({ path, oldPath, additions, deletions }) => {
+    const counts = additions === null ? 'binary' : `+${additions} -${deletions}`;
+    return `${counts} ${path}${oldPath === null ? '' : ` (renamed from ${oldPath})`}`;
+  });
   return [...lines, ...(files.length > MOST.files ? [`and ${files.length - MOST.files} more`] : [])].join('\n');
 }
 

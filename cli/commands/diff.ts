@@ -1,8 +1,10 @@
 import { Option } from 'commander';
+import { wholeDiff } from '../../client/whole-diff.ts';
 import { counted } from '../../schema/basics/text.ts';
+import { describeFile, totalsOf } from '../../schema/teams/diff-text.ts';
 import type { Diff } from '../../schema/teams/merge.ts';
 import type { Command } from '../command.ts';
-import { callDaemon } from '../connection/daemon-client.ts';
+import { withDaemon } from '../connection/daemon-client.ts';
 import { note, type Paint, painterFor, printJson, type Style, visible } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
 
@@ -11,6 +13,7 @@ export function addDiffCommand(program: Command): void {
     .command('diff <team> [agent]')
     .description("print what has landed on a team's branch, or an agent's unlanded changes")
     .option('--task <id>', 'only what this task landed')
+    .option('--merge <id>', "only this merge's change, whether it landed, waits or came back")
     .option('--stat', 'only the files, with the lines added and removed')
     .addOption(new Option('--json', 'print JSON').conflicts('stat'))
     .examples(
@@ -25,49 +28,60 @@ export function addDiffCommand(program: Command): void {
 async function diff(
   team: string,
   agent: string | undefined,
-  options: { task?: string; stat?: boolean; json?: boolean },
+  options: { task?: string; merge?: string; stat?: boolean; json?: boolean },
 ): Promise<void> {
-  const { task } = options;
+  const { task, merge } = options;
   if (task !== undefined && agent !== undefined) throw new UsageError('Give an agent or --task, not both.');
-  const changes = await (agent === undefined
-    ? callDaemon('getTeamDiff', { team, query: { task } })
-    : callDaemon('getAgentDiff', { team, agent }));
+  if (merge !== undefined && (task ?? agent) !== undefined)
+    throw new UsageError('Give --merge with no agent or --task.');
+  const changes = await withDaemon((daemon) => {
+    const read = (offset?: number): Promise<Diff> =>
+      agent === undefined
+        ? daemon.call('getTeamDiff', { team, query: { task, merge, offset } })
+        : daemon.call('getAgentDiff', { team, agent, query: { offset } });
+    return options.stat ? read() : wholeDiff(read);
+  });
   if (options.json) return printJson(changes);
   const { isTTY } = process.stdout;
   const paint = painterFor(process.stdout);
   if (changes.files.length === 0) {
     const nothing = task === undefined ? 'Nothing has landed.' : `Task ${task} has landed nothing.`;
-    if (isTTY) note(agent === undefined ? nothing : `${agent} has no unlanded changes.`);
+    if (isTTY && merge !== undefined) note(`Merge ${merge} changed nothing.`);
+    else if (isTTY) note(agent === undefined ? nothing : `${agent} has no unlanded changes.`);
     return;
   }
   if (options.stat) return console.log(statOf(changes, paint));
   // A file or a pipe gets the patch as it is, or it would not apply.
   process.stdout.write(isTTY ? forTerminal(changes.patch, paint) : changes.patch);
-  if (changes.truncated)
-    throw new Error(
-      `The patch is too long, and was cut short. Git has all of it: git diff ${changes.base} ${changes.head}`,
-    );
 }
 
 function statOf({ files }: Diff, paint: Paint): string {
-  const lines = files.map(({ path, additions, deletions }) => {
+  const lines = files.map((file) => {
+    const { path, oldPath, additions, deletions } = file;
+    const notes = [...(oldPath === null ? [] : [`renamed from ${oldPath}`]), ...describeFile(file)];
+    const name = notes.length === 0 ? path : `${path} (${notes.join(', ')})`;
     const counts =
       additions === null
         ? 'binary'.padStart(13)
         : `${paint('green', `+${additions}`.padStart(6))} ${paint('red', `-${deletions}`.padStart(6))}`;
-    return `${counts}  ${visible(path).replaceAll('\n', '\\n')}`;
+    return `${counts}  ${visible(name).replaceAll('\n', '\\n')}`;
   });
-  const sumOf = (field: 'additions' | 'deletions'): number => files.reduce((sum, file) => sum + (file[field] ?? 0), 0);
-  return [...lines, `${counted(files.length, 'file')}, +${sumOf('additions')} -${sumOf('deletions')}`].join('\n');
+  const { additions, deletions } = totalsOf(files);
+  return [...lines, `${counted(files.length, 'file')}, +${additions} -${deletions}`].join('\n');
 }
 
 const LINE_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan' };
 
 function forTerminal(patch: string, paint: Paint): string {
   let isHeader = false;
-  const lines = patch.split(/\r?\n/).map((line) => {
+  const lines = patch.split('\n').map((line) => {
     isHeader = line.startsWith('diff ') || (isHeader && !line.startsWith('@@'));
-    return paint(isHeader ? 'bold' : (LINE_STYLES[line.charAt(0)] ?? null), visible(line));
+    // As git does, so that a change of line endings is not two lines that look the same.
+    const showsCr = /^[+-]/.test(line);
+    return paint(
+      isHeader ? 'bold' : (LINE_STYLES[line.charAt(0)] ?? null),
+      visible(line.replace(/\r$/, showsCr ? '^M' : '')),
+    );
   });
   return lines.join('\n');
 }

@@ -23,7 +23,12 @@ export const EVENT_DATA = {
   'team.status': Team.pick({ status: true, reason: true }),
   'team.published': Team.pick({ head: true, published: true, pushed: true }).extend({ error: z.string().nullable() }),
   'team.pull_request': Team.pick({ pullRequest: true, forgeError: true }),
-  'team.verified': z.object({ head: z.string(), passed: z.boolean(), output: z.string() }),
+  'team.verified': z.object({
+    head: z.string(),
+    passed: z.boolean(),
+    output: z.string(),
+    checkId: z.string().nullable().describe('The run of the checks. Null in events of earlier releases.'),
+  }),
   'team.base_checked': Check.pick({ outcome: true, reason: true, failures: true }).extend({
     checkId: z.string(),
     reused: z.boolean().describe("Whether this is an earlier team's verdict on the same commit."),

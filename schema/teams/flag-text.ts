@@ -3,7 +3,7 @@
 import { listSome } from '../basics/text.ts';
 import type { Flag } from './merge.ts';
 
-const WORDS: Record<Flag['kind'], string> = {
+export const FLAG_WORDS: Record<Flag['kind'], string> = {
   check_changed: 'changes what verify runs',
   test_removed: 'removes or skips tests',
   binary_added: 'adds a binary file',
@@ -12,7 +12,7 @@ const WORDS: Record<Flag['kind'], string> = {
 
 /** One phrase for each kind among `flags`, with its paths. */
 export function describeFlags(flags: Flag[]): string[] {
-  return Object.entries(WORDS).flatMap(([kind, words]) => {
+  return Object.entries(FLAG_WORDS).flatMap(([kind, words]) => {
     const paths = flags.filter((flag) => flag.kind === kind).map(({ path }) => path);
     return paths.length === 0 ? [] : [`${words}: ${listSome(paths, 10)}`];
   });

@@ -1,6 +1,8 @@
 import { z } from 'zod';
-import { namedObject, Time } from '../basics/fields.ts';
+import { Argument, namedObject, rowId, Time } from '../basics/fields.ts';
 import { Review } from './review.ts';
+
+export const MergeId = rowId('a merge');
 
 export const MergeStatus = z.enum(['queued', 'verifying', 'in_review', 'landed', 'conflict', 'failed']);
 export type MergeStatus = z.infer<typeof MergeStatus>;
@@ -43,11 +45,32 @@ export const Shelf = namedObject('Shelf', {
 });
 export type Shelf = z.infer<typeof Shelf>;
 
+const fileMode = (side: string): z.ZodNullable<z.ZodString> =>
+  z.string().nullable().describe(`Git's mode ${side}, such as 100644. Null where the file does not exist.`);
+
+export const ChangedFile = z.object({
+  path: z.string(),
+  additions: z.int().nullable().describe('Lines added. Null for a binary file.'),
+  deletions: z.int().nullable().describe('Lines removed. Null for a binary file.'),
+  oldPath: z.string().nullable().describe('Its earlier name, if it was renamed.'),
+  oldMode: fileMode('before the change'),
+  newMode: fileMode('after the change'),
+});
+export type ChangedFile = z.infer<typeof ChangedFile>;
+
 export const Diff = namedObject('Diff', {
   base: z.string(),
   head: z.string(),
-  files: z.array(z.object({ path: z.string(), additions: z.int().nullable(), deletions: z.int().nullable() })),
-  patch: z.string(),
-  truncated: z.boolean(),
+  files: z.array(ChangedFile).describe('Every changed file, also when `patch` is cut short.'),
+  patch: z.string().describe('Up to 8 MiB of the patch.'),
+  truncated: z.boolean().describe('Whether the patch goes on.'),
+  nextOffset: z.int().nullable().describe('The `offset` at which the patch goes on. Null at its end.'),
 });
 export type Diff = z.infer<typeof Diff>;
+
+/** Which part of a diff is wanted. */
+export const DiffPart = z.strictObject({
+  path: Argument.optional().describe('Only this one of `files`.'),
+  offset: z.coerce.number().int().min(0).optional().describe('The `nextOffset` of the part before.'),
+});
+export type DiffPart = z.infer<typeof DiffPart>;

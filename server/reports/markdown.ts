@@ -1,8 +1,9 @@
-import { USER } from '../../schema/agents/agent.ts';
 import { clip, counted, tailOf } from '../../schema/basics/text.ts';
+import { describeFile, totalsOf, visibleName } from '../../schema/teams/diff-text.ts';
 import type { Finding } from '../../schema/teams/finding.ts';
 import { describeFlags } from '../../schema/teams/flag-text.ts';
-import type { Merge } from '../../schema/teams/merge.ts';
+import type { ChangedFile, Merge } from '../../schema/teams/merge.ts';
+import { mendedBy } from '../../schema/teams/merge-text.ts';
 import type { Report } from '../../schema/teams/report.ts';
 import { describeVerdict, reviewNotes } from '../../schema/teams/review-text.ts';
 import type { TimeSpent } from '../../schema/teams/run.ts';
@@ -51,15 +52,11 @@ export function reportBody(facts: Facts): string {
       tasks.filter(({ reverted }) => reverted).map(({ id, subject }) => `Task ${id}, ${plain(subject)}`),
     ),
     ...section('Files', [
-      ...files
-        .slice(0, LISTED_FILES)
-        .map(
-          ({ path, additions, deletions }) =>
-            `${code(path)} ${additions === null ? '(binary)' : `+${additions} −${deletions}`}`,
-        ),
-      ...(files.length > LISTED_FILES ? [`and ${files.length - LISTED_FILES} more`] : []),
+      ...files.slice(0, LISTED_FILES).map(changedFile),
+      ...(files.length > LISTED_FILES ? [`and ${files.length - LISTED_FILES} more. ${inAll(files)}`] : []),
     ]),
     ...section('Failed', failures(facts)),
+    ...section('Came back, and landed later', setbacks(facts, { isMended: true })),
     ...section(
       'Open tasks',
       open.map(({ id, subject, status }) => `Task ${id}, ${plain(subject)}: ${plain(status)}`),
@@ -72,6 +69,22 @@ export function reportBody(facts: Facts): string {
     '## Cost',
     `${dollars(team.costUsd)} for ${counted(team.turns, 'model turn')} by ${counted(agents.length, 'agent')}. Tokens: ${usage.inputTokens} in, ${usage.cacheReadInputTokens} read from the cache, ${usage.cacheCreationInputTokens} written to it, ${usage.outputTokens} out.`,
   ].join('\n\n')}\n`;
+}
+
+function changedFile(file: ChangedFile): string {
+  const { path, oldPath, additions, deletions } = file;
+  const notes = [
+    ...(oldPath === null ? [] : [`renamed from ${code(visibleName(oldPath))}`]),
+    ...describeFile(file),
+    ...(additions === null ? ['binary'] : []),
+  ];
+  const counts = additions !== null && `+${additions} −${deletions}`;
+  return [code(visibleName(path)), counts, notes.length > 0 && `(${notes.join(', ')})`].filter(Boolean).join(' ');
+}
+
+function inAll(files: ChangedFile[]): string {
+  const { additions, deletions } = totalsOf(files);
+  return `In all, +${additions} −${deletions}`;
 }
 
 function whereTimeWent(time: TimeSpent): string {
@@ -133,14 +146,15 @@ function lastLines(output: string, length: number): string {
   return text.length <= length ? text : `… ${tailOf(text, length).replace(/^.*\n/, '')}`;
 }
 
-function failures({ tasks, agents, rejected, landed }: Facts): string[] {
-  // A sync or a revert is the user's, and lands under its subject whoever mends it.
-  const isSameWork = (merge: Merge, other: Merge): boolean =>
-    merge.agent === USER
-      ? other.subject === merge.subject
-      : other.agent === merge.agent && other.taskId === merge.taskId;
-  const isMended = (merge: Merge): boolean =>
-    landed.some((other) => isSameWork(merge, other) && Number(other.id) > Number(merge.id));
+/** Merges that conflicted or failed. What a review sent back is listed with the reviews. */
+function setbacks({ rejected, landed }: Facts, { isMended }: { isMended: boolean }): string[] {
+  return rejected
+    .filter((merge) => !wasSentBack(merge) && (mendedBy(merge, landed) !== undefined) === isMended)
+    .map((merge) => `Landing of ${plain(merge.subject)} (${author(merge)}): ${plain(merge.reason ?? '')}`);
+}
+
+function failures(facts: Facts): string[] {
+  const { tasks, agents } = facts;
   return [
     ...tasks
       .filter(({ status }) => status === 'failed')
@@ -148,11 +162,6 @@ function failures({ tasks, agents, rejected, landed }: Facts): string[] {
     ...agents
       .filter(({ status }) => status === 'failed')
       .map(({ name, error }) => `Agent ${plain(name)}: ${plain(error ?? '')}`),
-    ...rejected
-      .filter((merge) => !wasSentBack(merge))
-      .map(
-        (merge) =>
-          `Landing of ${plain(merge.subject)} (${author(merge)})${isMended(merge) ? ', mended later' : ''}: ${plain(merge.reason ?? '')}`,
-      ),
+    ...setbacks(facts, { isMended: false }),
   ];
 }

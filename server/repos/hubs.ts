@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { shellWord } from '../../schema/basics/shell-quote.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { branchOf } from '../../schema/teams/team.ts';
 import { listShelves } from '../../store/files/shelves.ts';
@@ -25,7 +26,6 @@ import {
   teamsWithRefs,
 } from '../../workspace/hub/repo-upkeep.ts';
 import type { Layout } from '../../workspace/layout.ts';
-import { shellQuote } from '../../workspace/process/shell-quote.ts';
 import type { Services } from '../services.ts';
 
 type HubUser = Pick<TeamRow, 'id' | 'hub'>;
@@ -35,9 +35,8 @@ export const hubOf = (layout: Layout, { hub }: Pick<TeamRow, 'hub'>): BareRepo =
 
 /** What a person runs in their own repository to get something out of a hub. */
 export function fetchCommand({ dir }: BareRepo, refspec: string): string {
-  const quoted = /^[\w./-]+$/.test(dir) ? dir : shellQuote(dir);
   const flags = existsSync(join(dir, 'shallow')) ? '--update-shallow ' : '';
-  return `git fetch ${flags}${quoted} ${refspec}`;
+  return `git fetch ${flags}${shellWord(dir)} ${refspec}`;
 }
 
 /** Postgres survives a power loss, so in a cluster the commits that it names must too. */

@@ -17,7 +17,7 @@ import { readFileWarnings } from '../../store/project-files/sources.ts';
 import { countMembers } from '../../store/teams/counts.ts';
 import { installedTypesOf, type TeamTx } from '../../store/transaction/team-tx.ts';
 import { agentView } from '../../store/views.ts';
-import { diffCommits } from '../../workspace/git/diff.ts';
+import { diffCommits } from '../../workspace/git/patch.ts';
 import { assertMayDirect, assertStillMember, permittedAgent } from '../access/permitted.ts';
 import type { Principal } from '../access/principal.ts';
 import { type Call, changeTeam, type Handlers, teamOf, waitUntil } from '../http/handler.ts';
@@ -82,7 +82,7 @@ export const agentHandlers = {
   async getAgentDiff(call) {
     const team = await teamOf(call);
     const { base, checkpoint } = await readAgent(call.store.db, team, call.params.agent);
-    return diffCommits(hubOf(call.layout, team).git, base.commit, checkpoint.commit);
+    return diffCommits(hubOf(call.layout, team).git, base.commit, checkpoint.commit, call.query);
   },
 
   async listAgentTypes(call) {

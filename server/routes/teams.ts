@@ -9,8 +9,6 @@ import { readPage, slicePage } from '../../store/database/paging.ts';
 import { askForPullRequest } from '../../store/forges/links.ts';
 import { listMerges } from '../../store/merges/queue.ts';
 import { listRuns } from '../../store/runs/rows.ts';
-import { landingsOfTask } from '../../store/tasks/revert.ts';
-import { readTask } from '../../store/tasks/rows.ts';
 import { pauseTeam, resumeTeam, stopTeam, updateTeam } from '../../store/teams/control.ts';
 import { dismissTeam, undismissTeam } from '../../store/teams/dismissal.ts';
 import { readEvents } from '../../store/teams/events.ts';
@@ -24,7 +22,7 @@ import { recallResponse } from '../../store/transaction/idempotency.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
 import { teamView } from '../../store/views.ts';
 import { listWorkflows } from '../../store/workflows/list.ts';
-import { changedFiles, diffCommits, diffOfEach } from '../../workspace/git/diff.ts';
+import { changedFiles } from '../../workspace/git/patch.ts';
 import { assertMayChange } from '../access/limits.ts';
 import { forbidden, isAdmin, whereReachedBy } from '../access/principal.ts';
 import { audienceOf, audienceOfRun, isAmong, withhold } from '../access/visibility.ts';
@@ -33,6 +31,7 @@ import { planLink } from '../issues/plan-link.ts';
 import { reportMarkdown } from '../reports/markdown.ts';
 import { assertPriced } from '../repos/assert-priced.ts';
 import { findUnpublished, removeTeam } from '../repos/deletion.ts';
+import { diffOfTeam } from '../repos/diffs.ts';
 import { hubOf } from '../repos/hubs.ts';
 import { provisionTeam } from '../repos/provision.ts';
 import { fetchForSync } from '../repos/sync.ts';
@@ -118,23 +117,15 @@ export const teamHandlers = {
     );
   },
 
-  async getTeamDiff(call) {
-    const team = await teamOf(call);
-    const { git } = hubOf(call.layout, team);
-    const { db } = call.store;
-    if (call.query.task === undefined) return diffCommits(git, team.base, team.head.commit);
-    const landings = await landingsOfTask(db, await readTask(db, team.id, call.query.task));
-    const [first, ...later] = landings.map(({ commit }) => commit);
-    return first ? diffOfEach(git, [first, ...later]) : diffCommits(git, team.head.commit, team.head.commit);
-  },
+  getTeamDiff: async (call) => diffOfTeam(call, await teamOf(call), call.query),
 
   async getReport(call) {
     const team = await teamOf(call);
-    const found = {
-      ...(await readReportRecords(call.store.db, team)),
+    const facts = {
+      ...mapStrings(await readReportRecords(call.store.db, team), withoutControls),
+      // With a character dropped, a name would be another file's. The Markdown spells such characters out.
       files: await changedFiles(hubOf(call.layout, team).git, team.base, team.head.commit),
     };
-    const facts = mapStrings(found, withoutControls);
     const markdown = reportMarkdown(facts);
     const format =
       call.query.format ?? (call.request.headers.get('accept')?.startsWith('text/markdown') ? 'markdown' : 'json');

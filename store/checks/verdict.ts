@@ -24,7 +24,7 @@ export function recordVerdict(tx: TeamTx, check: CheckSummary, wholeOutput: stri
   const verdict = { commit: check.commit, passed: check.outcome === 'passed', output: shortOutput(wholeOutput), check };
   const wasHeldBack = !mayPush(team);
   tx.updateTeam({ verdict, wasGreen: team.wasGreen || verdict.passed });
-  tx.emit('team.verified', { head: verdict.commit, passed: verdict.passed, output: verdict.output });
+  tx.emit('team.verified', { head: verdict.commit, passed: verdict.passed, output: verdict.output, checkId: check.id });
   if (team.settings.push && wasHeldBack && mayPush(team) && team.head.commit !== team.base) markRefsOutdated(tx);
 }
 

@@ -108,6 +108,10 @@ export async function findMergeOfCall(tx: TeamTx, agent: AgentRow, call: string)
   return findRow(tx.db, merges, ofCall);
 }
 
+export function findMerge(db: Reader, teamId: string, id: string): Promise<MergeRow | undefined> {
+  return findRow(db, merges, and(eq(merges.teamId, teamId), eq(merges.id, Number(id)), whereShown));
+}
+
 export function listMerges(db: Reader, teamId: string, page: PageQuery): Promise<Page<Merge>> {
   return readPageById(db, merges, and(eq(merges.teamId, teamId), whereShown), page, mergeView);
 }

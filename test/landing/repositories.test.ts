@@ -42,7 +42,9 @@ describe('what an agent does', () => {
     expect(team.files()).toEqual(['-é\n*', 'a.txt', 'bin', 'crlf', 'link', 'run', 'swap/in']);
     expect(git(team.repo, 'ls-tree', '--format=%(objectmode)', team.branch, 'link', 'run')).toBe('120000\n100755\n');
     expect(['bin', 'link', 'crlf'].map(team.show)).toEqual(['\0\x01', '/nowhere', 'a\r\nb\r\n']);
-    expect((await team.get('/diff')).files).toContainEqual({ path: 'bin', additions: null, deletions: null });
+    expect((await team.get('/diff')).files).toContainEqual(
+      expect.objectContaining({ path: 'bin', additions: null, deletions: null }),
+    );
   });
 
   test('its commits, stashes and branches come to one commit of the files that it ends with', async () => {

@@ -28,7 +28,7 @@ test("all of a task's landings are shown, and taken off the branch once", async 
   await job(team, 'Third');
   const { head: before } = await team.rests();
   const { files, patch } = await team.get('/diff?task=1');
-  expect(files).toEqual([
+  expect(files).toMatchObject([
     { path: 'a', additions: 2, deletions: 1 },
     { path: 'extra', additions: 1, deletions: 0 },
   ]);

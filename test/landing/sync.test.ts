@@ -58,7 +58,9 @@ describe('a conflict', () => {
     expect(await statuses(team)).toEqual(['landed', 'conflict', 'conflict', 'landed']);
     expect(parentsOf(team.repo, head)).toEqual([team.before, team.incoming]);
     expect([git(team.repo, 'diff', team.before, head), team.subjects().at(-1)]).toEqual(['', 'Merge main']);
-    expect((await team.get('/report')).markdown).toContain('Landing of Merge main (user), mended later');
+    const { markdown } = await team.get('/report');
+    expect(markdown).toContain('## Came back, and landed later\n\n- Landing of Merge main (user)');
+    expect(markdown).not.toContain('## Failed');
   });
 
   test('goes to a worker, outlasts a landing and a second sync, and is held only for what the worker changed', async () => {

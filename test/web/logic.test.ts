@@ -1,14 +1,10 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import fc from 'fast-check';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { SIGN_IN_MINUTES, SignInCodes } from '../../server/access/sign-in.ts';
 import { layOut } from '../../web/charts/layers.ts';
-import { editLines, parsePatch } from '../../web/data/diff-lines.ts';
+import { editLines } from '../../web/data/diff-lines.ts';
 import { TeamLog } from '../../web/data/team-log.ts';
 import { LONGEST_REST_MS, WorkClock } from '../../web/data/work-clock.ts';
-import { commitFiles, git } from '../support/git.ts';
 
 test('a sign-in code works once, and not after its time', () => {
   const codes = new SignInCodes();
@@ -16,30 +12,6 @@ test('a sign-in code works once, and not after its time', () => {
   codes.spend(used, SIGN_IN_MINUTES * 60_000 - 1);
   expect(() => codes.spend(used, 1)).toThrow('no longer works');
   expect(() => codes.spend(late, SIGN_IN_MINUTES * 60_000)).toThrow('no longer works');
-});
-
-test("git's patch is split into its files, whatever their names and contents", () => {
-  const repo = mkdtempSync(join(tmpdir(), 'muster-test-'));
-  onTestFinished(() => rmSync(repo, { recursive: true }));
-  git(repo, 'init', '--quiet');
-  commitFiles(repo, { 'a b/c d.txt': 'one\n-- two\nthree\n', old: 'It moves.\n' }, 'Start');
-  git(repo, 'mv', 'old', 'renamed');
-  writeFileSync(join(repo, 'picture'), Buffer.from([0, 1, 2]));
-  commitFiles(repo, { 'a b/c d.txt': 'one\ndiff --git a/x b/x\nthree\n', 'naïve "q".txt': 'new\n' }, 'Change');
-
-  const files = parsePatch(git(repo, 'diff-tree', '-r', '--patch', '--find-renames', 'HEAD^', 'HEAD'));
-  expect(files.map(({ path, isBinary }) => [path, isBinary])).toEqual([
-    ['a b/c d.txt', false],
-    ['naïve "q".txt', false],
-    ['picture', true],
-    ['renamed', false],
-  ]);
-  expect(files[0].lines.slice(1)).toEqual([
-    { kind: 'same', text: 'one', number: 1 },
-    { kind: 'removed', text: '-- two', number: 2 },
-    { kind: 'added', text: 'diff --git a/x b/x', number: 2 },
-    { kind: 'same', text: 'three', number: 3 },
-  ]);
 });
 
 test('the lines of an edit give back both of its sides', () => {

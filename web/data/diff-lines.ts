@@ -1,3 +1,5 @@
+import type { Diff } from '../../client/index.ts';
+
 export interface DiffLine {
   kind: 'added' | 'removed' | 'same' | 'hunk';
   text: string;
@@ -5,27 +7,28 @@ export interface DiffLine {
   number?: number;
 }
 
-export interface FilePatch {
-  path: string;
-  isBinary: boolean;
-  lines: DiffLine[];
-}
+const ESCAPES: Record<string, string> = { a: '\x07', b: '\b', t: '\t', n: '\n', v: '\v', f: '\f', r: '\r' };
 
 /** git quotes an unusual name as C does, with each byte beyond ASCII in octal. */
 function unquote(name: string): string {
   if (!name.startsWith('"')) return name;
   const decode = (escapes: string): string =>
-    new TextDecoder().decode(Uint8Array.from(escapes.slice(1).split('\\'), (octal) => Number.parseInt(octal, 8)));
-  return name.slice(1, -1).replace(/\\(["\\])|(?:\\[0-7]{3})+/g, (found, plain?: string) => plain ?? decode(found));
+    new TextDecoder('utf-8', { ignoreBOM: true }).decode(
+      Uint8Array.from(escapes.slice(1).split('\\'), (octal) => Number.parseInt(octal, 8)),
+    );
+  return name
+    .slice(1, -1)
+    .replace(/\\(\D)|(?:\\[0-7]{3})+/g, (found, letter?: string) =>
+      letter ? (ESCAPES[letter] ?? letter) : decode(found),
+    );
 }
 
-function parseFile(section: string): FilePatch {
+function parseFile(section: string): { path: string; lines: DiffLine[] } {
   const [names = '', ...rest] = section.split('\n');
   const firstHunk = rest.findIndex((line) => line.startsWith('@@'));
   const [header, body] = firstHunk < 0 ? [rest, []] : [rest.slice(0, firstHunk), rest.slice(firstHunk)];
   const renamedTo = header.find((line) => line.startsWith('rename to '))?.slice('rename to '.length);
-  const notes = header.filter((line) => /^(Binary|rename from|deleted file|old mode|new mode)/.test(line));
-  const lines = notes.map((text): DiffLine => ({ kind: 'hunk', text }));
+  const lines: DiffLine[] = [];
   let [before, after] = [0, 0];
   for (const line of body) {
     const [hunk, text] = [/^@@ -(\d+)\S* \+(\d+)/.exec(line), line.slice(1)];
@@ -41,12 +44,24 @@ function parseFile(section: string): FilePatch {
   return {
     // Without a rename, "a/NAME b/NAME" splits in the middle, whatever spaces NAME has.
     path: renamedTo ? unquote(renamedTo) : unquote(names.slice((names.length + 1) / 2)).slice('b/'.length),
-    isBinary: notes.some((note) => note.startsWith('Binary')),
     lines,
   };
 }
 
-export const parsePatch = (patch: string): FilePatch[] => `\n${patch}`.split('\ndiff --git ').slice(1).map(parseFile);
+/** Each file's lines, by its path. A file of which a cut patch has only some is left out. */
+export function linesByFile({ files, patch, truncated }: Diff): Map<string, DiffLine[]> {
+  const found = new Map<string, DiffLine[]>();
+  const sections = `\n${patch}`.split('\ndiff --git ').slice(1, truncated ? -1 : undefined);
+  // A file comes again in each landing of a task, and twice if it became a link.
+  for (const { path, lines } of sections.map(parseFile)) found.set(path, found.get(path)?.concat(lines) ?? lines);
+  for (const { path, additions, deletions } of files) {
+    const lines = found.get(path) ?? [];
+    const changed = lines.filter(({ kind }) => kind === 'added' || kind === 'removed').length;
+    if (truncated && changed < (additions ?? 0) + (deletions ?? 0)) found.delete(path);
+    else found.set(path, lines);
+  }
+  return found;
+}
 
 const linesOf = (text: string): string[] => (text === '' ? [] : text.replace(/\r?\n$/, '').split(/\r?\n/));
 

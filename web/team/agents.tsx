@@ -2,17 +2,16 @@ import type { ReactNode } from 'react';
 import { counted } from '../../schema/basics/text.ts';
 import { useAction } from '../data/action.ts';
 import { USER } from '../data/members.ts';
-import { useCall } from '../data/query.ts';
 import type { Member } from '../data/team-log.ts';
 import { dollars } from '../format.ts';
-import { Changes } from '../ui/changes.tsx';
 import { Disclosure } from '../ui/disclosure.tsx';
 import { Panel } from '../ui/panel.tsx';
-import { Empty, Failure, Loaded } from '../ui/states.tsx';
+import { Empty, Failure } from '../ui/states.tsx';
 import { Status } from '../ui/status.tsx';
 import { AgentTree } from './agent-tree.tsx';
 import { ApprovalCard } from './approvals.tsx';
 import { ContextDetail, ContextUse } from './context.tsx';
+import { UnlandedChanges } from './diff-unlanded.tsx';
 import { Composer, takesMail } from './mail.tsx';
 import { useTeam } from './scope.tsx';
 import { Transcript } from './transcript.tsx';
@@ -85,18 +84,5 @@ function AgentDetail({ member }: { member: Member }): ReactNode {
         </Disclosure>
       )}
     </div>
-  );
-}
-
-function UnlandedChanges({ member }: { member: Member }): ReactNode {
-  const query = useCall(
-    'getAgentDiff',
-    { team: useTeam().team.name, agent: member.name },
-    { revision: member.lastSeq },
-  );
-  return (
-    <Loaded query={query} what="the changes">
-      {(diff) => (diff.files.length === 0 ? <Empty title="There are none" /> : <Changes diff={diff} />)}
-    </Loaded>
   );
 }

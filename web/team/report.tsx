@@ -1,25 +1,31 @@
 import type { ReactNode } from 'react';
 import type { Report, TimeSpent } from '../../client/index.ts';
-import { counted } from '../../schema/basics/text.ts';
 import { describeFlags } from '../../schema/teams/flag-text.ts';
+import { mendedBy } from '../../schema/teams/merge-text.ts';
 import { sharesOf } from '../../schema/teams/run-text.ts';
 import { Meter } from '../charts/meter.tsx';
+import { shelfCommand } from '../data/fetch-command.ts';
 import { useCall } from '../data/query.ts';
-import { asJson, dollars, duration, inWords, percent, shortCommit } from '../format.ts';
-import { LineCounts } from '../ui/changes.tsx';
+import { duration, inWords, percent, shortCommit } from '../format.ts';
+import { FileHeading, Totals } from '../ui/changes-files.tsx';
+import { CopyableCommand } from '../ui/copy.tsx';
 import { Disclosure } from '../ui/disclosure.tsx';
 import { Text, useSome } from '../ui/limits.tsx';
-import { Facts, Panel } from '../ui/panel.tsx';
+import { Panel } from '../ui/panel.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { Badge, Status } from '../ui/status.tsx';
+import { DiffLink, MergeList } from './merges.tsx';
+import { Summary } from './report-summary.tsx';
 import { ReviewText } from './review.tsx';
 import { MemberLink, TaskLink, useTeam } from './scope.tsx';
 
+const CLOCK_MS = 10_000;
+
 export function ReportView(): ReactNode {
   const { team, log } = useTeam();
-  // It runs git, so not at every event.
-  const revision = [team.status, team.reason, team.head, log.pendingApprovals.length, Math.floor(log.seq / 50)].join();
-  const query = useCall('getReport', { team: team.name }, { revision });
+  // No event tells of the time that passes while it works.
+  const everyMs = team.status === 'running' && CLOCK_MS;
+  const query = useCall('getReport', { team: team.name }, { revision: `${log.seq} ${team.updatedAt}`, everyMs });
   return (
     <Loaded query={query} what="the report">
       {(report) => <Sections report={report} />}
@@ -28,22 +34,17 @@ export function ReportView(): ReactNode {
 }
 
 function Sections({ report }: { report: Report }): ReactNode {
-  const { needsAttention, landed, files, findings, tasks, agents, shelved, markdown } = report;
+  const { team, needsAttention, landed, rejected, files, findings, tasks, agents, shelved, markdown } = report;
+  const unmended = rejected.filter((merge) => !mendedBy(merge, landed));
   return (
     <>
       <Summary report={report} />
       <List title="Needs attention" items={needsAttention} row={(text) => <Text text={text} />} />
-      <List title="Findings" items={findings} row={(finding) => <Finding finding={finding} />} />
-      <List
-        title="Review"
-        items={landed.flatMap(({ subject, review }) => (review ? [{ subject, review }] : []))}
-        row={({ subject, review }) => (
-          <div className="two-lines">
-            <strong>{subject}</strong>
-            <ReviewText review={review} />
-          </div>
-        )}
-      />
+      {unmended.length > 0 && (
+        <Panel title="Changes that did not land">
+          <MergeList merges={unmended} />
+        </Panel>
+      )}
       <List
         title="Failed agents"
         items={agents.filter(({ status }) => status === 'failed')}
@@ -63,39 +64,61 @@ function Sections({ report }: { report: Report }): ReactNode {
           </>
         )}
       />
+      <List
+        title="Flagged"
+        items={landed.filter(({ flags }) => flags.length > 0)}
+        row={(merge) => (
+          <div className="two-lines">
+            <DiffLink merge={merge}>{merge.subject}</DiffLink>
+            <Text text={describeFlags(merge.flags).join('\n')} />
+          </div>
+        )}
+      />
+      <List title="Findings" items={findings} row={(finding) => <Finding finding={finding} />} />
+      <List
+        title="Review"
+        items={landed.flatMap((merge) => (merge.review ? [{ merge, review: merge.review }] : []))}
+        row={({ merge, review }) => (
+          <div className="two-lines">
+            <DiffLink merge={merge}>{merge.subject}</DiffLink>
+            <ReviewText review={review} />
+          </div>
+        )}
+      />
       <div className="columns even">
         <List
           title="Landed"
           items={landed}
-          row={({ commit, subject, agent, flags, reason }) => (
+          row={(merge) => (
             <>
-              {commit && <code className="muted">{shortCommit(commit)}</code>}
+              {merge.commit && <code className="muted commit">{shortCommit(merge.commit)}</code>}
               <span className="grow two-lines">
-                {subject}
-                {reason !== null && <small className="ink bad">not verified</small>}
-                {flags.length > 0 && <small className="ink held">Flagged: {describeFlags(flags).join('; ')}</small>}
-              </span>{' '}
-              <MemberLink name={agent} />
+                <DiffLink merge={merge}>{merge.subject}</DiffLink>
+                {merge.reason !== null && <small className="ink bad">not verified</small>}
+                {tasks.some(({ id, reverted }) => reverted && id === merge.taskId) && <small>reverted since</small>}
+              </span>
+              {merge.taskId && <TaskLink id={merge.taskId} />} <MemberLink name={merge.agent} />
             </>
           )}
         />
         <List
           title="Files"
+          aside={<Totals files={files} />}
           items={files}
-          row={(file) => (
-            <>
-              <code className="grow">{file.path}</code> <LineCounts {...file} />
-            </>
-          )}
+          row={(file) => <FileHeading file={file} />}
         />
       </div>
       <List
         title="Shelved work"
         items={shelved}
-        row={({ ref, reason }) => (
-          <>
-            <code>{ref}</code> <Text text={reason} />
-          </>
+        row={({ ref, agent, taskId, reason }) => (
+          <div className="grow spaced">
+            <span>
+              <MemberLink name={agent} /> {taskId && <TaskLink id={taskId} />}
+            </span>
+            <Text text={reason} />
+            <CopyableCommand command={shelfCommand(team, ref, location.origin)} />
+          </div>
         )}
       />
       {report.time && report.time.elapsedMs > 0 && <Time time={report.time} />}
@@ -105,39 +128,6 @@ function Sections({ report }: { report: Report }): ReactNode {
         </div>
       </Disclosure>
     </>
-  );
-}
-
-function Summary({ report: { team, verification, agents } }: { report: Report }): ReactNode {
-  const { passed, command, check, output = '' } = verification ?? {};
-  const notPassed = check?.outcome === 'could_not_run' ? 'could not run' : 'fails';
-  return (
-    <Panel title="Summary">
-      <Facts
-        of={{
-          Result: team.result && <Text text={team.result} chars={20_000} />,
-          Output: team.structuredOutput != null && <Text kind="code" text={asJson(team.structuredOutput)} />,
-          Branch: (
-            <>
-              <code>{team.branch}</code> at <code>{shortCommit(team.head)}</code>
-              {team.published ? ', published' : ', not published'}
-            </>
-          ),
-          Verify: command ? (
-            <>
-              <Badge tone={passed === null ? 'quiet' : passed ? 'good' : 'bad'}>
-                {passed === null ? 'not run on this commit' : passed ? 'passes' : notPassed}
-              </Badge>{' '}
-              <code>{command}</code>
-              {passed === false && <Text kind="output" text={check?.failures || output} />}
-            </>
-          ) : (
-            'There is no verify command, so Muster has tested nothing.'
-          ),
-          Cost: `${dollars(team.costUsd)} for ${counted(team.turns, 'turn')} by ${counted(agents.length, 'agent')}`,
-        }}
-      />
-    </Panel>
   );
 }
 
@@ -182,11 +172,19 @@ function Finding({ finding }: { finding: Report['findings'][number] }): ReactNod
   );
 }
 
-function List<T>({ title, items, row }: { title: string; items: T[]; row(item: T): ReactNode }): ReactNode {
+interface ListProps<T> {
+  title: string;
+  /** By default, how many there are. */
+  aside?: ReactNode;
+  items: T[];
+  row(item: T): ReactNode;
+}
+
+function List<T>({ title, aside, items, row }: ListProps<T>): ReactNode {
   const [shown, more] = useSome([...items.entries()], 20);
   if (items.length === 0) return null;
   return (
-    <Panel title={title} aside={<span className="muted">{items.length}</span>}>
+    <Panel title={title} aside={aside ?? <span className="muted">{items.length}</span>}>
       {shown.map(([position, item]) => (
         <div key={position} className="row">
           {row(item)}

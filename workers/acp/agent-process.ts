@@ -7,11 +7,11 @@ import type {
   RequestPermissionResponse,
 } from '@agentclientprotocol/sdk/unstable';
 import { describeError } from '../../schema/basics/errors.ts';
+import { shellQuote } from '../../schema/basics/shell-quote.ts';
 import { listSome, tailOf } from '../../schema/basics/text.ts';
 import { unlessAborted } from '../../workspace/async/any-signal.ts';
 import { NO_TIMEOUT_MS, TimedOut, withTimeout } from '../../workspace/async/timeout.ts';
 import { type CommandEnd, describeEnd } from '../../workspace/process/command.ts';
-import { shellQuote } from '../../workspace/process/shell-quote.ts';
 import type { RunOptions } from '../../workspace/worktree/programs.ts';
 import { type Consent, EventQueue } from './events.ts';
 import { MessageReader } from './messages.ts';

@@ -4,9 +4,9 @@ import { isAbsolute, relative, resolve } from 'node:path';
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk/unstable';
 import { z } from 'zod';
 import type { JsonObject } from '../../schema/basics/fields.ts';
+import { shellQuote } from '../../schema/basics/shell-quote.ts';
 import { firstLine } from '../../schema/basics/text.ts';
 import { isWithin } from '../../workspace/paths/confine.ts';
-import { shellQuote } from '../../workspace/process/shell-quote.ts';
 import type { Access } from '../permissions/action.ts';
 import { TOOL_SERVER } from './tool-endpoint.ts';
 

@@ -2,11 +2,11 @@ import { PassThrough } from 'node:stream';
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { describeError } from '../../schema/basics/errors.ts';
 import { JsonMeter } from '../../schema/basics/json-meter.ts';
+import { shellQuote } from '../../schema/basics/shell-quote.ts';
 import { tailOf } from '../../schema/basics/text.ts';
 import { MCP_LIMITS, type StdioServer } from '../../schema/project/mcp-server.ts';
 import { NO_TIMEOUT_MS } from '../../workspace/async/timeout.ts';
 import { describeEnd } from '../../workspace/process/command.ts';
-import { shellQuote } from '../../workspace/process/shell-quote.ts';
 import type { ServerFolder } from './server-folder.ts';
 
 const STDERR_CHARS = 20_000;

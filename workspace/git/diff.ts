@@ -1,47 +1,4 @@
-import type { Diff } from '../../schema/teams/merge.ts';
 import type { Git } from './git.ts';
-import { GitError } from './git.ts';
-
-const PATCH_BYTES = 8 * 1024 * 1024;
-
-export async function changedFiles(git: Git, base: string, head: string): Promise<Diff['files']> {
-  const rows = await git.list(['diff-tree', '-r', '--numstat', '-z', base, head]);
-  const count = (text: string | undefined): number | null => (text === '-' ? null : Number(text));
-  return rows.map((row) => {
-    const [additions, deletions, ...path] = row.split('\t');
-    return { path: path.join('\t'), additions: count(additions), deletions: count(deletions) };
-  });
-}
-
-/** The paths in `except` are listed, but left out of the patch. */
-export async function diffCommits(git: Git, base: string, head: string, except: string[] = []): Promise<Diff> {
-  const excluded = except.map((path) => `:(exclude,literal)${path}`);
-  const args = ['diff-tree', '-r', '--patch', '--find-renames', base, head, '--', ...excluded];
-  const [files, patch] = await Promise.all([
-    changedFiles(git, base, head),
-    git.attempt(args, { maxBytes: PATCH_BYTES }),
-  ]);
-  if (patch.exitCode !== 0 && !patch.truncated) throw new GitError(args, patch);
-  return { base, head, files, patch: patch.stdout.toString(), truncated: patch.truncated };
-}
-
-/** The patches of these commits one after the other, since what lies between them is no part of it. */
-export async function diffOfEach(git: Git, [first, ...later]: [string, ...string[]]): Promise<Diff> {
-  const diff = await diffCommits(git, await git.run(['rev-parse', `${first}^`]), first);
-  const sum = (a: number | null, b: number | null): number | null => (a === null || b === null ? null : a + b);
-  for (const commit of later) {
-    const { files, patch, truncated } = await diffCommits(git, `${commit}^`, commit);
-    for (const file of files) {
-      const known = diff.files.find(({ path }) => path === file.path);
-      if (!known) diff.files.push(file);
-      else for (const count of ['additions', 'deletions'] as const) known[count] = sum(known[count], file[count]);
-    }
-    diff.head = commit;
-    diff.truncated ||= truncated || Buffer.byteLength(diff.patch + patch) > PATCH_BYTES;
-    if (!diff.truncated) diff.patch += patch;
-  }
-  return diff;
-}
 
 /** One file that differs between two trees. A move is a deletion and an addition. */
 export interface FileChange {

@@ -1,4 +1,5 @@
 import { describeError } from '../../schema/basics/errors.ts';
+import { shellQuote } from '../../schema/basics/shell-quote.ts';
 import { withoutCredentials } from '../../schema/basics/text.ts';
 import type { GitIdentity } from '../../schema/teams/files.ts';
 import { NO_TIMEOUT_MS, withTimeout } from '../async/timeout.ts';
@@ -9,7 +10,6 @@ import {
   type RunProgram,
   runProgram,
 } from '../process/program.ts';
-import { shellQuote } from '../process/shell-quote.ts';
 
 export class GitError extends Error {
   override readonly name = 'GitError';

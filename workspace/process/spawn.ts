@@ -11,6 +11,8 @@ export interface ProgramOptions {
   stdin?: string | Buffer | { file: string };
   /** A file that takes the output in place of the result. */
   stdout?: { file: string };
+  /** This much of the output's start is dropped, and does not count towards `maxBytes`. */
+  skipBytes?: number;
   /** Past this much output the program is ended and the result is `truncated`. */
   maxBytes?: number;
   signal?: AbortSignal;
@@ -50,9 +52,12 @@ export async function spawnProgram(program: string, args: string[], options: Pro
   return new Promise<ProgramResult>((resolve, reject) => {
     const chunks: Buffer[] = [];
     let bytes = 0;
+    let toSkip = options.skipBytes ?? 0;
     let stderr = '';
-    child.stdout?.on('data', (chunk: Buffer) => {
-      if (bytes > maxBytes) return;
+    child.stdout?.on('data', (output: Buffer) => {
+      const chunk = output.subarray(toSkip);
+      toSkip -= output.length - chunk.length;
+      if (bytes > maxBytes || chunk.length === 0) return;
       chunks.push(chunk);
       bytes += chunk.length;
       if (bytes > maxBytes) child.kill('SIGKILL');

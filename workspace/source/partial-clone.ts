@@ -4,10 +4,10 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MusterError } from '../../schema/basics/errors.ts';
+import { shellQuote } from '../../schema/basics/shell-quote.ts';
 import { type Git, GitError } from '../git/git.ts';
 import type { BareRepo } from '../hub/bare-repo.ts';
 import { withScratchFolder } from '../paths/scratch-folder.ts';
-import { shellQuote } from '../process/shell-quote.ts';
 
 /** As many as `git backfill` asks for at a time. */
 const OBJECTS_PER_REQUEST = 50_000;

@@ -6,7 +6,7 @@ import { AgentContext, ContextQuery } from '../../models/context.ts';
 import { TranscriptTurn } from '../../models/transcript.ts';
 import { AgentType } from '../../project/agent-types.ts';
 import { ProjectFile } from '../../project/project-files.ts';
-import { Diff } from '../../teams/merge.ts';
+import { Diff, DiffPart } from '../../teams/merge.ts';
 import { AGENT, listRoute, route, TEAM } from './route.ts';
 
 const Warning = z.object({ file: z.string(), message: z.string() });
@@ -60,6 +60,7 @@ export const AGENT_ROUTES = {
   getAgentDiff: route('GET', `${AGENT}/diff`, {
     access: 'member',
     summary: "An agent's unlanded changes",
+    query: DiffPart,
     response: Diff,
   }),
   listAgentTypes: route('GET', `${TEAM}/agent-types`, {

@@ -3,7 +3,7 @@ import { Workflow } from '../../agents/workflow.ts';
 import { PageQuery, pageOf, WaitQuery } from '../../basics/fields.ts';
 import { Check } from '../../teams/check.ts';
 import { Finding } from '../../teams/finding.ts';
-import { Diff, Merge } from '../../teams/merge.ts';
+import { Diff, DiffPart, Merge, MergeId } from '../../teams/merge.ts';
 import { Report } from '../../teams/report.ts';
 import { Run } from '../../teams/run.ts';
 import { TeamSummary } from '../../teams/summary.ts';
@@ -87,8 +87,11 @@ export const TEAM_ROUTES = {
   }),
   getTeamDiff: route('GET', `${TEAM}/diff`, {
     access: 'member',
-    summary: "The team branch's changes, or those that one task landed",
-    query: z.strictObject({ task: TaskId.optional() }),
+    summary: "The team branch's changes, or those of one task or one merge",
+    query: DiffPart.extend({
+      task: TaskId.optional().describe('Only what this task landed.'),
+      merge: MergeId.optional().describe("Only this merge's change, whether it landed, waits or came back."),
+    }),
     response: Diff,
   }),
   getReport: route('GET', `${TEAM}/report`, {

@@ -4,7 +4,7 @@ import type { Candidate, MergeRow } from '../../../schema/tables/index.ts';
 import type { Flag } from '../../../schema/teams/merge.ts';
 import { readAssignment } from '../../../store/reviews/assignment.ts';
 import { earlierReviewOf } from '../../../store/reviews/rounds.ts';
-import { diffCommits } from '../../../workspace/git/diff.ts';
+import { diffCommits } from '../../../workspace/git/patch.ts';
 import { hiddenGlobs } from '../../permissions/decide.ts';
 import { caughtPaths } from '../../permissions/path-patterns.ts';
 import { policyOf } from '../../permissions/policy.ts';
@@ -29,10 +29,10 @@ export async function briefFor(
   const [before, after] = [candidate.head.commit, candidate.result.commit];
   const whole = await diffCommits(git, before, after);
   // A diff must not show a model a file that a rule keeps agents from reading.
-  const paths = whole.files.map(({ path }) => path);
+  const paths = whole.files.flatMap(({ path, oldPath }) => (oldPath === null ? [path] : [oldPath, path]));
   const teamPolicy = policyOf({ ...author, restrictions: NO_RESTRICTIONS }, team, false);
   const { caught: hidden } = await caughtPaths(hiddenGlobs(teamPolicy), paths);
-  const { patch, truncated } = hidden.length === 0 ? whole : await diffCommits(git, before, after, hidden);
+  const { patch, truncated } = hidden.length === 0 ? whole : await diffCommits(git, before, after, { except: hidden });
   const brief = reviewBrief({
     ...asked,
     mend: merge.work.kind === 'change' ? merge.work.mend?.subject : undefined,

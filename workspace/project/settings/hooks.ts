@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { Argument, RequiredArgument } from '../../../schema/basics/fields.ts';
+import { shellQuote } from '../../../schema/basics/shell-quote.ts';
 import { clip, listSome } from '../../../schema/basics/text.ts';
 import { LEAD_TYPE } from '../../../schema/project/agent-types.ts';
 import { HOOK_EVENTS, HOOK_LIMITS, type Hook, type HookEvent } from '../../../schema/project/hook.ts';
 import { ToolRule } from '../../../schema/project/tool-rule.ts';
-import { shellQuote } from '../../process/shell-quote.ts';
 import { isCommentField } from '../formats/loose-json.ts';
 import { readOrWarn, type Warn } from '../warnings.ts';
 

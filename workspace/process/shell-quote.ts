@@ -1,2 +1,0 @@
-/** One word to bash, whatever is in it. */
-export const shellQuote = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
