@@ -63,6 +63,7 @@ describe.skipIf(!CHROMIUM)('reviewing', () => {
 
     await ui.visit(team, '/diff');
     await ui.sees('9 files +9004 −3');
+    await ui.sees('Some files load when you open them');
     await ui.page.getByLabel('Find a file').fill('Z.t');
     await ui.page.getByRole('navigation', { name: 'Changed files' }).getByRole('button').click();
     await ui.sees('last', file('z.txt'));

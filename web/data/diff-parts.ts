@@ -55,8 +55,11 @@ export function partsOf(text: string, other: string | undefined): Part[] {
 function compare(text: string, other: string): Part[] {
   if (text === other) return [];
   const length = Math.max(text.length, other.length);
-  const diff = length > LONG_LINE_CHARS ? diffChars : diffWordsWithSpace;
-  const changes = length > MOST.comparedChars ? undefined : diff(other, text, { maxEditLength: MOST.edits });
+  const limit = { maxEditLength: MOST.edits };
+  // A long line may have no spaces, and a short one reads better by words.
+  const changes =
+    length <= MOST.comparedChars &&
+    ((length > LONG_LINE_CHARS && diffChars(other, text, limit)) || diffWordsWithSpace(other, text, limit));
   if (!changes) return [{ text, isChanged: true }];
   return changes
     .filter(({ removed }, position) => !(removed && changes[position + 1]?.added))

@@ -52,8 +52,6 @@ function Draft({ draft, drafts, takesFocus }: { draft: Comment; drafts: Drafts; 
         placeholder="What should change here?"
         value={draft.text}
         onChange={({ target }) => drafts.put({ ...draft, text: target.value })}
-        // A digit would otherwise change the tab.
-        onKeyDown={(event) => event.stopPropagation()}
       />
       <button type="button" className="small" onClick={() => drafts.remove(draft)}>
         Discard

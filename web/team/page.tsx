@@ -104,7 +104,7 @@ function Tabs({ current }: { current?: Tab }): ReactNode {
   const { team, log } = useTeam();
   const onKeyDown = useEffectEvent(({ key, target, ctrlKey, metaKey, altKey }: KeyboardEvent): void => {
     // Not from anywhere in a form, where leaving would lose what has been typed.
-    if (ctrlKey || metaKey || altKey || (target as Element).closest('form, input, select')) return;
+    if (ctrlKey || metaKey || altKey || (target as Element).closest('form, input, select, textarea')) return;
     const tab = TABS.find((_, position) => keyOf(position) === key);
     if (tab) navigate(teamPath(team.name, tab.path));
   });

@@ -148,7 +148,7 @@ function Time({ time }: { time: TimeSpent }): ReactNode {
           <span className="grow">{part}</span>
           <span className="number">{duration(ms)}</span>
           <Meter share={share} label={part} tone="active" />
-          <span className="number muted">{percent(share)}</span>
+          <span className="number muted share">{percent(share)}</span>
         </div>
       ))}
     </Panel>

@@ -25,7 +25,7 @@ interface ChangesProps {
 
 export function Changes({ diff, read, warnings, commentsOn }: ChangesProps): ReactNode {
   const lines = useMemo(() => linesByFile(diff), [diff]);
-  // An object, so that picking the same file again goes to it again.
+  // With a count, so that picking a file again opens it again.
   const [picked, setPicked] = useState<{ path: string; count: number }>();
   const pickedId = useId();
   useLayoutEffect(() => {
@@ -49,6 +49,7 @@ export function Changes({ diff, read, warnings, commentsOn }: ChangesProps): Rea
         heading={heading}
         onPick={(path) => setPicked({ path, count: (picked?.count ?? 0) + 1 })}
       />
+      {diff.truncated && <p className="notice quiet">This diff is large. Some files load when you open them.</p>}
       {shown.map((file, position) => {
         const isPicked = file.path === picked?.path;
         const known = lines.get(file.path);
