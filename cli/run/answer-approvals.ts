@@ -44,10 +44,11 @@ export async function answerApprovals(watched: WatchedTeam, isTeamWaiting: boole
 
 /** Null when the question is settled elsewhere first, such as in the dashboard. */
 async function askUnlessSettled(watched: WatchedTeam, approval: Approval): Promise<AnswerApproval | null> {
+  const { limits } = await watched.daemon.call('getAccess', { signal: watched.signal });
   const over = new AbortController();
   const signal = AbortSignal.any([watched.signal, over.signal]);
   const settling = untilSettled({ ...watched, signal }, approval).finally(() => over.abort());
-  const answer = await askInTerminal(approval, watched.team, signal).finally(() => over.abort());
+  const answer = await askInTerminal(approval, watched.team, limits, signal).finally(() => over.abort());
   const settled = await settling;
   if (!answer) note(settled ? styled('dim', `\nIt was ${settled.status} meanwhile.`) : '');
   return answer;

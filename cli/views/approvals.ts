@@ -2,6 +2,8 @@ import { createInterface } from 'node:readline/promises';
 import { listSome } from '../../schema/basics/text.ts';
 import type { AnswerApproval, Approval, Question } from '../../schema/teams/approval.ts';
 import { describeFlags } from '../../schema/teams/flag-text.ts';
+import type { PersonLimits } from '../../schema/teams/person.ts';
+import { rulesBeyond } from '../../schema/teams/person-rules.ts';
 import { reviewNotes } from '../../schema/teams/review-text.ts';
 import { note, styled, visible } from '../terminal/output.ts';
 
@@ -55,6 +57,7 @@ export function interpretAnswer({ options }: Question, typed: string): string {
 export async function askInTerminal(
   approval: Approval,
   team: string,
+  limits: PersonLimits | null,
   signal: AbortSignal,
 ): Promise<AnswerApproval | null> {
   // The terminal stays in its usual mode, so Ctrl-C is still a signal.
@@ -67,7 +70,7 @@ export async function askInTerminal(
   try {
     return approval.kind === 'question'
       ? await askQuestions(approval.request.questions, ask)
-      : await askVerdict(approval, ask);
+      : await askVerdict(approval, limits, ask);
   } catch (error) {
     if (signal.aborted) return null;
     if (ended.signal.aborted) return { approve: false };
@@ -79,8 +82,9 @@ export async function askInTerminal(
 
 type Ask = (prompt: string) => Promise<string>;
 
-async function askVerdict(approval: Approval, ask: Ask): Promise<AnswerApproval> {
-  const canRemember = approval.kind === 'permission' && approval.request.rules.length > 0;
+async function askVerdict(approval: Approval, limits: PersonLimits | null, ask: Ask): Promise<AnswerApproval> {
+  const rules = approval.kind === 'permission' ? approval.request.rules : [];
+  const canRemember = rules.length > 0 && rulesBeyond(limits, rules).length === 0;
   for (;;) {
     const typed = await ask(`Approve? y(es), ${canRemember ? 'a(lways), ' : ''}n(o), or say what to do instead: `);
     if (/^y(es)?$/i.test(typed)) return { approve: true };

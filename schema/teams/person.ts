@@ -78,6 +78,3 @@ export interface Grant {
   repos: string[];
   limits: PersonLimits;
 }
-
-export const mayAllow = ({ allowedTools }: PersonLimits, rule: string): boolean =>
-  allowedTools.some((given) => given === '*' || given === rule || rule.startsWith(`${given}(`));

@@ -1,10 +1,12 @@
 // What a person may ask for in a team's settings.
+
 import { isDeepStrictEqual } from 'node:util';
 import { listSome } from '../../schema/basics/text.ts';
 import { EVERY_HOST } from '../../schema/project/allowed-host.ts';
 import { isStricter } from '../../schema/project/permission-mode.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
-import { mayAllow, type PersonLimits } from '../../schema/teams/person.ts';
+import type { PersonLimits } from '../../schema/teams/person.ts';
+import { rulesBeyond } from '../../schema/teams/person-rules.ts';
 import type { CreateTeam, UpdateTeam } from '../../schema/teams/team.ts';
 import type { Reader } from '../../store/store.ts';
 import { listWorkers } from '../../store/workers.ts';
@@ -34,7 +36,7 @@ const RULES: { [F in Field]-?: Rule<F> } = {
   permissionMode: withinMode,
   allowedHosts: (hosts, { allowedHosts }) =>
     !allowedHosts.includes(EVERY_HOST) && noneOf(hosts.filter((host) => !allowedHosts.includes(host))),
-  allowedTools: (rules, limits) => noneOf(rules.filter((rule) => !mayAllow(limits, rule))),
+  allowedTools: (rules, limits) => noneOf(rulesBeyond(limits, rules)),
   push: needs('push', 'push'),
   pullRequest: needs('push', 'open pull requests'),
   issue: needs('push', "use the forge's issues"),

@@ -4,7 +4,8 @@ import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import { listSome } from '../../schema/basics/text.ts';
 import { type ApprovalRow, approvals } from '../../schema/tables/index.ts';
 import type { AnswerApproval, Question } from '../../schema/teams/approval.ts';
-import { mayAllow, type PersonLimits } from '../../schema/teams/person.ts';
+import type { PersonLimits } from '../../schema/teams/person.ts';
+import { rulesBeyond } from '../../schema/teams/person-rules.ts';
 import { applyLandingAnswer } from '../reviews/person.ts';
 import { noteOutsideInput } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
@@ -40,10 +41,12 @@ export async function answerApproval(
     throw invalid('answers: only an approved question has answers.');
   if (remember && !(content.kind === 'permission' && approve))
     throw invalid('remember: only an approved permission request can be remembered.');
-  const rules = remember && content.kind === 'permission' ? content.request.rules : [];
-  const refused = limits ? rules.filter((rule) => !mayAllow(limits, rule)) : [];
+  const refused = remember && content.kind === 'permission' ? rulesBeyond(limits, content.request.rules) : [];
   if (refused.length > 0)
-    throw new MusterError('forbidden', `remember: this token may allow ${listSome(refused, 5)} only once each time.`);
+    throw new MusterError(
+      'forbidden',
+      `remember: this token may approve the call, but not add the rule ${listSome(refused, 5)}.`,
+    );
 
   const answers = content.kind === 'question' && approve ? matchAnswers(content.request.questions, answer) : null;
   noteOutsideInput(tx);

@@ -3,7 +3,7 @@ import type { Request, ResponseOf } from '../../client/index.ts';
 import { limitsInWords, reachInWords, SWITCH_NAMES, SWITCHES } from '../../schema/teams/person-text.ts';
 import { useList } from '../data/query.ts';
 import { moment } from '../format.ts';
-import { CopyableCommand } from '../ui/copy.tsx';
+import { CopyButton } from '../ui/copy.tsx';
 import { DialogButton } from '../ui/dialog.tsx';
 import { Field, textIn } from '../ui/form.tsx';
 import { Panel } from '../ui/panel.tsx';
@@ -13,8 +13,8 @@ type Made = ResponseOf<'createToken'>;
 type Token = Omit<Made, 'token'>;
 
 const MODES = {
-  default: 'Ask before edits and commands',
-  acceptEdits: 'Edit freely, and run commands in the sandbox',
+  default: 'Ask first',
+  acceptEdits: 'Accept edits',
   bypassPermissions: 'Never ask',
 } as const;
 
@@ -60,7 +60,10 @@ export function TokensPage(): ReactNode {
               This is {made.person ? `for ${made.person.name}, who can sign in with it here` : `token ${made.id}`}. It
               is not shown again.
             </p>
-            <CopyableCommand command={made.token} label="Copy token" />
+            <div className="copyable">
+              <div className="code grow">{made.token}</div>
+              <CopyButton text={made.token} label="Copy token" />
+            </div>
           </div>
         </Panel>
       )}
@@ -129,7 +132,7 @@ function PersonFields(): ReactNode {
         <textarea name="repos" rows={2} required />
       </Field>
       <div className="pair">
-        <Field label="Largest budget of a team, in dollars">
+        <Field label="Largest budget of a team ($)">
           <input name="budget" type="number" min="0.01" step="any" placeholder="No limit" />
         </Field>
         <Field label="Widest mode">

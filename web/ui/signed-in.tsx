@@ -16,7 +16,7 @@ export function SignedIn({ access }: { access: Access }): ReactNode {
         <p>{admin ? 'The admin token may do everything.' : `This token reaches ${reachInWords(access)}.`}</p>
         {limits && (
           <>
-            <p>Those may:</p>
+            <p>Their teams may:</p>
             <ul>
               {limitsInWords(limits).map((words) => (
                 <li key={words}>{words}</li>

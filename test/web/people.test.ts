@@ -1,0 +1,61 @@
+import { describe, expect, test } from 'vitest';
+import { CHROMIUM } from '../support/browser.ts';
+import { TOKEN } from '../support/deployment.ts';
+import { sharedMuster } from '../support/fixtures.ts';
+import { useDashboard } from './support.ts';
+
+const muster = sharedMuster();
+
+describe.skipIf(!CHROMIUM)('tokens', () => {
+  const ui = useDashboard(muster);
+
+  test('the admin gives a colleague a token, who signs in with it and sees only their own, until it is revoked', async () => {
+    const repo = muster.repo();
+    await muster.team({ name: 'of-the-admin', repo });
+    await ui.open('/tokens');
+    await ui.press('Token for a program');
+    await ui.dialog().getByLabel('Team').fill('of-the-admin');
+    await ui.dialog().getByLabel('It only reads').check();
+    await ui.press('Make token');
+    await ui.sees('Reaches team of-the-admin, read-only.');
+
+    await ui.press('Token for a colleague');
+    const field = (label) => ui.dialog().getByLabel(label);
+    await field(/^Name/).fill('Tester');
+    await field(/^Email/).fill('tester@example.com');
+    await field(/^Repositories/).fill(repo);
+    await field(/^Largest budget/).fill('20');
+    await field(/^Hosts/).fill('example.com\nexample.org');
+    await field(/^run with no sandbox/).check();
+    await ui.press('Make token');
+    await ui.sees('This is for Tester');
+    const token = await ui
+      .region('New token')
+      .getByText(/^muster_/)
+      .innerText();
+    const asPerson = (...request) => muster.request(...request, { authorization: `Bearer ${token}` });
+    expect((await asPerson('GET', '/v1/access', undefined)).body).toMatchObject({
+      repos: [repo],
+      limits: { maxBudgetUsd: 20, allowedHosts: ['example.com', 'example.org'], unsandboxed: true, push: false },
+    });
+    await asPerson('POST', '/v1/teams', { name: 'of-the-tester', repo });
+
+    await ui.press('Sign out');
+    await ui.page.getByLabel('Token').fill(token);
+    await ui.press('Sign in');
+    await ui.sees('This page is not for this token');
+    await ui.page.getByRole('link', { name: 'Teams', exact: true }).click();
+    await ui.sees('of-the-tester');
+    expect(await ui.page.getByText(/of-the-admin|^Tokens$/).count()).toBe(0);
+    await ui.press('Signed in: Tester');
+    await ui.sees('spend up to $20 each');
+
+    await ui.signIn(TOKEN);
+    await ui.open('/tokens');
+    const row = ui.page.getByRole('article', { name: 'Tester' });
+    await ui.press('Revoke', row);
+    await ui.press('Revoke', ui.dialog());
+    await row.waitFor({ state: 'detached' });
+    expect((await asPerson('GET', '/v1/teams', undefined)).status).toBe(401);
+  });
+});
