@@ -11,12 +11,14 @@ export interface DriverTraits {
   hasConversation: boolean;
   /** It talks to models of its own: Muster neither builds its requests nor compacts them, and needs no key for it. */
   bringsModel: boolean;
+  /** It passes on the note of an approved call itself, once the call is under way: news before that could cut it short. */
+  relaysNotes: boolean;
 }
 
 const DRIVERS: Record<DriverName, DriverTraits> = {
-  native: { readsMail: true, hasConversation: true, bringsModel: false },
-  workflow: { readsMail: false, hasConversation: false, bringsModel: false },
-  acp: { readsMail: true, hasConversation: true, bringsModel: true },
+  native: { readsMail: true, hasConversation: true, bringsModel: false, relaysNotes: false },
+  workflow: { readsMail: false, hasConversation: false, bringsModel: false, relaysNotes: false },
+  acp: { readsMail: true, hasConversation: true, bringsModel: true, relaysNotes: true },
 };
 
 export const driverOf = ({ driver }: { driver: DriverName }): DriverTraits => DRIVERS[driver];

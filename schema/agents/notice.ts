@@ -25,6 +25,7 @@ export type Notice =
   | { kind: 'landing-failed'; output: string }
   | { kind: 'landing-refused'; reason: string }
   | { kind: 'landing-reviewed'; review: string }
+  | { kind: 'landing-note'; subject: string; by: string; feedback: string }
   | { kind: 'base-red'; output: string }
   | { kind: 'base-unchecked'; output: string }
   | { kind: 'base-green' }
@@ -67,6 +68,8 @@ export type Notice =
   | { kind: 'plan-mode-subagent' }
   | { kind: 'plan-approved'; by: string; feedback: string; mode: string }
   | { kind: 'plan-rejected'; by: string; feedback: string }
+  | { kind: 'question-open' }
+  | { kind: 'question-note'; by: string; feedback: string }
   | { kind: 'question-declined'; feedback: string }
   | { kind: 'call-denied'; tool: string; reason: string }
   | { kind: 'call-refused'; by: string }

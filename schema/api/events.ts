@@ -46,6 +46,9 @@ export const EVENT_DATA = {
     contextTokens: z.int(),
     contextWindow: z.int(),
   }),
+  'agent.spent': z
+    .object({ model: z.string(), usage: Usage, costUsd: z.number() })
+    .describe('What a call cost that became no turn, such as a compaction or a reply that was thrown away.'),
   'agent.compacted': Compacted,
   'agent.cleared': Compacted.pick({ index: true }),
   'tool.started': Call,
@@ -89,13 +92,19 @@ export const TeamEvent = z
   )
   .meta({ id: 'Event' });
 
-/** A preview of text that a model is still writing. It is not stored, and may be dropped. */
+/** A preview of text that a model is still writing. It is not stored, and may be dropped. `LiveText` joins them. */
 export interface DeltaFrame {
   type: 'agent.delta';
   at: string;
   team: string;
   agent: string;
-  data: { text: string };
+  data: {
+    text: string;
+    /** The length of the reply before `text`. 0 begins a reply, or another try at one. */
+    offset: number;
+    /** For readers that have missed some: the reply up to `offset`, or the end of that. `text` is then empty. */
+    earlier?: string;
+  };
 }
 
 export const AfterQuery = z.strictObject({ after: z.coerce.number().int().min(0).default(0) });

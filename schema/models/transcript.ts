@@ -1,6 +1,7 @@
 import type { ContentBlockParam, Tool } from '@anthropic-ai/sdk/resources/messages';
 import { z } from 'zod';
 import { namedObject } from '../basics/fields.ts';
+import { firstLine } from '../basics/text.ts';
 
 export type Block = ContentBlockParam;
 export type Role = 'user' | 'assistant';
@@ -47,3 +48,6 @@ export interface ToolResult {
 export function textOf(content: readonly Block[]): string {
   return content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n');
 }
+
+export const describeCall = ({ name, input }: Pick<ToolCall, 'name' | 'input'>): string =>
+  `${name} ${firstLine(JSON.stringify(input) ?? '', 200)}`;

@@ -72,7 +72,7 @@ export type Approval = z.infer<typeof Approval>;
 export const AnswerApproval = z
   .strictObject({
     approve: z.boolean(),
-    feedback: Text.optional(),
+    feedback: Text.optional().describe('A note that the agent reads, whether the answer is yes or no.'),
     answers: z
       .record(Line, Text)
       .optional()

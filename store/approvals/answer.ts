@@ -1,11 +1,15 @@
 import { and, eq } from 'drizzle-orm';
 import { USER } from '../../schema/agents/agent.ts';
+import { driverOf } from '../../schema/agents/drivers.ts';
 import { invalid, MusterError } from '../../schema/basics/errors.ts';
 import { listSome } from '../../schema/basics/text.ts';
-import { type ApprovalRow, approvals } from '../../schema/tables/index.ts';
-import type { AnswerApproval, Question } from '../../schema/teams/approval.ts';
+import { describeCall } from '../../schema/models/transcript.ts';
+import { type AgentRow, type ApprovalRow, approvals } from '../../schema/tables/index.ts';
+import type { AnswerApproval, ApprovalContent, Question } from '../../schema/teams/approval.ts';
 import type { PersonLimits } from '../../schema/teams/person.ts';
 import { rulesBeyond } from '../../schema/teams/person-rules.ts';
+import { getAgent } from '../agents/rows.ts';
+import { tell } from '../conversation/news.ts';
 import { applyLandingAnswer } from '../reviews/person.ts';
 import { noteOutsideInput } from '../teams/progress.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
@@ -58,7 +62,24 @@ export async function answerApproval(
   });
   if (remember && content.kind === 'permission') await allowFromNowOn(tx, content.request, by);
   await applyLandingAnswer(tx, closed);
+  if (approve && feedback?.trim()) passOnNote(tx, await getAgent(tx, closed.agent), content, { by, feedback });
   return closed;
+}
+
+/** A refusal, a plan and a question have a result that holds the note. A call that runs and a change that lands have none. */
+function passOnNote(
+  tx: TeamTx,
+  agent: AgentRow,
+  { kind, request }: ApprovalContent,
+  note: { by: string; feedback: string },
+): void {
+  if (kind === 'landing') tell(tx, agent, { kind: 'landing-note', subject: request.subject, ...note });
+  if (kind === 'permission' && !driverOf(agent).relaysNotes)
+    tell(tx, agent, {
+      kind: 'permission-note',
+      call: describeCall({ name: request.tool, input: request.input }),
+      ...note,
+    });
 }
 
 /** The answers under their questions' texts. Free-form `feedback` can stand in for them. */

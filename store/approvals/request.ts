@@ -31,31 +31,15 @@ export async function awaitApproval(
   return null;
 }
 
-/** The answer to a call's request for permission, if a person has given one. */
-export function findPermissionAnswer(
-  db: Reader,
-  { teamId, name }: AgentRow,
-  call: string,
-): Promise<ApprovalRow | undefined> {
-  const ofCall = and(eq(approvals.teamId, teamId), eq(approvals.agent, name), eq(approvals.call, call));
-  return findRow(
-    db,
-    approvals,
-    ofCall,
-    eq(approvals.kind, 'permission'),
-    inArray(approvals.status, ['approved', 'denied']),
-  );
-}
-
-/** A refusal stands, even if the call would no longer have to ask by the time that its agent wakes. */
-export async function findRefusal(
+/** The answer to a call's request, if it has one. It stands even if the call would no longer ask when its agent wakes. */
+export function findAnswer(
   db: Reader,
   { teamId, name }: AgentRow,
   call: string,
   kind: ApprovalContent['kind'],
 ): Promise<ApprovalRow | undefined> {
   const ofCall = and(eq(approvals.teamId, teamId), eq(approvals.agent, name), eq(approvals.call, call));
-  return findRow(db, approvals, ofCall, eq(approvals.kind, kind), eq(approvals.status, 'denied'));
+  return findRow(db, approvals, ofCall, eq(approvals.kind, kind), inArray(approvals.status, ['approved', 'denied']));
 }
 
 export async function requestApproval(

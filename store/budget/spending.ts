@@ -1,4 +1,4 @@
-import { addSpending, NO_SPENDING, type Spending } from '../../schema/basics/usage.ts';
+import { addSpending, NO_SPENDING, promptTokensOf, type Spending, usageAndCost } from '../../schema/basics/usage.ts';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
 import { recordSpan } from '../runs/rows.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
@@ -27,8 +27,17 @@ export function recordSpending(tx: TeamTx, agent: AgentRow, model: string, spent
   tx.updateAgent(agent, { reservation: null });
 }
 
+/** For recorded spending that no `agent.turn` tells of, so that a team's events add up to its cost. */
+export function reportSpending(tx: TeamTx, agent: AgentRow, model: string, spent: Spending): void {
+  if (spent.nanoUsd + promptTokensOf(spent) + spent.outputTokens > 0)
+    tx.emit('agent.spent', { model, ...usageAndCost(spent) }, agent.name);
+}
+
 /** No one will learn what the call cost, so it counts at its worst. */
 export function forfeitReservation(tx: TeamTx, agent: AgentRow): void {
   const { reservation } = agent;
-  if (reservation) recordSpending(tx, agent, reservation.model, { ...NO_SPENDING, nanoUsd: reservation.nanoUsd });
+  if (!reservation) return;
+  const spent = { ...NO_SPENDING, nanoUsd: reservation.nanoUsd };
+  recordSpending(tx, agent, reservation.model, spent);
+  reportSpending(tx, agent, reservation.model, spent);
 }

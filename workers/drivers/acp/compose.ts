@@ -4,7 +4,7 @@ import type { ContentBlock } from '@agentclientprotocol/sdk/unstable';
 import { noticeBlocks } from '../../../prompts/index.ts';
 import { listSome } from '../../../schema/basics/text.ts';
 import { BYTES_PER_TOKEN } from '../../../schema/models/prompt-size.ts';
-import { textOf } from '../../../schema/models/transcript.ts';
+import { describeCall, textOf } from '../../../schema/models/transcript.ts';
 import { forgetConversation, saveSession } from '../../../store/acp/sessions.ts';
 import { readBriefs } from '../../../store/conversation/briefs.ts';
 import { finishCompaction } from '../../../store/conversation/restart.ts';
@@ -17,7 +17,7 @@ import { shownAfterCompaction } from '../../skills/skills.ts';
 import type { AcpAgent } from './acp-agent.ts';
 import { tellOfAnswer } from './consent.ts';
 import { introduction } from './preamble.ts';
-import { closeCutCalls, describeCall } from './transcript.ts';
+import { closeCutCalls } from './transcript.ts';
 
 /** For an agent that has not said how large its window is. */
 const ASSUMED_WINDOW = 128_000;

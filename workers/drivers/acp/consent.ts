@@ -6,11 +6,11 @@ import type { RequestPermissionRequest } from '@agentclientprotocol/sdk/unstable
 import { noticeText } from '../../../prompts/index.ts';
 import { USER } from '../../../schema/agents/agent.ts';
 import { MusterError } from '../../../schema/basics/errors.ts';
-import type { ToolCall, ToolResult } from '../../../schema/models/transcript.ts';
+import { describeCall, type ToolCall, type ToolResult } from '../../../schema/models/transcript.ts';
 import type { CallVerdict } from '../../../schema/project/hook.ts';
 import type { ApprovalRow } from '../../../schema/tables/index.ts';
 import { saveSession } from '../../../store/acp/sessions.ts';
-import { findPermissionAnswer } from '../../../store/approvals/request.ts';
+import { findAnswer } from '../../../store/approvals/request.ts';
 import { tell } from '../../../store/conversation/news.ts';
 import { namesOf } from '../../../workspace/paths/confine.ts';
 import { type KnownCall, knownCall } from '../../acp/calls.ts';
@@ -24,7 +24,7 @@ import { refusedBy } from '../../permissions/permissions.ts';
 import { type Commit, PARKED } from '../../run/agent-run.ts';
 import { findTool } from '../../tools/index.ts';
 import { type AcpAgent, masked } from './acp-agent.ts';
-import { describeCall, hookKeyOf, recordCall, recordResult } from './transcript.ts';
+import { hookKeyOf, recordCall, recordResult } from './transcript.ts';
 
 const FILE_TOOLS = ['read', 'edit', 'write'];
 
@@ -70,7 +70,7 @@ async function judge(
 
   // An answer is for what was asked, so that it also holds if the agent has to ask again from a new process.
   const asked = { ...call, key: `acp.${session.answers}.${hash('sha1', JSON.stringify([known.name, known.input]))}` };
-  const answer = session.awaited && (await findPermissionAnswer(run.db, run.agent, asked.key));
+  const answer = session.awaited && (await findAnswer(run.db, run.agent, asked.key, 'permission'));
   if (answer) await run.commit((commit) => useAnswer(acp, commit, asked, answer));
   if (answer && decision.verdict !== 'deny')
     return answer.status === 'approved' ? null : refusedBy({ ...answer, feedback: null });
@@ -135,7 +135,7 @@ async function useAnswer({ session }: AcpAgent, commit: Commit, call: ToolCall, 
 export async function tellOfAnswer(acp: AcpAgent, commit: Commit): Promise<void> {
   const { tx, agent } = commit;
   const { awaited } = acp.session;
-  const answer = awaited && (await findPermissionAnswer(tx.db, agent, awaited.key));
+  const answer = awaited && (await findAnswer(tx.db, agent, awaited.key, 'permission'));
   if (!awaited || !answer) return;
   const call = describeCall(awaited);
   if (answer.status === 'approved') return tell(tx, agent, { kind: 'permission-granted', call });

@@ -5,7 +5,7 @@ import { saveSession } from '../../../store/acp/sessions.ts';
 import { failAgent } from '../../../store/agents/end.ts';
 import { hasTypeWorked, waitForModel } from '../../../store/agents/outage.ts';
 import { inMs, park } from '../../../store/agents/transitions.ts';
-import { recordSpending } from '../../../store/budget/spending.ts';
+import { recordSpending, reportSpending } from '../../../store/budget/spending.ts';
 import { tell } from '../../../store/conversation/news.ts';
 import { countFailedAttempt, recordEndOfTurn } from '../../../store/conversation/replies.ts';
 import type { LiveAgent, PromptState } from '../../acp/live-agent.ts';
@@ -49,6 +49,7 @@ export function commitEnding(acp: AcpAgent, live: LiveAgent, ending: Ending): Pr
   const work = async (commit: Commit): Promise<void> => {
     const spent = takeSpending(acp, live, ending.response?.usage);
     recordSpending(commit.tx, commit.agent, modelNameOf(acp, live), spent);
+    reportSpending(commit.tx, commit.agent, modelNameOf(acp, live), spent);
     if (ending.kind === 'trouble') await takeTrouble(acp, commit, ending.trouble, live.process.refusalNote);
   };
   return commitWithFiles(acp, live, work, options);

@@ -6,7 +6,7 @@ import { defuse, noticeBlocks, noticeText } from '../../../prompts/index.ts';
 import { invalid } from '../../../schema/basics/errors.ts';
 import { JsonObject } from '../../../schema/basics/fields.ts';
 import { canonicalJson, clip } from '../../../schema/basics/text.ts';
-import type { Preamble, ToolCall, ToolResult } from '../../../schema/models/transcript.ts';
+import { describeCall, type Preamble, type ToolCall, type ToolResult } from '../../../schema/models/transcript.ts';
 import { saveSession } from '../../../store/acp/sessions.ts';
 import { markFinished, markStarted } from '../../../store/conversation/calls.ts';
 import { takeNoticesAfter, tell } from '../../../store/conversation/news.ts';
@@ -24,7 +24,6 @@ import { refusalAsResult, type TeamContext, type Tool } from '../../tools/tool.t
 import { mergeSubagent, refreshFiles } from '../../worktrees/sync.ts';
 import { type AcpAgent, masked } from './acp-agent.ts';
 import { commitWithFiles } from './save.ts';
-import { describeCall } from './transcript.ts';
 
 const MOST_DEFERRED = 50;
 const OUTCOME_CHARS = 100_000;

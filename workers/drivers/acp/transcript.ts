@@ -1,11 +1,11 @@
 // Turns what an agent reports into the transcript and the events that any other agent has.
 
 import { noticeText } from '../../../prompts/index.ts';
-import { clip, firstLine, mapStrings } from '../../../schema/basics/text.ts';
+import { clip, mapStrings } from '../../../schema/basics/text.ts';
 import { NO_SPENDING, type Spending } from '../../../schema/basics/usage.ts';
 import { type Block, type ToolCall, type ToolResult, textOf } from '../../../schema/models/transcript.ts';
 import { endModelWait } from '../../../store/agents/outage.ts';
-import { recordSpending } from '../../../store/budget/spending.ts';
+import { recordSpending, reportSpending } from '../../../store/budget/spending.ts';
 import { markStarted, returnToCall } from '../../../store/conversation/calls.ts';
 import { recordReply } from '../../../store/conversation/replies.ts';
 import { recordContextSize } from '../../../store/conversation/steps.ts';
@@ -19,9 +19,6 @@ import { type AcpAgent, masked } from './acp-agent.ts';
 import { modelNameOf, takeSpending } from './spending.ts';
 
 const INPUT_CHARS = 200_000;
-
-export const describeCall = ({ name, input }: Pick<ToolCall, 'name' | 'input'>): string =>
-  `${name} ${firstLine(JSON.stringify(input) ?? '', 200)}`;
 
 /** Hooks are asked of a call that has been recorded as started, which they would take for one that they have seen. */
 export const hookKeyOf = ({ key }: ToolCall): string => `${key}.asked`;
@@ -48,6 +45,7 @@ export function recordTurn(
   recordSpending(tx, agent, model, spent);
   endModelWait(tx, agent);
   if (isNewTurn || spent.nanoUsd > 0) recordReply(tx, agent, { model, text: textOf(said), stopReason, spent });
+  else reportSpending(tx, agent, model, spent);
 }
 
 /** Records that a call has started, unless that has been done. */

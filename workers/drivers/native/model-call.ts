@@ -4,7 +4,7 @@ import { NANO_USD_PER_WEB_SEARCH, unpricedModel } from '../../../schema/models/m
 import { failAgent } from '../../../store/agents/end.ts';
 import { endModelWait } from '../../../store/agents/outage.ts';
 import { exceedsUnspent, fundCall, type Quote } from '../../../store/budget/funding.ts';
-import { recordSpending } from '../../../store/budget/spending.ts';
+import { recordSpending, reportSpending } from '../../../store/budget/spending.ts';
 import { tryStandIn } from '../../../store/conversation/replies.ts';
 import { warn } from '../../../store/teams/warnings.ts';
 import { withAnySignal } from '../../../workspace/async/any-signal.ts';
@@ -65,10 +65,7 @@ export async function send(
   }).finally(onEnd);
   if (!reply.ok && reply.cause === 'rate-limit' && reply.retryable)
     traffic.pauseAllWorkers(request.model, pauseForAllMs(run.agent, reply));
-  await commitTurns(native, (commit) => {
-    const leastNanoUsd = !reply.ok && reply.isCutOff ? (commit.agent.reservation?.nanoUsd ?? 0) : 0;
-    const nanoUsd = Math.max(reply.spent.nanoUsd, leastNanoUsd);
-    recordSpending(commit.tx, commit.agent, request.model, { ...reply.spent, nanoUsd });
+  const actOnReply = (commit: TurnCommit): Promise<void> | void => {
     const isOwnModel = request.model === modelOf(provider.table, commit.agent, commit.tx.team);
     if (!reply.ok && !request.isBackground && dropImages(native, commit, reply)) return;
     const standIn = !reply.ok && reply.lacksModel && !request.isBackground && nextStandIn(provider, commit);
@@ -77,6 +74,15 @@ export async function send(
       return retryLater(commit, reply);
     endModelWait(commit.tx, commit.agent);
     return take(commit, reply);
+  };
+  await commitTurns(native, async (commit) => {
+    const { tx, agent } = commit;
+    const { turns, reservation } = agent;
+    const leastNanoUsd = !reply.ok && reply.isCutOff ? (reservation?.nanoUsd ?? 0) : 0;
+    const spent = { ...reply.spent, nanoUsd: Math.max(reply.spent.nanoUsd, leastNanoUsd) };
+    recordSpending(tx, agent, request.model, spent);
+    await actOnReply(commit);
+    if (agent.turns === turns) reportSpending(tx, agent, request.model, spent);
   });
 }
 

@@ -3,7 +3,7 @@
 import { nameMeant } from '../../../schema/basics/repair-input.ts';
 import type { ToolCall, ToolResult } from '../../../schema/models/transcript.ts';
 import type { CallVerdict } from '../../../schema/project/hook.ts';
-import { findRefusal } from '../../../store/approvals/request.ts';
+import { findAnswer } from '../../../store/approvals/request.ts';
 import { blockedByHook, runPreToolHooks, runTaskHooks } from '../../hooks/calls.ts';
 import type { Access } from '../../permissions/action.ts';
 import type { Decision } from '../../permissions/decide.ts';
@@ -66,8 +66,9 @@ async function authorize(
 ): ReturnType<Permissions['enforce']> {
   const { call, tool } = ready;
   // A person's refusal stands, even if the rules have come to allow the call since.
-  const refusal = call.key === resumedCall && (await findRefusal(run.db, run.agent, call.key, 'permission'));
-  return refusal ? refusedBy(refusal) : permissions.enforce(call, tool.name, await decisionOn(permissions, ready));
+  const answer = call.key === resumedCall ? await findAnswer(run.db, run.agent, call.key, 'permission') : undefined;
+  if (answer?.status === 'denied') return refusedBy(answer);
+  return permissions.enforce(call, tool.name, await decisionOn(permissions, ready));
 }
 
 const decisionOn = (permissions: Permissions, { tool, input, access, verdict }: Ready): Promise<Decision> =>
