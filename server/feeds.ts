@@ -24,7 +24,7 @@ function frameOf(event: TeamEvent): Frame {
     seq: event.seq,
     text: JSON.stringify(event),
     audience: audienceOf(event),
-    isRoutine: event.type === 'agent.turn' || event.type.startsWith('tool.'),
+    isRoutine: event.type === 'agent.turn' || event.type === 'agent.spent' || event.type.startsWith('tool.'),
     withheld: () => JSON.stringify(standIn),
   };
 }
@@ -118,6 +118,16 @@ export class Feed extends EventEmitter<{ change: []; delta: [text: string, audie
   async read(seq: number): Promise<Frame[]> {
     const start = seq + 1 - (this.#recent[0]?.seq ?? Number.POSITIVE_INFINITY);
     return start >= 0 ? this.#recent.slice(start, start + BATCH.events) : this.#load(seq);
+  }
+
+  /** Whether there are events after `seq`, if only on their way. */
+  isAheadOf(seq: number): boolean {
+    return Math.max(this.#known, this.#head) > seq;
+  }
+
+  /** Has the workers send again what the team's agents have written of their replies so far. */
+  repeatLiveText(): void {
+    this.#store.bus.publish('workers', { type: 'live-text-missed', teamId: this.#team.id });
   }
 
   /** A reader's way to wait. There may be thousands, so a wait adds and removes no listener. */

@@ -29,22 +29,36 @@ export async function sendEvents(
   const signal = abortWithAny(done, [sink.gone, closing]);
   const feed = feeds.follow(team, signal);
   const waiter = feed.waiter(signal);
+  let cursor = after;
+  let lastSent: Promise<void> | undefined;
+  // Live text is repeated for a reader that is new, had no room for some, or got some ahead of the events before it.
+  let hasMissedText = true;
+  const mendLiveText = (): void => {
+    if (!hasMissedText || signal.aborted || feed.isAheadOf(cursor)) return;
+    hasMissedText = false;
+    feed.repeatLiveText();
+  };
   const preview = (text: string, audience: Audience): void => {
-    if (isAmong(sink.principal, audience) && sink.backlog() < BACKLOG_BYTES) void sink.send({ text });
+    if (!isAmong(sink.principal, audience)) return;
+    const hasRoom = sink.backlog() < BACKLOG_BYTES;
+    if (hasRoom) lastSent = sink.send({ text });
+    else if (!hasMissedText) void lastSent?.then(mendLiveText);
+    hasMissedText ||= !hasRoom || feed.isAheadOf(cursor);
   };
   feed.on('delta', preview);
   try {
-    for (let cursor = after; ; ) {
+    for (;;) {
+      mendLiveText();
       await waiter.beyond(cursor);
       if (signal.aborted) return 'closed';
       const frames = feed.isGone ? [] : await feed.read(cursor);
       if (frames.length === 0) return 'deleted';
       for (const frame of frames) {
         if (signal.aborted) return 'closed';
-        const sent = sink.send(
+        lastSent = sink.send(
           isAmong(sink.principal, frame.audience) ? frame : { seq: frame.seq, text: frame.withheld() },
         );
-        if (sink.backlog() >= BACKLOG_BYTES) await sent;
+        if (sink.backlog() >= BACKLOG_BYTES) await lastSent;
         cursor = frame.seq;
       }
     }

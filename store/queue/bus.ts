@@ -11,6 +11,8 @@ export type Signal =
   | { type: 'webhook-added' }
   | { type: 'deleted'; teamId: string }
   | DeltaFrame
+  /** A reader has missed some of what the team's agents are writing. */
+  | { type: 'live-text-missed'; teamId: string }
   | { type: 'revoked'; agentId: number }
   | { type: 'command-stopped'; agentId: number; name: string }
   | { type: 'rate-limited'; model: string; forMs: number }

@@ -73,7 +73,7 @@ test('live text comes without a seq, and is not stored', async () => {
     at: expect.any(String),
     team: team.name,
     agent: 'team-lead',
-    data: { text: expect.stringMatching(/^Line one/) },
+    data: { text: expect.stringMatching(/^Line one/), offset: 0 },
   });
   expect((await stream).at(-1)).toEqual({ id: undefined, frame: delta });
   await team.rests();

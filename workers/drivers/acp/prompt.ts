@@ -16,7 +16,7 @@ import { Trouble } from '../../acp/trouble.ts';
 import { commitTurns } from '../../conversation/storage.ts';
 import { runDueHooks } from '../../hooks/run.ts';
 import { PARKED } from '../../run/agent-run.ts';
-import { liveText } from '../../run/live-text.ts';
+import { liveText, type Preview } from '../../run/live-text.ts';
 import { maskFor, maskUnfinished } from '../../secrets/secrets.ts';
 import { type AcpAgent, withKeys } from './acp-agent.ts';
 import { asPrompt, takeNewsFor } from './compose.ts';
@@ -91,7 +91,7 @@ export async function followPrompt(acp: AcpAgent, live: LiveAgent): Promise<Endi
       if (event?.kind === 'permission' && live.prompt.wasRefused) lookNow();
     }
   } finally {
-    preview.flush();
+    preview.close();
     unsubscribe();
     for (const signal of [run.signal, worker.draining]) signal.removeEventListener('abort', lookNow);
   }
@@ -167,12 +167,12 @@ async function cancel(acp: AcpAgent, live: LiveAgent, onText: (text: string) => 
 }
 
 /** Holds back what may be the start of a secret. */
-function maskedPreview(acp: AcpAgent): ReturnType<typeof liveText> {
+function maskedPreview(acp: AcpAgent): Preview {
   const { run, worker } = acp;
-  const preview = liveText(worker.store.bus, run.team, run.agent.name);
+  const preview = liveText(worker.store.bus, run);
   let held = '';
   return {
-    flush: preview.flush,
+    ...preview,
     add(text) {
       const team = withKeys(acp);
       const [whole, safe] = [maskFor(team, held + text), maskUnfinished(team, held + text)];

@@ -36,14 +36,14 @@ export async function takeStep(native: NativeAgent): Promise<void> {
   if (!asked) return;
 
   const { preamble, turns } = conversation;
-  const preview = liveText(native.bus, run.team, run.agent.name);
   const onBegin = turns.length === 1 ? await native.traffic.joinPrefix(prefixKey(native, asked)) : () => undefined;
+  if (turns.length === 1) native.files.prepareForReading();
+  const preview = liveText(native.bus, run);
   const request = { ...asked.settings, preamble, turns, onBegin, onText: preview.add };
   const onEnd = (): void => {
     onBegin();
-    preview.flush();
+    preview.close();
   };
-  if (turns.length === 1) native.files.prepareForReading();
   await send(native, { ...request, onEnd }, (commit, reply) => commitReply(commit, reply, asked));
 }
 
