@@ -46,7 +46,7 @@ export class Board {
     else this.tasks.set(data.id, data);
   }
 
-  /** Not every model call has an event, so costs are read and not summed. */
+  /** Costs are read and not summed, since a token may not see every event that has one. */
   setCosts({ costUsd, maxBudgetUsd }: Team, agents: Agent[]): void {
     Object.assign(this.team, { costUsd, maxBudgetUsd });
     for (const { name, costUsd } of agents) Object.assign(this.agents.get(name) ?? {}, { costUsd });

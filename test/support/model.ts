@@ -7,6 +7,7 @@
 //   [call(...), ...]                               calls tools
 //   { text, calls, stopReason, usage }             any of these, spelled out
 //   { ..., blocks }                                whole content blocks, which come before the text
+//   { ..., pieces }                                text from an async iterable, sent as it comes
 //   { ..., cutInput: true }                        the last call's JSON breaks off
 //   { ..., breakOff: 'eof' | 'socket' | 'error' }  the stream ends before the message does
 //   { status, type, message, code, headers }       an HTTP error; `body` replaces its JSON
@@ -218,7 +219,7 @@ export function inPieces(block, isCut) {
   return [{ ...block, input: {} }, halves(input).map((partial_json) => ({ type: 'input_json_delta', partial_json }))];
 }
 
-export function stream(response, body, reply) {
+export async function stream(response, body, reply) {
   const { text, calls = [], blocks = [], stopReason, stopDetails = null, usage, signature, cutInput, breakOff } = reply;
   const send = (type, fields) => response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`);
   let index = 0;
@@ -244,6 +245,12 @@ export function stream(response, body, reply) {
   send('ping');
   block({ type: 'thinking', thinking: '', signature: '' }, [{ type: 'signature_delta', signature }]);
   for (const one of blocks) block(...inPieces(one));
+  if (reply.pieces) {
+    send('content_block_start', { index, content_block: { type: 'text', text: '' } });
+    for await (const piece of reply.pieces)
+      send('content_block_delta', { index, delta: { type: 'text_delta', text: piece } });
+    send('content_block_stop', { index: index++ });
+  }
   if (text !== undefined) block(...inPieces({ type: 'text', text }));
   for (const one of calls) {
     const whole = { type: 'tool_use', id: `toolu_${randomUUID()}`, name: one.name, input: one.input };

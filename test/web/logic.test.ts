@@ -31,10 +31,18 @@ test('live text grows while an agent runs, and gives way to its stored turn', ()
     return log.members.get('ann').liveText;
   };
   liveAfter('agent.created', { name: 'ann', status: 'running' });
-  expect(['Hel', 'lo'].map((text) => liveAfter('agent.delta', { text }))).toEqual(['Hel', 'Hello']);
+  const frames = [
+    [{ text: 'Hel', offset: 0 }, 'Hel'],
+    [{ text: 'lo', offset: 3 }, 'Hello'],
+    [{ text: 'all', offset: 7 }, '…all'],
+    [{ text: '', offset: 10, earlier: 'Hello, all' }, 'Hello, all'],
+    [{ text: '', offset: 10, earlier: 'o, all' }, '…o, all'],
+    [{ text: 'Again', offset: 0 }, 'Again'],
+  ];
+  for (const [data, text] of frames) expect(liveAfter('agent.delta', data)).toBe(text);
   expect(liveAfter('agent.turn', { text: 'Hello' })).toBe('');
   liveAfter('agent.status', { status: 'idle' });
-  expect(liveAfter('agent.delta', { text: 'late' })).toBe('');
+  expect(liveAfter('agent.delta', { text: 'late', offset: 0 })).toBe('');
 });
 
 test("a night's rest is cut short, and an hour's work is not", () => {

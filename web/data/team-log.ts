@@ -1,4 +1,15 @@
-import type { Agent, Approval, EventData, Frame, Merge, Message, Task, TeamEvent } from '../../client/index.ts';
+import {
+  type Agent,
+  type Approval,
+  type DeltaFrame,
+  type EventData,
+  type Frame,
+  LiveText,
+  type Merge,
+  type Message,
+  type Task,
+  type TeamEvent,
+} from '../../client/index.ts';
 import { tailOf } from '../../schema/basics/text.ts';
 import { WorkClock } from './work-clock.ts';
 
@@ -10,6 +21,11 @@ export interface Period extends Pick<Agent, 'status' | 'waitingOn'> {
 export interface Turn extends EventData<'agent.turn'> {
   at: number;
   agent: string;
+}
+
+/** What one model call cost, whether or not it became a turn. */
+export interface Charge extends Pick<Turn, 'at' | 'usage' | 'costUsd'> {
+  seq: number;
 }
 
 export interface Member extends Agent {
@@ -35,8 +51,10 @@ export class TeamLog {
   readonly merges = new Map<string, Merge>();
   readonly schedules = new Map<string, EventData<'schedule.created'>>();
   readonly clock = new WorkClock();
-  readonly turns: Turn[] = [];
+  /** For charts. Totals come from the API: a token may not see every event, and an old log lacks `agent.spent`. */
+  readonly charges: Charge[] = [];
   readonly recent: TeamEvent[] = [];
+  readonly #liveTexts = new Map<string, LiveText>();
   readonly #mergeTurns = new Map<string, Turn | undefined>();
   /** The latest run of `verify` on the branch itself. */
   verdict: EventData<'team.verified'> | null = null;
@@ -47,8 +65,7 @@ export class TeamLog {
 
   add(frame: Frame): void {
     if (frame.type === 'agent.delta') {
-      const member = this.members.get(frame.agent);
-      if (member?.status === 'running') member.liveText = tailOf(member.liveText + frame.data.text, LIVE_TEXT_CHARS);
+      this.#preview(frame);
       return;
     }
     this.seq = frame.seq;
@@ -62,8 +79,32 @@ export class TeamLog {
     if (member) this.#advance(member, frame);
   }
 
-  #record({ type, data }: TeamEvent): void {
+  /** Members' figures are the API's, and never sums of events. */
+  setFigures(agents: Agent[]): void {
+    for (const { name, turns, usage, costUsd, contextTokens, contextWindow } of agents)
+      Object.assign(this.members.get(name) ?? {}, { turns, usage, costUsd, contextTokens, contextWindow });
+  }
+
+  #preview({ agent, data }: DeltaFrame): void {
+    const member = this.members.get(agent);
+    if (member?.status !== 'running') return;
+    const live = this.#liveTexts.get(agent) ?? new LiveText();
+    this.#liveTexts.set(agent, live);
+    live.add(data);
+    member.liveText = tailOf(live.text, LIVE_TEXT_CHARS);
+  }
+
+  #endPreview(member: Member): void {
+    this.#liveTexts.delete(member.name);
+    member.liveText = '';
+  }
+
+  #record({ type, data, seq }: TeamEvent): void {
     switch (type) {
+      case 'agent.turn':
+      case 'agent.spent':
+        this.charges.push({ seq, at: this.clock.elapsed(this.lastAt), usage: data.usage, costUsd: data.costUsd });
+        break;
       case 'agent.created': {
         const periods = [{ at: this.clock.elapsed(this.lastAt), status: data.status, waitingOn: data.waitingOn }];
         this.members.set(data.name, { ...data, periods, replies: [], calls: [], liveText: '', lastSeq: 0 });
@@ -116,25 +157,15 @@ export class TeamLog {
     member.lastSeq = seq;
     switch (type) {
       case 'agent.status':
-        Object.assign(member, data, { liveText: '' });
+        Object.assign(member, data);
+        this.#endPreview(member);
         member.periods.push({ at: this.clock.elapsed(this.lastAt), status: data.status, waitingOn: data.waitingOn });
         if (data.status === 'failed' || data.status === 'stopped') member.calls = [];
         break;
-      case 'agent.turn': {
-        const turn = { ...data, at: this.clock.elapsed(this.lastAt), agent: member.name };
-        this.turns.push(turn);
-        member.replies.push(turn);
-        member.contextTokens = data.contextTokens;
-        member.contextWindow = data.contextWindow;
-        member.turns += 1;
-        member.costUsd += data.costUsd;
-        member.liveText = '';
+      case 'agent.turn':
+        member.replies.push({ ...data, at: this.clock.elapsed(this.lastAt), agent: member.name });
+        this.#endPreview(member);
         member.calls = [];
-        break;
-      }
-      case 'agent.compacted':
-      case 'agent.cleared':
-        member.contextTokens = 0;
         break;
       case 'workflow.started':
         member.isWorkflow = true;

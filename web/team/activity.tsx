@@ -13,7 +13,7 @@ const ASKS = {
   permission: 'asks for permission',
   plan: 'proposes a plan',
   question: 'has a question',
-  landing: 'wants to change protected files',
+  landing: 'wants to land a change',
 };
 
 /** Null for what a person would not miss. */

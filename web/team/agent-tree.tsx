@@ -44,10 +44,12 @@ export function AgentTree({ step, selected }: { step: number; selected?: string 
   const tree = log.tree().filter(({ member }) => member.name !== USER);
   const [first, more] = useSome(tree, step);
   if (tree.length === 0) return <Empty title="No agents yet">A goal, or a task with an agent type, starts one.</Empty>;
-  // Those at work must not hide behind those that finished long ago.
-  const isBusy = ({ member }: { member: Member }): boolean =>
-    member.status === 'running' || member.status === 'waiting';
-  const shown = [...first, ...tree.slice(first.length).filter(isBusy).slice(0, step)];
+  // Those that have failed or are at work must not hide behind those that rest.
+  const rest = tree.slice(first.length);
+  const someThat = (...statuses: Member['status'][]): typeof tree =>
+    rest.filter(({ member }) => statuses.includes(member.status)).slice(0, first.length);
+  const notable = new Set([...someThat('failed'), ...someThat('running', 'waiting')]);
+  const shown = [...first, ...rest.filter((row) => notable.has(row) || row.member.name === selected)];
   return (
     <div className={selected ? 'tree slim' : 'tree'}>
       {shown.map(({ member, depth }) => (

@@ -9,7 +9,7 @@ import { Panel } from '../ui/panel.tsx';
 import { Empty, Failure } from '../ui/states.tsx';
 import { Status } from '../ui/status.tsx';
 import { AgentTree } from './agent-tree.tsx';
-import { ApprovalCard } from './approvals.tsx';
+import { ApprovalCard } from './approval-card.tsx';
 import { ContextDetail, ContextUse } from './context.tsx';
 import { UnlandedChanges } from './diff-unlanded.tsx';
 import { Composer, takesMail } from './mail.tsx';

@@ -1,6 +1,8 @@
 import { type ReactNode, useState } from 'react';
 import type { Message } from '../../client/index.ts';
+import { useAccess, useMay } from '../data/access.tsx';
 import { useAction } from '../data/action.ts';
+import { useDraft } from '../data/draft.ts';
 import { LEAD, USER } from '../data/members.ts';
 import type { Member } from '../data/team-log.ts';
 import { inWords, moment } from '../format.ts';
@@ -65,17 +67,26 @@ function Letter({
 export function Composer({ to }: { to?: string }): ReactNode {
   const { team, log } = useTeam();
   const { call, isBusy, error } = useAction();
-  const [content, setContent] = useState('');
-  const [chosen, setChosen] = useState(() => (log.members.has(LEAD) ? LEAD : '*'));
+  const maySend = useMay()('sendMessage');
+  const { member: sender } = useAccess();
+  const [usual] = useState(() => (log.members.has(LEAD) && sender !== LEAD ? LEAD : '*'));
+  const [{ content, chosen }, setDraft] = useDraft([team.id, 'mail', to], { content: '', chosen: usual });
+  if (!maySend) return null;
   const body = { to: to ?? chosen, content };
   const send = (): void =>
-    call('sendMessage', { team: team.name, body }, () => setContent((typed) => (typed === content ? '' : typed)));
+    call('sendMessage', { team: team.name, body }, () =>
+      setDraft((draft) => (draft.content === content ? { ...draft, content: '' } : draft)),
+    );
   // One that ends meanwhile stays chosen, so that the message cannot go to someone else.
   const recipients = [...log.members.values()].filter((member) => takesMail(member) || member.name === chosen);
   return (
     <Form className="composer" label="Write a message" onSubmit={send}>
       {!to && (
-        <select aria-label="To" value={chosen} onChange={({ target }) => setChosen(target.value)}>
+        <select
+          aria-label="To"
+          value={chosen}
+          onChange={({ target }) => setDraft((draft) => ({ ...draft, chosen: target.value }))}
+        >
           {recipients.map(({ name }) => (
             <option key={name}>{name}</option>
           ))}
@@ -88,7 +99,7 @@ export function Composer({ to }: { to?: string }): ReactNode {
         required
         placeholder={`Write to ${body.to === '*' ? 'everyone' : body.to}. Ctrl-Enter sends.`}
         value={content}
-        onChange={({ target }) => setContent(target.value)}
+        onChange={({ target }) => setDraft((draft) => ({ ...draft, content: target.value }))}
       />
       <button type="submit" className="primary" disabled={isBusy}>
         Send

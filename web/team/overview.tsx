@@ -8,7 +8,7 @@ import { Panel } from '../ui/panel.tsx';
 import { EmptyPanel } from '../ui/states.tsx';
 import { Activity } from './activity.tsx';
 import { AgentTree } from './agent-tree.tsx';
-import { ApprovalCard } from './approvals.tsx';
+import { ApprovalCard } from './approval-card.tsx';
 import { Runs } from './runs.tsx';
 import { MemberLink, useTeam } from './scope.tsx';
 import { TaskList } from './tasks.tsx';

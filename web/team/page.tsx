@@ -1,8 +1,9 @@
 import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from 'react';
 import { ApiError } from '../../client/index.ts';
+import { LIMITS } from '../../schema/basics/limits.ts';
 import { useFollowing, useIsVisible } from '../data/follow.ts';
 import { USER } from '../data/members.ts';
-import { useQuery } from '../data/query.ts';
+import { collect, useQuery } from '../data/query.ts';
 import { useRuns } from '../data/runs.ts';
 import { useClient } from '../data/session.ts';
 import type { TeamLog } from '../data/team-log.ts';
@@ -52,16 +53,18 @@ export function TeamPage({ name, view = '', item }: { name: string; view?: strin
   const query = useQuery(
     ['team', name],
     async (signal) => {
-      const [team, pending] = await Promise.all([
+      const [team, agents, pending] = await Promise.all([
         client.call('getTeam', { team: name, signal }),
+        collect(client.list('listAgents', { team: name, query: { limit: LIMITS.pageSize }, signal })),
         client.call('listApprovals', { team: name, query: { status: 'pending' }, signal }),
       ]);
-      return { team, asks: pending.data.filter(({ reviewer }) => reviewer === USER).length };
+      return { team, agents, asks: pending.data.filter(({ reviewer }) => reviewer === USER).length };
     },
     { revision: log.seq, everyMs },
   );
   const runs = useRuns(name, log.lastRunSeq);
-  const { team, asks = 0 } = query.value ?? {};
+  const { team, agents = [], asks = 0 } = query.value ?? {};
+  log.setFigures(agents);
   const [firstSeq, setFirstSeq] = useState<number>();
   if (team && firstSeq === undefined) setFirstSeq(team.lastSeq);
 

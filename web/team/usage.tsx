@@ -1,7 +1,8 @@
 import type { ReactNode } from 'react';
+import type { Team } from '../../client/index.ts';
 import { LineChart, type Point } from '../charts/line-chart.tsx';
 import { Meter } from '../charts/meter.tsx';
-import type { Member, Turn } from '../data/team-log.ts';
+import type { Member, TeamLog } from '../data/team-log.ts';
 import { cacheHitRate, compact, dollars, percent, promptTokens } from '../format.ts';
 import { useSome } from '../ui/limits.tsx';
 import { Panel } from '../ui/panel.tsx';
@@ -11,40 +12,40 @@ import { MemberLink, useTeam } from './scope.tsx';
 /** As many as there are colours that tell them apart. */
 const CONTEXT_LINES = 6;
 
-const contextOf = ({ contextTokens }: Turn): number => contextTokens;
-const cachedOf = ({ usage }: Turn): number => usage.cacheReadInputTokens;
-const promptOf = ({ usage }: Turn): number => promptTokens(usage);
-const sumOf = (turns: Turn[], measure: (turn: Turn) => number): number =>
-  turns.reduce((sum, turn) => sum + measure(turn), 0);
+const hasUsed = ({ costUsd, usage, turns }: Pick<Member, 'costUsd' | 'usage' | 'turns'>): boolean =>
+  turns + costUsd + promptTokens(usage) + usage.outputTokens > 0;
 
-function runningTotal(measure: (turn: Turn) => number): (turn: Turn) => number {
-  let total = 0;
-  return (turn) => {
-    total += measure(turn);
-    return total;
-  };
+/** The team's totals after each call. The last point is the API's, which the header shows too. */
+function totalsOverTime(team: Team, { charges, clock, lastAt }: TeamLog): { cost: Point[]; hitRate: Point[] } {
+  const [cost, hitRate]: [Point[], Point[]] = [[[0, 0]], []];
+  let [spent, cached, prompted] = [0, 0, 0];
+  for (const { at, usage, costUsd } of charges.filter(({ seq }) => seq <= team.lastSeq)) {
+    spent += costUsd;
+    cached += usage.cacheReadInputTokens;
+    prompted += promptTokens(usage);
+    cost.push([at, spent]);
+    hitRate.push([at, cached / (prompted || 1)]);
+  }
+  const end = clock.elapsed(lastAt);
+  return { cost: [...cost, [end, team.costUsd]], hitRate: [...hitRate, [end, cacheHitRate(team.usage) ?? 0]] };
+}
+
+/** A compaction empties the context with no reply to show for it. */
+function contextOverTime({ replies, contextTokens }: Member, { clock, lastAt }: TeamLog): Point[] {
+  const points = replies.map((reply): Point => [reply.at, reply.contextTokens]);
+  return points.at(-1)?.[1] === contextTokens ? points : [...points, [clock.elapsed(lastAt), contextTokens]];
 }
 
 export function UsageView(): ReactNode {
   const { team, log } = useTeam();
-  if (log.turns.length === 0)
+  if (!hasUsed(team))
     return (
       <EmptyPanel title="No model has been called">
         Cost, cache hits and context use appear with the first reply.
       </EmptyPanel>
     );
-  const pointsOf = (turns: Turn[], measure: (turn: Turn) => number): Point[] =>
-    turns.map((turn) => [turn.at, measure(turn)]);
-  const [cached, prompted] = [runningTotal(cachedOf), runningTotal(promptOf)];
-  const spent: Point[] = [
-    [0, 0],
-    ...pointsOf(
-      log.turns,
-      runningTotal(({ costUsd }) => costUsd),
-    ),
-  ];
-  const hitRate = pointsOf(log.turns, (turn) => cached(turn) / (prompted(turn) || 1));
-  const agents = [...log.members.values()].filter(({ turns }) => turns > 0).sort((a, b) => b.costUsd - a.costUsd);
+  const { cost, hitRate } = totalsOverTime(team, log);
+  const agents = [...log.members.values()].filter(hasUsed).sort((a, b) => b.costUsd - a.costUsd);
   const contexts = agents.slice(0, CONTEXT_LINES).sort((a, b) => a.createdAt.localeCompare(b.createdAt));
   return (
     <>
@@ -52,7 +53,7 @@ export function UsageView(): ReactNode {
         <Panel title="Cost">
           <LineChart
             label="Cost over time"
-            series={[{ name: 'So far', points: spent }]}
+            series={[{ name: 'So far', points: cost }]}
             format={dollars}
             limit={team.maxBudgetUsd === null ? undefined : { name: 'Budget', value: team.maxBudgetUsd }}
           />
@@ -72,7 +73,7 @@ export function UsageView(): ReactNode {
       >
         <LineChart
           label="Tokens in each agent's context, over time"
-          series={contexts.map(({ name, replies }) => ({ name, points: pointsOf(replies, contextOf) }))}
+          series={contexts.map((agent) => ({ name: agent.name, points: contextOverTime(agent, log) }))}
           format={compact}
         />
       </Panel>
@@ -102,15 +103,15 @@ function ByAgent({ agents }: { agents: Member[] }): ReactNode {
       <table>
         <Head titles={['Agent', 'Turns', 'Prompt tokens', 'Cache hits', 'Output tokens', 'Context', 'Cost']} />
         <tbody>
-          {shown.map(({ name, turns, replies, costUsd, contextTokens, contextWindow }) => (
+          {shown.map(({ name, turns, usage, costUsd, contextTokens, contextWindow }) => (
             <tr key={name}>
               <td>
                 <MemberLink name={name} />
               </td>
               <td>{turns}</td>
-              <td>{compact(sumOf(replies, promptOf))}</td>
-              <td>{percent(sumOf(replies, cachedOf) / (sumOf(replies, promptOf) || 1))}</td>
-              <td>{compact(sumOf(replies, ({ usage }) => usage.outputTokens))}</td>
+              <td>{compact(promptTokens(usage))}</td>
+              <td>{percent(cacheHitRate(usage))}</td>
+              <td>{compact(usage.outputTokens)}</td>
               <td>{contextWindow && `${compact(contextTokens)} of ${compact(contextWindow)}`}</td>
               <td>
                 {dollars(costUsd)} <Meter share={costUsd / (total || 1)} label="Share of the cost" tone="active" />
@@ -126,7 +127,7 @@ function ByAgent({ agents }: { agents: Member[] }): ReactNode {
 
 function ByModel(): ReactNode {
   return (
-    <Panel title="By model" aside={<small>every call, including those that were no agent's turn</small>}>
+    <Panel title="By model">
       <table>
         <Head titles={['Model', 'Uncached', 'Cache reads', 'Cache writes', 'Cache hits', 'Output tokens', 'Cost']} />
         <tbody>
