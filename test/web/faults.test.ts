@@ -124,8 +124,8 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await ui.visit(team, '/approvals');
     await ui.sees('check.sh', cardOf('ann').getByRole('definition'));
     await ui.sees('Review', cardOf('ann').getByRole('term'));
-    await cardOf('ann').getByText('Show the diff').click();
-    await ui.sees('exit 0', cardOf('ann').locator('.added'));
+    await cardOf('ann').getByRole('link', { name: 'Read the diff' }).click();
+    await ui.sees('exit 0', ui.page.locator('.added'));
 
     const offeredTo = async (scope) => {
       await ui.signIn((await mint(muster, { team: team.name, ...scope })).token);
@@ -140,13 +140,27 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     expect(await offeredTo({ readOnly: true })).toEqual([]);
   });
 
-  test('every cost is the API’s after a discarded reply and a stop, and a failed agent is never hidden', async () => {
+  test('a person is offered “Always allow” only for rules that their token may add', async () => {
+    const [repo, person] = [muster.repo(), { name: 'Ann', email: 'ann@example.com' }];
+    const { token, request } = await mint(muster, { person, repos: [repo], limits: { allowedTools: ['Bash'] } });
+    muster.model.script('anns', { runs: [[bash('touch a.txt')]], writes: [[write('a.txt', 'a')]] });
+    await request('POST', '/v1/teams', { name: 'anns', repo, permissionMode: 'default' });
+    for (const name of ['runs', 'writes']) await request('POST', '/v1/teams/anns/agents', { name, prompt: 'Go.' });
+    await ui.signIn(token);
+    await ui.visit({ name: 'anns' });
+    await ui.button('Always allow', cardOf('runs')).waitFor();
+    await cardOf('writes').waitFor();
+    expect(await cardOf('writes').getByRole('button').allTextContents()).toEqual(['Allow', 'Deny']);
+  });
+
+  test('every cost is the API’s after a discarded reply, a compaction and a stop, and a failed agent is never hidden', async () => {
     const cut = { calls: [write('a.txt', 'a')], cutInput: true, stopReason: 'max_tokens' };
     const team = await muster.team({
       maxBudgetUsd: 50,
       maxAgents: 20,
       scripts: {
-        ann: ({ attempt }) => (attempt === 1 ? { ...cut, usage: { output_tokens: 20_000 } } : 'Done.'),
+        ann: ({ step, attempt }) =>
+          step === 0 && attempt === 1 ? { ...cut, usage: { output_tokens: 20_000 } } : 'Done.',
         bob: [never],
         zed: [FATAL],
       },
@@ -157,6 +171,8 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     for (let count = 1; count <= 12; count++) await hire(team, `idle-${count}`);
     await start(team, 'zed');
     await Promise.all([becomes(team, 'zed', 'failed'), team.event('agent.turn')]);
+    await team.post('/agents/ann/compact');
+    await team.event('agent.compacted');
     const [whole, ann, bob] = await Promise.all(['', '/agents/ann', '/agents/bob'].map(team.get));
     expect(Math.min(ann.costUsd, bob.costUsd)).toBeGreaterThan(0.05);
 
@@ -167,7 +183,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
       await ui.show('Usage');
       expect.soft(await ui.region('Cost').locator('.legend b').innerText()).toBe(dollars(whole.costUsd));
       const rows = await ui.region('By agent').getByRole('row').allInnerTexts();
-      expect(rows.find((row) => row.startsWith('ann'))).toMatch(/^ann\s+1\s+200\s+0%\s+20K\s/);
+      expect(rows.find((row) => row.startsWith('ann'))).toMatch(/^ann\s+1\s+300\s+0%\s+20K\s/);
       expect(rows.find((row) => row.startsWith('bob'))).toContain(dollars(bob.costUsd));
     };
     await check();

@@ -1,6 +1,6 @@
-import { useState } from 'react';
 import { counted, fenceFor } from '../../schema/basics/text.ts';
 import { visibleName } from '../../schema/teams/diff-text.ts';
+import { useDraft } from './draft.ts';
 
 /** A comment on a line of a diff, which has not been sent yet. */
 export interface Comment {
@@ -44,16 +44,10 @@ export interface Drafts {
 
 /** They last as long as the browser's tab. */
 export function useCommentDrafts(teamId: string): Drafts {
-  const key = `muster.comments.${teamId}`;
-  const stored = (): Comment[] => JSON.parse(sessionStorage.getItem(key) ?? '[]');
-  const [all, setAll] = useState(stored);
-  const save = (next: Comment[]): void => {
-    sessionStorage.setItem(key, JSON.stringify(next));
-    setAll(next);
-  };
+  const [all, setAll] = useDraft<Comment[]>([teamId, 'comments'], []);
   return {
     all,
-    put: (comment) => save([...new Map([...stored(), comment].map((each) => [idOf(each), each])).values()]),
-    remove: (...gone) => save(stored().filter((comment) => !gone.map(idOf).includes(idOf(comment)))),
+    put: (comment) => setAll((kept) => [...new Map([...kept, comment].map((each) => [idOf(each), each])).values()]),
+    remove: (...gone) => setAll((kept) => kept.filter((comment) => !gone.map(idOf).includes(idOf(comment)))),
   };
 }

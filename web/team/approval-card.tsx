@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import type { AnswerApproval, Approval } from '../../client/index.ts';
+import { rulesBeyond } from '../../schema/teams/person-rules.ts';
 import { useAccess, useMay } from '../data/access.tsx';
 import { useAction } from '../data/action.ts';
 import { useDraft } from '../data/draft.ts';
@@ -28,9 +29,10 @@ interface Draft {
 const BLANK: Draft = { note: '', choices: {} };
 
 /** Any token that can write answers plans and questions. Calls and landings are for one that stands for a person. */
-function useMayAnswer({ kind }: Approval): boolean {
-  const { admin, member } = useAccess();
-  return useMay()('answerApproval') && (kind === 'plan' || kind === 'question' || admin || member === USER);
+export function useMayAnswer(kind: Approval['kind']): boolean {
+  const { admin, member, person } = useAccess();
+  const isPerson = admin || member === USER || person !== null;
+  return useMay()('answerApproval') && (kind === 'plan' || kind === 'question' || isPerson);
 }
 
 export function ApprovalCard({ approval }: { approval: Approval }): ReactNode {
@@ -40,7 +42,8 @@ export function ApprovalCard({ approval }: { approval: Approval }): ReactNode {
 function AnswerForm({ approval, isSteady }: { approval: Approval; isSteady: boolean }): ReactNode {
   const { team } = useTeam();
   const { call, isBusy, error } = useAction();
-  const mayAnswer = useMayAnswer(approval);
+  const mayAnswer = useMayAnswer(approval.kind);
+  const { limits } = useAccess();
   const { id, kind, request, agent, reviewer, createdAt } = approval;
   const [{ note, choices }, setDraft] = useDraft([team.id, 'approval', id], BLANK);
   const [hasWarned, setHasWarned] = useState(false);
@@ -52,6 +55,8 @@ function AnswerForm({ approval, isSteady }: { approval: Approval; isSteady: bool
   const saysNothing = kind === 'question' && open.length === questions.length && !feedback;
   // A note can stand for the answer to a single question.
   const isIncomplete = saysNothing || (open.length > 0 && questions.length > 1);
+  const rules = kind === 'permission' ? request.rules : [];
+  const mayRemember = rules.length > 0 && rulesBeyond(limits, rules).length === 0;
   const showsWarning = hasWarned && isIncomplete;
 
   const send = (body: AnswerApproval): void =>
@@ -96,6 +101,11 @@ function AnswerForm({ approval, isSteady }: { approval: Approval; isSteady: bool
         ) : (
           <ApprovalRequest approval={approval} />
         )}
+        {mayAnswer && mayRemember && (
+          <p className="muted">
+            “Always allow” adds <code>{rules.join(', ')}</code> to the team's rules.
+          </p>
+        )}
         {showsWarning && (
           <p className="notice attention" role="alert">
             {saysNothing
@@ -107,7 +117,7 @@ function AnswerForm({ approval, isSteady }: { approval: Approval; isSteady: bool
         {mayAnswer ? (
           <div className="actions">
             {button('yes', showsWarning && !saysNothing ? 'Answer anyway' : WORDS[kind].yes, 'primary')}
-            {kind === 'permission' && request.rules.length > 0 && button('always', 'Always allow')}
+            {mayRemember && button('always', 'Always allow')}
             {button('no', WORDS[kind].no)}
             {/* Not an input, where Enter after a reason to refuse would press the first button. */}
             <textarea

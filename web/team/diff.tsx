@@ -1,6 +1,5 @@
 import type { ReactNode } from 'react';
 import { clip } from '../../schema/basics/text.ts';
-import { useMay } from '../data/access.tsx';
 import { useCommentDrafts } from '../data/diff-comments.ts';
 import { type FollowUp, useFollowUp } from '../data/follow-up.ts';
 import { useCall } from '../data/query.ts';
@@ -11,7 +10,7 @@ import { Changes } from '../ui/changes-files.tsx';
 import { Panel } from '../ui/panel.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { Status } from '../ui/status.tsx';
-import { ApprovalCard } from './approvals.tsx';
+import { ApprovalCard, useMayAnswer } from './approval-card.tsx';
 import { SendComments, useLineComments } from './diff-comments.tsx';
 import { approvalIn, type LandingApproval, listViews, mergesIn, queryOf, warningsIn } from './diff-views.ts';
 import { MemberLink, TaskLink, useTeam } from './scope.tsx';
@@ -44,7 +43,7 @@ function OneDiff({ view }: { view: string }): ReactNode {
   const title = which.merge ? `Changes in merge ${which.merge}` : which.task && `What task ${which.task} landed`;
   return (
     <>
-      {approval && <ApprovalCard approval={approval} />}
+      {approval && <ApprovalCard key={approval.id} approval={approval} />}
       <Panel title={title || 'Changes on the branch'} aside={<code className="muted">{range}</code>}>
         {view !== '' &&
           merges.map((merge) => (
@@ -91,10 +90,10 @@ function OneDiff({ view }: { view: string }): ReactNode {
 /** For a change that waits for a person, comments are the reason why it goes back. */
 function useSendBack(approval: LandingApproval | undefined): FollowUp | undefined {
   const { team } = useTeam();
-  const may = useMay();
+  const isPossible = useMayAnswer('landing');
   return (
     approval && {
-      isPossible: may('answerApproval'),
+      isPossible,
       hint: `The change goes back to ${approval.agent}.`,
       send: ({ call }, feedback, onSent) =>
         call('answerApproval', { team: team.name, approval: approval.id, body: { approve: false, feedback } }, onSent),
