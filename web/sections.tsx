@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { Operation } from '../client/index.ts';
-import { NewTeamPage } from './pages/new-team.tsx';
-import { TeamsPage } from './pages/teams.tsx';
+import { NewTeamPage } from './pages/new-team/page.tsx';
+import { TeamsPage } from './pages/teams/page.tsx';
 import { TokensPage } from './pages/tokens.tsx';
 import { TeamPage } from './team/page.tsx';
 

@@ -15,7 +15,7 @@ import { settingsOf } from '../run/settings.ts';
 import { checkWorkers } from '../run/workers.ts';
 import { checkoutOf, hasUncommittedChanges } from '../settings-file/checkout.ts';
 import { Consent } from '../settings-file/consent.ts';
-import { describeSettings } from '../settings-file/rights.ts';
+import { describeSettings } from '../settings-file/describe.ts';
 import { duration } from '../terminal/format.ts';
 import { askYesOrNo, canAsk } from '../terminal/input.ts';
 import { note, printable, styled, warn } from '../terminal/output.ts';

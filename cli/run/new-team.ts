@@ -7,7 +7,7 @@ import type { Config } from '../config/config.ts';
 import type { DaemonClient } from '../connection/daemon-client.ts';
 import { checkoutOf, hasUncommittedChanges, secretsGiven } from '../settings-file/checkout.ts';
 import { Consent } from '../settings-file/consent.ts';
-import { describeSettings } from '../settings-file/rights.ts';
+import { describeSettings } from '../settings-file/describe.ts';
 import { takeSettings, withFlags } from '../settings-file/take.ts';
 import { canAsk } from '../terminal/input.ts';
 import { note, warn } from '../terminal/output.ts';

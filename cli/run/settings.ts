@@ -1,5 +1,4 @@
 // Turns the flags of `run` into the bodies that make or change a team.
-import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { z } from 'zod';
@@ -8,6 +7,7 @@ import { listSome } from '../../schema/basics/text.ts';
 import { parseSettingsText } from '../../schema/basics/text-file.ts';
 import { parseToolRule } from '../../schema/project/tool-rule.ts';
 import { CreateTeam, UpdateTeam } from '../../schema/teams/team.ts';
+import { nameFromGoal } from '../../schema/teams/team-name.ts';
 import type { Environment } from '../../workspace/process/program.ts';
 import { parseLooseJson } from '../../workspace/project/formats/loose-json.ts';
 import { UsageError } from '../usage-error.ts';
@@ -123,20 +123,11 @@ export function repoOf(given: string): string {
 
 export function newTeamOf(goal: string, options: RunOptions, env: Environment): CreateTeam {
   const { repo = '.', baseRef, includeDirty, issue, jsonSchema } = options;
-  const name =
-    options.name ?? nameFor(issue === undefined ? goal : `issue ${/(\d+)\/?([?#]\D.*)?$/.exec(issue)?.[1] ?? ''}`);
+  const name = options.name ?? nameFromGoal(goal, issue);
   return check(CreateTeam, {
     ...settingsOf(options, env),
     ...{ name, baseRef, includeDirty, issue, prompt: goal.trim() ? goal : undefined, leadType: options.agent },
     repo: repoOf(repo),
     outputSchema: jsonSchema && (readFlagJson('--json-schema', jsonSchema, parseLooseJson) ?? null),
   });
-}
-
-function nameFor(goal: string): string {
-  const words = goal
-    .slice(0, 200)
-    .toLowerCase()
-    .match(/[a-z0-9]+/g) ?? ['team'];
-  return `${words.slice(0, 4).join('-').slice(0, 40)}-${randomBytes(2).toString('hex')}`;
 }

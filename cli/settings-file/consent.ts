@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { SettingsFile } from '../../schema/teams/settings-file.ts';
-import type { Field } from './rights.ts';
+import type { Field } from '../../schema/teams/settings-rights.ts';
 
 /** What the user has agreed to in one checkout's settings file: an empty file for each field with its exact value. */
 export class Consent {

@@ -1,10 +1,16 @@
 import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
+import {
+  type Field,
+  fieldsThatWidenRights,
+  isDispensable,
+  type RightsContext,
+} from '../../schema/teams/settings-rights.ts';
 import type { CreateTeam } from '../../schema/teams/team.ts';
 import { askYesOrNo, canAsk } from '../terminal/input.ts';
 import { note, warn } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
 import type { Consent } from './consent.ts';
-import { describeSettings, type Field, fieldsThatWidenRights, isDispensable, type RightsContext } from './rights.ts';
+import { describeSettings } from './describe.ts';
 
 export interface Taking extends RightsContext {
   flags: CreateTeam;

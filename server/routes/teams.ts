@@ -33,6 +33,7 @@ import { assertPriced } from '../repos/assert-priced.ts';
 import { findUnpublished, removeTeam } from '../repos/deletion.ts';
 import { diffOfTeam } from '../repos/diffs.ts';
 import { hubOf } from '../repos/hubs.ts';
+import { inspectRepository } from '../repos/inspect.ts';
 import { provisionTeam } from '../repos/provision.ts';
 import { fetchForSync } from '../repos/sync.ts';
 
@@ -85,6 +86,7 @@ export const teamHandlers = {
     return null;
   },
 
+  inspectRepository,
   getUnpublished: async (call) => findUnpublished(call, await teamOf(call)),
 
   listMerges: teamList(listMerges),

@@ -68,6 +68,7 @@ describe.skipIf(!hasGitea)('on Gitea', () => {
 
     expect(await team.rests()).toMatchObject({
       issue,
+      goal: 'Greet people',
       push: true,
       reason: null,
       pullRequest: { state: 'open', draft: false },
@@ -208,6 +209,12 @@ describe.skipIf(!hasGitea)('on Gitea', () => {
       }
       await report(team.branch, 'lint', 'failure', 'IGNORED');
       await repo.hears(number, /still fails after 3 tries/);
+      const summaries = (await muster.ok('GET', '/v1/team-summaries')).data;
+      expect(summaries.find(({ name }) => name === team.name)).toMatchObject({
+        state: 'attention',
+        pullRequest: { number, state: 'open' },
+        needs: [{ kind: 'red_ci', needsPerson: true, detail: expect.stringContaining('lint') }, { kind: 'review' }],
+      });
       expect(team.heard('team-lead')).not.toContain('IGNORED');
     });
 
@@ -334,6 +341,8 @@ describe.skipIf(!hasGitea)('on Gitea', () => {
       for (const issue of issues) await repo.hears(issue, /has finished/);
       expect(repo.filesOn(`muster/${repo.name}-2`)).toEqual(['README.md', 'b.txt']);
       expect([await repo.pulls(), await repo.comments(issues[1])].map(({ length }) => length)).toEqual([2, 1]);
+
+      expect((await teams())[0]).toMatchObject({ goal: 'One', origin: { kind: 'trigger', id: trigger.id } });
 
       // A new trigger repeats nothing. A new label does, once the pull request is closed.
       await muster.ok('DELETE', path);

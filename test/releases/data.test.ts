@@ -46,6 +46,8 @@ async function finishItsWork(muster) {
   muster.server = await muster.serve({ args: muster.isCluster ? ['--no-worker'] : [] });
   if (muster.isCluster) await muster.startWorker({ MUSTER_DATA_DIR: join(HOME, 'worker') });
   await expectNothingLost(muster, expected);
+  const goals = (await muster.ok('GET', '/v1/teams')).data.map(({ goal }) => goal);
+  expect(goals).toEqual(expect.arrayContaining(['Do the work.', 'Task 1']));
 
   for (const [path, body] of expected.posts) await muster.ok('POST', path, body);
   for (const { name, files } of teams) {

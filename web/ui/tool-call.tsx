@@ -43,7 +43,7 @@ export function CallInput({ name, input, except }: Call & { except?: string }): 
 }
 
 /** Control and direction characters could make a command read as another. */
-const withNothingHidden = (text: string): string =>
+export const withNothingHidden = (text: string): string =>
   text.replace(
     /(?![\n\t])[\p{Cc}\p{Cf}]/gu,
     (hidden) => `⟨U+${hidden.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}⟩`,

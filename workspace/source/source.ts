@@ -115,12 +115,13 @@ export async function fetchSource(
     if (wanted === null) return null;
     await fetchInto(hub, source.location, [`+${wanted}:${destination}`], userEnv);
   } catch (error) {
-    throw error instanceof GitError
-      ? refused(`Could not fetch ${ref} from ${source.location}. ${error.message}`)
-      : error;
+    throw asRefusal(error, ref, source.location);
   }
   return hub.snapshotOf(destination);
 }
+
+export const asRefusal = (error: unknown, ref: string, location: string): unknown =>
+  error instanceof GitError ? refused(`Could not fetch ${ref} from ${location}. ${error.message}`) : error;
 
 /** Fetches with the user's credentials. From a path, each refspec must begin with an object's id. */
 export async function fetchInto(
@@ -141,14 +142,14 @@ export async function fetchInto(
   });
 }
 
-async function resolveLocally(git: Git, ref: string): Promise<string | null> {
+export async function resolveLocally(git: Git, ref: string): Promise<string | null> {
   const commit = await git.ask(['rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`]);
   if (commit && /^[0-9a-f]+$/.test(commit)) return commit;
   if (ref === (await git.ask(['symbolic-ref', '--quiet', 'HEAD']))) return null;
   throw refused(`The repository has no branch, tag or commit "${ref}".`);
 }
 
-async function resolveRemotely(git: Git, url: string, ref: string): Promise<string | null> {
+export async function resolveRemotely(git: Git, url: string, ref: string): Promise<string | null> {
   const isRefName = !/^[-+]/.test(ref) && (await git.ask(['check-ref-format', '--allow-onelevel', ref])) !== null;
   if (!isRefName) throw refused(`"${ref}" is not the name of a branch, tag or commit.`);
   if (ref !== 'HEAD') return ref;

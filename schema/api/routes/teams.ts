@@ -5,6 +5,7 @@ import { Check } from '../../teams/check.ts';
 import { Finding } from '../../teams/finding.ts';
 import { Diff, DiffPart, Merge, MergeId } from '../../teams/merge.ts';
 import { Report } from '../../teams/report.ts';
+import { InspectRepository, RepositoryFacts } from '../../teams/repository.ts';
 import { Run } from '../../teams/run.ts';
 import { TeamSummary } from '../../teams/summary.ts';
 import { TaskId } from '../../teams/task.ts';
@@ -26,6 +27,12 @@ export const TEAM_ROUTES = {
   listTeamSummaries: listRoute('/v1/team-summaries', TeamSummary, {
     access: 'any',
     summary: 'List teams in short, each with what it needs',
+  }),
+  inspectRepository: route('POST', '/v1/repositories/inspect', {
+    access: 'person',
+    summary: "Read a repository's `.muster.json` and agent types, before a team is made. It changes nothing",
+    body: InspectRepository,
+    response: RepositoryFacts,
   }),
   getTeam: route('GET', TEAM, {
     access: 'member',

@@ -1,9 +1,8 @@
 // Whoever wrote a repository wrote its settings file. This says which of its fields the user has to agree to.
 
-import type { PermissionMode } from '../../schema/basics/fields.ts';
-import { isStricter } from '../../schema/project/permission-mode.ts';
-import type { SettingsFile } from '../../schema/teams/settings-file.ts';
-import { visible } from '../terminal/output.ts';
+import type { PermissionMode } from '../basics/fields.ts';
+import { isStricter } from '../project/permission-mode.ts';
+import type { SettingsFile } from './settings-file.ts';
 
 export type Field = keyof SettingsFile;
 
@@ -52,9 +51,4 @@ export function fieldsThatWidenRights(settings: SettingsFile, { isSandboxed, sec
     if (field === 'verify') return !isSandboxed;
     return field !== 'permissionMode' || isStricter(mode, settings.permissionMode ?? mode);
   });
-}
-
-/** One line for each field. Values are whole and in JSON, so that none can hide a part or pass for another line. */
-export function describeSettings(settings: SettingsFile, fields = Object.keys(settings) as Field[]): string {
-  return fields.map((field) => `  ${field}: ${visible(JSON.stringify(settings[field]))}`).join('\n');
 }

@@ -1,0 +1,8 @@
+import type { SettingsFile } from '../../schema/teams/settings-file.ts';
+import type { Field } from '../../schema/teams/settings-rights.ts';
+import { visible } from '../terminal/output.ts';
+
+/** One line for each field. Values are whole and in JSON, so that none can hide a part or pass for another line. */
+export function describeSettings(settings: SettingsFile, fields = Object.keys(settings) as Field[]): string {
+  return fields.map((field) => `  ${field}: ${visible(JSON.stringify(settings[field]))}`).join('\n');
+}

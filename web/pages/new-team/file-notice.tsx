@@ -1,0 +1,63 @@
+import type { ReactNode } from 'react';
+import type { UpdateTeam } from '../../../client/index.ts';
+import { LABELS } from '../../data/words.ts';
+import { Facts } from '../../ui/panel.tsx';
+import { withNothingHidden } from '../../ui/tool-call.tsx';
+import type { FileSettings } from './file-settings.ts';
+
+export const FILE = '.muster.json';
+
+/** A setting that has no field goes by its name in the file. */
+export const labelOf = (field: string): string => (LABELS as Record<string, string>)[field] ?? field;
+
+/** Values are whole and in JSON, so that none can hide a part. */
+function Values({ of }: { of: UpdateTeam }): ReactNode {
+  const shown = Object.entries(of).map(([field, value]) => [
+    labelOf(field),
+    <code key={field}>{withNothingHidden(JSON.stringify(value))}</code>,
+  ]);
+  return <Facts of={Object.fromEntries(shown)} />;
+}
+
+const hasAny = (settings: UpdateTeam): boolean => Object.keys(settings).length > 0;
+
+interface Props {
+  file: FileSettings;
+  isSandboxed: boolean;
+  isTrusted: boolean;
+  onAgree(isAgreed: boolean): void;
+}
+
+export function FileNotice({ file, isSandboxed, isTrusted, onAgree }: Props): ReactNode {
+  const { harmless, overruled, widening, isAgreed, secrets } = file;
+  return (
+    <>
+      {(hasAny(harmless) || hasAny(overruled)) && (
+        <section className="notice quiet from-file" aria-label={`From ${FILE}`}>
+          {hasAny(harmless) && <h2>Taken from {FILE}</h2>}
+          <Values of={harmless} />
+          {hasAny(overruled) && <h2>Not taken from {FILE}, since you have set your own</h2>}
+          <Values of={overruled} />
+        </section>
+      )}
+      {hasAny(widening) && (
+        <section className="notice attention from-file" aria-label="More rights">
+          <h2>
+            {FILE} asks for more rights{isSandboxed ? '' : ', and no sandbox confines its commands'}
+          </h2>
+          <Values of={widening} />
+          {secrets && <p>The setup command has the whole network, and could read {secrets}.</p>}
+          <label>
+            <input
+              type="checkbox"
+              checked={isAgreed}
+              disabled={isTrusted}
+              onChange={({ target }) => onAgree(target.checked)}
+            />
+            {isTrusted ? 'Allowed, since you trust the repository' : 'Allow these for this team'}
+          </label>
+        </section>
+      )}
+    </>
+  );
+}
