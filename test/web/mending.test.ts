@@ -148,9 +148,8 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
   });
 
   test('a team with no lead gets work and an answer, syncs, and is published again even once stopped', async () => {
-    const origin = muster.path('origin');
-    git(muster.dir, 'clone', '--quiet', '--bare', muster.repo(), origin);
-    const repo = muster.repo();
+    const [repo, origin] = [muster.repo(), muster.path('origin')];
+    git(muster.dir, 'clone', '--quiet', '--bare', repo, origin);
     git(repo, 'remote', 'add', 'origin', origin);
     const hook = join(origin, 'hooks/pre-receive');
     writeFileSync(hook, '#!/bin/sh\necho frozen; exit 1\n', { mode: 0o755 });
