@@ -4,6 +4,7 @@ import type { PermissionMode } from '../schema/basics/fields.ts';
 import { firstLine, withoutCredentials } from '../schema/basics/text.ts';
 import { addSpending, NO_SPENDING, usageAndCost } from '../schema/basics/usage.ts';
 import type { AgentRow, MergeReview, MergeRow, MessageRow, TaskRow, TeamRow } from '../schema/tables/index.ts';
+import { branchWorkOf } from '../schema/tables/index.ts';
 import type { Merge } from '../schema/teams/merge.ts';
 import type { Message } from '../schema/teams/message.ts';
 import { optionsOf } from '../schema/teams/pull-request.ts';
@@ -147,11 +148,13 @@ export function reasonOfMerge({ status, check, output }: MergeRow): string | nul
 export const reviewView = ({ candidate: _candidate, ...review }: MergeReview): Review => review;
 
 export function mergeView(merge: MergeRow): Merge {
+  const work = branchWorkOf(merge.work);
   return {
     id: String(merge.id),
     agent: merge.agent,
     taskId: merge.taskId?.toString() ?? null,
     subject: merge.subject,
+    branchWork: work ? { kind: work.kind, taskId: work.kind === 'revert' ? String(work.taskId) : null } : null,
     status: merge.status,
     commit: merge.commit,
     verified: merge.verified,

@@ -13,6 +13,7 @@ export type Notice =
   | { kind: 'task-still-open'; taskId: number }
   | { kind: 'task-withdrawn'; taskId: number; commit: string }
   | { kind: 'task-moved'; taskId: number; status: string }
+  | { kind: 'task-reworded'; taskId: number; subject: string; description: string }
   | { kind: 'task-reopened'; taskId: number }
   | { kind: 'earlier-attempt'; taskId: number; agent: string; reason: string }
   | { kind: 'earlier-mail'; from: string; to: string; content: string }

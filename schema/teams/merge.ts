@@ -19,6 +19,13 @@ export const Merge = namedObject('Merge', {
   agent: z.string(),
   taskId: z.string().nullable(),
   subject: z.string(),
+  branchWork: z
+    .object({
+      kind: z.enum(['sync', 'pushed', 'revert']),
+      taskId: z.string().nullable().describe('The task that a revert takes off the branch.'),
+    })
+    .nullable()
+    .describe("Set when it lands a sync, pushed commits or a revert, and not an agent's own change."),
   status: MergeStatus,
   commit: z.string().nullable().describe('Null until it lands, and when the head already had it all.'),
   verified: z.boolean(),

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { JsonObject, Line, Name, namedObject, RequiredLine, Text, Time } from '../basics/fields.ts';
+import { JsonObject, Line, Name, namedObject, RequiredLine, RequiredText, Text, Time } from '../basics/fields.ts';
 import { LIMITS } from '../basics/limits.ts';
 import { OutputSchema } from '../basics/output-schema.ts';
 
@@ -30,6 +30,10 @@ export const UpdateTask = z
     activeForm: Line,
     status: TaskStatus,
     owner: Name.nullable(),
+    agentType: RequiredLine.nullable().describe(
+      'Gives the task to a new agent of this type, in place of its owner. A task in progress starts again.',
+    ),
+    note: RequiredText.describe('Advice for whoever works on it, such as at a retry. It is added to the description.'),
     result: Text,
     metadata: JsonObject,
     addBlockedBy: TaskIds,

@@ -76,7 +76,7 @@ export const TaskGetInput = z.strictObject({ taskId: TaskId });
 
 export const TaskUpdateInput = z.strictObject({
   taskId: TaskId,
-  ...UpdateTask.omit({ version: true }).shape,
+  ...UpdateTask.omit({ version: true, agentType: true, note: true }).shape,
   result: Result.optional(),
   addBlockedBy: Ids,
   removeBlockedBy: Ids,

@@ -36,7 +36,7 @@ async function selectDefinitions(db: Reader, teamId: string, where: SQL | undefi
 
 const whereNamed = (name: string): SQL => eq(agentFiles.key, cleanText(name).toLowerCase());
 
-async function findCurrentType(
+export async function findCurrentType(
   { db, team, installedTypes = [] }: TeamTx,
   name: string,
 ): Promise<AgentDefinition | undefined> {

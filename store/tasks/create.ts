@@ -11,12 +11,12 @@ import { countOpen, linkBlockers, toIds } from './graph.ts';
 import { getOwner } from './lifecycle.ts';
 import { getTasks, reportTask } from './rows.ts';
 
+export const OWNER_OR_TYPE = 'Give a task an owner or an agentType, not both: the type starts its own owner.';
+
 /** `actor` is the agent that asks; without one, it is a client. */
 export async function createTask(tx: TeamTx, request: CreateTask, actor?: AgentRow): Promise<TaskRow> {
   assertTeamLives(tx);
-  if (request.owner && request.agentType) {
-    throw invalid('Give a task an owner or an agentType, not both: the type starts its own owner.');
-  }
+  if (request.owner && request.agentType) throw invalid(OWNER_OR_TYPE);
   if (request.owner) await getOwner(tx, request.owner);
   if (actor && request.agentType) countSpawn(tx);
   const blockers = await getTasks(tx, toIds(request.blockedBy));

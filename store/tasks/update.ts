@@ -7,8 +7,9 @@ import type { AgentRow, TaskRow } from '../../schema/tables/index.ts';
 import { hasChanges } from '../../schema/teams/files.ts';
 import type { UpdateTask } from '../../schema/teams/task.ts';
 import { stopAgent } from '../agents/end.ts';
-import { findAgent } from '../agents/rows.ts';
+import { findAgent, getAgent } from '../agents/rows.ts';
 import { countSpawn } from '../agents/spawn.ts';
+import { wake } from '../agents/transitions.ts';
 import { tell } from '../conversation/news.ts';
 import { peekAtMail } from '../mail/inbox.ts';
 import { assertTeamLives } from '../teams/progress.ts';
@@ -17,6 +18,7 @@ import { takeAsAnswer } from './answers.ts';
 import { attemptsAfter, countRetry } from './attempts.ts';
 import { rewire, toIds } from './graph.ts';
 import { assertUnblocked, closeTask, getOwner, outputSchemaProblem, startTask, tellOfAssignment } from './lifecycle.ts';
+import { giveToType, typeForRetry } from './new-agent.ts';
 import { forgetOffer, rememberOffer, renewOffers } from './offers.ts';
 import { getTask, saveTask } from './rows.ts';
 
@@ -24,14 +26,19 @@ import { getTask, saveTask } from './rows.ts';
 export async function updateTask(tx: TeamTx, id: string, request: UpdateTask, actor?: AgentRow): Promise<TaskRow> {
   assertTeamLives(tx);
   const task = await getTask(tx, id);
-  const { status, version, metadata, addBlockedBy, removeBlockedBy, ...fields } = request;
+  const { status, version, metadata, addBlockedBy, removeBlockedBy, note, ...fields } = request;
   if (version !== undefined && version !== task.version) {
     throw new MusterError('stale_version', `Task ${id} is at version ${task.version}, not ${version}.`);
   }
   if (task.status === 'deleted') throw new MusterError('task_closed', `Task ${id} has been deleted.`);
+  if (note !== undefined) fields.description = withNote(fields.description ?? task.description, note);
+  const type = fields.agentType ?? (actor ? null : await typeForRetry(tx, task, request));
+  if (type) Object.assign(fields, await giveToType(tx, task, type, request));
   const changesHands = fields.owner !== undefined && fields.owner !== task.owner;
+  const hasNewWords = isReworded(task, fields);
+  const holder = task.status === 'in_progress' ? task.owner : null;
   if (actor && (changesHands || status !== undefined)) assertMayMove(task, actor);
-  if (actor && isReworded(task, fields)) assertMayReword(tx, task, actor);
+  if (actor && hasNewWords) assertMayReword(tx, task, actor);
   if (changesHands && fields.owner) forgetOffer(tx, await getOwner(tx, fields.owner), task.id);
 
   const changes: Partial<TaskRow> = {
@@ -45,7 +52,23 @@ export async function updateTask(tx: TeamTx, id: string, request: UpdateTask, ac
   if (target === 'in_progress') await moveIntoProgress(tx, task, changes, actor, status !== undefined);
   else if (staysPut) await saveTask(tx, task, changes);
   else await moveOutOfProgress(tx, task, target, changes, actor);
+  if (hasNewWords && holder !== null && holder !== actor?.name) await tellOfNewWords(tx, task, holder);
   return task;
+}
+
+/** In the description, a note also reaches the reviewer and external members, and outlasts a compaction. */
+function withNote(description: string, note: string): string {
+  const noted = [description, `Note: ${note}`].filter(Boolean).join('\n\n');
+  if (noted.length <= LIMITS.textChars) return noted;
+  throw new MusterError('too_large', `note: takes the description over the limit of ${LIMITS.textChars} characters.`);
+}
+
+/** Otherwise it would finish the task as it was, and be reviewed against the task as it is. */
+async function tellOfNewWords(tx: TeamTx, task: TaskRow, name: string): Promise<void> {
+  const holder = await getAgent(tx, name);
+  if (holder.taskId !== task.id) return;
+  tell(tx, holder, { kind: 'task-reworded', taskId: task.id, subject: task.subject, description: task.description });
+  await wake(tx, holder);
 }
 
 function assertMayMove(task: TaskRow, actor: AgentRow): void {
