@@ -1,10 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { SIGN_IN_MINUTES, SignInCodes } from '../../server/access/sign-in.ts';
-import { layOut } from '../../web/charts/layers.ts';
+import { BOX, layOut } from '../../web/charts/graph-layout.ts';
+import { MOST, partAround } from '../../web/charts/graph-part.ts';
 import { editLines } from '../../web/data/diff-lines.ts';
 import { TeamLog } from '../../web/data/team-log.ts';
 import { LONGEST_REST_MS, WorkClock } from '../../web/data/work-clock.ts';
+import { edgesThroughBoxes, pointsOn } from './geometry.ts';
 
 test('a sign-in code works once, and not after its time', () => {
   const codes = new SignInCodes();
@@ -60,13 +62,44 @@ test("a night's rest is cut short, and an hour's work is not", () => {
   expect(elapsed).toEqual([0, hour, hour + LONGEST_REST_MS, 2 * hour + LONGEST_REST_MS, 2 * (hour + LONGEST_REST_MS)]);
 });
 
-test('in the graph, each task has a place of its own, right of its blockers', () => {
-  const property = fc.property(fc.array(fc.array(fc.nat(30), { maxLength: 3 }), { maxLength: 25 }), (edges) => {
-    const tasks = edges.map((others, id) => ({ id: `${id}`, blockedBy: others.filter((n) => n > id).map(String) }));
-    const places = layOut(tasks);
-    expect(new Set([...places.values()].map(JSON.stringify)).size).toBe(tasks.length);
-    for (const { id, blockedBy } of tasks)
-      for (const blocker of blockedBy) expect(places.get(blocker)?.column ?? -1).toBeLessThan(places.get(id).column);
+test('in the graph, tasks stand apart and right of their blockers, and no edge passes through one', () => {
+  const picks = fc.array(fc.array(fc.nat(), { maxLength: 4 }), { minLength: 1, maxLength: 20, size: 'max' });
+  const property = fc.property(picks, (lists) => {
+    const shape = lists.map((list, id) => [`${id}`, id === 0 ? [] : [...new Set(list.map((pick) => `${pick % id}`))]]);
+    const drawing = layOut(shape);
+    const { corners, edges, width, height } = drawing;
+    expect(edgesThroughBoxes(drawing)).toEqual([]);
+    expect(edges.map(({ from, to }) => [from, to]).sort()).toEqual(
+      shape.flatMap(([id, blockers]) => blockers.map((blocker) => [blocker, id])).sort(),
+    );
+    for (const { from, to, path } of edges) {
+      const [start, end, points] = [corners.get(from), corners.get(to), pointsOn(path)];
+      expect(points[0]).toEqual({ x: start.x + BOX.width, y: start.y + BOX.height / 2 });
+      expect(points.at(-1)).toEqual({ x: end.x, y: end.y + BOX.height / 2 });
+      expect(start.x + BOX.width).toBeLessThan(end.x);
+      expect(points.filter(({ x, y }) => x < 0 || x > width || y < 0 || y > height)).toEqual([]);
+    }
+    const boxes = [...corners.values()];
+    const overlaps = (a, b) => a !== b && Math.abs(a.x - b.x) < BOX.width && Math.abs(a.y - b.y) < BOX.height;
+    expect(boxes.filter((a) => boxes.some((b) => overlaps(a, b)))).toEqual([]);
   });
-  fc.assert(property, { seed: 1 });
+  fc.assert(property, { seed: 1, numRuns: 40 });
+
+  const corners = new Map([0, 1, 2].map((id) => [`${id}`, { x: id * 300, y: 0 }]));
+  expect(edgesThroughBoxes({ corners, edges: [{ from: '0', to: '2', path: 'M200 23L600 23' }] })).toHaveLength(1);
+});
+
+test('of a large or dense graph, the part around one task is drawn, with all its edges', () => {
+  const graph = (count, blockersOf) => Array.from({ length: count }, (_, id) => [`${id}`, blockersOf(id).map(String)]);
+  const chain = graph(1_000, (id) => (id === 0 ? [] : [id - 1]));
+  const part = partAround(chain, '500');
+  expect(part).toEqual([['400', []], ...chain.slice(401, 400 + MOST.nodes)]);
+  expect(partAround(chain.slice(0, 50), '7')).toEqual(chain.slice(0, 50));
+
+  const dense = partAround(
+    graph(100, (id) => [...Array(id).keys()]),
+    '99',
+  );
+  expect(dense.length).toBeLessThan(25);
+  expect(dense.at(-1)).toEqual(['99', dense.slice(0, -1).map(([id]) => id)]);
 });

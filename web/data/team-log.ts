@@ -11,6 +11,7 @@ import {
   type TeamEvent,
 } from '../../client/index.ts';
 import { tailOf } from '../../schema/basics/text.ts';
+import { TaskTries } from './task-tries.ts';
 import { WorkClock } from './work-clock.ts';
 
 /** What an agent's status was from `at` until its next period. Here and in a turn, `at` is on the work clock. */
@@ -46,6 +47,7 @@ const LIVE_TEXT_CHARS = 20_000;
 export class TeamLog {
   readonly members = new Map<string, Member>();
   readonly tasks = new Map<string, Task>();
+  readonly tries = new TaskTries();
   readonly mail = new Map<string, Message>();
   readonly approvals = new Map<string, Approval>();
   readonly merges = new Map<string, Merge>();
@@ -112,6 +114,7 @@ export class TeamLog {
       }
       case 'task.created':
       case 'task.updated':
+        this.tries.record(data, this.members);
         if (data.status === 'deleted') this.tasks.delete(data.id);
         else this.tasks.set(data.id, data);
         break;

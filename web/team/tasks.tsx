@@ -1,18 +1,20 @@
-import type { ReactNode } from 'react';
-import type { Task } from '../../client/index.ts';
-import { listSome } from '../../schema/basics/text.ts';
+import { type ReactNode, useState } from 'react';
+import type { Task, Team } from '../../client/index.ts';
+import { counted, listSome } from '../../schema/basics/text.ts';
 import type { TeamLog } from '../data/team-log.ts';
-import { asJson } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';
-import { Text, useSome } from '../ui/limits.tsx';
-import { Facts, Panel } from '../ui/panel.tsx';
+import { useSome } from '../ui/limits.tsx';
 import { Empty, EmptyPanel } from '../ui/states.tsx';
-import { Dot, Status } from '../ui/status.tsx';
-import { MemberLink, TaskLink, useTeam } from './scope.tsx';
+import { Dot } from '../ui/status.tsx';
+import { useTeam } from './scope.tsx';
+import { TaskDialogs, TaskMenu } from './task-actions.tsx';
+import { TaskDetail } from './task-detail.tsx';
+import { AddTask } from './task-dialogs.tsx';
 import { TaskGraph } from './task-graph.tsx';
 
 const COLUMNS = ['Blocked', 'Ready', 'In progress', 'Completed', 'Failed'] as const;
 type Column = (typeof COLUMNS)[number];
+const COLUMN_STEP = 8;
 
 function columnOf(task: Task, log: TeamLog): Column {
   if (task.status === 'pending') return log.openBlockers(task).length > 0 ? 'Blocked' : 'Ready';
@@ -51,93 +53,76 @@ export function TaskList(): ReactNode {
   );
 }
 
+const FROZEN: Partial<Record<Team['status'], string>> = {
+  failed: 'Resume the team to change its tasks.',
+  stopped: 'The team was stopped, so its tasks stay as they are.',
+};
+
 export function TasksView({ item }: { item?: string }): ReactNode {
-  const { log } = useTeam();
+  const { team, log } = useTeam();
+  const [search, setSearch] = useState('');
   const tasks = mostUrgentFirst(log);
-  const blockers = new Set(tasks.flatMap(({ blockedBy }) => blockedBy));
-  const [linked, moreLinked] = useSome(
-    tasks.filter(({ id, blockedBy }) => blockedBy.length > 0 || blockers.has(id)),
-    80,
+  const found = tasks.filter(({ id, subject, owner }) =>
+    `#${id} ${subject} ${owner ?? ''}`.toLowerCase().includes(search.trim().toLowerCase()),
   );
   const selected = log.tasks.get(item ?? '');
-  if (tasks.length === 0)
-    return <EmptyPanel title="No tasks">The board fills as the lead, or a program, adds them.</EmptyPanel>;
   return (
-    <>
-      {selected ? <TaskDetail task={selected} /> : item && <Empty title={`There is no task ${item}`} />}
-      <div className="board">
-        {COLUMNS.map((column) => {
-          const inColumn = tasks.filter((task) => columnOf(task, log) === column);
-          if (column === 'Failed' && inColumn.length === 0) return null;
-          return <BoardColumn key={column} title={column} tasks={inColumn} selected={item} />;
-        })}
-      </div>
-      <Panel title="Dependencies">
-        {linked.length === 0 ? (
-          <Empty title="No task waits for another" />
-        ) : (
-          <TaskGraph tasks={linked.sort((a, b) => Number(a.id) - Number(b.id))} selected={item} />
+    <TaskDialogs>
+      {selected ? (
+        <TaskDetail key={selected.id} task={selected} />
+      ) : (
+        item && <Empty title={log.tries.knows(item) ? `Task ${item} was deleted` : `There is no task ${item}`} />
+      )}
+      <div className="actions">
+        {(tasks.length > COLUMN_STEP || search) && (
+          <input
+            type="search"
+            aria-label="Search the board"
+            placeholder={`Search ${counted(tasks.length, 'task')}`}
+            onChange={({ target }) => setSearch(target.value)}
+          />
         )}
-        {moreLinked}
-      </Panel>
-    </>
+        <small className="grow">{FROZEN[team.status]}</small>
+        <AddTask />
+      </div>
+      {tasks.length === 0 ? (
+        <EmptyPanel title="No tasks">The board fills as you, the lead or a program add them.</EmptyPanel>
+      ) : (
+        <>
+          <div className="board">
+            {COLUMNS.map((column) => {
+              const inColumn = found.filter((task) => columnOf(task, log) === column);
+              if (column === 'Failed' && inColumn.length === 0) return null;
+              return <BoardColumn key={column} title={column} tasks={inColumn} selected={item} />;
+            })}
+          </div>
+          <TaskGraph tasks={tasks} selected={item} />
+        </>
+      )}
+    </TaskDialogs>
   );
 }
 
 function BoardColumn({ title, tasks, selected }: { title: Column; tasks: Task[]; selected?: string }): ReactNode {
   const { team, log } = useTeam();
-  const [shown, more] = useSome(tasks, 8);
+  const [shown, more] = useSome(tasks, COLUMN_STEP);
   return (
     <section aria-label={title}>
       <h2>
         {title} <span className="count">{tasks.length}</span>
       </h2>
       {shown.map((task) => (
-        <Link
-          key={task.id}
-          to={teamPath(team.name, 'tasks', task.id)}
-          className="card"
-          isCurrent={task.id === selected}
-        >
-          <span>{task.subject}</span>
-          <small>
-            <Dot of={task} /> {[`#${task.id}`, noteOf(task, log)].filter(Boolean).join(' · ')}
-          </small>
-        </Link>
+        <div key={task.id} className="task-card">
+          <Link to={teamPath(team.name, 'tasks', task.id)} className="card" isCurrent={task.id === selected}>
+            <span>{task.subject}</span>
+            <small>
+              <Dot of={task} /> {[`#${task.id}`, noteOf(task, log)].filter(Boolean).join(' · ')}
+            </small>
+          </Link>
+          <TaskMenu task={task} />
+        </div>
       ))}
       {more}
     </section>
-  );
-}
-
-function TaskDetail({ task }: { task: Task }): ReactNode {
-  const { team, log } = useTeam();
-  const links = (ids: string[]): ReactNode =>
-    ids.length > 0 && (
-      <span className="actions">
-        {ids.slice(0, 100).map((id) => (
-          <TaskLink key={id} id={id} />
-        ))}
-        {ids.length > 100 && `and ${ids.length - 100} more`}
-      </span>
-    );
-  const json = (value: unknown): ReactNode => value != null && <Text kind="code" text={asJson(value)} />;
-  const blocked = [...log.tasks.values()].filter(({ blockedBy }) => blockedBy.includes(task.id));
-  return (
-    <Panel title={`#${task.id} ${task.subject}`} aside={<Link to={teamPath(team.name, 'tasks')}>Close</Link>}>
-      <Facts
-        of={{
-          Status: <Status of={task} />,
-          Owner: task.owner && <MemberLink name={task.owner} />,
-          'Agent type': task.agentType,
-          'Blocked by': links(task.blockedBy),
-          Blocks: links(blocked.map(({ id }) => id)),
-          Description: task.description && <Text text={task.description} />,
-          Result: task.result && <Text text={task.result} />,
-          Output: json(task.structuredOutput),
-          Metadata: Object.keys(task.metadata).length > 0 && json(task.metadata),
-        }}
-      />
-    </Panel>
   );
 }

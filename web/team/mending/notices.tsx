@@ -12,6 +12,7 @@ import { Text } from '../../ui/limits.tsx';
 import { Failure, Loaded } from '../../ui/states.tsx';
 import { reasonOf, type Tone, toneOf } from '../../ui/status.tsx';
 import { useTeam } from '../scope.tsx';
+import { TaskRemedies } from '../task-actions.tsx';
 import { ControlButton } from './controls.tsx';
 import { ChangeButton, ChangeButtons, PublishButton, Remedies } from './remedies.tsx';
 
@@ -46,6 +47,7 @@ export function Notices(): ReactNode {
   return (
     <>
       {reason === 'budget' ? <RaiseBudget /> : reason !== 'approval' && <Reason />}
+      <TaskRemedies />
       {isBaseBad && !ABOUT_BASE.test(reason) && (
         <Notice tone="attention" text={base} output={<BaseOutput />}>
           <ChangeButtons text={base} />
