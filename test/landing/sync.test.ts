@@ -33,6 +33,10 @@ describe('the remote', () => {
     expect(parentsOf(repo, head)).toEqual([tip(theirs), tip(repo)]);
     expect(warnings).toMatchObject([{ source: '.claude/settings.json' }]);
     expect(fingerprint(repo)).toEqual(before);
+    const [sync] = await team.list('/merges');
+    expect((await muster.cli(['diff', team.name, '--merge', sync.id, '--stat']).exited).stdout).toMatch(
+      /settings.json\n.* remote\n2 files/,
+    );
 
     renameSync(origin, `${origin}-away`);
     commitFiles(repo, { later: '' });
