@@ -197,6 +197,7 @@ describe.skipIf(!CHROMIUM)('reviewing', () => {
     await link('Read the diff', ui.region('Merge queue')).click();
     await ui.sees('c', file('a.txt').locator('.added'));
     await ui.press('Let it land');
+    await team.event('approval.answered', ({ data }) => data.status === 'approved');
     await team.rests();
     await ui.page.locator('optgroup[label="Landed with no task"]').waitFor({ state: 'attached' });
     await comment('a.txt', 'line 1', 'Why c?');
