@@ -86,6 +86,7 @@ test('no request that the OpenAPI document suggests gives a 500', async () => {
   // Whatever could name a host or a command, or hold an answer.
   const pinned = {
     repo: [repo, repo, muster.dir, muster.path('missing'), `${repo}/README.md`, `/${'a'.repeat(5_000)}`, '', 7],
+    repos: [[repo], [muster.path('missing')], []],
     verify: ['true', null],
     setup: ['true', null],
     url: [ownUrl(muster)],

@@ -159,6 +159,7 @@ describe('repositories', () => {
       const team = { repo: named };
       const answers = [
         await own.make(team),
+        await own.request('POST', '/v1/repositories/inspect', team),
         await own.request('POST', '/v1/schedules', { at: later, team }),
         ...(named ? [await own.request('POST', '/v1/triggers', { label: 'go', team })] : []),
       ];

@@ -50,6 +50,21 @@ describe.skipIf(!CHROMIUM)('tokens', () => {
     await ui.press('Signed in: Tester');
     await ui.sees('spend up to $20 each');
 
+    await ui.visit({ name: 'of-the-tester' });
+    await ui.press('Settings');
+    const offered = await ui
+      .dialog()
+      .locator('[name]')
+      .evaluateAll((all) => all.map(({ name }) => name));
+    expect(['allowedHosts', 'allowedTools', 'trustRepo', 'push'].filter((name) => offered.includes(name))).toEqual([
+      'allowedHosts',
+    ]);
+    expect(await ui.dialog().locator('option[value=bypassPermissions]').count()).toBe(0);
+    await ui.dialog().locator('[name=verify]').fill('true');
+    await ui.press('Save');
+    await ui.dialog().waitFor({ state: 'detached' });
+    expect((await muster.ok('GET', '/v1/teams/of-the-tester')).verify).toBe('true');
+
     await ui.signIn(TOKEN);
     await ui.open('/tokens');
     const row = ui.page.getByRole('article', { name: 'Tester' });

@@ -1,7 +1,10 @@
 // Form fields for a team's settings. `readSettings` turns such a form into a request.
+
 import type { InputHTMLAttributes, ReactNode, SyntheticEvent } from 'react';
 import type { Team } from '../../client/index.ts';
+import { isStricter } from '../../schema/project/permission-mode.ts';
 import type { UpdateTeam } from '../../schema/teams/team.ts';
+import { type Access, useAccess } from '../data/access.tsx';
 import { LABELS } from '../data/words.ts';
 import { Field } from '../ui/form.tsx';
 import { formatOf, type Setting, textOf } from './settings-text.ts';
@@ -82,24 +85,43 @@ export const SETTING_GROUPS: Record<string, Setting[]> = {
   Environment: ['model', 'outputStyle', 'vars', 'env', 'setupEnv'],
 };
 
+/** A person's token may not set it. What the admin has set for them still shows, and they can take it back. */
+export function isBeyond({ limits }: Access, name: Setting, values: UpdateTeam = {}): boolean {
+  if (!limits || textOf(values, name) !== '') return false;
+  if (name === 'push' || name.startsWith('pullRequest')) return !limits.push;
+  if (name === 'allowedHosts' || name === 'allowedTools') return limits[name].length === 0;
+  return name === 'trustRepo' && !limits.trustRepo;
+}
+
 /** Fields that start from `values`, to go inside a grid such as `.pair`. A new `key` starts them afresh. */
 export function SettingsFields({ names, values = {} }: { names: readonly Setting[]; values?: UpdateTeam }): ReactNode {
-  return names.map((name) => <SettingField key={name} name={name} text={textOf(values, name)} />);
+  const access = useAccess();
+  return names
+    .filter((name) => !isBeyond(access, name, values))
+    .map((name) => <SettingField key={name} name={name} text={textOf(values, name)} />);
 }
 
 function SettingField({ name, text }: { name: Setting; text: string }): ReactNode {
   const { hint, unit, options, input } = CONTROLS[name];
+  const { limits } = useAccess();
+  const isOffered = (value: string): boolean =>
+    name !== 'permissionMode' ||
+    !limits ||
+    value === text ||
+    !isStricter(limits.permissionMode, value as Team['permissionMode']);
   const check = ({ currentTarget: box }: SyntheticEvent<HTMLTextAreaElement>): void =>
     box.setCustomValidity((box.value.trim() !== text && formatOf(name).problem?.(box.value)) || '');
   return (
     <Field label={unit ? `${LABELS[name]} in ${unit}` : LABELS[name]} hint={hint}>
       {options ? (
         <select name={name} defaultValue={text}>
-          {Object.entries(options).map(([value, meaning]) => (
-            <option key={value} value={value}>
-              {meaning}
-            </option>
-          ))}
+          {Object.entries(options)
+            .filter(([value]) => isOffered(value))
+            .map(([value, meaning]) => (
+              <option key={value} value={value}>
+                {meaning}
+              </option>
+            ))}
         </select>
       ) : input ? (
         <input name={name} defaultValue={text} spellCheck={false} {...input} />

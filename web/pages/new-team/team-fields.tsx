@@ -5,7 +5,7 @@ import { isStricter } from '../../../schema/project/permission-mode.ts';
 import { type Access, useAccess } from '../../data/access.tsx';
 import { useCall } from '../../data/query.ts';
 import { useClient } from '../../data/session.ts';
-import { readSettings, SETTING_GROUPS, type Setting, SettingsFields } from '../../team/settings-fields.tsx';
+import { isBeyond, readSettings, SETTING_GROUPS, type Setting, SettingsFields } from '../../team/settings-fields.tsx';
 import { textOf } from '../../team/settings-text.ts';
 import { textIn } from '../../ui/form.tsx';
 import { Failure } from '../../ui/states.tsx';
@@ -34,13 +34,6 @@ function defaultsFor({ limits }: Access): UpdateTeam & Required<Pick<UpdateTeam,
     permissionMode: limits && isStricter(limits.permissionMode, 'acceptEdits') ? limits.permissionMode : 'acceptEdits',
     maxBudgetUsd: limits?.maxBudgetUsd ?? undefined,
   };
-}
-
-function isBeyond({ limits }: Access, name: Setting): boolean {
-  if (!limits) return false;
-  if (name === 'push' || name.startsWith('pullRequest')) return !limits.push;
-  if (name === 'allowedHosts' || name === 'allowedTools') return limits[name].length === 0;
-  return name === 'trustRepo' && !limits.trustRepo;
 }
 
 export interface TeamFields {

@@ -1,12 +1,13 @@
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import type { Team } from '../../../client/index.ts';
 import type { UpdateTeam } from '../../../schema/teams/team.ts';
+import { useAccess } from '../../data/access.tsx';
 import type { Action } from '../../data/action.ts';
 import { useClient } from '../../data/session.ts';
 import { LABELS } from '../../data/words.ts';
 import { FormDialog } from '../../ui/dialog.tsx';
 import { useTeam } from '../scope.tsx';
-import { readSettings, SETTING_GROUPS, type Setting, SettingsFields } from '../settings-fields.tsx';
+import { isBeyond, readSettings, SETTING_GROUPS, type Setting, SettingsFields } from '../settings-fields.tsx';
 import { changedIn, SETTINGS, settingsOf, textOf, typedIn } from '../settings-text.ts';
 
 interface Editing {
@@ -49,7 +50,11 @@ export function SettingsDialog({ field, onClose }: { field?: Setting; onClose():
     if (field) body.current?.querySelector<HTMLElement>(`[name="${field}"]`)?.focus();
   }, [field]);
   const submit = (fields: FormData, action: Action): void => action.run([...fields], () => save(fields).then(onClose));
-  const groups = Object.entries(SETTING_GROUPS).filter(([, names]) => team.repo !== null || !names.includes('push'));
+  const access = useAccess();
+  const groups = Object.entries(SETTING_GROUPS).filter(
+    ([, names]) =>
+      (team.repo !== null || !names.includes('push')) && !names.every((name) => isBeyond(access, name, shown)),
+  );
   return (
     <FormDialog title={`Settings of ${team.name}`} confirm="Save" onSubmit={submit} onClose={onClose}>
       <div ref={body} className="settings">
