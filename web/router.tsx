@@ -13,8 +13,9 @@ export function usePath(): string[] {
 }
 
 export function navigate(to: string): void {
-  if (to === location.pathname) return;
-  history.pushState(null, '', to);
+  // A link to a place in the page leads there again, however far the reader has scrolled since.
+  if (to !== location.pathname + location.search + location.hash) history.pushState(null, '', to);
+  else if (!location.hash) return;
   dispatchEvent(new PopStateEvent('popstate'));
   scrollTo(0, 0);
   // If the link has gone with its page, the keyboard goes on from the new content.

@@ -12,6 +12,7 @@ import {
 } from '../../client/index.ts';
 import { tailOf } from '../../schema/basics/text.ts';
 import { TaskTries } from './task-tries.ts';
+import { TurnMarks } from './turn-marks.ts';
 import { WorkClock } from './work-clock.ts';
 
 /** What an agent's status was from `at` until its next period. Here and in a turn, `at` is on the work clock. */
@@ -32,6 +33,7 @@ export interface Charge extends Pick<Turn, 'at' | 'usage' | 'costUsd'> {
 export interface Member extends Agent {
   periods: Period[];
   replies: Turn[];
+  marks: TurnMarks;
   /** The calls that it has started and not finished. */
   calls: EventData<'tool.started'>[];
   liveText: string;
@@ -78,6 +80,7 @@ export class TeamLog {
     if (frame.type.startsWith('run.')) this.lastRunSeq = frame.seq;
     this.#record(frame);
     const member = this.members.get(frame.agent ?? '');
+    member?.marks.add(frame);
     if (member) this.#advance(member, frame);
   }
 
@@ -109,7 +112,15 @@ export class TeamLog {
         break;
       case 'agent.created': {
         const periods = [{ at: this.clock.elapsed(this.lastAt), status: data.status, waitingOn: data.waitingOn }];
-        this.members.set(data.name, { ...data, periods, replies: [], calls: [], liveText: '', lastSeq: 0 });
+        this.members.set(data.name, {
+          ...data,
+          periods,
+          replies: [],
+          marks: new TurnMarks(),
+          calls: [],
+          liveText: '',
+          lastSeq: 0,
+        });
         break;
       }
       case 'task.created':

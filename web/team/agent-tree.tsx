@@ -7,6 +7,7 @@ import type { Member } from '../data/team-log.ts';
 import { dollars } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';
 import { useSome } from '../ui/limits.tsx';
+import { LongName } from '../ui/long-name.tsx';
 import { Empty } from '../ui/states.tsx';
 import { Dot, toneOf } from '../ui/status.tsx';
 import { gistOf } from '../ui/tool-call.tsx';
@@ -61,7 +62,9 @@ export function AgentTree({ step, selected }: { step: number; selected?: string 
         >
           <span className="who">
             <Dot of={member} />
-            <strong>{member.name}</strong>
+            <strong>
+              <LongName name={member.name} />
+            </strong>
             {member.type !== 'general-purpose' && member.role !== 'lead' && <small>{member.type}</small>}
           </span>
           <span className={`doing ${toneOf(member)}`}>{doingOf(member, runs)}</span>

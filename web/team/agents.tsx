@@ -1,14 +1,16 @@
-import type { ReactNode } from 'react';
+import { type ReactNode, useEffect } from 'react';
 import { counted } from '../../schema/basics/text.ts';
-import { useAction } from '../data/action.ts';
+import { useAccess, useMay } from '../data/access.tsx';
 import { USER } from '../data/members.ts';
-import type { Member } from '../data/team-log.ts';
+import type { Member, TeamLog } from '../data/team-log.ts';
 import { dollars } from '../format.ts';
 import { Disclosure } from '../ui/disclosure.tsx';
+import { LongName } from '../ui/long-name.tsx';
 import { Panel } from '../ui/panel.tsx';
 import { Empty, Failure } from '../ui/states.tsx';
 import { Status } from '../ui/status.tsx';
 import { AgentTree } from './agent-tree.tsx';
+import { AgentActions, BackgroundCommands } from './agents-actions.tsx';
 import { ApprovalCard } from './approval-card.tsx';
 import { ContextDetail, ContextUse } from './context.tsx';
 import { UnlandedChanges } from './diff-unlanded.tsx';
@@ -17,10 +19,14 @@ import { useTeam } from './scope.tsx';
 import { Transcript } from './transcript.tsx';
 import { WorkflowProgress } from './workflow.tsx';
 
+/** The tab comes back to the member that it last showed. */
+const lastShown = new WeakMap<TeamLog, string>();
+
 export function AgentsView({ item }: { item?: string }): ReactNode {
-  const { members } = useTeam().log;
-  const name = item ?? [...members.keys()].find((other) => other !== USER);
-  const member = members.get(name ?? '');
+  const { log } = useTeam();
+  const name = item ?? lastShown.get(log) ?? [...log.members.keys()].find((other) => other !== USER);
+  const member = log.members.get(name ?? '');
+  useEffect(() => void (member && lastShown.set(log, member.name)), [log, member]);
   return (
     <div className={name && 'master-detail'}>
       <Panel title="Agents">
@@ -32,13 +38,12 @@ export function AgentsView({ item }: { item?: string }): ReactNode {
 }
 
 function AgentDetail({ member }: { member: Member }): ReactNode {
-  const { team, log } = useTeam();
-  const { call, isBusy, error } = useAction();
+  const { log } = useTeam();
   const { name, type, external, isWorkflow, turns, costUsd } = member;
-  const stop = (): void => {
-    if (confirm(`Stop ${name} and its subagents for good?`)) call('stopAgent', { team: team.name, agent: name });
-  };
-  const facts = external ? [] : [type, member.replies.at(-1)?.model, counted(turns, 'turn'), dollars(costUsd)];
+  // A member's token reads only its own conversation.
+  const own = useAccess().member;
+  const mayRead = useMay()('getTranscript') && (own ?? name) === name;
+  const facts = external ? [] : [type, member.replies.at(-1)?.model, counted(turns, 'step'), dollars(costUsd)];
   return (
     <div className="stack">
       {log.pendingApprovals.map(
@@ -46,26 +51,27 @@ function AgentDetail({ member }: { member: Member }): ReactNode {
       )}
       <section className="panel" aria-label={`Transcript of ${name}`}>
         <header>
-          <h2>{name}</h2>
+          <h2>
+            <LongName name={name} />
+          </h2>
           <Status of={member} />
-          <span className="muted grow">{[...new Set(facts)].filter(Boolean).join(' · ')}</span>
-          {['queued', 'running', 'waiting'].includes(member.status) && (
-            <button type="button" className="danger small" disabled={isBusy} onClick={stop}>
-              Stop agent
-            </button>
-          )}
+          <span className="muted agent-facts">{[...new Set(facts)].filter(Boolean).join(' · ')}</span>
+          <AgentActions member={member} />
         </header>
-        <Failure error={error ?? member.error} />
+        <Failure error={member.error} />
         {external ? (
           <Empty title="No transcript">Muster does not run this member.</Empty>
         ) : isWorkflow ? (
           <WorkflowProgress name={name} />
+        ) : !mayRead ? (
+          <Empty title="This token cannot read this transcript" />
         ) : (
           <Transcript member={member} />
         )}
         {takesMail(member) && <Composer to={name} />}
       </section>
-      {turns > 0 && (
+      {!external && <BackgroundCommands member={member} />}
+      {mayRead && turns > 0 && (
         <Disclosure
           className="panel"
           summary={

@@ -2,6 +2,7 @@ import { createContext, type ReactNode, use } from 'react';
 import type { Run, Team } from '../../client/index.ts';
 import type { TeamLog } from '../data/team-log.ts';
 import { Link, teamPath } from '../router.tsx';
+import { LongName } from '../ui/long-name.tsx';
 
 export interface TeamScope {
   team: Team;
@@ -24,7 +25,7 @@ export function MemberLink({ name }: { name: string }): ReactNode {
   if (!log.members.has(name)) return <span className="member">{name}</span>;
   return (
     <Link className="member" to={teamPath(team.name, 'agents', name)}>
-      {name}
+      <LongName name={name} />
     </Link>
   );
 }

@@ -1,6 +1,6 @@
 import { type ReactNode, useId, useState } from 'react';
 import type { Message } from '../../client/index.ts';
-import { clip, firstLine } from '../../schema/basics/text.ts';
+import { firstLine } from '../../schema/basics/text.ts';
 import { linear, type Scale, timeTicks, useWidth } from '../charts/scale.ts';
 import { USER } from '../data/members.ts';
 import { useNow } from '../data/now.ts';
@@ -9,6 +9,7 @@ import { LONGEST_REST_MS } from '../data/work-clock.ts';
 import { duration, inWords } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';
 import { useSome } from '../ui/limits.tsx';
+import { withoutMiddle } from '../ui/long-name.tsx';
 import { Panel } from '../ui/panel.tsx';
 import { Empty } from '../ui/states.tsx';
 import { type Tone, toneOf } from '../ui/status.tsx';
@@ -113,7 +114,7 @@ export function Timeline({ lanes, laneHeight, rangeMs = RANGES.All }: TimelinePr
             <g key={name} className="lane" transform={`translate(0 ${levels.get(name)})`}>
               <Link to={teamPath(team.name, 'agents', name)}>
                 <text y={4} className={status === 'failed' ? 'name failed' : 'name'}>
-                  {clip(name, 18)}
+                  {withoutMiddle(name, 18)}
                 </text>
               </Link>
               <path className="grid" d={`M${x(Math.max(periods[0]?.at ?? start, start))} 0H${right}`} />

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { tailOf } from '../../schema/basics/text.ts';
+import { headOf, tailOf } from '../../schema/basics/text.ts';
 
 const END_CHARS = 12;
 
@@ -18,4 +18,10 @@ export function LongName({ name }: { name: string }): ReactNode {
       </span>
     </span>
   );
+}
+
+/** The same for SVG, where CSS cuts no text. */
+export function withoutMiddle(name: string, length: number): string {
+  const end = Math.floor(length / 2);
+  return name.length <= length ? name : `${headOf(name, length - end - 1)}…${tailOf(name, end)}`;
 }

@@ -29,11 +29,16 @@ export function gistOf({ name, input }: Call): string {
 }
 
 /** All of a call's input: an edit as a diff, a command as a command, and every other field by name. */
-export function CallInput({ name, input, except }: Call & { except?: string }): ReactNode {
-  const { view, shown } = mainPart(name, fieldsOf(input));
+export function CallInput({ name, input, except, isWhole }: Call & { except?: string; isWhole?: boolean }): ReactNode {
+  const most = isWhole ? Number.POSITIVE_INFINITY : undefined;
+  const { view, shown } = mainPart(name, fieldsOf(input), most);
   const rest = Object.entries(fieldsOf(input)).filter(([field]) => field !== except && !shown.includes(field));
   const show = (value: unknown): ReactNode =>
-    typeof value === 'object' ? <Text kind="code" text={asJson(value)} /> : <Text text={String(value)} />;
+    typeof value === 'object' ? (
+      <Text kind="code" text={asJson(value)} chars={most} />
+    ) : (
+      <Text text={String(value)} chars={most} />
+    );
   return (
     <>
       {rest.length > 0 && <Facts of={Object.fromEntries(rest.map(([field, value]) => [field, show(value)]))} />}
@@ -49,12 +54,12 @@ export const withNothingHidden = (text: string): string =>
     (hidden) => `⟨U+${hidden.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}⟩`,
   );
 
-function mainPart(name: string, fields: Record<string, unknown>): { view?: ReactNode; shown: string[] } {
+function mainPart(name: string, fields: Record<string, unknown>, lines = 40): { view?: ReactNode; shown: string[] } {
   const { old_string: before, new_string: after, content, command } = fields;
   if (name === 'Edit' && typeof before === 'string' && typeof after === 'string')
-    return { view: <DiffLines lines={editLines(before, after)} step={40} />, shown: ['old_string', 'new_string'] };
+    return { view: <DiffLines lines={editLines(before, after)} step={lines} />, shown: ['old_string', 'new_string'] };
   if (name === 'Write' && typeof content === 'string')
-    return { view: <DiffLines lines={editLines('', content)} step={40} />, shown: ['content'] };
+    return { view: <DiffLines lines={editLines('', content)} step={lines} />, shown: ['content'] };
   // Never cut short: a person may be about to approve it.
   if (name === 'Bash' && typeof command === 'string')
     return { view: <div className="code command">{withNothingHidden(command)}</div>, shown: ['command'] };
