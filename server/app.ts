@@ -1,10 +1,10 @@
 import { OpenAPIHono } from '@hono/zod-openapi';
 import { MusterError } from '../schema/basics/errors.ts';
-import { VERSION } from '../schema/version.ts';
 import { checkOrigins } from './access/origins.ts';
 import { isAdmin } from './access/principal.ts';
 import { authenticate, tokenOf } from './access/secrets.ts';
 import { mountApi } from './http/mount.ts';
+import { mountDocument } from './http/openapi.ts';
 import { problemResponse } from './http/problems.ts';
 import { logRequests } from './http/request-log.ts';
 import { mountMcp } from './mcp/route.ts';
@@ -39,8 +39,7 @@ export function createApp(services: Services): App {
   app.use(logRequests(services.store.log), metrics.timeRequests, checkOrigins(services.allowedOrigins));
   mountHealth(app, services);
   mountDashboard(app, services);
-  app.openAPIRegistry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
-  app.doc31('/openapi.json', { openapi: '3.1.0', info: { title: 'Muster', version: VERSION } });
+  mountDocument(app);
 
   // Everything from here on needs a token.
   app.use(async (context, next) => {

@@ -64,17 +64,19 @@ export const Workflow = Agent.pick({
     title: z.string().nullable().meta({ description: "The `name` in its script's `meta`." }),
     phases: z.array(z.string()).meta({ description: 'Those that it declared, then any others that it has used.' }),
     phase: z.string().nullable().meta({ description: 'The one that it entered last.' }),
-    logs: z.array(z.string()),
-    calls: z.array(
-      z.object({
-        agent: Name.nullable().meta({ description: 'Null when the call was refused.' }),
-        label: z.string().nullable(),
-        phase: z.string().nullable(),
-        status: AgentStatus,
-        error: z.string().nullable().meta({ description: 'Why the script got null.' }),
-      }),
-    ),
-    createdAt: Time,
+    logs: z.array(z.string()).describe('The lines that its script has logged.'),
+    calls: z
+      .array(
+        z.object({
+          agent: Name.nullable().meta({ description: 'Null when the call was refused.' }),
+          label: z.string().nullable().describe('What the script called this agent.'),
+          phase: z.string().nullable().describe('The phase that the call belongs to.'),
+          status: AgentStatus.describe("The agent's status."),
+          error: z.string().nullable().meta({ description: 'Why the script got null.' }),
+        }),
+      )
+      .describe('One for each `agent()` that its script has called.'),
+    createdAt: Time.describe('When it was started.'),
   })
   .meta({ id: 'Workflow' });
 export type Workflow = z.infer<typeof Workflow>;

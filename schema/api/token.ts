@@ -8,7 +8,7 @@ export const CreateToken = z
   .strictObject({
     team: Name.optional().describe('Without it, the token reaches every team.'),
     member: Name.optional().describe('The member of `team` that the token acts as.'),
-    readOnly: z.boolean().optional(),
+    readOnly: z.boolean().optional().describe('Whether it is kept from changing anything.'),
     person: Person.optional().describe('A colleague, who makes teams and reaches only their own.'),
     repos: z
       .array(RequiredLine.refine((repo) => !/[\p{Cc}\p{Cs}]/u.test(repo), 'must be a path or a URL'))
@@ -32,14 +32,14 @@ export const CreateToken = z
 export type CreateToken = z.infer<typeof CreateToken>;
 
 export const Token = namedObject('Token', {
-  id: TokenId,
-  team: Name.nullable(),
-  member: Name.nullable(),
-  readOnly: z.boolean(),
+  id: TokenId.describe('What routes call it by. It is not the secret.'),
+  team: Name.nullable().describe('The one team that it reaches. Null if it is not tied to one.'),
+  member: Name.nullable().describe('The member of that team that it acts as.'),
+  readOnly: z.boolean().describe('Whether it is kept from changing anything.'),
   person: Person.nullable().describe("Null unless it is a person's token, as are `repos` and `limits`."),
   repos: z.array(z.string()).nullable().describe('The repositories on which the person makes teams.'),
   limits: z.object(PersonLimits.shape).nullable().describe('What the person may do.'),
-  createdAt: Time,
+  createdAt: Time.describe('When it was made.'),
 });
 export type Token = z.infer<typeof Token>;
 
@@ -55,11 +55,11 @@ export const OwnAccess = namedObject('OwnAccess', {
 
 /** Stands in for an event that a member's token may not read, so that `seq` still has no gap. */
 export const WithheldEvent = namedObject('WithheldEvent', {
-  seq: z.int(),
-  type: z.literal('event.withheld'),
-  at: Time,
-  team: z.string(),
-  data: z.object({}),
+  seq: z.int().describe('That of the event which it stands in for.'),
+  type: z.literal('event.withheld').describe('An event that this token may not read.'),
+  at: Time.describe('When it happened.'),
+  team: z.string().describe("The team's name."),
+  data: z.object({}).describe('Always empty.'),
 });
 export type WithheldEvent = z.infer<typeof WithheldEvent>;
 

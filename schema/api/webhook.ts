@@ -24,7 +24,10 @@ export function typesSelectedBy(patterns: readonly string[] | null): EventType[]
 
 export const CreateWebhook = z
   .strictObject({
-    url: z.url({ protocol: /^https?$/, error: 'must be an http or https URL' }).max(2_000),
+    url: z
+      .url({ protocol: /^https?$/, error: 'must be an http or https URL' })
+      .max(2_000)
+      .describe('Where each event is posted. A user and password in it are sent as Basic authentication.'),
     events: z
       .array(z.enum([...new Set([...EVENT_TYPES, ...EVENT_TYPES.map(familyOf), '*'])]))
       .min(1)
@@ -36,13 +39,13 @@ export const CreateWebhook = z
 export type CreateWebhook = z.infer<typeof CreateWebhook>;
 
 export const Webhook = namedObject('Webhook', {
-  id: WebhookId,
+  id: WebhookId.describe('What routes call it by.'),
   url: z.string().describe('Without its user and password.'),
-  events: z.array(z.string()).nullable(),
+  events: z.array(z.string()).nullable().describe('The types and families of event that it gets. Null for all.'),
   failures: z.int().describe('Attempts that have failed since the last one that succeeded.'),
-  lastError: z.string().nullable(),
-  retryAt: Time.nullable(),
-  createdAt: Time,
+  lastError: z.string().nullable().describe('Why the latest of those failed.'),
+  retryAt: Time.nullable().describe('When the next attempt is due, after a failure.'),
+  createdAt: Time.describe('When it was made.'),
 });
 export type Webhook = z.infer<typeof Webhook>;
 
@@ -52,16 +55,16 @@ export const NewWebhook = Webhook.extend({
 export type NewWebhook = z.infer<typeof NewWebhook>;
 
 export const Delivery = namedObject('Delivery', {
-  id: z.string(),
+  id: z.string().describe('Its number in the log of deliveries.'),
   messageId: z.string().describe('The `webhook-id` header, which is the same in each attempt.'),
-  team: Name,
-  seq: z.int(),
-  type: z.string(),
-  attempt: z.int(),
-  delivered: z.boolean(),
+  team: Name.describe('The team of the event.'),
+  seq: z.int().describe("The event's `seq`."),
+  type: z.string().describe("The event's type."),
+  attempt: z.int().describe('Which try at this event it was, from 1.'),
+  delivered: z.boolean().describe('Whether the receiver answered 2xx in time.'),
   status: z.int().nullable().describe("The receiver's HTTP status, if it answered."),
-  error: z.string().nullable(),
-  durationMs: z.int(),
-  at: Time,
+  error: z.string().nullable().describe('Why it failed.'),
+  durationMs: z.int().describe('How long the request took.'),
+  at: Time.describe('When it was made.'),
 });
 export type Delivery = z.infer<typeof Delivery>;

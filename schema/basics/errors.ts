@@ -69,11 +69,13 @@ export class IncompatibleData extends Error {
 export const invalid = (detail: string): MusterError => new MusterError('invalid_request', detail);
 
 export const Problem = namedObject('Problem', {
-  type: z.string(),
-  title: z.string(),
-  status: z.int(),
-  code: z.enum(Object.keys(STATUS_BY_CODE) as [ErrorCode]),
-  detail: z.string(),
+  type: z.string().describe('Always `about:blank`.'),
+  title: z.string().describe('The name of the HTTP status.'),
+  status: z.int().describe('The HTTP status.'),
+  code: z
+    .enum(Object.keys(STATUS_BY_CODE) as [ErrorCode])
+    .describe('What went wrong, for programs to match on. A code never changes its meaning.'),
+  detail: z.string().describe('The cause, for people. Its words may change.'),
 });
 export type Problem = z.infer<typeof Problem>;
 

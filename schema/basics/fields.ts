@@ -41,24 +41,44 @@ export const JsonObject = z
   .refine(isShallow, `must not nest deeper than ${LIMITS.jsonDepth} levels`);
 export type JsonObject = z.infer<typeof JsonObject>;
 
-/** An object that the OpenAPI document refers to by name. */
-export function namedObject<Shape extends z.ZodRawShape>(id: string, shape: Shape): z.ZodObject<Shape> {
-  return z.object(shape).meta({ id }) as z.ZodObject<Shape>;
+/**
+ * An object that the OpenAPI document refers to by name. A field that holds one shares its description: to describe the
+ * field instead would put a copy of the object there.
+ */
+export function namedObject<Shape extends z.ZodRawShape>(
+  name: string | { id: string; description: string },
+  shape: Shape,
+): z.ZodObject<Shape> {
+  return z.object(shape).meta(typeof name === 'string' ? { id: name } : name) as z.ZodObject<Shape>;
 }
 
-export const PermissionMode = z.enum(['default', 'acceptEdits', 'plan', 'dontAsk', 'bypassPermissions']);
+export const PermissionMode = z
+  .enum(['default', 'acceptEdits', 'plan', 'dontAsk', 'bypassPermissions'])
+  .describe(
+    'What runs without asking: in `default`, reads; in `acceptEdits`, also edits and sandboxed commands; in `bypassPermissions`, everything. `plan` changes nothing until a plan is approved, and `dontAsk` refuses where it would ask.',
+  );
 export type PermissionMode = z.infer<typeof PermissionMode>;
 
 export const PageQuery = z.strictObject({
-  limit: z.coerce.number().int().min(1).max(LIMITS.pageSize).default(100),
+  limit: z.coerce.number().int().min(1).max(LIMITS.pageSize).default(100).describe('The most items in one page.'),
   cursor: z
     .string()
     .regex(/^\d{1,15}$/, 'must be the nextCursor of an earlier page')
-    .optional(),
+    .optional()
+    .describe('The `nextCursor` of the page before. Without it, the list starts at its oldest item.'),
 });
 export type PageQuery = z.infer<typeof PageQuery>;
 
-export const WaitQuery = z.strictObject({ wait: z.coerce.number().min(0).max(LIMITS.waitSeconds).default(0) });
+export const WaitQuery = z.strictObject({
+  wait: z.coerce
+    .number()
+    .min(0)
+    .max(LIMITS.waitSeconds)
+    .default(0)
+    .describe(
+      'Holds the answer for up to this many seconds. When they are up, it tells how things stand, so check it.',
+    ),
+});
 
 export interface Page<T> {
   data: T[];
@@ -68,5 +88,8 @@ export interface Page<T> {
 export function pageOf<T extends z.ZodType>(
   item: T,
 ): z.ZodObject<{ data: z.ZodArray<T>; nextCursor: z.ZodNullable<z.ZodString> }> {
-  return z.object({ data: z.array(item), nextCursor: z.string().nullable() });
+  return z.object({
+    data: z.array(item).describe('The items of this page, oldest first.'),
+    nextCursor: z.string().nullable().describe('The `cursor` for the next page. Null on the last.'),
+  });
 }

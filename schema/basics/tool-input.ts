@@ -12,6 +12,10 @@ export interface ReadInput<Input> {
   repaired: unknown;
 }
 
+/** The descriptions of shared fields are written for the API's reference. A model has the tool's manual. */
+export const schemaForModel = (schema: z.ZodType, io: 'input' | 'output'): z.core.JSONSchema.BaseSchema =>
+  z.toJSONSchema(schema, { io, override: ({ jsonSchema }) => void delete jsonSchema.description });
+
 /** The function that it gives throws a `MusterError` that names the wrong fields. */
 export function inputReader<Input>(schema: z.ZodType<Input>): (raw: unknown) => ReadInput<Input> {
   let jsonSchema: JsonObject | undefined;

@@ -1,12 +1,15 @@
 import { z } from 'zod';
 import { namedObject } from './fields.ts';
 
-export const Usage = namedObject('Usage', {
-  inputTokens: z.int(),
-  outputTokens: z.int(),
-  cacheReadInputTokens: z.int(),
-  cacheCreationInputTokens: z.int(),
-});
+export const Usage = namedObject(
+  { id: 'Usage', description: 'The tokens of model calls, added up.' },
+  {
+    inputTokens: z.int().describe('Prompt tokens that were neither read from the cache nor written to it.'),
+    outputTokens: z.int().describe('Tokens that the model wrote, its thinking included.'),
+    cacheReadInputTokens: z.int().describe('Prompt tokens that were read from the cache.'),
+    cacheCreationInputTokens: z.int().describe('Prompt tokens that were written to the cache.'),
+  },
+);
 export type Usage = z.infer<typeof Usage>;
 
 export const promptTokensOf = (usage: Usage): number =>

@@ -61,9 +61,11 @@ export interface Compaction {
 }
 
 export const Compacted = z.object({
-  cause: CompactionCause,
+  cause: CompactionCause.describe(
+    "`full`: the window was nearly full. `overflow`: a request did not fit. `request`: a person asked. `session-lost`: another vendor's agent lost its session, and got a recap.",
+  ),
   by: z.enum(['agent', 'small-model', 'excerpt']).describe('Where the summary came from.'),
-  tokensBefore: z.int(),
+  tokensBefore: z.int().describe('The size of the conversation that the summary replaced.'),
   index: z.int().describe('The last turn of the transcript that the model no longer sees.'),
 });
 
@@ -73,23 +75,37 @@ export const ContextQuery = z.strictObject({
     .int()
     .min(1)
     .max(2 ** 31 - 1)
-    .optional(),
+    .optional()
+    .describe("A step of the agent, counted from 1. The answer then has that step's `request`."),
 });
 
 export const AgentContext = namedObject('AgentContext', {
-  agent: z.string(),
-  model: z.string(),
+  agent: z.string().describe("The agent's name."),
+  model: z.string().describe('The model that it talks to.'),
   step: z.int().describe('The step asked for, or else the number of steps so far.'),
-  window: z.int(),
+  window: z.int().describe('How many tokens fit in one request to that model.'),
   tokens: z.int().describe("The endpoint's count, plus an estimate for what has come since."),
   parts: z
-    .object({ system: z.int(), tools: z.int(), instructions: z.int(), skills: z.int(), conversation: z.int() })
+    .object({
+      system: z.int().describe('The system prompt.'),
+      tools: z.int().describe('The declarations of its tools.'),
+      instructions: z.int().describe('Instruction files, such as `CLAUDE.md`.'),
+      skills: z.int().describe('The list of skills.'),
+      conversation: z.int().describe('All the rest: prompts, mail, replies and tool results.'),
+    })
     .describe('`tokens`, shared out by size.'),
-  compactions: z.int(),
+  compactions: z.int().describe('How often its conversation has been replaced with a summary.'),
   usage: Usage.describe('Of the step asked for, or else of all calls.'),
   cacheHitRate: z.number().nullable().describe('The share of input tokens in `usage` that were cache reads.'),
   cacheMisses: z
-    .array(z.object({ step: z.int(), cause: MissCause, detail: z.string(), tokens: z.int() }))
+    .array(
+      z.object({
+        step: z.int().describe('The step that missed the cache.'),
+        cause: MissCause.describe('Why it did. `detail` has the same in words.'),
+        detail: z.string().describe('The cause, in a sentence.'),
+        tokens: z.int().describe('The tokens that were not read from the cache.'),
+      }),
+    )
     .describe('The latest 20, with the tokens that were not read from the cache.'),
   request: z.unknown().describe('With `step`, the JSON that was sent to the model. Otherwise null.'),
 });

@@ -12,9 +12,21 @@ export interface Turn {
 }
 
 export const TranscriptTurn = namedObject('TranscriptTurn', {
-  index: z.int(),
-  role: z.enum(['user', 'assistant']),
-  content: z.array(z.object({ type: z.string() }).meta({ additionalProperties: true })),
+  index: z.int().describe('Its place in the transcript, from 1.'),
+  role: z
+    .enum(['user', 'assistant'])
+    .describe('`assistant` is what the agent said and called. `user` is what it was told, tool results included.'),
+  content: z
+    .array(
+      z
+        .object({
+          type: z
+            .string()
+            .describe('Such as `text`, `thinking`, `tool_use` or `tool_result`. The other fields depend on it.'),
+        })
+        .meta({ additionalProperties: true }),
+    )
+    .describe('Its blocks, as the Messages API has them.'),
 });
 
 /** What a conversation began with. The API binds thinking blocks to it, so it never changes afterwards. */

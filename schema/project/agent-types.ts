@@ -3,10 +3,14 @@ import { namedObject } from '../basics/fields.ts';
 import type { AgentProfile } from './agent-file.ts';
 
 export const AgentType = namedObject('AgentType', {
-  name: z.string(),
-  description: z.string(),
-  tools: z.array(z.string()),
-  source: z.enum(['built-in', 'personal', 'project', 'acp']),
+  name: z.string().describe("What an agent's `type` or a task's `agentType` calls it."),
+  description: z.string().describe('What it is for.'),
+  tools: z.array(z.string()).describe('The tools that an agent of this type has.'),
+  source: z
+    .enum(['built-in', 'personal', 'project', 'acp'])
+    .describe(
+      "Where it is defined: in Muster, in the user's own files, in the repository, or as another vendor's agent (`acp`).",
+    ),
 });
 export type AgentType = z.infer<typeof AgentType>;
 

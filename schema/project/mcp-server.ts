@@ -18,20 +18,26 @@ export const MCP_LIMITS = {
 const timeout = z.int().min(1).max(86_400_000).optional().describe('For one call, in milliseconds.');
 
 const StdioServer = z.strictObject({
-  type: z.literal('stdio').optional(),
-  command: RequiredArgument,
-  args: z.array(Argument).max(1_000).optional(),
-  env: Environment.optional(),
+  type: z
+    .literal('stdio')
+    .optional()
+    .describe('A program that the worker starts, and talks to on its standard input and output.'),
+  command: RequiredArgument.describe('The program.'),
+  args: z.array(Argument).max(1_000).optional().describe('Its arguments.'),
+  env: Environment.optional().describe('Its environment variables.'),
   timeout,
 });
 export type StdioServer = z.infer<typeof StdioServer>;
 
 const HttpServer = z.strictObject({
-  type: z.enum(['http', 'streamable-http']),
-  url: RequiredArgument.regex(/^(https?:\/\/|\$\{)/i, 'must begin with http:// or https://'),
+  type: z.enum(['http', 'streamable-http']).describe('Both mean a server that is reached over Streamable HTTP.'),
+  url: RequiredArgument.regex(/^(https?:\/\/|\$\{)/i, 'must begin with http:// or https://').describe(
+    'The address of its endpoint.',
+  ),
   headers: z
     .record(z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/), Argument.regex(/^[\t -~]*$/, 'must be one line of ASCII'))
-    .optional(),
+    .optional()
+    .describe('Sent with every request, such as `Authorization`.'),
   timeout,
 });
 export type HttpServer = z.infer<typeof HttpServer>;

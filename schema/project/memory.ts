@@ -19,14 +19,18 @@ export const MemoryQuery = PageQuery.extend({
 export type MemoryQuery = z.infer<typeof MemoryQuery>;
 
 export const Memory = namedObject('Memory', {
-  id: MemoryId,
+  id: MemoryId.describe('What routes call it by.'),
   repo: z.string().nullable().describe('Null for a team without one, and for `memory: user`.'),
   agentType: z.string().nullable().describe('Null for the memory that all agents share.'),
-  name: z.string(),
-  updatedBy: z.object({ team: z.string(), agent: z.string() }),
-  updatedAt: Time,
+  name: z.string().describe("The file's name. `MEMORY.md` is the index."),
+  updatedBy: z
+    .object({ team: z.string().describe("The team's name."), agent: z.string().describe("The agent's name.") })
+    .describe('Who wrote it last.'),
+  updatedAt: Time.describe('When it was last written.'),
 });
 export type Memory = z.infer<typeof Memory>;
 
-export const MemoryFile = Memory.extend({ content: z.string() }).meta({ id: 'MemoryFile' });
+export const MemoryFile = Memory.extend({ content: z.string().describe("The file's text.") }).meta({
+  id: 'MemoryFile',
+});
 export type MemoryFile = z.infer<typeof MemoryFile>;

@@ -51,9 +51,11 @@ export interface ProjectFiles {
 }
 
 export const ProjectFile = namedObject('ProjectFile', {
-  kind: z.enum(['instructions', 'skill', 'command', 'output-style']),
-  source: z.enum(['personal', 'project']),
-  file: z.string(),
+  kind: z.enum(['instructions', 'skill', 'command', 'output-style']).describe('What agents use it as.'),
+  source: z
+    .enum(['personal', 'project'])
+    .describe("`project` is from the repository, and `personal` from the user's own files."),
+  file: z.string().describe('Its path.'),
   name: z.string().nullable().describe('Of a skill, a command or an output style.'),
   paths: z.array(z.string()).nullable().describe('Instructions that wait until one of these is touched.'),
 });

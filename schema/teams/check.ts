@@ -9,16 +9,18 @@ export const CheckId = rowId('a check');
 
 /** One run of `setup` and `verify` on a commit. */
 export const Check = namedObject('Check', {
-  id: CheckId,
-  commit: z.string(),
-  outcome: CheckOutcome,
+  id: CheckId.describe('What routes call it by.'),
+  commit: z.string().describe('The commit that was checked.'),
+  outcome: CheckOutcome.describe(
+    '`could_not_run` says nothing about the code, as when the time ran out or `setup` failed.',
+  ),
   step: z.enum(['setup', 'verify']).describe('The last of the two that was started.'),
-  command: z.string(),
+  command: z.string().describe('The command of that step.'),
   fresh: z.boolean().describe('Whether it ran in a new worktree, with no files from an earlier run.'),
   reason: z.string().describe('How it ended, in one line.'),
   failures: z.string().describe('The parts of the output that say what went wrong.'),
-  output: z.string(),
-  createdAt: Time,
+  output: z.string().describe('What the command printed.'),
+  createdAt: Time.describe('When it ended.'),
 });
 export type Check = z.infer<typeof Check>;
 

@@ -32,20 +32,22 @@ export const ReportedFindings = z.strictObject({
 export type ReportedFindings = z.infer<typeof ReportedFindings>;
 
 export const Finding = namedObject('Finding', {
-  id: z.string(),
-  agent: Name,
-  taskId: z.string().nullable(),
-  file: z.string(),
-  line: z.int().nullable(),
-  summary: z.string(),
-  failureScenario: z.string(),
-  shortSummary: z.string().nullable(),
-  category: z.string().nullable(),
-  severity: Severity.nullable(),
-  verdict: Verdict.nullable(),
-  outcome: Outcome.nullable(),
-  branch: z.string().nullable(),
+  id: z.string().describe("What tells it from the team's other findings."),
+  agent: Name.describe('The agent that reported it.'),
+  taskId: z.string().nullable().describe('The task that the agent had then.'),
+  file: z.string().describe('From the root of the repository.'),
+  line: z.int().nullable().describe('The line in that file, from 1.'),
+  summary: z.string().describe('What is wrong.'),
+  failureScenario: z.string().describe('The input or state that leads to the wrong result.'),
+  shortSummary: z.string().nullable().describe('The summary in one line.'),
+  category: z.string().nullable().describe("The kind of fault, in the agent's own word."),
+  severity: Severity.nullable().describe(
+    '`important` should be mended, a `nit` is minor, and `pre_existing` was there before the change.',
+  ),
+  verdict: Verdict.nullable().describe('`CONFIRMED` if the agent has shown it to happen.'),
+  outcome: Outcome.nullable().describe('What the agent did about it, if it was to fix things.'),
+  branch: z.string().nullable().describe("The branch of the file, if that is not the agent's own."),
   level: Level.nullable().describe('How thorough the review was.'),
-  createdAt: Time,
+  createdAt: Time.describe('When it was reported.'),
 });
 export type Finding = z.infer<typeof Finding>;

@@ -9,7 +9,7 @@ export const Person = z
       .string()
       .trim()
       .max(200)
-      .regex(/^[^<>\p{Cc}\p{Cs}]*$/u, 'must be one line, with no "<" or ">"')
+      .refine((name) => !/[<>\p{Cc}\p{Cs}]/u.test(name), 'must be one line, with no "<" or ">"')
       // Git drops punctuation from the ends of a name, and refuses what is then empty.
       .refine((name) => /[\p{L}\p{N}]/u.test(name), 'must have a letter or a digit')
       .describe("The author of their teams' commits."),

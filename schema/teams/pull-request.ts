@@ -32,10 +32,12 @@ export const IssueReference = z
   .describe('The goal comes from this issue of `repo`, after `prompt` if there is one. It starts a lead.');
 
 export const TeamPullRequest = namedObject('PullRequest', {
-  number: z.int(),
-  url: z.string(),
-  state: z.enum(['open', 'merged', 'closed']),
-  draft: z.boolean(),
+  number: z.int().describe('Its number on the forge.'),
+  url: z.string().describe('Its page on the forge.'),
+  state: z
+    .enum(['open', 'merged', 'closed'])
+    .describe('As it was when Muster last looked. `closed` means without being merged.'),
+  draft: z.boolean().describe('Whether it is still a draft.'),
 });
 export type TeamPullRequest = z.infer<typeof TeamPullRequest>;
 

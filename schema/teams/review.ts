@@ -33,15 +33,17 @@ export const ReviewAnswer = z
 export type ReviewAnswer = z.infer<typeof ReviewAnswer>;
 
 export const ReviewFinding = namedObject('ReviewFinding', {
-  file: z.string().nullable(),
-  line: z.int().nullable(),
-  problem: z.string(),
+  file: z.string().nullable().describe('The file that it is about, if any.'),
+  line: z.int().nullable().describe('The line in that file.'),
+  problem: z.string().describe('What is wrong.'),
   blocking: z.boolean().describe('False for a remark, which holds nothing back.'),
 });
 export type ReviewFinding = z.infer<typeof ReviewFinding>;
 
 export const Review = namedObject('Review', {
-  verdict: z.enum(['pending', 'approved', 'changes_requested']),
+  verdict: z
+    .enum(['pending', 'approved', 'changes_requested'])
+    .describe('`changes_requested` sends the change back to its author.'),
   reviewer: z.string().describe('Who gives the verdict: an agent, or `user`.'),
   type: z.string().describe("The team's `review` at the time."),
   rounds: z.int().describe('How often the change has been reviewed, in this merge and in those that came back.'),

@@ -28,7 +28,10 @@ const When = z.strictObject({
 });
 export type When = z.infer<typeof When>;
 
-export const CreateMailSchedule = When.extend({ to: Name, prompt: RequiredText }).meta({ id: 'CreateMailSchedule' });
+export const CreateMailSchedule = When.extend({
+  to: Name.describe('The member that gets the mail.'),
+  prompt: RequiredText.describe('The text of the mail.'),
+}).meta({ id: 'CreateMailSchedule' });
 export type CreateMailSchedule = z.infer<typeof CreateMailSchedule>;
 
 export const CreateTeamSchedule = When.extend({ team: CreateTeam }).meta({ id: 'CreateTeamSchedule' });
@@ -57,30 +60,33 @@ export type TeamChanges = z.infer<typeof TeamChanges>;
 export const UpdateTeamSchedule = When.extend({ team: TeamChanges.optional() }).meta({ id: 'UpdateTeamSchedule' });
 export type UpdateTeamSchedule = z.infer<typeof UpdateTeamSchedule>;
 
-export const Incident = z.object({ at: Time, reason: z.string() });
+export const Incident = z.object({
+  at: Time.describe('When it happened.'),
+  reason: z.string().describe('Why, in words.'),
+});
 export type Incident = z.infer<typeof Incident>;
 
 export const Schedule = z.object({
-  id: ScheduleId,
-  cron: z.string().nullable(),
+  id: ScheduleId.describe('What routes call it by.'),
+  cron: z.string().nullable().describe('Set when it fires again and again.'),
   at: Time.nullable().describe('Set when it fires only once.'),
-  timezone: z.string(),
+  timezone: z.string().describe('The IANA zone that `cron` is read in.'),
   nextAt: Time.nullable().describe('Null when it will not fire again.'),
-  runs: z.int(),
-  lastRunAt: Time.nullable(),
-  skips: z.int(),
-  lastSkip: Incident.nullable(),
-  createdAt: Time,
+  runs: z.int().describe('How often it has fired.'),
+  lastRunAt: Time.nullable().describe('When it last fired.'),
+  skips: z.int().describe('How often it was due and did not fire.'),
+  lastSkip: Incident.nullable().describe('The latest of those.'),
+  createdAt: Time.describe('When it was made.'),
 });
 export type Schedule = z.infer<typeof Schedule>;
 
 export const MailSchedule = Schedule.extend({
-  to: Name,
-  prompt: z.string(),
-  description: z.string().nullable(),
+  to: Name.describe('The member that gets the mail.'),
+  prompt: z.string().describe('The text of the mail.'),
+  description: z.string().nullable().describe('What the agent that set it says it is for.'),
   agent: Name.nullable().describe('The agent that set it for itself. Null when a client did.'),
-  endsAt: Time.nullable(),
-}).meta({ id: 'MailSchedule' });
+  endsAt: Time.nullable().describe("When an agent's recurring job ends by itself."),
+}).meta({ id: 'MailSchedule', description: 'Sends a member mail at a time, or regularly.' });
 export type MailSchedule = z.infer<typeof MailSchedule>;
 
 export const TeamSchedule = Schedule.extend({
@@ -88,7 +94,7 @@ export const TeamSchedule = Schedule.extend({
   createdBy: Person.nullable().describe(
     'The person whose teams it makes, while they have a token. Null for the admin.',
   ),
-  lastTeam: Name.nullable(),
+  lastTeam: Name.nullable().describe('The latest team that it made.'),
   lastError: Incident.nullable().describe('Why no team could be made, until one is.'),
 }).meta({ id: 'TeamSchedule' });
 export type TeamSchedule = z.infer<typeof TeamSchedule>;

@@ -45,11 +45,19 @@ const RepositoryPattern = RequiredLine.refine(
 
 /** What `PATCH` can change. Null switches a setting off. */
 export const TeamSettings = z.strictObject({
-  description: Text.nullable(),
-  verify: RequiredArgument.nullable(),
-  verifyOn: z.enum(['task', 'end']),
-  verifyTimeoutMs: z.int().min(1).max(86_400_000),
-  setup: RequiredArgument.nullable(),
+  description: Text.nullable().describe('A note for people.'),
+  verify: RequiredArgument.nullable().describe(
+    'A shell command that must pass for a change to land, such as `npm test`.',
+  ),
+  verifyOn: z
+    .enum(['task', 'end'])
+    .describe('When `verify` runs: `task` before every landing, or `end` once all has landed.'),
+  verifyTimeoutMs: z
+    .int()
+    .min(1)
+    .max(86_400_000)
+    .describe('How long `verify` may take. `setup` gets the same time, and at least ten minutes.'),
+  setup: RequiredArgument.nullable().describe('A shell command that installs the dependencies, such as `npm ci`.'),
   setupInputs: z
     .array(
       RepositoryPattern.refine(
@@ -62,29 +70,62 @@ export const TeamSettings = z.strictObject({
     .describe(
       'The files on which the result of `setup` depends. Null stands for the usual manifests and lock files, and whatever else it reads.',
     ),
-  vars: Environment,
-  onRedBase: z.enum(['land', 'stop']),
-  protectedPaths: z.array(RepositoryPattern).max(1_000),
+  vars: Environment.describe(
+    "Environment variables for the team's commands. They are no secret, and can be read back.",
+  ),
+  onRedBase: z
+    .enum(['land', 'stop'])
+    .describe('If `verify` fails before any work, `land` lands changes unverified, and `stop` stalls the team.'),
+  protectedPaths: z
+    .array(RepositoryPattern)
+    .max(1_000)
+    .describe('Globs. A change to a file that matches one waits for a person before it lands.'),
   review: RequiredLine.nullable().describe('Who reviews each change before it lands: `person`, or an agent type.'),
-  model: RequiredLine.nullable(),
-  appendSystemPrompt: z.string().max(PROJECT_FILE_LIMITS.instructionChars).nullable(),
+  model: RequiredLine.nullable().describe(
+    "The id or alias of the agents' model. Null stands for `ANTHROPIC_MODEL`, or Muster's default.",
+  ),
+  appendSystemPrompt: z
+    .string()
+    .max(PROJECT_FILE_LIMITS.instructionChars)
+    .nullable()
+    .describe('Instructions for every agent.'),
   outputStyle: RequiredLine.nullable().describe('`Explanatory`, `Learning`, or one from `.claude/output-styles`.'),
   permissionMode: PermissionMode,
-  allowedTools: ToolRules,
-  askTools: ToolRules,
-  disallowedTools: ToolRules,
-  trustRepo: z.boolean(),
-  allowedHosts: z.array(AllowedHost).max(1_000),
-  maxBudgetUsd: z.number().min(0).max(1_000_000).nullable(),
-  maxTurns: Count.nullable(),
-  maxAgents: Count,
+  allowedTools: ToolRules.describe('Rules for calls that run without asking, such as `Bash(npm test:*)`.'),
+  askTools: ToolRules.describe('Rules for calls that need an approval.'),
+  disallowedTools: ToolRules.describe('Rules for calls that are refused.'),
+  trustRepo: z
+    .boolean()
+    .describe("Whether the repository's own allow rules, variables, hooks and MCP servers are used."),
+  allowedHosts: z
+    .array(AllowedHost)
+    .max(1_000)
+    .describe('What sandboxed commands may reach: `host`, `*.host`, `host:port`, or `*` for any.'),
+  maxBudgetUsd: z
+    .number()
+    .min(0)
+    .max(1_000_000)
+    .nullable()
+    .describe('The most that the team may spend on models, in US dollars. It then waits for more.'),
+  maxTurns: Count.nullable().describe(
+    'The most replies that one agent may get from the model. One that needs more fails.',
+  ),
+  maxAgents: Count.describe('How many agents may run at once. The others are `queued`.'),
   deadline: z.iso
     .datetime({ offset: true, error: 'must be a time with its zone, such as 2030-01-31T07:00:00Z' })
     .nullable()
     .describe('When the server stops the team, unless it has completed, failed or stalled by then.'),
-  shutdownTimeoutMs: z.int().min(1).max(86_400_000),
-  conflictTimeoutMs: z.int().min(1).max(86_400_000),
-  push: z.boolean(),
+  shutdownTimeoutMs: z
+    .int()
+    .min(1)
+    .max(86_400_000)
+    .describe('How long an agent has to answer a `shutdown_request` before it is stopped.'),
+  conflictTimeoutMs: z
+    .int()
+    .min(1)
+    .max(86_400_000)
+    .describe('How long other changes wait for an author who mends a conflict.'),
+  push: z.boolean().describe("Whether the team's branch is also pushed to the remote."),
   pullRequest: PullRequestSetting,
 });
 export type TeamSettings = z.infer<typeof TeamSettings>;
@@ -129,35 +170,57 @@ export function withImpliedPush<Settings extends TeamSettings>(
   return { ...settings, push: true };
 }
 
-export const UpdateTeam = TeamSettings.extend({ env: Environment, setupEnv: Environment, mcpServers: McpServers })
+export const UpdateTeam = TeamSettings.extend({
+  env: Environment.describe("Secret variables for the team's commands. Only their names can be read back."),
+  setupEnv: Environment.describe('Secret variables that only `setup` sees. Only their names can be read back.'),
+  mcpServers: McpServers.describe('MCP servers whose tools agents may use, by name. Only the names can be read back.'),
+})
   .partial()
   .meta({ id: 'UpdateTeam' });
 export type UpdateTeam = z.infer<typeof UpdateTeam>;
 
 export const CreateTeam = UpdateTeam.extend({
-  name: Name.optional(),
-  repo: RequiredArgument.optional(),
-  baseRef: RequiredArgument.optional(),
-  includeDirty: z.boolean().optional(),
+  name: Name.optional().describe('Its branch is `muster/NAME`. Without it, one is made up.'),
+  repo: RequiredArgument.optional().describe(
+    'A path on the server, or a git URL. Without it, the team starts on an empty repository.',
+  ),
+  baseRef: RequiredArgument.optional().describe('The branch, tag or commit to start from. The default is `HEAD`.'),
+  includeDirty: z.boolean().optional().describe('Whether the uncommitted changes in `repo` are taken along.'),
   useSettingsFile: z.boolean().optional().describe('False leaves `.muster.json` unread, trusted or not.'),
   branchAtStart: z.boolean().optional().describe('False makes no branch in `repo` until work lands.'),
   fallbackPermissionMode: PermissionMode.optional().describe(
     "For when neither the request nor the repository's files choose a mode.",
   ),
-  prompt: RequiredText.optional(),
+  prompt: RequiredText.optional().describe(
+    'The goal. It starts a lead. Without a goal, the team waits for tasks or agents.',
+  ),
   issue: IssueReference.optional(),
-  leadType: RequiredLine.optional(),
-  outputSchema: OutputSchema.optional(),
-}).meta({ id: 'CreateTeam' });
+  leadType: RequiredLine.optional().describe('The agent type of the lead.'),
+  outputSchema: OutputSchema.optional().describe(
+    "A JSON Schema that the lead's answer must fit. The answer then becomes `structuredOutput`.",
+  ),
+}).meta({ id: 'CreateTeam', description: 'What a team is made from.' });
 export type CreateTeam = z.infer<typeof CreateTeam>;
 
 /** The `source` of the warning that the last sync could not reach the remote. */
 export const SYNC_WARNING = 'sync';
 
-export const SyncTeam = z.strictObject({ ref: RequiredArgument.optional() });
+export const SyncTeam = z.strictObject({
+  ref: RequiredArgument.optional().describe(
+    'The ref of `repo` to merge. The default is the one that the team started from.',
+  ),
+});
 
-/** Something in the team's set-up that Muster leaves out or cannot use. The team goes on without it. */
-export const TeamWarning = namedObject('TeamWarning', { source: z.string(), message: z.string() });
+export const TeamWarning = namedObject(
+  {
+    id: 'TeamWarning',
+    description: "Something in the team's set-up that Muster leaves out or cannot use. The team goes on without it.",
+  },
+  {
+    source: z.string().describe('The file or the part of the set-up that it is about.'),
+    message: z.string().describe('What is wrong, in words.'),
+  },
+);
 export type TeamWarning = z.infer<typeof TeamWarning>;
 
 export const TeamOrigin = namedObject('TeamOrigin', {
@@ -168,52 +231,75 @@ export type TeamOrigin = z.infer<typeof TeamOrigin>;
 
 export const GOAL_CHARS = 2_000;
 
-export const Team = namedObject('Team', {
-  ...TeamSettings.shape,
-  id: z.string(),
-  name: Name,
-  goal: z
-    .string()
-    .nullable()
-    .describe(
-      `What it was asked for, cut at ${GOAL_CHARS} characters: its prompt, its issue's title, or else the first task or agent that a client added.`,
+export const Team = namedObject(
+  { id: 'Team', description: 'A team, with its settings.' },
+  {
+    ...TeamSettings.shape,
+    id: z.string().describe('Unlike the name, it is never used again after the team is deleted.'),
+    name: Name.describe('What routes call it by.'),
+    goal: z
+      .string()
+      .nullable()
+      .describe(
+        `What it was asked for, cut at ${GOAL_CHARS} characters: its prompt, its issue's title, or else the first task or agent that a client added.`,
+      ),
+    dismissedAt: Time.nullable().describe('When a person dismissed it. Null again once something new needs a person.'),
+    status: TeamStatus.describe(
+      '`idle` has had no work. `running` is at work. `waiting` is held by what `reason` names. `completed` has landed everything. `stalled` is unfinished, and nothing will move it. `failed` means that its lead did. `stopped` is final.',
     ),
-  dismissedAt: Time.nullable().describe('When a person dismissed it. Null again once something new needs a person.'),
-  status: TeamStatus,
-  reason: z.string().nullable(),
-  repo: z.string().nullable(),
-  baseRef: z.string().nullable(),
-  base: z.string(),
-  branch: z.string(),
-  head: z.string(),
-  verified: z.boolean().describe('Whether `verify` has passed on `head`.'),
-  baseCheck: z
-    .enum(['pending', ...CheckOutcome.options])
-    .nullable()
-    .describe('How the checks went on the commit that the team started from. Null with no `verify`.'),
-  baseCheckId: z.string().nullable(),
-  baseCheckReason: z.string().nullable(),
-  published: z.boolean().describe('Whether `head` is on the branch in `repo`.'),
-  pushed: z.boolean().describe('Whether `head` has been pushed to the remote.'),
-  issue: z.int().nullable().describe('The issue that its goal came from.'),
-  pullRequest: TeamPullRequest.nullable().describe('Null until one is open.'),
-  pullRequestOptions: PullRequestOptions.nullable().describe('The setting `pullRequest`. Null when that is off.'),
-  forgeError: z.string().nullable().describe('Why the latest look at its issue or pull request failed.'),
-  envNames: z.array(z.string()),
-  setupEnvNames: z.array(z.string()),
-  mcpServerNames: z.array(z.string()),
-  warnings: z.array(TeamWarning),
-  result: z.string().nullable(),
-  structuredOutput: z.unknown(),
-  turns: z.int(),
-  usage: Usage,
-  costUsd: z.number(),
-  apiMs: z.number(),
-  modelUsage: z.record(z.string(), z.object({ usage: Usage, costUsd: z.number() })),
-  lastSeq: z.int(),
-  createdBy: Person.nullable().describe('The person whose team it is. Null when the admin made it.'),
-  origin: TeamOrigin.nullable().describe('The schedule or trigger that made it. Null when a request did.'),
-  createdAt: Time,
-  updatedAt: Time,
-});
+    reason: z
+      .string()
+      .nullable()
+      .describe(
+        'Why it has this status. While it waits: `paused`, `approval`, `budget`, `model`, `timer` or `external`.',
+      ),
+    repo: z
+      .string()
+      .nullable()
+      .describe("The repository's path or URL, less any credentials. Null if the team started on an empty one."),
+    baseRef: z.string().nullable().describe('The ref that it started from, and that a sync follows.'),
+    base: z.string().describe('The commit that it started from.'),
+    branch: z.string().describe('The branch that its work lands on: `muster/NAME`.'),
+    head: z.string().describe('The newest commit of its branch.'),
+    verified: z.boolean().describe('Whether `verify` has passed on `head`.'),
+    baseCheck: z
+      .enum(['pending', ...CheckOutcome.options])
+      .nullable()
+      .describe('How the checks went on the commit that the team started from. Null with no `verify`.'),
+    baseCheckId: z.string().nullable().describe('The check that gave `baseCheck`.'),
+    baseCheckReason: z.string().nullable().describe('How that check ended, in one line.'),
+    published: z.boolean().describe('Whether `head` is on the branch in `repo`.'),
+    pushed: z.boolean().describe('Whether `head` has been pushed to the remote.'),
+    issue: z.int().nullable().describe('The issue that its goal came from.'),
+    pullRequest: TeamPullRequest.nullable().describe('Null until one is open.'),
+    pullRequestOptions: PullRequestOptions.nullable().describe('The setting `pullRequest`. Null when that is off.'),
+    forgeError: z.string().nullable().describe('Why the latest look at its issue or pull request failed.'),
+    envNames: z.array(z.string()).describe('The names of the secrets in `env`.'),
+    setupEnvNames: z.array(z.string()).describe('The names of the secrets in `setupEnv`.'),
+    mcpServerNames: z.array(z.string()).describe('The names of the servers in `mcpServers`.'),
+    warnings: z
+      .array(TeamWarning)
+      .describe('What in its set-up Muster leaves out or cannot use. The team goes on without it.'),
+    result: z.string().nullable().describe("The lead's latest answer."),
+    structuredOutput: z.unknown().describe('That answer as JSON, if the team has an `outputSchema`. Otherwise null.'),
+    turns: z.int().describe('How many replies its agents have had from models.'),
+    usage: Usage,
+    costUsd: z.number().describe('What all its model calls have cost, in US dollars.'),
+    apiMs: z.number().describe('How long its model calls took, added up.'),
+    modelUsage: z
+      .record(
+        z.string(),
+        z.object({
+          usage: Usage,
+          costUsd: z.number().describe('What the calls of this model have cost, in US dollars.'),
+        }),
+      )
+      .describe('Tokens and cost, by model.'),
+    lastSeq: z.int().describe('The `seq` of its latest event.'),
+    createdBy: Person.nullable().describe('The person whose team it is. Null when the admin made it.'),
+    origin: TeamOrigin.nullable().describe('The schedule or trigger that made it. Null when a request did.'),
+    createdAt: Time.describe('When it was made.'),
+    updatedAt: Time.describe('When it last changed.'),
+  },
+);
 export type Team = z.infer<typeof Team>;

@@ -4,8 +4,8 @@ import { namedObject } from '../basics/fields.ts';
 export const DAY_MS = 86_400_000;
 
 export const UnpublishedWork = namedObject('UnpublishedWork', {
-  commit: z.string(),
-  description: z.string(),
+  commit: z.string().describe('The commit that holds it.'),
+  description: z.string().describe('What work it is, in words.'),
   command: z.string().describe("Makes it a branch of the repository that it is run in, on the server's machine."),
 });
 export type UnpublishedWork = z.infer<typeof UnpublishedWork>;

@@ -5,10 +5,13 @@ import { contentOf, documentRoute, PostHeaders, PROBLEM } from '../http/openapi.
 import type { App, Services } from '../services.ts';
 
 const JsonRpcMessage = z.object({
-  jsonrpc: z.literal('2.0'),
-  id: z.union([z.string(), z.int()]).optional(),
-  method: z.string().meta({ examples: ['initialize', 'tools/list', 'tools/call'] }),
-  params: z.record(z.string(), z.unknown()).optional(),
+  jsonrpc: z.literal('2.0').describe('The version of JSON-RPC.'),
+  id: z.union([z.string(), z.int()]).optional().describe('The response repeats it. A notification has none.'),
+  method: z
+    .string()
+    .meta({ examples: ['initialize', 'tools/list', 'tools/call'] })
+    .describe('The MCP method.'),
+  params: z.record(z.string(), z.unknown()).optional().describe("The method's parameters."),
 });
 
 export function mountMcp(app: App, services: Services): void {
@@ -19,7 +22,10 @@ export function mountMcp(app: App, services: Services): void {
     operationId: 'mcp',
     summary: 'The MCP endpoint (Streamable HTTP, without sessions). Each tool needs what its route needs',
     access: 'member',
-    request: { headers: PostHeaders, body: contentOf(JsonRpcMessage) },
+    request: {
+      headers: PostHeaders,
+      body: contentOf(JsonRpcMessage, undefined, { jsonrpc: '2.0', id: 1, method: 'tools/list' }),
+    },
     responses: {
       200: {
         description: 'A JSON-RPC response',

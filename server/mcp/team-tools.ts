@@ -23,6 +23,17 @@ const TeamCreate = defineTool({
   like: API.createTeam,
   input: CreateTeam.extend({ team_name: Name.optional(), agent_type: RequiredLine.optional() }),
   unlisted: ['team_name', 'agent_type'],
+  explained: [
+    'setupInputs',
+    'review',
+    'outputStyle',
+    'deadline',
+    'pullRequest',
+    'useSettingsFile',
+    'branchAtStart',
+    'fallbackPermissionMode',
+    'issue',
+  ],
   annotations: { destructiveHint: false },
   async run({ team_name, agent_type: type, ...fields }, call) {
     if (team_name && (fields.name ?? team_name) !== team_name)

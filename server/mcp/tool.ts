@@ -5,7 +5,7 @@ import { LEAD, USER } from '../../schema/agents/agent.ts';
 import { roleOf } from '../../schema/agents/roles.ts';
 import type { Route } from '../../schema/api/routes/route.ts';
 import { Name } from '../../schema/basics/fields.ts';
-import { inputReader } from '../../schema/basics/tool-input.ts';
+import { inputReader, schemaForModel } from '../../schema/basics/tool-input.ts';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
 import { findAgent, getAgent } from '../../store/agents/rows.ts';
 import { createAgent } from '../../store/agents/spawn.ts';
@@ -40,6 +40,8 @@ interface Definition<Input, Call> {
   input: z.ZodType<Input>;
   /** Fields that are understood, since models know them from elsewhere, but not worth a place in the list. */
   unlisted?: string[];
+  /** Fields that its manual leaves out, and that therefore keep their descriptions. */
+  explained?: string[];
   /** The numbers in its manual. */
   limits?: Values;
   annotations?: Tool['annotations'];
@@ -86,11 +88,14 @@ function keyOf({ principal, request }: Caller, tool: string, input: object): Req
 }
 
 function declare<Input>(
-  { name, like, input, unlisted = [], limits, annotations }: Omit<Definition<Input, never>, 'run'>,
+  { name, like, input, unlisted = [], explained = [], limits, annotations }: Omit<Definition<Input, never>, 'run'>,
   leading: Record<string, { type: 'string' }>,
 ): Tool {
-  const { properties = {}, required = [], $defs } = z.toJSONSchema(input, { io: 'input' });
-  const listed = Object.entries(properties).filter(([field]) => !unlisted.includes(field));
+  const { properties = {}, required = [], $defs } = schemaForModel(input, 'input');
+  const described = explained.length > 0 ? z.toJSONSchema(input, { io: 'input' }).properties : undefined;
+  const listed = Object.entries(properties)
+    .filter(([field]) => !unlisted.includes(field))
+    .map(([field, shape]) => [field, explained.includes(field) ? described?.[field] : shape]);
   return {
     name,
     description: render(`mcp/${name}`, limits),

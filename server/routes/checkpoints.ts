@@ -13,6 +13,11 @@ import type { App, Services } from '../services.ts';
 
 const COMMIT_HEAD = /^tree [0-9a-f]{40,64}\n(parent [0-9a-f]{40,64}\n)+author .+\ncommitter .+\n\n/;
 
+const EXAMPLE: CheckpointUpload = {
+  ref: 'refs/checkpoints/7/0b1f6c52-6d0e-4c57-9d53-2f6a8f0c41e7',
+  objects: [{ type: 'commit', base64: 'dHJlZSA0YjgyNWRjNg==' }],
+};
+
 /** Takes a worker's small checkpoints. Larger ones come as a git push. */
 export function mountCheckpoints(app: App, { store, layout }: Services): void {
   documentRoute(app, {
@@ -21,8 +26,11 @@ export function mountCheckpoints(app: App, { store, layout }: Services): void {
     operationId: 'saveCheckpoint',
     summary: "For workers: add a checkpoint's objects to the hub; it cannot move the team's branch",
     access: 'admin',
-    request: { params: TeamParams, body: contentOf(CheckpointUpload) },
-    responses: { 200: ok(z.object({ commit: z.string() })), default: PROBLEM },
+    request: { params: TeamParams, body: contentOf(CheckpointUpload, undefined, EXAMPLE) },
+    responses: {
+      200: ok(z.object({ commit: z.string().describe("The id of the checkpoint's commit.") })),
+      default: PROBLEM,
+    },
   });
   app.post('/git/:team/checkpoints', async (context) => {
     const { principal } = context.var;

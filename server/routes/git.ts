@@ -15,7 +15,10 @@ import { Bytes, contentOf, documentRoute, PROBLEM, TeamParams } from '../http/op
 import { copyRefsToHub, hubOf } from '../repos/hubs.ts';
 import type { App, Services } from '../services.ts';
 
-const Service = z.enum(['git-upload-pack', 'git-receive-pack']);
+const Service = z.enum(['git-upload-pack', 'git-receive-pack']).meta({
+  description: '`git-upload-pack` for a fetch, or `git-receive-pack` for a push.',
+  example: 'git-upload-pack',
+});
 
 /** Only a landing moves a team's branch, so a push can reach nothing but the workers' own refs. */
 const SETTINGS: [string, string][] = [

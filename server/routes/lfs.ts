@@ -11,10 +11,14 @@ import { Bytes, contentOf, documentRoute, ok, PROBLEM, TeamParams } from '../htt
 import { hubOf } from '../repos/hubs.ts';
 import type { App, Services } from '../services.ts';
 
-const Oid = z.string().regex(LFS_OID);
+const EXAMPLE_OID = '5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03';
+const Oid = z.string().regex(LFS_OID).meta({ description: 'The SHA-256 of a Git LFS object.', example: EXAMPLE_OID });
 const Batch = z.object({
-  operation: z.literal('download'),
-  objects: z.array(z.object({ oid: Oid, size: z.int().min(0) })).max(1_000),
+  operation: z.literal('download').describe('Objects can only be downloaded this way.'),
+  objects: z
+    .array(z.object({ oid: Oid, size: z.int().min(0).describe('Its size in bytes.') }))
+    .max(1_000)
+    .describe('The objects that are wanted.'),
 });
 const LFS_JSON = 'application/vnd.git-lfs+json';
 
@@ -69,7 +73,10 @@ function describeRoutes(app: App): void {
     operationId: 'locateLfsObjects',
     summary: "For git-lfs itself: say where a team's LFS objects can be downloaded",
     access: 'member',
-    request: { params: TeamParams, body: contentOf(Batch, LFS_JSON) },
+    request: {
+      params: TeamParams,
+      body: contentOf(Batch, LFS_JSON, { operation: 'download', objects: [{ oid: EXAMPLE_OID, size: 6 }] }),
+    },
     responses: { 200: { description: "In Git LFS's batch API" }, default: PROBLEM },
   });
   documentRoute(app, {

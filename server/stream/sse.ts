@@ -1,7 +1,8 @@
 import type { HttpBindings } from '@hono/node-server';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { z } from 'zod';
-import { AfterQuery, TeamEvent } from '../../schema/api/events.ts';
+import { TeamEvent } from '../../schema/api/event-schema.ts';
+import { AfterQuery } from '../../schema/api/events.ts';
 import { WithheldEvent } from '../../schema/api/token.ts';
 import { closeOf } from '../access/open-requests.ts';
 import { admitToTeam } from '../http/handler.ts';

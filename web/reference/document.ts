@@ -15,12 +15,13 @@ export interface Schema {
   format?: string;
   pattern?: string;
   default?: unknown;
+  example?: unknown;
   minimum?: number;
   maximum?: number;
   maxLength?: number;
 }
 
-export type Content = Record<string, { schema: Schema }>;
+export type Content = Record<string, { schema: Schema; example?: unknown }>;
 
 export interface Operation {
   operationId?: string;

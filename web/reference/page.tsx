@@ -2,9 +2,12 @@ import { type ReactNode, useEffect, useState } from 'react';
 import type { ACCESS, Access } from '../../schema/api/token.ts';
 import { useQuery } from '../data/query.ts';
 import { useClient } from '../data/session.ts';
+import { asJson } from '../format.ts';
+import { CopyableCommand } from '../ui/copy.tsx';
 import { Disclosure } from '../ui/disclosure.tsx';
 import { Panel } from '../ui/panel.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
+import { curlOf } from './curl.ts';
 import { type Content, type OpenApi, type Route, routesOf } from './document.ts';
 import { Fields, NamedSchemas, Property, typeOf } from './schema.tsx';
 
@@ -113,15 +116,11 @@ function RouteEntry({ route }: { route: Route }): ReactNode {
           </a>{' '}
           needs {token}.
         </p>
+        <h3>Example</h3>
+        <CopyableCommand command={curlOf(route, location.origin)} />
         {parameters.length > 0 && <h3>Parameters</h3>}
         {parameters.map(({ name, schema, required, in: place }) => (
-          <Property
-            key={name}
-            name={name}
-            schema={{ ...schema, description: `In the ${place}` }}
-            isRequired={required}
-            isInput
-          />
+          <Property key={name} name={name} schema={schema} place={place} isRequired={required} isInput />
         ))}
         {requestBody && <Payload title="Body" content={requestBody.content} isInput />}
         {Object.entries(responses).map(([status, { description, content }]) =>
@@ -147,12 +146,17 @@ function Payload({
   content?: Content;
   isInput?: boolean;
 }): ReactNode {
-  const schema = Object.values(content ?? {})[0]?.schema;
+  const { schema, example } = Object.values(content ?? {})[0] ?? {};
   return (
     <>
       <h3>
         {title} {schema && <code className="type">{typeOf(schema)}</code>}
       </h3>
+      {example !== undefined && !isInput && (
+        <Disclosure className="property" summary="Example answer">
+          <div className="code example">{asJson(example)}</div>
+        </Disclosure>
+      )}
       {schema && <Fields schema={schema} isInput={isInput} />}
     </>
   );

@@ -23,10 +23,9 @@ export function typeOf(schema: Schema): string {
   return [type].flat().map(spell).join(' | ');
 }
 
-function notesOf({ description, format, pattern, default: fallback, minimum, maximum, maxLength }: Schema): string {
+function notesOf({ format, pattern, default: fallback, minimum, maximum, maxLength }: Schema): string {
   const isBound = (bound: number | undefined): bound is number => Math.abs(bound ?? Infinity) < Number.MAX_SAFE_INTEGER;
   return [
-    description,
     format ?? (pattern && `matches ${pattern}`),
     isBound(minimum) && `at least ${minimum}`,
     isBound(maximum) && `at most ${maximum.toLocaleString('en')}`,
@@ -35,6 +34,22 @@ function notesOf({ description, format, pattern, default: fallback, minimum, max
   ]
     .filter(Boolean)
     .join(' · ');
+}
+
+/** A field that holds a named object shares that object's description. */
+function descriptionOf(schema: Schema, named: Record<string, Schema>): string | undefined {
+  const parts = schema.$ref ? [named[nameOf(schema.$ref)] ?? {}] : (schema.allOf ?? choicesOf(schema) ?? []);
+  return schema.description ?? parts.map((part) => descriptionOf(part, named)).find(Boolean);
+}
+
+/** Descriptions are Markdown, of which Muster's use only backticks. */
+function Description({ text = '' }: { text?: string }): ReactNode {
+  const pieces = [...text.split('`').entries()];
+  return (
+    <span className="description">
+      {pieces.map(([position, piece]) => (position % 2 ? <code key={position}>{piece}</code> : piece))}
+    </span>
+  );
 }
 
 /** The objects that a schema stands for: itself, its items, or its alternatives. */
@@ -61,7 +76,12 @@ export function Fields({ schema, isInput }: { schema: Schema; isInput: boolean }
         <Disclosure
           key={position}
           className="property"
-          summary={<code>{tag ? typeOf(tag) : `form ${position + 1}`}</code>}
+          summary={
+            <>
+              <code>{tag ? typeOf(tag) : `form ${position + 1}`}</code>
+              <Description text={tag?.description} />
+            </>
+          }
         >
           <Fields schema={shape} isInput={isInput} />
         </Disclosure>
@@ -78,18 +98,23 @@ interface PropertyProps {
   schema: Schema;
   isInput: boolean;
   isRequired?: boolean;
+  /** Of a parameter: `path`, `query` or `header`. */
+  place?: string;
 }
 
-export function Property({ name, schema, isInput, isRequired }: PropertyProps): ReactNode {
+export function Property({ name, schema, isInput, isRequired, place }: PropertyProps): ReactNode {
+  const named = use(NamedSchemas);
   const line = (
     <>
       <code>{name}</code>
       <code className="type">{typeOf(schema)}</code>
       {isInput && isRequired && <small className="ink attention">required</small>}
+      {place && <small>in the {place}</small>}
       <small>{notesOf(schema)}</small>
+      <Description text={descriptionOf(schema, named)} />
     </>
   );
-  if (shapesOf(schema, use(NamedSchemas)).length === 0) return <div className="property">{line}</div>;
+  if (shapesOf(schema, named).length === 0) return <div className="property">{line}</div>;
   return (
     <Disclosure className="property" summary={line}>
       <Fields schema={schema} isInput={isInput} />

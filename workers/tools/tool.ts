@@ -1,9 +1,9 @@
 import type { Tool as ToolDeclaration } from '@anthropic-ai/sdk/resources/messages';
-import { z } from 'zod';
+import type { z } from 'zod';
 import { toolManual } from '../../prompts/index.ts';
 import type { Values } from '../../prompts/template.ts';
 import { invalid, MusterError } from '../../schema/basics/errors.ts';
-import { inputReader, type ReadInput } from '../../schema/basics/tool-input.ts';
+import { inputReader, type ReadInput, schemaForModel } from '../../schema/basics/tool-input.ts';
 import type { Block, ToolCall, ToolResult } from '../../schema/models/transcript.ts';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';
@@ -154,7 +154,7 @@ const VALIDATION_ONLY = new Set([
 
 /** Every request carries this, so it leaves out the bounds, which `parse` enforces and explains anyway. */
 function compactSchema(schema: z.ZodType, unlisted: string[]): ToolDeclaration.InputSchema {
-  const { properties = {}, required } = z.toJSONSchema(schema, { io: 'output' });
+  const { properties = {}, required } = schemaForModel(schema, 'output');
   const listed = Object.entries(properties)
     .filter(([field]) => !unlisted.includes(field))
     .map(([field, shape]) => [

@@ -9,7 +9,10 @@ import { ProjectFile } from '../../project/project-files.ts';
 import { Diff, DiffPart } from '../../teams/merge.ts';
 import { AGENT, listRoute, route, TEAM } from './route.ts';
 
-const Warning = z.object({ file: z.string(), message: z.string() });
+const Warning = z.object({
+  file: z.string().describe('The file that could not be used in full.'),
+  message: z.string().describe('What is wrong with it.'),
+});
 
 export const AGENT_ROUTES = {
   createAgent: route('POST', `${TEAM}/agents`, {
@@ -67,12 +70,14 @@ export const AGENT_ROUTES = {
     access: 'member',
     summary: 'List agent types',
     query: PageQuery,
-    response: pageOf(AgentType).extend({ warnings: z.array(Warning) }),
+    response: pageOf(AgentType).extend({
+      warnings: z.array(Warning).describe('What is wrong in the files that define types.'),
+    }),
   }),
   listProjectFiles: route('GET', `${TEAM}/project-files`, {
     access: 'member',
     summary: 'List instructions, rules, skills and commands',
     query: PageQuery,
-    response: pageOf(ProjectFile).extend({ warnings: z.array(Warning) }),
+    response: pageOf(ProjectFile).extend({ warnings: z.array(Warning).describe('What is wrong in these files.') }),
   }),
 };

@@ -6,7 +6,7 @@ export const APPROVAL_ROUTES = {
   listApprovals: route('GET', `${TEAM}/approvals`, {
     access: 'member',
     summary: 'List permission requests, plans and questions',
-    query: PageQuery.extend({ status: ApprovalStatus.optional() }),
+    query: PageQuery.extend({ status: ApprovalStatus.optional().describe('Only the approvals with this status.') }),
     response: pageOf(Approval),
   }),
   getApproval: route('GET', `${TEAM}/approvals/{approval}`, {

@@ -25,6 +25,6 @@ export const MAIL_ROUTES = {
     access: 'self',
     summary: "Mark an external member's mail as read",
     body: AcknowledgeMail,
-    response: z.object({ acknowledged: z.int() }),
+    response: z.object({ acknowledged: z.int().describe('How many of them were unread until now.') }),
   }),
 };

@@ -11,7 +11,8 @@ import { TeamSummary } from '../../teams/summary.ts';
 import { TaskId } from '../../teams/task.ts';
 import { CreateTeam, SyncTeam, Team, UpdateTeam } from '../../teams/team.ts';
 import { Unpublished } from '../../teams/unpublished.ts';
-import { AfterQuery, TeamEvent } from '../events.ts';
+import { TeamEvent } from '../event-schema.ts';
+import { AfterQuery } from '../events.ts';
 import { WithheldEvent } from '../token.ts';
 import { listRoute, route, TEAM } from './route.ts';
 
@@ -50,7 +51,7 @@ export const TEAM_ROUTES = {
     access: 'person',
     summary: 'Delete a team, with its records and its refs in the hub',
     query: z.strictObject({
-      force: z.enum(['true', 'false']).optional(),
+      force: z.enum(['true', 'false']).optional().describe('`true` deletes it although agents are active.'),
       ifLastSeq: z.coerce.number().int().min(0).optional().describe("Refuses if this is not the team's `lastSeq`."),
     }),
     response: z.null(),
@@ -104,7 +105,12 @@ export const TEAM_ROUTES = {
   getReport: route('GET', `${TEAM}/report`, {
     access: 'team',
     summary: 'What landed, what failed and what it cost; Markdown alone with format=markdown or Accept: text/markdown',
-    query: z.strictObject({ format: z.enum(['json', 'markdown']).optional() }),
+    query: z.strictObject({
+      format: z
+        .enum(['json', 'markdown'])
+        .optional()
+        .describe("`markdown` answers with the report's `markdown` alone."),
+    }),
     response: Report,
   }),
   listMerges: listRoute(`${TEAM}/merges`, Merge, { access: 'member', summary: 'List merges' }),
