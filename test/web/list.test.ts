@@ -98,6 +98,24 @@ describe.skipIf(!CHROMIUM)('the list of teams, and the form for a new one', () =
     await token.revoke();
   });
 
+  test('shows a part of 1,000 teams, searches them all, and links their pull requests', async () => {
+    const { page } = ui;
+    await muster.team();
+    // A thousand real teams would take minutes to make, so one summary is copied.
+    const [summary] = (await muster.ok('GET', '/v1/team-summaries')).data;
+    const data = Array.from({ length: 1_000 }, (_, index) => {
+      const pullRequest = { number: index + 1, url: `${muster.url}/pulls/${index + 1}`, state: 'open', draft: true };
+      return { ...summary, id: `${index}`, name: `nightly-${index}`, pullRequest };
+    });
+    await page.route('**/v1/team-summaries*', (route) => route.fulfill({ json: { data, nextCursor: null } }));
+    await ui.open('/');
+    await sees('Show 50 more of 950');
+    await page.getByRole('searchbox').fill('#123');
+    const link = row('nightly-122').getByRole('link', { name: 'Pull request #123, draft' });
+    expect(await link.getAttribute('href')).toBe(`${muster.url}/pulls/123`);
+    await page.unrouteAll();
+  });
+
   test('names a team from its goal, and fills its form from .muster.json', async () => {
     const { page } = ui;
     const file = { verify: 'true', setup: 'echo file', maxBudgetUsd: 7, verifyOn: 'end', allowedHosts: ['a.example'] };

@@ -7,8 +7,19 @@ import type { FileSettings } from './file-settings.ts';
 
 export const FILE = '.muster.json';
 
-/** A setting that has no field goes by its name in the file. */
-export const labelOf = (field: string): string => (LABELS as Record<string, string>)[field] ?? field;
+/** With the settings that no form has a field for. */
+const NAMES: Record<string, string> = {
+  description: 'Description',
+  verifyOn: 'When to verify',
+  appendSystemPrompt: 'Added instructions',
+  mcpServers: 'MCP servers',
+  shutdownTimeoutMs: 'Time to shut down, in ms',
+  conflictTimeoutMs: 'Time to mend a conflict, in ms',
+  ...LABELS,
+  verifyTimeoutMs: `${LABELS.verifyTimeoutMs}, in ms`,
+};
+
+export const labelOf = (field: string): string => NAMES[field] ?? field;
 
 /** Values are whole and in JSON, so that none can hide a part. */
 function Values({ of }: { of: UpdateTeam }): ReactNode {

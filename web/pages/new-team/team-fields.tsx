@@ -5,6 +5,7 @@ import { isStricter } from '../../../schema/project/permission-mode.ts';
 import { type Access, useAccess } from '../../data/access.tsx';
 import { useCall } from '../../data/query.ts';
 import { useClient } from '../../data/session.ts';
+import { explainRefusal } from '../../data/words.ts';
 import { isBeyond, readSettings, SETTING_GROUPS, type Setting, SettingsFields } from '../../team/settings-fields.tsx';
 import { textOf } from '../../team/settings-text.ts';
 import { textIn } from '../../ui/form.tsx';
@@ -67,7 +68,8 @@ export function useTeamFields(without: Setting[] = []): TeamFields {
     mode: defaults.permissionMode,
   });
   const shown = { ...defaults, ...file.taken };
-  const problem = facts?.problem ?? error;
+  // As text, since a refusal would move the keyboard to its field while the person types in another.
+  const problem = facts ? facts.problem : error && explainRefusal(error.message).text;
   const isSkipped = isSame(place, skipped);
 
   const noteTyping = (name: Setting, text: string): void =>

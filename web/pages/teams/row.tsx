@@ -1,5 +1,6 @@
 import type { MouseEvent, ReactNode } from 'react';
 import type { TeamPullRequest, TeamSummary } from '../../../client/index.ts';
+import { inPageWords } from '../../data/words.ts';
 import { dollars, duration } from '../../format.ts';
 import { Link, teamPath } from '../../router.tsx';
 import { TeamActions } from '../../team/team-actions.tsx';
@@ -33,6 +34,8 @@ export function TeamRow({ team, now }: { team: TeamSummary; now: number }): Reac
         {pullRequest && <PullRequestLink {...pullRequest} />}
         <span className="team-repo">{repo ? <LongName name={repo} /> : 'A repository of its own'}</span>
         <span title={team.createdBy?.email}>by {starters.join(', ')}</span>
+      </small>
+      <small className="team-figures">
         <span>{dollars(team.costUsd)}</span>
         <time dateTime={team.updatedAt}>{duration(now - Date.parse(team.updatedAt)).split(' ')[0]} ago</time>
       </small>
@@ -49,7 +52,7 @@ function NeedLine({ team }: { team: TeamSummary }): ReactNode {
   if (!first) return <div className="team-need muted">{team.status === 'stopped' ? team.reason : team.result}</div>;
   const words = needs.map(wordsFor).join(' · ');
   // The page's words for a missing worker say it all.
-  const detail = first.kind === 'no_worker' ? null : first.detail;
+  const detail = first.kind === 'no_worker' ? null : first.detail && inPageWords(first.detail);
   return (
     <div className="team-need muted" title={[words, detail].filter(Boolean).join('\n')}>
       <Link
