@@ -163,7 +163,10 @@ describe.concurrent('while it runs', () => {
     working.open();
     const second = new TestTeam(muster, (await reads(path, ({ runs }) => runs === 2)).lastTeam);
     await muster.ok('DELETE', path);
-    expect(await second.post('/stop')).toMatchObject({ envNames: ['KEY'] });
+    expect(await second.post('/stop')).toMatchObject({
+      envNames: ['KEY'],
+      origin: { kind: 'schedule', id: made.body.id },
+    });
     expect((await second.get()).base).not.toBe((await first.rests()).base);
   });
 
