@@ -94,16 +94,15 @@ describe.skipIf(!CHROMIUM)('the board in Chromium', () => {
     await openTask(1);
     await ui.sees('Which colour?', detail());
     expect(await offered()).toEqual(['Answer', 'Retry', 'Mark done', 'Edit', 'Delete']);
+    const merges = ui.region('Its merges');
+    await ui.sees('the paint ran', merges);
     await ui.press('Answer', detail());
     await fill('Your answer', 'Blue.');
     await confirm('Send answer');
     await team.rests();
 
     await ui.sees('Painted.', detail());
-    const merges = ui.region('Its merges');
-    await merges.locator('summary').first().click();
-    await ui.sees('the paint ran', merges);
-    expect(await merges.locator('summary .badge').allTextContents()).toEqual(['failed', 'landed']);
+    expect(await merges.locator('summary .badge').allTextContents()).toEqual(['landed', 'failed, mended']);
     const tries = ui.region('Its agents').locator('.task-try');
     expect(await tries.locator('.member').allTextContents()).toEqual(['task-1-2', 'task-1-2', 'task-1']);
     await ui.sees('A scripted failure', tries.last());
