@@ -1,4 +1,4 @@
-# A cluster on one machine. See docs/cluster.md.
+# A cluster on one machine. See docs/operations.md.
 name: muster
 
 x-muster: &muster

@@ -124,7 +124,7 @@ test('the built client loads nothing but itself, and its types reach a project t
   const project = muster.path('project');
   mkdirSync(join(project, 'node_modules'), { recursive: true });
   symlinkSync(ROOT, join(project, 'node_modules/muster'));
-  const example = /```ts\n(.+?)```/s.exec(readFileSync(join(ROOT, 'docs/client.md'), 'utf8'))[1];
+  const example = /```ts\n(.+?)```/s.exec(readFileSync(join(ROOT, 'docs/api.md'), 'utf8'))[1];
   const misuse = "// @ts-expect-error\nawait client.call('createTask', { team, body: { title: 'x' } });";
   writeFileSync(join(project, 'main.mts'), `declare const token: string;\n${example}\n${misuse}\n`);
   const flags = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext'];
