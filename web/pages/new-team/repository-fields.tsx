@@ -1,4 +1,4 @@
-import { type KeyboardEvent, type ReactNode, useId, useState } from 'react';
+import { type FocusEvent, type KeyboardEvent, type ReactNode, useId, useState } from 'react';
 import { useAccess } from '../../data/access.tsx';
 import { useList } from '../../data/query.ts';
 import { Field } from '../../ui/form.tsx';
@@ -36,7 +36,11 @@ export function RepositoryFields({ first, onChoose }: { first: Place; onChoose(p
     event.preventDefault();
     choose();
   };
-  const shared = { className: 'mono', spellCheck: false, onKeyDown, onBlur: () => choose() };
+  // What is found moves the form's button, and the click on it would miss. Submitting reads the repository itself.
+  const onBlur = ({ relatedTarget }: FocusEvent): void => {
+    if (!relatedTarget?.matches('[type=submit]')) choose();
+  };
+  const shared = { className: 'mono', spellCheck: false, onKeyDown, onBlur };
   const others = suggestions.filter((one) => one !== repo).slice(0, MOST.buttons);
   return (
     <>
