@@ -97,6 +97,8 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await comesIntoView(turn(end + 2));
 
     // An address names a turn. One that holds only a result leads to its call.
+    await turn(end).getByRole('link').click();
+    expect(page.url()).toBe(`${muster.url}/teams/long/agents/counter#turn-${end}`);
     const holding = (text) => turns.find(({ content }) => JSON.stringify(content).includes(text)).index;
     await page.evaluate((index) => location.assign(`#turn-${index}`), holding('line 77'));
     await comesIntoView(page.locator(`#turn-${holding('line 77') - 1}[aria-current]`));

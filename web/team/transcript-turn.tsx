@@ -15,6 +15,8 @@ const Time = ({ at }: { at: string }): ReactNode => (
 );
 
 interface TurnProps {
+  /** The agent's own path. The tab's may name no agent. */
+  path: string;
   index: number;
   at?: string;
   isMarked: boolean;
@@ -22,19 +24,19 @@ interface TurnProps {
   children: ReactNode;
 }
 
-export function TurnRow({ index, at, isMarked, onMark, children }: TurnProps): ReactNode {
+export function TurnRow({ path, index, at, isMarked, onMark, children }: TurnProps): ReactNode {
   const id = `turn-${index}`;
   // The turn is in view already, so only the address changes.
   const onClick = (event: MouseEvent): void => {
     if (event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
-    history.replaceState(null, '', `#${id}`);
+    history.replaceState(null, '', `${path}#${id}`);
     onMark();
   };
   return (
     <div id={id} className="turn" data-turn={index} aria-current={isMarked ? 'location' : undefined}>
       <div className="stamp">
-        <a href={`#${id}`} aria-label={`Turn ${index}`} onClick={onClick}>
+        <a href={`${path}#${id}`} aria-label={`Turn ${index}`} onClick={onClick}>
           {index}
         </a>
         {at && <Time at={at} />}

@@ -1,6 +1,7 @@
 import { type ReactNode, useCallback, useEffect, useEffectEvent, useMemo, useRef, useState } from 'react';
 import type { Member } from '../data/team-log.ts';
 import { type Part, partsOf, useTurns } from '../data/transcript.ts';
+import { teamPath } from '../router.tsx';
 import { Text } from '../ui/limits.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { doingOf } from './agent-tree.tsx';
@@ -54,6 +55,7 @@ export function Transcript({ member }: { member: Member }): ReactNode {
         own.length > 0 && (
           <TurnRow
             key={index}
+            path={teamPath(team.name, 'agents', member.name)}
             index={index}
             at={member.marks.times.get(index)}
             isMarked={index === markedTurn}
