@@ -51,7 +51,7 @@ test('every property and parameter has a description', () => {
 });
 
 test("those descriptions stay out of models' tools", async () => {
-  const headers = { accept: 'application/json, text/event-stream' };
+  const headers = { accept: 'application/json, text/event-stream', 'content-type': 'application/json' };
   const { body } = await muster.request('POST', '/mcp', { jsonrpc: '2.0', id: 1, method: 'tools/list' }, headers);
   const described = (name, schema) =>
     [...fieldsIn(schema, name)].flatMap(([path, field]) => (field.description ? [path] : []));
