@@ -15,6 +15,7 @@ import { addDoctorCommand } from './commands/doctor.ts';
 import { addInitCommand } from './commands/init.ts';
 import { addLogsCommand } from './commands/logs.ts';
 import { addPruneCommand } from './commands/prune.ts';
+import { addPublishCommand } from './commands/publish.ts';
 import { addReportCommand } from './commands/report.ts';
 import { addRunCommand } from './commands/run.ts';
 import { addScheduleCommands } from './commands/schedule.ts';
@@ -58,6 +59,7 @@ for (const add of [
   addWatchCommand,
   addControlCommands,
   addSetCommand,
+  addPublishCommand,
   addApproveCommand,
   addTaskCommands,
   addDiffCommand,

@@ -24,7 +24,7 @@ export function addControlCommands(program: Command): void {
     .action(async (team: string, options: Json) => printTeam(await callDaemon('pauseTeam', { team }), options));
   program
     .command('resume <team>')
-    .description('set a paused, stalled or failed team going again, or publish its branch again')
+    .description('set a paused, stalled or failed team going again')
     .jsonOption('print the team as JSON')
     .examples('muster resume nightly && muster watch nightly')
     .action((name: string, options: Json) =>
@@ -41,6 +41,16 @@ export function addControlCommands(program: Command): void {
     .jsonOption('print the team as JSON')
     .examples('muster sync nightly && muster watch nightly', 'muster sync nightly --ref release')
     .action(sync);
+  program
+    .command('dismiss <team>')
+    .description("take a team off the dashboard's list until something new needs a person; it is not stopped")
+    .option('--undo', 'bring it back')
+    .jsonOption('print the team as JSON')
+    .examples('muster dismiss nightly')
+    .action(async (name: string, { undo, json }: Json & { undo?: boolean }) => {
+      const team = await callDaemon(undo ? 'undismissTeam' : 'dismissTeam', { team: name });
+      printResult(json, team, `Team ${team.name} is ${undo ? 'back on the list' : 'dismissed'}.`);
+    });
   program
     .command('stop <team>')
     .description('stop a background command; or a team or an agent for good, setting unlanded changes aside')

@@ -20,6 +20,7 @@ export function remediesFor(team: Team, members: Members): string[] {
   const all = [
     ...(team.status === 'stalled' ? forStall(team, members) : forStatus(team, members)),
     ...forDelivery(team),
+    ...forGivingUp(team),
   ];
   return all.map(([purpose, command]) => `${purpose}: muster ${command}`);
 }
@@ -89,6 +90,12 @@ function forChecks({ name, baseCheck, onRedBase }: Team): Remedy[] {
 }
 
 function forDelivery(team: Team): Remedy[] {
-  const isOwed = team.status === 'completed' && team.repo !== null && (!team.published || undelivered(team) !== null);
-  return isOwed && team.head !== team.base ? [['Publish again', `resume ${team.name}`]] : [];
+  const { name, status, repo, published, push, head, base } = team;
+  if (repo === null || head === base || (status !== 'completed' && status !== 'stopped')) return [];
+  // A repository that is a URL has no branch that Muster could move.
+  if (!published && !push && repo.includes(':')) return [['Push the work', `set ${name} --push`]];
+  return published && undelivered(team) === null ? [] : [['Publish again', `publish ${name}`]];
 }
+
+const forGivingUp = ({ name, status, dismissedAt }: Team): Remedy[] =>
+  (status === 'stalled' || status === 'failed') && dismissedAt === null ? [['Leave it be', `dismiss ${name}`]] : [];

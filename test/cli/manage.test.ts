@@ -6,6 +6,7 @@ import { describeCron, describeTiming } from '../../schema/teams/schedule-text.t
 import { withChanges } from '../../store/schedules/team-body.ts';
 import { TOKEN } from '../support/deployment.ts';
 import { sharedMuster } from '../support/fixtures.ts';
+import { git } from '../support/git.ts';
 import { FATAL, hire } from '../support/members.ts';
 import { bash, never, setTask, write } from '../support/model.ts';
 
@@ -47,6 +48,7 @@ test('a team with no lead is given work, and mended with the commands that it na
 
   const failed = await cli('run', '--resume', name, 'Be doomed');
   expect(failed.code).toBe(1);
+  expect(await obey(failed.stderr, 'Leave it be')).toMatchObject({ dismissedAt: expect.any(String) });
   await obey(failed.stderr, 'Try a task again');
   await team.rests('stalled');
   await json('task', 'add', name, 'Spare', '--after', '2', '--unassigned');
@@ -59,12 +61,14 @@ test('a team with no lead is given work, and mended with the commands that it na
   expect(await cli('run', '--resume', name, 'Write b')).toMatchObject({ code: 0 });
   expect(team.files()).toEqual(['README.md', 'a.txt', 'b.txt']);
 
-  const [transcript, turns, merges, unnamed] = await Promise.all([
+  const [transcript, turns, merges, unnamed, teams] = await Promise.all([
     cli('logs', name, 'task-1'),
     json('logs', name, 'task-1'),
     cli('logs', name, '--task', '1'),
     cli('logs', name),
+    cli('teams'),
   ]);
+  expect(teams.stdout.trimEnd().split('\t').slice(5)).toEqual(['admin', 'Write a']);
   expect(transcript.stdout).toMatch(/Turn 2, from task-1\n {2}→ Write\n {4}file_path: a\.txt\n.*←.*Wrote it\./s);
   expect(transcript.stdout.match(/^Turn/gm)).toHaveLength(turns.length);
   expect(transcript.stdout).not.toContain('\u001b');
@@ -76,6 +80,18 @@ test('a team with no lead is given work, and mended with the commands that it na
   expect(markdown).toContain('Write b');
   expect(await json('delete', name)).toEqual({ team: name, deleted: true, work: [], problem: null });
   expect(team.files()).toHaveLength(3);
+});
+
+test('publish fails while the remote is away, and pushes once it is there', async () => {
+  const [repo, remote] = [muster.repo(), muster.path('remote')];
+  git(repo, 'remote', 'add', 'origin', remote);
+  const team = await muster.team({ repo, push: true, scripts: { 'team-lead': [[write('a.txt', 'a')], 'Done.'] } });
+  await team.rests();
+  const [status, failed] = [await cli('status', team.name), await cli('publish', team.name)];
+  expect(failed).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('could not be pushed') });
+  git(muster.dir, 'init', '--quiet', '--bare', remote);
+  const { head } = await obey(status.stdout, 'Publish again');
+  expect(git(remote, 'rev-parse', team.branch).trim()).toBe(head);
 });
 
 test('status shows what a stop has shelved, and delete does not lose it unless forced', async () => {
