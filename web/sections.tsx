@@ -1,8 +1,10 @@
 import type { ReactNode } from 'react';
 import type { Operation } from '../client/index.ts';
 import { NewTeamPage } from './pages/new-team/page.tsx';
+import { SchedulesPage } from './pages/schedules/page.tsx';
 import { TeamsPage } from './pages/teams/page.tsx';
 import { TokensPage } from './pages/tokens.tsx';
+import { TriggersPage } from './pages/triggers/page.tsx';
 import { TeamPage } from './team/page.tsx';
 
 export interface Section {
@@ -21,6 +23,8 @@ function Teams({ path: [team, view, item] }: { path: string[] }): ReactNode {
 
 export const SECTIONS: Section[] = [
   { name: 'teams', title: 'Teams', needs: 'listTeams', Page: Teams },
+  { name: 'schedules', title: 'Schedules', needs: 'listTeamSchedules', Page: SchedulesPage },
+  { name: 'triggers', title: 'Triggers', needs: 'listTriggers', Page: TriggersPage },
   { name: 'tokens', title: 'Tokens', needs: 'listTokens', Page: TokensPage },
   { name: 'new', needs: 'createTeam', Page: NewTeamPage },
 ];

@@ -56,15 +56,19 @@ export function addTaskCommands(program: Command): void {
   task
     .command('retry <team> <id>')
     .description('put a task back on the board; its next agent gets what earlier tries left')
+    .option('--note <text>', 'advice for that agent')
     .jsonOption('print the task as JSON')
     .examples('muster task retry nightly 3 && muster watch nightly')
-    .action((team: string, id: string, options: Json) => change(team, id, { status: 'pending' }, options));
+    .action((team: string, id: string, options: Json & { note?: string }) =>
+      change(team, id, { status: 'pending', note: options.note }, options),
+    );
   task
-    .command('assign <team> <id> <member>')
-    .description('give a task to another member, who starts it afresh')
-    .addOption(new Option('--new [type]', 'add that member first, as an agent of this type').preset(DEFAULT_TYPE))
+    .command('assign <team> <id>')
+    .description('give a task to another member, or to a new agent')
+    .argument('[member]', 'without one, a new agent takes it')
+    .option('--agent <type>', `the type of the new agent (default: ${DEFAULT_TYPE})`)
     .jsonOption('print the task as JSON')
-    .examples('muster task assign nightly 3 tester', 'muster task assign nightly 3 helper --new')
+    .examples('muster task assign nightly 3 tester', 'muster task assign nightly 3 --agent Plan')
     .action(assign);
   task
     .command('revert <team> <id>')
@@ -103,18 +107,20 @@ function change(team: string, id: string, body: UpdateTask, options: Json): Prom
   );
 }
 
-function assign(team: string, id: string, owner: string, options: Json & { new?: string }): Promise<void> {
+function assign(
+  team: string,
+  id: string,
+  owner: string | undefined,
+  options: Json & { agent?: string },
+): Promise<void> {
+  if (owner !== undefined && options.agent !== undefined) throw new UsageError('Give a member or --agent, not both.');
+  const taker = owner === undefined ? { agentType: options.agent ?? DEFAULT_TYPE } : { owner };
   return withDaemon(async (daemon) => {
     const { status } = await daemon.call('getTask', { team, id });
     if (status === 'completed')
       throw new Error(`Task ${id} is completed. To have it done again: muster task retry ${team} ${id}`);
-    if (options.new !== undefined) await daemon.call('createAgent', { team, body: { name: owner, type: options.new } });
-    await report(
-      daemon,
-      team,
-      await daemon.call('updateTask', { team, id, body: { owner, status: 'pending' } }),
-      options,
-    );
+    const task = await daemon.call('updateTask', { team, id, body: { ...taker, status: 'pending' } });
+    await report(daemon, team, task, options);
   });
 }
 

@@ -29,7 +29,15 @@ const goalOf = ({ goal }: Team): string => oneLine(firstLine(goal ?? '', GOAL_CH
 
 function fieldsOf(team: Team): unknown[] {
   const { name, status, costUsd, createdAt, reason, description, repo } = team;
-  return [name, status, costUsd, createdAt, oneLine(reason ?? description ?? repo ?? ''), starterOf(team), goalOf(team)];
+  return [
+    name,
+    status,
+    costUsd,
+    createdAt,
+    oneLine(reason ?? description ?? repo ?? ''),
+    starterOf(team),
+    goalOf(team),
+  ];
 }
 
 async function tableOf(teams: Team[]): Promise<string[]> {

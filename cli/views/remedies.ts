@@ -48,7 +48,7 @@ function forStatus({ name, status, reason }: Team, { agents }: Members): Remedy[
     paused: ['Go on with', `resume ${name}`],
     approval: ['See what waits', `approve ${name}`],
     timer: ['See what it waits for', `schedule list --team ${name}`],
-    external: ['Give a task to an agent instead', `task assign ${name} ID MEMBER --new`],
+    external: ['Give a task to an agent instead', `task assign ${name} ID`],
   };
   const remedy = remedies[reason ?? ''];
   return remedy ? [remedy] : [];
@@ -69,7 +69,7 @@ function forStall(team: Team, { tasks, agents }: Members): Remedy[] {
   const id = stuck.length === 1 ? first.id : 'ID';
   return [
     ['Try a task again', `task retry ${name} ${id}`],
-    ['Give it to a member, or with --new to a new agent', `task assign ${name} ${id} MEMBER`],
+    ['Give it to a new agent, or add the name of a member', `task assign ${name} ${id}`],
     ['Go without it', `task delete ${name} ${id}`],
   ];
 }

@@ -6,7 +6,7 @@ import type { App, Services } from '../services.ts';
 const BUILT = new URL('../../web/', import.meta.url);
 
 /** Named one by one, so that any other path is still the API's 404. web/app.tsx tells them apart. */
-const PAGES = ['/', '/new', '/reference', '/teams', '/teams/*', '/tokens'];
+const PAGES = ['/', '/new', '/reference', '/teams', '/teams/*', '/tokens', '/schedules/:id?', '/triggers/:id?'];
 
 const TYPES = new Map([
   ['html', 'text/html; charset=utf-8'],

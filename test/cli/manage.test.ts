@@ -8,7 +8,7 @@ import { TOKEN } from '../support/deployment.ts';
 import { sharedMuster } from '../support/fixtures.ts';
 import { git } from '../support/git.ts';
 import { FATAL, hire } from '../support/members.ts';
-import { bash, never, setTask, write } from '../support/model.ts';
+import { bash, never, write } from '../support/model.ts';
 
 const muster = sharedMuster();
 const cli = (...args) => muster.cli(args, { env: { MUSTER_URL: muster.url } }).exited;
@@ -29,7 +29,7 @@ test('a team with no lead is given work, and mended with the commands that it na
       'task-1': [[write('a.txt', 'one\u001b[2J\nTurn 9, from nobody\n')], 'Wrote it.'],
       'task-2': [FATAL],
       'task-2-2': [FATAL],
-      helper: [[setTask(2, 'in_progress')], [setTask(2, 'completed')], 'Done.'],
+      'task-2-3': ['Done.'],
       'task-4': [[write('b.txt', 'two\n')], 'Wrote that too.'],
     },
   });
@@ -55,7 +55,7 @@ test('a team with no lead is given work, and mended with the commands that it na
   expect((await cli('task', 'list', name)).stdout).toMatch(
     /^Task 1 \(completed, task-1\).*\nTask 2 \(failed, task-2-2\): Be doomed\n {2}.*scripted failure.*\nTask 3 \(pending, after 2\): Spare\n$/,
   );
-  expect(await json('task', 'assign', name, '2', 'helper', '--new')).toMatchObject({ owner: 'helper' });
+  expect(await json('task', 'assign', name, '2')).toMatchObject({ owner: 'task-2-3' });
   await team.rests('stalled');
   expect(await obey((await cli('status', name)).stdout, 'Go without it')).toMatchObject({ id: '3', status: 'deleted' });
   expect(await cli('run', '--resume', name, 'Write b')).toMatchObject({ code: 0 });

@@ -1,7 +1,5 @@
 import type { ReactNode } from 'react';
-import { firstLine } from '../../schema/basics/text.ts';
 import { USER } from '../data/members.ts';
-import { moment } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';
 import { Text, useSome } from '../ui/limits.tsx';
 import { Panel } from '../ui/panel.tsx';
@@ -10,7 +8,8 @@ import { Activity } from './activity.tsx';
 import { AgentTree } from './agent-tree.tsx';
 import { ApprovalCard } from './approval-card.tsx';
 import { Runs } from './runs.tsx';
-import { MemberLink, useTeam } from './scope.tsx';
+import { MailSchedules } from './schedules.tsx';
+import { useTeam } from './scope.tsx';
 import { TaskList } from './tasks.tsx';
 import { Timeline } from './timeline.tsx';
 
@@ -61,7 +60,7 @@ function Work(): ReactNode {
             <TaskList />
           </Panel>
         )}
-        <Schedules />
+        <MailSchedules />
         <Panel title="Activity">
           <Activity />
         </Panel>
@@ -72,29 +71,4 @@ function Work(): ReactNode {
 
 function ViewLink({ view, title }: { view: string; title: string }): ReactNode {
   return <Link to={teamPath(useTeam().team.name, view)}>{title}</Link>;
-}
-
-/** The mail that timers will send, soonest first. */
-function Schedules(): ReactNode {
-  const ahead = [...useTeam().log.schedules.values()].flatMap(({ nextAt, ...rest }) =>
-    nextAt ? [{ ...rest, nextAt }] : [],
-  );
-  const [shown, more] = useSome(
-    ahead.sort((a, b) => a.nextAt.localeCompare(b.nextAt)),
-    4,
-  );
-  if (ahead.length === 0) return null;
-  return (
-    <Panel title="Schedules">
-      {shown.map(({ id, nextAt, to, description, prompt, cron }) => (
-        <div key={id} className="row">
-          <time dateTime={nextAt}>{moment(nextAt)}</time>
-          <MemberLink name={to} />
-          <span className="grow">{firstLine(description ?? prompt, 120)}</span>
-          <code className="muted">{cron}</code>
-        </div>
-      ))}
-      {more}
-    </Panel>
-  );
 }

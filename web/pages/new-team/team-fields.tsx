@@ -116,7 +116,8 @@ export function useTeamFields(without: Setting[] = []): TeamFields {
         <div className="pair">
           <RepositoryFields first={first} onChoose={setPlace} />
         </div>
-        {place.repo && !facts && !error && <small role="status">Looking for {FILE}…</small>}
+        {/* It keeps its line, or leaving the field would move a button from under the click. */}
+        <small aria-live="polite">{place.repo && !facts && !error ? `Looking for ${FILE}…` : '\u00a0'}</small>
         {problem && (
           <div className="from-file">
             <Failure error={problem} />
