@@ -26,7 +26,6 @@ const WORDS: Record<Need['kind'], (need: Need) => string> = {
 
 /** The team's view in which a person deals with it. The rest is on the overview. */
 export const VIEW_OF_NEED: Partial<Record<Need['kind'], string>> = {
-  approval: 'approvals',
   failed_task: 'tasks',
   failed_agent: 'agents',
   review: 'report',
