@@ -5,6 +5,7 @@ import { BOX, layOut, type Shape } from '../charts/graph-layout.ts';
 import { partAround } from '../charts/graph-part.ts';
 import { inWords } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';
+import { withoutMiddle } from '../ui/long-name.tsx';
 import { Panel } from '../ui/panel.tsx';
 import { Empty } from '../ui/states.tsx';
 import { toneOf } from '../ui/status.tsx';
@@ -133,7 +134,9 @@ function TaskBox({ task }: { task: Task }): ReactNode {
           {clip(`#${task.id} ${task.subject}`, 28)}
         </text>
         <text x={11} y={36}>
-          {[task.reverted ? 'reverted' : inWords(task.status), task.owner].filter(Boolean).join(' · ')}
+          {[task.reverted ? 'reverted' : inWords(task.status), withoutMiddle(task.owner ?? '', 16)]
+            .filter(Boolean)
+            .join(' · ')}
         </text>
       </svg>
     </>
