@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { program } from '../../cli/program.ts';
 import { sharedMuster } from '../support/fixtures.ts';
 import { apiBreaks, inputBreaks } from './api-breaks.ts';
 import { readCommands, readExports, readMcpTools, readVariables } from './interface.ts';
@@ -7,6 +8,9 @@ import { readRecorded, releases } from './recordings.ts';
 
 const ROOT = resolve(import.meta.dirname, '../..');
 const muster = sharedMuster();
+
+const helpOf = (command) =>
+  command.reduce((parent, name) => parent.commands.find((child) => child.name() === name), program).helpInformation();
 
 describe.each(releases())('a program that was written against release %s', (release) => {
   const released = readRecorded(release, 'interface.json');
@@ -23,7 +27,7 @@ describe.each(releases())('a program that was written against release %s', (rele
   });
 
   test.skipIf(process.env.MUSTER_TEST_DATABASE_URL)('finds its commands, flags, variables and exports', async () => {
-    expect(lacking('commands', await readCommands(ROOT))).toEqual([]);
+    expect(lacking('commands', await readCommands(helpOf))).toEqual([]);
     expect(lacking('variables', readVariables(ROOT))).toEqual([]);
     expect(lacking('exports', await readExports(ROOT))).toEqual([]);
   });

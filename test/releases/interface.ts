@@ -10,10 +10,14 @@ import { TOKEN } from '../support/deployment.ts';
 const namesIn = (text, pattern) => [...new Set([...text.matchAll(pattern)].map(([, name]) => name))].sort();
 const sectionOf = (help, title) => new RegExp(`^${title}:\\n((?: .*\\n)+)`, 'm').exec(help)?.[1] ?? '';
 
+/** The help of a command, as a build prints it. This starts a process each time. */
+export const helpOfBuild = (root) => async (command) =>
+  (await promisify(execFile)(process.execPath, [join(root, 'bin/muster.js'), ...command, '--help'], { env: {} }))
+    .stdout;
+
 /** One line for each command, for each way to call it with too few or all of its arguments, and for each flag. */
-export async function readCommands(root, command = []) {
-  const bin = join(root, 'bin/muster.js');
-  const { stdout: help } = await promisify(execFile)(process.execPath, [bin, ...command, '--help'], { env: {} });
+export async function readCommands(helpOf, command = []) {
+  const help = await helpOf(command);
   const name = ['muster', ...command].join(' ');
 
   const operands = /^Usage: .*/.exec(help)[0].match(/<[^>]+>|\[(?!options\]|command\])[^\]]+\]/g) ?? [];
@@ -33,7 +37,7 @@ export async function readCommands(root, command = []) {
 
   const lines = [...calls, ...flags];
   for (const child of namesIn(sectionOf(help, 'Commands'), /^ {2}(?!help\b)([\w-]+)/gm))
-    lines.push(...(await readCommands(root, [...command, child])));
+    lines.push(...(await readCommands(helpOf, [...command, child])));
   return lines;
 }
 

@@ -5,7 +5,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Deployment } from '../support/deployment.ts';
 import { startServices } from '../support/services.ts';
-import { readCommands, readExports, readMcpTools, readVariables } from './interface.ts';
+import { helpOfBuild, readCommands, readExports, readMcpTools, readVariables } from './interface.ts';
 import { HOME, pack, RECORDED, takeHome } from './recordings.ts';
 import { HOLD, playScenario } from './scenario.ts';
 
@@ -42,7 +42,7 @@ async function recordEmbedded(muster) {
   await muster.start();
   save('openapi.json', await muster.ok('GET', '/openapi.json'));
   save('interface.json', {
-    commands: await readCommands(build),
+    commands: await readCommands(helpOfBuild(build)),
     exports: await readExports(build),
     variables: readVariables(build),
     mcpTools: await readMcpTools(muster),
