@@ -1,5 +1,4 @@
 import { LEAD } from '../../schema/agents/agent.ts';
-import { DEFAULT_TYPE } from '../../schema/project/agent-types.ts';
 import type { UpdateTeam } from '../../schema/teams/team.ts';
 import type { Command } from '../command.ts';
 import { type Config, readConfig } from '../config/config.ts';
@@ -13,7 +12,7 @@ import { argumentOrInput } from '../terminal/input.ts';
 import { oneLine, warn } from '../terminal/output.ts';
 import { interruption } from '../terminal/signals.ts';
 import { UsageError } from '../usage-error.ts';
-import { taskFrom } from './task.ts';
+import { taskFrom, usualType } from './task.ts';
 
 export function addRunCommand(program: Command): void {
   const command = program
@@ -110,5 +109,5 @@ async function resumeTeam(
 async function giveWork(daemon: DaemonClient, team: string, text: string): Promise<void> {
   const hasLead = (await daemon.list('listAgents', { team })).some(({ name }) => name === LEAD);
   if (hasLead) await daemon.call('sendMessage', { team, body: { to: LEAD, content: text } });
-  else await daemon.call('createTask', { team, body: { ...taskFrom(text), agentType: DEFAULT_TYPE } });
+  else await daemon.call('createTask', { team, body: { ...taskFrom(text), agentType: await usualType(daemon, team) } });
 }

@@ -34,7 +34,7 @@ export function addTaskCommands(program: Command): void {
       'a task that must be done first; repeat it, or use commas',
       (ids: string, earlier: string[] = []) => [...earlier, ...ids.split(',').map((id) => id.trim())],
     )
-    .option('--agent <type>', `the type of the new agent (default: ${DEFAULT_TYPE})`)
+    .option('--agent <type>', `the type of the new agent (default: ${DEFAULT_TYPE}, or the team's own acp: type)`)
     .addOption(new Option('--owner <member>', 'give it to this member').conflicts('agent'))
     .addOption(new Option('--unassigned', 'leave it for the lead or a teammate to take').conflicts(['agent', 'owner']))
     .jsonOption('print the task as JSON')
@@ -57,16 +57,17 @@ export function addTaskCommands(program: Command): void {
     .command('retry <team> <id>')
     .description('put a task back on the board; its next agent gets what earlier tries left')
     .option('--note <text>', 'advice for that agent')
+    .option('--agent <type>', 'have a new agent of this type try it')
     .jsonOption('print the task as JSON')
     .examples('muster task retry nightly 3 && muster watch nightly')
-    .action((team: string, id: string, options: Json & { note?: string }) =>
-      change(team, id, { status: 'pending', note: options.note }, options),
+    .action((team: string, id: string, options: Json & { note?: string; agent?: string }) =>
+      change(team, id, { status: 'pending', note: options.note, agentType: options.agent }, options),
     );
   task
     .command('assign <team> <id>')
     .description('give a task to another member, or to a new agent')
     .argument('[member]', 'without one, a new agent takes it')
-    .option('--agent <type>', `the type of the new agent (default: ${DEFAULT_TYPE})`)
+    .option('--agent <type>', "the type of the new agent (default: the task's, or else as for add)")
     .jsonOption('print the task as JSON')
     .examples('muster task assign nightly 3 tester', 'muster task assign nightly 3 --agent Plan')
     .action(assign);
@@ -91,14 +92,21 @@ export function taskFrom(text: string, more?: string): Pick<CreateTask, 'subject
   return { subject, description };
 }
 
+export async function usualType(daemon: DaemonClient, team: string): Promise<string> {
+  // A daemon of an earlier release does not say.
+  return (await daemon.call('listAgentTypes', { team })).usualType ?? DEFAULT_TYPE;
+}
+
 async function add(team: string, argument: string | undefined, options: AddOptions): Promise<void> {
   const text = await argumentOrInput(argument, 'task');
   if (text.trim() === '')
     throw new UsageError(`Give the task as an argument or on standard input: muster task add ${team} "TEXT"`);
-  const { owner, unassigned, agent = DEFAULT_TYPE, after, description } = options;
-  const agentType = owner === undefined && !unassigned ? agent : undefined;
-  const body = { ...taskFrom(text, description), blockedBy: after, owner, agentType };
-  await withDaemon(async (daemon) => report(daemon, team, await daemon.call('createTask', { team, body }), options));
+  const { owner, unassigned, agent, after, description } = options;
+  await withDaemon(async (daemon) => {
+    const agentType = owner === undefined && !unassigned ? (agent ?? (await usualType(daemon, team))) : undefined;
+    const body = { ...taskFrom(text, description), blockedBy: after, owner, agentType };
+    await report(daemon, team, await daemon.call('createTask', { team, body }), options);
+  });
 }
 
 function change(team: string, id: string, body: UpdateTask, options: Json): Promise<void> {
@@ -114,11 +122,12 @@ function assign(
   options: Json & { agent?: string },
 ): Promise<void> {
   if (owner !== undefined && options.agent !== undefined) throw new UsageError('Give a member or --agent, not both.');
-  const taker = owner === undefined ? { agentType: options.agent ?? DEFAULT_TYPE } : { owner };
   return withDaemon(async (daemon) => {
-    const { status } = await daemon.call('getTask', { team, id });
+    const { status, agentType } = await daemon.call('getTask', { team, id });
     if (status === 'completed')
       throw new Error(`Task ${id} is completed. To have it done again: muster task retry ${team} ${id}`);
+    const taker =
+      owner === undefined ? { agentType: options.agent ?? agentType ?? (await usualType(daemon, team)) } : { owner };
     const task = await daemon.call('updateTask', { team, id, body: { ...taker, status: 'pending' } });
     await report(daemon, team, task, options);
   });

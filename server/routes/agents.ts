@@ -3,7 +3,7 @@ import { MusterError } from '../../schema/basics/errors.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
 import { DEFAULT_TYPE, servedTools } from '../../schema/project/agent-types.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
-import { listAgentTypes } from '../../store/agent-types/lookup.ts';
+import { listAgentTypes, readUsualType } from '../../store/agent-types/lookup.ts';
 import { stopAgent } from '../../store/agents/end.ts';
 import { getAgent, listAgents, readAgent } from '../../store/agents/rows.ts';
 import { createAgent } from '../../store/agents/spawn.ts';
@@ -88,13 +88,14 @@ export const agentHandlers = {
   async listAgentTypes(call) {
     const team = await teamOf(call);
     const { id } = team;
-    const installedTypes = installedTypesOf(team, call.store.installedTypes);
-    const types = (await listAgentTypes({ db: call.store.db, installedTypes }, id)).map((type) => ({
+    const reader = { db: call.store.db, installedTypes: installedTypesOf(team, call.store.installedTypes) };
+    const types = (await listAgentTypes(reader, id)).map((type) => ({
       ...type,
       tools: servedTools(type.tools, call),
     }));
     return {
       ...slicePage(types, call.query),
+      usualType: await readUsualType(reader, id),
       warnings: await readFileWarnings(call.store.db, id, 'agent-types'),
     };
   },

@@ -15,7 +15,7 @@ import {
   isAcpType,
 } from '../../schema/project/agent-types.ts';
 import { type AgentRow, agentFiles, agents } from '../../schema/tables/index.ts';
-import { selectAgents, whereRole } from '../agents/rows.ts';
+import { whereRole } from '../agents/rows.ts';
 import { readFileWarnings } from '../project-files/sources.ts';
 import { only, type Reader, type Store } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
@@ -73,21 +73,31 @@ export async function getPromisedType(tx: TeamTx, name: string): Promise<AgentDe
   return last ?? acpType(name);
 }
 
-/** For a task that Muster makes itself. A team that has only other vendors' agents may have no key for its own. */
-export async function usualTypeOf(tx: TeamTx): Promise<string> {
+type TypeReader = Pick<TeamTx, 'db'> & Pick<Store, 'installedTypes'>;
+
+/** For a task that no one has chosen a type for. A team of other vendors' agents may have no key for Muster's own. */
+export async function readUsualType({ db, installedTypes = [] }: TypeReader, teamId: string): Promise<string> {
   const writes = and(whereRole({ isExternal: false, worksForParent: false }), not(agents.readOnly));
-  const [first] = await selectAgents(tx, writes, 1);
-  return first && driverOf(first).bringsModel && (await findCurrentType(tx, first.type)) ? first.type : DEFAULT_TYPE;
+  const [first] = await db
+    .select({ type: agents.type, driver: agents.driver })
+    .from(agents)
+    .where(and(eq(agents.teamId, teamId), writes))
+    .orderBy(agents.id)
+    .limit(1);
+  const isInstalled = installedTypes.some(({ name }) => name === first?.type);
+  return first && driverOf(first).bringsModel && isInstalled ? first.type : DEFAULT_TYPE;
+}
+
+export async function usualTypeOf(tx: TeamTx): Promise<string> {
+  await tx.flushAgents();
+  return readUsualType(tx, tx.team.id);
 }
 
 /** Those of other vendors' agents. */
 export const installedTypeNames = ({ installedTypes = [] }: TeamTx): string[] => installedTypes.map(({ name }) => name);
 
 /** The built-in types, or what overrides them, and then the others by name. */
-export async function listAgentTypes(
-  { db, installedTypes = [] }: Pick<TeamTx, 'db'> & Pick<Store, 'installedTypes'>,
-  teamId: string,
-): Promise<AgentType[]> {
+export async function listAgentTypes({ db, installedTypes = [] }: TypeReader, teamId: string): Promise<AgentType[]> {
   const custom = await selectDefinitions(db, teamId, eq(agentFiles.current, true));
   const keyOf = ({ name }: AgentType): string => name.toLowerCase();
   // Of two with one name the later wins, and the project's were first.

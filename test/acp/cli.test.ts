@@ -76,7 +76,9 @@ describe("on a daemon with no key of Muster's own, whose default model has no pr
 
     const board = await muster.team({ maxBudgetUsd: 5, scripts: { '*': ['Done.'] } });
     await board.post('/tasks', { subject: 'One', agentType: 'acp:plain' });
+    expect((await cli('task', 'add', board.name, 'Two')).code).toBe(0);
     await board.rests();
+    expect(await board.get('/tasks/2')).toMatchObject({ agentType: 'acp:plain', status: 'completed' });
     const nightly = { prompt: 'Go.', leadType: 'acp:plain', maxBudgetUsd: 5 };
     const schedule = (team) => muster.request('POST', '/v1/schedules', { cron: '0 3 1 1 *', team });
     const { status, body } = await schedule(nightly);

@@ -58,6 +58,7 @@ test('a team with no lead is given work, and mended with the commands that it na
   expect(await json('task', 'assign', name, '2')).toMatchObject({ owner: 'task-2-3' });
   await team.rests('stalled');
   expect(await obey((await cli('status', name)).stdout, 'Go without it')).toMatchObject({ id: '3', status: 'deleted' });
+  expect((await cli('task', 'retry', name, '2', '--agent', 'nobody')).stderr).toContain('no agent type "nobody"');
   expect(await cli('run', '--resume', name, 'Write b')).toMatchObject({ code: 0 });
   expect(team.files()).toEqual(['README.md', 'a.txt', 'b.txt']);
 

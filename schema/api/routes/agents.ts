@@ -71,6 +71,11 @@ export const AGENT_ROUTES = {
     summary: 'List agent types',
     query: PageQuery,
     response: pageOf(AgentType).extend({
+      usualType: z
+        .string()
+        .describe(
+          "The type to give a task when you have no other in mind: `general-purpose`, or that of the team's first agent if it is another vendor's.",
+        ),
       warnings: z.array(Warning).describe('What is wrong in the files that define types.'),
     }),
   }),
