@@ -48,18 +48,23 @@ export async function findLiveToken(db: Database, hash: string): Promise<StoredT
   return (await selectTokens(db, and(eq(tokens.hash, hash), isLive), 1))[0];
 }
 
-/** What a schedule or a trigger acts with: its person's newest token for the repository. Null if it is the admin's. */
+/** A person's newest token that can write to teams on the repository. */
+export async function findGrant(db: Database, person: Person, repo: string): Promise<Grant | undefined> {
+  const rows = await db
+    .select()
+    .from(tokens)
+    .where(and(wherePerson(tokens.person, person), isLive, not(tokens.readOnly)))
+    .orderBy(desc(tokens.id));
+  return rows.flatMap((row) => grantOf(row) ?? []).find(({ repos }) => findRepo(repos, repo));
+}
+
+/** What a schedule or a trigger acts with. Null if it is the admin's. */
 export async function standingGrant(
   db: Database,
   { createdBy, team }: { createdBy: Person | null; team: { repo?: string } },
 ): Promise<Grant | null> {
   if (!createdBy) return null;
-  const rows = await db
-    .select()
-    .from(tokens)
-    .where(and(wherePerson(tokens.person, createdBy), isLive, not(tokens.readOnly)))
-    .orderBy(desc(tokens.id));
-  const grant = rows.map(grantOf).find((each) => each && findRepo(each.repos, team.repo ?? ''));
+  const grant = await findGrant(db, createdBy, team.repo ?? '');
   if (!grant) throw new MusterError('forbidden', `${createdBy.name} no longer has a token for this repository.`);
   return grant;
 }

@@ -47,8 +47,8 @@ export interface Source {
   /** Git's settings for signing, if the user signs commits. */
   signing?: [key: string, value: string][];
   /**
-   * For a person's team, their repositories. They may have written any commit, so no address in one, of a submodule or
-   * in `.lfsconfig`, may take the server's credentials elsewhere.
+   * For a person's team, their repositories as of the last sync. They may have written any commit, so no address in
+   * one, of a submodule or in `.lfsconfig`, may take the server's credentials elsewhere.
    */
   reach?: string[];
   objectFormat: string;

@@ -2,9 +2,11 @@
 import { hash } from 'node:crypto';
 import { withoutCredentials } from '../../schema/basics/text.ts';
 import { isStricter } from '../../schema/project/permission-mode.ts';
+import type { TeamRow } from '../../schema/tables/index.ts';
 import type { Source } from '../../schema/teams/files.ts';
 import { type Grant, keyOfPerson, type PersonLimits } from '../../schema/teams/person.ts';
 import { type CreateTeam, DEFAULT_SETTINGS, type TeamSettings } from '../../schema/teams/team.ts';
+import { findGrant } from '../../store/tokens.ts';
 import { inspectSource } from '../../workspace/source/source.ts';
 import { assertConfined, assertWithinLimits } from '../access/limits.ts';
 import { givenRepo, otherRepo } from '../access/repos.ts';
@@ -29,6 +31,14 @@ export async function sourceForPerson(
     // Teams that share a hub can read each other's commits, and share prepared trees and verdicts.
     hub: hash('sha256', `${hub} ${keyOfPerson(person)}`).slice(0, hub.length),
   };
+}
+
+/** For a sync: a person's team reaches what the token that asks has now, or else what their newest one has. */
+export async function withCurrentReach({ store }: Services, team: TeamRow, asker: Grant | null): Promise<TeamRow> {
+  const { createdBy, source } = team;
+  if (!createdBy) return team;
+  const grant = asker ?? (await findGrant(store.db, createdBy, source.location ?? ''));
+  return { ...team, source: { ...source, reach: grant?.repos.map(withoutCredentials) ?? [] } };
 }
 
 /** What a team has where nothing is chosen. */

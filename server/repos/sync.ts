@@ -4,6 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { describeError, invalid, MusterError } from '../../schema/basics/errors.ts';
 import type { RepoRules } from '../../schema/project/tool-rule.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
+import type { Grant } from '../../schema/teams/person.ts';
 import { branchOf, SYNC_WARNING, type TeamWarning } from '../../schema/teams/team.ts';
 import { isOutage } from '../../store/database/outage.ts';
 import { readOpenWork } from '../../store/merges/branch-work.ts';
@@ -21,6 +22,7 @@ import { locationOf } from '../../workspace/source/publish.ts';
 import { fetchRemoteBranch, pushRemoteOf, upstreamOf } from '../../workspace/source/remote-branch.ts';
 import { fetchSource } from '../../workspace/source/source.ts';
 import type { Services } from '../services.ts';
+import { withCurrentReach } from './for-person.ts';
 import { hubOf } from './hubs.ts';
 
 /** A commit of the source that is in the hub. */
@@ -39,8 +41,9 @@ export async function fetchForSync(
   services: Services,
   team: TeamRow,
   requested: string | undefined,
+  asker: Grant | null,
 ): Promise<{ pushed: PushedCommits | null; update: SourceUpdate }> {
-  const update = await fetchSourceUpdate(services, team, requested);
+  const update = await fetchSourceUpdate(services, await withCurrentReach(services, team, asker), requested);
   const pushed = team.settings.push
     ? await fetchPushedCommits(services, team).catch(warnInstead(update.warnings, branchOf(team.name)))
     : null;
@@ -95,7 +98,8 @@ export async function fetchRemoteUpdate(
   const tip = await fetchRemoteBranch({ hub: hubOf(layout, team), source, userEnv }, branch, newRef(team));
   if (!tip) return null;
   const remote = await pushRemoteOf(source, userEnv);
-  return importTips(services, team, [{ commit: tip.commit, ref: `refs/heads/${branch}`, name: branch, remote }]);
+  const fetched = { commit: tip.commit, ref: `refs/heads/${branch}`, name: branch, remote };
+  return importTips(services, await withCurrentReach(services, team, null), [fetched]);
 }
 
 async function importTips(services: Services, team: TeamRow, fetched: Fetched[]): Promise<SourceUpdate> {

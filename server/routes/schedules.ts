@@ -37,7 +37,7 @@ const scheduleOf = ({
   params,
   principal,
 }: Pick<Call<'getTeamSchedule'>, 'store' | 'params' | 'principal'>): Promise<TeamScheduleRow> =>
-  readTeamSchedule(store.db, Number(params.scheduleId), principal.grant?.person);
+  readTeamSchedule(store.db, Number(params.scheduleId), principal.grant);
 
 export const scheduleHandlers = {
   createMailSchedule: (call) =>
@@ -77,7 +77,7 @@ export const scheduleHandlers = {
       teamScheduleView(await addTeamSchedule(tx, timing, team, grant?.person)),
     );
   },
-  listTeamSchedules: ({ store, query, principal }) => listTeamSchedules(store.db, query, principal.grant?.person),
+  listTeamSchedules: ({ store, query, principal }) => listTeamSchedules(store.db, query, principal.grant),
   getTeamSchedule: async (call) => teamScheduleView(await scheduleOf(call)),
   async updateTeamSchedule(call) {
     const { db } = call.store;

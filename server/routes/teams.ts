@@ -73,7 +73,7 @@ export const teamHandlers = {
     if (call.body.ref !== undefined && !isAdmin(call.principal)) throw forbidden('ref: only the admin can choose one.');
     const earlier = await recallResponse<Team>(call.store.db, call.requestKey);
     if (earlier) return earlier.response;
-    const { pushed, update } = await fetchForSync(call, await teamOf(call), call.body.ref);
+    const { pushed, update } = await fetchForSync(call, await teamOf(call), call.body.ref, call.principal.grant);
     const record = async (tx: TeamTx): Promise<void> => {
       if (pushed) await queuePushedCommits(tx, pushed);
       await recordSourceUpdate(tx, update);

@@ -62,7 +62,7 @@ const triggerOf = ({
   params,
   principal,
 }: Pick<Call<'getTrigger'>, 'store' | 'params' | 'principal'>): Promise<TriggerRow> =>
-  readTrigger(store.db, Number(params.triggerId), principal.grant?.person);
+  readTrigger(store.db, Number(params.triggerId), principal.grant);
 
 export const triggerHandlers = {
   async createTrigger(call) {
@@ -75,14 +75,15 @@ export const triggerHandlers = {
     const trigger = { ...settings, repository: await tryTeam(call, settings.team, grant), createdBy: grant?.person };
     return onceWithoutTeam(store.db, requestKey, async (tx) => triggerView(tx, await addTrigger(tx, trigger)));
   },
-  listTriggers: ({ store, query, principal }) => listTriggers(store.db, query, principal.grant?.person),
+  listTriggers: ({ store, query, principal }) => listTriggers(store.db, query, principal.grant),
   getTrigger: async (call) => triggerView(call.store.db, await triggerOf(call)),
   async updateTrigger(call) {
     const { store } = call;
     const trigger = await triggerOf(call);
     const body = { ...call.body, team: call.body.team && (await withGivenRepo(call, call.body.team)) };
     const { team } = changed(trigger, body);
-    if (body.team) {
+    // A new daily budget also changes the share of each team.
+    if (body.team || team.maxBudgetUsd !== trigger.team.maxBudgetUsd) {
       const grant = call.principal.grant ?? (await standingGrant(store.db, { ...trigger, team }));
       if (keyOfRepository(await tryTeam(call, team, grant)) !== trigger.repositoryKey)
         throw invalid('team.repo: is another repository. Make a new trigger for it.');

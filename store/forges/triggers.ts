@@ -3,11 +3,11 @@ import { MusterError } from '../../schema/basics/errors.ts';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { forgeLinks, labellings, type TriggerRow, teams, triggers } from '../../schema/tables/index.ts';
 import type { ForgeRepository } from '../../schema/teams/forge.ts';
-import type { Person } from '../../schema/teams/person.ts';
+import type { Grant, Person } from '../../schema/teams/person.ts';
 import { TRIGGER_LIMITS, type Trigger } from '../../schema/teams/trigger.ts';
 import { readPageById } from '../database/paging.ts';
 import { findRow } from '../database/queries.ts';
-import { wherePerson } from '../people.ts';
+import { whereMakerReached } from '../people.ts';
 import { readableBodyOf } from '../schedules/team-body.ts';
 import { type Database, only, type Reader } from '../store.ts';
 import { waitingLabellings } from './labellings.ts';
@@ -70,9 +70,9 @@ export async function addTrigger(db: Database, trigger: NewTrigger): Promise<Tri
 export const findTrigger = (db: Reader, id: number): Promise<TriggerRow | undefined> =>
   findRow(db, triggers, eq(triggers.id, id));
 
-/** For a `person`, no one else's exists. */
-export async function readTrigger(db: Reader, id: number, person: Person | undefined): Promise<TriggerRow> {
-  const trigger = await findRow(db, triggers, eq(triggers.id, id), wherePerson(triggers.createdBy, person));
+/** For a person's token, only their own on its repositories exist. */
+export async function readTrigger(db: Reader, id: number, grant: Grant | null): Promise<TriggerRow> {
+  const trigger = await findRow(db, triggers, eq(triggers.id, id), await whereMakerReached(db, triggers, grant));
   if (!trigger) throw noSuchTrigger(id);
   return trigger;
 }
@@ -93,10 +93,9 @@ export function updateTrigger(
   });
 }
 
-export async function listTriggers(db: Reader, page: PageQuery, person: Person | undefined): Promise<Page<Trigger>> {
-  const { data, nextCursor } = await readPageById(db, triggers, wherePerson(triggers.createdBy, person), page, (row) =>
-    triggerView(db, row),
-  );
+export async function listTriggers(db: Reader, page: PageQuery, grant: Grant | null): Promise<Page<Trigger>> {
+  const isReached = await whereMakerReached(db, triggers, grant);
+  const { data, nextCursor } = await readPageById(db, triggers, isReached, page, (row) => triggerView(db, row));
   return { data: await Promise.all(data), nextCursor };
 }
 

@@ -4,12 +4,12 @@ import { and, eq, lte, sql } from 'drizzle-orm';
 import { MusterError } from '../../schema/basics/errors.ts';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { type TeamScheduleRow, teamSchedules } from '../../schema/tables/index.ts';
-import type { Person } from '../../schema/teams/person.ts';
+import type { Grant, Person } from '../../schema/teams/person.ts';
 import { SCHEDULE_LIMITS, type TeamSchedule } from '../../schema/teams/schedule.ts';
 import type { CreateTeam } from '../../schema/teams/team.ts';
 import { readPageById } from '../database/paging.ts';
 import { findRow } from '../database/queries.ts';
-import { wherePerson } from '../people.ts';
+import { whereMakerReached } from '../people.ts';
 import { type Database, only, type Reader, type Store } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { type Claim, whileClaiming } from '../upkeep/claims.ts';
@@ -46,19 +46,20 @@ export async function addTeamSchedule(
   return only(await db.insert(teamSchedules).values(values).returning());
 }
 
-/** For a `person`, no one else's exists. */
-export async function readTeamSchedule(db: Reader, id: number, person: Person | undefined): Promise<TeamScheduleRow> {
-  const row = await findRow(db, teamSchedules, eq(teamSchedules.id, id), wherePerson(teamSchedules.createdBy, person));
+/** For a person's token, only their own on its repositories exist. */
+export async function readTeamSchedule(db: Reader, id: number, grant: Grant | null): Promise<TeamScheduleRow> {
+  const row = await findRow(
+    db,
+    teamSchedules,
+    eq(teamSchedules.id, id),
+    await whereMakerReached(db, teamSchedules, grant),
+  );
   if (!row) throw noSuchSchedule(id);
   return row;
 }
 
-export function listTeamSchedules(
-  db: Reader,
-  page: PageQuery,
-  person: Person | undefined,
-): Promise<Page<TeamSchedule>> {
-  return readPageById(db, teamSchedules, wherePerson(teamSchedules.createdBy, person), page, teamScheduleView);
+export async function listTeamSchedules(db: Reader, page: PageQuery, grant: Grant | null): Promise<Page<TeamSchedule>> {
+  return readPageById(db, teamSchedules, await whereMakerReached(db, teamSchedules, grant), page, teamScheduleView);
 }
 
 /** It ends any claim, so a run under way is undone, and made again from the new body if it is still due. */

@@ -193,10 +193,8 @@ describe('repositories', () => {
 
     const read = ['library/lib.txt', 'secret/key.txt', '.env'].map((file_path) => call('Read', { file_path }));
     const scripts = { 'team-lead': [read, 'Done.'] };
-    const [team, admins] = [
-      await (await colleague([repo, library])).team({ scripts }),
-      await muster.team({ repo, scripts }),
-    ];
+    const own = await colleague([repo, library]);
+    const [team, admins] = [await own.team({ scripts }), await muster.team({ repo, scripts })];
     expect((await team.rests()).warnings).toEqual([
       { source: 'secret', message: expect.stringContaining("not among the token's repositories") },
     ]);
@@ -208,6 +206,16 @@ describe('repositories', () => {
     ]);
     const sources = async (of) => (await of.list('/project-files')).map(({ source }) => source);
     expect([await sources(team), await sources(admins)]).toEqual([[], ['personal']]);
+
+    // What the team has of a repository stays when its person loses that, and nothing more comes.
+    await own.revoke();
+    const narrower = await colleague([repo], {}, { person: own.person });
+    const refused = ({ warnings }) => warnings.map(({ source }) => source);
+    expect(refused((await narrower.request('POST', `${team.path}/sync`)).body)).toEqual(['secret']);
+    commitFiles(library, { 'lib.txt': 'Closed\n' });
+    git(repo, 'update-index', '--cacheinfo', `160000,${git(library, 'rev-parse', 'HEAD').trim()},library`);
+    git(repo, 'commit', '-qm', 'Move the library');
+    expect(refused(await team.post('/sync'))).toContain('library');
   });
 });
 
@@ -418,9 +426,11 @@ describe('schedules and triggers', () => {
     const [own, neighbour] = [await colleague([repo], { maxBudgetUsd: 2 }), await colleague([repo])];
     const body = { cron: '0 0 1 1 *', team: { repo: join(repo, 'part') } };
     const path = `/v1/schedules/${(await own.request('POST', '/v1/schedules', body)).body.id}`;
-    for (const method of ['GET', 'PATCH', 'DELETE'])
-      expect(await neighbour.request(method, path)).toMatchObject(problem(404, 'schedule_not_found'));
-    expect(await neighbour.list('/v1/schedules')).toEqual([]);
+    for (const other of [neighbour, await colleague([muster.repo()], {}, { person: own.person })]) {
+      for (const method of ['GET', 'PATCH', 'DELETE'])
+        expect(await other.request(method, path)).toMatchObject(problem(404, 'schedule_not_found'));
+      expect(await other.list('/v1/schedules')).toEqual([]);
+    }
     expect(await own.list('/v1/schedules')).toMatchObject([{ createdBy: own.person, team: { repo } }]);
 
     await own.revoke();
@@ -447,9 +457,14 @@ describe('schedules and triggers', () => {
       refusal('pull requests'),
     );
     const path = `/v1/triggers/${(await own.request('POST', '/v1/triggers', body)).body.id}`;
-    for (const method of ['GET', 'PATCH', 'DELETE'])
-      expect(await neighbour.request(method, path)).toMatchObject(problem(404, 'trigger_not_found'));
-    expect(await neighbour.list('/v1/triggers')).toEqual([]);
+    for (const other of [neighbour, await colleague([muster.repo()], { push: true }, { person: own.person })]) {
+      for (const method of ['GET', 'PATCH', 'DELETE'])
+        expect(await other.request(method, path)).toMatchObject(problem(404, 'trigger_not_found'));
+      expect(await other.list('/v1/triggers')).toEqual([]);
+    }
+    const thrifty = await colleague([url], { push: true, maxBudgetUsd: 1 }, { person: own.person });
+    expect(await thrifty.request('PATCH', path, { maxDailyBudgetUsd: 100 })).toMatchObject(refusal('at most $1'));
+    await thrifty.revoke();
 
     muster.model.script('issue-1', { '*': obedient });
     const issue = await repo.issue('One', 'write a.txt=one');

@@ -77,17 +77,18 @@ export class SubmoduleImport {
 
     const named = ownUrl ?? resolveSubmoduleUrl(submodule.url ?? '', parent.url);
     const url = reach ? findRepo(reach, named) : named;
-    if (url === undefined)
+    const [key, path] = [submoduleKey(parent.key, name), join(parent.path, submodule.path)];
+    if (url === undefined) {
+      if (await this.#earlier(key, commit)) return;
       throw new MusterError('forbidden', `${publicAddress(named)} is not among the token's repositories.`);
+    }
     const location = local !== null && (await userGit(this.#userEnv, local).hasCommit(commit)) ? local : url;
     if (location === url) assertFetchable(url, ownUrl !== null || isOnThisMachine(parent.url));
     // A plain path here stands for a remote, and not for a clone of the user's.
     const from = location === url && isAbsolute(url) ? `file://${url.replaceAll('%', '%25')}` : location;
-    const [key, path] = [submoduleKey(parent.key, name), join(parent.path, submodule.path)];
     const info = await this.#fetch(from, commit).catch(async (error: unknown) => {
-      // A sync that does not move it loses nothing while its remote is away.
-      const earlier = this.submodules[key];
-      if (earlier && isUnavailable(error) && (await this.#hub.git.hasCommit(commit))) return earlier;
+      const earlier = isUnavailable(error) && (await this.#earlier(key, commit));
+      if (earlier) return earlier;
       throw error;
     });
 
@@ -99,6 +100,12 @@ export class SubmoduleImport {
       this.warnings.push({ source: path, message: error.message });
     });
     await this.addThoseOf({ commit, url, local, key, path });
+  }
+
+  /** A sync that does not move a submodule loses nothing when its remote is away, or no longer the person's. */
+  async #earlier(key: string, commit: string): Promise<RepositoryInfo | undefined> {
+    const earlier = this.submodules[key];
+    return earlier && (await this.#hub.git.hasCommit(commit)) ? earlier : undefined;
   }
 
   async #localCopy({ local }: Parent, { name, path }: Submodule): Promise<string | null> {
