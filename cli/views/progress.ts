@@ -56,6 +56,8 @@ function describe({ type, data, team }: TeamEvent, detail: Detail, width: number
     case 'tool.started':
       return detail === 'brief' ? null : ['dim', `${data.name} ${gistOf(data.input)}`];
     case 'tool.finished':
+      // A refusal's reason is on a line of its own.
+      if (data.denied) return ['yellow', `${data.name}: ${data.output.replace(/\s+/g, ' ')}`];
       if (data.isError) return ['yellow', `${data.name}: ${data.output}`];
       return verbose ? ['dim', `  → ${data.output}`] : null;
     case 'task.created':

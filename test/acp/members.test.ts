@@ -255,6 +255,7 @@ describe('its requests for permission', () => {
     await team.post('/resume');
     await team.rests();
     expect(team.files()).toEqual(['a.txt', 'asked', 'first']);
+    expect(team.heard('team-lead')).toContain('may have run in part: none');
     expect(await team.list('/approvals')).toHaveLength(1);
   });
 

@@ -55,8 +55,9 @@ export async function composePrompt(acp: AcpAgent, opened: Session, isFresh: boo
   if (isFresh && session.saved !== null && !opened.isResumed) await replaceWithRecap(acp);
   return commitTurns(acp, async (commit) => {
     const { tx, agent } = commit;
+    // One that was waiting for permission has certainly not run.
+    const calls = listSome(cut.filter(({ id }) => id !== session.awaited?.id).map(describeCall)) || 'none';
     await tellOfAnswer(acp, commit);
-    const calls = listSome(cut.map(describeCall)) || 'none';
     const note = wasCutShort ? noticeBlocks({ kind: 'turn-interrupted', calls }) : [];
     const repeated = session.unconfirmed;
     const news = await takeNewsFor(acp, commit, opened);
