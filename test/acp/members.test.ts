@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { bubblewrapWorks, getByProxy, webServer } from '../sandbox/support.ts';
 import { useMuster } from '../support/fixtures.ts';
+import { until } from '../support/holds.ts';
 import { answer, becomes, mailIn, refusal, send, start } from '../support/members.ts';
 import { bash, call, gate, MODEL_KEY, mail, setTask, spawn, write } from '../support/model.ts';
 import { agentsIn, job } from './support.ts';
@@ -251,6 +252,7 @@ describe('its requests for permission', () => {
     );
     const { id } = await pending(team);
     await team.post('/pause');
+    await until(() => agentsIn(muster).length === 0, 200);
     await team.post(`/approvals/${id}`, { approve: true });
     await team.post('/resume');
     await team.rests();
