@@ -150,7 +150,7 @@ async function report(daemon: DaemonClient, team: string, changed: Task, { json 
 
 function describe({ id, subject, status, owner, blockedBy, ready, reverted, result }: Task): string {
   const state = [
-    reverted ? 'reverted' : status.replace('_', ' '),
+    reverted && status === 'completed' ? 'reverted' : status.replace('_', ' '),
     owner,
     status === 'pending' && !ready && `after ${blockedBy.join(' and ')}`,
   ];

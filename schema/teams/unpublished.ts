@@ -17,3 +17,7 @@ export const Unpublished = namedObject('Unpublished', {
   lastSeq: z.int().describe("The team's latest event when this was looked up, for `ifLastSeq`."),
 });
 export type Unpublished = z.infer<typeof Unpublished>;
+
+/** What to fetch, so that a piece of work becomes a branch. */
+export const rescueRefspec = (team: string, commit: string): string =>
+  `${commit}:refs/heads/rescued/${team}-${commit.slice(0, 8)}`;

@@ -67,9 +67,9 @@ function refusalOf(principal: Principal, { access, writes, team, agent, spansTea
     member: true,
     any: true,
   };
+  if (!passes[access]) return `This needs ${ACCESS[access]}.`;
   if (principal.grant && spansTeams && access !== 'person' && access !== 'any')
     return "A person's token reaches only their own teams.";
-  if (!passes[access]) return `This needs ${ACCESS[access]}.`;
   return writes && principal.readOnly ? 'This token is read-only.' : null;
 }
 

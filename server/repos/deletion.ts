@@ -1,5 +1,5 @@
 import type { TeamRow } from '../../schema/tables/index.ts';
-import type { Unpublished } from '../../schema/teams/unpublished.ts';
+import { rescueRefspec, type Unpublished } from '../../schema/teams/unpublished.ts';
 import { deleteTeam, prepareDeletion } from '../../store/teams/control.ts';
 import { assertUnchangedSince, listWork } from '../../store/teams/retention.ts';
 import { inTeam } from '../../store/transaction/in-team.ts';
@@ -14,11 +14,9 @@ export async function findUnpublished({ store, layout, userEnv }: Services, team
     { hub, source: team.source, userEnv },
     all.map(({ commit }) => commit),
   );
-  const commandFor = (commit: string): string =>
-    fetchCommand(hub, `${commit}:refs/heads/rescued/${team.name}-${commit.slice(0, 8)}`);
   const work = all
     .filter(({ commit }) => commits.includes(commit))
-    .map((piece) => ({ ...piece, command: commandFor(piece.commit) }));
+    .map((piece) => ({ ...piece, command: fetchCommand(hub, rescueRefspec(team.name, piece.commit)) }));
   return { work, problem, lastSeq: team.lastSeq };
 }
 

@@ -7,8 +7,10 @@ import type { Source } from '../../schema/teams/files.ts';
 import { type Grant, keyOfPerson, type PersonLimits } from '../../schema/teams/person.ts';
 import { type CreateTeam, DEFAULT_SETTINGS, type TeamSettings } from '../../schema/teams/team.ts';
 import { findGrant } from '../../store/tokens.ts';
-import { inspectSource } from '../../workspace/source/source.ts';
+import type { Environment } from '../../workspace/process/program.ts';
+import { inspectSource, resolveLocally, userGit } from '../../workspace/source/source.ts';
 import { assertConfined, assertWithinLimits } from '../access/limits.ts';
+import { forbidden } from '../access/principal.ts';
 import { givenRepo, otherRepo } from '../access/repos.ts';
 import type { Services } from '../services.ts';
 
@@ -25,12 +27,22 @@ export async function sourceForPerson(
   const { source, hub } = await inspectSource(repo, request.baseRef, userEnv);
   // Since the token was made, the folder may have become a link, or a part of another repository.
   if (source.location !== repo) throw otherRepo(grant);
+  if (source.kind === 'path' && request.baseRef && !limits.includeDirty)
+    await assertInHistory(repo, request.baseRef, userEnv);
   return {
     // It has no `signing`: the key of the server's user does not vouch for someone else's commits.
     source: { ...source, identity: person, reach: repos.map(withoutCredentials) },
     // Teams that share a hub can read each other's commits, and share prepared trees and verdicts.
     hub: hash('sha256', `${hub} ${keyOfPerson(person)}`).slice(0, hub.length),
   };
+}
+
+/** A stash holds the uncommitted files of the server's checkout, and has many names. */
+async function assertInHistory(checkout: string, ref: string, userEnv: Environment): Promise<void> {
+  const git = userGit(userEnv, checkout);
+  const commit = await resolveLocally(git, ref);
+  if (commit && (await git.run(['rev-list', '-1', commit, '--not', '--exclude=refs/stash', '--all'])) !== '')
+    throw forbidden(`baseRef: this token may start only from a commit of a branch or a tag, which "${ref}" is not.`);
 }
 
 /** For a sync: a person's team reaches what the token that asks has now, or else what their newest one has. */

@@ -170,6 +170,12 @@ describe('repositories', () => {
     for (const named of [`${repo}/`, join(repo, 'part'), `${repo}-alias`])
       expect(await own.make({ repo: named }), named).toMatchObject({ status: 201, body: { repo } });
 
+    writeFiles(repo, { 'part/a': 'Not committed' });
+    git(repo, 'stash');
+    for (const baseRef of ['stash', 'stash@{0}^2'])
+      expect(await own.make({ baseRef }), baseRef).toMatchObject(refusal('a branch or a tag'));
+    expect((await own.make({ baseRef: 'main~0' })).status).toBe(201);
+
     renameSync(repo, `${repo}-moved`);
     symlinkSync(other, repo);
     expect(await own.make()).toMatchObject(refusal('only on'));
@@ -500,7 +506,12 @@ test('the admin makes a token at the command line, and a colleague works with it
   muster.model.script('from-afar', { 'team-lead': [[write('a.txt', 'A\n')], 'Done.'] });
   const ran = await run(['run', 'Write it', '--name', 'from-afar', '--trust-repo'], env, clone);
   expect(ran, ran.stderr).toMatchObject({ code: 0, stderr: expect.stringContaining(`starts from ${url}`) });
-  const [teams, tokens] = await Promise.all([run(['teams', '--json'], env), run(['token', 'list'])]);
+  const [teams, tokens, kept] = await Promise.all([
+    run(['teams', '--json'], env),
+    run(['token', 'list']),
+    run(['delete', 'from-afar'], env),
+  ]);
+  expect(kept.stdout).toMatch(new RegExp(`git fetch ${muster.url}/git/from-afar .*give it your token`, 's'));
   expect(JSON.parse(teams.stdout)).toMatchObject([{ name: 'from-afar', verified: true, maxBudgetUsd: 3 }]);
   expect(tokens.stdout).toContain(`Tester <cli@example.com>: their own teams on ${url}`);
 });
