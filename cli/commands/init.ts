@@ -10,6 +10,7 @@ import { type Config, readConfig } from '../config/config.ts';
 import { DaemonClient } from '../connection/daemon-client.ts';
 import { adviceOnFailure, adviceOnNoTests } from '../init/advice.ts';
 import { tryChecks } from '../init/trial.ts';
+import { givenRemoteOf } from '../run/given-repo.ts';
 import { type RunOptions, runOptionsNamed } from '../run/options.ts';
 import { settingsOf } from '../run/settings.ts';
 import { checkWorkers } from '../run/workers.ts';
@@ -118,9 +119,10 @@ async function passesTrial(config: Config, settings: CreateTeam & { repo: string
   const daemon = await DaemonClient.open(config, 'checks');
   try {
     const isSandboxed = await checkWorkers(daemon, config, NO_SANDBOX);
+    const repo = (await givenRemoteOf(daemon, settings.repo)) ?? settings.repo;
     note(`Trying them on a fresh copy of HEAD${isSandboxed ? ', in the sandbox' : ''}…`);
     const startedAt = Date.now();
-    const check = await tryChecks(daemon, settings, interrupted);
+    const check = await tryChecks(daemon, { ...settings, repo }, interrupted);
     await showResult(config, check, Date.now() - startedAt);
     return check.outcome === 'passed';
   } catch (error) {

@@ -57,7 +57,7 @@ export async function planTeamBody(
     // Only the server knows whether a trusted repository's files choose a mode.
     const byDefault = flags.trustRepo ? { fallbackPermissionMode: mode } : { permissionMode: mode };
     const body: CreateTeam = { ...(options.print && byDefault), ...withFlags(taken ?? {}, flags) };
-    if (root !== null) body.repo = (await givenRemoteOf(daemon, root)) ?? body.repo;
+    if (root !== null) body.repo = (await givenRemoteOf(daemon, root, ' --base-ref names a branch.')) ?? body.repo;
     // With no checkout at hand, only the server can read the file. With one, its committed version must not count.
     if (root !== null && (file || flags.trustRepo)) body.useSettingsFile = false;
     if (!serverReadsFile(body) && !body.verify) warn(NO_CHECKS);

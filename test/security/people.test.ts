@@ -514,4 +514,6 @@ test('the admin makes a token at the command line, and a colleague works with it
   expect(kept.stdout).toMatch(new RegExp(`git fetch ${muster.url}/git/from-afar .*give it your token`, 's'));
   expect(JSON.parse(teams.stdout)).toMatchObject([{ name: 'from-afar', verified: true, maxBudgetUsd: 3 }]);
   expect(tokens.stdout).toContain(`Tester <cli@example.com>: their own teams on ${url}`);
+  const tried = await run(['init', '--force', '--verify', 'true'], env, clone);
+  expect(tried.code, tried.stderr).toBe(0);
 });
