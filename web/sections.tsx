@@ -1,11 +1,17 @@
 import type { ReactNode } from 'react';
 import type { Operation } from '../client/index.ts';
 import { NewTeamPage } from './pages/new-team/page.tsx';
-import { SchedulesPage } from './pages/schedules/page.tsx';
 import { TeamsPage } from './pages/teams/page.tsx';
 import { TokensPage } from './pages/tokens.tsx';
 import { TriggersPage } from './pages/triggers/page.tsx';
 import { TeamPage } from './team/page.tsx';
+import { onDemand } from './ui/on-demand.tsx';
+import { Loading } from './ui/states.tsx';
+
+const SchedulesPage = onDemand(
+  async () => (await import('./pages/schedules/page.tsx')).SchedulesPage,
+  <Loading what="Loading schedules" />,
+);
 
 export interface Section {
   /** The first segment of its path. The server lists the same ones, in server/routes/dashboard.ts. */

@@ -83,6 +83,8 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await ui.page.getByLabel('New budget').fill('20');
     await press('Raise budget');
 
+    await sees('(“Turn limit”)', ui.page.locator('.tree'));
+    expect(await ui.page.locator('main').innerText()).not.toMatch(/maxTurns|onRedBase/);
     await press('Change “Turn limit”');
     await field('Turn limit').fill('');
     await confirm('Save');
@@ -165,11 +167,11 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await press('Give work');
     await field('What to do').fill('Paint the door.\nAll of it.');
     await confirm('Send');
-    await ui.page.getByRole('link', { name: 'Mend task 1' }).waitFor();
+    await sees('#1 Paint the door.', ui.region('Tasks that hold the team up'));
     expect(await ui.page.locator('.remedy').innerText()).not.toContain('muster send');
-    await press('Answer task-1');
+    await press('Answer');
     await field('Your answer').fill('Blue.');
-    await confirm('Send');
+    await confirm('Send answer');
     await sees('completed', header());
     expect(await team.get('/tasks/1')).toMatchObject({ subject: 'Paint the door.', status: 'completed' });
 

@@ -4,6 +4,7 @@ import { useMay } from './access.tsx';
 import type { Action } from './action.ts';
 import { LEAD } from './members.ts';
 import { useClient } from './session.ts';
+import { usualAssignee } from './task-acts.ts';
 import type { TeamLog } from './team-log.ts';
 
 const SUBJECT_CHARS = 80;
@@ -29,7 +30,8 @@ export function useFollowUp({ team, log }: { team: Team; log: TeamLog }): Follow
       if (hasFailed) await client.call('resumeTeam', request);
       if (hasLead) await client.call('sendMessage', { ...request, body: { to: LEAD, content: text } });
       else {
-        const body = { subject: firstLine(text, SUBJECT_CHARS), description: text, agentType: 'general-purpose' };
+        const agentType = usualAssignee(log).agentType ?? undefined;
+        const body = { subject: firstLine(text, SUBJECT_CHARS), description: text, agentType };
         await client.call('createTask', { ...request, body });
       }
       onSent?.();

@@ -2,7 +2,7 @@
 
 import type { Merge, Task, Team } from '../../client/index.ts';
 import { roleOf } from '../../schema/agents/roles.ts';
-import { USER } from './members.ts';
+import { ACP_PREFIX, USER } from './members.ts';
 import type { Member, TeamLog } from './team-log.ts';
 
 export type TaskAct = 'answer' | 'retry' | 'redo' | 'reassign' | 'complete' | 'edit' | 'revert' | 'delete';
@@ -77,7 +77,7 @@ export interface Assignee {
 /** A team that began with another vendor's agent may have no key for Muster's own. */
 export function usualAssignee(log: TeamLog): Assignee {
   const first = [...log.members.values()].find(({ external }) => !external);
-  return { owner: null, agentType: first?.type.startsWith('acp:') ? first.type : 'general-purpose' };
+  return { owner: null, agentType: first?.type.startsWith(ACP_PREFIX) ? first.type : 'general-purpose' };
 }
 
 /** Whoever has or had the task, or the like of them. Never no one, with whom a retry might only stall again. */

@@ -2,10 +2,11 @@ import type { ReactNode } from 'react';
 import type { TeamEvent } from '../../client/index.ts';
 import { firstLine } from '../../schema/basics/text.ts';
 import { RUN_ENDINGS } from '../../schema/teams/run-text.ts';
+import { inPageWords } from '../data/words.ts';
 import { compact, duration, inWords, moment } from '../format.ts';
 import { useSome } from '../ui/limits.tsx';
 import { Empty } from '../ui/states.tsx';
-import { type Tone, toneOf } from '../ui/status.tsx';
+import { reasonOf, type Tone, toneOf } from '../ui/status.tsx';
 import { gistOf } from '../ui/tool-call.tsx';
 import { MemberLink, useTeam } from './scope.tsx';
 
@@ -24,7 +25,7 @@ function describe({ type, data }: TeamEvent): [text: string, tone?: Tone] | null
     case 'agent.status':
       if (data.waitingOn === 'model') return [`waits for the model: ${data.waitingFor}`, 'held'];
       if (data.waitingOn === 'retry') return [`will retry: ${data.waitingFor}`, 'held'];
-      return data.error ? [`${data.status}: ${data.error}`, toneOf(data)] : null;
+      return data.error ? [`${data.status}: ${inPageWords(data.error)}`, toneOf(data)] : null;
     case 'agent.turn':
       return data.text ? [data.text] : null;
     case 'tool.started':
@@ -33,7 +34,9 @@ function describe({ type, data }: TeamEvent): [text: string, tone?: Tone] | null
     case 'tool.finished':
       return data.isError ? [`${data.name}: ${data.output}`, 'bad'] : null;
     case 'task.updated':
-      return data.status === 'failed' ? [`task #${data.id} failed: ${data.result ?? data.subject}`, 'bad'] : null;
+      return data.status === 'failed'
+        ? [`task #${data.id} failed: ${data.result ? inPageWords(data.result) : data.subject}`, 'bad']
+        : null;
     case 'message.sent':
       return data.type === 'message' ? [`→ ${data.to}: ${data.summary ?? data.content}`] : null;
     case 'approval.requested':
@@ -54,7 +57,7 @@ function describe({ type, data }: TeamEvent): [text: string, tone?: Tone] | null
       if (data.cause === 'session-lost') return ['could not resume its conversation, and gets a recap'];
       return [`compacts a conversation of ${compact(data.tokensBefore)} tokens`];
     case 'schedule.skipped':
-      return [`schedule ${data.id} was skipped: ${data.reason}`, 'attention'];
+      return [`schedule ${data.id} was skipped: ${inPageWords(data.reason)}`, 'attention'];
     case 'workflow.phase':
       return [`phase: ${data.phase}`];
     case 'workflow.log':
@@ -63,8 +66,10 @@ function describe({ type, data }: TeamEvent): [text: string, tone?: Tone] | null
       return [`findings reported: ${data.findings.length}`];
     case 'team.verified':
       return data.passed ? ['verify passes on the branch', 'good'] : ['verify fails on the branch', 'bad'];
-    case 'team.status':
-      return [`the team is ${inWords(data.status)}${data.reason ? `: ${data.reason}` : ''}`, toneOf(data)];
+    case 'team.status': {
+      const reason = reasonOf(data);
+      return [`the team is ${inWords(data.status)}${reason ? `: ${reason}` : ''}`, toneOf(data)];
+    }
     default:
       return null;
   }

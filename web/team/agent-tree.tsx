@@ -4,6 +4,7 @@ import { firstLine, tailOf } from '../../schema/basics/text.ts';
 import { describeWait, runAwaitedBy } from '../../schema/teams/run-text.ts';
 import { USER } from '../data/members.ts';
 import type { Member } from '../data/team-log.ts';
+import { inPageWords } from '../data/words.ts';
 import { dollars } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';
 import { useSome } from '../ui/limits.tsx';
@@ -29,7 +30,7 @@ const WAITS = new Map([
 export function doingOf(member: Member, runs: Run[]): string {
   const { name, status, waitingOn, waitingFor, error, calls, liveText, replies, external } = member;
   const [call, lastWords] = [calls.at(-1), firstLine(replies.at(-1)?.text ?? '', 200)];
-  if (error) return firstLine(error, 300);
+  if (error) return firstLine(inPageWords(error), 300);
   if (external) return 'Runs outside Muster';
   if (waitingOn) return [WAITS.get(waitingOn) ?? `Waits for ${waitingOn}`, waitingFor].filter(Boolean).join(': ');
   if (status === 'queued') return 'Queued';

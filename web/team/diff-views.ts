@@ -1,6 +1,8 @@
 // The diffs that a team has: of its branch, of each task, and of each merge.
+
 import type { Approval, Merge } from '../../client/index.ts';
 import { FLAG_WORDS } from '../../schema/teams/flag-text.ts';
+import { USER } from '../data/members.ts';
 import type { TeamLog } from '../data/team-log.ts';
 
 export type LandingApproval = Extract<Approval, { kind: 'landing' }>;
@@ -15,7 +17,7 @@ export const queryOf = (view: string): { task?: string; merge?: string } =>
 
 /** A sync or a revert has a diff only once it has landed. */
 export const hasDiff = ({ status, commit, agent }: Merge): boolean =>
-  status === 'landed' ? commit !== null : agent !== 'user';
+  status === 'landed' ? commit !== null : agent !== USER;
 
 const landings = (log: TeamLog): Merge[] => [...log.merges.values()].filter(({ commit }) => commit !== null);
 

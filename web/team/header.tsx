@@ -15,7 +15,7 @@ import { isUnverified, PublishDialog } from './mending/publish.tsx';
 import { PublishButton, SyncButton, WorkButton } from './mending/remedies.tsx';
 import { SettingsDialog } from './mending/settings.tsx';
 import { Warnings } from './mending/warnings.tsx';
-import { AgentDialog, AnswerDialog, WorkDialog } from './mending/work.tsx';
+import { AgentDialog, WorkDialog } from './mending/work.tsx';
 import { useTeam } from './scope.tsx';
 import { TeamActions } from './team-actions.tsx';
 
@@ -78,7 +78,6 @@ export function TeamHeader({ connection }: { connection: StreamState['status'] }
       <Warnings />
       {dialog?.kind === 'settings' && <SettingsDialog field={dialog.field} onClose={onClose} />}
       {dialog?.kind === 'work' && <WorkDialog onClose={onClose} />}
-      {dialog?.kind === 'answer' && <AnswerDialog to={dialog.to} onClose={onClose} />}
       {dialog?.kind === 'agent' && <AgentDialog onClose={onClose} />}
       {dialog?.kind === 'publish' && (
         <PublishDialog onAsked={(seq) => setAsked({ kind: 'publish', seq })} onClose={onClose} />

@@ -2,16 +2,18 @@ import type { ReactNode } from 'react';
 import { USER } from '../data/members.ts';
 import { Link, teamPath } from '../router.tsx';
 import { Text, useSome } from '../ui/limits.tsx';
+import { onDemand } from '../ui/on-demand.tsx';
 import { Panel } from '../ui/panel.tsx';
 import { EmptyPanel } from '../ui/states.tsx';
 import { Activity } from './activity.tsx';
 import { AgentTree } from './agent-tree.tsx';
 import { ApprovalCard } from './approval-card.tsx';
 import { Runs } from './runs.tsx';
-import { MailSchedules } from './schedules.tsx';
 import { useTeam } from './scope.tsx';
 import { TaskList } from './tasks.tsx';
 import { Timeline } from './timeline.tsx';
+
+const MailSchedules = onDemand(async () => (await import('./schedules.tsx')).MailSchedules);
 
 export function Overview(): ReactNode {
   const { team, log } = useTeam();

@@ -6,6 +6,7 @@ import { sharesOf } from '../../schema/teams/run-text.ts';
 import { Meter } from '../charts/meter.tsx';
 import { shelfCommand } from '../data/fetch-command.ts';
 import { useCall } from '../data/query.ts';
+import { inPageWords } from '../data/words.ts';
 import { duration, inWords, percent, shortCommit } from '../format.ts';
 import { FileHeading, Totals } from '../ui/changes-files.tsx';
 import { CopyableCommand } from '../ui/copy.tsx';
@@ -50,7 +51,7 @@ function Sections({ report }: { report: Report }): ReactNode {
         items={agents.filter(({ status }) => status === 'failed')}
         row={({ name, error }) => (
           <>
-            <MemberLink name={name} /> <Text text={error ?? ''} />
+            <MemberLink name={name} /> <Text text={inPageWords(error ?? '')} />
           </>
         )}
       />
@@ -60,7 +61,10 @@ function Sections({ report }: { report: Report }): ReactNode {
         row={(task) => (
           <>
             <Status of={task} /> <TaskLink id={task.id} />
-            <Text text={[task.subject, task.result].filter(Boolean).join(': ')} chars={400} />
+            <Text
+              text={[task.subject, task.result && inPageWords(task.result)].filter(Boolean).join(': ')}
+              chars={400}
+            />
           </>
         )}
       />

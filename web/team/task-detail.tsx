@@ -2,6 +2,7 @@ import type { ReactNode } from 'react';
 import type { Task } from '../../client/index.ts';
 import { isBeingReverted, landingsOf, mergesOfTask } from '../data/task-acts.ts';
 import type { Try } from '../data/task-tries.ts';
+import { inPageWords } from '../data/words.ts';
 import { asJson, inWords } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';
 import { Text, useSome } from '../ui/limits.tsx';
@@ -30,7 +31,7 @@ export function TaskDetail({ task }: { task: Task }): ReactNode {
   const merges = mergesOfTask(task, log);
   const tries = log.tries.of(task.id);
   const hasFailed = task.status === 'failed';
-  const result = task.result && <Text text={task.result} />;
+  const result = task.result && <Text text={task.status === 'failed' ? inPageWords(task.result) : task.result} />;
   return (
     <Panel title={`#${task.id} ${task.subject}`} aside={<Link to={teamPath(team.name, 'tasks')}>Close</Link>}>
       <div className="task-detail">

@@ -4,13 +4,15 @@ import { counted, listSome } from '../../schema/basics/text.ts';
 import type { TeamLog } from '../data/team-log.ts';
 import { Link, teamPath } from '../router.tsx';
 import { useSome } from '../ui/limits.tsx';
+import { onDemand } from '../ui/on-demand.tsx';
 import { Empty, EmptyPanel } from '../ui/states.tsx';
 import { Dot } from '../ui/status.tsx';
 import { useTeam } from './scope.tsx';
 import { TaskDialogs, TaskMenu } from './task-actions.tsx';
 import { TaskDetail } from './task-detail.tsx';
 import { AddTask } from './task-dialogs.tsx';
-import { TaskGraph } from './task-graph.tsx';
+
+const TaskGraph = onDemand(async () => (await import('./task-graph.tsx')).TaskGraph);
 
 const COLUMNS = ['Blocked', 'Ready', 'In progress', 'Completed', 'Failed'] as const;
 type Column = (typeof COLUMNS)[number];

@@ -63,5 +63,5 @@ const WAITS = new Map([
   ['paused', 'Paused until it is resumed.'],
 ]);
 
-export const reasonOf = ({ status, reason }: Team): string | null =>
+export const reasonOf = ({ status, reason }: Pick<Team, 'status' | 'reason'>): string | null =>
   (status === 'waiting' && WAITS.get(reason ?? '')) || (reason && inPageWords(reason));

@@ -20,8 +20,14 @@ function useSuggestions(): string[] {
   return [...new Set(all)].slice(0, repos ? undefined : MOST.listed);
 }
 
-/** `onChoose` is called when a field is left, since half of a URL may be another host's. */
-export function RepositoryFields({ first, onChoose }: { first: Place; onChoose(place: Place): void }): ReactNode {
+interface RepositoryFieldsProps {
+  first: Place;
+  needsRepo: boolean;
+  /** Called when a field is left, since half of a URL may be another host's. */
+  onChoose(place: Place): void;
+}
+
+export function RepositoryFields({ first, needsRepo, onChoose }: RepositoryFieldsProps): ReactNode {
   const [{ repo, baseRef }, setText] = useState({ repo: first.repo ?? '', baseRef: first.baseRef ?? '' });
   const suggestions = useSuggestions();
   const isPerson = useAccess().repos !== null;
@@ -48,14 +54,16 @@ export function RepositoryFields({ first, onChoose }: { first: Place; onChoose(p
         <Field
           label="Repository"
           hint={
-            isPerson ? 'One that your token reaches.' : 'A path on the server or a git URL. Blank starts an empty one.'
+            isPerson
+              ? 'One that your token reaches.'
+              : `A path on the server or a git URL.${needsRepo ? '' : ' Blank starts an empty one.'}`
           }
         >
           <input
             name="repo"
             list={listId}
             value={repo}
-            required={isPerson}
+            required={isPerson || needsRepo}
             autoComplete="off"
             onChange={({ target }) => setText({ repo: target.value, baseRef })}
             {...shared}

@@ -46,7 +46,7 @@ export interface TeamFields {
 }
 
 /** `without` are the settings that this form does not offer. */
-export function useTeamFields(without: Setting[] = []): TeamFields {
+export function useTeamFields(without: Setting[] = [], { needsRepo = false } = {}): TeamFields {
   const [client, access] = [useClient(), useAccess()];
   const first: Place = { repo: access.repos?.length === 1 ? access.repos[0] : undefined };
   const [place, setPlace] = useState(first);
@@ -114,7 +114,7 @@ export function useTeamFields(without: Setting[] = []): TeamFields {
     repository: (
       <>
         <div className="pair">
-          <RepositoryFields first={first} onChoose={setPlace} />
+          <RepositoryFields first={first} needsRepo={needsRepo} onChoose={setPlace} />
         </div>
         {/* It keeps its line, or leaving the field would move a button from under the click. */}
         <small aria-live="polite">{place.repo && !facts && !error ? `Looking for ${FILE}…` : '\u00a0'}</small>

@@ -22,7 +22,7 @@ function readBounds(fields: FormData): { label: string; maxTeams: number; maxDai
 }
 
 export function NewTrigger(): ReactNode {
-  const [client, action, teamFields] = [useClient(), useAction(), useTeamFields(WITHOUT)];
+  const [client, action, teamFields] = [useClient(), useAction(), useTeamFields(WITHOUT, { needsRepo: true })];
   const save = (fields: FormData): void =>
     action.run([...fields], async (idempotencyKey) => {
       const { repo, pullRequest, ...settings } = await teamFields.read(fields);

@@ -5,8 +5,7 @@ import { useMay } from '../../data/access.tsx';
 import type { Action } from '../../data/action.ts';
 import type { Setting } from '../settings-fields.tsx';
 
-export type Dialog =
-  { kind: 'settings'; field?: Setting } | { kind: 'work' | 'publish' | 'agent' } | { kind: 'answer'; to: string };
+export type Dialog = { kind: 'settings'; field?: Setting } | { kind: 'work' | 'publish' | 'agent' };
 
 export interface Controls {
   action: Action;

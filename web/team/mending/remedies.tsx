@@ -1,6 +1,7 @@
 // Whatever a reason or a warning tells a person to do has a button beside it.
 import { Fragment, type ReactNode } from 'react';
 import { useFollowUp } from '../../data/follow-up.ts';
+import { takesChanges } from '../../data/task-acts.ts';
 import { fieldsNamedIn, LABELS } from '../../data/words.ts';
 import { Link, teamPath } from '../../router.tsx';
 import { CopyButton } from '../../ui/copy.tsx';
@@ -27,8 +28,8 @@ export function ChangeButtons({ text }: { text: string }): ReactNode {
 }
 
 export function SyncButton({ label = 'Sync' }: { label?: string }): ReactNode {
-  const { repo, status } = useTeam().team;
-  if (repo === null || status === 'stopped' || status === 'failed') return null;
+  const { team } = useTeam();
+  if (team.repo === null || !takesChanges(team)) return null;
   return (
     <ControlButton needs="syncTeam" onPress={({ sync }) => sync()}>
       {label}
@@ -88,17 +89,6 @@ function StopWaiters(): ReactNode {
   ));
 }
 
-/** A task's page retries, reassigns and deletes it. */
-function NamedTasks({ text }: { text: string }): ReactNode {
-  const { tasks } = useTeam().log;
-  const named = [...text.matchAll(/\b[Tt]ask (\d+)/g)].flatMap(([, id = '']) => (tasks.has(id) ? id : []));
-  return [...new Set(named)].slice(0, MOST_BUTTONS).map((id) => (
-    <ViewButton key={id} path={['tasks', id]}>
-      Mend task {id}
-    </ViewButton>
-  ));
-}
-
 /** By the words of the reason, as `store/teams/completion.ts` and the publisher write them. */
 const REMEDIES: [RegExp, (match: string[]) => ReactNode][] = [
   [/or go on unverified\./, () => <GoOnUnverified />],
@@ -113,14 +103,6 @@ const REMEDIES: [RegExp, (match: string[]) => ReactNode][] = [
   [/A budget cannot be kept, since the price/, () => <ChangeButton field="maxBudgetUsd" />],
   [/Stop one of them to go on/, () => <StopWaiters />],
   [
-    /Or answer ([\w-]+), and it goes on/,
-    ([, to = '']) => (
-      <ControlButton needs="sendMessage" onPress={({ open }) => open({ kind: 'answer', to })}>
-        Answer {to}
-      </ControlButton>
-    ),
-  ],
-  [
     /Add an agent to take a task/,
     () => (
       <ControlButton needs="createAgent" onPress={({ open }) => open({ kind: 'agent' })}>
@@ -133,7 +115,7 @@ const REMEDIES: [RegExp, (match: string[]) => ReactNode][] = [
   [/as FETCH_HEAD, with: (.+)/, ([, command = '']) => <CopyButton text={command} label="Copy the command" />],
 ];
 
-/** `reason` is in the page's words. */
+/** `reason` is in the page's words. What it says to do about a task is in `TaskRemedies`. */
 export function Remedies({ reason }: { reason: string }): ReactNode {
   return (
     <>
@@ -142,7 +124,6 @@ export function Remedies({ reason }: { reason: string }): ReactNode {
         const match = pattern.exec(reason);
         return match && <Fragment key={pattern.source}>{remedy(match)}</Fragment>;
       })}
-      <NamedTasks text={reason} />
     </>
   );
 }

@@ -19,21 +19,6 @@ export function WorkDialog({ onClose }: { onClose(): void }): ReactNode {
   );
 }
 
-export function AnswerDialog({ to, onClose }: { to: string; onClose(): void }): ReactNode {
-  const { team, log } = useTeam();
-  const asked = [...log.tasks.values()].findLast(({ owner, status }) => owner === to && status === 'failed');
-  const submit = (fields: FormData, { call }: Action): void =>
-    call('sendMessage', { team: team.name, body: { to, content: textIn(fields, 'content') } }, onClose);
-  return (
-    <FormDialog title={`Answer ${to}`} confirm="Send" onSubmit={submit} onClose={onClose}>
-      {asked?.result && <p className="prose">{asked.result}</p>}
-      <Field label="Your answer" hint="It goes on with its task.">
-        <textarea name="content" rows={4} required />
-      </Field>
-    </FormDialog>
-  );
-}
-
 export function AgentDialog({ onClose }: { onClose(): void }): ReactNode {
   const { team } = useTeam();
   const submit = (fields: FormData, { call }: Action): void =>
