@@ -169,6 +169,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await confirm('Send');
     await sees('#1 Paint the door.', ui.region('Tasks that hold the team up'));
     expect(await ui.page.locator('.remedy').innerText()).not.toContain('muster send');
+    expect(await ui.page.locator('.activity').getByText('task #1 failed').count()).toBe(1);
     await press('Answer');
     await field('Your answer').fill('Blue.');
     await confirm('Send answer');

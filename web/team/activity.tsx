@@ -68,7 +68,8 @@ function describe({ type, data }: TeamEvent): [text: string, tone?: Tone] | null
       return data.passed ? ['verify passes on the branch', 'good'] : ['verify fails on the branch', 'bad'];
     case 'team.status': {
       const reason = reasonOf(data);
-      return [`the team is ${inWords(data.status)}${reason ? `: ${reason}` : ''}`, toneOf(data)];
+      const state = data.status === 'failed' ? 'has failed' : `is ${inWords(data.status)}`;
+      return [`the team ${state}${reason ? `: ${reason}` : ''}`, toneOf(data)];
     }
     default:
       return null;
@@ -76,7 +77,17 @@ function describe({ type, data }: TeamEvent): [text: string, tone?: Tone] | null
 }
 
 export function Activity(): ReactNode {
-  const news = useTeam().log.recent.flatMap((event) => {
+  const { log } = useTeam();
+  const failedTasks = new Set<string>();
+  const news = log.recent.flatMap((event) => {
+    // A reviewer answers in JSON, and its merge tells the outcome.
+    if (event.type === 'agent.turn' && log.members.get(event.agent ?? '')?.role === 'reviewer') return [];
+    // Every later change to a failed task repeats its status.
+    if (event.type === 'task.updated') {
+      if (event.data.status !== 'failed') failedTasks.delete(event.data.id);
+      else if (failedTasks.has(event.data.id)) return [];
+      else failedTasks.add(event.data.id);
+    }
     const line = describe(event);
     return line ? [{ event, line }] : [];
   });

@@ -3,7 +3,7 @@ import type { Run } from '../../client/index.ts';
 import { firstLine, tailOf } from '../../schema/basics/text.ts';
 import { describeWait, runAwaitedBy } from '../../schema/teams/run-text.ts';
 import { USER } from '../data/members.ts';
-import type { Member } from '../data/team-log.ts';
+import type { Member, TeamLog } from '../data/team-log.ts';
 import { inPageWords } from '../data/words.ts';
 import { dollars } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';
@@ -22,16 +22,22 @@ const WAITS = new Map([
   ['merge', 'Waits for its changes to land'],
   ['retry', 'Will retry'],
   ['model', 'Waits for the model'],
-  ['budget', 'Waits for money'],
   ['approval', 'Waits for an approval'],
 ]);
 
+/** A reviewer answers in JSON, of which a person wants the summary. */
+function lastWordsOf({ name, role, replies }: Member, log: TeamLog): string {
+  if (role !== 'reviewer') return replies.at(-1)?.text ?? '';
+  return [...log.merges.values()].find(({ review }) => review?.reviewer === name)?.review?.summary ?? '';
+}
+
 /** What a member is doing or waiting for, in a line. */
-export function doingOf(member: Member, runs: Run[]): string {
-  const { name, status, waitingOn, waitingFor, error, calls, liveText, replies, external } = member;
-  const [call, lastWords] = [calls.at(-1), firstLine(replies.at(-1)?.text ?? '', 200)];
+export function doingOf(member: Member, log: TeamLog, runs: Run[]): string {
+  const { name, status, waitingOn, waitingFor, error, calls, liveText, external } = member;
+  const [call, lastWords] = [calls.at(-1), firstLine(lastWordsOf(member, log), 200)];
   if (error) return firstLine(inPageWords(error), 300);
   if (external) return 'Runs outside Muster';
+  if (waitingOn === 'budget') return `Waits for ${waitingFor ?? 'a larger budget'}`;
   if (waitingOn) return [WAITS.get(waitingOn) ?? `Waits for ${waitingOn}`, waitingFor].filter(Boolean).join(': ');
   if (status === 'queued') return 'Queued';
   if (status !== 'running') return [status === 'idle' ? 'Idle' : 'Done', lastWords].filter(Boolean).join(': ');
@@ -68,7 +74,7 @@ export function AgentTree({ step, selected }: { step: number; selected?: string 
             </strong>
             {member.type !== 'general-purpose' && member.role !== 'lead' && <small>{member.type}</small>}
           </span>
-          <span className={`doing ${toneOf(member)}`}>{doingOf(member, runs)}</span>
+          <span className={`doing ${toneOf(member)}`}>{doingOf(member, log, runs)}</span>
           {!selected && <ContextUse member={member} />}
           {!selected && <span className="number muted">{member.external ? '' : dollars(member.costUsd)}</span>}
         </Link>

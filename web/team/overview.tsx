@@ -55,6 +55,7 @@ function Work(): ReactNode {
         <Panel title="Timeline" aside={<ViewLink view="timeline" title="Larger" />}>
           <Timeline lanes={12} laneHeight={22} />
         </Panel>
+        <MailSchedules />
       </div>
       <div className="stack">
         {log.tasks.size > 0 && (
@@ -62,7 +63,6 @@ function Work(): ReactNode {
             <TaskList />
           </Panel>
         )}
-        <MailSchedules />
         <Panel title="Activity">
           <Activity />
         </Panel>

@@ -91,6 +91,9 @@ export function TasksView({ item }: { item?: string }): ReactNode {
         <EmptyPanel title="No tasks">The board fills as you, the lead or a program add them.</EmptyPanel>
       ) : (
         <>
+          {found.length === 0 && (
+            <Empty title="No task matches">The search looks at numbers, subjects and owners.</Empty>
+          )}
           <div className="board">
             {COLUMNS.map((column) => {
               const inColumn = found.filter((task) => columnOf(task, log) === column);

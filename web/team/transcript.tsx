@@ -135,7 +135,7 @@ function useMarkedTurn(place: Place): [turn: number | null, mark: (turn: number)
 
 /** What the events have told since the last turn was read. */
 function Latest({ member, lastTurn }: { member: Member; lastTurn: number }): ReactNode {
-  const { runs } = useTeam();
+  const { log, runs } = useTeam();
   const { liveText, status, replies } = member;
   const reply = replies.at(-1);
   return (
@@ -145,7 +145,7 @@ function Latest({ member, lastTurn }: { member: Member; lastTurn: number }): Rea
         {liveText ? (
           <div className="prose live">{liveText}</div>
         ) : (
-          (status === 'running' || status === 'waiting') && <p className="muted">{doingOf(member, runs)}</p>
+          (status === 'running' || status === 'waiting') && <p className="muted">{doingOf(member, log, runs)}</p>
         )}
       </div>
     </div>

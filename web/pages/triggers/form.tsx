@@ -66,7 +66,7 @@ function OwnFields({ trigger }: { trigger?: Trigger }): ReactNode {
         <Field label="Label" hint="Each open issue that a writer gives it starts one team.">
           <input name="label" required spellCheck={false} defaultValue={trigger?.label ?? 'muster'} />
         </Field>
-        <NameField name={team.name} hint="The issue's number is added to it. Blank is issue." />
+        <NameField name={team.name} hint="The issue's number is added to it. Blank is “issue”." />
         <Field label="Teams at once" hint="Further issues wait their turn.">
           <input name="maxTeams" type="number" required min={1} defaultValue={trigger?.maxTeams ?? 5} />
         </Field>
