@@ -3,6 +3,7 @@ import type { Request, ResponseOf } from '../../client/index.ts';
 import { limitsInWords, reachInWords, SWITCH_NAMES, SWITCHES } from '../../schema/teams/person-text.ts';
 import { useList } from '../data/query.ts';
 import { moment } from '../format.ts';
+import { MODES } from '../team/settings-fields.tsx';
 import { CopyButton } from '../ui/copy.tsx';
 import { DialogButton } from '../ui/dialog.tsx';
 import { Field, textIn } from '../ui/form.tsx';
@@ -12,11 +13,7 @@ import { EmptyPanel, Loaded } from '../ui/states.tsx';
 type Made = ResponseOf<'createToken'>;
 type Token = Omit<Made, 'token'>;
 
-const MODES = {
-  default: 'Ask first',
-  acceptEdits: 'Accept edits',
-  bypassPermissions: 'Never ask',
-} as const;
+const WIDEST_MODES = ['default', 'acceptEdits', 'bypassPermissions'] as const;
 
 export function TokensPage(): ReactNode {
   const query = useList('listTokens', {});
@@ -137,9 +134,9 @@ function PersonFields(): ReactNode {
         </Field>
         <Field label="Widest mode">
           <select name="mode" defaultValue="acceptEdits">
-            {Object.entries(MODES).map(([mode, words]) => (
+            {WIDEST_MODES.map((mode) => (
               <option key={mode} value={mode}>
-                {words}
+                {MODES[mode]}
               </option>
             ))}
           </select>
@@ -184,7 +181,7 @@ function personRequest(fields: FormData): Request<'createToken'> {
       repos: lines('repos'),
       limits: {
         maxBudgetUsd: budget ? Number(budget) : null,
-        permissionMode: fields.get('mode') as keyof typeof MODES,
+        permissionMode: fields.get('mode') as (typeof WIDEST_MODES)[number],
         allowedHosts: lines('hosts'),
         allowedTools: lines('rules'),
         ...Object.fromEntries(SWITCH_NAMES.map((name) => [name, fields.has(name)])),

@@ -20,7 +20,7 @@ interface Control {
   input?: InputHTMLAttributes<HTMLInputElement>;
 }
 
-const MODES: Record<Team['permissionMode'], string> = {
+export const MODES: Record<Team['permissionMode'], string> = {
   acceptEdits: 'Edit and run sandboxed commands freely',
   default: 'Ask before edits and commands',
   plan: 'Plan first, then ask me',
