@@ -1,5 +1,7 @@
+import { spawnSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { parseEnvFile } from '../../cli/run/env-file.ts';
+import { BIN } from '../support/deployment.ts';
 
 test('an env file is read as people write it', () => {
   const lines = [
@@ -32,3 +34,11 @@ test.each(['secret', 'B="secret', "B='secret' more", '1B=secret'])(
     expect(() => parseEnvFile(`A=1\n${line}\nC=3\n`)).toThrow(/^line 2 (?!.*secret)/);
   },
 );
+
+test("the flag is Muster's, although Node has one of the same name", () => {
+  const { status, stdout } = spawnSync(BIN, ['run', '--env-file', '/no/such/file', '--help'], {
+    env: { PATH: process.env.PATH },
+    encoding: 'utf8',
+  });
+  expect([status, stdout]).toEqual([0, expect.stringContaining('Usage: muster run')]);
+});
