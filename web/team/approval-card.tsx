@@ -36,17 +36,25 @@ export function useMayAnswer(kind: Approval['kind']): boolean {
 }
 
 export function ApprovalCard({ approval }: { approval: Approval }): ReactNode {
-  return <Steady>{(isSteady) => <AnswerForm approval={approval} isSteady={isSteady} />}</Steady>;
+  // Above Steady, which then sees at once that the warning has moved the buttons.
+  const [hasWarned, setHasWarned] = useState(false);
+  return <Steady>{(isSteady) => <AnswerForm {...{ approval, isSteady, hasWarned, setHasWarned }} />}</Steady>;
 }
 
-function AnswerForm({ approval, isSteady }: { approval: Approval; isSteady: boolean }): ReactNode {
+interface AnswerFormProps {
+  approval: Approval;
+  isSteady: boolean;
+  hasWarned: boolean;
+  setHasWarned(hasWarned: boolean): void;
+}
+
+function AnswerForm({ approval, isSteady, hasWarned, setHasWarned }: AnswerFormProps): ReactNode {
   const { team } = useTeam();
   const { call, isBusy, error } = useAction();
   const mayAnswer = useMayAnswer(approval.kind);
   const { limits } = useAccess();
   const { id, kind, request, agent, reviewer, createdAt } = approval;
   const [{ note, choices }, setDraft] = useDraft([team.id, 'approval', id], BLANK);
-  const [hasWarned, setHasWarned] = useState(false);
 
   const questions = kind === 'question' ? request.questions : [];
   const feedback = note.trim() || undefined;
