@@ -1,4 +1,5 @@
 import type { Failure } from '../../schema/agents/agent.ts';
+import { counted } from '../../schema/basics/text.ts';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
 import { countedTurns } from './lost-races.ts';
 
@@ -6,5 +7,5 @@ import { countedTurns } from './lost-races.ts';
 export function turnLimitReached(agent: AgentRow, { settings }: TeamRow): Failure | null {
   const maxTurns = agent.maxTurns ?? settings.maxTurns;
   if (maxTurns === null || countedTurns(agent) < maxTurns) return null;
-  return { code: 'max_turns', message: `It reached its limit of ${maxTurns} turns (maxTurns).` };
+  return { code: 'max_turns', message: `It reached its limit of ${counted(maxTurns, 'turn')} (maxTurns).` };
 }

@@ -1,7 +1,9 @@
 // The dialogs that set a team going again.
+
 import type { ReactNode } from 'react';
 import type { Action } from '../../data/action.ts';
 import { useFollowUp } from '../../data/follow-up.ts';
+import { usualAssignee } from '../../data/task-acts.ts';
 import { FormDialog } from '../../ui/dialog.tsx';
 import { Field, textIn } from '../../ui/form.tsx';
 import { useTeam } from '../scope.tsx';
@@ -20,7 +22,7 @@ export function WorkDialog({ onClose }: { onClose(): void }): ReactNode {
 }
 
 export function AgentDialog({ onClose }: { onClose(): void }): ReactNode {
-  const { team } = useTeam();
+  const { team, log } = useTeam();
   const submit = (fields: FormData, { call }: Action): void =>
     call(
       'createAgent',
@@ -33,8 +35,8 @@ export function AgentDialog({ onClose }: { onClose(): void }): ReactNode {
       <Field label="Name">
         <input name="name" required spellCheck={false} />
       </Field>
-      <Field label="Agent type" hint="Blank is general-purpose.">
-        <input name="type" spellCheck={false} />
+      <Field label="Agent type">
+        <input name="type" required defaultValue={usualAssignee(log).agentType ?? ''} spellCheck={false} />
       </Field>
     </FormDialog>
   );
