@@ -124,7 +124,7 @@ describe("on a daemon with no key of Muster's own, whose default model has no pr
       await page.keyboard.press('Enter');
       await page.getByLabel(/^Goal/).fill('Go');
       await page.getByLabel(/^Name/).fill('shown');
-      await page.getByLabel(/^Lead/).fill('acp:busy');
+      await page.getByLabel(/^Lead/).selectOption('acp:busy');
       await page.getByRole('button', { name: 'Start team' }).click();
       await page.waitForURL(/teams\/shown/);
       await page.goto(`${muster.url}/teams/shown/agents/team-lead`);

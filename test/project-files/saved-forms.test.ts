@@ -59,7 +59,7 @@ async function readAll(dir) {
   const [repo, at] = [Git.isolated({ GIT_DIR: join(dir, '.git') }), (name) => join(dir, name)];
   const services = { claudeDir: at('none'), userEnv: { PATH: process.env.PATH, HOME: scratch } };
   const head = git(dir, 'rev-parse', 'HEAD').trim();
-  const { repoRules, agentFolders, projectFiles } = await readProject(services, repo, head);
+  const { repoRules, agentFolders, projectFiles } = await readProject(services, repo, head, true);
   const { version, ...agents } = agentFolders[1];
   const { version: _, ...files } = projectFiles[1];
   const flags = {

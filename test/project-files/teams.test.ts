@@ -208,7 +208,7 @@ test("the guide finds Muster's manual where its prompt says", async () => {
   const team = await muster.team({
     scripts: {
       ask: [
-        (request) => [call('Grep', { pattern: '^# Agent files', path: folder(request) })],
+        (request) => [call('Grep', { pattern: '^#+ Agent files', path: folder(request) })],
         ({ results }) => [read(results[0].text)],
         'Answered.',
       ],
@@ -216,7 +216,7 @@ test("the guide finds Muster's manual where its prompt says", async () => {
   });
   await team.post('/agents', { name: 'ask', type: 'guide', prompt: 'What is an agent file?' });
   await team.rests();
-  expect(team.results('ask', 1)[0].text).toContain('An agent file defines');
+  expect(team.results('ask', 1)[0].text).toContain('.claude/agents');
 });
 
 test('a conversation that restarts is shown everything again', async () => {

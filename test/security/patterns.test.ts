@@ -44,7 +44,7 @@ describe('the time limit', () => {
       for (const start = process.cpuUsage(); process.cpuUsage(start).user < ms * 1_000; );
       return true;
     };
-    const quick = times(30, () => LIMITS.matchingMs / 20);
+    const quick = times(150, () => LIMITS.matchingMs / 100);
     expect(await filterInTurns('it', [...quick, Infinity, 0], compute)).toEqual({
       passed: quick,
       undecided: [Infinity, 0],

@@ -50,7 +50,7 @@ const quoted = (name: FieldName): string => `“${LABELS[name]}”`;
 const PHRASES: [RegExp, string][] = [
   [/set onRedBase to "land" to go on unverified/g, 'go on unverified'],
   [/(?<= s )\(verifyTimeoutMs\)/g, `(${quoted('verifyTimeoutMs')})`],
-  [/(?<= turns )\(maxTurns\)/g, `(${quoted('maxTurns')})`],
+  [/(?<= turns? )\(maxTurns\)/g, `(${quoted('maxTurns')})`],
   [/(?<=tokens\. )Remove maxBudgetUsd\./g, `Clear ${quoted('maxBudgetUsd')}.`],
   [/To answer (\S+) and let it go on: muster send \S+ --to \S+ TEXT/g, 'Or answer $1, and it goes on.'],
   [/set one to pending to try it again/g, 'retry one'],
