@@ -19,13 +19,14 @@ import { Consent } from '../settings-file/consent.ts';
 import { describeSettings } from '../settings-file/describe.ts';
 import { duration } from '../terminal/format.ts';
 import { askYesOrNo, canAsk } from '../terminal/input.ts';
-import { note, printable, styled, warn } from '../terminal/output.ts';
+import { note, printable, printJson, printResult, styled, warn } from '../terminal/output.ts';
 import { interruption } from '../terminal/signals.ts';
 import { UsageError } from '../usage-error.ts';
 
 interface InitOptions extends Partial<RunOptions> {
   force?: boolean;
   trial: boolean;
+  json?: boolean;
 }
 
 const SHARED_FLAGS: (keyof RunOptions)[] = [
@@ -50,6 +51,7 @@ export function addInitCommand(program: Command): void {
   command
     .option('--force', `replace an existing ${SETTINGS_FILE}`)
     .option('--no-trial', 'write the file without trying the commands')
+    .jsonOption('print the path, the settings, how the trial went and whether the file was written, as JSON')
     .examples('muster init', 'muster init --verify "npm run lint && npm test" --force')
     .action(init);
 }
@@ -64,7 +66,9 @@ async function init(options: InitOptions): Promise<void> {
     throw new UsageError(`${path} exists, and is left as it is. --force replaces it.`);
 
   const settings = await proposeSettings(root, flags, options.trial);
-  if (options.trial && !(await passesTrial(config, { ...settings, repo: root, env, setupEnv }))) {
+  const trial = options.trial ? await runTrial(config, { ...settings, repo: root, env, setupEnv }) : null;
+  if (trial && trial.outcome !== 'passed') {
+    if (options.json) printJson({ path, settings, trial, written: false });
     process.exitCode = 1;
     return;
   }
@@ -72,7 +76,8 @@ async function init(options: InitOptions): Promise<void> {
   if (isReplacing) await rm(path, { force: true });
   await writeFile(path, `${JSON.stringify(settings, null, 2)}\n`, { flag: 'wx' });
   await new Consent(config.dataDir, root).remember(settings);
-  console.log(`Wrote ${path}. Commit it to share it. Next: muster run "GOAL"`);
+  const advice = `Wrote ${path}. Commit it to share it. Next: muster run "GOAL"`;
+  printResult(options.json, { path, settings, trial, written: true }, advice);
   if (env || setupEnv) note('It holds no secrets, so give "muster run" the same files of variables.');
 }
 
@@ -112,7 +117,10 @@ async function proposeSettings(root: string, flags: SettingsFile, isTried: boole
   return settings;
 }
 
-async function passesTrial(config: Config, settings: CreateTeam & { repo: string }): Promise<boolean> {
+async function runTrial(
+  config: Config,
+  settings: CreateTeam & { repo: string },
+): Promise<Pick<Check, 'outcome' | 'reason'>> {
   if (await hasUncommittedChanges(settings.repo))
     warn('Warning: the trial is on HEAD, and will not see your uncommitted changes.');
   const interrupted = interruption();
@@ -124,7 +132,7 @@ async function passesTrial(config: Config, settings: CreateTeam & { repo: string
     const startedAt = Date.now();
     const check = await tryChecks(daemon, { ...settings, repo }, interrupted);
     await showResult(config, check, Date.now() - startedAt);
-    return check.outcome === 'passed';
+    return { outcome: check.outcome, reason: check.reason };
   } catch (error) {
     throw interrupted.aborted ? new Error(`Interrupted by ${interrupted.reason}. Nothing was written.`) : error;
   } finally {

@@ -174,3 +174,17 @@ test.skipIf(!HAS_TERMINAL)('in a terminal, run asks whether to go on from a red 
   expect(told.code).toBe(1);
   expect(told.stdout).not.toContain('Go on anyway');
 });
+
+test('--json says what was proposed, how the trial went, and whether the file was written', async () => {
+  const repo = muster.repo();
+  const [red, green] = [
+    await init(repo, ['--json', '--verify', 'false']),
+    await init(repo, ['--json', '--verify', 'true']),
+  ];
+  expect([red.code, JSON.parse(red.stdout)]).toMatchObject([1, { written: false, trial: { outcome: 'failed' } }]);
+  expect(JSON.parse(green.stdout)).toMatchObject({
+    written: true,
+    settings: fileIn(repo),
+    trial: { outcome: 'passed' },
+  });
+});

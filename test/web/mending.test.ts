@@ -208,6 +208,36 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     expect(await team.get()).toMatchObject({ status: 'stopped', reason: 'Stopped on request.' });
   });
 
+  test('a team whose model failed it gets another model and more work, and its board can be searched', async () => {
+    const missing = { status: 404, type: 'not_found_error', message: 'model: no-such-model' };
+    const lead = ({ body, latest }) =>
+      body.model === 'no-such-model' ? missing : `I did the ${/(\w+) job/.exec(latest)?.[1]}.`;
+    const team = await muster.team({ model: 'no-such-model', scripts: { 'team-lead': lead } });
+    await team.rests('failed');
+    await ui.visit(team);
+    await press('Change “Model”');
+    await field('Model').fill('');
+    await confirm('Save');
+    for (const which of ['first', 'second']) {
+      await press('Give work');
+      await field('What to do').fill(`Do the ${which} job.`);
+      await confirm('Send');
+      await sees(`I did the ${which}.`, ui.region('Result'));
+    }
+
+    for (let number = 1; number <= 9; number++)
+      await team.post('/tasks', { subject: `Chore ${number}.`, owner: 'user' });
+    await ui.show('Tasks');
+    await ui.page.getByLabel('Search the board').fill('chore 9');
+    await sees('Chore 9.', ui.page.locator('.board'));
+    expect(
+      await ui.page
+        .locator('.board')
+        .getByText(/^Chore/)
+        .count(),
+    ).toBe(1);
+  });
+
   test("the header's error clears, a reader is offered nothing, and deleting says what would be lost", async () => {
     const scripts = { 'team-lead': [[write('only-here.txt', 'x\n')], 'Done.'] };
     const team = await muster.team({ files: { a: 'a' }, scripts });
