@@ -40,8 +40,10 @@ describe('the time limit', () => {
   });
 
   test('holds for each item of a long list, and not for all together', async () => {
+    // Linux only estimates how the sum divides, so either part alone can stand still for longer than the limit.
+    const spent = ({ user, system }) => user + system;
     const compute = (ms) => {
-      for (const start = process.cpuUsage(); process.cpuUsage(start).user < ms * 1_000; );
+      for (const start = process.cpuUsage(); spent(process.cpuUsage(start)) < ms * 1_000; );
       return true;
     };
     const quick = times(150, () => LIMITS.matchingMs / 100);
