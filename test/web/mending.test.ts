@@ -113,7 +113,6 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     const typed = {
       'Setup command': '',
       'Time limit for checks': '1.5',
-      Review: 'person',
       Budget: '6',
       Deadline: '2099-01-31T07:00',
       'Allowed hosts': 'example.com\nnot a host',
@@ -121,6 +120,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
       Variables: 'CI=1\nGREETING=a b',
     };
     for (const [label, text] of Object.entries(typed)) await field(label).fill(text);
+    await field('Review').selectOption('person');
     await field('Permissions').selectOption('plan');
     await field('Push').selectOption('on');
     await press('Save');

@@ -7,6 +7,7 @@ import type { UpdateTeam } from '../../schema/teams/team.ts';
 import { type Access, useAccess } from '../data/access.tsx';
 import { LABELS } from '../data/words.ts';
 import { Field } from '../ui/form.tsx';
+import { TypeField, type Types } from '../ui/type-field.tsx';
 import { formatOf, type Setting, textOf } from './settings-text.ts';
 
 export { readSettings, type Setting } from './settings-text.ts';
@@ -36,13 +37,14 @@ export const ON_RED_BASE: Record<Team['onRedBase'], string> = {
 const AMOUNT = { type: 'number', step: 'any', min: 0 };
 const COUNT = { type: 'number', min: 1 };
 
-const CONTROLS: Record<Setting, Control> = {
+type PlainSetting = Exclude<Setting, 'review'>;
+
+const CONTROLS: Record<PlainSetting, Control> = {
   verify: { hint: 'Work lands only when it passes, such as npm test.' },
   verifyTimeoutMs: { unit: 'minutes', hint: 'Blank is 10.', input: { ...AMOUNT, min: 0.00001, max: 1_440 } },
   onRedBase: { hint: 'Go on when the goal is to mend the tests, or to write them.', options: ON_RED_BASE },
   setup: { hint: 'Prepares each worktree, such as npm ci.' },
   setupInputs: { hint: 'Files that make it run again, one pattern a line. Blank is manifests and lock files.' },
-  review: { hint: 'Who reads each change before it lands: Review, a type of your own, or person.', input: {} },
   protectedPaths: { hint: 'A change to one waits for a person. One pattern a line, such as .github/**' },
   maxBudgetUsd: { unit: 'dollars', hint: 'The team waits for you once it is spent. Blank is no limit.', input: AMOUNT },
   deadline: {
@@ -93,15 +95,28 @@ export function isBeyond({ limits }: Access, name: Setting, values: UpdateTeam =
   return name === 'trustRepo' && !limits.trustRepo;
 }
 
+interface FieldsProps {
+  names: readonly Setting[];
+  values?: UpdateTeam;
+  /** The agent types that may review. */
+  types?: Types;
+}
+
 /** Fields that start from `values`, to go inside a grid such as `.pair`. A new `key` starts them afresh. */
-export function SettingsFields({ names, values = {} }: { names: readonly Setting[]; values?: UpdateTeam }): ReactNode {
+export function SettingsFields({ names, values = {}, types = [] }: FieldsProps): ReactNode {
   const access = useAccess();
   return names
     .filter((name) => !isBeyond(access, name, values))
-    .map((name) => <SettingField key={name} name={name} text={textOf(values, name)} />);
+    .map((name) =>
+      name === 'review' ? (
+        <TypeField key={name} name={name} types={types} given={textOf(values, name)} />
+      ) : (
+        <SettingField key={name} name={name} text={textOf(values, name)} />
+      ),
+    );
 }
 
-function SettingField({ name, text }: { name: Setting; text: string }): ReactNode {
+function SettingField({ name, text }: { name: PlainSetting; text: string }): ReactNode {
   const { hint, unit, options, input } = CONTROLS[name];
   const { limits } = useAccess();
   const isOffered = (value: string): boolean =>

@@ -10,10 +10,10 @@ import { isBeyond, readSettings, SETTING_GROUPS, type Setting, SettingsFields } 
 import { textOf } from '../../team/settings-text.ts';
 import { textIn } from '../../ui/form.tsx';
 import { Failure } from '../../ui/states.tsx';
+import { TypeField } from '../../ui/type-field.tsx';
 import { FILE, FileNotice, labelOf } from './file-notice.tsx';
 import { fileSettingsOf } from './file-settings.ts';
 import { type Place, RepositoryFields } from './repository-fields.tsx';
-import { TypeField } from './type-field.tsx';
 
 const USUAL: Setting[] = [
   'setup',
@@ -52,7 +52,6 @@ export function useTeamFields(without: Setting[] = [], { needsRepo = false } = {
   const [place, setPlace] = useState(first);
   const [agreed, setAgreed] = useState<string[]>([]);
   const [skipped, setSkipped] = useState<Place>();
-  const [leadType, setLeadType] = useState('');
   /** For each field that the person has typed in: its text, and the values that it was drawn from. */
   const [typed, setTyped] = useState<Partial<Record<Setting, { text: string; from: UpdateTeam }>>>({});
   const isWanted = place.repo !== undefined || access.repos === null;
@@ -105,7 +104,13 @@ export function useTeamFields(without: Setting[] = [], { needsRepo = false } = {
     }
     const { push, ...settings } = { ...shown, ...readSettings(fields, shown) };
     // A pull request implies a push, which the file's `false` must not forbid.
-    return { ...settings, push: push || undefined, ...asked, leadType: leadType || undefined, useSettingsFile: false };
+    return {
+      ...settings,
+      push: push || undefined,
+      ...asked,
+      leadType: textIn(fields, 'leadType'),
+      useSettingsFile: false,
+    };
   }
 
   const types = facts?.agentTypes ?? [];
@@ -143,23 +148,12 @@ export function useTeamFields(without: Setting[] = [], { needsRepo = false } = {
       <>
         <div className="pair">
           {fieldsFor(USUAL)}
-          <TypeField
-            name="leadType"
-            label="Lead"
-            hint="The type of agent that takes the goal."
-            others={{ '': "Muster's own" }}
-            types={types}
-            value={leadType}
-            onChange={setLeadType}
-          />
+          <TypeField name="leadType" types={types} />
           <TypeField
             name="review"
-            label="Review"
-            hint="Who reads each change before it lands."
-            others={{ '': 'No one', person: 'A person' }}
             types={types}
-            value={typed.review?.text ?? textOf(shown, 'review')}
-            onChange={(text) => noteTyping('review', text)}
+            given={textOf(shown, 'review')}
+            onChoose={(text) => noteTyping('review', text)}
           />
         </div>
         <details onInvalidCapture={({ currentTarget }) => currentTarget.toggleAttribute('open', true)}>

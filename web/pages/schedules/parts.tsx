@@ -1,9 +1,10 @@
 // What the pages of schedules and of triggers share.
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import type { CreateTeam, UpdateTeam } from '../../../client/index.ts';
 import type { Incident, TeamChanges } from '../../../schema/teams/schedule.ts';
 import { useAccess } from '../../data/access.tsx';
 import type { Action } from '../../data/action.ts';
+import { useCall } from '../../data/query.ts';
 import { explainRefusal } from '../../data/words.ts';
 import { moment } from '../../format.ts';
 import { Link } from '../../router.tsx';
@@ -11,6 +12,8 @@ import { isBeyond, readSettings, SETTING_GROUPS, type Setting, SettingsFields } 
 import { HIDDEN } from '../../team/settings-text.ts';
 import { Field, Form, textIn } from '../../ui/form.tsx';
 import { Failure } from '../../ui/states.tsx';
+import { TypeField } from '../../ui/type-field.tsx';
+import { type Place, RepositoryFields } from '../new-team/repository-fields.tsx';
 
 /** No event announces a change to either. */
 export const FRESHNESS = { everyMs: 5_000 };
@@ -81,22 +84,26 @@ const shownOf = (team: StoredTeam): UpdateTeam => ({
   setupEnv: hidden(team.setupEnvNames),
 });
 
-export function StoredTeamFields({ team, without }: { team: StoredTeam; without: Setting[] }): ReactNode {
+interface StoredTeamProps {
+  team: StoredTeam;
+  without: Setting[];
+  needsRepo?: boolean;
+}
+
+export function StoredTeamFields({ team, without, needsRepo = false }: StoredTeamProps): ReactNode {
   const access = useAccess();
   const isOffered = (name: Setting): boolean => !without.includes(name) && !isBeyond(access, name, team);
+  const first: Place = { repo: team.repo, baseRef: team.baseRef };
+  const [place, setPlace] = useState(first);
+  const { value: facts, error } = useCall('inspectRepository', { body: place });
+  const types = facts?.agentTypes ?? [];
   return (
     <>
       <div className="pair">
-        <Field label="Repository" hint="A path on the server or a git URL.">
-          <input name="repo" className="mono" spellCheck={false} defaultValue={team.repo} />
-        </Field>
-        <Field label="Start from" hint="A branch, tag or commit. Blank is HEAD.">
-          <input name="baseRef" className="mono" spellCheck={false} defaultValue={team.baseRef} />
-        </Field>
-        <Field label="Lead" hint="The type of agent that takes the goal. Blank is Muster's own.">
-          <input name="leadType" spellCheck={false} defaultValue={team.leadType} />
-        </Field>
+        <RepositoryFields first={first} needsRepo={needsRepo} onChoose={setPlace} />
+        <TypeField name="leadType" types={types} given={team.leadType} />
       </div>
+      <Failure error={error && `Could not list its agent types. ${explainRefusal(error.message).text}`} />
       {Object.entries(SETTING_GROUPS).map(
         ([group, names], position) =>
           names.some(isOffered) && (
@@ -107,7 +114,7 @@ export function StoredTeamFields({ team, without }: { team: StoredTeam; without:
             >
               <summary>{group}</summary>
               <div className="pair">
-                <SettingsFields names={names.filter(isOffered)} values={shownOf(team)} />
+                <SettingsFields names={names.filter(isOffered)} values={shownOf(team)} types={types} />
               </div>
             </details>
           ),

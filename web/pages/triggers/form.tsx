@@ -53,7 +53,7 @@ export function ChangeTrigger(props: { trigger: Trigger }): ReactNode {
   return (
     <FormPage title={`Change trigger ${trigger.id}`} confirm="Save" back={LIST} action={action} onSubmit={save}>
       <OwnFields trigger={trigger} />
-      <StoredTeamFields team={trigger.team} without={WITHOUT} />
+      <StoredTeamFields needsRepo team={trigger.team} without={WITHOUT} />
     </FormPage>
   );
 }

@@ -3,9 +3,11 @@ import type { Team } from '../../../client/index.ts';
 import type { UpdateTeam } from '../../../schema/teams/team.ts';
 import { useAccess } from '../../data/access.tsx';
 import type { Action } from '../../data/action.ts';
+import { useList } from '../../data/query.ts';
 import { useClient } from '../../data/session.ts';
 import { LABELS } from '../../data/words.ts';
 import { FormDialog } from '../../ui/dialog.tsx';
+import { Failure } from '../../ui/states.tsx';
 import { useTeam } from '../scope.tsx';
 import { isBeyond, readSettings, SETTING_GROUPS, type Setting, SettingsFields } from '../settings-fields.tsx';
 import { changedIn, SETTINGS, settingsOf, textOf, typedIn } from '../settings-text.ts';
@@ -45,6 +47,7 @@ export function useEditing(team: Team): Editing {
 export function SettingsDialog({ field, onClose }: { field?: Setting; onClose(): void }): ReactNode {
   const { team } = useTeam();
   const { shown, save } = useEditing(team);
+  const types = useList('listAgentTypes', { team: team.name });
   const body = useRef<HTMLDivElement>(null);
   useEffect(() => {
     if (field) body.current?.querySelector<HTMLElement>(`[name="${field}"]`)?.focus();
@@ -61,11 +64,12 @@ export function SettingsDialog({ field, onClose }: { field?: Setting; onClose():
         {team.status === 'stopped' && (
           <p className="muted">The team has stopped, so nothing runs or is checked again.</p>
         )}
+        <Failure error={types.error && `Could not list the agent types that can review. ${types.error.message}`} />
         {groups.map(([title, names]) => (
           <fieldset key={title}>
             <legend>{title}</legend>
             <div className="pair">
-              <SettingsFields names={names} values={shown} />
+              <SettingsFields names={names} values={shown} types={types.value} />
             </div>
           </fieldset>
         ))}
