@@ -20,7 +20,7 @@ const mailIn = (fields: FormData): { to: string; prompt: string } => ({
   prompt: String(fields.get('prompt')).replaceAll('\r\n', '\n'),
 });
 
-/** The mail that timers will send, soonest first. */
+/** The mail that timers will send, soonest first. These are numbered apart from the schedules that start teams. */
 export function MailSchedules(): ReactNode {
   const { team, log } = useTeam();
   const may = useMay();
@@ -79,7 +79,7 @@ function Entry({ schedule, tally }: { schedule: MailSchedule; tally?: MailSchedu
         <DialogButton
           label="Change"
           confirm="Save"
-          title={`Change schedule ${id}`}
+          title={`Change mail schedule ${id}`}
           className="small"
           operation="updateMailSchedule"
           request={(fields) => ({ ...request, body: { ...readWhen(fields, schedule), ...mailIn(fields) } })}
@@ -89,7 +89,7 @@ function Entry({ schedule, tally }: { schedule: MailSchedule; tally?: MailSchedu
         <DialogButton
           label="Cancel schedule"
           confirm="Remove it"
-          title={`Cancel schedule ${id}?`}
+          title={`Cancel mail schedule ${id}?`}
           className="small danger"
           isDangerous
           operation="deleteMailSchedule"
