@@ -5,6 +5,7 @@ import { RUN_ENDINGS } from '../../schema/teams/run-text.ts';
 import { inPageWords } from '../data/words.ts';
 import { compact, duration, inWords, moment } from '../format.ts';
 import { useSome } from '../ui/limits.tsx';
+import { withoutMarks } from '../ui/markdown-tree.ts';
 import { Empty } from '../ui/states.tsx';
 import { reasonOf, type Tone, toneOf } from '../ui/status.tsx';
 import { gistOf } from '../ui/tool-call.tsx';
@@ -17,8 +18,10 @@ const ASKS = {
   landing: 'wants to land a change',
 };
 
+const LINE_CHARS = 300;
+
 /** Null for what a person would not miss. */
-function describe({ type, data }: TeamEvent): [text: string, tone?: Tone] | null {
+function describe({ type, data, agent }: TeamEvent): [text: string, tone?: Tone] | null {
   switch (type) {
     case 'agent.created':
       return data.external ? null : [`joins${data.description ? `: ${data.description}` : ''}`];
@@ -27,7 +30,7 @@ function describe({ type, data }: TeamEvent): [text: string, tone?: Tone] | null
       if (data.waitingOn === 'retry') return [`will retry: ${data.waitingFor}`, 'held'];
       return data.error ? [`${data.status}: ${inPageWords(data.error)}`, toneOf(data)] : null;
     case 'agent.turn':
-      return data.text ? [data.text] : null;
+      return data.text ? [withoutMarks(firstLine(data.text, LINE_CHARS))] : null;
     case 'tool.started':
       // Its mail has a line of its own.
       return data.name === 'SendMessage' ? null : [`${data.name} ${gistOf(data)}`, 'quiet'];
@@ -57,7 +60,10 @@ function describe({ type, data }: TeamEvent): [text: string, tone?: Tone] | null
       if (data.cause === 'session-lost') return ['could not resume its conversation, and gets a recap'];
       return [`compacts a conversation of ${compact(data.tokensBefore)} tokens`];
     case 'schedule.skipped':
-      return [`schedule ${data.id} was skipped: ${inPageWords(data.reason)}`, 'attention'];
+      return [
+        `${agent ? 'mail schedule' : 'schedule'} ${data.id} was skipped: ${inPageWords(data.reason)}`,
+        'attention',
+      ];
     case 'workflow.phase':
       return [`phase: ${data.phase}`];
     case 'workflow.log':
@@ -100,7 +106,7 @@ export function Activity(): ReactNode {
           <li key={event.seq}>
             <time dateTime={event.at}>{moment(event.at)}</time>
             {event.agent && <MemberLink name={event.agent} />}
-            <span className={tone && `ink ${tone}`}>{firstLine(text, 300)}</span>
+            <span className={tone && `ink ${tone}`}>{firstLine(text, LINE_CHARS)}</span>
           </li>
         ))}
       </ol>

@@ -1,7 +1,8 @@
 import type { ReactNode } from 'react';
 import { USER } from '../data/members.ts';
 import { Link, teamPath } from '../router.tsx';
-import { Text, useSome } from '../ui/limits.tsx';
+import { useSome } from '../ui/limits.tsx';
+import { Markdown } from '../ui/markdown.tsx';
 import { onDemand } from '../ui/on-demand.tsx';
 import { Panel } from '../ui/panel.tsx';
 import { EmptyPanel } from '../ui/states.tsx';
@@ -29,7 +30,7 @@ export function Overview(): ReactNode {
       {team.status === 'completed' && team.result && (
         <Panel title="Result" aside={<ViewLink view="report" title="Report" />}>
           <div className="body">
-            <Text text={team.result} chars={1_000} />
+            <Markdown text={team.result} chars={1_000} />
           </div>
         </Panel>
       )}

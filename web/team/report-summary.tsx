@@ -6,6 +6,7 @@ import { asJson, dollars, inWords, shortCommit } from '../format.ts';
 import { CopyableCommand, CopyButton } from '../ui/copy.tsx';
 import { Disclosure } from '../ui/disclosure.tsx';
 import { Text } from '../ui/limits.tsx';
+import { Markdown } from '../ui/markdown.tsx';
 import { Facts, Panel } from '../ui/panel.tsx';
 import { Badge, type Tone } from '../ui/status.tsx';
 import { CheckOutput } from './merges-output.tsx';
@@ -16,7 +17,7 @@ export function Summary({ report: { team, verification, agents, markdown } }: { 
     <Panel title="Summary" aside={<CopyButton text={markdown} label="Copy the report" />}>
       <Facts
         of={{
-          Result: team.result && <Text text={team.result} chars={20_000} />,
+          Result: team.result && <Markdown text={team.result} chars={20_000} />,
           Output: team.structuredOutput != null && <Text kind="code" text={asJson(team.structuredOutput)} />,
           'Pull request': (team.pullRequest || team.pullRequestOptions) && <PullRequest team={team} />,
           Branch: (

@@ -12,6 +12,7 @@ import { FileHeading, Totals } from '../ui/changes-files.tsx';
 import { CopyableCommand } from '../ui/copy.tsx';
 import { Disclosure } from '../ui/disclosure.tsx';
 import { Text, useSome } from '../ui/limits.tsx';
+import { Markdown } from '../ui/markdown.tsx';
 import { Panel } from '../ui/panel.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { Badge, Status } from '../ui/status.tsx';
@@ -61,10 +62,10 @@ function Sections({ report }: { report: Report }): ReactNode {
         row={(task) => (
           <>
             <Status of={task} /> <TaskLink id={task.id} />
-            <Text
-              text={[task.subject, task.result && inPageWords(task.result)].filter(Boolean).join(': ')}
-              chars={400}
-            />
+            <div className="grow two-lines">
+              <Text text={task.subject} />
+              {task.result && <Markdown text={inPageWords(task.result)} chars={400} />}
+            </div>
           </>
         )}
       />
@@ -168,9 +169,9 @@ function Finding({ finding }: { finding: Report['findings'][number] }): ReactNod
         <code>{line === null ? file : `${file}:${line}`}</code>
         <small>{[agent, verdict?.toLowerCase(), outcome && inWords(outcome)].filter(Boolean).join(' · ')}</small>
       </span>
-      <Text text={summary} />
+      <Markdown text={summary} />
       <div className="muted">
-        <Text text={failureScenario} />
+        <Markdown text={failureScenario} />
       </div>
     </div>
   );

@@ -6,6 +6,7 @@ import { inPageWords } from '../data/words.ts';
 import { asJson, inWords } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';
 import { Text, useSome } from '../ui/limits.tsx';
+import { Markdown } from '../ui/markdown.tsx';
 import { Facts, Panel } from '../ui/panel.tsx';
 import { Badge, Status, toneOf } from '../ui/status.tsx';
 import { MergeList } from './merges.tsx';
@@ -31,7 +32,7 @@ export function TaskDetail({ task }: { task: Task }): ReactNode {
   const merges = mergesOfTask(task, log);
   const tries = log.tries.of(task.id);
   const hasFailed = task.status === 'failed';
-  const result = task.result && <Text text={task.status === 'failed' ? inPageWords(task.result) : task.result} />;
+  const result = task.result && <Markdown text={hasFailed ? inPageWords(task.result) : task.result} />;
   return (
     <Panel title={`#${task.id} ${task.subject}`} aside={<Link to={teamPath(team.name, 'tasks')}>Close</Link>}>
       <div className="task-detail">
@@ -90,7 +91,7 @@ function Tries({ tries, explained }: { tries: readonly Try[]; explained?: Try })
             {last && (first || to !== undefined) && (
               <Link to={turnPath(last.index)}>{to === undefined ? 'Latest turn' : 'Last turn'}</Link>
             )}
-            {reason && attempt !== explained && <Text text={reason} chars={400} />}
+            {reason && attempt !== explained && <Markdown text={reason} chars={400} />}
           </div>
         );
       })}

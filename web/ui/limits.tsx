@@ -32,11 +32,15 @@ export function Text({ text, kind = 'prose', chars = 3_000 }: TextProps): ReactN
   return (
     <div className={kind === 'prose' ? 'prose' : 'code'}>
       {(isCut ? cut() : text).trimEnd()}
-      {isCut && (
-        <button type="button" className="link" onClick={() => setIsWhole(true)}>
-          Show all {compact(text.length)} characters
-        </button>
-      )}
+      {isCut && <ShowAll text={text} onClick={() => setIsWhole(true)} />}
     </div>
+  );
+}
+
+export function ShowAll({ text, onClick }: { text: string; onClick(): void }): ReactNode {
+  return (
+    <button type="button" className="link" onClick={onClick}>
+      Show all {compact(text.length)} characters
+    </button>
   );
 }

@@ -5,6 +5,7 @@ import { dollars, duration } from '../../format.ts';
 import { Link, teamPath } from '../../router.tsx';
 import { TeamActions } from '../../team/team-actions.tsx';
 import { LongName } from '../../ui/long-name.tsx';
+import { withoutMarks } from '../../ui/markdown-tree.ts';
 import { Status } from '../../ui/status.tsx';
 import { startersOf } from './filter.ts';
 import { needsToShow, VIEW_OF_NEED, wordsFor } from './need-words.ts';
@@ -49,7 +50,10 @@ export function TeamRow({ team, now }: { team: TeamSummary; now: number }): Reac
 function NeedLine({ team }: { team: TeamSummary }): ReactNode {
   const needs = needsToShow(team.needs);
   const [first] = needs;
-  if (!first) return <div className="team-need muted">{team.status === 'stopped' ? team.reason : team.result}</div>;
+  if (!first) {
+    const outcome = team.status === 'stopped' ? team.reason : withoutMarks(team.result ?? '');
+    return <div className="team-need muted">{outcome}</div>;
+  }
   const words = needs.map(wordsFor).join(' · ');
   // The page's words for a missing worker say it all.
   const detail = first.kind === 'no_worker' ? null : first.detail && inPageWords(first.detail);
