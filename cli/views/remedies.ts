@@ -1,7 +1,7 @@
 // A team's reason says what to do in words that suit any client. These are the commands that do it.
 import type { Agent } from '../../schema/agents/agent.ts';
 import type { Task } from '../../schema/teams/task.ts';
-import type { Team } from '../../schema/teams/team.ts';
+import type { StalledOn, Team } from '../../schema/teams/team.ts';
 import type { DaemonClient } from '../connection/daemon-client.ts';
 import { undelivered } from './outcome.ts';
 
@@ -11,9 +11,6 @@ interface Members {
 }
 
 type Remedy = [purpose: string, command: string];
-
-/** How the reasons begin that are about the checks. */
-const ABOUT_CHECKS = /^(verify fails|The checks could not run|\d+ changes? cannot land)/;
 
 /** Lines that each name a command. None if the team needs nothing of a person. */
 export function remediesFor(team: Team, members: Members): string[] {
@@ -54,40 +51,51 @@ function forStatus({ name, status, reason }: Team, { agents }: Members): Remedy[
   return remedy ? [remedy] : [];
 }
 
-function forStall(team: Team, { tasks, agents }: Members): Remedy[] {
-  const { name, reason } = team;
-  if (ABOUT_CHECKS.test(reason ?? '')) return forChecks(team);
-  const waiting = agents.find(({ status }) => status === 'waiting');
-  if (waiting) return [['Stop one', `stop ${name} ${waiting.name}`]];
-  const stuck = tasks.filter(({ id }) => new RegExp(`\\btask ${id}\\b`, 'i').test(reason ?? ''));
-  const [first] = stuck;
-  if (!first)
-    return [
-      ['Tell it what to do', `run --resume ${name} "TEXT"`],
-      ['Or go on as it is', `resume ${name}`],
-    ];
-  const id = stuck.length === 1 ? first.id : 'ID';
+const forStall = (team: Team, members: Members): Remedy[] => FOR_STALL[team.stalledOn ?? 'failure'](team, members);
+
+const FOR_STALL: Record<StalledOn, (team: Team, members: Members) => Remedy[]> = {
+  base: ({ name }) => [
+    ...forChecks(name),
+    ['Take in a mended base', `sync ${name}`],
+    ['Go on unverified', `set ${name} --on-red-base land`],
+  ],
+  merge: ({ name }) => [...forChecks(name), ['Have the code mended', `run --resume ${name} "TEXT"`]],
+  head: ({ name }) => [...forChecks(name), ['Have the code mended', `run --resume ${name} "TEXT"`]],
+  tasks: ({ name }, { tasks }) => forTasks(name, tasks.filter(isObstacle)),
+  mend: ({ name }, { tasks }) =>
+    forTasks(
+      name,
+      tasks.filter(({ status }) => status === 'failed'),
+    ),
+  agents: ({ name }, { agents }) =>
+    agents
+      .filter(({ status }) => status === 'waiting')
+      .slice(0, 1)
+      .map((agent) => ['Stop one', `stop ${name} ${agent.name}`]),
+  mail: ({ name }) => forNewInput(name),
+  failure: ({ name }) => forNewInput(name),
+};
+
+const forChecks = (team: string): Remedy[] => [
+  ['Change the checks', `set ${team} --verify COMMAND --setup COMMAND`],
+  ['Run them again', `resume ${team}`],
+];
+
+const isObstacle = ({ status, ready }: Task): boolean => ready || status === 'in_progress' || status === 'failed';
+
+function forTasks(team: string, [first, ...others]: Task[]): Remedy[] {
+  const id = first && others.length === 0 ? first.id : 'ID';
   return [
-    ['Try a task again', `task retry ${name} ${id}`],
-    ['Give it to a new agent, or add the name of a member', `task assign ${name} ${id}`],
-    ['Go without it', `task delete ${name} ${id}`],
+    ['Try a task again', `task retry ${team} ${id}`],
+    ['Give it to a new agent, or add the name of a member', `task assign ${team} ${id}`],
+    ['Go without it', `task delete ${team} ${id}`],
   ];
 }
 
-function forChecks({ name, baseCheck, onRedBase }: Team): Remedy[] {
-  const isStoppedByBase = onRedBase === 'stop' && (baseCheck === 'failed' || baseCheck === 'could_not_run');
-  const more: Remedy[] = isStoppedByBase
-    ? [
-        ['Take in a mended base', `sync ${name}`],
-        ['Go on unverified', `set ${name} --on-red-base land`],
-      ]
-    : [['Have the code mended', `run --resume ${name} "TEXT"`]];
-  return [
-    ['Change the checks', `set ${name} --verify COMMAND --setup COMMAND`],
-    ['Run them again', `resume ${name}`],
-    ...more,
-  ];
-}
+const forNewInput = (team: string): Remedy[] => [
+  ['Tell it what to do', `run --resume ${team} "TEXT"`],
+  ['Or go on as it is', `resume ${team}`],
+];
 
 function forDelivery(team: Team): Remedy[] {
   const { name, status, repo, published, push, head, base } = team;

@@ -144,4 +144,4 @@ function charge(...items: [tokens: number, usdPerMillion: number][]): number {
 }
 
 export const unpricedModel = (model: string): string =>
-  `A budget cannot be kept, since the price of ${model} is not known. Give it one in the file that MUSTER_MODELS names.`;
+  `A budget cannot be kept, since the price of ${model} is not known. Give it one in the file that MUSTER_MODELS names, or remove maxBudgetUsd.`;

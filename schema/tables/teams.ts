@@ -8,7 +8,7 @@ import type { CheckSummary } from '../teams/check.ts';
 import type { Snapshot, Source } from '../teams/files.ts';
 import { Person, PersonLimits } from '../teams/person.ts';
 import type { ForgeState } from '../teams/pull-request.ts';
-import { TeamOrigin, TeamSettings, type TeamStatus, TeamWarning } from '../teams/team.ts';
+import { type StalledOn, TeamOrigin, TeamSettings, type TeamStatus, TeamWarning } from '../teams/team.ts';
 import { bigNumber, json, jsonOf, muster, prose, time } from './columns.ts';
 
 export interface Verdict {
@@ -68,6 +68,7 @@ export const teams = muster.table(
 
     status: text().$type<TeamStatus>().notNull(),
     reason: prose(),
+    stalledOn: text().$type<StalledOn>(),
     hasWork: boolean().notNull().default(false),
     paused: boolean().notNull().default(false),
     ended: text().$type<'failed' | 'stopped'>(),

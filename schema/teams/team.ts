@@ -25,6 +25,9 @@ import { IssueReference, PullRequestOptions, PullRequestSetting, TeamPullRequest
 export const TeamStatus = z.enum(['idle', 'running', 'waiting', 'completed', 'stalled', 'failed', 'stopped']);
 export type TeamStatus = z.infer<typeof TeamStatus>;
 
+export const StalledOn = z.enum(['base', 'merge', 'head', 'tasks', 'mend', 'mail', 'agents', 'failure']);
+export type StalledOn = z.infer<typeof StalledOn>;
+
 /** Of the teams that may be pruned. A stalled one still waits for a person. */
 export const ENDED_STATUSES: readonly TeamStatus[] = ['completed', 'failed', 'stopped'];
 
@@ -253,6 +256,9 @@ export const Team = namedObject(
       .describe(
         'Why it has this status. While it waits: `paused`, `approval`, `budget`, `model`, `timer` or `external`.',
       ),
+    stalledOn: StalledOn.nullable().describe(
+      'What holds up a stalled team. The checks: on its `base`, for a `merge`, or on its `head`. `tasks` that failed or that no one works on. A sync or revert that an agent could not `mend`. `mail` that went in circles. `agents` that wait on each other. Or a `failure` that no agent was left to hear of.',
+    ),
     repo: z
       .string()
       .nullable()
@@ -270,6 +276,7 @@ export const Team = namedObject(
     baseCheckReason: z.string().nullable().describe('How that check ended, in one line.'),
     published: z.boolean().describe('Whether `head` is on the branch in `repo`.'),
     pushed: z.boolean().describe('Whether `head` has been pushed to the remote.'),
+    publishError: z.string().nullable().describe('Why the latest try to publish or push its branch failed.'),
     issue: z.int().nullable().describe('The issue that its goal came from.'),
     pullRequest: TeamPullRequest.nullable().describe('Null until one is open.'),
     pullRequestOptions: PullRequestOptions.nullable().describe('The setting `pullRequest`. Null when that is off.'),

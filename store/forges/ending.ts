@@ -40,7 +40,7 @@ export async function holdUntilTold(tx: TeamTx, derived: DerivedStatus): Promise
     return RUNNING;
   }
   changeForgeState(tx, { ending: { ...ending, reason } });
-  return ending.isTried ? { status, reason: [reason, ending.error].filter(Boolean).join(' ') || null } : RUNNING;
+  return ending.isTried ? { ...derived, reason: [reason, ending.error].filter(Boolean).join(' ') || null } : RUNNING;
 }
 
 /** A server has looked at the forge. `endingId` is of the ending that the team had when it began to. */

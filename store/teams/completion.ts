@@ -6,6 +6,7 @@ import { checkOutput } from '../../schema/basics/output-schema.ts';
 import { clip, counted, listSome } from '../../schema/basics/text.ts';
 import { type AgentRow, agents, type TaskRow, type TeamRow, tasks } from '../../schema/tables/index.ts';
 import { describeCheck } from '../../schema/teams/check.ts';
+import type { StalledOn } from '../../schema/teams/team.ts';
 import { rejectOutput } from '../agents/conclude.ts';
 import { hasOutage } from '../agents/outage.ts';
 import { findLead, selectAgents, whereNotEnded, whereRole } from '../agents/rows.ts';
@@ -27,7 +28,7 @@ import { reasonOfMerge } from '../views.ts';
 import { badBaseOf, isStoppedByBase } from './halt.ts';
 import { type DerivedStatus, RUNNING } from './status.ts';
 
-const stalled = (reason: string): DerivedStatus => ({ status: 'stalled', reason });
+const stalled = (stalledOn: StalledOn, reason: string): DerivedStatus => ({ status: 'stalled', reason, stalledOn });
 
 /** Whether agents wait for something that must come from outside the team. */
 export async function statusWhenHeld(tx: TeamTx): Promise<DerivedStatus | null> {
@@ -52,7 +53,7 @@ export async function statusWhenQuiet(tx: TeamTx): Promise<DerivedStatus> {
     (await stuckAgents(tx)) ??
     (await failedMends(tx)) ??
     (await unfinishedTasks(tx, lead)) ??
-    (tx.team.trouble ? stalled(tx.team.trouble) : null) ??
+    (tx.team.trouble ? stalled('failure', tx.team.trouble) : null) ??
     (await finalVerification(tx, lead)) ??
     (await timerAhead(tx)) ??
     (await leadOutput(tx, lead)) ?? { status: 'completed', reason: await describeLostWork(tx) }
@@ -66,6 +67,7 @@ export function statusOnBadBase(team: TeamRow): DerivedStatus | null {
   const check = isStoppedByBase(team) && badBaseOf(team);
   if (!check) return null;
   return stalled(
+    'base',
     check.outcome === 'failed'
       ? `verify fails on the base: ${asSentence(check.reason)} Mend the base and sync, or set onRedBase to "land" to go on unverified.`
       : `The checks could not run on the base: ${asSentence(check.reason)} ${TRY_AGAIN}`,
@@ -77,13 +79,16 @@ async function blockedMerges(tx: TeamTx): Promise<DerivedStatus | null> {
   const [first] = blocked;
   if (!first) return null;
   const cause = `${first.check ? 'the checks could not run: ' : ''}${reasonOfMerge(first)}`;
-  return stalled(`${counted(blocked.length, 'change')} cannot land, because ${asSentence(cause)} ${TRY_AGAIN}`);
+  return stalled(
+    'merge',
+    `${counted(blocked.length, 'change')} cannot land, because ${asSentence(cause)} ${TRY_AGAIN}`,
+  );
 }
 
 /** Only a person may decide to go without someone's commits, so the lead is not asked. */
 async function failedMends(tx: TeamTx): Promise<DerivedStatus | null> {
   const reason = await describeFailedMends(tx);
-  return reason === null ? null : stalled(reason);
+  return reason === null ? null : stalled('mend', reason);
 }
 
 export async function timerAhead(tx: TeamTx): Promise<DerivedStatus | null> {
@@ -102,12 +107,13 @@ async function stuckAgents(tx: TeamTx): Promise<DerivedStatus | null> {
   const held = stuck.filter((agent) => agent.held).map(({ name }) => name);
   if (held.length > 0) {
     return stalled(
+      'mail',
       `Mail went back and forth with no change to files or tasks, so it no longer wakes ${listSome(held)}. Send a message or resume the team to go on.`,
     );
   }
   if (stuck.length === 0) return null;
   const waits = stuck.map(({ name, waitingFor }) => `${name} waits for ${waitingFor}`);
-  return stalled(`Agents wait on each other: ${listSome(waits)}. Stop one of them to go on.`);
+  return stalled('agents', `Agents wait on each other: ${listSome(waits)}. Stop one of them to go on.`);
 }
 
 async function unfinishedTasks(tx: TeamTx, lead: AgentRow | undefined): Promise<DerivedStatus | null> {
@@ -120,7 +126,9 @@ async function unfinishedTasks(tx: TeamTx, lead: AgentRow | undefined): Promise<
   const list = causes.map(describeObstacle).join('; ');
   // An agent that has set itself a timer has not forgotten its work.
   if (!lead || tx.team.leadRemindedAt === tx.team.progress || (await waitsForOwnTimer(tx))) {
-    return (await timerAhead(tx)) ?? stalled(`${list}${list.endsWith('?') ? '' : '.'} ${await waysOn(tx, causes)}`);
+    return (
+      (await timerAhead(tx)) ?? stalled('tasks', `${list}${list.endsWith('?') ? '' : '.'} ${await waysOn(tx, causes)}`)
+    );
   }
   tx.updateTeam({ leadRemindedAt: tx.team.progress });
   return remind(tx, lead, { kind: 'tasks-unfinished', tasks: list });
@@ -179,9 +187,10 @@ async function finalVerification(tx: TeamTx, lead: AgentRow | undefined): Promis
   if (!verdict || !check?.fresh) return queueLastCheck(tx);
   if (check.outcome === 'passed') return null;
   if (check.outcome === 'could_not_run')
-    return stalled(`The checks could not run on the team's head: ${asSentence(check.reason)} ${TRY_AGAIN}`);
+    return stalled('head', `The checks could not run on the team's head: ${asSentence(check.reason)} ${TRY_AGAIN}`);
   const hasTriesLeft = tx.team.redHeads < LIMITS.failedLandings;
-  if (!lead || verdict.leadTold || !hasTriesLeft) return stalled(`verify fails on the team's head: ${check.reason}`);
+  if (!lead || verdict.leadTold || !hasTriesLeft)
+    return stalled('head', `verify fails on the team's head: ${check.reason}`);
   tx.updateTeam({ verdict: { ...verdict, leadTold: true }, redHeads: tx.team.redHeads + 1 });
   return remind(tx, lead, { kind: wasGreen ? 'branch-red' : 'branch-still-red', output: describeCheck(check) });
 }

@@ -1,6 +1,6 @@
 import { and, eq, inArray, isNotNull, isNull, or } from 'drizzle-orm';
 import { agents, commands } from '../../schema/tables/index.ts';
-import type { TeamStatus } from '../../schema/teams/team.ts';
+import type { StalledOn, TeamStatus } from '../../schema/teams/team.ts';
 import { admitQueuedAgents } from '../agents/admission.ts';
 import { selectAgents } from '../agents/rows.ts';
 import { wakeFundable } from '../budget/funding.ts';
@@ -19,6 +19,7 @@ import { isStoppedByBase } from './halt.ts';
 export interface DerivedStatus {
   status: TeamStatus;
   reason: string | null;
+  stalledOn?: StalledOn;
 }
 
 export const RUNNING: DerivedStatus = { status: 'running', reason: null };
@@ -74,10 +75,10 @@ export function settle(tx: TeamTx): Promise<void> {
 }
 
 async function updateStatus(tx: TeamTx): Promise<void> {
-  const { status, reason } = withPublishError(tx, await holdUntilTold(tx, await deriveStatus(tx)));
+  const { status, reason, stalledOn = null } = withPublishError(tx, await holdUntilTold(tx, await deriveStatus(tx)));
   await admitQueuedAgents(tx);
   // Only the sweep gives a running team a reason, or takes it back.
   if (status === tx.team.status && (reason === tx.team.reason || status === 'running')) return;
-  tx.updateTeam({ status, reason });
+  tx.updateTeam({ status, reason, stalledOn });
   tx.emit('team.status', { status, reason });
 }

@@ -156,7 +156,7 @@ test('commits are signed where the user signs, and wait while the key is away', 
   const settings = { 'commit.gpgSign': 'yes', 'gpg.format': 'ssh', 'user.signingKey': key };
   for (const setting of Object.entries(settings)) git(repo, 'config', ...setting);
   const team = await muster.team({ repo, scripts: leadRuns(`touch a; ${commit('-m "Add a"')}`) });
-  expect((await team.rests('stalled')).reason).toMatch(/cannot land, because the commit could not be signed/);
+  expect(await team.stallsOn('merge')).toMatch(/cannot land, because the commit could not be signed/);
 
   renameSync(`${key}-away`, key);
   await team.post('/resume');

@@ -151,7 +151,7 @@ describe('checks that cannot run', () => {
     expect(broken.heard('team-lead')).toContain('fail on a fresh checkout');
 
     const outage = await muster.team({ ...settings, setup: 'false', scripts });
-    expect((await outage.rests('stalled')).reason).toMatch(/could not run on the team's head/);
+    expect(await outage.stallsOn('head')).toMatch(/could not run on the team's head/);
     expect(outage.asked('team-lead')).toHaveLength(2);
   });
 });
@@ -247,7 +247,7 @@ describe('the base', () => {
       const { team, reason } = await stopped(`! test -e ${down}`);
       expect(reason).toMatch(/^verify fails on the base: .*onRedBase/);
       await team.post('/resume');
-      await team.rests('stalled');
+      await team.stallsOn('base');
       expect(team.asked('team-lead').length).toBeLessThanOrEqual(1);
       rmSync(down);
       await team.post('/resume');
@@ -266,7 +266,7 @@ describe('the base', () => {
     test('so does choosing to land, after which the lead is not asked to mend what it did not break', async () => {
       const { team } = await stopped('false');
       await team.patch('', { onRedBase: 'land' });
-      expect((await team.rests('stalled')).reason).toMatch(/^verify fails on the team's head/);
+      expect(await team.stallsOn('head')).toMatch(/^verify fails on the team's head/);
       expect(team.files()).toEqual(['a', 'b']);
       expect(team.heard('team-lead')).toContain('Leave other failures alone');
     });

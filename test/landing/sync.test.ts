@@ -113,7 +113,7 @@ describe('a conflict', () => {
     const lead = [...writes('a', 'ours'), 'I cannot.', 'I cannot.', 'Noted.'];
     const team = await inConflict({ 'team-lead': lead, 'task-1': writes('a', 'both') });
     await team.post('/sync');
-    const { reason } = await team.rests('stalled');
+    const reason = await team.stallsOn('mend');
     expect(reason).toMatch(/"Merge main" did not land.*I cannot\. Resume the team to try again, or delete task 1/);
 
     await team.post('/resume');

@@ -108,6 +108,26 @@ test('a workflow that was running before agents had a driver carries on', async 
   expect(team.show('a.txt')).toBe('a');
 });
 
+test('teams that had stalled before stalledOn existed get it from their reason', async () => {
+  const reasons = {
+    'verify fails on the base: exit code 1. Mend the base and sync': 'base',
+    "The checks could not run on the team's head: setup failed.": 'head',
+    '2 changes cannot land, because the checks could not run': 'merge',
+    'Task 12 ("Agents wait on each other") failed: no.': 'tasks',
+    '"Merge main" did not land, and task-1 could not mend it: no.': 'mend',
+    'Mail went back and forth with no change to files or tasks': 'mail',
+    'Agents wait on each other: ann waits for bob': 'agents',
+    'ann failed: verify fails on the base': 'failure',
+  };
+  const db = await PGlite.create();
+  await db.exec('create schema muster; create table muster.teams (status text, reason text)');
+  await db.query("insert into muster.teams select 'stalled', unnest($1::text[])", [Object.keys(reasons)]);
+  await db.exec("insert into muster.teams values ('failed', 'team-lead failed')");
+  await db.exec(MIGRATIONS.find(({ name }) => name.endsWith('stalled-on')).statements.join(''));
+  const { rows } = await db.query('select reason, stalled_on from muster.teams').finally(() => db.close());
+  expect(Object.fromEntries(rows.map(Object.values))).toEqual({ ...reasons, 'team-lead failed': null });
+});
+
 test('a build opens a database with the same migrations, whatever their line ends, and with no others', async () => {
   const muster = await ownMuster();
   await muster.serve({ args: ['--no-worker'] });

@@ -39,6 +39,13 @@ export class TestTeam {
     );
   }
 
+  /** Gives the reason. */
+  async stallsOn(cause) {
+    const { stalledOn, reason } = await this.rests('stalled');
+    if (stalledOn !== cause) throw new Error(`${this.name} stalled on ${stalledOn} (${reason}), not ${cause}`);
+    return reason;
+  }
+
   /** Opens the WebSocket. `frames` grows as they come; `next` gives the first one, past or future, that matches. */
   async watch(after = 0, url = this.deployment.url) {
     const headers = { authorization: `Bearer ${this.deployment.env.MUSTER_TOKEN}` };

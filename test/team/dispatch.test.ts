@@ -41,7 +41,7 @@ describe('dispatch', () => {
     const team = await muster.team({ scripts: { ann: ['No.', 'Still no.', doTask(1), 'Done.'] } });
     await hire(team, 'ann');
     await addTask(team);
-    expect((await team.rests('stalled')).reason).toContain('no one has taken it');
+    expect(await team.stallsOn('tasks')).toContain('no one has taken it');
     await team.patch('/tasks/1', { owner: 'ann' });
     expect((await team.rests('stalled')).reason).toContain('ann has not started it');
     expect(team.asked('ann')).toHaveLength(2);
@@ -315,7 +315,7 @@ describe('guards', () => {
     for (const name of ['ann', 'bob']) await hire(team, name);
     await send(team, 'ann', 'Hello');
 
-    expect((await team.rests('stalled')).reason).toContain('no change to files or tasks');
+    expect(await team.stallsOn('mail')).toContain('no change to files or tasks');
     // Each agent's first answer counts as progress, and starts the count again.
     expect(mailIn(team.heard('ann')).length).toBeLessThanOrEqual(3 * (LIMITS.fruitlessWakeUps + 1));
     muster.model.script(team.name, { ann: ['Enough.'], bob: ['Enough.'] });

@@ -64,7 +64,7 @@ describe.concurrent('no work is dropped in silence', () => {
     await team.get('/agents/doomed?wait=100');
     await team.post('/agents', { name: 'late', prompt: 'Go.' });
     slow.open();
-    expect((await team.rests('stalled')).reason).toContain('doomed failed');
+    expect(await team.stallsOn('failure')).toContain('doomed failed');
   });
 });
 

@@ -52,6 +52,7 @@ const PHRASES: [RegExp, string][] = [
   [/(?<= s )\(verifyTimeoutMs\)/g, `(${quoted('verifyTimeoutMs')})`],
   [/(?<= turns? )\(maxTurns\)/g, `(${quoted('maxTurns')})`],
   [/(?<=tokens\. )Remove maxBudgetUsd\./g, `Clear ${quoted('maxBudgetUsd')}.`],
+  [/(?<=MUSTER_MODELS names, or )remove maxBudgetUsd\./g, `clear ${quoted('maxBudgetUsd')}.`],
   [/To answer (\S+) and let it go on: muster send \S+ --to \S+ TEXT/g, 'Or answer $1, and it goes on.'],
   [/set one to pending to try it again/g, 'retry one'],
   [/Stop the team, or pass force=true\./g, 'Stop the team first.'],

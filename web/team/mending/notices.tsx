@@ -13,8 +13,8 @@ import { Failure, Loaded } from '../../ui/states.tsx';
 import { reasonOf, type Tone, toneOf } from '../../ui/status.tsx';
 import { useTeam } from '../scope.tsx';
 import { TaskRemedies } from '../task-actions.tsx';
-import { ControlButton } from './controls.tsx';
-import { ChangeButton, ChangeButtons, PublishButton, Remedies } from './remedies.tsx';
+import { ChangeButtons, PublishButton } from './buttons.tsx';
+import { ChangeChecks, Remedies } from './remedies.tsx';
 
 function Notice({ tone, text, output, children }: NoticeProps): ReactNode {
   return (
@@ -33,12 +33,9 @@ interface NoticeProps {
   children: ReactNode;
 }
 
-const ABOUT_BASE = /^(verify fails|The checks could not run) on the base/;
-const ABOUT_HEAD = /^(verify fails|The checks could not run) on the team's head/;
-
 export function Notices(): ReactNode {
   const { team } = useTeam();
-  const { baseCheck, forgeError } = team;
+  const { baseCheck, forgeError, stalledOn } = team;
   const reason = team.reason ?? '';
   const isBaseBad = (baseCheck === 'failed' || baseCheck === 'could_not_run') && !team.verified;
   const base = inPageWords(
@@ -48,10 +45,10 @@ export function Notices(): ReactNode {
     <>
       {reason === 'budget' ? <RaiseBudget /> : reason !== 'approval' && <Reason />}
       <TaskRemedies />
-      {isBaseBad && !ABOUT_BASE.test(reason) && (
+      {isBaseBad && stalledOn !== 'base' && (
         <Notice tone="attention" text={base} output={<BaseOutput />}>
           <ChangeButtons text={base} />
-          {!ABOUT_HEAD.test(reason) && <ChangeButton field="verify" label="Change the checks" />}
+          {stalledOn !== 'head' && stalledOn !== 'merge' && <ChangeChecks />}
         </Notice>
       )}
       {forgeError && !reason.includes(forgeError) && (
@@ -67,29 +64,15 @@ function Reason(): ReactNode {
   const { team, log } = useTeam();
   const reason = reasonOf(team);
   if (!reason) return null;
-  const waitsForModel = team.reason === 'model';
-  const outage = waitsForModel ? gravestOutage(log.members.values()) : undefined;
-  const mayResume = waitsForModel || team.reason === 'paused' || team.status === 'stalled' || team.status === 'failed';
-  const blamesModel = outage?.needsPerson || (team.status === 'failed' && /\bmodel\b/i.test(reason));
-  const headOutput = ABOUT_HEAD.test(reason) && log.verdict && <Text kind="output" text={log.verdict.output} />;
+  const outage = team.reason === 'model' ? gravestOutage(log.members.values()) : undefined;
+  const headOutput = team.stalledOn === 'head' && log.verdict && <Text kind="output" text={log.verdict.output} />;
   return (
     <Notice
       tone={team.status === 'completed' ? 'attention' : toneOf(team)}
       text={outage ? `${reason} ${outage.message}` : reason}
-      output={ABOUT_BASE.test(reason) ? <BaseOutput /> : headOutput}
+      output={team.stalledOn === 'base' ? <BaseOutput /> : headOutput}
     >
-      {mayResume && (
-        <ControlButton
-          needs="resumeTeam"
-          className={team.status !== 'stalled' || /resume/i.test(reason) ? 'primary' : undefined}
-          onPress={({ action }) => action.call('resumeTeam', { team: team.name })}
-        >
-          {waitsForModel ? 'Try now' : 'Resume'}
-        </ControlButton>
-      )}
       <Remedies reason={reason} />
-      {blamesModel && <ChangeButton field="model" />}
-      {team.forgeError && reason.includes(team.forgeError) && <PublishButton label="Publish again" />}
     </Notice>
   );
 }

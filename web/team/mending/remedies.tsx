@@ -1,59 +1,18 @@
-// Whatever a reason or a warning tells a person to do has a button beside it.
-import { Fragment, type ReactNode } from 'react';
-import { useFollowUp } from '../../data/follow-up.ts';
-import { takesChanges } from '../../data/task-acts.ts';
-import { fieldsNamedIn, LABELS } from '../../data/words.ts';
+// Whatever a team's reason tells a person to do has a button beside it.
+import type { ReactNode } from 'react';
+import { gravestOutage } from '../../../schema/agents/outage.ts';
+import type { StalledOn } from '../../../schema/teams/team.ts';
+import { LEAD } from '../../data/members.ts';
+import { useCall } from '../../data/query.ts';
+import { isObstacle, isOpen } from '../../data/task-acts.ts';
 import { Link, teamPath } from '../../router.tsx';
 import { CopyButton } from '../../ui/copy.tsx';
 import { DialogButton } from '../../ui/dialog.tsx';
 import { useTeam } from '../scope.tsx';
-import { SETTINGS, type Setting } from '../settings-text.ts';
+import { ChangeButton, ChangeButtons, PublishButton, SyncButton, WorkButton } from './buttons.tsx';
 import { ControlButton } from './controls.tsx';
 
 const MOST_BUTTONS = 6;
-
-export const isSetting = (name: string): name is Setting => (SETTINGS as string[]).includes(name);
-
-export function ChangeButton({ field, label }: { field: Setting; label?: string }): ReactNode {
-  return (
-    <ControlButton needs="updateTeam" onPress={({ open }) => open({ kind: 'settings', field })}>
-      {label ?? `Change “${LABELS[field]}”`}
-    </ControlButton>
-  );
-}
-
-/** For each setting that a text in the page's words names. */
-export function ChangeButtons({ text }: { text: string }): ReactNode {
-  return fieldsNamedIn(text).map((field) => isSetting(field) && <ChangeButton key={field} field={field} />);
-}
-
-export function SyncButton({ label = 'Sync' }: { label?: string }): ReactNode {
-  const { team } = useTeam();
-  if (team.repo === null || !takesChanges(team)) return null;
-  return (
-    <ControlButton needs="syncTeam" onPress={({ sync }) => sync()}>
-      {label}
-    </ControlButton>
-  );
-}
-
-export function PublishButton({ label = 'Publish' }: { label?: string }): ReactNode {
-  if (useTeam().team.repo === null) return null;
-  return (
-    <ControlButton needs="publishTeam" onPress={({ open }) => open({ kind: 'publish' })}>
-      {label}
-    </ControlButton>
-  );
-}
-
-export function WorkButton({ label = 'Give work' }: { label?: string }): ReactNode {
-  if (!useFollowUp(useTeam()).isPossible) return null;
-  return (
-    <ControlButton needs="getTeam" onPress={({ open }) => open({ kind: 'work' })}>
-      {label}
-    </ControlButton>
-  );
-}
 
 function ViewButton({ path, children }: { path: string[]; children: ReactNode }): ReactNode {
   return (
@@ -89,41 +48,147 @@ function StopWaiters(): ReactNode {
   ));
 }
 
-/** By the words of the reason, as `store/teams/completion.ts` and the publisher write them. */
-const REMEDIES: [RegExp, (match: string[]) => ReactNode][] = [
-  [/or go on unverified\./, () => <GoOnUnverified />],
-  [/Mend the base and sync|could not run on the base|Sync the team to take/, () => <SyncButton label="Sync now" />],
-  [/verify fails on the|checks could not run/, () => <ChangeButton field="verify" label="Change the checks" />],
-  [
-    /verify fails on the team's head|A failure kept the changes|did not land: /,
-    () => <WorkButton label="Ask for a fix" />,
-  ],
-  [/cannot land, because|did not land/, () => <ViewButton path={['merges']}>See the merges</ViewButton>],
-  [/Send a message or resume/, () => <ViewButton path={['mail']}>Write a message</ViewButton>],
-  [/A budget cannot be kept, since the price/, () => <ChangeButton field="maxBudgetUsd" />],
-  [/Stop one of them to go on/, () => <StopWaiters />],
-  [
-    /Add an agent to take a task/,
-    () => (
+function ResumeButton({ label = 'Resume', isPrimary = true }: { label?: string; isPrimary?: boolean }): ReactNode {
+  const request = { team: useTeam().team.name };
+  return (
+    <ControlButton
+      needs="resumeTeam"
+      className={isPrimary ? 'primary' : undefined}
+      onPress={({ action }) => action.call('resumeTeam', request)}
+    >
+      {label}
+    </ControlButton>
+  );
+}
+
+export const ChangeChecks = (): ReactNode => <ChangeButton field="verify" label="Change the checks" />;
+const AskForFix = (): ReactNode => <WorkButton label="Ask for a fix" />;
+const SeeMerges = (): ReactNode => <ViewButton path={['merges']}>See the merges</ViewButton>;
+const Read = ({ name }: { name: string }): ReactNode => <ViewButton path={['agents', name]}>Read {name}</ViewButton>;
+
+/** What can be done about each task is in `TaskRemedies`. */
+function ForTasks(): ReactNode {
+  const { log } = useTeam();
+  // A resume reminds the lead and offers the ready tasks again. It leaves a failed task as it is.
+  const mayHelp =
+    log.members.has(LEAD) || [...log.tasks.values()].some((task) => isOpen(task) && isObstacle(task, log));
+  return (
+    <>
+      {mayHelp && <ResumeButton isPrimary={false} />}
       <ControlButton needs="createAgent" onPress={({ open }) => open({ kind: 'agent' })}>
         Add an agent
       </ControlButton>
-    ),
-  ],
-  [/^([\w-]+) failed: /, ([, name = '']) => <ViewButton path={['agents', name]}>Read {name}</ViewButton>],
-  [/could not be (published|pushed): /, () => <PublishButton label="Publish again" />],
-  [/as FETCH_HEAD, with: (.+)/, ([, command = '']) => <CopyButton text={command} label="Copy the command" />],
-];
+    </>
+  );
+}
 
-/** `reason` is in the page's words. What it says to do about a task is in `TaskRemedies`. */
-export function Remedies({ reason }: { reason: string }): ReactNode {
+/** That of an agent, or of a sync or a revert. */
+function ForFailure(): ReactNode {
+  const { log } = useTeam();
+  const agent = [...log.members.values()]
+    .filter(({ error }) => error !== null)
+    .sort((a, b) => b.lastSeq - a.lastSeq)[0];
   return (
     <>
+      <ResumeButton isPrimary={false} />
+      <AskForFix />
+      {agent && <Read name={agent.name} />}
+      {[...log.merges.values()].some(({ status }) => status === 'failed') && <SeeMerges />}
+    </>
+  );
+}
+
+const FOR_STALL: Record<StalledOn, ReactNode> = {
+  base: (
+    <>
+      <ResumeButton isPrimary={false} />
+      <GoOnUnverified />
+      <SyncButton label="Sync now" />
+      <ChangeChecks />
+    </>
+  ),
+  merge: (
+    <>
+      <ResumeButton />
+      <ChangeChecks />
+      <SeeMerges />
+    </>
+  ),
+  head: (
+    <>
+      <ResumeButton isPrimary={false} />
+      <ChangeChecks />
+      <AskForFix />
+    </>
+  ),
+  tasks: <ForTasks />,
+  mend: (
+    <>
+      <ResumeButton />
+      <SeeMerges />
+    </>
+  ),
+  mail: (
+    <>
+      <ResumeButton />
+      <ViewButton path={['mail']}>Write a message</ViewButton>
+    </>
+  ),
+  agents: <StopWaiters />,
+  failure: <ForFailure />,
+};
+
+function ForFailedLead(): ReactNode {
+  const { name, lastSeq } = useTeam().team;
+  const lead = useCall('getAgent', { team: name, agent: LEAD }, { revision: lastSeq }).value;
+  return (
+    <>
+      <ResumeButton />
+      <Read name={LEAD} />
+      {lead?.errorCode === 'model' && <ChangeButton field="model" />}
+    </>
+  );
+}
+
+function ForStatus(): ReactNode {
+  const { team, log } = useTeam();
+  const { status, reason, stalledOn } = team;
+  if (status === 'stalled') return FOR_STALL[stalledOn ?? 'failure'];
+  if (status === 'failed') return <ForFailedLead />;
+  if (status === 'completed') return team.publishError || team.forgeError ? null : <AskForFix />;
+  if (reason === 'paused') return <ResumeButton />;
+  if (reason !== 'model') return null;
+  return (
+    <>
+      <ResumeButton label="Try now" />
+      {gravestOutage(log.members.values())?.needsPerson && <ChangeButton field="model" />}
+    </>
+  );
+}
+
+function ForPublishing({ error }: { error: string }): ReactNode {
+  const command = /as FETCH_HEAD, with: (.+)/.exec(error)?.[1];
+  return (
+    <>
+      {error.includes('Sync the team to take') && <SyncButton label="Sync now" />}
+      {command && <CopyButton text={command} label="Copy the command" />}
+    </>
+  );
+}
+
+/** `reason` is the team's, in the page's words. */
+export function Remedies({ reason }: { reason: string }): ReactNode {
+  const { team } = useTeam();
+  // A team that is at work or waits keeps them out of its reason.
+  const [publishError, forgeError] = [team.publishError, team.forgeError].map((error) =>
+    error && team.reason?.includes(error) ? error : null,
+  );
+  return (
+    <>
+      <ForStatus />
       <ChangeButtons text={reason} />
-      {REMEDIES.map(([pattern, remedy]) => {
-        const match = pattern.exec(reason);
-        return match && <Fragment key={pattern.source}>{remedy(match)}</Fragment>;
-      })}
+      {(publishError || forgeError) && <PublishButton label="Publish again" />}
+      {publishError && <ForPublishing error={publishError} />}
     </>
   );
 }

@@ -8,7 +8,7 @@ import { Disclosure } from '../../ui/disclosure.tsx';
 import { useSome } from '../../ui/limits.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { useTeam } from '../scope.tsx';
-import { ChangeButton, ChangeButtons, isSetting, SyncButton } from './remedies.tsx';
+import { ChangeButton, ChangeButtons, isSetting, SyncButton } from './buttons.tsx';
 
 type Warning = Team['warnings'][number];
 
