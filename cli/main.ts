@@ -1,7 +1,8 @@
 import { setFlagsFromString } from 'node:v8';
-import { CommanderError } from 'commander';
+import { type Command, CommanderError } from 'commander';
 import { ApiError } from '../client/index.ts';
 import { describeError, systemCode } from '../schema/basics/errors.ts';
+import { withFlagNames } from './flag-names.ts';
 import { program } from './program.ts';
 import { note, printable } from './terminal/output.ts';
 import { UsageError } from './usage-error.ts';
@@ -19,10 +20,16 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 
+let chosen: Command = program;
+program.hook('preAction', (_program, command) => {
+  chosen = command;
+});
+
 /** The exit status for a command that threw. */
 function explain(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-  note(`muster: ${printable(describeError(error))}`);
+  const message = error instanceof ApiError ? withFlagNames(error.message, chosen) : describeError(error);
+  note(`muster: ${printable(message)}`);
   return error instanceof UsageError || (error instanceof ApiError && error.problem.status === 400) ? 2 : 1;
 }
 

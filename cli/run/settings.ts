@@ -10,6 +10,7 @@ import { CreateTeam, UpdateTeam } from '../../schema/teams/team.ts';
 import { nameFromGoal } from '../../schema/teams/team-name.ts';
 import type { Environment } from '../../workspace/process/program.ts';
 import { parseLooseJson } from '../../workspace/project/formats/loose-json.ts';
+import { flagOf } from '../flag-names.ts';
 import { UsageError } from '../usage-error.ts';
 import { parseEnvFile } from './env-file.ts';
 import { parseMcpConfigFile } from './mcp-config.ts';
@@ -49,26 +50,6 @@ function readFlagJson<T>(flag: string, given: string | undefined, parse: (text: 
     ? reading(flag, () => parse(given))
     : readFlagFile(flag, given, parse);
 }
-
-const FLAGS: Record<string, string> = {
-  prompt: 'The goal',
-  vars: '--var',
-  env: '--env-file',
-  mcpServers: '--mcp-config',
-  allowedHosts: '--allow-host',
-  protectedPaths: '--protect',
-  setupInputs: '--setup-input',
-  leadType: '--agent',
-  pullRequest: '--pr',
-  outputSchema: '--json-schema',
-  verifyTimeoutMs: '--verify-timeout',
-  setupEnv: '--setup-env-file',
-  deadline: '--timeout',
-  allowedTools: '--allowedTools',
-  disallowedTools: '--disallowedTools',
-};
-
-export const flagOf = (field: string): string => FLAGS[field] ?? `--${field.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
 
 function check<T>(schema: z.ZodType<T>, fields: object): T {
   const { data, error } = schema.safeParse(

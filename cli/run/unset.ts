@@ -1,8 +1,8 @@
 // `--unset`, which takes back what another flag has set.
 import { InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_SETTINGS, type UpdateTeam } from '../../schema/teams/team.ts';
+import { flagOf } from '../flag-names.ts';
 import { UsageError } from '../usage-error.ts';
-import { flagOf } from './settings.ts';
 
 export type Setting = keyof UpdateTeam;
 

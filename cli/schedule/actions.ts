@@ -15,8 +15,8 @@ export interface Scope extends Json {
   to?: string;
 }
 
-const print = (schedule: TeamSchedule | MailSchedule, { json }: Json): void =>
-  printResult(json, schedule, describeSchedule(schedule));
+const print = (schedule: TeamSchedule | MailSchedule, { json, team }: Scope): void =>
+  printResult(json, schedule, describeSchedule(schedule, team));
 
 function warnIfUnwatched({ isTransient }: DaemonClient): void {
   if (isTransient) warn('Warning: no daemon stays running, so no schedule fires. Start one with "muster serve".');
@@ -47,7 +47,7 @@ export function list({ team, json }: Scope): Promise<void> {
     const schedules: (TeamSchedule | MailSchedule)[] = await (team === undefined
       ? daemon.list('listTeamSchedules', {})
       : daemon.list('listMailSchedules', { team }));
-    printList(json, schedules, describeSchedule, 'There are no schedules.');
+    printList(json, schedules, (schedule) => describeSchedule(schedule, team), 'There are no schedules.');
     if (schedules.some(({ nextAt }) => nextAt !== null)) warnIfUnwatched(daemon);
   });
 }

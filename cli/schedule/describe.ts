@@ -3,10 +3,11 @@ import type { MailSchedule, TeamSchedule } from '../../schema/teams/schedule.ts'
 import { describeTiming, timeIn } from '../../schema/teams/schedule-text.ts';
 import { entry } from '../terminal/output.ts';
 
-export function describeSchedule(schedule: TeamSchedule | MailSchedule): string {
+/** A `team` numbers its mail schedules by itself, so the number alone would name two. */
+export function describeSchedule(schedule: TeamSchedule | MailSchedule, team?: string): string {
   const { id, nextAt, timezone, runs, skips, lastSkip } = schedule;
   const next = nextAt === null ? 'It will not fire again.' : `Next: ${timeIn(nextAt, timezone)}.`;
-  return entry(`Schedule ${id}: ${describeTiming(schedule)}`, [
+  return entry(`Schedule ${id}${team ? ` of team ${team}` : ''}: ${describeTiming(schedule)}`, [
     ...('to' in schedule
       ? [`Mails ${schedule.to}: ${firstLine(schedule.prompt, 200)}`, `${next} Sent ${counted(runs, 'time')}.`]
       : teamLines(schedule, next)),
