@@ -8,7 +8,7 @@ import { type Grant, keyOfPerson, type PersonLimits } from '../../schema/teams/p
 import { type CreateTeam, DEFAULT_SETTINGS, type TeamSettings } from '../../schema/teams/team.ts';
 import { findGrant } from '../../store/tokens.ts';
 import type { Environment } from '../../workspace/process/program.ts';
-import { inspectSource, resolveLocally, userGit } from '../../workspace/source/source.ts';
+import { folderOf, inspectSource, resolveLocally, userGit } from '../../workspace/source/source.ts';
 import { assertConfined, assertWithinLimits } from '../access/limits.ts';
 import { forbidden } from '../access/principal.ts';
 import { givenRepo, otherRepo } from '../access/repos.ts';
@@ -27,8 +27,8 @@ export async function sourceForPerson(
   const { source, hub } = await inspectSource(repo, request.baseRef, userEnv);
   // Since the token was made, the folder may have become a link, or a part of another repository.
   if (source.location !== repo) throw otherRepo(grant);
-  if (source.kind === 'path' && request.baseRef && !limits.includeDirty)
-    await assertInHistory(repo, request.baseRef, userEnv);
+  const folder = folderOf(repo);
+  if (folder && request.baseRef && !limits.includeDirty) await assertInHistory(folder, request.baseRef, userEnv);
   return {
     // It has no `signing`: the key of the server's user does not vouch for someone else's commits.
     source: { ...source, identity: person, reach: repos.map(withoutCredentials) },
@@ -37,11 +37,13 @@ export async function sourceForPerson(
   };
 }
 
-/** A stash holds the uncommitted files of the server's checkout, and has many names. */
+/** A stash holds the uncommitted files of the server's checkout, and has many names. Tools keep such files under other refs. */
 async function assertInHistory(checkout: string, ref: string, userEnv: Environment): Promise<void> {
   const git = userGit(userEnv, checkout);
   const commit = await resolveLocally(git, ref);
-  if (commit && (await git.run(['rev-list', '-1', commit, '--not', '--exclude=refs/stash', '--all'])) !== '')
+  // HEAD may be on no branch, or have no commit.
+  const history = ['--branches', '--tags', '--remotes', '--ignore-missing', 'HEAD'];
+  if (commit && (await git.run(['rev-list', '-1', commit, '--not', ...history, '--'])) !== '')
     throw forbidden(`baseRef: this token may start only from a commit of a branch or a tag, which "${ref}" is not.`);
 }
 

@@ -1,6 +1,7 @@
 import { hash, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
+import { unescape as percentDecode } from 'node:querystring';
 import { MusterError, systemCode } from '../../schema/basics/errors.ts';
 import { withoutCredentials } from '../../schema/basics/text.ts';
 import type { GitIdentity, Snapshot, Source } from '../../schema/teams/files.ts';
@@ -74,6 +75,13 @@ export async function inspectSource(
     objectFormat,
   };
   return { source, hub: hubKey(`${objectFormat}:${location}`) };
+}
+
+/** Where a repository is on this machine, if it is. As git reads a `file:` URL, it may leave out the folder's ".git". */
+export function folderOf(repo: string): string | null {
+  if (!repo.startsWith('file://')) return isAbsolute(repo) ? repo : null;
+  const path = percentDecode(repo.slice('file://'.length)).replace(/\/+$/, '');
+  return existsSync(`${path}/.git`) || existsSync(`${path}/HEAD`) ? path : `${path}.git`;
 }
 
 const hubKey = (identity: string): string => hash('sha256', identity).slice(0, 24);
