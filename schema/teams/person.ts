@@ -36,7 +36,12 @@ export const PersonLimits = z.strictObject({
   permissionMode: PermissionMode.exclude(['plan']).describe(
     'The widest mode of a team or an agent. The default is `acceptEdits`.',
   ),
-  allowedHosts: z.array(AllowedHost).max(1_000).describe("What a team's `allowedHosts` may hold. By default, nothing."),
+  allowedHosts: z
+    .array(AllowedHost)
+    .max(1_000)
+    .describe(
+      "What a team's `allowedHosts` may hold, and what its `setup` reaches besides public hosts. By default, nothing.",
+    ),
   allowedTools: ToolRules.describe(
     "The allow rules that may be set or remembered. A tool's bare name covers its patterns. By default, none.",
   ),

@@ -122,6 +122,15 @@ test.for([
   expect(homeFiles).toEqual({ [path]: copy });
 });
 
+test('the servers of registries and mirrors are known by host and port', async () => {
+  const mirrors = ['https://maven.test/all', 'http://0.0.0.0/'].map((url) => `<mirror><url>${url}</url></mirror>`);
+  const { registryHosts } = await read(
+    { '.m2/settings.xml': `<mirrors>${mirrors.join('')}</mirrors>`, '.npmrc': 'registry=http://localhost:4873' },
+    { GOPROXY: 'https://me:s@cret@a.test,http://[::1]|direct', HTTPS_PROXY: 'http://proxy.test' },
+  );
+  expect(registryHosts.toSorted()).toEqual(['[::1]:80', 'a.test:443', 'localhost:4873', 'maven.test:443']);
+});
+
 test("a file's certificate is shown, its proxy becomes a variable, and a broken one is named but not quoted", async () => {
   const { home, homeFiles, paths, proxyVariables, warnings } = await read({
     '.npmrc': 'cafile=~/ca.pem\nhttps-proxy=http://proxy.test:3128\n',

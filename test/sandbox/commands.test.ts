@@ -3,6 +3,7 @@ import dns from 'node:dns';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { proxyChooser } from '../../dist/workspace/network/machine-proxy.js';
 import { detectBubblewrap } from '../../dist/workspace/sandbox/bubblewrap/detect.js';
 import { NO_SANDBOX } from '../../dist/workspace/sandbox/sandbox.js';
 import { writeFiles } from '../support/git.ts';
@@ -66,14 +67,14 @@ beforeAll(async () => {
 });
 afterAll(() => fs.rmSync(dir, { recursive: true, force: true }));
 
-function start(command, { env, isBare, ...options } = {}) {
+function start(command, { env, isBare, run = runSandboxed, ...options } = {}) {
   const stopper = new AbortController();
   const running = { output: '', stop: () => stopper.abort() };
   const all = {
     ...{ view: { readable: [], writable: [files], tmp }, allowedHosts: [], cwd: files, env: { PATH, ...env } },
     ...{ timeoutMs: 100_000, signal: stopper.signal, onOutput: (text) => (running.output += text), ...options },
   };
-  running.ended = (isBare ? NO_SANDBOX.commandRunner() : runSandboxed)(command, all);
+  running.ended = (isBare ? NO_SANDBOX.commandRunner() : run)(command, all);
   running.prints = (text) => vi.waitFor(() => expect(running.output).toContain(text), 100_000);
   return running;
 }
@@ -237,6 +238,23 @@ describe.skipIf(!hasSandbox)('the network', () => {
       expect.stringContaining(' 400 '),
     ]);
     expect(other.connections).toBe(0);
+  });
+
+  test("with public hosts in reach, the machine's proxy is used, and its loopback stays closed", async () => {
+    const [proxy, own] = [await webServer(), await webServer()];
+    const chooseProxy = proxyChooser({ all_proxy: `127.0.0.1:${proxy.port}` });
+    const run = (await detectBubblewrap({ searchPath: PATH, home, dataDir }, chooseProxy)).commandRunner();
+    // As in a company where only the proxy can look names up.
+    const lookup = vi.spyOn(dns, 'lookup').mockImplementation((_name, _options, done) => done(new Error('Unknown')));
+    onTestFinished(() => lookup.mockRestore());
+    const commands = [
+      'curl -s http://registry.test/a; echo',
+      getByProxy(`http://127.0.0.1:${own.port}/`),
+      askLine('127.0.0.1', own.port),
+    ];
+    const text = await output(commands.map((command) => `(${command})`).join(';'), { run, reachesPublic: true });
+    expect(text).toMatch(/^GET registry\.test.*\/a\nHTTP\/1.1 403 .*Connection refused/s);
+    expect(own.connections).toBe(0);
   });
 
   test('a server in the background is reached by later commands, and leaves nothing open behind', async () => {

@@ -1,11 +1,14 @@
+import dns from 'node:dns';
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { promisify } from 'node:util';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { AllowedHost, parseHostRule } from '../../schema/project/allowed-host.ts';
 import { ruleFor } from '../../workspace/network/host-rules.ts';
 import { withFileBeneath } from '../../workspace/paths/beneath.ts';
 import { portForwardsFor } from '../../workspace/sandbox/bubblewrap/port-forwards.ts';
+import { allowedRoutes } from '../../workspace/sandbox/bubblewrap/routes.ts';
 import { findToolchains } from '../../workspace/sandbox/bubblewrap/toolchains.ts';
 import { writeFiles } from '../support/git.ts';
 
@@ -15,6 +18,28 @@ test('an allowed host is a name, a wildcard or an address, with or without a por
   const bad = ['', 'https://a.test', 'a.test/x', 'a.test:0', 'a.test:65536', 'a*.test', '*.*', 'a b', '*.0.1', 'a\n'];
   expect(good.filter(isValid)).toEqual(good);
   expect(bad.filter(isValid)).toEqual([]);
+});
+
+test('with public hosts in reach, a route leads to a private one only by a rule', async () => {
+  // Routes are only chosen here. Nothing is looked up or connected to.
+  const names = { 'public.test': '8.8.8.8', 'inner.test': '10.0.0.1', 'named.test': '10.0.0.1', localhost: '::1' };
+  const lookup = vi.spyOn(dns, 'lookup').mockImplementation((name, _, done) => done(null, [{ address: names[name] }]));
+  onTestFinished(() => lookup.mockRestore());
+  const reach = { rules: [parseHostRule('named.test:80')], reachesPublic: true };
+  const open = ['public.test', '8.8.8.8', 'named.test'];
+  const closed = ['inner.test', 'localhost', '127.0.0.1', '0.0.0.0', '192.168.0.1', '169.254.0.1', '::ffff:7f00:1'];
+  for (const proxy of [null, new URL('http://proxy.test')]) {
+    const route = allowedRoutes(reach, () => proxy, vi.fn());
+    const routes = await Promise.allSettled([...open, ...closed].map((host) => route('http', { host, port: 80 })));
+    expect(routes.map(({ reason }) => reason?.status)).toEqual([
+      ...open.map(() => undefined),
+      ...closed.map(() => 403),
+    ]);
+  }
+
+  const direct = await allowedRoutes(reach, () => null, vi.fn())('http', { host: 'public.test', port: 80 });
+  names['public.test'] = '127.0.0.1';
+  await expect(promisify(direct.lookup)('public.test', {})).rejects.toThrow('not a public address');
 });
 
 test.each([

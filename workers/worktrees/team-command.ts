@@ -4,6 +4,7 @@ import type { TeamRow } from '../../schema/tables/index.ts';
 import { DEFAULT_SETTINGS } from '../../schema/teams/team.ts';
 import type { CommandEnd } from '../../workspace/process/command.ts';
 import { OutputCapture } from '../../workspace/process/output.ts';
+import type { Rights } from '../../workspace/worktree/programs.ts';
 import { withoutTraces } from '../../workspace/worktree/secret-traces.ts';
 import type { Worktree } from '../../workspace/worktree/worktree.ts';
 import type { TeamRuns } from '../commands/team-runs.ts';
@@ -26,6 +27,12 @@ interface Place {
   alsoServes?(other: Worktree): boolean;
 }
 
+/** A person chooses their own `setup`, so of the worker's private network it gets only what the admin has allowed. */
+function rightsOfSetup({ limits, settings }: TeamRow): Rights {
+  if (!limits) return { readOnly: false, allowedHosts: [EVERY_HOST] };
+  return { readOnly: false, allowedHosts: [...limits.allowedHosts, ...settings.allowedHosts], reachesPublic: true };
+}
+
 /** Runs the team's `setup` or `verify`. One that is not set passes. */
 export async function runTeamCommand(
   runs: TeamRuns,
@@ -39,7 +46,8 @@ export async function runTeamCommand(
   // A short limit for the tests must not starve an install.
   const timeoutMs = which === 'verify' ? verifyTimeoutMs : Math.max(verifyTimeoutMs, DEFAULT_SETTINGS.verifyTimeoutMs);
   const capture = new OutputCapture(null, KEPT);
-  const rights = { readOnly: false, allowedHosts: which === 'setup' ? [EVERY_HOST] : team.settings.allowedHosts };
+  const rights =
+    which === 'setup' ? rightsOfSetup(team) : { readOnly: false, allowedHosts: team.settings.allowedHosts };
   worktree.expectChanges();
   const env = variablesFor(team, which === 'setup' ? 'setup' : 'command');
   const secrets = which === 'setup' ? [...secretsOf(team, [team.setupEnv]).values()].flat() : [];

@@ -2,17 +2,21 @@ import { EVERY_HOST } from '../../schema/project/allowed-host.ts';
 import type { Environment } from '../process/program.ts';
 import type { UserSettings } from './settings.ts';
 
-/** What a command can reach: `private` is the sandbox's own network with the allowed hosts, and `offline` has none. */
-export type Confinement = 'unconfined' | 'machine' | 'private' | 'offline';
+/**
+ * What a command can reach. The last three are the sandbox's own network: `private` has the allowed hosts, `public` has
+ * every public one too, and `offline` has none.
+ */
+export type Confinement = 'unconfined' | 'machine' | 'public' | 'private' | 'offline';
 
-export function confinementOf(isConfined: boolean, allowedHosts: string[]): Confinement {
+export function confinementOf(isConfined: boolean, allowedHosts: string[], reachesPublic = false): Confinement {
   if (!isConfined) return 'unconfined';
-  if (allowedHosts.length === 0) return 'offline';
-  return allowedHosts.includes(EVERY_HOST) ? 'machine' : 'private';
+  if (allowedHosts.includes(EVERY_HOST)) return 'machine';
+  if (reachesPublic) return 'public';
+  return allowedHosts.length === 0 ? 'offline' : 'private';
 }
 
 export const hasOwnNetwork = (confinement: Confinement): boolean =>
-  confinement === 'private' || confinement === 'offline';
+  confinement !== 'unconfined' && confinement !== 'machine';
 
 /** These only keep programs from waiting for a person. */
 export const UNATTENDED = { PAGER: 'cat', GIT_PAGER: 'cat', GIT_EDITOR: 'true', GIT_TERMINAL_PROMPT: '0' };
@@ -44,7 +48,8 @@ export function commandEnvironment(
   return {
     ...(!hasLocale && FALLBACK_LOCALE),
     ...variables,
-    ...(hasOwnNetwork(confinement) ? NO_RETRIES : proxyVariables),
+    ...(!hasOwnNetwork(confinement) && proxyVariables),
+    ...((confinement === 'private' || confinement === 'offline') && NO_RETRIES),
     ...(confinement === 'offline' && OFFLINE),
     ...(confinement === 'unconfined' && unconfinedVariables),
     HOME: home,

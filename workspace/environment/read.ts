@@ -64,9 +64,19 @@ function takeVariables(settings: UserSettings, env: Environment): void {
 }
 
 /** A registry may be a folder on this machine. */
-function takeRegistry({ paths }: UserSettings, value: string): string {
+function takeRegistry({ paths, registryHosts }: UserSettings, value: string): string {
   paths.push(...value.split(/[\s,|]+/).flatMap((entry) => /^(?:file:\/\/)?(\/.+)/.exec(entry)?.[1] ?? []));
-  return withoutLogins(value);
+  const kept = withoutLogins(value);
+  registryHosts.push(...hostsIn(kept));
+  return kept;
+}
+
+function hostsIn(text: string): string[] {
+  const urls = (text.match(/https?:\/\/[^\s,|/<"']+/gi) ?? []).flatMap((origin) => URL.parse(origin) ?? []);
+  // Maven's stock settings block plain HTTP with a mirror at 0.0.0.0, which would lead to this machine.
+  return urls
+    .filter(({ hostname }) => hostname !== '0.0.0.0')
+    .map(({ hostname, port, protocol }) => `${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`);
 }
 
 function takeFile(settings: UserSettings, file: SettingsFile, env: Environment, home: string): void {

@@ -13,6 +13,8 @@ export interface UserSettings {
   homeFiles: Record<string, string>;
   /** The certificates, toolchains and local registries that all these name. */
   paths: string[];
+  /** The servers that they name as registries or mirrors, each as `host:port`. */
+  registryHosts: string[];
   close(): void;
 }
 
@@ -22,6 +24,7 @@ export const noUserSettings = (): UserSettings => ({
   unconfinedVariables: {},
   homeFiles: {},
   paths: [],
+  registryHosts: [],
   close: () => undefined,
 });
 

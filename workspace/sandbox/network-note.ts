@@ -13,6 +13,8 @@ const PERHAPS_UNREACHED =
 
 export interface NetworkUse {
   allowedHosts: string[];
+  /** It is a colleague's `setup`. */
+  reachesPublic?: boolean;
   /** What the proxy refused while the command ran. */
   refused: string[];
   output: string;
@@ -20,10 +22,17 @@ export interface NetworkUse {
 }
 
 /** The cause and the remedy, for a command that seems to have wanted more network. `npm ci | tail` succeeds, too. */
-export function networkNote({ allowedHosts, refused, output, hasSucceeded }: NetworkUse): string | null {
+export function networkNote({ allowedHosts, reachesPublic, refused, output, hasSucceeded }: NetworkUse): string | null {
   const isUnreached = UNREACHED.test(output) || (!hasSucceeded && PERHAPS_UNREACHED.test(output));
   if (refused.length === 0 && !isUnreached) return null;
   const what = refused.length > 0 ? ` It refused ${listSome(refused)}.` : '';
+  if (reachesPublic) {
+    return (
+      `[A colleague's setup reaches public hosts, and only through the proxy in HTTPS_PROXY.${what} ` +
+      'For a private host, or a program that uses no proxy, the admin can allow the host, ' +
+      'with `muster run --resume TEAM --allow-host HOST`.]'
+    );
+  }
   return (
     `[The sandbox reaches only the team's allowedHosts: ${listSome(allowedHosts) || 'none'}.${what} ` +
     "If the command needs another host, trying again will not help. Downloads belong in the team's setup; " +

@@ -18,6 +18,8 @@ export interface View {
 export interface SandboxedOptions extends Omit<CommandOptions, 'wrapper'> {
   view: View;
   allowedHosts: string[];
+  /** It also reaches every public address, through the proxy. */
+  reachesPublic?: boolean;
   /** Later commands will run beside it, and may want to reach a server that it starts. */
   isLasting?: boolean;
   /** It starts programs in process groups of their own, which must end with it all the same. */
@@ -68,7 +70,7 @@ export const NO_SANDBOX: Sandbox = {
   programRunner: () => runProgram,
   commandRunner:
     () =>
-    (command, { view, allowedHosts, isLasting, hasStrays, onRefused, ...options }) =>
+    (command, { view, allowedHosts, reachesPublic, isLasting, hasStrays, onRefused, ...options }) =>
       hasStrays ? endingStrays(command, (marked) => runCommand(marked, options)) : runCommand(command, options),
   underlay: (layers) => underlayByCopy(NO_SANDBOX, layers),
 };

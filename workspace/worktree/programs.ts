@@ -1,7 +1,12 @@
 import { mkdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { withTimeout } from '../async/timeout.ts';
-import { commandEnvironment, confinementOf, hasOwnNetwork } from '../environment/command-environment.ts';
+import {
+  type Confinement,
+  commandEnvironment,
+  confinementOf,
+  hasOwnNetwork,
+} from '../environment/command-environment.ts';
 import type { UserSettings } from '../environment/settings.ts';
 import { type CommandEnd, type CommandOptions, succeeded } from '../process/command.ts';
 import type { OutputCapture } from '../process/output.ts';
@@ -17,6 +22,8 @@ type Folder = keyof WorktreeFolders;
 export interface Rights {
   readOnly: boolean;
   allowedHosts: string[];
+  /** It also reaches public hosts, and the registries of the user's settings wherever they are. */
+  reachesPublic?: boolean;
 }
 
 export interface ShellOptions extends Pick<CommandOptions, 'onStart'> {
@@ -102,13 +109,19 @@ export class WorktreePrograms {
   };
 
   /** Runs a command among the files, with the team's variables and the user's settings. */
-  run(command: string, { env: own, rights: { readOnly, allowedHosts }, ...options }: RunOptions): Promise<CommandEnd> {
+  run(command: string, { env: own, rights, ...options }: RunOptions): Promise<CommandEnd> {
+    const { readOnly, reachesPublic } = rights;
+    const allowedHosts = [...rights.allowedHosts, ...(reachesPublic ? this.#userSettings.registryHosts : [])];
     const home = this.commandHome;
-    const env = commandEnvironment(this.#userSettings, confinementOf(this.#sandbox.confines, allowedHosts), home, own);
+    const env = commandEnvironment(this.#userSettings, this.#confinementOf(rights), home, own);
     const work: Folder[] = ['files', 'repo'];
     const folders = readOnly ? this.#view(['output', ...work], ['home']) : this.#view(['output'], ['home', ...work]);
     const view = { ...folders, home, tmp: this.#folders.tmp };
-    return this.#runCommand(command, { ...options, cwd: this.commandRoot, env, view, allowedHosts });
+    return this.#runCommand(command, { ...options, cwd: this.commandRoot, env, view, allowedHosts, reachesPublic });
+  }
+
+  #confinementOf({ allowedHosts, reachesPublic }: Rights): Confinement {
+    return confinementOf(this.#sandbox.confines, allowedHosts, reachesPublic);
   }
 
   /** Runs a command whose output a model or a person will read. */
@@ -117,11 +130,11 @@ export class WorktreePrograms {
       const refused = new Set<string>();
       const onRefused = (to: string): void => void (refused.size < MOST_REFUSALS && refused.add(to));
       const end = await this.run(command, { ...options, onRefused, onOutput: (text) => output.add(text) });
-      const { allowedHosts } = options.rights;
+      const { rights } = options;
       const text = output.text();
       const notes = [
-        hasOwnNetwork(confinementOf(this.#sandbox.confines, allowedHosts)) &&
-          networkNote({ allowedHosts, refused: [...refused], output: text, hasSucceeded: succeeded(end) }),
+        hasOwnNetwork(this.#confinementOf(rights)) &&
+          networkNote({ ...rights, refused: [...refused], output: text, hasSucceeded: succeeded(end) }),
         this.#hasUnderlay && renameNote(text),
       ];
       for (const note of notes) if (note) output.add(`\n${note}`);

@@ -72,12 +72,16 @@ export class Bubblewrap implements Sandbox {
     const { chooseProxy } = this.#installed;
     // By allowed hosts, so that a change of the setting holds from the next command on.
     const networks = new Map<string, { opened: Promise<PrivateNetwork>; users: number }>();
-    return async (command, { view, allowedHosts, isLasting, hasStrays, onRefused, ...options }) => {
-      const key = allowedHosts.join(' ');
+    return async (
+      command,
+      { view, allowedHosts, reachesPublic = false, isLasting, hasStrays, onRefused, ...options },
+    ) => {
+      const reach = { allowedHosts, reachesPublic };
+      const key = JSON.stringify(reach);
       const isOpen = allowedHosts.includes(EVERY_HOST);
       // Opening a network starts a Node process, which the usual command can do without.
-      if (!isOpen && (isLasting || key !== '') && !networks.has(key))
-        networks.set(key, { opened: PrivateNetwork.open(this.#launch(), allowedHosts, chooseProxy), users: 0 });
+      if (!isOpen && (isLasting || reachesPublic || allowedHosts.length > 0) && !networks.has(key))
+        networks.set(key, { opened: PrivateNetwork.open(this.#launch(), reach, chooseProxy), users: 0 });
       const shared = networks.get(key);
       if (shared) shared.users += 1;
       let network: PrivateNetwork | undefined;

@@ -2,12 +2,13 @@ import { spawn } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import type { AddressInfo, Server, Socket } from 'node:net';
 import { fileURLToPath } from 'node:url';
-import { type HostRule, parseHostRule } from '../../../schema/project/allowed-host.ts';
+import { parseHostRule } from '../../../schema/project/allowed-host.ts';
 import { httpProxy } from '../../network/http-proxy.ts';
 import type { ChooseProxy } from '../../network/machine-proxy.ts';
 import type { Endpoint, ListenerMessage } from './listener.ts';
 import { hostsFileFor, portForwardsFor, unproxiedHosts } from './port-forwards.ts';
-import { allowedRoutes, forwardConnection } from './routes.ts';
+import { forProxyBlindTools, proxyVariables } from './proxy-variables.ts';
+import { allowedRoutes, forwardConnection, type Reach } from './routes.ts';
 
 /** Each connection costs the daemon two descriptors. */
 const MOST_CONNECTIONS = 512;
@@ -33,13 +34,15 @@ export class PrivateNetwork {
   }
 
   /** `bwrap` is the words that start bubblewrap. Whoever joins the network sees the mounts that it then does. */
-  static async open(bwrap: string[], allowedHosts: string[], chooseProxy: ChooseProxy): Promise<PrivateNetwork> {
+  static async open(
+    bwrap: string[],
+    { allowedHosts, reachesPublic }: { allowedHosts: string[]; reachesPublic: boolean },
+    chooseProxy: ChooseProxy,
+  ): Promise<PrivateNetwork> {
+    const rules = allowedHosts.flatMap((text) => parseHostRule(text) ?? []);
     const network = new PrivateNetwork(chooseProxy);
     try {
-      await network.#build(
-        bwrap,
-        allowedHosts.flatMap((text) => parseHostRule(text) ?? []),
-      );
+      await network.#build(bwrap, { rules, reachesPublic });
       return network;
     } catch (error) {
       network.close();
@@ -54,9 +57,10 @@ export class PrivateNetwork {
     return ['--preserve-credentials', ...paths];
   }
 
-  #build([program = '', ...words]: string[], rules: HostRule[]): Promise<void> {
-    const forwards = portForwardsFor(rules);
-    const endpoints: Endpoint[] = rules.length > 0 ? [...forwards, { address: '127.0.0.1', port: 0 }] : [];
+  #build([program = '', ...words]: string[], reach: Reach): Promise<void> {
+    const forwards = portForwardsFor(reach.rules);
+    const hasProxy = reach.reachesPublic || reach.rules.length > 0;
+    const endpoints: Endpoint[] = hasProxy ? [...forwards, { address: '127.0.0.1', port: 0 }] : [];
     this.hostsFile = hostsFileFor(forwards);
 
     const options = ['--unshare-user', '--unshare-net', '--cap-add', 'CAP_NET_BIND_SERVICE', '--dev-bind', '/', '/'];
@@ -75,7 +79,7 @@ export class PrivateNetwork {
       }
       const forward = forwards[message.index];
       if (forward) this.#serve(server, (socket) => forwardConnection(socket, forward, this.#chooseProxy));
-      else this.#serveProxy(server, rules);
+      else this.#serveProxy(server, reach);
     };
     return new Promise<void>((resolve, reject) => {
       let complaint = '';
@@ -97,16 +101,16 @@ export class PrivateNetwork {
     }).finally(() => child.connected && child.disconnect());
   }
 
-  #serveProxy(server: Server, rules: HostRule[]): void {
+  #serveProxy(server: Server, reach: Reach): void {
     const onRefused = (to: string): void => {
       for (const listener of this.refusalListeners) listener(to);
     };
-    const proxy = httpProxy(allowedRoutes(rules, this.#chooseProxy, onRefused));
+    const proxy = httpProxy(allowedRoutes(reach, this.#chooseProxy, onRefused));
     this.#serve(server, (socket) => proxy.emit('connection', socket));
-    const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-    const variables = { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: unproxiedHosts(rules).join(',') };
-    for (const [name, value] of Object.entries(variables))
-      Object.assign(this.env, { [name]: value, [name.toLowerCase()]: value });
+    const { port } = server.address() as AddressInfo;
+    Object.assign(this.env, proxyVariables(port, unproxiedHosts(reach.rules)));
+    // A host that no rule names has no forwarded port, so the proxy is the only way there.
+    if (reach.reachesPublic) Object.assign(this.env, forProxyBlindTools(port));
   }
 
   #serve(server: Server, handle: (socket: Socket) => void): void {

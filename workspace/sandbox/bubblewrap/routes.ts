@@ -1,5 +1,5 @@
 import dns from 'node:dns';
-import type { Socket } from 'node:net';
+import { isIP, type Socket } from 'node:net';
 import type { HostRule } from '../../../schema/project/allowed-host.ts';
 import { addressRefusal, guardedLookup } from '../../network/addresses.ts';
 import { ruleFor } from '../../network/host-rules.ts';
@@ -8,29 +8,41 @@ import type { ChooseProxy } from '../../network/machine-proxy.ts';
 
 const HTTPS_PORT = 443;
 
-/** Leads to the allowed hosts alone. `onRefused` hears of any other, as `host:port`. */
-export function allowedRoutes(rules: HostRule[], chooseProxy: ChooseProxy, onRefused: (to: string) => void): Router {
+export interface Reach {
+  rules: HostRule[];
+  /** A host that no rule covers is reached too, if its addresses are public. */
+  reachesPublic: boolean;
+}
+
+/** Leads to the hosts in reach alone. `onRefused` hears of any other, as `host:port`. */
+export function allowedRoutes(
+  { rules, reachesPublic }: Reach,
+  chooseProxy: ChooseProxy,
+  onRefused: (to: string) => void,
+): Router {
   return async (scheme, { host, port }) => {
     const name = host.includes(':') ? `[${host}]` : host;
     const rule = ruleFor(rules, name, port);
-    if (!rule) {
+    // The guarded lookup is not enough: a socket skips it for a host that is an address.
+    if (!rule && (!reachesPublic || (await refusalOf(host, rule)))) {
       onRefused(`${name}:${port}`);
       throw new Refusal(403, 'Not in allowedHosts', `${name}:${port} is not in the team's allowedHosts.`);
     }
     const via = chooseProxy(scheme, host, port);
     if (!via) return { lookup: guardedLookup(rule) };
-    if (rule.isWildcard) await assertNotLocal(host, rule);
+    const refusal = rule?.isWildcard && (await refusalOf(host, rule));
+    if (refusal) throw new Error(refusal);
     return { via };
   };
 }
 
 /** The machine's proxy looks the name up itself, and may run on this machine. A name unknown here is left to it. */
-function assertNotLocal(host: string, rule: HostRule): Promise<void> {
-  return new Promise((resolve, reject) =>
-    dns.lookup(host, { all: true }, (_unknown, found = []) => {
-      const refusal = found.map(({ address }) => addressRefusal(host, address, rule)).find(Boolean);
-      return refusal ? reject(new Error(refusal)) : resolve();
-    }),
+function refusalOf(host: string, rule: HostRule | undefined): Promise<string | null> {
+  if (isIP(host)) return Promise.resolve(addressRefusal(host, host, rule));
+  return new Promise((resolve) =>
+    dns.lookup(host, { all: true }, (_unknown, found = []) =>
+      resolve(found.map(({ address }) => addressRefusal(host, address, rule)).find(Boolean) ?? null),
+    ),
   );
 }
 
