@@ -1,10 +1,11 @@
 import { InvalidArgumentError, Option } from 'commander';
 import type { CreateToken, Token } from '../../schema/api/token.ts';
+import { unattendedTeams } from '../../schema/api/unattended-teams.ts';
 import { nameOfPerson, type Person, PersonLimits } from '../../schema/teams/person.ts';
 import { limitsInWords, reachInWords, SWITCH_NAMES, SWITCHES } from '../../schema/teams/person-text.ts';
 import type { Command } from '../command.ts';
 import { readConfig } from '../config/config.ts';
-import { callDaemon, withDaemon } from '../connection/daemon-client.ts';
+import { callDaemon, type DaemonClient, withDaemon } from '../connection/daemon-client.ts';
 import { findToken } from '../daemon/data-files.ts';
 import { parseAmount } from '../run/flag-values.ts';
 import { repoOf } from '../run/settings.ts';
@@ -78,19 +79,39 @@ export function addTokenCommand(program: Command): void {
     .examples('muster token list')
     .action(async (_, command: Command) => {
       const { json } = command.optsWithGlobals<Json>();
-      const tokens = await withDaemon((daemon) => daemon.list('listTokens', {}));
-      if (json) printJson(tokens);
-      else if (tokens.length === 0) note('There are no scoped tokens.');
-      else for (const each of tokens) console.log(`${each.id}\t${each.createdAt}\t${scopeOf(each)}`);
+      await withDaemon(async (daemon) => {
+        const tokens = await daemon.list('listTokens', {});
+        if (json) return printJson(tokens);
+        if (tokens.length === 0) note('There are no scoped tokens.');
+        for (const each of tokens) console.log(`${each.id}\t${each.createdAt}\t${scopeOf(each)}`);
+        await warnOfUnattended(daemon, tokens);
+      });
     });
   token
     .command('revoke <id>')
     .description('revoke a token, and end its streams')
     .examples('muster token revoke 3')
-    .action(async (tokenId: string) => {
-      await callDaemon('revokeToken', { tokenId });
-      note(`Token ${tokenId} is revoked.`);
-    });
+    .action((tokenId: string) =>
+      withDaemon(async (daemon) => {
+        await daemon.call('revokeToken', { tokenId });
+        note(`Token ${tokenId} is revoked.`);
+        await warnOfUnattended(daemon, await daemon.list('listTokens', {}));
+      }),
+    );
+}
+
+/** They are not paused unasked, since a token that has leaked is revoked before its successor is made. */
+async function warnOfUnattended(daemon: DaemonClient, tokens: Token[]): Promise<void> {
+  const teams = unattendedTeams(await daemon.list('listTeamSummaries', {}), tokens);
+  if (teams.length === 0) return;
+  const lines = teams.map(({ name, createdBy }) => `  ${name}, of ${oneLine(nameOfPerson(createdBy))}`);
+  warn(
+    [
+      'These teams can go on spending, and their person has no token for them:',
+      ...lines,
+      'Use "muster pause TEAM" or "muster stop TEAM", or make the person a new token.',
+    ].join('\n'),
+  );
 }
 
 async function adminToken(): Promise<string> {

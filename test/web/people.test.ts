@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { CHROMIUM } from '../support/browser.ts';
 import { TOKEN } from '../support/deployment.ts';
 import { sharedMuster } from '../support/fixtures.ts';
+import { never } from '../support/model.ts';
 import { useDashboard } from './support.ts';
 
 const muster = sharedMuster();
@@ -65,6 +66,8 @@ describe.skipIf(!CHROMIUM)('tokens', () => {
     await ui.dialog().waitFor({ state: 'detached' });
     expect((await muster.ok('GET', '/v1/teams/of-the-tester')).verify).toBe('true');
 
+    muster.model.script('at-work', { 'team-lead': [never] });
+    await asPerson('POST', '/v1/teams', { name: 'at-work', repo, prompt: 'Work.' });
     await ui.signIn(TOKEN);
     await ui.open('/tokens');
     const row = ui.page.getByRole('article', { name: 'Tester' });
@@ -72,5 +75,12 @@ describe.skipIf(!CHROMIUM)('tokens', () => {
     await ui.press('Revoke', ui.dialog());
     await row.waitFor({ state: 'detached' });
     expect((await asPerson('GET', '/v1/teams', undefined)).status).toBe(401);
+
+    const unattended = ui.region('Teams whose person has no token');
+    await unattended.waitFor();
+    expect(await unattended.getByRole('link').allInnerTexts()).toEqual(['at-work']);
+    await ui.press('Pause', unattended);
+    await unattended.waitFor({ state: 'detached' });
+    expect(await muster.ok('GET', '/v1/teams/at-work')).toMatchObject({ reason: 'paused' });
   });
 });

@@ -1,14 +1,17 @@
 import { type ReactNode, useState } from 'react';
 import type { Request, ResponseOf } from '../../client/index.ts';
+import { type UnattendedTeam, unattendedTeams } from '../../schema/api/unattended-teams.ts';
 import { limitsInWords, reachInWords, SWITCH_NAMES, SWITCHES } from '../../schema/teams/person-text.ts';
+import { useAction } from '../data/action.ts';
 import { useList } from '../data/query.ts';
 import { moment } from '../format.ts';
+import { Link, teamPath } from '../router.tsx';
 import { MODES } from '../team/settings-fields.tsx';
 import { CopyButton } from '../ui/copy.tsx';
 import { DialogButton } from '../ui/dialog.tsx';
 import { Field, textIn } from '../ui/form.tsx';
 import { Panel } from '../ui/panel.tsx';
-import { EmptyPanel, Loaded } from '../ui/states.tsx';
+import { EmptyPanel, Failure, Loaded } from '../ui/states.tsx';
 
 type Made = ResponseOf<'createToken'>;
 type Token = Omit<Made, 'token'>;
@@ -64,6 +67,7 @@ export function TokensPage(): ReactNode {
           </div>
         </Panel>
       )}
+      {query.value && <UnattendedTeams tokens={query.value} />}
       <Loaded query={query} what="the tokens">
         {(tokens) =>
           tokens.length === 0 ? (
@@ -80,6 +84,36 @@ export function TokensPage(): ReactNode {
         }
       </Loaded>
     </div>
+  );
+}
+
+function UnattendedTeams({ tokens }: { tokens: Token[] }): ReactNode {
+  const { value = [], error } = useList('listTeamSummaries', {});
+  const teams = unattendedTeams(value, tokens);
+  if (teams.length === 0) return <Failure error={error ?? null} />;
+  return (
+    <Panel title="Teams whose person has no token">
+      <p className="body">These can go on spending. Pause them, or make the person a new token.</p>
+      {teams.map((team) => (
+        <UnattendedRow key={team.id} team={team} />
+      ))}
+    </Panel>
+  );
+}
+
+function UnattendedRow({ team: { name, createdBy, goal } }: { team: UnattendedTeam }): ReactNode {
+  const { call, isBusy, error } = useAction();
+  return (
+    <article className="row token" aria-label={name}>
+      <div>
+        <Link to={teamPath(name)}>{name}</Link> <span className="muted">of {createdBy.name}</span>
+        {goal && <p>{goal}</p>}
+        <Failure error={error} />
+      </div>
+      <button type="button" className="small" disabled={isBusy} onClick={() => call('pauseTeam', { team: name })}>
+        Pause
+      </button>
+    </article>
   );
 }
 
@@ -106,7 +140,7 @@ function TokenRow({ token, onRevoked }: { token: Token; onRevoked(): void }): Re
         <p>
           It stops working at once.
           {person &&
-            ' Their teams go on until you stop them. Their schedules and triggers start no more, unless they have another token.'}
+            ' Unless they have another token, their schedules and triggers start no more teams, and this page then lists the teams that go on, for you to pause.'}
         </p>
       </DialogButton>
     </article>
