@@ -6,7 +6,11 @@ export const DAY_MS = 86_400_000;
 export const UnpublishedWork = namedObject('UnpublishedWork', {
   commit: z.string().describe('The commit that holds it.'),
   description: z.string().describe('What work it is, in words.'),
-  command: z.string().describe("Makes it a branch of the repository that it is run in, on the server's machine."),
+  command: z
+    .string()
+    .describe(
+      "Makes it a branch of the repository that it is run in, on the server's machine. For a person's token it runs anywhere, and git's password is the token.",
+    ),
 });
 export type UnpublishedWork = z.infer<typeof UnpublishedWork>;
 

@@ -109,11 +109,16 @@ async function publish(services: Services, team: TeamRow, signal?: AbortSignal):
     ? await attempt('pushed', () => pushBranch(publishing, pushedHeadOf(team), signal))
     : wasPushed;
   if (failures.length === 0) return { published: isLocal || pushed, pushed, error: null };
-  const error = [...failures, `Get the work, as FETCH_HEAD, with: ${rescueCommand(hub, team)}`].join('\n');
+  const error = [...failures, howToGetWork(hub, team)].join('\n');
   return { published: false, pushed, error };
 }
 
-/** It names no branch to fetch into, so it works whatever kept the branch from moving. */
-function rescueCommand(hub: BareRepo, team: TeamRow): string {
-  return fetchCommand(hub, teamRef(team.id, `refs/heads/${branchOf(team.name)}`));
+/** The command names no branch to fetch into, so it works whatever kept the branch from moving. */
+function howToGetWork(hub: BareRepo, { id, name, createdBy }: TeamRow): string {
+  const ref = `refs/heads/${branchOf(name)}`;
+  const run = (command: string): string => `Get the work, as FETCH_HEAD, with: ${command}`;
+  if (!createdBy) return run(fetchCommand(hub, teamRef(id, ref)));
+  // A colleague is on another machine, and only they know by what address they reach this one.
+  const command = fetchCommand(hub, ref, `"$MUSTER_URL/git/${name}"`);
+  return `Below, MUSTER_URL is this server's address, and the password is your token.\n${run(command)}`;
 }

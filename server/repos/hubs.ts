@@ -33,10 +33,10 @@ type Storage = Pick<Services, 'layout' | 'store'>;
 
 export const hubOf = (layout: Layout, { hub }: Pick<TeamRow, 'hub'>): BareRepo => new BareRepo(layout.hub(hub));
 
-/** What a person runs in their own repository to get something out of a hub. */
-export function fetchCommand({ dir }: BareRepo, refspec: string): string {
+/** What a person runs in their own repository to get something out of a hub. `from` is a word of the shell. */
+export function fetchCommand({ dir }: BareRepo, refspec: string, from = shellWord(dir)): string {
   const flags = existsSync(join(dir, 'shallow')) ? '--update-shallow ' : '';
-  return `git fetch ${flags}${shellWord(dir)} ${refspec}`;
+  return `git fetch ${flags}${from} ${refspec}`;
 }
 
 /** Postgres survives a power loss, so in a cluster the commits that it names must too. */
