@@ -1,15 +1,18 @@
-import { mkdirSync, renameSync, symlinkSync } from 'node:fs';
+import { execSync } from 'node:child_process';
+import { mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { basename, join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { API } from '../../schema/api/routes/index.ts';
+import { listen, NPM_PROJECT, npmRegistry } from '../environment/support.ts';
 import { hasGitHub, useGitHub } from '../forges/support.ts';
 import { asPeople, eventually, obedient } from '../pull-requests/support.ts';
-import { bubblewrapWorks } from '../sandbox/support.ts';
-import { ownMuster, useMuster } from '../support/fixtures.ts';
+import { bubblewrapWorks, webServer } from '../sandbox/support.ts';
+import { useMuster } from '../support/fixtures.ts';
 import { commitFiles, git, writeFiles } from '../support/git.ts';
 import { until } from '../support/holds.ts';
 import { problem } from '../support/members.ts';
-import { bash, call, write } from '../support/model.ts';
+import { bash, call, never, write } from '../support/model.ts';
 import { TestTeam } from '../support/team.ts';
 import { mint, openSocket } from '../support/tokens.ts';
 
@@ -42,7 +45,8 @@ async function colleague(
     return new TestTeam(on, name, repos[0]);
   }
   const list = async (path) => (await token.request('GET', path)).body.data;
-  return { ...token, make, team, list };
+  const cli = (...args) => on.cli(args, { env: { MUSTER_URL: on.url, MUSTER_TOKEN: token.token } }).exited;
+  return { ...token, make, team, list, cli };
 }
 
 async function overMcp({ headers }, method, params) {
@@ -170,15 +174,75 @@ describe('repositories', () => {
     for (const named of [`${repo}/`, join(repo, 'part'), `${repo}-alias`])
       expect(await own.make({ repo: named }), named).toMatchObject({ status: 201, body: { repo } });
 
-    writeFiles(repo, { 'part/a': 'Not committed' });
-    git(repo, 'stash');
-    for (const baseRef of ['stash', 'stash@{0}^2'])
-      expect(await own.make({ baseRef }), baseRef).toMatchObject(refusal('a branch or a tag'));
-    expect((await own.make({ baseRef: 'main~0' })).status).toBe(201);
-
     renameSync(repo, `${repo}-moved`);
     symlinkSync(other, repo);
     expect(await own.make()).toMatchObject(refusal('only on'));
+  });
+
+  test("a server's checkout, given by path or by URL, offers only what its branches and tags have", async () => {
+    const repo = `${muster.path('check out')}.git`;
+    renameSync(muster.repo({ a: 'a' }), repo);
+    git(repo, 'tag', 'v1');
+    writeFiles(repo, { a: 'Not committed' });
+    git(repo, 'update-ref', 'refs/wip/main', git(repo, 'stash', 'create', 'Saved by an editor').trim());
+    git(repo, 'stash');
+    const closed = ['stash', 'refs/stash', 'stash@{0}^2', 'refs/wip/main', git(repo, 'rev-parse', 'stash').trim()];
+    const url = `file://${encodeURI(repo)}`;
+    for (const given of [repo, url, url.replace(/\.git$/, '')]) {
+      const own = await colleague([given]);
+      const inspect = (baseRef) => own.request('POST', '/v1/repositories/inspect', { repo: given, baseRef });
+      for (const baseRef of closed)
+        for (const answer of [await own.make({ baseRef }), await inspect(baseRef)])
+          expect(answer, `${given} ${baseRef}`).toMatchObject(refusal('a branch or a tag'));
+      for (const baseRef of ['main', 'v1', 'HEAD', git(repo, 'rev-parse', 'main').trim()])
+        expect((await inspect(baseRef)).status, `${given} ${baseRef}`).toBe(200);
+    }
+    await (await colleague([url], { includeDirty: true })).team({ baseRef: 'stash' });
+  });
+
+  test("a repository's .lfsconfig leads the server nowhere for a person, as it does for the admin", async () => {
+    const [elsewhere, repo] = [await webServer(), muster.repo()];
+    git(repo, 'lfs', 'install', '--local', '--skip-repo');
+    commitFiles(repo, {
+      '.gitattributes': '*.bin filter=lfs -text\n',
+      '.lfsconfig': `[lfs]\nurl = http://127.0.0.1:${elsewhere.port}\n`,
+      'a.bin': 'picture',
+    });
+    const url = `file://${repo}`;
+    const scripts = { 'team-lead': [[write('b.bin', 'new')], 'Done.'] };
+    const team = await (await colleague([url], { push: true })).team({ push: true, scripts });
+    expect(await team.rests()).toMatchObject({ pushed: true, reason: null });
+    expect(elsewhere.connections).toBe(0);
+
+    await muster.request('POST', '/v1/teams', { repo: url });
+    expect(elsewhere.connections).toBeGreaterThan(0);
+  });
+
+  test('work that could not be published is fetched with their token, by the commands that they are shown', async () => {
+    const repo = muster.repo();
+    const clone = muster.path('clone');
+    git(muster.dir, 'clone', '-q', repo, clone);
+    const own = await colleague([repo]);
+    const loseRepo = () => {
+      rmSync(repo, { recursive: true });
+      return [write('a.txt', 'A\n')];
+    };
+    const team = await own.team({ branchAtStart: false, scripts: { 'team-lead': [loseRepo, 'Done.'] } });
+    const { reason, head } = await team.rests();
+    git(clone, 'config', 'credential.helper', `!printf "username=me\\npassword=${own.token}\\n" #`);
+    const run = (command) => {
+      expect(command).not.toContain(muster.dataDir);
+      execSync(command, { cwd: clone, env: { PATH: process.env.PATH, MUSTER_URL: muster.url }, stdio: 'pipe' });
+    };
+
+    const path = `${team.path}/unpublished`;
+    run((await own.request('GET', path)).body.work[0].command);
+    expect(git(clone, 'rev-parse', '--branches=rescued').trim()).toBe(head);
+    run(/as FETCH_HEAD, with: (.+)/.exec(reason)[1]);
+    expect(git(clone, 'show', 'FETCH_HEAD:a.txt')).toBe('A\n');
+    const behindTls = await own.request('GET', path, undefined, { 'x-forwarded-proto': 'https' });
+    expect(behindTls.body.work[0].command).toContain(muster.url.replace('http:', 'https:'));
+    expect((await team.get('/unpublished')).work[0].command).toContain(muster.dataDir);
   });
 
   test("a team gets no other repository as a submodule, and none of the server's own files", async () => {
@@ -409,21 +473,50 @@ describe('limits', () => {
     }
     expect([withAgent.asked('writer'), (await withCheck.get()).baseCheck]).toEqual([[], 'pending']);
   });
+});
 
-  test.skipIf(!bubblewrapWorks("the test of a person's commands"))(
-    'by default, commands stay in the sandbox',
-    async () => {
-      const on = await (await ownMuster({ env: { MUSTER_SANDBOX: 'auto' } })).start();
-      const [repo, other] = [on.repo(), on.repo()];
-      const own = await colleague([repo], undefined, { on });
-      expect(own.limits.unsandboxed).toBe(false);
-      const blind = `test ! -e ${other}`;
-      const scripts = { 'team-lead': [[bash(`${blind} && touch a`)], 'Done.'] };
-      const team = await own.team({ setup: blind, verify: blind, scripts });
-      expect(await team.rests()).toMatchObject({ verified: true, warnings: [] });
-      expect(team.files()).toContain('a');
+describe.skipIf(!bubblewrapWorks("the tests of a person's commands"))('in the sandbox', () => {
+  let mirror = null;
+  beforeAll(async () => {
+    mirror = await listen(createServer(npmRegistry(muster.dir)));
+    return mirror.close;
+  });
+  const on = useMuster({
+    get env() {
+      return { MUSTER_SANDBOX: 'auto', npm_config_registry: `http://127.0.0.1:${mirror.port}` };
     },
-  );
+  });
+
+  test("by default, commands see no other repository, and setup installs from the machine's mirror", async () => {
+    const [repo, other] = [on.repo(NPM_PROJECT), on.repo()];
+    const own = await colleague([repo], undefined, { on });
+    expect(own.limits.unsandboxed).toBe(false);
+    const blind = `test ! -e ${other}`;
+    const team = await own.team({
+      setup: `${blind} && npm install`,
+      verify: `${blind} && test -d node_modules/greeting && ! curl -s $npm_config_registry`,
+      scripts: { 'team-lead': [[bash(`${blind} && touch a`)], 'Done.'] },
+    });
+    expect(await team.rests()).toMatchObject({ verified: true, warnings: [] });
+    expect(team.files()).toContain('a');
+  });
+
+  test("setup reaches the worker's loopback only where the admin has allowed that", async () => {
+    const [repo, service] = [on.repo(), await webServer()];
+    const host = `127.0.0.1:${service.port}`;
+    const fields = { setup: `curl -sf ${host} || curl -sf --noproxy '' ${host}`, verify: 'true' };
+    const checked = (team) => until(async () => (await team.get()).baseCheck !== 'pending' && team.get());
+
+    const held = await (await colleague([repo], undefined, { on })).team(fields);
+    const { baseCheck, baseCheckId } = await checked(held);
+    expect([baseCheck, service.connections]).toEqual(['could_not_run', 0]);
+    expect((await held.get(`/checks/${baseCheckId}`)).output).toContain(`It refused ${host}. For a private host`);
+
+    await held.patch('', { allowedHosts: [host] });
+    const allowed = await colleague([repo], { allowedHosts: [host] }, { on });
+    for (const team of [held, await allowed.team(fields), await on.team({ repo, ...fields })])
+      expect((await checked(team)).baseCheck).toBe('passed');
+  });
 });
 
 describe('schedules and triggers', () => {
@@ -489,6 +582,53 @@ describe('schedules and triggers', () => {
     await muster.ok('DELETE', path);
     await muster.ok('DELETE', `/v1/teams/${team.name}?force=true`);
   });
+});
+
+test("muster approve answers in a person's name, for their own teams and within their limits", async () => {
+  const repo = muster.repo();
+  const [own, neighbour] = [await colleague([repo]), await colleague([repo])];
+  const team = await own.team({ scripts: { 'team-lead': [[bash('date > ran')], 'Done.'] } });
+  const id = String((await pending(team, 'permission')).id);
+  const [listed, foreign, remembered] = await Promise.all([
+    own.cli('approve', team.name),
+    neighbour.cli('approve', team.name, id),
+    own.cli('approve', team.name, id, '--remember'),
+  ]);
+  expect(listed.stdout).toContain('date > ran');
+  expect([foreign.stderr, remembered.stderr]).toEqual([
+    expect.stringContaining('no team'),
+    expect.stringContaining('remember'),
+  ]);
+  const { stdout } = await own.cli('approve', team.name, id, '--json');
+  expect(JSON.parse(stdout)).toMatchObject({ answeredBy: `${own.person.name} <${own.person.email}>` });
+  await team.rests();
+  expect(team.files()).toContain('ran');
+});
+
+test("the admin is told which teams go on after a person's last token, and of none when one is replaced", async () => {
+  const repo = muster.repo();
+  const old = await colleague([repo]);
+  const atWork = () => old.team({ scripts: { 'team-lead': [never] } });
+  const [working, paused] = [await atWork(), await atWork()];
+  const idle = await old.team();
+  await paused.post('/pause');
+  const fresh = await colleague([repo], {}, { person: old.person });
+  // Neither of these can manage the teams.
+  await colleague([muster.repo()], {}, { person: old.person });
+  await mint(muster, { person: old.person, repos: [repo], readOnly: true });
+  const named = async (...args) => {
+    const { code, stderr } = await muster.cli(['token', ...args], { env: { MUSTER_URL: muster.url } }).exited;
+    expect(code, stderr).toBe(0);
+    return [working, paused, idle]
+      .map(({ name }) => name)
+      .filter((name) => stderr.includes(`${name}, of ${old.person.name} <`));
+  };
+
+  expect(await named('revoke', old.id)).toEqual([]);
+  expect(await named('revoke', fresh.id)).toEqual([working.name]);
+  expect(await named('list')).toEqual([working.name]);
+  expect((await working.get()).status).toBe('running');
+  for (const team of [working, paused]) await team.post('/stop');
 });
 
 test('the admin makes a token at the command line, and a colleague works with it from their own clone', async () => {
