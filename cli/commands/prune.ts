@@ -1,8 +1,7 @@
 import { InvalidArgumentError } from 'commander';
-import { shellWord } from '../../schema/basics/shell-quote.ts';
 import { counted } from '../../schema/basics/text.ts';
 import { awaitsReview, ENDED_STATUSES, type Team } from '../../schema/teams/team.ts';
-import { DAY_MS, rescueRefspec, type Unpublished } from '../../schema/teams/unpublished.ts';
+import { DAY_MS, type Unpublished } from '../../schema/teams/unpublished.ts';
 import type { Command } from '../command.ts';
 import { readConfig } from '../config/config.ts';
 import { type DaemonClient, isRefusal, withDaemon } from '../connection/daemon-client.ts';
@@ -74,7 +73,7 @@ async function pruneTeam(
   { dryRun, force = false }: PruneOptions,
 ): Promise<Verdict | null> {
   try {
-    const { work, problem } = await readUnpublished(daemon, team);
+    const { work, problem } = await daemon.call('getUnpublished', { team });
     const deleted = work.length === 0 || force;
     if (deleted && !dryRun) await daemon.call('deleteTeam', { team, query: { ifLastSeq: lastSeq } });
     return { team, deleted, work, problem };
@@ -83,15 +82,6 @@ async function pruneTeam(
     if (isRefusal(error, 'team_not_found')) return null;
     throw error;
   }
-}
-
-/** The server's commands name its own disk. A colleague is on another machine, and fetches through the API. */
-export async function readUnpublished(daemon: DaemonClient, team: string): Promise<Unpublished> {
-  const found = await daemon.call('getUnpublished', { team });
-  if (found.work.length === 0 || !(await daemon.call('getAccess', {})).person) return found;
-  const remote = shellWord(`${daemon.client.url}/git/${team}`);
-  const commandFor = (commit: string): string => `git fetch ${remote} ${rescueRefspec(team, commit)}`;
-  return { ...found, work: found.work.map((piece) => ({ ...piece, command: commandFor(piece.commit) })) };
 }
 
 export function describeVerdict({ team, deleted, work, problem }: Verdict, dryRun = false): string {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeError } from '../../schema/basics/errors.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
+import { rescueLine } from '../../schema/teams/publish-text.ts';
 import { branchOf } from '../../schema/teams/team.ts';
 import { isOutage } from '../../store/database/outage.ts';
 import { requestLook } from '../../store/forges/links.ts';
@@ -116,9 +117,8 @@ async function publish(services: Services, team: TeamRow, signal?: AbortSignal):
 /** The command names no branch to fetch into, so it works whatever kept the branch from moving. */
 function howToGetWork(hub: BareRepo, { id, name, createdBy }: TeamRow): string {
   const ref = `refs/heads/${branchOf(name)}`;
-  const run = (command: string): string => `Get the work, as FETCH_HEAD, with: ${command}`;
-  if (!createdBy) return run(fetchCommand(hub, teamRef(id, ref)));
+  if (!createdBy) return rescueLine(fetchCommand(hub, teamRef(id, ref)));
   // A colleague is on another machine, and only they know by what address they reach this one.
   const command = fetchCommand(hub, ref, `"$MUSTER_URL/git/${name}"`);
-  return `Below, MUSTER_URL is this server's address, and the password is your token.\n${run(command)}`;
+  return `Below, MUSTER_URL is this server's address, and the password is your token.\n${rescueLine(command)}`;
 }

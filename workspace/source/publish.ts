@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path/posix';
 import type { Source } from '../../schema/teams/files.ts';
+import { CHANGED_ON_REMOTE } from '../../schema/teams/publish-text.ts';
 import type { Git } from '../git/git.ts';
 import type { BareRepo } from '../hub/bare-repo.ts';
 import type { Environment } from '../process/program.ts';
@@ -73,7 +74,7 @@ export async function pushBranch(publishing: Branch, lastPushed: string | null, 
     // Git would gladly push onto a branch that someone has moved back, and so bring back what they dropped.
     const tip = lastPushed && (await remoteTip(git, url, branch, cancel));
     if (tip && !((await hub.isAncestor(lastPushed, tip)) && (await hub.isAncestor(tip, commit))))
-      throw new Error('Someone else has changed it on the remote. Sync the team to take that in.');
+      throw new Error(CHANGED_ON_REMOTE);
     const flags = ['--quiet', '--no-verify', '--no-follow-tags', '--no-recurse-submodules'];
     const options = { env, signal: cancel, timeoutMs: REMOTE_TIMEOUT_MS };
     await git.run(['push', ...flags, '--end-of-options', url, refspecOf(publishing)], options);

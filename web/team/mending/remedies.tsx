@@ -1,6 +1,7 @@
 // Whatever a team's reason tells a person to do has a button beside it.
 import type { ReactNode } from 'react';
 import { gravestOutage } from '../../../schema/agents/outage.ts';
+import { CHANGED_ON_REMOTE, rescueCommandIn } from '../../../schema/teams/publish-text.ts';
 import type { StalledOn } from '../../../schema/teams/team.ts';
 import { LEAD } from '../../data/members.ts';
 import { useCall } from '../../data/query.ts';
@@ -167,10 +168,10 @@ function ForStatus(): ReactNode {
 }
 
 function ForPublishing({ error }: { error: string }): ReactNode {
-  const command = /as FETCH_HEAD, with: (.+)/.exec(error)?.[1];
+  const command = rescueCommandIn(error)?.replace('$MUSTER_URL', location.origin);
   return (
     <>
-      {error.includes('Sync the team to take') && <SyncButton label="Sync now" />}
+      {error.includes(CHANGED_ON_REMOTE) && <SyncButton label="Sync now" />}
       {command && <CopyButton text={command} label="Copy the command" />}
     </>
   );
