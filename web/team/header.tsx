@@ -6,6 +6,7 @@ import { useAction } from '../data/action.ts';
 import { cacheHitRate, dollars, moment, percent, shortCommit } from '../format.ts';
 import { navigate } from '../router.tsx';
 import { Text } from '../ui/limits.tsx';
+import { repoName } from '../ui/long-name.tsx';
 import { Failure } from '../ui/states.tsx';
 import { Status } from '../ui/status.tsx';
 import { PublishButton, SyncButton, WorkButton } from './mending/buttons.tsx';
@@ -16,6 +17,7 @@ import { isUnverified, PublishDialog } from './mending/publish.tsx';
 import { SettingsDialog } from './mending/settings.tsx';
 import { Warnings } from './mending/warnings.tsx';
 import { AgentDialog, WorkDialog } from './mending/work.tsx';
+import { RedCi } from './red-ci.tsx';
 import { useTeam } from './scope.tsx';
 import { TeamActions } from './team-actions.tsx';
 
@@ -75,6 +77,7 @@ export function TeamHeader({ connection }: { connection: StreamState['status'] }
         </div>
       )}
       <Notices />
+      <RedCi />
       <Warnings />
       {dialog?.kind === 'settings' && <SettingsDialog field={dialog.field} onClose={onClose} />}
       {dialog?.kind === 'work' && <WorkDialog onClose={onClose} />}
@@ -115,7 +118,7 @@ function Facts(): ReactNode {
           ({stateOfPullRequest(pullRequest)})
         </>
       )}
-      {team.repo && ` · ${team.repo}`}
+      {team.repo && <span title={team.repo}> · {repoName(team.repo)}</span>}
       {` · started by ${createdBy?.name ?? 'the admin'}, ${moment(team.createdAt)}`}
       {isUnderWay && deadline && new Date(deadline) > new Date() && ` · stops at ${moment(deadline)}`}
     </p>

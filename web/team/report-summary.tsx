@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import type { Report, Team } from '../../client/index.ts';
 import { counted } from '../../schema/basics/text.ts';
+import { stateOfPullRequest } from '../../schema/teams/pull-request-text.ts';
 import { branchCommand } from '../data/fetch-command.ts';
 import { asJson, dollars, inWords, shortCommit } from '../format.ts';
 import { CopyableCommand, CopyButton } from '../ui/copy.tsx';
@@ -53,7 +54,7 @@ function PullRequest({ team: { pullRequest, forgeError } }: { team: Team }): Rea
           <a href={pullRequest.url} target="_blank" rel="noreferrer">
             #{pullRequest.number}
           </a>
-          , {inWords(pullRequest.state)}
+          , {stateOfPullRequest(pullRequest)}
         </span>
       ) : (
         'None has been opened yet.'

@@ -25,3 +25,6 @@ export function withoutMiddle(name: string, length: number): string {
   const end = Math.floor(length / 2);
   return name.length <= length ? name : `${headOf(name, length - end - 1)}…${tailOf(name, end)}`;
 }
+
+/** The last part of a repository's path or URL. */
+export const repoName = (repo: string): string => /[^/:]+(?=\/*$)/.exec(repo)?.[0] ?? repo;

@@ -2,7 +2,7 @@ import { type FocusEvent, type KeyboardEvent, type ReactNode, useId, useState } 
 import { useAccess } from '../../data/access.tsx';
 import { useList } from '../../data/query.ts';
 import { Field } from '../../ui/form.tsx';
-import { LongName } from '../../ui/long-name.tsx';
+import { LongName, repoName } from '../../ui/long-name.tsx';
 
 export interface Place {
   repo?: string;
@@ -79,7 +79,7 @@ export function RepositoryFields({ first, needsRepo, onChoose }: RepositoryField
             <small>{isPerson ? 'Yours:' : 'Recent:'}</small>
             {others.map((one) => (
               <button key={one} type="button" className="small" title={one} onClick={() => choose(one)}>
-                <LongName name={/[^/:]+(?=\/*$)/.exec(one)?.[0] ?? one} />
+                <LongName name={repoName(one)} />
               </button>
             ))}
           </div>

@@ -10,6 +10,7 @@ import { Facts, Panel } from '../../ui/panel.tsx';
 import { EmptyPanel, Loaded } from '../../ui/states.tsx';
 import { Dot } from '../../ui/status.tsx';
 import { AllTeamsLink, FRESHNESS, LastError, type StoredTeam } from '../schedules/parts.tsx';
+import { useSummaries } from '../teams/summaries.ts';
 import { ChangeTrigger, NewTrigger } from './form.tsx';
 
 export function TriggersPage({ path: [id] }: { path: string[] }): ReactNode {
@@ -56,6 +57,9 @@ export function TriggersPage({ path: [id] }: { path: string[] }): ReactNode {
 function TriggerPanel({ trigger }: { trigger: Trigger }): ReactNode {
   const { id, label, repository, maxTeams, maxDailyBudgetUsd: daily, spentUsd, waiting, teams, lastError } = trigger;
   const { prompt = '', maxBudgetUsd }: StoredTeam = trigger.team;
+  // A trigger does not say whether its teams wait for a person.
+  const waits = teams.filter(({ status }) => status === 'waiting').map(({ name }) => name);
+  const summaries = useSummaries(waits.length > 0, waits.join()).value;
   const actions = (
     <div className="actions">
       <small>Trigger {id}</small>
@@ -96,7 +100,8 @@ function TriggerPanel({ trigger }: { trigger: Trigger }): ReactNode {
               <span className="started">
                 {teams.map((team) => (
                   <span key={team.name}>
-                    <Dot of={team} /> <Link to={teamPath(team.name)}>{team.name}</Link>
+                    <Dot of={{ ...summaries?.find(({ name }) => name === team.name), ...team }} />{' '}
+                    <Link to={teamPath(team.name)}>{team.name}</Link>
                   </span>
                 ))}
                 {teams.length > 1 && <AllTeamsLink kind="trigger" id={id} />}
