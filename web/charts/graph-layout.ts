@@ -3,7 +3,7 @@ import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Po
 /** A graph without cycles: for each node, those that it waits for. Each of those is a node too. */
 export type Shape = [id: string, blockedBy: string[]][];
 
-export const BOX = { width: 200, height: 46 };
+export const BOX = { width: 212, height: 46 };
 
 export interface Drawing {
   width: number;

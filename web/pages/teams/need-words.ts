@@ -17,7 +17,7 @@ const WORDS: Record<Need['kind'], (need: Need) => string> = {
   unpushed: () => 'Its work has not been pushed',
   lost_work: () => 'Some work did not land',
   forge: () => 'Trouble with its issue or pull request',
-  red_ci: () => 'CI fails on its pull request',
+  red_ci: ({ detail }) => `CI fails (${detail})`,
   review: () => 'Pull request to review',
   paused: () => 'Paused until it is resumed',
   external: () => 'Waiting for an external member',

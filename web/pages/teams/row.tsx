@@ -28,7 +28,7 @@ export function TeamRow({ team, now }: { team: TeamSummary; now: number }): Reac
         {team.dismissedAt && <span className="tag">dismissed</span>}
       </div>
       <p className={goal ? 'team-goal' : 'team-goal muted'} title={goal ?? undefined}>
-        {goal ?? 'No goal'}
+        {goal?.replace(/\n\s*\n/g, ' · ') ?? 'No goal'}
       </p>
       <NeedLine team={team} />
       <small className="team-facts">
@@ -55,8 +55,9 @@ function NeedLine({ team }: { team: TeamSummary }): ReactNode {
     return <div className="team-need muted">{outcome}</div>;
   }
   const words = needs.map(wordsFor).join(' · ');
-  // The page's words for a missing worker say it all.
-  const detail = first.kind === 'no_worker' ? null : first.detail && inPageWords(first.detail);
+  // The page's words for these say it all.
+  const detail =
+    first.kind === 'no_worker' || first.kind === 'red_ci' ? null : first.detail && inPageWords(first.detail);
   return (
     <div className="team-need muted" title={[words, detail].filter(Boolean).join('\n')}>
       <Link
