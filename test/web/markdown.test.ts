@@ -30,9 +30,10 @@ test('no word is lost among marks', () => {
 
 test.each([
   ['length', 'a'.repeat(MOST.chars + 1)],
+  ['tokens', 'a\n'.repeat(MOST.tokens)],
   ['nested quotes', `${'>'.repeat(5_000)} a`],
-  ['nested emphasis', `${'*'.repeat(5_000)}a${'*'.repeat(5_000)}`],
-  ['cells', `${'|a'.repeat(250)}\n${'|-'.repeat(250)}\n${'a\n'.repeat(250)}`],
+  ['nested emphasis', `${'*'.repeat(500)}a${'*'.repeat(500)}`],
+  ['the size of a table', `${'|a'.repeat(250)}\n${'|-'.repeat(250)}\n${'a\n'.repeat(250)}`],
 ])('text that is past the limit on %s is not drawn as Markdown', (_, text) => {
   expect(parseMarkdown(text)).toBeNull();
 });

@@ -2,7 +2,7 @@
 import MarkdownIt from 'markdown-it';
 
 /** Text past any of these would hold up the page, and is shown as it was typed. */
-export const MOST = { chars: 20_000, depth: 20, cells: 10_000 };
+export const MOST = { chars: 20_000, tokens: 5_000, depth: 20, cells: 10_000 };
 
 // What these rules would hide or fetch stays as it was typed. So does HTML, which is off by default.
 const parser = new MarkdownIt({ linkify: true }).disable(['image', 'reference', 'entity']);
@@ -18,9 +18,11 @@ export type MarkdownPart = string | { token: Token; parts: MarkdownPart[] };
 /** Null for text that is past a limit. */
 export function parseMarkdown(text: string): MarkdownPart[] | null {
   if (text.length > MOST.chars || mostCellsIn(text) > MOST.cells) return null;
+  const tokens = parser.parse(text, {}).flatMap((block) => block.children ?? block);
+  if (tokens.length > MOST.tokens) return null;
   const root: MarkdownPart[] = [];
   const open: MarkdownPart[][] = [];
-  for (const token of parser.parse(text, {}).flatMap((block) => block.children ?? block)) {
+  for (const token of tokens) {
     const siblings = open.at(-1) ?? root;
     if (token.nesting === -1) {
       // The closing mark of a name went to the same list as its opening one.
