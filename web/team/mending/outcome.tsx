@@ -61,6 +61,7 @@ function Published({ seq }: { seq: number }): ReactNode {
 
 function whereItIs({ branch, published, pushed, pullRequest, forgeError }: Team): string {
   if (!published && !pushed) return `${branch} has not been pushed.`;
-  const request = pullRequest && !forgeError ? ` Its pull request is #${pullRequest.number}.` : '';
+  const ending = pullRequest?.state === 'open' ? '' : `, which is ${pullRequest?.state}`;
+  const request = pullRequest && !forgeError ? ` Its pull request is #${pullRequest.number}${ending}.` : '';
   return `${branch} is ${pushed ? 'pushed' : 'in the repository, and not pushed'}.${request}`;
 }

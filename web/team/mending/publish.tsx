@@ -3,6 +3,7 @@ import type { Team } from '../../../client/index.ts';
 import { useMay } from '../../data/access.tsx';
 import type { Action } from '../../data/action.ts';
 import { useClient } from '../../data/session.ts';
+import { LABELS } from '../../data/words.ts';
 import { FormDialog } from '../../ui/dialog.tsx';
 import { useTeam } from '../scope.tsx';
 import { SETTING_GROUPS, SettingsFields } from '../settings-fields.tsx';
@@ -21,8 +22,10 @@ export function PublishDialog({ onAsked, onClose }: { onAsked(seq: number): void
   const ended = team.pullRequest?.state === 'open' ? null : team.pullRequest;
   const submit = (fields: FormData, action: Action): void =>
     action.run([...fields], async (idempotencyKey) => {
+      const wantsAnother = fields.has('another');
+      if (wantsAnother && !typedIn(fields, 'pullRequest'))
+        throw new Error(`“${LABELS.pullRequest}” says to open none. Choose which kind to open.`);
       // Asking for a pull request again is what opens a new one.
-      const wantsAnother = ended && typedIn(fields, 'pullRequest') && fields.has('another');
       await save(fields, wantsAnother ? { pullRequest: shown.pullRequest } : undefined);
       onAsked((await client.call('publishTeam', { team: team.name, idempotencyKey })).lastSeq);
       onClose();

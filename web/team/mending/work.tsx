@@ -3,9 +3,11 @@
 import type { ReactNode } from 'react';
 import type { Action } from '../../data/action.ts';
 import { useFollowUp } from '../../data/follow-up.ts';
+import { useCall } from '../../data/query.ts';
 import { usualAssignee } from '../../data/task-acts.ts';
 import { FormDialog } from '../../ui/dialog.tsx';
 import { Field, textIn } from '../../ui/form.tsx';
+import { Failure } from '../../ui/states.tsx';
 import { useTeam } from '../scope.tsx';
 
 export function WorkDialog({ onClose }: { onClose(): void }): ReactNode {
@@ -23,6 +25,10 @@ export function WorkDialog({ onClose }: { onClose(): void }): ReactNode {
 
 export function AgentDialog({ onClose }: { onClose(): void }): ReactNode {
   const { team, log } = useTeam();
+  const usual = usualAssignee(log).agentType ?? '';
+  const { value, error } = useCall('listAgentTypes', { team: team.name });
+  // The other built-in types only read, and so would be offered no task.
+  const types = value?.data.filter(({ name, source }) => source !== 'built-in' || name === 'general-purpose') ?? [];
   const submit = (fields: FormData, { call }: Action): void =>
     call(
       'createAgent',
@@ -35,9 +41,14 @@ export function AgentDialog({ onClose }: { onClose(): void }): ReactNode {
       <Field label="Name">
         <input name="name" required spellCheck={false} />
       </Field>
-      <Field label="Agent type">
-        <input name="type" required defaultValue={usualAssignee(log).agentType ?? ''} spellCheck={false} />
+      <Field label="Agent type" hint="One that cannot change files takes only the tasks that you give it.">
+        <select name="type">
+          {[...new Set([usual, ...types.map(({ name }) => name)])].map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+        </select>
       </Field>
+      <Failure error={error && `Could not load the agent types. ${error.message}`} />
     </FormDialog>
   );
 }
