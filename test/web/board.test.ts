@@ -1,10 +1,12 @@
 import { describe, expect, test } from 'vitest';
+import { BOX } from '../../web/charts/graph-layout.ts';
 import { job } from '../landing/support.ts';
 import { CHROMIUM } from '../support/browser.ts';
 import { sharedMuster } from '../support/fixtures.ts';
 import { FATAL, hire, problem, start } from '../support/members.ts';
 import { bash, gate, never, setTask, write } from '../support/model.ts';
 import { mint } from '../support/tokens.ts';
+import { edgesThroughBoxes, pointsOn } from './geometry.ts';
 import { useDashboard } from './support.ts';
 
 const muster = sharedMuster();
@@ -40,15 +42,12 @@ describe.concurrent('through the API', () => {
 
 describe.skipIf(!CHROMIUM)('the board in Chromium', () => {
   const ui = useDashboard(muster);
+  const { confirm } = ui;
   const detail = () => ui.page.locator('.task-detail');
   const offered = () => detail().getByRole('button').allTextContents();
   const fill = (label, text) => ui.dialog().getByLabel(label).fill(text);
   const choose = (label) => ui.dialog().getByLabel('Who does it').selectOption({ label });
   const openTask = (id) => ui.page.locator(`.card[href$="/tasks/${id}"]`).click();
-  async function confirm(name) {
-    await ui.press(name, ui.dialog());
-    await ui.dialog().waitFor({ state: 'detached' });
-  }
   async function fromCard(id, act) {
     await ui.press(`Actions for #${id}`);
     await ui.press(act, ui.page.locator(':popover-open'));
@@ -145,7 +144,9 @@ describe.skipIf(!CHROMIUM)('the board in Chromium', () => {
     await confirm('Save task');
     expect(await team.get('/tasks/3')).toMatchObject({ status: 'pending', owner: null, blockedBy: ['1', '2'] });
     await fromCard(2, 'Mark done');
+    await fill('Result', 'Two tins.');
     await confirm('Mark task done');
+    expect(await team.get('/tasks/2')).toMatchObject({ status: 'completed', result: 'Two tins.' });
     await fromCard(1, 'Delete');
     await ui.sees('#3 will go on without it', ui.dialog());
     await confirm('Delete task');
@@ -155,7 +156,7 @@ describe.skipIf(!CHROMIUM)('the board in Chromium', () => {
     await fill('Note', 'Half typed');
     await team.patch('/tasks/4', { status: 'completed' });
     await ui.sees('Tidy up', ui.region('Completed'));
-    await ui.press('Reassign task', ui.dialog());
+    await ui.submit('Reassign task');
     await ui.sees('It has become completed meanwhile', ui.dialog());
     expect(await ui.dialog().getByLabel('Note').inputValue()).toBe('Half typed');
     expect((await team.get('/tasks/4')).status).toBe('completed');
@@ -174,12 +175,51 @@ describe.skipIf(!CHROMIUM)('the board in Chromium', () => {
     expect(await controls()).toEqual([]);
   });
 
-  test("a task's own edges stand out when it is pointed at or focused", async () => {
+  test("a teammate's question is answered from its task, though it has had another since", async () => {
+    const asks = [[setTask(1, 'in_progress')], [setTask(1, 'failed', { result: 'Which colour?' })]];
+    const sweeps = [[setTask(2, 'in_progress')], [setTask(2, 'completed')], 'Swept.'];
+    const paints = [[setTask(1, 'in_progress')], [setTask(1, 'completed')], 'Done.'];
+    const team = await muster.team({ scripts: { ann: [...asks, ...sweeps, ...paints] } });
+    for (const subject of ['Paint', 'Sweep']) await team.post('/tasks', { subject });
+    await start(team, 'ann');
+    await team.rests('stalled');
+    await ui.visit(team);
+    await ui.press('Answer', ui.region('Tasks that hold the team up'));
+    await ui.sees('Which colour?', ui.dialog());
+    await fill('Your answer', 'Sky blue.');
+    await confirm('Send answer');
+    await team.rests();
+    expect(team.asked('ann').find(({ step }) => step === 5).latest).toContain('Sky blue.');
+    expect(await team.get('/tasks/1')).toMatchObject({ status: 'completed', owner: 'ann' });
+  });
+
+  test("no edge is drawn through a task, a task's own stand out, and its blockers are found and changed", async () => {
     const team = await muster.team();
-    for (const blockedBy of [[], ['1'], ['1', '2'], ['3']])
+    for (const blockedBy of [[], ['1'], ['1', '2'], ['3'], ['2', '4'], ['1', '5'], [], []])
       await team.post('/tasks', { subject: 'Step', owner: 'user', blockedBy });
     await ui.visit(team, '/tasks');
     const node = (id) => ui.page.locator(`.graph a[href$="/${id}"]`);
+    await node(6).waitFor();
+    const { boxes, paths } = await ui.page.locator('.graph').evaluate((graph) => ({
+      boxes: [...graph.querySelectorAll('.node')].map((box) => {
+        const { e: x, f: y } = box.transform.baseVal[0].matrix;
+        return [/#(\d+)/.exec(box.textContent)[1], { x, y }];
+      }),
+      paths: [...graph.querySelectorAll('.edges path')].map((path) => path.getAttribute('d')),
+    }));
+    const boxAt = ({ x, y }, side) => boxes.find(([, box]) => box.x + side === x && box.y + BOX.height / 2 === y)[0];
+    const edges = paths.map((path) => {
+      const points = pointsOn(path);
+      return { path, from: boxAt(points[0], BOX.width), to: boxAt(points.at(-1), 0) };
+    });
+    expect(
+      edges
+        .map(({ from, to }) => `${from}>${to}`)
+        .sort()
+        .join(' '),
+    ).toBe('1>2 1>3 1>6 2>3 2>5 3>4 4>5 5>6');
+    expect(edgesThroughBoxes({ corners: new Map(boxes), edges })).toEqual([]);
+
     const standOut = (count) => expect.poll(() => ui.page.locator('.tracing .edge.own').count()).toBe(count);
     await node(3).hover();
     await standOut(3);
@@ -187,8 +227,19 @@ describe.skipIf(!CHROMIUM)('the board in Chromium', () => {
     await standOut(0);
     await ui.page.keyboard.press('Tab');
     await node(4).focus();
-    await standOut(1);
+    await standOut(2);
     await team.patch('/tasks/4', { addBlockedBy: ['1'] });
-    await ui.page.locator('.edge.own').nth(1).waitFor({ state: 'attached' });
+    await ui.page.locator('.edge.own').nth(2).waitFor({ state: 'attached' });
+
+    await node(6).click();
+    await ui.press('Edit', ui.region('#6 Step'));
+    await ui.dialog().getByLabel('#1 Step').uncheck();
+    await fill('Find a task', '#8');
+    await ui.dialog().getByRole('checkbox').check();
+    await fill('Subject', 'Last step');
+    await confirm('Save task');
+    expect(await team.get('/tasks/6')).toMatchObject({ subject: 'Last step', blockedBy: ['5', '8'] });
+    await ui.link('Close').click();
+    await detail().waitFor({ state: 'detached' });
   });
 });

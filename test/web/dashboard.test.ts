@@ -64,8 +64,30 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await other.getByRole('link', { name: 'API reference' }).click();
     await other.getByText('Add a task').click();
     await sees('blockedBy', other.locator('#createTask'));
-    const { paths } = await muster.ok('GET', '/openapi.json');
+    const {
+      paths,
+      components: { schemas },
+    } = await muster.ok('GET', '/openapi.json');
     expect(await other.locator('.route').count()).toBe(Object.values(paths).flatMap(Object.keys).length);
+    await other.getByLabel('Find a route').fill('post createTask');
+    await expect.poll(() => other.locator('.route').count()).toBe(1);
+    const route = other.locator('#createTask');
+    for (const [summary, content] of [
+      ['Example answer', '"subject"'],
+      ['Errors', 'detail'],
+    ]) {
+      const part = route.locator('details', { has: other.locator('summary', { hasText: summary }) }).first();
+      await part.locator('> summary').click();
+      await sees(content, part);
+    }
+    await other.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+    await press('Copy', route);
+    await sees('Copied', route);
+    expect(await other.evaluate(() => navigator.clipboard.readText())).toMatch(/^curl .*\/tasks.*"subject"/s);
+    await other.getByLabel('Find a route').fill('listTasks');
+    await other.locator('#listTasks > summary').click();
+    await other.locator('#listTasks summary', { hasText: /^data/ }).click();
+    await sees(schemas.Task.properties.subject.description, other.locator('#listTasks'));
 
     const team = await muster.team();
     const reader = await mint(muster, { team: team.name, readOnly: true });
@@ -95,7 +117,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
       ],
     });
     await page.getByRole('link', { name: 'New team' }).click();
-    await page.getByLabel(/^Goal/).fill('Paint something.');
+    await page.getByLabel(/^Goal/).fill(`Paint something. ${'Take your time. '.repeat(12)}Wash the brush.`);
     await page.getByLabel(/^Name/).fill('painters');
     await page.getByLabel(/^Verify/).fill('echo the paint is dry');
     await page.getByLabel(/^Budget/).fill('0.001');
@@ -106,6 +128,9 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await press('Start team');
     await page.waitForURL('**/teams/painters');
     expect((await muster.ok('GET', '/v1/teams/painters')).onRedBase).toBe('stop');
+    const header = page.locator('.team-header');
+    await header.getByRole('button', { name: /^Show all/ }).click();
+    await sees('Wash the brush.', header);
     await page.getByLabel('New budget').fill('20');
     await press('Raise budget');
     await sees('Which colour?');
@@ -148,6 +173,26 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await visit(team);
     await sees('fetched <b>one</b>', region('Under way'));
     await sees('Waits for setup');
+    await region('Under way').locator('summary').click();
+    await region('Under way').locator('.code').waitFor({ state: 'detached' });
+
+    // Two hours on, by the page's clock, each range has an axis of its own length.
+    await show('Timeline');
+    await page.evaluate(() => {
+      const later = Date.now() + 2 * 3_600_000;
+      Date.now = () => later;
+    });
+    for (const [range, reach] of [
+      ['1 hour', /^−(1h|[45]\dm)/],
+      ['10 minutes', /^−(10|[89])m/],
+      ['1 minute', /^−(1m|[45]\ds)/],
+      ['All', /^2h/],
+    ]) {
+      await press(range);
+      await page.locator('.timeline svg > g:not(.lane)').last().getByText(reach).waitFor();
+    }
+    await visit(team);
+    await region('Under way').waitFor();
     installing.open();
     await region('Under way').waitFor({ state: 'detached' });
     await team.rests();
@@ -246,6 +291,22 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
       }
       await show('Timeline');
       expect(await page.locator('.lane').count()).toBe(51);
+
+      for (const [view, list, row] of [
+        ['Overview', 'Activity', 'li'],
+        ['Overview', 'Timeline', '.lane'],
+        ['Overview', 'Tasks', 'a.row'],
+        ['Tasks', 'Blocked', '.card'],
+        ['Mail', 'Mail', 'article'],
+        ['Usage', 'By agent', 'tr'],
+      ]) {
+        await show(view);
+        const more = region(list).getByRole('button', { name: /^Show \d+ more/ });
+        const step = Number(/\d+/.exec(await more.textContent()));
+        const before = await region(list).locator(row).count();
+        await more.click();
+        expect(await region(list).locator(row).count(), list).toBe(before + step);
+      }
     },
     240_000,
   );

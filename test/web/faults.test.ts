@@ -108,6 +108,34 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     );
   });
 
+  test('several choices are sent together, and a question is declined and read again', async () => {
+    const options = ['Red', 'Green', 'Blue'].map((label) => ({ label }));
+    const colours = call('AskUserQuestion', {
+      questions: [{ question: 'Which colours?', options, multiSelect: true }],
+    });
+    const team = await muster.team({
+      scripts: { ann: [[colours], 'Done.'], bob: [[ask(['Which tin?', 'Big', 'Small'])], 'Done.'] },
+    });
+    for (const name of ['ann', 'bob']) {
+      await start(team, name);
+      await waitsOn(team, name, 'approval');
+    }
+    await ui.visit(team, '/approvals');
+    await cardOf('bob').getByLabel('Feedback').fill('Ask the shop.');
+    await ui.press('Decline', cardOf('bob'));
+    await cardOf('bob').waitFor({ state: 'detached' });
+    for (const { label } of options) await cardOf('ann').getByLabel(label).check();
+    await cardOf('ann').getByLabel('Green').uncheck();
+    await ui.press('Answer');
+    expect((await team.reaches('ann', 1)).latest).toContain('Red, Blue');
+    expect((await team.reaches('bob', 1)).latest).toContain('Ask the shop.');
+    await ui
+      .region('Answered')
+      .locator('summary', { hasText: /denied.*Which tin/ })
+      .click();
+    await ui.sees('Ask the shop.', ui.region('Answered'));
+  });
+
   test('a landing shows its flags, review and diff, and each token is offered only what it may do', async () => {
     const team = await muster.team({
       files: { 'check.sh': 'true\n' },
@@ -138,12 +166,18 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     expect(await offeredTo({ member: 'user' })).toEqual(['Answer', 'Let it land', 'Send']);
     expect(await offeredTo({ member: 'eve' })).toEqual(['Answer', 'Send']);
     expect(await offeredTo({ readOnly: true })).toEqual([]);
+
+    await ui.signIn(muster.env.MUSTER_TOKEN);
+    await ui.visit(team, '/approvals');
+    await cardOf('ann').getByLabel('Feedback').fill('Leave the check alone.');
+    await ui.press('Send back', cardOf('ann'));
+    expect((await team.reaches('ann', 2)).latest).toContain('Leave the check alone.');
   });
 
   test('a person is offered “Always allow” only for rules that their token may add', async () => {
     const [repo, person] = [muster.repo(), { name: 'Ann', email: 'ann@example.com' }];
     const { token, request } = await mint(muster, { person, repos: [repo], limits: { allowedTools: ['Bash'] } });
-    muster.model.script('anns', { runs: [[bash('touch a.txt')]], writes: [[write('a.txt', 'a')]] });
+    muster.model.script('anns', { runs: [[bash('touch a.txt')], 'Done.'], writes: [[write('a.txt', 'a')]] });
     await request('POST', '/v1/teams', { name: 'anns', repo, permissionMode: 'default' });
     for (const name of ['runs', 'writes']) await request('POST', '/v1/teams/anns/agents', { name, prompt: 'Go.' });
     await ui.signIn(token);
@@ -151,6 +185,10 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await ui.button('Always allow', cardOf('runs')).waitFor();
     await cardOf('writes').waitFor();
     expect(await cardOf('writes').getByRole('button').allTextContents()).toEqual(['Allow', 'Deny']);
+    const rule = await cardOf('runs').locator('p code').textContent();
+    await ui.press('Always allow');
+    await cardOf('runs').waitFor({ state: 'detached' });
+    expect((await request('GET', '/v1/teams/anns')).body.allowedTools).toEqual([rule]);
   });
 
   test('every cost is the API’s after a discarded reply, a compaction and a stop, and a failed agent is never hidden', async () => {
@@ -187,6 +225,11 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
       expect(rows.find((row) => row.startsWith('bob'))).toContain(dollars(bob.costUsd));
     };
     await check();
+    await ui
+      .region('Cost')
+      .getByRole('img')
+      .hover({ position: { x: 5, y: 50 } });
+    await expect.poll(() => ui.region('Cost').locator('.legend b').innerText()).toBe(dollars(0));
     // This token sees no event that has a cost, so it stands for the incomplete log of an earlier release too.
     await ui.signIn((await mint(muster, { team: team.name, member: 'user' })).token);
     await check();

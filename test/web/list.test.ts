@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { CHROMIUM } from '../support/browser.ts';
 import { TOKEN } from '../support/deployment.ts';
 import { sharedMuster } from '../support/fixtures.ts';
+import { commitFiles, git } from '../support/git.ts';
 import { bash, never } from '../support/model.ts';
 import { mint } from '../support/tokens.ts';
 import { useDashboard } from './support.ts';
@@ -71,17 +72,20 @@ describe.skipIf(!CHROMIUM)('the list of teams, and the form for a new one', () =
     await page.mouse.down({ clickCount: 2 });
     await page.mouse.up({ clickCount: 2 });
     expect(await page.title()).toBe('(1) Teams · Muster');
+    await choose('Dismissed', 'Only dismissed (1)');
+    await expect.poll(listed).toEqual(['asks']);
+    await press('Clear the filters');
     await press('Show 1 dismissed team');
     await press('Bring back', row('asks', region('Dismissed teams')));
     await row('asks', attention).waitFor();
     expect(asked.filter((url) => url.endsWith('/dismiss'))).toHaveLength(1);
 
     await press('Stop', row('paused'));
-    await press('Stop team');
+    await ui.confirm('Stop team');
     await row('paused', region('At rest')).waitFor();
     await press('Delete', row('busy'));
     await sees('No work would be lost');
-    await press('Delete team');
+    await ui.confirm('Delete team');
     await expect.poll(listed, { timeout: 60_000 }).toEqual(['asks', 'hers', 'paused']);
 
     await ui.signIn(token.token);
@@ -109,7 +113,8 @@ describe.skipIf(!CHROMIUM)('the list of teams, and the form for a new one', () =
     });
     await page.route('**/v1/team-summaries*', (route) => route.fulfill({ json: { data, nextCursor: null } }));
     await ui.open('/');
-    await sees('Show 50 more of 950');
+    await press('Show 50 more of 950');
+    await expect.poll(() => page.locator('.team-row').count()).toBe(100);
     await page.getByRole('searchbox').fill('#123');
     const link = row('nightly-122').getByRole('link', { name: 'Pull request #123, draft' });
     expect(await link.getAttribute('href')).toBe(`${muster.url}/pulls/123`);
@@ -177,5 +182,18 @@ describe.skipIf(!CHROMIUM)('the list of teams, and the form for a new one', () =
     await field('Issue').fill('');
     await field('Goal').fill('With no tick.');
     expect(await started()).toMatchObject({ verify: 'exit 0', maxBudgetUsd: 7, allowedHosts: [] });
+
+    const broken = muster.repo({ '.muster.json': '{ "verfy": "true" }' });
+    const first = git(broken, 'rev-parse', 'HEAD').trim();
+    commitFiles(broken, { later: '' });
+    await ui.open('/new');
+    await field('Goal').fill('With no file.');
+    await field('Repository').fill(broken);
+    await field('Start from').fill('main~1');
+    const read = page.waitForResponse((response) => response.request().postData()?.includes('main~1'));
+    await field('Start from').press('Enter');
+    await read;
+    await field('Start without it').check();
+    expect(await started()).toMatchObject({ base: first, verify: null });
   });
 });

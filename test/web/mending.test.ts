@@ -8,9 +8,9 @@ import { formatOf, readSettings, SETTINGS, textOf } from '../../web/team/setting
 import { CHROMIUM } from '../support/browser.ts';
 import { sharedMuster } from '../support/fixtures.ts';
 import { commitFiles, git } from '../support/git.ts';
-import { bash, setTask, write } from '../support/model.ts';
+import { bash, gate, setTask, write } from '../support/model.ts';
 import { mint } from '../support/tokens.ts';
-import { useDashboard } from './support.ts';
+import { runIn, useDashboard } from './support.ts';
 
 test("refusals and reasons get the page's words, and what people and commands said stays as it is", () => {
   expect(explainRefusal('team.maxBudgetUsd: is more than maxDailyBudgetUsd; allowedHosts.1: must be a host')).toEqual({
@@ -37,16 +37,11 @@ test('a blank field stands for the default, and variables come back as they were
 describe.skipIf(!CHROMIUM)('in Chromium', () => {
   const muster = sharedMuster();
   const ui = useDashboard(muster);
-  const { sees, press } = ui;
+  const { sees, press, confirm } = ui;
   const field = (label) => ui.dialog().getByLabel(new RegExp(`^${label}`));
   const header = () => ui.page.locator('.team-header');
   const outcome = () => ui.page.getByRole('status', { name: 'Outcome' });
   const hasFocus = (locator) => locator.and(ui.page.locator(':focus')).waitFor();
-
-  async function confirm(name) {
-    await press(name, ui.dialog());
-    await ui.dialog().waitFor({ state: 'detached' });
-  }
 
   test('a team that stalls on its base, its budget and its turns is mended from each reason', async () => {
     const team = await muster.team({
@@ -119,13 +114,23 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
       'Deny rules': 'Read(.env)\n\nBash(rm:*)',
       Variables: 'CI=1\nGREETING=a b',
     };
+    const byName = {
+      setupInputs: 'Makefile',
+      outputStyle: 'Learning',
+      allowedTools: 'Bash(make:*)',
+      askTools: 'Bash(git push:*)',
+      setupEnv: 'TOKEN=another-long-secret',
+    };
+    for (const [name, text] of Object.entries(byName)) await ui.dialog().locator(`[name=${name}]`).fill(text);
+    await field('If verify fails').selectOption('stop');
+    await field('Trust the repository').selectOption('on');
     for (const [label, text] of Object.entries(typed)) await field(label).fill(text);
     await field('Review').selectOption('person');
     await field('Permissions').selectOption('plan');
     await field('Push').selectOption('on');
-    await press('Save');
+    await ui.submit('Save');
     await sees('someone else has changed “Budget” to 7', ui.dialog());
-    await press('Save');
+    await ui.submit('Save');
     await sees('Allowed hosts, entry 2: must be', ui.dialog());
     await hasFocus(field('Allowed hosts'));
     expect(await field('Allowed hosts').getAttribute('aria-invalid')).toBe('true');
@@ -144,13 +149,29 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
       vars: { CI: '1', GREETING: 'a b' },
       permissionMode: 'plan',
       push: true,
+      setupInputs: ['Makefile'],
+      outputStyle: 'Learning',
+      allowedTools: ['Bash(make:*)'],
+      askTools: ['Bash(git push:*)'],
+      onRedBase: 'stop',
+      trustRepo: true,
     };
-    expect((await sent).postDataJSON()).toEqual(changes);
-    expect(await team.get()).toMatchObject({ ...changes, maxAgents: 3, envNames: ['KEY'] });
+    expect((await sent).postDataJSON()).toEqual({ ...changes, setupEnv: { TOKEN: 'another-long-secret' } });
+    expect(await team.get()).toMatchObject({ ...changes, maxAgents: 3, envNames: ['KEY'], setupEnvNames: ['TOKEN'] });
+
+    await press('Settings');
+    await field('Agents at once').fill('9');
+    await press('Cancel');
+    await press('Settings');
+    expect(await field('Agents at once').inputValue()).toBe('3');
+    await field('Agents at once').fill('4');
+    await confirm('Save');
+    expect((await team.get()).maxAgents).toBe(4);
   });
 
   test('a team with no lead gets work and an answer, syncs, and is published again even once stopped', async () => {
-    const [repo, origin] = [muster.repo(), muster.path('origin')];
+    const painter = '---\nname: painter\ndescription: Paints.\n---\nPaint.\n';
+    const [repo, origin] = [muster.repo({ '.claude/agents/painter.md': painter }), muster.path('origin')];
     git(muster.dir, 'clone', '--quiet', '--bare', repo, origin);
     git(repo, 'remote', 'add', 'origin', origin);
     const hook = join(origin, 'hooks/pre-receive');
@@ -179,8 +200,11 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await team.post('/tasks', { subject: 'Look at the door.' });
     await press('Add an agent');
     await field('Name').fill('ann');
+    await field('Agent type').selectOption('painter');
+    expect(await field('Agent type').locator('option').allTextContents()).toEqual(['general-purpose', 'painter']);
     await confirm('Add');
     await sees('completed', header());
+    expect((await team.get('/agents/ann')).type).toBe('painter');
 
     await press('Sync');
     await sees('there was nothing new', outcome());
@@ -193,6 +217,12 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await confirm('Publish');
     await sees('Publishing failed.', outcome());
     await sees('frozen', ui.page.locator('.remedy'));
+    const command = await ui.copied('Copy the command', ui.page.locator('.remedy'));
+    const clone = muster.repo();
+    runIn(clone, command);
+    expect(git(clone, 'show', 'FETCH_HEAD:door')).toBe('blue\n');
+    await ui.link('Teams').click();
+    await ui.link(team.name, ui.region('Needs attention')).click();
     await press('Stop');
     await confirm('Stop team');
     await sees('Stopped on request.');
@@ -266,8 +296,31 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await ui.visit(team);
     await press('Delete');
     await sees(`the branch ${team.branch}`, ui.dialog());
-    await press('Delete team');
+    const keeper = muster.repo();
+    const command = await ui.copied('Copy', ui.dialog());
+    runIn(keeper, command);
+    expect(git(keeper, 'log', '--all', '--format=', '--name-only')).toContain('only-here.txt');
+    await ui.submit('Delete team');
     await ui.page.waitForURL(`${muster.url}/`);
+    expect((await team.request('GET', '')).status).toBe(404);
+  });
+
+  test('deleting asks again when work was made after its list was read', async () => {
+    const [first, second] = [gate(), gate()];
+    const team = await muster.team({
+      files: { a: 'a' },
+      scripts: { 'team-lead': [first.hold([write('late.txt', 'x')]), second.hold('Done.')] },
+    });
+    await ui.visit(team);
+    await press('Delete');
+    await sees('No work would be lost');
+    first.open();
+    await second.reached;
+    await ui.submit('Delete team');
+    await sees('has work that was not listed before', ui.dialog());
+    await sees('This work is nowhere else', ui.dialog());
+    expect((await team.get()).status).toBe('stopped');
+    await confirm('Delete team');
     expect((await team.request('GET', '')).status).toBe(404);
   });
 });

@@ -17,7 +17,7 @@ describe.skipIf(!CHROMIUM)('tokens', () => {
     await ui.press('Token for a program');
     await ui.dialog().getByLabel('Team').fill('of-the-admin');
     await ui.dialog().getByLabel('It only reads').check();
-    await ui.press('Make token');
+    await ui.confirm('Make token');
     await ui.sees('Reaches team of-the-admin, read-only.');
 
     await ui.press('Token for a colleague');
@@ -27,19 +27,30 @@ describe.skipIf(!CHROMIUM)('tokens', () => {
     await field(/^Repositories/).fill(repo);
     await field(/^Largest budget/).fill('20');
     await field(/^Hosts/).fill('example.com\nexample.org');
-    await field(/^run with no sandbox/).check();
-    await ui.press('Make token');
+    await field(/^Widest mode/).selectOption('default');
+    await field(/^Rules/).fill('Bash');
+    for (const right of [/^run with no sandbox/, /^get the uncommitted/, /^use other vendors/, /^add MCP/])
+      await field(right).check();
+    await ui.confirm('Make token');
     await ui.sees('This is for Tester');
-    const token = await ui
-      .region('New token')
-      .getByText(/^muster_/)
-      .innerText();
+    const token = await ui.copied('Copy token', ui.region('New token'));
     const asPerson = (...request) => muster.request(...request, { authorization: `Bearer ${token}` });
     expect((await asPerson('GET', '/v1/access', undefined)).body).toMatchObject({
       repos: [repo],
-      limits: { maxBudgetUsd: 20, allowedHosts: ['example.com', 'example.org'], unsandboxed: true, push: false },
+      limits: {
+        maxBudgetUsd: 20,
+        allowedHosts: ['example.com', 'example.org'],
+        permissionMode: 'default',
+        allowedTools: ['Bash'],
+        unsandboxed: true,
+        includeDirty: true,
+        acpAgents: true,
+        mcpServers: true,
+        push: false,
+        trustRepo: false,
+      },
     });
-    await asPerson('POST', '/v1/teams', { name: 'of-the-tester', repo });
+    await asPerson('POST', '/v1/teams', { name: 'of-the-tester', repo, permissionMode: 'default' });
 
     await ui.press('Sign out');
     await ui.page.getByLabel('Token').fill(token);
@@ -59,20 +70,20 @@ describe.skipIf(!CHROMIUM)('tokens', () => {
       .evaluateAll((all) => all.map(({ name }) => name));
     expect(['allowedHosts', 'allowedTools', 'trustRepo', 'push'].filter((name) => offered.includes(name))).toEqual([
       'allowedHosts',
+      'allowedTools',
     ]);
     expect(await ui.dialog().locator('option[value=bypassPermissions]').count()).toBe(0);
     await ui.dialog().locator('[name=verify]').fill('true');
-    await ui.press('Save');
-    await ui.dialog().waitFor({ state: 'detached' });
+    await ui.confirm('Save');
     expect((await muster.ok('GET', '/v1/teams/of-the-tester')).verify).toBe('true');
 
     muster.model.script('at-work', { 'team-lead': [never] });
-    await asPerson('POST', '/v1/teams', { name: 'at-work', repo, prompt: 'Work.' });
+    await asPerson('POST', '/v1/teams', { name: 'at-work', repo, prompt: 'Work.', permissionMode: 'default' });
     await ui.signIn(TOKEN);
     await ui.open('/tokens');
     const row = ui.page.getByRole('article', { name: 'Tester' });
     await ui.press('Revoke', row);
-    await ui.press('Revoke', ui.dialog());
+    await ui.confirm('Revoke');
     await row.waitFor({ state: 'detached' });
     expect((await asPerson('GET', '/v1/teams', undefined)).status).toBe(401);
 
@@ -82,5 +93,17 @@ describe.skipIf(!CHROMIUM)('tokens', () => {
     await ui.press('Pause', unattended);
     await unattended.waitFor({ state: 'detached' });
     expect(await muster.ok('GET', '/v1/teams/at-work')).toMatchObject({ reason: 'paused' });
+
+    await ui.press('Token for a colleague');
+    for (const [label, text] of [
+      [/^Name/, 'Pusher'],
+      [/^Email/, 'pusher@example.com'],
+      [/^Repositories/, repo],
+    ])
+      await field(label).fill(text);
+    for (const right of [/^push, read/, /^use the repository's/]) await field(right).check();
+    await ui.confirm('Make token');
+    const { limits } = (await muster.ok('GET', '/v1/tokens')).data.at(-1);
+    expect(limits).toMatchObject({ push: true, trustRepo: true, unsandboxed: false });
   });
 });

@@ -1,18 +1,17 @@
 // Reading the dashboard: a long transcript, an agent's page, and every view in both themes and on a phone.
-import axe from 'axe-core';
 import { describe, expect, test } from 'vitest';
 import { CHROMIUM } from '../support/browser.ts';
 import { TEST_CLUSTER } from '../support/deployment.ts';
 import { useMuster } from '../support/fixtures.ts';
-import { send, start, waitsOn } from '../support/members.ts';
+import { start, waitsOn } from '../support/members.ts';
 import { bash, call, gate, mail, setTask, write } from '../support/model.ts';
 import { mint } from '../support/tokens.ts';
+import { violationsIn, violationsInDialog } from './accessibility.ts';
 import { useDashboard } from './support.ts';
 
 // The embedded database takes a quarter of a minute over the full number.
 const STEPS = TEST_CLUSTER ? 500 : 140;
 const muster = useMuster({ acp: { plain: {} } });
-const WCAG_AA = ['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa'];
 const asksForSummary = ({ latest }) => latest.includes('about to be compacted');
 
 describe.skipIf(!CHROMIUM)('in Chromium', () => {
@@ -33,8 +32,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
 
   async function confirm(label) {
     await press(label);
-    await press(label, ui.dialog());
-    await ui.dialog().waitFor({ state: 'detached' });
+    await ui.confirm(label);
   }
 
   test(`${STEPS} steps have numbers, times, anchors, search and marks, and keep the reader's place`, async () => {
@@ -119,6 +117,9 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await sees('2 of 2');
     await comesIntoView(matchIn('a needle').getByText('a needle (a.b)'));
     expect(await page.evaluate(() => [...CSS.highlights.get('sought')].map(String))).toEqual(['needle (a.b']);
+    await search().press('Shift+Enter');
+    await sees('1 of 2');
+    await search().press('Enter');
     await press('Next match');
     await matchIn('Needle').waitFor();
     await press('Previous match');
@@ -163,6 +164,36 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     expect(await ui.button('Compact').count()).toBe(0);
   });
 
+  test("a team that began with another vendor's agent gives new work to one, unless another type is picked", async () => {
+    const team = await muster.team({ scripts: { '*': ['Done.'] } });
+    await team.post('/tasks', { subject: 'First', agentType: 'acp:plain' });
+    await team.rests();
+    await ui.visit(team, '/tasks');
+    await press('Give work');
+    await ui.dialog().getByLabel('What to do').fill('Second');
+    await ui.confirm('Send');
+
+    const who = ui.dialog().getByLabel('Who does it');
+    await press('Add task');
+    expect(await who.locator(':checked').textContent()).toBe('New acp:plain agent');
+    await ui.dialog().getByLabel('Subject').fill('Third');
+    await who.selectOption('New Explore agent');
+    await ui.confirm('Add task');
+    await team.rests();
+    await ui.visit(team, '/tasks/3');
+    await press('Run again');
+    await who.selectOption('New acp:plain agent');
+    await ui.confirm('Run task again');
+    await team.rests();
+    const agents = (await team.list('/agents')).filter(({ external }) => !external);
+    expect(agents.map(({ name, type, result }) => `${name} ${type} ${result}`)).toEqual([
+      'task-1 acp:plain Done.',
+      'task-2 acp:plain Done.',
+      'task-3 Explore Done.',
+      'task-3-2 acp:plain Done.',
+    ]);
+  });
+
   test("an agent's page stops a command, compacts, clears and stops the agent, for a token that may", async () => {
     const waiting = gate();
     const script = (request) => {
@@ -196,11 +227,31 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await ui.button('Clear').waitFor();
     await confirm('Compact');
     await sees('Compacted from');
-    await send(team, 'ann', 'Any news?');
+    await ui.page.getByText('Context and cache').click();
+    await sees(/Compactions\s*1/, ui.page.locator('details[open]'));
+    await ui.page.getByLabel('Message', { exact: true }).fill('Any news?');
+    await press('Send');
+    await muster.model.request((request) => request.agent === 'ann' && request.latest.includes('Any news?'));
     await confirm('Clear');
     await sees('Cleared.');
     await confirm('Stop agent');
     expect(await team.get('/agents/ann')).toMatchObject({ status: 'stopped' });
+  });
+
+  test('the check of a dialog finds a missing label, and faint text in either theme', async () => {
+    await ui.open('/tokens');
+    await press('Token for a program');
+    await ui.dialog().evaluate((dialog) => {
+      dialog.querySelector('h2').style.color = 'silver';
+      dialog.querySelector('small').style.color = 'black';
+      dialog.append(document.createElement('textarea'));
+    });
+    const found = await violationsInDialog(ui.page);
+    expect(found.map((violation) => /^.*?<\w+/.exec(violation)[0])).toEqual([
+      'dark color-contrast: <small',
+      'light color-contrast: <h2',
+      'light label: <textarea',
+    ]);
   });
 
   test('every view has enough contrast and its labels in both themes, and fits a phone', async () => {
@@ -255,15 +306,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
       await page.setViewportSize({ width: 1280, height: 800 });
       await page.locator('main h1').first().waitFor();
       await page.locator('.loading').first().waitFor({ state: 'detached' });
-      for (const colorScheme of ['light', 'dark']) {
-        await page.emulateMedia({ colorScheme });
-        const { violations } = await page.evaluate(
-          (runOnly) => window.axe.run({ runOnly, preload: false, resultTypes: ['violations'] }),
-          colorScheme === 'light' ? WCAG_AA : ['color-contrast'],
-        );
-        for (const { id, nodes } of violations)
-          faults.push(`${path} ${colorScheme} ${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
-      }
+      for (const violation of await violationsIn(page)) faults.push(`${path} ${violation}`);
       await page.setViewportSize({ width: 390, height: 800 });
       if (await page.evaluate(() => document.documentElement.scrollWidth > 390))
         faults.push(`${path} scrolls sideways`);
@@ -275,7 +318,6 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
         return new Promise(requestAnimationFrame);
       }, path);
 
-    await page.evaluate(axe.source);
     for (const path of paths) {
       await goTo(path);
       await inspect(path);
@@ -294,6 +336,22 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     expect(await name.evaluate(isWhole)).toBe(true);
     expect(await name.getAttribute('data-end')).toBe('s-api-part-2');
     expect(await name.locator('> span').evaluate((start) => start.scrollWidth > start.clientWidth)).toBe(true);
+
+    const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+    const light = await background();
+    await page.emulateMedia({ colorScheme: 'dark' });
+    const dark = await background();
+    await page.getByLabel('Theme').selectOption('Light theme');
+    expect([await background(), dark === light]).toEqual([light, false]);
+    await page.emulateMedia({ colorScheme: 'light' });
+    await page.getByLabel('Theme').selectOption('Dark theme');
+    await page.reload();
+    await ui.button('Sign out').waitFor();
+    expect(await background()).toBe(dark);
+    await page.getByLabel('Theme').selectOption('System theme');
+    expect(await background()).toBe(light);
+    await ui.link('Skip to the content').press('Enter');
+    await page.locator('main:focus').waitFor();
 
     await press('Sign out');
     await inspect('the sign-in page');

@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { job, tip } from '../landing/support.ts';
 import { CHROMIUM } from '../support/browser.ts';
@@ -7,7 +6,7 @@ import { sharedMuster } from '../support/fixtures.ts';
 import { git } from '../support/git.ts';
 import { bash, gate } from '../support/model.ts';
 import { mint } from '../support/tokens.ts';
-import { useDashboard } from './support.ts';
+import { runIn, useDashboard } from './support.ts';
 
 const muster = sharedMuster();
 const cli = async (...args) => (await muster.cli(args, { env: { MUSTER_URL: muster.url } }).exited).stdout;
@@ -15,24 +14,18 @@ const numbered = (count) => Array.from({ length: count }, (_, index) => `line ${
 
 describe.skipIf(!CHROMIUM)('reviewing', () => {
   const ui = useDashboard(muster);
+  const { copied, link } = ui;
   const file = (name) => ui.page.locator('.file', { has: ui.page.locator('summary', { hasText: name }) });
-  const link = (name, within = ui.page) => within.getByRole('link', { name, exact: true });
   async function comment(name, line, text) {
     await ui.press(`Comment on ${line}`, file(name));
     await ui.page.keyboard.type(text);
-  }
-  async function copied(label, within) {
-    await ui.page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
-    await ui.press(label, within);
-    await ui.sees('Copied', within);
-    return ui.page.evaluate(() => (navigator.clipboard ?? window.hiddenClipboard).readText());
   }
   /** Runs a command as it was copied, where git is given the token as a credential helper would give it. */
   function runInClone(team, command) {
     const cwd = muster.path('clone');
     git(muster.dir, 'clone', '--quiet', team.repo, cwd);
     git(cwd, 'config', 'credential.helper', `!printf 'username=me\\npassword=${TOKEN}\\n' #`);
-    execFileSync('sh', ['-c', command], { cwd, env: { PATH: process.env.PATH }, stdio: 'pipe' });
+    runIn(cwd, command);
     return cwd;
   }
 
@@ -67,8 +60,11 @@ describe.skipIf(!CHROMIUM)('reviewing', () => {
     await ui.page.getByLabel('Find a file').fill('Z.t');
     await ui.page.getByRole('navigation', { name: 'Changed files' }).getByRole('button').click();
     await ui.sees('last', file('z.txt'));
+    await ui.page.locator('.file-list > summary').click();
+    await ui.page.getByRole('navigation', { name: 'Changed files' }).waitFor({ state: 'detached' });
     await file('big.txt').locator('summary').click();
-    await ui.sees('Show 200 more of 8801', file('big.txt'));
+    await ui.press('Show 200 more of 8801', file('big.txt'));
+    await ui.button('Comment on line 399', file('big.txt')).waitFor();
 
     await ui.page.getByLabel('Which changes').selectOption('1');
     await ui.sees('7 files +3 −3');
@@ -94,13 +90,17 @@ describe.skipIf(!CHROMIUM)('reviewing', () => {
     await ui.sees('9 files +9004 −3', ui.region('Files'));
     await ui.sees('removes or skips tests: test/a.sh', ui.region('Flagged'));
     expect(await copied('Copy the report', ui.region('Summary'))).toContain('`new.txt` +0 −0 (renamed from `old.txt`)');
+    await ui.page.getByText('As Markdown').click();
+    expect(await ui.page.getByLabel('The report as Markdown').inputValue()).toBe((await team.get('/report')).markdown);
     await ui.page.goBack();
     await ui.page.reload();
     expect(await file('dos').getByRole('textbox').inputValue()).toBe('Use 1 kind of line end.');
     await ui.press('Send as a follow-up');
-    await ui.press('Send 2 comments', ui.dialog());
+    await ui.dialog().getByLabel('Anything else').fill('No hurry.');
+    await ui.confirm('Send 2 comments');
     await ui.sees('Sent 2 comments');
     const { subject, description } = await team.get('/tasks/3');
+    expect(description).toContain('No hurry.');
     expect(subject).toBe('Address 2 review comments');
     expect(description).toMatch(
       /dos:1.*\n```\nx\r?\n```\nUse 1 kind of line end.\n\ntest\/a.sh:1 \(removed\).*\n```\ntrue\n/,
@@ -149,6 +149,10 @@ describe.skipIf(!CHROMIUM)('reviewing', () => {
     await link('Read the diff').click();
     await ui.sees('FAILED: it adds up wrong', file('sum.log'));
 
+    await ui.visit(team, '/agents/task-3');
+    await ui.page.getByText('Changes that have not landed').click();
+    await ui.sees('FAILED: it adds up wrong', file('sum.log'));
+
     const conflict = (await team.list('/merges')).find(({ status }) => status === 'conflict');
     await ui.visit(team, `/merges/${conflict.id}`);
     await ui.page.getByRole('link', { name: 'It landed later' }).click();
@@ -187,7 +191,7 @@ describe.skipIf(!CHROMIUM)('reviewing', () => {
     await ui.page.getByLabel('Which changes').selectOption({ index: 1 });
     await comment('a.txt', 'line 1', 'Make it c.');
     await ui.press('Send back with comments');
-    await ui.press('Send 1 comment', ui.dialog());
+    await ui.confirm('Send 1 comment');
     await team.reaches('team-lead', 2);
     expect(team.heard('team-lead')).toMatch(/a.txt:1[\s\S]*```\s+b\s+```\s+Make it c./);
 
@@ -202,7 +206,7 @@ describe.skipIf(!CHROMIUM)('reviewing', () => {
     await ui.page.locator('optgroup[label="Landed with no task"]').waitFor({ state: 'attached' });
     await comment('a.txt', 'line 1', 'Why c?');
     await ui.press('Send as a follow-up');
-    await ui.press('Send 1 comment', ui.dialog());
+    await ui.confirm('Send 1 comment');
     await team.reaches('team-lead', 4);
     expect(team.heard('team-lead')).toContain('Why c?');
     await ui.show('Report');

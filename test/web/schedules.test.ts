@@ -4,13 +4,15 @@ import { asPeople, obedient } from '../pull-requests/support.ts';
 import { CHROMIUM } from '../support/browser.ts';
 import { useMuster } from '../support/fixtures.ts';
 import { hire } from '../support/members.ts';
+import { gate } from '../support/model.ts';
+import { TestTeam } from '../support/team.ts';
 import { useDashboard } from './support.ts';
 
-describe.skipIf(!CHROMIUM)('schedules and triggers in the dashboard', () => {
+describe.skipIf(!CHROMIUM)('schedules, triggers and pull requests in the dashboard', () => {
   const gitea = useGitea();
   const muster = useMuster({
     get env() {
-      return hasGitea ? gitea.env : {};
+      return hasGitea ? { ...gitea.env, MUSTER_FORGE_POLL_MS: '1000' } : {};
     },
   });
   const ui = useDashboard(muster);
@@ -44,13 +46,20 @@ describe.skipIf(!CHROMIUM)('schedules and triggers in the dashboard', () => {
     await field('Time of day').fill('06:30');
     await field('Time zone').selectOption('Asia/Tokyo');
     await field('Verify command').fill('true');
+    const moved = muster.repo();
+    await field('Repository').fill(moved);
+    await field('Lead').selectOption('Plan');
+    await ui.page.locator('summary', { hasText: 'Limits' }).click();
+    await field('Agents at once').fill('3');
     await field('Start from').fill('gone');
     await ui.press('Save');
     await ui.sees(/gone/, ui.page.getByRole('alert'));
     await field('Start from').fill('');
     await ui.press('Save');
     await ui.region('Every Monday and Thursday at 06:30, Asia/Tokyo').waitFor();
-    expect(await all('schedules')).toMatchObject([{ cron: '30 6 * * 1,4', team: { ...team, verify: 'true' } }]);
+    expect(await all('schedules')).toMatchObject([
+      { cron: '30 6 * * 1,4', team: { ...team, verify: 'true', repo: moved, leadType: 'Plan', maxAgents: 3 } },
+    ]);
 
     // One that has fired for good can still be changed, although its time has passed.
     await muster.ok('PATCH', '/v1/schedules/1', { at: new Date(Date.now() - 290_000).toISOString() });
@@ -62,7 +71,7 @@ describe.skipIf(!CHROMIUM)('schedules and triggers in the dashboard', () => {
     await ui.sees('1 team, last flaky');
     expect(await all('schedules')).toMatchObject([{ nextAt: null, runs: 1 }]);
     await ui.press('Remove schedule');
-    await ui.press('Remove it');
+    await ui.confirm('Remove it');
     await ui.sees('No schedules');
   });
 
@@ -75,7 +84,7 @@ describe.skipIf(!CHROMIUM)('schedules and triggers in the dashboard', () => {
     await field('Repeat').selectOption('Once');
     await field('Date').fill('2090-01-31');
     await field('Time zone').selectOption('Asia/Tokyo');
-    await ui.press('Add schedule');
+    await ui.confirm('Add schedule');
     await ui.sees('Once, on Tue 31 Jan 2090 at 22:00, Asia/Tokyo');
     expect(await team.list('/schedules')).toMatchObject([{ at: '2090-01-31T13:00:00.000Z' }]);
 
@@ -83,9 +92,20 @@ describe.skipIf(!CHROMIUM)('schedules and triggers in the dashboard', () => {
     await ui.dialog().getByLabel(/^To/).selectOption('bob');
     await field('Repeat').selectOption('By a cron expression');
     await field('Cron expression').fill('0 3 29 2 *');
-    await ui.press('Save');
+    await ui.confirm('Save');
     await ui.sees('At 03:00, on day 29 of the month, only in February, Asia/Tokyo');
     expect(await team.list('/schedules')).toMatchObject([{ to: 'bob', prompt: 'Check the links', at: null }]);
+
+    for (const [repeat, cron] of [
+      ['Every day', '0 22 * * *'],
+      ['Every hour', '0 * * * *'],
+    ]) {
+      await ui.press('Change', ui.region('Schedules'));
+      await field('Repeat').selectOption(repeat);
+      await ui.confirm('Save');
+      await ui.sees(repeat, ui.region('Schedules'));
+      expect(await team.list('/schedules')).toMatchObject([{ cron }]);
+    }
 
     const { token } = await muster.ok('POST', '/v1/tokens', { team: team.name, readOnly: true });
     await ui.signIn(token);
@@ -96,7 +116,7 @@ describe.skipIf(!CHROMIUM)('schedules and triggers in the dashboard', () => {
     await ui.signIn(muster.env.MUSTER_TOKEN);
     await ui.visit(team);
     await ui.press('Cancel schedule');
-    await ui.press('Remove it');
+    await ui.confirm('Remove it');
     await ui.page.getByText('Check the links').waitFor({ state: 'detached' });
     expect(await team.list('/schedules')).toEqual([]);
   });
@@ -105,9 +125,12 @@ describe.skipIf(!CHROMIUM)('schedules and triggers in the dashboard', () => {
     const repo = asPeople(await gitea.repository());
     muster.model.script('*', { '*': obedient });
     const { id: label } = await repo.api('owner', 'POST', 'labels', { name: 'night', color: '#000000' });
-    await repo.api('owner', 'POST', 'issues', { title: 'One', body: 'Do nothing', labels: [label] });
+    for (const title of ['One', 'Two'])
+      await repo.api('owner', 'POST', 'issues', { title, body: 'Do nothing', labels: [label] });
     await ui.open('/triggers/new');
     await field('Daily budget').fill('60');
+    await field('Name of its teams').fill('night');
+    await field('Instructions').fill('Keep it small.');
     await field('Repository').fill(repo.checkout);
     await ui.press('Add trigger');
     await ui.sees('5 teams at once, with $10.00 each', ui.region('Issues labelled "muster"'));
@@ -117,11 +140,70 @@ describe.skipIf(!CHROMIUM)('schedules and triggers in the dashboard', () => {
     await field('Teams at once').fill('2');
     await ui.press('Save');
     await ui.sees('2 teams at once, with $20.00 each', ui.region('Issues labelled "night"'));
-    await muster.model.request((request) => request.team === 'issue-1');
+    for (const name of ['night-1', 'night-2'])
+      expect((await muster.model.request(({ team }) => team === name)).heard).toContain('Keep it small.');
     await ui.open('/triggers');
-    await ui.page.getByRole('link', { name: 'issue-1' }).waitFor();
+    await ui.link('night-1').waitFor();
+    await follow('See all');
+    const rows = ui.page.locator('.team-row');
+    await rows.first().waitFor();
+    expect(await rows.evaluateAll((all) => all.map((row) => row.ariaLabel).sort())).toEqual(['night-1', 'night-2']);
+    await follow('Triggers');
     await ui.press('Cancel trigger');
-    await ui.press('Remove it');
+    await ui.confirm('Remove it');
     await ui.sees('No triggers');
+  });
+
+  test.skipIf(!hasGitea)('an issue becomes a pull request, and a closed one is replaced only when asked', async () => {
+    const repo = asPeople(await gitea.repository());
+    const makeBase = () => repo.api('owner', 'POST', 'branches', { new_branch_name: 'next' });
+    await makeBase();
+    const issue = await repo.issue('Add a', 'write a.txt=one');
+    const working = gate();
+    muster.model.script('*', { '*': working.hold(obedient) });
+    await ui.open('/new');
+    await field('Issue').fill(String(issue));
+    await field('Name').fill('delivers');
+    await field('Repository').fill(repo.checkout);
+    await field('Permissions').selectOption('bypassPermissions');
+    await field('Pull request').selectOption('draft');
+    await ui.page.getByText('More settings').click();
+    await field('Merge into').fill('next');
+    await ui.press('Start team');
+    await ui.page.waitForURL('**/teams/delivers');
+    const team = new TestTeam(muster, 'delivers', repo.checkout);
+    const outcome = ui.page.getByRole('status', { name: 'Outcome' });
+    await repo.api('owner', 'DELETE', 'branches/next');
+    working.open();
+    await ui.sees('The pull request could not be opened', ui.page.locator('.remedy'));
+    await ui.press('Publish again');
+    await makeBase();
+    await ui.confirm('Publish');
+    await ui.sees('Its pull request is #2.', outcome);
+    await team.rests();
+    const pull = await repo.pull(2);
+    expect([pull.draft, pull.base.ref, repo.filesOn(team.branch)]).toEqual([true, 'next', ['README.md', 'a.txt']]);
+    expect(await ui.link('pull request #2').getAttribute('href')).toBe(pull.html_url);
+    await follow('Teams');
+    expect(await ui.link('Pull request #2, draft').getAttribute('href')).toBe(pull.html_url);
+
+    await follow('delivers');
+    await repo.api('owner', 'PATCH', 'pulls/2', { state: 'closed' });
+    await ui.sees('(closed)', ui.page.locator('.team-header'));
+    await ui.press('Publish');
+    await ui.confirm('Publish');
+    await ui.sees('Its pull request is #2, which is closed.', outcome);
+    await team.rests();
+    expect(await repo.pulls()).toHaveLength(1);
+
+    await ui.press('Publish');
+    await ui.dialog().getByLabel('Open a new pull request, since #2 is closed').check();
+    await field('Pull request').selectOption('Open none');
+    await ui.submit('Publish');
+    await ui.sees('“Pull request” says to open none.', ui.dialog());
+    await field('Pull request').selectOption('draft');
+    await ui.confirm('Publish');
+    await ui.sees('Its pull request is #3.', outcome);
+    expect(await repo.pull(3)).toMatchObject({ state: 'open', draft: true, base: { ref: 'next' } });
   });
 });
