@@ -30,6 +30,9 @@ export function pushedHeadOf(team: Pick<TeamRow, 'publishState' | 'publishedHead
   return settings.push ? publishedHead : null;
 }
 
+export const redChecksOf = ({ forge, head }: Pick<TeamRow, 'forge' | 'head'>): string[] =>
+  forge?.pullRequest?.state === 'open' && forge.redChecks?.commit === head.commit ? forge.redChecks.names : [];
+
 export function teamView(team: TeamRow): Team {
   const total = Object.values(team.spending).reduce(addSpending, NO_SPENDING);
   const base = team.baseCheck?.isDue ? null : team.baseCheck?.last;
@@ -57,6 +60,7 @@ export function teamView(team: TeamRow): Team {
     issue: team.forge?.issue ?? null,
     pullRequest: team.forge?.pullRequest ?? null,
     pullRequestOptions: optionsOf(team.settings.pullRequest),
+    redChecks: redChecksOf(team),
     forgeError: team.forge?.error ?? null,
     envNames: Object.keys(team.env),
     setupEnvNames: Object.keys(team.setupEnv),

@@ -1,4 +1,4 @@
-import { counted } from '../../schema/basics/text.ts';
+import { counted, listSome } from '../../schema/basics/text.ts';
 import { describeFlags } from '../../schema/teams/flag-text.ts';
 import type { Merge } from '../../schema/teams/merge.ts';
 import type { TeamPullRequest } from '../../schema/teams/pull-request.ts';
@@ -7,11 +7,15 @@ import type { Team } from '../../schema/teams/team.ts';
 import { dollars } from '../terminal/format.ts';
 import { oneLine } from '../terminal/output.ts';
 
-export function whereTheWorkIs({ head, base, branch, verified, pullRequest }: Team): string {
+export function whereTheWorkIs({ head, base, branch, verified, pullRequest, redChecks }: Team): string {
   if (head === base) return 'Nothing landed.';
   const where = `The work is on ${branch}${verified ? ', where verify passes' : ', not verified'}.`;
-  return pullRequest ? `${where}\n${describePullRequest(pullRequest)}` : where;
+  if (!pullRequest) return where;
+  const ci = redChecks.length > 0 ? [describeRedChecks(redChecks)] : [];
+  return [where, describePullRequest(pullRequest), ...ci].join('\n');
 }
+
+export const describeRedChecks = (names: string[]): string => `CI fails on it: ${oneLine(listSome(names, 5))}`;
 
 export const describePullRequest = (pull: TeamPullRequest): string =>
   `Pull request (${stateOfPullRequest(pull)}): ${oneLine(pull.url)}`;

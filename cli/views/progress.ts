@@ -5,7 +5,7 @@ import { describeFlags } from '../../schema/teams/flag-text.ts';
 import type { Merge } from '../../schema/teams/merge.ts';
 import { describeFinding, describeVerdict } from '../../schema/teams/review-text.ts';
 import { oneLine, type Paint, printable, type Style, styled } from '../terminal/output.ts';
-import { BAD_BASE, describePullRequest, howToSeeCheck } from './outcome.ts';
+import { BAD_BASE, describePullRequest, describeRedChecks, howToSeeCheck } from './outcome.ts';
 import { describeRunEvent } from './runs.ts';
 
 type Line = [style: Style | null, text: string, /** Whole lines to go under it. */ below?: string[]];
@@ -86,6 +86,7 @@ function describe({ type, data, team }: TeamEvent, detail: Detail, width: number
       return ['dim', `compacted its conversation of ${data.tokensBefore.toLocaleString('en')} tokens`];
     case 'team.pull_request':
       if (data.forgeError) return ['yellow', data.forgeError];
+      if (data.redChecks.length > 0) return ['yellow', describeRedChecks(data.redChecks)];
       return data.pullRequest && ['bold', describePullRequest(data.pullRequest)];
     case 'team.warning':
       return ['yellow', `${data.source}: ${data.message}`];

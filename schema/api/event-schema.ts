@@ -8,7 +8,8 @@ const MEANINGS: Record<EventType, string> = {
   'team.updated': 'The team has changed, as in its settings.',
   'team.status': "The team's status or its reason has changed.",
   'team.published': 'Its head was put on the branch in the repository and pushed, or that failed.',
-  'team.pull_request': 'Its pull request opened or changed its state, or trouble with the forge began or ended.',
+  'team.pull_request':
+    'Its pull request opened, its state or its failing checks changed, or trouble with the forge began or ended.',
   'team.verified': '`verify` has run on the branch itself.',
   'team.base_checked': 'The checks have run on the commit that the team started from.',
   'team.warning': 'The team has to do without something.',

@@ -27,7 +27,7 @@ export const EVENT_DATA = {
   'team.published': Team.pick({ head: true, published: true, pushed: true }).extend({
     error: z.string().nullable().describe('Why publishing or pushing failed.'),
   }),
-  'team.pull_request': Team.pick({ pullRequest: true, forgeError: true }),
+  'team.pull_request': Team.pick({ pullRequest: true, redChecks: true, forgeError: true }),
   'team.verified': z.object({
     head: z.string().describe('The commit that was checked.'),
     passed: z.boolean().describe('Whether `verify` passed on it.'),

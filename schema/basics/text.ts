@@ -32,6 +32,11 @@ export function firstLine(text: string, length: number): string {
   return clip(text.trimStart().split(/\r?\n/, 1)[0] ?? '', length);
 }
 
+/** The first line of an answer that is no Markdown heading, since "Summary" alone says nothing. */
+export function openingOf(text: string, length: number): string {
+  return firstLine(text.replace(/^(?:\s*#{1,6} .*\n)+/, ''), length) || firstLine(text, length);
+}
+
 /** "a, b, c and 7 more" */
 export function listSome(items: readonly string[], most = 20): string {
   const shown = items.slice(0, most).join(', ');

@@ -13,13 +13,20 @@ export const SWITCHES: Record<Switch, string> = {
   unsandboxed: 'run with no sandbox, which is as good as a shell on the worker',
 };
 
+const MODES: Record<PersonLimits['permissionMode'], string> = {
+  dontAsk: 'do only what needs no approval',
+  default: 'edit files and run commands after asking',
+  acceptEdits: 'edit files and run sandboxed commands without asking',
+  bypassPermissions: 'make any call without asking',
+};
+
 export const SWITCH_NAMES = Object.keys(SWITCHES) as Switch[];
 
 export function limitsInWords(limits: PersonLimits): string[] {
   const { maxBudgetUsd, permissionMode, allowedHosts, allowedTools } = limits;
   return [
     maxBudgetUsd === null ? 'spend any amount' : `spend up to $${maxBudgetUsd} each`,
-    `use modes up to ${permissionMode}`,
+    MODES[permissionMode],
     ...(allowedHosts.length > 0 ? [`reach ${allowedHosts.join(', ')}`] : []),
     ...(allowedTools.length > 0 ? [`allow ${allowedTools.join(', ')}`] : []),
     ...SWITCH_NAMES.filter((name) => limits[name]).map((name) => SWITCHES[name]),

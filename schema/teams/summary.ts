@@ -58,7 +58,7 @@ export const TeamSummary = namedObject('TeamSummary', {
     updatedAt: true,
   }).shape,
   goal: z.string().nullable().describe("The start of the team's `goal`, or else of its `description`."),
-  result: z.string().nullable().describe("The first line of the team's `result`."),
+  result: z.string().nullable().describe("The first line of the team's `result` that is no heading."),
   state: TeamState.describe(
     '`attention` when a need is for a person. Otherwise `working`, `held` by a pause, an outage, a timer or an external member, or `resting`.',
   ),

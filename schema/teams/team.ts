@@ -280,6 +280,7 @@ export const Team = namedObject(
     issue: z.int().nullable().describe('The issue that its goal came from.'),
     pullRequest: TeamPullRequest.nullable().describe('Null until one is open.'),
     pullRequestOptions: PullRequestOptions.nullable().describe('The setting `pullRequest`. Null when that is off.'),
+    redChecks: z.array(z.string()).describe('The checks of CI that fail on `head`, while its pull request is open.'),
     forgeError: z.string().nullable().describe('Why the latest look at its issue or pull request failed.'),
     envNames: z.array(z.string()).describe('The names of the secrets in `env`.'),
     setupEnvNames: z.array(z.string()).describe('The names of the secrets in `setupEnv`.'),

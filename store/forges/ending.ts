@@ -5,6 +5,7 @@ import type { TeamRow } from '../../schema/tables/index.ts';
 import type { ForgeState } from '../../schema/teams/pull-request.ts';
 import { type DerivedStatus, RUNNING } from '../teams/status.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
+import { redChecksOf } from '../views.ts';
 import { requestLook } from './links.ts';
 
 /** The team's status, were it not waiting for the forge to be told of it. */
@@ -17,10 +18,13 @@ export function changeForgeState(tx: TeamTx, changes: Partial<ForgeState>): void
   const before = tx.team.forge;
   const forge = before && { ...before, ...changes };
   if (!before || !forge || isDeepStrictEqual(forge, before)) return;
+  const wasRed = redChecksOf(tx.team);
   tx.updateTeam({ forge });
+  const { pullRequest, error } = forge;
+  const redChecks = redChecksOf(tx.team);
   // A forge may word the same trouble differently each time.
-  if (!isDeepStrictEqual(forge.pullRequest, before.pullRequest) || !forge.error !== !before.error)
-    tx.emit('team.pull_request', { pullRequest: forge.pullRequest, forgeError: forge.error });
+  if (!isDeepStrictEqual([pullRequest, redChecks, !error], [before.pullRequest, wasRed, !before.error]))
+    tx.emit('team.pull_request', { pullRequest, redChecks, forgeError: error });
 }
 
 /** The status to show, given the one that the team has reached. */

@@ -9,7 +9,7 @@ import { type Need, NeedKind } from '../../schema/teams/summary.ts';
 import { OUT_OF_TIME } from '../../schema/teams/team.ts';
 import { wherePending } from '../approvals/rows.ts';
 import type { Reader } from '../store.ts';
-import { pushedHeadOf } from '../views.ts';
+import { pushedHeadOf, redChecksOf } from '../views.ts';
 import { badBaseOf, isStoppedByBase } from './halt.ts';
 
 export const NEEDED_COLUMNS = [
@@ -135,7 +135,7 @@ function onDelivery(team: NeedyTeam): Partial<Record<NeedKind, Found>> {
   const isOver = status === 'stopped' || (Boolean(forge?.pullRequest) && !isOpen);
   // Work on a repository that was given by its URL is nowhere else until it is pushed.
   const isOwedToRemote = (team.settings.push || team.source.kind === 'url') && head.commit !== team.base;
-  const red = isOpen && forge.redChecks?.commit === head.commit ? forge.redChecks.names : [];
+  const red = redChecksOf(team);
   return {
     unpublished: publishError !== null && { detail: publishError },
     unpushed: isDone && !isOver && !publishError && isOwedToRemote && pushedHeadOf(team) !== head.commit && {},

@@ -1,6 +1,6 @@
 import { and, gt } from 'drizzle-orm';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
-import { clip, firstLine, withoutCredentials } from '../../schema/basics/text.ts';
+import { clip, openingOf, withoutCredentials } from '../../schema/basics/text.ts';
 import { addSpending, NO_SPENDING, usageAndCost } from '../../schema/basics/usage.ts';
 import { type TeamRow, teams } from '../../schema/tables/index.ts';
 import type { Need, TeamState, TeamSummary } from '../../schema/teams/summary.ts';
@@ -75,7 +75,7 @@ function summaryOf(team: Row, needs: Need[]): TeamSummary {
     createdAt: team.createdAt.toISOString(),
     updatedAt: team.updatedAt.toISOString(),
     goal: goal && clip(goal, LINE_CHARS),
-    result: team.result && firstLine(team.result, LINE_CHARS),
+    result: team.result && openingOf(team.result, LINE_CHARS),
     state: stateOf(team, needs),
     needs,
   };

@@ -14,7 +14,7 @@ async function summaryOf(team) {
 }
 
 test('a summary says what a team needs, and whether that is for a person', async () => {
-  const writes = { 'team-lead': [[write('a.txt', 'a')], 'Done.'] };
+  const writes = { 'team-lead': [[write('a.txt', 'a')], '## Summary\n\nDone.\nAll of it.'] };
   const [poor, red, remote, broke, paused] = await Promise.all([
     muster.team({ maxBudgetUsd: 0.0001, scripts: writes }),
     muster.team({ files: { 'a.txt': '' }, verify: 'false', onRedBase: 'stop', scripts: { 'team-lead': never } }),

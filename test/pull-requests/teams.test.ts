@@ -215,6 +215,9 @@ describe.skipIf(!hasGitea)('on Gitea', () => {
         pullRequest: { number, state: 'open' },
         needs: [{ kind: 'red_ci', needsPerson: true, detail: expect.stringContaining('lint') }, { kind: 'review' }],
       });
+      await team.event('team.pull_request', ({ data }) => data.redChecks.includes('lint'));
+      const status = await muster.cli(['status', team.name], { env: { MUSTER_URL: muster.url } }).exited;
+      expect(status.stdout).toMatch(/CI fails on it: .*lint/);
       expect(team.heard('team-lead')).not.toContain('IGNORED');
     });
 

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { TeamEvent } from '../../client/index.ts';
-import { firstLine } from '../../schema/basics/text.ts';
+import { firstLine, openingOf } from '../../schema/basics/text.ts';
 import { RUN_ENDINGS } from '../../schema/teams/run-text.ts';
 import { inPageWords } from '../data/words.ts';
 import { compact, duration, inWords, moment } from '../format.ts';
@@ -30,7 +30,7 @@ function describe({ type, data, agent }: TeamEvent): [text: string, tone?: Tone]
       if (data.waitingOn === 'retry') return [`will retry: ${data.waitingFor}`, 'held'];
       return data.error ? [`${data.status}: ${inPageWords(data.error)}`, toneOf(data)] : null;
     case 'agent.turn':
-      return data.text ? [withoutMarks(firstLine(data.text, LINE_CHARS))] : null;
+      return data.text ? [withoutMarks(openingOf(data.text, LINE_CHARS))] : null;
     case 'tool.started':
       // Its mail has a line of its own.
       return data.name === 'SendMessage' ? null : [`${data.name} ${gistOf(data)}`, 'quiet'];

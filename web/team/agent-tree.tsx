@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { Run } from '../../client/index.ts';
-import { firstLine, tailOf } from '../../schema/basics/text.ts';
+import { firstLine, openingOf, tailOf } from '../../schema/basics/text.ts';
 import { describeWait, runAwaitedBy } from '../../schema/teams/run-text.ts';
 import { USER } from '../data/members.ts';
 import type { Member, TeamLog } from '../data/team-log.ts';
@@ -9,6 +9,7 @@ import { dollars } from '../format.ts';
 import { Link, teamPath } from '../router.tsx';
 import { useSome } from '../ui/limits.tsx';
 import { LongName } from '../ui/long-name.tsx';
+import { withoutMarks } from '../ui/markdown-tree.ts';
 import { Empty } from '../ui/states.tsx';
 import { Dot, toneOf } from '../ui/status.tsx';
 import { gistOf } from '../ui/tool-call.tsx';
@@ -34,7 +35,7 @@ function lastWordsOf({ name, role, replies }: Member, log: TeamLog): string {
 /** What a member is doing or waiting for, in a line. */
 export function doingOf(member: Member, log: TeamLog, runs: Run[]): string {
   const { name, status, waitingOn, waitingFor, error, calls, liveText, external } = member;
-  const [call, lastWords] = [calls.at(-1), firstLine(lastWordsOf(member, log), 200)];
+  const [call, lastWords] = [calls.at(-1), withoutMarks(openingOf(lastWordsOf(member, log), 200))];
   if (error) return firstLine(inPageWords(error), 300);
   if (external) return 'Runs outside Muster';
   if (waitingOn === 'budget') return `Waits for ${waitingFor ?? 'a larger budget'}`;

@@ -1,23 +1,18 @@
 import type { ReactNode } from 'react';
-import { useSummaries } from '../pages/teams/summaries.ts';
-import { Failure } from '../ui/states.tsx';
+import { listSome } from '../../schema/basics/text.ts';
 import { useTeam } from './scope.tsx';
 
-/** Muster's own checks may pass while the forge's fail. */
+/** Muster's own checks may pass while the forge's fail. A team that is still at work may yet mend that. */
 export function RedCi(): ReactNode {
-  const { name, status, head, pullRequest } = useTeam().team;
-  const isOpen = pullRequest?.state === 'open';
-  const { value: teams, error } = useSummaries(isOpen, `${status} ${head}`);
-  if (!isOpen) return null;
-  const need = teams?.find((team) => team.name === name)?.needs.find(({ kind }) => kind === 'red_ci');
-  if (!need) return !teams && <Failure error={error && `Could not find out whether CI passes. ${error.message}`} />;
+  const { status, pullRequest, redChecks } = useTeam().team;
+  if (!pullRequest || redChecks.length === 0) return null;
   return (
-    <p className={`notice ${need.needsPerson ? 'attention' : 'held'}`}>
+    <p className={`notice ${status === 'running' ? 'held' : 'attention'}`}>
       CI fails on{' '}
       <a href={pullRequest.url} target="_blank" rel="noreferrer">
         pull request #{pullRequest.number}
       </a>
-      : {need.detail}
+      : {listSome(redChecks, 5)}
     </p>
   );
 }

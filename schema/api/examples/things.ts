@@ -46,6 +46,7 @@ export const team: Team = {
   issue: null,
   pullRequest: null,
   pullRequestOptions: null,
+  redChecks: [],
   forgeError: null,
   envNames: [],
   setupEnvNames: [],
