@@ -40,9 +40,11 @@ async function open(look: Look): Promise<PullRequest | null> {
     (pull) => pull.state === 'open' || (pull.number > link.lastEnded && isTeamsOwn(look, pull)),
   );
   const text = !earlier && (await textFor(look, await readStanding(look)));
-  return text
-    ? forge.openPullRequest({ ...text, branch, base: link.base, draft: options.draft ?? true })
-    : (earlier ?? null);
+  if (!text) return earlier ?? null;
+  // A forge's own refusal may say no more than "not found".
+  if ((await forge.branchTip(link.base)) === null)
+    throw new Error(`the forge no longer has its base, "${link.base}". Choose another branch to merge into.`);
+  return forge.openPullRequest({ ...text, branch, base: link.base, draft: options.draft ?? true });
 }
 
 /** Brings its text up to date, and makes it ready the first time that the team completes. */

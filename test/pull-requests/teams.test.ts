@@ -280,6 +280,23 @@ describe.skipIf(!hasGitea)('on Gitea', () => {
       expect((await team.rests('stopped')).reason).toBe('Its pull request was closed.');
     });
 
+    test('a base that is deleted meanwhile is named, and another one gets the pull request', async (context) => {
+      const repo = await repository();
+      repo.asOwner('push', '--quiet', 'origin', 'HEAD:refs/heads/next');
+      const team = await muster.team({
+        repo: repo.checkout,
+        pullRequest: { base: 'next' },
+        scripts: { '*': obedient },
+      });
+      context.onTestFinished(() => team.request('DELETE', '?force=true'));
+      await repo.api('owner', 'DELETE', 'branches/next');
+      await team.post('/tasks', { subject: 'Please write a.txt=one', agentType: 'general-purpose' });
+      expect((await team.rests()).reason).toContain('no longer has its base, "next"');
+      await team.patch('', { pullRequest: { base: 'main' } });
+      await team.post('/publish');
+      expect(await team.rests()).toMatchObject({ pullRequest: { state: 'open' }, reason: null });
+    });
+
     test('what cannot work is refused when the team is made', async () => {
       const repo = await repository();
       commitFiles(repo.checkout, { 'old.txt': 'old' });
