@@ -21,7 +21,9 @@ export async function notifyOverseers(
       unpark(tx, overseer, 'subagents');
       continue;
     }
-    if (!agent.foreground && overseer.name !== except) await addToInbox(tx, overseer, { ...mail, sender: agent.name });
+    // One that is parked did not do this itself: a token did, in its name.
+    const knows = overseer.name === except && overseer.status !== 'waiting';
+    if (!agent.foreground && !knows) await addToInbox(tx, overseer, { ...mail, sender: agent.name });
     if (overseer.waitingOn !== 'subagents') continue;
     const isStillAwaited = (await activeSubagents(tx, overseer)).some((child) => child.foreground);
     if (!isStillAwaited) unpark(tx, overseer, 'subagents');

@@ -2,9 +2,9 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { PGlite } from '@electric-sql/pglite';
-import postgres from 'postgres';
 import { expect, test } from 'vitest';
 import { MIGRATIONS, tablesAfter } from '../../store/connect/migration-files.ts';
+import { execute, stop } from '../support/database.ts';
 import { TEST_CLUSTER } from '../support/deployment.ts';
 import { ownMuster } from '../support/fixtures.ts';
 import { call, gate, never, write } from '../support/model.ts';
@@ -16,17 +16,6 @@ const ROOT = resolve(import.meta.dirname, '../..');
 const INITIAL = MIGRATIONS[0].statements.join('');
 const refusal = (pattern) => ({ code: 1, stdout: '', stderr: expect.stringMatching(pattern) });
 const run = (muster, ...args) => muster.cli(args).exited;
-const stop = (muster) => Promise.all(muster.children.map((child) => child.kill('SIGTERM')));
-
-/** Runs statements on the database of a deployment that is stopped. */
-async function execute(muster, statements) {
-  if (muster.isCluster) {
-    const sql = postgres(muster.env.MUSTER_DATABASE_URL, { max: 1, onnotice: () => undefined });
-    return sql.unsafe(statements).finally(() => sql.end());
-  }
-  const pglite = await PGlite.create(join(muster.dataDir, 'db'));
-  return pglite.exec(statements).finally(() => pglite.close());
-}
 
 /** A database as release 0.1.0 and the builds before it made theirs. */
 const withoutHashes = (initial) => `

@@ -15,6 +15,7 @@ import {
   waitsOn,
 } from '../support/members.ts';
 import { bash, call, gate, mail, never, setTask, spawn, write } from '../support/model.ts';
+import { mint } from '../support/tokens.ts';
 
 const muster = sharedMuster();
 const files = { 'README.md': 'A project\n' };
@@ -192,6 +193,15 @@ describe('a shutdown request', () => {
 
     await team.rests();
     expect(team.results('ann', 0)).toEqual([refusal('cannot stop bob'), refusal('cannot stop bob')]);
+  });
+
+  test("a lead that waits for its subagent hears of a stop that a token made in the lead's name", async () => {
+    const lead = [[spawn({ run_in_background: true })], 'Waiting.', 'It is gone.'];
+    const team = await muster.team({ scripts: { 'team-lead': lead, 'general-*': [never] } });
+    await waitsOn(team, 'team-lead', 'background');
+    const asLead = await mint(muster, { team: team.name, member: 'team-lead' });
+    await asLead.request('POST', '/agents/general-purpose-1/stop', {});
+    expect((await team.rests()).result).toBe('It is gone.');
   });
 });
 

@@ -4,11 +4,11 @@ import { describe, expect, test } from 'vitest';
 import { job, remoteWithClones } from '../landing/support.ts';
 import { obedient } from '../pull-requests/support.ts';
 import { CHROMIUM } from '../support/browser.ts';
-import { sharedMuster } from '../support/fixtures.ts';
+import { execute, stop } from '../support/database.ts';
+import { sharedMuster, useMuster } from '../support/fixtures.ts';
 import { commitFiles, git } from '../support/git.ts';
 import { FATAL, hire, start, waitsOn } from '../support/members.ts';
 import { bash, gate, mail, never, spawn } from '../support/model.ts';
-import { mint } from '../support/tokens.ts';
 import { useDashboard } from './support.ts';
 
 const muster = sharedMuster();
@@ -125,22 +125,6 @@ describe.skipIf(!CHROMIUM)('remedies', () => {
     await sees('Back.', region('Result'));
   });
 
-  test('an agent that waits for what will never come is stopped', async () => {
-    const team = await muster.team({
-      scripts: { 'team-lead': [[spawn({ run_in_background: true })], 'Waiting.'], 'general-*': [never] },
-    });
-    await waitsOn(team, 'team-lead', 'background');
-    // An agent is not told of a stop that was made in its name, so the lead goes on waiting.
-    const asLead = await mint(muster, { team: team.name, member: 'team-lead' });
-    await asLead.request('POST', '/agents/general-purpose-1/stop', {});
-    await ui.visit(team);
-    await sees('Agents wait on each other: team-lead waits for general-purpose-1.');
-    await press('Stop team-lead');
-    await sees('It leads the team, which stops with it.', ui.dialog());
-    await confirm('Stop team-lead');
-    await isShownAs('stopped');
-  });
-
   test('a budget that cannot be kept for an unpriced model is cleared', async () => {
     const working = gate();
     const team = await muster.team({ scripts: { ann: [working.hold([bash('true')])] } });
@@ -169,5 +153,28 @@ describe.skipIf(!CHROMIUM)('remedies', () => {
     await press('Show 2 more', warnings);
     await sees('very-odd29', warnings);
     expect((await warnings.innerText()).match(/(?<=very-)odd\d+/g)).toEqual(names);
+  });
+});
+
+describe.skipIf(!CHROMIUM)('after a fault', () => {
+  const muster = useMuster();
+  const ui = useDashboard(muster);
+
+  test('an agent that waits for what will never come is stopped', async () => {
+    const team = await muster.team({
+      scripts: { 'team-lead': [[spawn({ run_in_background: true })], 'Waiting.'], 'general-*': [never] },
+    });
+    await waitsOn(team, 'team-lead', 'background');
+    // Muster refuses a wait that would go in a circle, so only a fault of its own leads here: a lost wake-up.
+    await stop(muster);
+    await execute(muster, "update muster.agents set status = 'stopped', job = null where name = 'general-purpose-1'");
+    await muster.start();
+    await team.post('/resume');
+    await ui.visit(team);
+    await ui.sees('Agents wait on each other: team-lead waits for general-purpose-1.');
+    await ui.press('Stop team-lead');
+    await ui.sees('It leads the team, which stops with it.', ui.dialog());
+    await ui.confirm('Stop team-lead');
+    await team.rests('stopped');
   });
 });
