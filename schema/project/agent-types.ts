@@ -6,6 +6,7 @@ export const AgentType = namedObject('AgentType', {
   name: z.string().describe("What an agent's `type` or a task's `agentType` calls it."),
   description: z.string().describe('What it is for.'),
   tools: z.array(z.string()).describe('The tools that an agent of this type has.'),
+  readOnly: z.boolean().describe('Whether it cannot change files. Such an agent is offered no task.'),
   source: z
     .enum(['built-in', 'personal', 'project', 'acp'])
     .describe(
@@ -15,7 +16,6 @@ export const AgentType = namedObject('AgentType', {
 export type AgentType = z.infer<typeof AgentType>;
 
 export interface AgentDefinition extends AgentType, Partial<Omit<AgentProfile, keyof AgentType>> {
-  readOnly: boolean;
   /** The stored version of its file. A built-in type has none. */
   fileId?: number;
 }

@@ -16,7 +16,7 @@ export const RepositoryFacts = namedObject('RepositoryFacts', {
   ),
   problem: z.string().nullable().describe('Why its `.muster.json` cannot be used.'),
   agentTypes: z
-    .array(AgentType.omit({ tools: true }))
+    .array(AgentType.omit({ tools: true, readOnly: true }))
     .describe("What `leadType` and `review` can name: built in, the repository's, the server's and other vendors'."),
   isSandboxed: z.boolean().describe('Whether there are workers, and all of them run commands in a sandbox.'),
   includesFiles: z.boolean().describe('Whether `.worktreeinclude` would bring ignored files along from the checkout.'),

@@ -96,6 +96,14 @@ export async function usualTypeOf(tx: TeamTx): Promise<string> {
 /** Those of other vendors' agents. */
 export const installedTypeNames = ({ installedTypes = [] }: TeamTx): string[] => installedTypes.map(({ name }) => name);
 
+const agentTypeView = ({ name, description, tools, readOnly, source }: AgentType): AgentType => ({
+  name,
+  description,
+  tools,
+  readOnly,
+  source,
+});
+
 /** The built-in types, or what overrides them, and then the others by name. */
 export async function listAgentTypes({ db, installedTypes = [] }: TypeReader, teamId: string): Promise<AgentType[]> {
   const custom = await selectDefinitions(db, teamId, eq(agentFiles.current, true));
@@ -103,7 +111,7 @@ export async function listAgentTypes({ db, installedTypes = [] }: TypeReader, te
   // Of two with one name the later wins, and the project's were first.
   const rising = custom.reverse().sort((one, other) => keyOf(one).localeCompare(keyOf(other), 'en'));
   const types = new Map([...BUILT_IN_TYPES, ...rising, ...installedTypes].map((type) => [keyOf(type), type]));
-  return [...types.values()].map(({ name, description, tools, source }) => ({ name, description, tools, source }));
+  return [...types.values()].map(agentTypeView);
 }
 
 export async function readAgentFile(db: Reader, id: number): Promise<AgentFile> {

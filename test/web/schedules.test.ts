@@ -205,5 +205,10 @@ describe.skipIf(!CHROMIUM)('schedules, triggers and pull requests in the dashboa
     await ui.confirm('Publish');
     await ui.sees('Its pull request is #3.', outcome);
     expect(await repo.pull(3)).toMatchObject({ state: 'open', draft: true, base: { ref: 'next' } });
+
+    // It is red on the base too, so no agent is woken for it.
+    for (const branch of ['next', team.branch])
+      await repo.api('owner', 'POST', `statuses/${repo.tipOf(branch)}`, { context: 'lint', state: 'failure' });
+    await ui.sees('CI fails on pull request #3: lint');
   });
 });

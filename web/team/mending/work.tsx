@@ -27,8 +27,7 @@ export function AgentDialog({ onClose }: { onClose(): void }): ReactNode {
   const { team, log } = useTeam();
   const usual = usualAssignee(log).agentType ?? '';
   const { value, error } = useCall('listAgentTypes', { team: team.name });
-  // The other built-in types only read, and so would be offered no task.
-  const types = value?.data.filter(({ name, source }) => source !== 'built-in' || name === 'general-purpose') ?? [];
+  const types = value?.data.filter(({ readOnly }) => !readOnly) ?? [];
   const submit = (fields: FormData, { call }: Action): void =>
     call(
       'createAgent',
@@ -41,7 +40,7 @@ export function AgentDialog({ onClose }: { onClose(): void }): ReactNode {
       <Field label="Name">
         <input name="name" required spellCheck={false} />
       </Field>
-      <Field label="Agent type" hint="One that cannot change files takes only the tasks that you give it.">
+      <Field label="Agent type">
         <select name="type">
           {[...new Set([usual, ...types.map(({ name }) => name)])].map((name) => (
             <option key={name}>{name}</option>
