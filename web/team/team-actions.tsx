@@ -1,7 +1,7 @@
 // The ways to be done with a team. They need no log, so the list of teams can offer them too.
 import { type ReactNode, useState } from 'react';
 import type { ResponseOf, Team } from '../../client/index.ts';
-import { useMay } from '../data/access.tsx';
+import { useAccess, useMay } from '../data/access.tsx';
 import { type Action, useAction } from '../data/action.ts';
 import { useCall } from '../data/query.ts';
 import { useClient } from '../data/session.ts';
@@ -102,12 +102,15 @@ function DeleteDialog({ team, onDeleted, onClose }: Props & { onClose(): void })
 }
 
 function Losses({ work, problem }: Unpublished): ReactNode {
+  const where = useAccess().person
+    ? 'in your clone, with your token as the password'
+    : "in a repository on the server's machine";
   if (work.length === 0) return <p className="notice good">No work would be lost.</p>;
   return (
     <div className="notice attention stack">
       <p>
         <strong>This work is nowhere else, and would be lost.</strong> To keep a piece as a branch, first run its
-        command in a repository on the server's machine. {problem}
+        command {where}. {problem}
       </p>
       {work.map(({ commit, description, command }) => (
         <div key={commit}>
