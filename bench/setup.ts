@@ -6,7 +6,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { basename, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { parse } from 'jsonc-parser';
-import { DEFAULT_SETTINGS } from '../schema/teams/team.ts';
+import { DEFAULT_SETTINGS } from '../schema/teams/team-settings.ts';
 import { barrier, type Figure, range, timeOf } from './figures.ts';
 import type { Rig } from './rig.ts';
 

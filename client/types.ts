@@ -25,5 +25,6 @@ export type {
 } from '../schema/teams/schedule.ts';
 export type { Need, TeamSummary } from '../schema/teams/summary.ts';
 export type { CreateTask, Task, TaskStatus, UpdateTask } from '../schema/teams/task.ts';
-export type { CreateTeam, Team, TeamStatus, UpdateTeam } from '../schema/teams/team.ts';
+export type { Team, TeamStatus } from '../schema/teams/team.ts';
+export type { CreateTeam, UpdateTeam } from '../schema/teams/team-settings.ts';
 export type { CreateTrigger, Trigger, UpdateTrigger } from '../schema/teams/trigger.ts';

@@ -1,7 +1,8 @@
 // JSON that an earlier release stored lacks the fields that have been added since. Reading it through its schema adds
 // them. Nothing is validated, dropped or reordered: today's limits on input do not bind what was accepted before.
 import type { z } from 'zod';
-import { DEFAULT_SETTINGS, Team, TeamSettings } from './teams/team.ts';
+import { Team } from './teams/team.ts';
+import { DEFAULT_SETTINGS, TeamSettings } from './teams/team-settings.ts';
 
 type Schema = z.core.$ZodType;
 type Fields = Record<string, unknown>;

@@ -3,7 +3,7 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Check } from '../../schema/teams/check.ts';
 import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
-import type { CreateTeam } from '../../schema/teams/team.ts';
+import type { CreateTeam } from '../../schema/teams/team-settings.ts';
 import { userGit } from '../../workspace/source/source.ts';
 import type { Command } from '../command.ts';
 import { type Config, readConfig } from '../config/config.ts';

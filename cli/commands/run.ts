@@ -1,5 +1,5 @@
 import { LEAD } from '../../schema/agents/agent.ts';
-import type { UpdateTeam } from '../../schema/teams/team.ts';
+import type { UpdateTeam } from '../../schema/teams/team-settings.ts';
 import type { Command } from '../command.ts';
 import { type Config, readConfig } from '../config/config.ts';
 import { DaemonClient, isRefusal } from '../connection/daemon-client.ts';

@@ -1,6 +1,6 @@
 // Readers of one flag's text, which commander calls.
 import { InvalidArgumentError } from 'commander';
-import { TeamSettings } from '../../schema/teams/team.ts';
+import { TeamSettings } from '../../schema/teams/team-settings.ts';
 
 export function parseDuration(text: string): number {
   const [, amount, unit = 's'] = /^(\d+(?:\.\d+)?)(ms|s|m|h)?$/.exec(text) ?? [];

@@ -1,6 +1,6 @@
 // What the commands for schedules and triggers share: the body from which teams are made later.
 import type { TeamChanges } from '../../schema/teams/schedule.ts';
-import type { CreateTeam } from '../../schema/teams/team.ts';
+import type { CreateTeam } from '../../schema/teams/team-settings.ts';
 import { readConfig } from '../config/config.ts';
 import { DaemonClient } from '../connection/daemon-client.ts';
 import { interruption } from '../terminal/signals.ts';

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { MusterError } from '../../schema/basics/errors.ts';
 import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
-import { type CreateTeam, DEFAULT_SETTINGS, type Team } from '../../schema/teams/team.ts';
+import type { Team } from '../../schema/teams/team.ts';
+import { type CreateTeam, DEFAULT_SETTINGS } from '../../schema/teams/team-settings.ts';
 import { readCheckoutSettings } from '../../workspace/project/settings/muster-json.ts';
 import type { Config } from '../config/config.ts';
 import type { DaemonClient } from '../connection/daemon-client.ts';

@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import { PermissionMode } from '../../schema/basics/fields.ts';
 import { LEAD_TYPE, REVIEW_TYPE } from '../../schema/project/agent-types.ts';
 import { PERSON } from '../../schema/teams/review.ts';
-import { TeamSettings } from '../../schema/teams/team.ts';
+import { TeamSettings } from '../../schema/teams/team-settings.ts';
 import { Command } from '../command.ts';
 import type { WantedTypes } from '../connection/runnable.ts';
 import { parseCount } from '../terminal/input.ts';

@@ -1,6 +1,6 @@
 // `--unset`, which takes back what another flag has set.
 import { InvalidArgumentError, Option } from 'commander';
-import { DEFAULT_SETTINGS, type UpdateTeam } from '../../schema/teams/team.ts';
+import { DEFAULT_SETTINGS, type UpdateTeam } from '../../schema/teams/team-settings.ts';
 import { flagOf } from '../flag-names.ts';
 import { UsageError } from '../usage-error.ts';
 

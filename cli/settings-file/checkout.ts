@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { SETTINGS_FILE } from '../../schema/teams/settings-file.ts';
-import type { CreateTeam } from '../../schema/teams/team.ts';
+import type { CreateTeam } from '../../schema/teams/team-settings.ts';
 import { listIncludedPaths } from '../../workspace/source/ignored-files.ts';
 import { userGit } from '../../workspace/source/source.ts';
 

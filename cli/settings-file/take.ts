@@ -5,7 +5,7 @@ import {
   isDispensable,
   type RightsContext,
 } from '../../schema/teams/settings-rights.ts';
-import type { CreateTeam } from '../../schema/teams/team.ts';
+import type { CreateTeam } from '../../schema/teams/team-settings.ts';
 import { askYesOrNo, canAsk } from '../terminal/input.ts';
 import { note, warn } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';

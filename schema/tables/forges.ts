@@ -3,7 +3,7 @@ import type { ForgeRepository } from '../teams/forge.ts';
 import { Person } from '../teams/person.ts';
 import type { Ticket } from '../teams/pull-request.ts';
 import { Incident } from '../teams/schedule.ts';
-import { CreateTeam } from '../teams/team.ts';
+import { CreateTeam } from '../teams/team-settings.ts';
 import { bigNumber, claimColumns, json, jsonOf, muster, prose, time } from './columns.ts';
 import { teamReference } from './teams.ts';
 

@@ -1,7 +1,7 @@
 import { index, integer, text, uuid } from 'drizzle-orm/pg-core';
 import { Person } from '../teams/person.ts';
 import { Incident } from '../teams/schedule.ts';
-import { CreateTeam } from '../teams/team.ts';
+import { CreateTeam } from '../teams/team-settings.ts';
 import { bigNumber, claimColumns, jsonOf, muster, prose, time } from './columns.ts';
 import { teamReference } from './teams.ts';
 

@@ -8,7 +8,8 @@ import type { CheckSummary } from '../teams/check.ts';
 import type { Snapshot, Source } from '../teams/files.ts';
 import { Person, PersonLimits } from '../teams/person.ts';
 import type { ForgeState } from '../teams/pull-request.ts';
-import { type StalledOn, TeamOrigin, TeamSettings, type TeamStatus, TeamWarning } from '../teams/team.ts';
+import { type StalledOn, TeamOrigin, type TeamStatus, TeamWarning } from '../teams/team.ts';
+import { TeamSettings } from '../teams/team-settings.ts';
 import { bigNumber, json, jsonOf, muster, prose, time } from './columns.ts';
 
 export interface Verdict {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { namedObject, RequiredArgument } from '../basics/fields.ts';
 import { AgentType } from '../project/agent-types.ts';
-import { UpdateTeam } from './team.ts';
+import { UpdateTeam } from './team-settings.ts';
 
 export const InspectRepository = z.strictObject({
   repo: RequiredArgument.optional().describe('A path on the server, or a git URL. Without one, an empty repository.'),

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Name, RequiredLine, RequiredText, rowId, Time } from '../basics/fields.ts';
 import { Person } from './person.ts';
-import { CreateTeam } from './team.ts';
+import { CreateTeam } from './team-settings.ts';
 
 export const SCHEDULE_LIMITS = {
   /** Of one team, and of those that make teams. */

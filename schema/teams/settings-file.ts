@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { McpServers } from '../project/mcp-server.ts';
-import { TeamSettings } from './team.ts';
+import { TeamSettings } from './team-settings.ts';
 
 export const SETTINGS_FILE = '.muster.json';
 

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { Count, Name, namedObject, RequiredArgument, RequiredLine, rowId, Time } from '../basics/fields.ts';
 import { Person } from './person.ts';
 import { changesTo, Incident } from './schedule.ts';
-import { CreateTeam, TeamStatus } from './team.ts';
+import { TeamStatus } from './team.ts';
+import { CreateTeam } from './team-settings.ts';
 
 export const TRIGGER_LIMITS = { triggers: 200, defaultTeams: 5, listedTeams: 20 } as const;
 

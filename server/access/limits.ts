@@ -7,7 +7,7 @@ import { isStricter } from '../../schema/project/permission-mode.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import type { PersonLimits } from '../../schema/teams/person.ts';
 import { rulesBeyond } from '../../schema/teams/person-rules.ts';
-import type { CreateTeam, UpdateTeam } from '../../schema/teams/team.ts';
+import type { CreateTeam, UpdateTeam } from '../../schema/teams/team-settings.ts';
 import type { Reader } from '../../store/store.ts';
 import { listWorkers } from '../../store/workers.ts';
 import { forbidden } from './principal.ts';

@@ -5,7 +5,7 @@ import { isStricter } from '../../schema/project/permission-mode.ts';
 import type { TaskRow } from '../../schema/tables/index.ts';
 import type { SendMessage } from '../../schema/teams/message.ts';
 import type { UpdateTask } from '../../schema/teams/task.ts';
-import type { TeamSettings } from '../../schema/teams/team.ts';
+import type { TeamSettings } from '../../schema/teams/team-settings.ts';
 import { getAgent } from '../../store/agents/rows.ts';
 import { assertReachable } from '../../store/mail/add-to-inbox.ts';
 import type { TeamTx } from '../../store/transaction/team-tx.ts';

@@ -4,7 +4,7 @@ import { API } from '../../schema/api/routes/index.ts';
 import { invalid } from '../../schema/basics/errors.ts';
 import { Name, RequiredLine } from '../../schema/basics/fields.ts';
 import { LIMITS } from '../../schema/basics/limits.ts';
-import { CreateTeam } from '../../schema/teams/team.ts';
+import { CreateTeam } from '../../schema/teams/team-settings.ts';
 import { createAgent } from '../../store/agents/spawn.ts';
 import { listApprovals } from '../../store/approvals/rows.ts';
 import { disbandTeammates } from '../../store/teams/control.ts';

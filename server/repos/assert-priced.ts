@@ -1,7 +1,7 @@
 import { invalid } from '../../schema/basics/errors.ts';
 import { unpricedModel } from '../../schema/models/model-table.ts';
 import { isAcpType } from '../../schema/project/agent-types.ts';
-import type { TeamSettings } from '../../schema/teams/team.ts';
+import type { TeamSettings } from '../../schema/teams/team-settings.ts';
 import type { Services } from '../services.ts';
 
 /**

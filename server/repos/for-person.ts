@@ -5,7 +5,7 @@ import { isStricter } from '../../schema/project/permission-mode.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import type { Source } from '../../schema/teams/files.ts';
 import { type Grant, keyOfPerson, type PersonLimits } from '../../schema/teams/person.ts';
-import { type CreateTeam, DEFAULT_SETTINGS, type TeamSettings } from '../../schema/teams/team.ts';
+import { type CreateTeam, DEFAULT_SETTINGS, type TeamSettings } from '../../schema/teams/team-settings.ts';
 import { findGrant } from '../../store/tokens.ts';
 import type { Environment } from '../../workspace/process/program.ts';
 import { folderOf, inspectSource, resolveLocally, userGit } from '../../workspace/source/source.ts';

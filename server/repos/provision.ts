@@ -7,14 +7,8 @@ import type { Snapshot, Source } from '../../schema/teams/files.ts';
 import type { Grant } from '../../schema/teams/person.ts';
 import type { Ticket } from '../../schema/teams/pull-request.ts';
 import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
-import {
-  branchOf,
-  type CreateTeam,
-  type Team,
-  type TeamOrigin,
-  type TeamWarning,
-  withImpliedPush,
-} from '../../schema/teams/team.ts';
+import { branchOf, type Team, type TeamOrigin, type TeamWarning } from '../../schema/teams/team.ts';
+import { type CreateTeam, withImpliedPush } from '../../schema/teams/team-settings.ts';
 import { type Alongside, createTeam, nameTaken } from '../../store/teams/create.ts';
 import { assertDeadlineAhead } from '../../store/teams/deadline.ts';
 import { findTeam, findTeamById } from '../../store/teams/rows.ts';

@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import { noSuchStyle, noticeOfStyle } from '../../schema/agents/output-style.ts';
-import type { TeamSettings, TeamWarning } from '../../schema/teams/team.ts';
+import type { TeamWarning } from '../../schema/teams/team.ts';
+import type { TeamSettings } from '../../schema/teams/team-settings.ts';
 import type { NewTeam } from '../../store/teams/create.ts';
 import type { Git } from '../../workspace/git/git.ts';
 import { findPersonalAgents, findProjectAgents, loadAgentFolder } from '../../workspace/project/agent-files/load.ts';

@@ -1,7 +1,7 @@
 import { invalid } from '../../schema/basics/errors.ts';
 import type { TeamScheduleRow } from '../../schema/tables/index.ts';
 import type { TeamSchedule } from '../../schema/teams/schedule.ts';
-import type { CreateTeam } from '../../schema/teams/team.ts';
+import type { CreateTeam } from '../../schema/teams/team-settings.ts';
 import { getAgent } from '../../store/agents/rows.ts';
 import {
   addMailSchedule,

@@ -2,7 +2,7 @@ import { invalid } from '../../schema/basics/errors.ts';
 import type { TriggerRow } from '../../schema/tables/index.ts';
 import type { ForgeRepository } from '../../schema/teams/forge.ts';
 import type { Grant } from '../../schema/teams/person.ts';
-import type { CreateTeam } from '../../schema/teams/team.ts';
+import type { CreateTeam } from '../../schema/teams/team-settings.ts';
 import { TRIGGER_LIMITS, type Trigger, type UpdateTrigger } from '../../schema/teams/trigger.ts';
 import { keyOfRepository } from '../../store/forges/polling.ts';
 import {

@@ -5,7 +5,7 @@ import { isMcpName } from '../../schema/project/mcp-server.ts';
 import { isStricter } from '../../schema/project/permission-mode.ts';
 import { NO_RESTRICTIONS, type Restrictions } from '../../schema/project/tool-rule.ts';
 import type { AgentRow } from '../../schema/tables/index.ts';
-import type { TeamSettings } from '../../schema/teams/team.ts';
+import type { TeamSettings } from '../../schema/teams/team-settings.ts';
 
 type Type = Partial<AgentDefinition>;
 type Asked = Pick<AgentRow, 'role'> & Partial<Pick<AgentRow, 'model' | 'maxTurns' | 'permissionMode'>>;

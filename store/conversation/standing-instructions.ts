@@ -7,7 +7,7 @@ import { noSuchStyle, noticeOfStyle } from '../../schema/agents/output-style.ts'
 import { roleOf } from '../../schema/agents/roles.ts';
 import { invalid } from '../../schema/basics/errors.ts';
 import type { AgentRow, TeamRow } from '../../schema/tables/index.ts';
-import type { TeamSettings } from '../../schema/teams/team.ts';
+import type { TeamSettings } from '../../schema/teams/team-settings.ts';
 import { findLead, selectAgents, whereNotEnded } from '../agents/rows.ts';
 import { readStyles } from '../project-files/lookup.ts';
 import { warn } from '../teams/warnings.ts';

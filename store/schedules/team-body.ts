@@ -1,7 +1,8 @@
 // The body that a schedule or a trigger makes its teams from.
 import { withoutCredentials } from '../../schema/basics/text.ts';
 import type { TeamChanges } from '../../schema/teams/schedule.ts';
-import { type CreateTeam, Team } from '../../schema/teams/team.ts';
+import { Team } from '../../schema/teams/team.ts';
+import type { CreateTeam } from '../../schema/teams/team-settings.ts';
 
 /** What a team itself shows, and its brief. Any other field may hold a secret. */
 const READABLE = new Set([...Object.keys(Team.shape), 'includeDirty', 'prompt', 'leadType', 'outputSchema']);

@@ -6,7 +6,7 @@ import type { Page, PageQuery } from '../../schema/basics/fields.ts';
 import { type TeamScheduleRow, teamSchedules } from '../../schema/tables/index.ts';
 import type { Grant, Person } from '../../schema/teams/person.ts';
 import { SCHEDULE_LIMITS, type TeamSchedule } from '../../schema/teams/schedule.ts';
-import type { CreateTeam } from '../../schema/teams/team.ts';
+import type { CreateTeam } from '../../schema/teams/team-settings.ts';
 import { readPageById } from '../database/paging.ts';
 import { findRow } from '../database/queries.ts';
 import { whereMakerReached } from '../people.ts';

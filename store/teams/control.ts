@@ -6,7 +6,7 @@ import { listSome } from '../../schema/basics/text.ts';
 import type { RepoRules } from '../../schema/project/tool-rule.ts';
 import { type AgentRow, agents, type TeamRow, tasks, teams } from '../../schema/tables/index.ts';
 import type { PersonLimits } from '../../schema/teams/person.ts';
-import { type UpdateTeam, withImpliedPush } from '../../schema/teams/team.ts';
+import { type UpdateTeam, withImpliedPush } from '../../schema/teams/team-settings.ts';
 import { endTeam, stopAgent } from '../agents/end.ts';
 import { retryModelNow } from '../agents/outage.ts';
 import { findAgent, selectAgents, whereActive, whereNotEnded, whereTeammate } from '../agents/rows.ts';

@@ -1,5 +1,6 @@
 import { invalid } from '../../schema/basics/errors.ts';
-import { OUT_OF_TIME, type TeamSettings } from '../../schema/teams/team.ts';
+import { OUT_OF_TIME } from '../../schema/teams/team.ts';
+import type { TeamSettings } from '../../schema/teams/team-settings.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 import { stopTeam } from './control.ts';
 

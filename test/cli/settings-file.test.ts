@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { DEFAULT_SETTINGS } from '../../schema/teams/team.ts';
+import { DEFAULT_SETTINGS } from '../../schema/teams/team-settings.ts';
 import { bubblewrapWorks } from '../sandbox/support.ts';
 import { ownMuster, sharedMuster } from '../support/fixtures.ts';
 import { commitFiles, writeFiles } from '../support/git.ts';

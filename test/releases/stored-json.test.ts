@@ -2,7 +2,8 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { withAddedFields } from '../../schema/stored.ts';
 import { teams } from '../../schema/tables/index.ts';
-import { DEFAULT_SETTINGS, Team } from '../../schema/teams/team.ts';
+import { Team } from '../../schema/teams/team.ts';
+import { DEFAULT_SETTINGS } from '../../schema/teams/team-settings.ts';
 
 test('stored settings get the default of each that they lack, and keep what today would refuse', () => {
   const stored = { verify: 'make test', maxAgents: 0, retired: true };

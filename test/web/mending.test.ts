@@ -2,7 +2,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { DEFAULT_SETTINGS } from '../../schema/teams/team.ts';
+import { DEFAULT_SETTINGS } from '../../schema/teams/team-settings.ts';
 import { explainRefusal, inPageWords } from '../../web/data/words.ts';
 import { formatOf, readSettings, SETTINGS, textOf } from '../../web/team/settings-text.ts';
 import { CHROMIUM } from '../support/browser.ts';

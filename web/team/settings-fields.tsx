@@ -3,7 +3,7 @@
 import type { InputHTMLAttributes, ReactNode, SyntheticEvent } from 'react';
 import type { Team } from '../../client/index.ts';
 import { isStricter } from '../../schema/project/permission-mode.ts';
-import type { UpdateTeam } from '../../schema/teams/team.ts';
+import type { UpdateTeam } from '../../schema/teams/team-settings.ts';
 import { type Access, useAccess } from '../data/access.tsx';
 import { LABELS } from '../data/words.ts';
 import { Field } from '../ui/form.tsx';

@@ -1,6 +1,6 @@
 // A team's settings as the text in a form's fields, and back. Blank text stands for a setting's default.
 import type { Team } from '../../client/index.ts';
-import type { UpdateTeam } from '../../schema/teams/team.ts';
+import type { UpdateTeam } from '../../schema/teams/team-settings.ts';
 
 export interface Format<Value> {
   show(value: NonNullable<Value>): string;

@@ -1,7 +1,7 @@
 import { listSome } from '../../schema/basics/text.ts';
 import { EVERY_HOST } from '../../schema/project/allowed-host.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
-import { DEFAULT_SETTINGS } from '../../schema/teams/team.ts';
+import { DEFAULT_SETTINGS } from '../../schema/teams/team-settings.ts';
 import type { CommandEnd } from '../../workspace/process/command.ts';
 import { OutputCapture } from '../../workspace/process/output.ts';
 import type { Rights } from '../../workspace/worktree/programs.ts';

@@ -6,7 +6,8 @@ import type { Merge } from '../../teams/merge.ts';
 import type { Message } from '../../teams/message.ts';
 import type { Schedule } from '../../teams/schedule.ts';
 import type { Task } from '../../teams/task.ts';
-import { DEFAULT_SETTINGS, type Team } from '../../teams/team.ts';
+import type { Team } from '../../teams/team.ts';
+import { DEFAULT_SETTINGS } from '../../teams/team-settings.ts';
 
 export const EARLIER = '2030-01-30T21:00:00.000Z';
 export const LATER = '2030-01-30T21:04:12.000Z';

@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import type { Team } from '../../../client/index.ts';
-import type { UpdateTeam } from '../../../schema/teams/team.ts';
+import type { UpdateTeam } from '../../../schema/teams/team-settings.ts';
 import { useAccess } from '../../data/access.tsx';
 import type { Action } from '../../data/action.ts';
 import { useList } from '../../data/query.ts';
