@@ -2,6 +2,7 @@ import { count, eq } from 'drizzle-orm';
 import { addSpending, NO_SPENDING, type Spending } from '../../schema/basics/usage.ts';
 import { agents, merges, teams } from '../../schema/tables/index.ts';
 import { whereRole } from '../agents/rows.ts';
+import { whereShown } from '../merges/queue.ts';
 import type { Reader } from '../store.ts';
 
 export type StatusCounts = { status: string; count: number }[];
@@ -20,7 +21,7 @@ export function countAgentsByStatus(db: Reader): Promise<StatusCounts> {
 }
 
 export function countMergesByStatus(db: Reader): Promise<StatusCounts> {
-  return db.select({ status: merges.status, count: count() }).from(merges).groupBy(merges.status);
+  return db.select({ status: merges.status, count: count() }).from(merges).where(whereShown).groupBy(merges.status);
 }
 
 export async function sumSpendingByModel(db: Reader): Promise<Map<string, Spending>> {

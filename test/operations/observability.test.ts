@@ -33,6 +33,7 @@ test('logs, metrics and spans say who did what, and hold no secret and no text',
   const team = await muster.team({
     name: 'seen',
     prompt: 'A private prompt',
+    verify: 'true',
     env: { KEY: 'a-team-secret' },
     scripts: {
       'team-lead': [[write('a.txt', 'private text'), bash('echo $KEY'), call('Read', { file_path: 'none' })], 'Done.'],
