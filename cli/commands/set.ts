@@ -1,5 +1,6 @@
 import type { Command } from '../command.ts';
 import { withDaemon } from '../connection/daemon-client.ts';
+import { flagOf } from '../flag-names.ts';
 import { type RunOptions, runOptionsNamed, SETTING_FLAGS } from '../run/options.ts';
 import { deadlineOf, settingsOf } from '../run/settings.ts';
 import { assertNotBoth, defaultsOf, type Setting, unsetOption } from '../run/unset.ts';
@@ -31,6 +32,7 @@ function set(name: string, options: Partial<RunOptions> & Json & { unset?: Setti
     throw new UsageError(`Say what is to change: muster set ${name} --verify COMMAND`);
   return withDaemon(async (daemon) => {
     const team = await daemon.call('updateTeam', { team: name, body });
+    if (!options.json) console.log(`Changed ${Object.keys(body).map(flagOf).join(', ')}.`);
     printTeam(team, options);
     warnIfUnattended(daemon, team);
   });

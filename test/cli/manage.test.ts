@@ -43,6 +43,7 @@ test('a team with no lead is given work, and mended with the commands that it na
   await team.rests('stalled');
   expect((await cli('status', name)).stdout).toMatch(/Change the checks: muster set \S+ --verify.*--on-red-base land/s);
   expect((await cli('set', name, '--review', 'Nobody')).stderr).toMatch(/^muster: --review: .*"Nobody"/);
+  expect((await cli('set', name, '--max-turns', '99')).stdout).toMatch(/^Changed --max-turns\.\nTeam \S+ is stalled/);
   const changes = ['--verify', 'echo all green', '--max-budget-usd', '50', '--unset', 'on-red-base'];
   expect(await json('set', name, ...changes)).toMatchObject({ maxBudgetUsd: 50, onRedBase: 'land' });
   await team.rests();
