@@ -4,7 +4,7 @@ import { unlessUnchanged } from './unless-unchanged.js';
 
 const ROUTES = resolve('dist/client/routes.js');
 
-await unlessUnchanged('dist/web', ['web', 'client', 'schema/basics/text.ts', ROUTES], async () => {
+await unlessUnchanged('dist/web', ['web', 'client', 'schema', ROUTES], async () => {
   const { build } = await import('vite');
   const { default: react } = await import('@vitejs/plugin-react');
   await build({
@@ -18,6 +18,8 @@ await unlessUnchanged('dist/web', ['web', 'client', 'schema/basics/text.ts', ROU
       emptyOutDir: true,
       // The content security policy allows no data: URL.
       assetsInlineLimit: 0,
+      // The Markdown parser is not loaded on demand, which would show raw text first.
+      chunkSizeWarningLimit: 600,
       modulePreload: false,
       reportCompressedSize: false,
       license: { fileName: 'licenses.md' },
