@@ -13,12 +13,19 @@ test.each([
   ['<b>&lt;</b> <!-- unseen -->'],
   ['[a](javascript:alert(1)) [b](/tokens) [c](//example.com) <mailto:a@example.com>'],
   ['[unseen]: https://example.com'],
+  ['/^\\d+\\.\\d+$/ and C:\\src\\_gen\\.env'],
+  ['*.log and *.tmp, **/*.ts and **/*.js'],
+  ['|a|\n|-|\n|uses `a || b`, and I did not test it|'],
+  ['[a](https://example.com "unseen")'],
+  ['```sh unseen\nls\n```'],
+  ['- 3\n+ 4'],
 ])('without its marks, %s loses nothing else', (line, words = line) => {
   expect(withoutMarks(line)).toBe(words);
 });
 
 test('no word is lost among marks', () => {
-  const marks = fc.constantFrom('*', '**', '_', '__', '`', '~~', '> ', '- ', '# ', '\n', '\n\n', ' ', '[', ']', 'w');
+  const blocks = ['> ', '- ', '1. ', '# ', '\n', '\n\n', '|', '\n|-|\n'];
+  const marks = fc.constantFrom(...blocks, '*', '**', '_', '__', '`', '~~', ' ', '[', ']', '\\', 'w');
   const count = (text) => text.split('w').length;
   const property = fc.property(fc.array(marks, { maxLength: 40, size: 'max' }), (pieces) => {
     // What follows a fence on its line names a language.
@@ -65,7 +72,7 @@ describe.skipIf(!CHROMIUM)('Markdown in the dashboard', () => {
     await ui.visit(team);
     const shown = ui.region('Result').locator('.markdown');
     await shown.waitFor();
-    expect(await texts(shown, 'strong, ol[start="3"] code, td, .code')).toEqual([
+    expect(await texts(shown, 'strong, li[value="3"] code, td, .code')).toEqual([
       'done',
       'npm test',
       'a.txt',
@@ -81,7 +88,7 @@ describe.skipIf(!CHROMIUM)('Markdown in the dashboard', () => {
     expect(await texts(ui.region('Summary'), '.markdown strong')).toEqual(['done']);
     expect(await texts(ui.region('Review'), '.markdown :is(strong, code)')).toEqual(['right', 'a']);
     await ui.open('/');
-    await ui.sees(/^All done$/, ui.page.getByRole('listitem', { name: team.name }));
+    await ui.sees(/^Run npm test$/, ui.page.getByRole('listitem', { name: team.name }));
   });
 
   test("a task's long result is cut at a line, and all of it is shown as it was typed", async () => {

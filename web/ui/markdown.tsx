@@ -48,8 +48,9 @@ function drawPart(part: MarkdownPart): ReactNode {
     // The page's outline is its own.
     case 'heading_open':
       return <p className="title">{draw(parts)}</p>;
-    case 'ordered_list_open':
-      return <ol start={Number(token.attrGet('start') ?? 1)}>{draw(parts)}</ol>;
+    // The numbers may be those of tasks.
+    case 'list_item_open':
+      return <li value={token.info || undefined}>{draw(parts)}</li>;
     case 'table_open':
       return (
         <div className="table">
