@@ -9,6 +9,7 @@ export default defineConfig({
     // Tests wait on events. These limits only end one that would wait for ever.
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    expect: { poll: { timeout: 60_000 } },
     // One more than CI has cores, since a test often waits for the processes that it started.
     maxWorkers: 3,
     // Muster runs in processes of its own, so files can share a worker and what it has loaded.
