@@ -23,11 +23,14 @@ test('an allowed host is a name, a wildcard or an address, with or without a por
 test('with public hosts in reach, a route leads to a private one only by a rule', async () => {
   // Routes are only chosen here. Nothing is looked up or connected to.
   const names = { 'public.test': '8.8.8.8', 'inner.test': '10.0.0.1', 'named.test': '10.0.0.1', localhost: '::1' };
-  const lookup = vi.spyOn(dns, 'lookup').mockImplementation((name, _, done) => done(null, [{ address: names[name] }]));
+  const lookup = vi
+    .spyOn(dns, 'lookup')
+    .mockImplementation((name, _, done) => done(null, names[name] ? [{ address: names[name] }] : []));
   onTestFinished(() => lookup.mockRestore());
   const reach = { rules: [parseHostRule('named.test:80')], reachesPublic: true };
   const open = ['public.test', '8.8.8.8', 'named.test'];
   const closed = ['inner.test', 'localhost', '127.0.0.1', '0.0.0.0', '192.168.0.1', '169.254.0.1', '::ffff:7f00:1'];
+  closed.push('localhost.', 'a.localhost', 'neighbour');
   for (const proxy of [null, new URL('http://proxy.test')]) {
     const route = allowedRoutes(reach, () => proxy, vi.fn());
     const routes = await Promise.allSettled([...open, ...closed].map((host) => route('http', { host, port: 80 })));

@@ -24,7 +24,7 @@ export function allowedRoutes(
     const name = host.includes(':') ? `[${host}]` : host;
     const rule = ruleFor(rules, name, port);
     // The guarded lookup is not enough: a socket skips it for a host that is an address.
-    if (!rule && (!reachesPublic || (await refusalOf(host, rule)))) {
+    if (!rule && (!reachesPublic || isLocalName(host) || (await refusalOf(host, rule)))) {
       onRefused(`${name}:${port}`);
       throw new Refusal(403, 'Not in allowedHosts', `${name}:${port} is not in the team's allowedHosts.`);
     }
@@ -35,6 +35,9 @@ export function allowedRoutes(
     return { via };
   };
 }
+
+/** The machine's proxy may resolve such a name, to itself or its neighbours, even where this machine cannot. */
+const isLocalName = (host: string): boolean => !isIP(host) && /^[^.]*\.?$|\.localhost\.?$/i.test(host);
 
 /** The machine's proxy looks the name up itself, and may run on this machine. A name unknown here is left to it. */
 function refusalOf(host: string, rule: HostRule | undefined): Promise<string | null> {
