@@ -19,7 +19,7 @@ function withScheduleOptions(command: Command, ...more: Option[]): Command {
     .option('--team <team>', MAIL)
     .option('--to <member>', `with --team, who gets the mail (default: ${LEAD})`)
     .jsonOption('print the schedule as JSON');
-  for (const option of [...runOptionsNamed([...LATER_TEAM_FLAGS, 'push', 'pr']), ...more])
+  for (const option of [...runOptionsNamed([...LATER_TEAM_FLAGS, 'push', 'pr', 'prBase']), ...more])
     command.addOption(option.conflicts('team'));
   return command;
 }

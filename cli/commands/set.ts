@@ -20,7 +20,8 @@ export function addSetCommand(program: Command): void {
       'muster set nightly --unset review,timeout',
     )
     .action(set);
-  for (const option of runOptionsNamed([...SETTING_FLAGS, 'push', 'pr', 'timeout'])) command.addOption(option);
+  for (const option of runOptionsNamed([...SETTING_FLAGS, 'push', 'pr', 'prBase', 'timeout']))
+    command.addOption(option);
 }
 
 function set(name: string, options: Partial<RunOptions> & Json & { unset?: Setting[] }): Promise<void> {
@@ -31,6 +32,9 @@ function set(name: string, options: Partial<RunOptions> & Json & { unset?: Setti
   if (Object.keys(body).length === 0)
     throw new UsageError(`Say what is to change: muster set ${name} --verify COMMAND`);
   return withDaemon(async (daemon) => {
+    // The setting is one field, which also says whether the pull request is a draft.
+    if (options.prBase !== undefined)
+      body.pullRequest = { ...(await daemon.call('getTeam', { team: name })).pullRequestOptions, base: options.prBase };
     const team = await daemon.call('updateTeam', { team: name, body });
     if (!options.json) console.log(`Changed ${Object.keys(body).map(flagOf).join(', ')}.`);
     printTeam(team, options);

@@ -35,6 +35,7 @@ export interface RunOptions {
   agent?: string;
   push?: boolean;
   pr?: boolean;
+  prBase?: string;
   issue?: string;
   trustRepo?: boolean;
   timeout?: number;
@@ -112,6 +113,7 @@ export function addRunOptions(command: Command): Command {
     )
     .option('--push', 'also push the branch to the remote')
     .option('--pr', 'push the branch, and open a pull request for it')
+    .option('--pr-base <branch>', 'the branch that the pull request is to be merged into; implies --pr')
     .addOption(forNewTeam('--issue <number or URL>', 'take the goal from this issue, and report there'))
     .option('--timeout <duration>', 'stop the team after this long, such as 90s, 30m or 8h', parseDuration)
     .option('--resume <team>', 'go on with a team; GOAL, if given, is mail for its lead, or without one a new task')

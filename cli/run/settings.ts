@@ -74,7 +74,7 @@ export function settingsOf(options: Partial<RunOptions>, env: Environment): Upda
       options.appendSystemPrompt ??
       readFlagFile('--append-system-prompt-file', options.appendSystemPromptFile, (text) => text),
     outputStyle: options.outputStyle,
-    pullRequest: options.pr,
+    pullRequest: options.prBase === undefined ? options.pr : { base: options.prBase },
     vars: options.var,
     env: readFlagFile('--env-file', envFile, parseEnvFile),
     setupEnv: readFlagFile('--setup-env-file', options.setupEnvFile, parseEnvFile),

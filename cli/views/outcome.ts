@@ -7,7 +7,8 @@ import type { Team } from '../../schema/teams/team.ts';
 import { dollars } from '../terminal/format.ts';
 import { oneLine } from '../terminal/output.ts';
 
-export function whereTheWorkIs({ head, base, branch, verified, pullRequest, redChecks }: Team): string {
+/** A daemon that was started before an upgrade gives no `redChecks`. */
+export function whereTheWorkIs({ head, base, branch, verified, pullRequest, redChecks = [] }: Team): string {
   if (head === base) return 'Nothing landed.';
   const where = `The work is on ${branch}${verified ? ', where verify passes' : ', not verified'}.`;
   if (!pullRequest) return where;

@@ -86,7 +86,7 @@ function describe({ type, data, team }: TeamEvent, detail: Detail, width: number
       return ['dim', `compacted its conversation of ${data.tokensBefore.toLocaleString('en')} tokens`];
     case 'team.pull_request':
       if (data.forgeError) return ['yellow', data.forgeError];
-      if (data.redChecks.length > 0) return ['yellow', describeRedChecks(data.redChecks)];
+      if (data.redChecks?.length) return ['yellow', describeRedChecks(data.redChecks)];
       return data.pullRequest && ['bold', describePullRequest(data.pullRequest)];
     case 'team.warning':
       return ['yellow', `${data.source}: ${data.message}`];

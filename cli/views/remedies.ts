@@ -54,10 +54,10 @@ function forStatus({ name, status, reason }: Team, { agents }: Members): Remedy[
 const forStall = (team: Team, members: Members): Remedy[] => FOR_STALL[team.stalledOn ?? 'failure'](team, members);
 
 const FOR_STALL: Record<StalledOn, (team: Team, members: Members) => Remedy[]> = {
-  base: ({ name }) => [
+  base: ({ name, baseCheck }) => [
     ...forChecks(name),
     ['Take in a mended base', `sync ${name}`],
-    ['Go on unverified', `set ${name} --on-red-base land`],
+    ...(baseCheck === 'failed' ? [['Go on unverified', `set ${name} --on-red-base land`] satisfies Remedy] : []),
   ],
   merge: ({ name }) => [...forChecks(name), ['Have the code mended', `run --resume ${name} "TEXT"`]],
   head: ({ name }) => [...forChecks(name), ['Have the code mended', `run --resume ${name} "TEXT"`]],
@@ -102,7 +102,10 @@ function forDelivery(team: Team): Remedy[] {
   if (repo === null || head === base || (status !== 'completed' && status !== 'stopped')) return [];
   // A repository that is a URL has no branch that Muster could move.
   if (!published && !push && repo.includes(':')) return [['Push the work', `set ${name} --push`]];
-  return published && undelivered(team) === null ? [] : [['Publish again', `publish ${name}`]];
+  if (published && undelivered(team) === null) return [];
+  const again: Remedy = ['Publish again', `publish ${name}`];
+  const lacksOnlyPullRequest = team.pushed && team.pullRequestOptions && !team.pullRequest;
+  return lacksOnlyPullRequest ? [again, ['Merge into another branch', `set ${name} --pr-base BRANCH`]] : [again];
 }
 
 const forGivingUp = ({ name, status, dismissedAt }: Team): Remedy[] =>

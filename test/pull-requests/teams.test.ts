@@ -292,8 +292,10 @@ describe.skipIf(!hasGitea)('on Gitea', () => {
       await repo.api('owner', 'DELETE', 'branches/next');
       await team.post('/tasks', { subject: 'Please write a.txt=one', agentType: 'general-purpose' });
       expect((await team.rests()).reason).toContain('no longer has its base, "next"');
-      await team.patch('', { pullRequest: { base: 'main' } });
-      await team.post('/publish');
+      const cli = (...args) => muster.cli(args, { env: { MUSTER_URL: muster.url } }).exited;
+      expect((await cli('status', team.name)).stdout).toContain(`muster set ${team.name} --pr-base BRANCH`);
+      expect(await cli('set', team.name, '--pr-base', 'main')).toMatchObject({ code: 0 });
+      await team.event('team.pull_request', ({ data }) => data.pullRequest !== null);
       expect(await team.rests()).toMatchObject({ pullRequest: { state: 'open' }, reason: null });
     });
 

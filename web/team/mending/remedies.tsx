@@ -1,7 +1,7 @@
 // Whatever a team's reason tells a person to do has a button beside it.
 import type { ReactNode } from 'react';
 import { gravestOutage } from '../../../schema/agents/outage.ts';
-import { CHANGED_ON_REMOTE, rescueCommandIn } from '../../../schema/teams/publish-text.ts';
+import { CHANGED_ON_REMOTE, rescueCommandIn, withServerUrl } from '../../../schema/teams/publish-text.ts';
 import type { StalledOn } from '../../../schema/teams/team.ts';
 import { LEAD } from '../../data/members.ts';
 import { useCall } from '../../data/query.ts';
@@ -24,7 +24,10 @@ function ViewButton({ path, children }: { path: string[]; children: ReactNode })
 }
 
 function GoOnUnverified(): ReactNode {
-  const request = { team: useTeam().team.name, body: { onRedBase: 'land' } } as const;
+  const { name, baseCheck } = useTeam().team;
+  // Checks that cannot run let nothing land, whatever the setting.
+  if (baseCheck !== 'failed') return null;
+  const request = { team: name, body: { onRedBase: 'land' } } as const;
   return (
     <ControlButton needs="updateTeam" onPress={({ action }) => action.call('updateTeam', request)}>
       Go on unverified
@@ -156,7 +159,9 @@ function ForStatus(): ReactNode {
   const { status, reason, stalledOn } = team;
   if (status === 'stalled') return FOR_STALL[stalledOn ?? 'failure'];
   if (status === 'failed') return <ForFailedLead />;
-  if (status === 'completed') return team.publishError || team.forgeError ? null : <AskForFix />;
+  // The reason of a completed team names its lost work first, and then what went wrong in delivering the rest.
+  const isAboutDelivery = [team.publishError, team.forgeError].some((error) => error && reason?.startsWith(error));
+  if (status === 'completed') return !isAboutDelivery && <AskForFix />;
   if (reason === 'paused') return <ResumeButton />;
   if (reason !== 'model') return null;
   return (
@@ -168,11 +173,11 @@ function ForStatus(): ReactNode {
 }
 
 function ForPublishing({ error }: { error: string }): ReactNode {
-  const command = rescueCommandIn(error)?.replace('$MUSTER_URL', location.origin);
+  const command = rescueCommandIn(error);
   return (
     <>
       {error.includes(CHANGED_ON_REMOTE) && <SyncButton label="Sync now" />}
-      {command && <CopyButton text={command} label="Copy the command" />}
+      {command && <CopyButton text={withServerUrl(command, location.origin)} label="Copy the command" />}
     </>
   );
 }
