@@ -1,7 +1,7 @@
 import type { Command } from '../command.ts';
 import { isRefusal, withDaemon } from '../connection/daemon-client.ts';
 import { type Json, printable, printResult } from '../terminal/output.ts';
-import { describeVerdict } from './prune.ts';
+import { describeVerdict, readUnpublished } from './prune.ts';
 
 export function addDeleteCommand(program: Command): void {
   program
@@ -15,7 +15,7 @@ export function addDeleteCommand(program: Command): void {
 
 function remove(team: string, { force = false, json }: Json & { force?: boolean }): Promise<void> {
   return withDaemon(async (daemon) => {
-    const { work, problem, lastSeq } = await daemon.call('getUnpublished', { team });
+    const { work, problem, lastSeq } = await readUnpublished(daemon, team);
     const verdict = { team, deleted: force || work.length === 0, work, problem };
     if (verdict.deleted)
       await daemon

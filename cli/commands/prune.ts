@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from 'commander';
 import { counted } from '../../schema/basics/text.ts';
+import { withServerUrl } from '../../schema/teams/publish-text.ts';
 import { awaitsReview, ENDED_STATUSES, type Team } from '../../schema/teams/team.ts';
 import { DAY_MS, type Unpublished } from '../../schema/teams/unpublished.ts';
 import type { Command } from '../command.ts';
@@ -73,7 +74,7 @@ async function pruneTeam(
   { dryRun, force = false }: PruneOptions,
 ): Promise<Verdict | null> {
   try {
-    const { work, problem } = await daemon.call('getUnpublished', { team });
+    const { work, problem } = await readUnpublished(daemon, team);
     const deleted = work.length === 0 || force;
     if (deleted && !dryRun) await daemon.call('deleteTeam', { team, query: { ifLastSeq: lastSeq } });
     return { team, deleted, work, problem };
@@ -82,6 +83,12 @@ async function pruneTeam(
     if (isRefusal(error, 'team_not_found')) return null;
     throw error;
   }
+}
+
+export async function readUnpublished(daemon: DaemonClient, team: string): Promise<Unpublished> {
+  const found = await daemon.call('getUnpublished', { team });
+  const work = found.work.map((piece) => ({ ...piece, command: withServerUrl(piece.command, daemon.client.url) }));
+  return { ...found, work };
 }
 
 export function describeVerdict({ team, deleted, work, problem }: Verdict, dryRun = false): string {

@@ -35,7 +35,7 @@ export function withFlags(taken: SettingsFile, flags: CreateTeam): CreateTeam {
 }
 
 function describeRequest(offered: SettingsFile, fields: Field[], { secrets }: Taking): string {
-  const risk = secrets && fields.includes('setup') ? `\nsetup has the whole network, and could read ${secrets}.` : '';
+  const risk = secrets && fields.includes('setup') ? `\nsetup can reach the internet, and could read ${secrets}.` : '';
   return describeSettings(offered, fields) + risk;
 }
 

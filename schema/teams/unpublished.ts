@@ -9,7 +9,7 @@ export const UnpublishedWork = namedObject('UnpublishedWork', {
   command: z
     .string()
     .describe(
-      "Makes it a branch of the repository that it is run in, on the server's machine. For a person's token it runs anywhere, and git's password is the token.",
+      "Makes it a branch of the repository that it is run in, on the server's machine. For a person's token it runs wherever `MUSTER_URL` is set, and git's password is the token.",
     ),
 });
 export type UnpublishedWork = z.infer<typeof UnpublishedWork>;

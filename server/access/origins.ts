@@ -20,11 +20,6 @@ export function assertOrigin({ origin, host }: IncomingHttpHeaders, allowed: rea
   );
 }
 
-/** The address by which a request's sender reaches this server, perhaps through a proxy that ends TLS. */
-export function originOf({ url, headers }: Request): string {
-  return `${headers.get('x-forwarded-proto')?.startsWith('https') ? 'https' : 'http'}://${new URL(url).host}`;
-}
-
 /** The headers go on Node's response, so that refusals and event streams have them too. */
 export function checkOrigins(allowed: readonly string[]): MiddlewareHandler {
   return async (context, next) => {

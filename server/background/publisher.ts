@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeError } from '../../schema/basics/errors.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
-import { rescueLine } from '../../schema/teams/publish-text.ts';
+import { remoteOfTeam, rescueLine } from '../../schema/teams/publish-text.ts';
 import { branchOf } from '../../schema/teams/team.ts';
 import { isOutage } from '../../store/database/outage.ts';
 import { requestLook } from '../../store/forges/links.ts';
@@ -118,7 +118,6 @@ async function publish(services: Services, team: TeamRow, signal?: AbortSignal):
 function howToGetWork(hub: BareRepo, { id, name, createdBy }: TeamRow): string {
   const ref = `refs/heads/${branchOf(name)}`;
   if (!createdBy) return rescueLine(fetchCommand(hub, teamRef(id, ref)));
-  // A colleague is on another machine, and only they know by what address they reach this one.
-  const command = fetchCommand(hub, ref, `"$MUSTER_URL/git/${name}"`);
+  const command = fetchCommand(hub, ref, remoteOfTeam(name));
   return `Below, MUSTER_URL is this server's address, and the password is your token.\n${rescueLine(command)}`;
 }

@@ -1,20 +1,20 @@
-import { shellWord } from '../../schema/basics/shell-quote.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
+import { remoteOfTeam } from '../../schema/teams/publish-text.ts';
 import { rescueRefspec, type Unpublished } from '../../schema/teams/unpublished.ts';
 import { deleteTeam, prepareDeletion } from '../../store/teams/control.ts';
 import { assertUnchangedSince, listWork } from '../../store/teams/retention.ts';
 import { inTeam } from '../../store/transaction/in-team.ts';
 import { findMissingCommits } from '../../workspace/source/find-commits.ts';
-import { originOf } from '../access/origins.ts';
-import type { Call } from '../http/handler.ts';
 import type { Services } from '../services.ts';
 import { deleteWithRefs, fetchCommand, hubOf } from './hubs.ts';
 
-export async function findUnpublished(asker: Services | Call<'getUnpublished'>, team: TeamRow): Promise<Unpublished> {
-  const { store, layout, userEnv } = asker;
-  // A colleague cannot read the server's disk.
-  const isPerson = 'principal' in asker && asker.principal.grant !== null;
-  const from = isPerson ? shellWord(`${originOf(asker.request)}/git/${team.name}`) : undefined;
+/** A person cannot read the server's disk, so their commands fetch through the API. */
+export async function findUnpublished(
+  { store, layout, userEnv }: Services,
+  team: TeamRow,
+  { isForPerson = false } = {},
+): Promise<Unpublished> {
+  const from = isForPerson ? remoteOfTeam(team.name) : undefined;
   const hub = hubOf(layout, team);
   const all = await listWork(store.db, team);
   const { commits, problem } = await findMissingCommits(

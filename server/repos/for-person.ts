@@ -37,12 +37,14 @@ export async function sourceForPerson(
   };
 }
 
+const PULL_REQUEST_REFS = ['pull', 'merge-requests', 'changes'].map((folder) => `--glob=refs/${folder}`);
+
 /** A stash holds the uncommitted files of the server's checkout, and has many names. Tools keep such files under other refs. */
 async function assertInHistory(checkout: string, ref: string, userEnv: Environment): Promise<void> {
   const git = userGit(userEnv, checkout);
   const commit = await resolveLocally(git, ref);
   // HEAD may be on no branch, or have no commit.
-  const history = ['--branches', '--tags', '--remotes', '--ignore-missing', 'HEAD'];
+  const history = ['--branches', '--tags', '--remotes', ...PULL_REQUEST_REFS, '--ignore-missing', 'HEAD'];
   if (commit && (await git.run(['rev-list', '-1', commit, '--not', ...history, '--'])) !== '')
     throw forbidden(`baseRef: this token may start only from a commit of a branch or a tag, which "${ref}" is not.`);
 }

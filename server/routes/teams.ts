@@ -87,7 +87,8 @@ export const teamHandlers = {
   },
 
   inspectRepository,
-  getUnpublished: async (call) => findUnpublished(call, await teamOf(call)),
+  getUnpublished: async (call) =>
+    findUnpublished(call, await teamOf(call), { isForPerson: call.principal.grant !== null }),
 
   listMerges: teamList(listMerges),
   listWorkflows: teamList(listWorkflows),

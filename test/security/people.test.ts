@@ -186,6 +186,7 @@ describe('repositories', () => {
     writeFiles(repo, { a: 'Not committed' });
     git(repo, 'update-ref', 'refs/wip/main', git(repo, 'stash', 'create', 'Saved by an editor').trim());
     git(repo, 'stash');
+    git(repo, 'update-ref', 'refs/pull/1/head', git(repo, 'commit-tree', '-m', 'Proposed', 'main^{tree}').trim());
     const closed = ['stash', 'refs/stash', 'stash@{0}^2', 'refs/wip/main', git(repo, 'rev-parse', 'stash').trim()];
     const url = `file://${encodeURI(repo)}`;
     for (const given of [repo, url, url.replace(/\.git$/, '')]) {
@@ -194,7 +195,7 @@ describe('repositories', () => {
       for (const baseRef of closed)
         for (const answer of [await own.make({ baseRef }), await inspect(baseRef)])
           expect(answer, `${given} ${baseRef}`).toMatchObject(refusal('a branch or a tag'));
-      for (const baseRef of ['main', 'v1', 'HEAD', git(repo, 'rev-parse', 'main').trim()])
+      for (const baseRef of ['main', 'v1', 'HEAD', 'refs/pull/1/head', git(repo, 'rev-parse', 'main').trim()])
         expect((await inspect(baseRef)).status, `${given} ${baseRef}`).toBe(200);
     }
     await (await colleague([url], { includeDirty: true })).team({ baseRef: 'stash' });
@@ -240,8 +241,6 @@ describe('repositories', () => {
     expect(git(clone, 'rev-parse', '--branches=rescued').trim()).toBe(head);
     run(/as FETCH_HEAD, with: (.+)/.exec(reason)[1]);
     expect(git(clone, 'show', 'FETCH_HEAD:a.txt')).toBe('A\n');
-    const behindTls = await own.request('GET', path, undefined, { 'x-forwarded-proto': 'https' });
-    expect(behindTls.body.work[0].command).toContain(muster.url.replace('http:', 'https:'));
     expect((await team.get('/unpublished')).work[0].command).toContain(muster.dataDir);
   });
 
@@ -651,7 +650,7 @@ test('the admin makes a token at the command line, and a colleague works with it
     run(['token', 'list']),
     run(['delete', 'from-afar'], env),
   ]);
-  expect(kept.stdout).toMatch(new RegExp(`git fetch ${muster.url}/git/from-afar .*give it your token`, 's'));
+  expect(kept.stdout).toMatch(new RegExp(`git fetch "${muster.url}/git/from-afar" .*give it your token`, 's'));
   expect(JSON.parse(teams.stdout)).toMatchObject([{ name: 'from-afar', verified: true, maxBudgetUsd: 3 }]);
   expect(tokens.stdout).toContain(`Tester <cli@example.com>: their own teams on ${url}`);
   const tried = await run(['init', '--force', '--verify', 'true'], env, clone);

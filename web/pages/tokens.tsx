@@ -101,7 +101,7 @@ function UnattendedTeams({ tokens }: { tokens: Token[] }): ReactNode {
   );
 }
 
-function UnattendedRow({ team: { name, createdBy, goal } }: { team: UnattendedTeam }): ReactNode {
+function UnattendedRow({ team: { name, status, createdBy, goal } }: { team: UnattendedTeam }): ReactNode {
   const { call, isBusy, error } = useAction();
   return (
     <article className="row token" aria-label={name}>
@@ -110,9 +110,13 @@ function UnattendedRow({ team: { name, createdBy, goal } }: { team: UnattendedTe
         {goal && <p>{goal}</p>}
         <Failure error={error} />
       </div>
-      <button type="button" className="small" disabled={isBusy} onClick={() => call('pauseTeam', { team: name })}>
-        Pause
-      </button>
+      {status === 'failed' ? (
+        <Link to={teamPath(name)}>It has failed. Stop it on its page</Link>
+      ) : (
+        <button type="button" className="small" disabled={isBusy} onClick={() => call('pauseTeam', { team: name })}>
+          Pause
+        </button>
+      )}
     </article>
   );
 }

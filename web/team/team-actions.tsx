@@ -1,6 +1,8 @@
 // The ways to be done with a team. They need no log, so the list of teams can offer them too.
+
 import { type ReactNode, useState } from 'react';
 import type { ResponseOf, Team } from '../../client/index.ts';
+import { withServerUrl } from '../../schema/teams/publish-text.ts';
 import { useAccess, useMay } from '../data/access.tsx';
 import { type Action, useAction } from '../data/action.ts';
 import { useCall } from '../data/query.ts';
@@ -115,7 +117,7 @@ function Losses({ work, problem }: Unpublished): ReactNode {
       {work.map(({ commit, description, command }) => (
         <div key={commit}>
           <p>{description}</p>
-          <CopyableCommand command={command} />
+          <CopyableCommand command={withServerUrl(command, location.origin)} />
         </div>
       ))}
     </div>

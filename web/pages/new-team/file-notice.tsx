@@ -57,7 +57,7 @@ export function FileNotice({ file, isSandboxed, isTrusted, onAgree }: Props): Re
             {FILE} asks for more rights{isSandboxed ? '' : ', and no sandbox confines its commands'}
           </h2>
           <Values of={widening} />
-          {secrets && <p>The setup command has the whole network, and could read {secrets}.</p>}
+          {secrets && <p>The setup command can reach the internet, and could read {secrets}.</p>}
           <label>
             <input
               type="checkbox"

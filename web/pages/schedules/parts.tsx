@@ -96,7 +96,9 @@ export function StoredTeamFields({ team, without, needsRepo = false }: StoredTea
   const first: Place = { repo: team.repo, baseRef: team.baseRef };
   const [place, setPlace] = useState(first);
   const { value: facts, error } = useCall('inspectRepository', { body: place });
-  const types = facts?.agentTypes ?? [];
+  // A stored URL is shown without its password, and may not open. The types that need no repository still do.
+  const general = useCall('inspectRepository', { body: {} }, { isWanted: error !== undefined }).value;
+  const types = (facts ?? general)?.agentTypes ?? [];
   return (
     <>
       <div className="pair">
