@@ -114,6 +114,18 @@ describe.skipIf(!CHROMIUM)('remedies', () => {
     expect(await team.get()).toMatchObject({ status: 'waiting', reason: 'paused' });
   });
 
+  test('a double-click on Pause does not reach the button that takes its place', async () => {
+    const team = await muster.team({ scripts: { 'team-lead': [never] } });
+    await ui.visit(team);
+    await press('Pause');
+    await ui.button('Dismiss').hover();
+    await ui.page.mouse.down({ clickCount: 2 });
+    await ui.page.mouse.up({ clickCount: 2 });
+    await press('Resume');
+    await ui.button('Pause').waitFor();
+    expect((await team.list('/events')).filter(({ data }) => data.dismissedAt)).toEqual([]);
+  });
+
   test('a team that waits long for its model is not at work, and tries now when asked', async () => {
     const away = { status: 503, headers: { 'retry-after': '3000' } };
     const team = await muster.team({ scripts: { 'team-lead': ({ attempt }) => (attempt === 1 ? away : 'Back.') } });
