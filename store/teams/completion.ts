@@ -6,6 +6,7 @@ import { checkOutput } from '../../schema/basics/output-schema.ts';
 import { clip, counted, listSome } from '../../schema/basics/text.ts';
 import { type AgentRow, agents, type TaskRow, type TeamRow, tasks } from '../../schema/tables/index.ts';
 import { describeCheck } from '../../schema/teams/check.ts';
+import { isUnclaimed } from '../../schema/teams/task-state.ts';
 import type { StalledOn } from '../../schema/teams/team.ts';
 import { rejectOutput } from '../agents/conclude.ts';
 import { hasOutage } from '../agents/outage.ts';
@@ -135,7 +136,9 @@ async function unfinishedTasks(tx: TeamTx, lead: AgentRow | undefined): Promise<
 }
 
 async function waysOn(tx: TeamTx, causes: TaskRow[]): Promise<string> {
-  const ways = 'Add an agent to take a task, set one to pending to try it again, give it another owner, or delete it.';
+  const ways = causes.some(isUnclaimed)
+    ? 'Add an agent to take a task, set one to pending to try it again, give it another owner, or delete it.'
+    : 'Set a task to pending to try it again, give it another owner, or delete it.';
   for (const task of causes) {
     if (await awaitsAnswer(tx, task))
       return `${ways} To answer ${task.owner} and let it go on: muster send ${tx.team.name} --to ${task.owner} TEXT`;

@@ -18,7 +18,7 @@ describe.concurrent('an answer by mail', () => {
     });
     await job(team, 'Configure');
     await job(team, 'Use it', { blockedBy: ['1'] });
-    expect((await team.rests('stalled')).reason).toMatch(/Which port\? Add .*: muster send \S+ --to task-1 TEXT$/);
+    expect((await team.rests('stalled')).reason).toMatch(/Which port\? Set .*: muster send \S+ --to task-1 TEXT$/);
     await tell(team, 'task-1', 'Port 8080.');
     await team.rests();
     expect(await team.get('/tasks/1')).toMatchObject({ status: 'completed', owner: 'task-1', result: 'Done.' });

@@ -71,6 +71,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
 
     await press('Go on unverified');
     await sees('The checks fail on the base');
+    await sees(/That takes \$[\d.]+ of free budget/);
     await ui.page.getByLabel('New budget').fill('0.0005');
     await press('Raise budget');
     await sees('must be more than $0.001', ui.page.getByRole('alert'));
@@ -80,6 +81,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
 
     await sees('(“Turn limit”)', ui.page.locator('.tree'));
     expect(await ui.page.locator('main').innerText()).not.toMatch(/maxTurns|onRedBase/);
+    await sees('Raise the limit, and then resume.');
     await press('Change “Turn limit”');
     await field('Turn limit').fill('');
     await confirm('Save');
@@ -191,6 +193,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await sees('#1 Paint the door.', ui.region('Tasks that hold the team up'));
     expect(await ui.page.locator('.remedy').innerText()).not.toContain('muster send');
     expect(await ui.page.locator('.activity').getByText('task #1 failed').count()).toBe(1);
+    expect(await ui.page.locator('.remedy button').count()).toBe(0);
     await press('Answer');
     await field('Your answer').fill('Blue.');
     await confirm('Send answer');

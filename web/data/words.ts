@@ -55,6 +55,7 @@ const PHRASES: [RegExp, string][] = [
   [/(?<=MUSTER_MODELS names, or )remove maxBudgetUsd\./g, `clear ${quoted('maxBudgetUsd')}.`],
   [/To answer (\S+) and let it go on: muster send \S+ --to \S+ TEXT/g, 'Or answer $1, and it goes on.'],
   [/set one to pending to try it again/g, 'retry one'],
+  [/Set a task to pending to try it again/g, 'Retry a task'],
   [/Stop the team, or pass force=true\./g, 'Stop the team first.'],
   [/only with trustRepo( \(--trust-repo\))?\./g, `only with ${quoted('trustRepo')}.`],
   [/is made with trustRepo\./g, `is made with ${quoted('trustRepo')}.`],

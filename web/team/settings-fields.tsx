@@ -6,6 +6,7 @@ import { isStricter } from '../../schema/project/permission-mode.ts';
 import type { UpdateTeam } from '../../schema/teams/team-settings.ts';
 import { type Access, useAccess } from '../data/access.tsx';
 import { LABELS } from '../data/words.ts';
+import { dollars } from '../format.ts';
 import { Field } from '../ui/form.tsx';
 import { TypeField, type Types } from '../ui/type-field.tsx';
 import { formatOf, type Setting, textOf } from './settings-text.ts';
@@ -117,8 +118,10 @@ export function SettingsFields({ names, values = {}, types = [] }: FieldsProps):
 }
 
 function SettingField({ name, text }: { name: PlainSetting; text: string }): ReactNode {
-  const { hint, unit, options, input } = CONTROLS[name];
+  const { unit, options, input } = CONTROLS[name];
   const { limits } = useAccess();
+  const most = name === 'maxBudgetUsd' ? (limits?.maxBudgetUsd ?? null) : null;
+  const hint = most === null ? CONTROLS[name].hint : `Your token allows up to ${dollars(most)} for each team.`;
   const isOffered = (value: string): boolean =>
     name !== 'permissionMode' ||
     !limits ||

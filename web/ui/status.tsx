@@ -36,8 +36,8 @@ export interface HasStatus {
 }
 
 export function toneOf({ status, reason, waitingOn }: HasStatus): Tone {
-  // A running team has a reason only while it lacks a worker.
-  if (status === 'running' && reason) return 'attention';
+  // A running team has a reason only while it lacks a worker, and a completed one if some work did not arrive.
+  if ((status === 'running' || status === 'completed') && reason) return 'attention';
   const cause = waitingOn ?? reason;
   return status === 'waiting' && (cause === 'approval' || cause === 'budget') ? 'attention' : TONES[status];
 }

@@ -68,7 +68,7 @@ function Reason(): ReactNode {
   const headOutput = team.stalledOn === 'head' && log.verdict && <Text kind="output" text={log.verdict.output} />;
   return (
     <Notice
-      tone={team.status === 'completed' ? 'attention' : toneOf(team)}
+      tone={toneOf(team)}
       text={outage ? `${reason} ${outage.message}` : reason}
       output={team.stalledOn === 'base' ? <BaseOutput /> : headOutput}
     >
@@ -88,7 +88,9 @@ function BaseOutput(): ReactNode {
 }
 
 function RaiseBudget(): ReactNode {
-  const { name, costUsd, maxBudgetUsd } = useTeam().team;
+  const { team, log } = useTeam();
+  const { name, costUsd, maxBudgetUsd } = team;
+  const waiter = [...log.members.values()].find(({ waitingOn }) => waitingOn === 'budget');
   const { run, call, isBusy, error } = useAction();
   const mayRaise = useMay()('updateTeam');
   const budget = maxBudgetUsd ?? 0;
@@ -102,6 +104,7 @@ function RaiseBudget(): ReactNode {
     <Form className="notice attention actions" label="Budget" onSubmit={raise}>
       <span className="grow">
         The team has spent {dollars(costUsd)} of {dollars(budget)}, and what is left does not cover its next call.
+        {waiter?.waitingFor && ` That takes ${waiter.waitingFor}.`}
       </span>
       {mayRaise && (
         <>

@@ -2,6 +2,7 @@
 import type { ReactNode } from 'react';
 import { gravestOutage } from '../../../schema/agents/outage.ts';
 import { CHANGED_ON_REMOTE, rescueCommandIn, withServerUrl } from '../../../schema/teams/publish-text.ts';
+import { isUnclaimed } from '../../../schema/teams/task-state.ts';
 import type { StalledOn } from '../../../schema/teams/team.ts';
 import { LEAD } from '../../data/members.ts';
 import { useCall } from '../../data/query.ts';
@@ -73,15 +74,16 @@ const Read = ({ name }: { name: string }): ReactNode => <ViewButton path={['agen
 /** What can be done about each task is in `TaskRemedies`. */
 function ForTasks(): ReactNode {
   const { log } = useTeam();
-  // A resume reminds the lead and offers the ready tasks again. It leaves a failed task as it is.
-  const mayHelp =
-    log.members.has(LEAD) || [...log.tasks.values()].some((task) => isOpen(task) && isObstacle(task, log));
+  // A resume offers these again, and reminds their owners. It leaves a failed task as it is.
+  const stuck = [...log.tasks.values()].filter((task) => isOpen(task) && isObstacle(task, log));
   return (
     <>
-      {mayHelp && <ResumeButton isPrimary={false} />}
-      <ControlButton needs="createAgent" onPress={({ open }) => open({ kind: 'agent' })}>
-        Add an agent
-      </ControlButton>
+      {stuck.length > 0 && <ResumeButton isPrimary={false} />}
+      {stuck.some(isUnclaimed) && (
+        <ControlButton needs="createAgent" onPress={({ open }) => open({ kind: 'agent' })}>
+          Add an agent
+        </ControlButton>
+      )}
     </>
   );
 }
@@ -145,9 +147,11 @@ const FOR_STALL: Record<StalledOn, ReactNode> = {
 function ForFailedLead(): ReactNode {
   const { name, lastSeq } = useTeam().team;
   const lead = useCall('getAgent', { team: name, agent: LEAD }, { revision: lastSeq }).value;
+  const isOutOfTurns = lead?.errorCode === 'max_turns';
   return (
     <>
-      <ResumeButton />
+      {isOutOfTurns && <span>Raise the limit, and then resume.</span>}
+      <ResumeButton isPrimary={!isOutOfTurns} />
       <Read name={LEAD} />
       {lead?.errorCode === 'model' && <ChangeButton field="model" />}
     </>
