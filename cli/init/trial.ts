@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import type { Check } from '../../schema/teams/check.ts';
+import { splitByLimits } from '../../schema/teams/settings-limits.ts';
 import type { CreateTeam } from '../../schema/teams/team-settings.ts';
 import type { DaemonClient } from '../connection/daemon-client.ts';
+import { warnOfBeyond } from '../settings-file/describe.ts';
 
 /**
  * Runs the check of the base that every team starts with, in a team that has no agents, makes no branch and is then
@@ -10,7 +12,10 @@ import type { DaemonClient } from '../connection/daemon-client.ts';
 export async function tryChecks(daemon: DaemonClient, settings: CreateTeam, signal: AbortSignal): Promise<Check> {
   const name = `init-${randomBytes(4).toString('hex')}`;
   const description = 'A trial by "muster init". If that has ended, this team can be deleted.';
-  const body = { ...settings, name, description, branchAtStart: false, useSettingsFile: false };
+  const { allowedHosts = [], ...others } = settings;
+  const { within, beyond } = splitByLimits({ allowedHosts }, (await daemon.call('getAccess', {})).limits);
+  warnOfBeyond('Left out of the trial', beyond);
+  const body = { ...others, ...within, name, description, branchAtStart: false, useSettingsFile: false };
   await daemon.call('createTeam', { body });
   try {
     return await baseCheckOf(daemon, name, signal);

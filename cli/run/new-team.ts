@@ -54,7 +54,9 @@ export async function planTeamBody(
 
   return async ({ daemon, isSandboxed, interrupted }) => {
     const consent = new Consent(config.dataDir, root ?? '');
-    const taken = file && (await takeSettings(file, { flags, consent, isSandboxed, secrets, mode, interrupted }));
+    const { limits } = await daemon.call('getAccess', {});
+    const taking = { flags, consent, limits, isSandboxed, secrets, mode, interrupted };
+    const taken = file && (await takeSettings(file, taking));
     // Only the server knows whether a trusted repository's files choose a mode.
     const byDefault = flags.trustRepo ? { fallbackPermissionMode: mode } : { permissionMode: mode };
     const body: CreateTeam = { ...(options.print && byDefault), ...withFlags(taken ?? {}, flags) };

@@ -1,4 +1,6 @@
+import type { PersonLimits } from '../../schema/teams/person.ts';
 import { SETTINGS_FILE, type SettingsFile } from '../../schema/teams/settings-file.ts';
+import { splitByLimits } from '../../schema/teams/settings-limits.ts';
 import {
   type Field,
   fieldsThatWidenRights,
@@ -10,11 +12,13 @@ import { askYesOrNo, canAsk } from '../terminal/input.ts';
 import { note, warn } from '../terminal/output.ts';
 import { UsageError } from '../usage-error.ts';
 import type { Consent } from './consent.ts';
-import { describeSettings } from './describe.ts';
+import { describeSettings, warnOfBeyond } from './describe.ts';
 
 export interface Taking extends RightsContext {
   flags: CreateTeam;
   consent: Consent;
+  /** Those of a person's token. */
+  limits: PersonLimits | null;
   interrupted: AbortSignal;
 }
 
@@ -39,12 +43,15 @@ function describeRequest(offered: SettingsFile, fields: Field[], { secrets }: Ta
   return describeSettings(offered, fields) + risk;
 }
 
-/** The part of a checkout's settings file that a run uses: what no flag sets, less what the user does not allow. */
+/** The part of a checkout's settings file that a run uses: what no flag sets, less what the user or their token does not allow. */
 export async function takeSettings(file: SettingsFile, taking: Taking): Promise<SettingsFile> {
   const overruled = Object.keys(file).filter((field) => field in taking.flags && !COMBINED.includes(field));
-  const offered = without(file, overruled);
-  const refused = taking.flags.trustRepo ? [] : await refusedFields(offered, taking);
-  const howToAllow = 'Pass --trust-repo, or run in a terminal and say yes.';
+  const { within: offered, beyond } = splitByLimits(without(file, overruled), taking.limits);
+  const refused = taking.flags.trustRepo ? [] : await refusedFields(file, offered, taking);
+  const howToAllow =
+    taking.limits?.trustRepo === false
+      ? 'Run in a terminal and say yes, or give the values with flags.'
+      : 'Pass --trust-repo, or run in a terminal and say yes.';
   if (!refused.every(isDispensable)) {
     throw new UsageError(
       `No team was made. These settings in ${SETTINGS_FILE} need your consent, and the work would not be checked as it should be without them:\n${describeRequest(offered, refused, taking)}\n${howToAllow}`,
@@ -55,12 +62,15 @@ export async function takeSettings(file: SettingsFile, taking: Taking): Promise<
   if (overruled.length > 0) note(`Flags win over its ${overruled.join(', ')}.`);
   if (refused.length > 0)
     warn(`Left out of ${SETTINGS_FILE}, since that widens rights: ${refused.join(', ')}. ${howToAllow}`);
+  warnOfBeyond(`Left out of ${SETTINGS_FILE}`, beyond);
   return taken;
 }
 
-async function refusedFields(offered: SettingsFile, taking: Taking): Promise<Field[]> {
+async function refusedFields(file: SettingsFile, offered: SettingsFile, taking: Taking): Promise<Field[]> {
   const { consent, interrupted, isSandboxed } = taking;
-  const open = fieldsThatWidenRights(offered, taking).filter((field) => !consent.covers(offered, field));
+  // Who has agreed to a whole list has agreed to the part of it that their token allows.
+  const isAgreed = (field: Field): boolean => consent.covers(offered, field) || consent.covers(file, field);
+  const open = fieldsThatWidenRights(offered, taking).filter((field) => !isAgreed(field));
   if (open.length === 0 || !canAsk()) return open;
   note(`${SETTINGS_FILE} asks for more rights${isSandboxed ? '' : ', and no sandbox confines its commands'}:`);
   note(describeRequest(offered, open, taking));

@@ -8,6 +8,7 @@ import { commitFiles, writeFiles } from '../support/git.ts';
 import { gate, write } from '../support/model.ts';
 import { TestTeam } from '../support/team.ts';
 import { HAS_TERMINAL, inTerminal } from '../support/terminal.ts';
+import { mint } from '../support/tokens.ts';
 
 const muster = sharedMuster();
 const fileWith = (settings) => ({ '.muster.json': JSON.stringify(settings) });
@@ -51,6 +52,43 @@ test("vars need consent, and --var leaves the file's other variables", async () 
   const repo = repoWith({ vars: { A: 'file', B: 'file' } });
   expect(await run(repo, ['--var', 'A=flag'])).toMatchObject({ code: 2, team: null });
   expect((await run(repo, ['--var', 'A=flag', '--trust-repo'])).team.vars).toEqual({ A: 'flag', B: 'file' });
+});
+
+test("what a person's token does not allow is left out, and they get no advice that they cannot follow", async () => {
+  const beyond = { allowedTools: ['Bash'], permissionMode: 'bypassPermissions', push: true, maxBudgetUsd: 9 };
+  const repo = repoWith({ ...beyond, allowedHosts: ['given.test', 'other.test'], maxTurns: 7 });
+  const person = { name: 'Tester', email: 'tester@example.com' };
+  const { token } = await mint(muster, {
+    person,
+    repos: [repo],
+    limits: { allowedHosts: ['given.test'], maxBudgetUsd: 2 },
+  });
+  const asPerson = (args) =>
+    muster.cli(args, { cwd: repo, env: { MUSTER_URL: muster.url, MUSTER_TOKEN: token } }).exited;
+  const { args, team } = prepare();
+  const { code, stderr } = await asPerson(args);
+  expect(code, stderr).toBe(0);
+  expect(await team.get()).toMatchObject({ maxTurns: 7, maxBudgetUsd: 2, allowedHosts: [], allowedTools: [] });
+  expect(stderr).toContain('widens rights: allowedHosts. Run in a terminal and say yes');
+  const leftOut = stderr.split('The admin can allow it:')[1];
+  for (const [field, value] of Object.entries({ ...beyond, allowedHosts: ['other.test'] }))
+    expect(leftOut).toContain(`${field}: ${JSON.stringify(value)}`);
+  expect(stderr).not.toContain('--trust-repo');
+
+  const init = await asPerson([
+    'init',
+    '--force',
+    '--verify',
+    'true',
+    '--allow-host',
+    'given.test',
+    '--allow-host',
+    'other.test',
+  ]);
+  expect(init).toMatchObject({ code: 0, stderr: expect.stringContaining('Left out of the trial') });
+  const after = prepare();
+  await asPerson(after.args);
+  expect((await after.team.get()).allowedHosts).toEqual(['given.test']);
 });
 
 test("--disallowedTools adds to the file's list, and $schema is left to editors", async () => {

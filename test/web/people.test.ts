@@ -3,12 +3,33 @@ import { CHROMIUM } from '../support/browser.ts';
 import { TOKEN } from '../support/deployment.ts';
 import { sharedMuster } from '../support/fixtures.ts';
 import { never } from '../support/model.ts';
+import { mint } from '../support/tokens.ts';
 import { useDashboard } from './support.ts';
 
 const muster = sharedMuster();
 
 describe.skipIf(!CHROMIUM)('tokens', () => {
   const ui = useDashboard(muster);
+
+  test("the form for a new team asks a colleague about only those of the file's rights that their token allows", async () => {
+    const repo = muster.repo({
+      '.muster.json': JSON.stringify({ allowedHosts: ['given.test', 'other.test'], push: true }),
+    });
+    const person = { name: 'Filer', email: 'filer@example.com' };
+    const { token } = await mint(muster, { person, repos: [repo], limits: { allowedHosts: ['given.test'] } });
+    await ui.signIn(token);
+    await ui.open('/new');
+    await ui.sees('["other.test"]', ui.region('Left out'));
+    await ui.sees('["given.test"]', ui.region('More rights'));
+    await ui.page.getByLabel('Allow these for this team').check();
+    await ui.page.getByLabel(/^Goal/).fill('Work.');
+    await ui.page.getByLabel(/^Name/).fill('from-file');
+    muster.model.script('from-file', { 'team-lead': ['Done.'] });
+    await ui.press('Start team');
+    await ui.page.waitForURL('**/teams/from-file');
+    expect(await muster.ok('GET', '/v1/teams/from-file')).toMatchObject({ allowedHosts: ['given.test'], push: false });
+    await ui.signIn(TOKEN);
+  });
 
   test('the admin gives a colleague a token, who signs in with it and sees only their own, until it is revoked', async () => {
     const repo = muster.repo();

@@ -40,7 +40,7 @@ interface Props {
 }
 
 export function FileNotice({ file, isSandboxed, isTrusted, onAgree }: Props): ReactNode {
-  const { harmless, overruled, widening, isAgreed, secrets } = file;
+  const { harmless, overruled, beyond, widening, isAgreed, secrets } = file;
   return (
     <>
       {(hasAny(harmless) || hasAny(overruled)) && (
@@ -49,6 +49,13 @@ export function FileNotice({ file, isSandboxed, isTrusted, onAgree }: Props): Re
           <Values of={harmless} />
           {hasAny(overruled) && <h2>Not taken from {FILE}, since you have set your own</h2>}
           <Values of={overruled} />
+        </section>
+      )}
+      {hasAny(beyond) && (
+        <section className="notice quiet from-file" aria-label="Left out">
+          <h2>Left out of {FILE}, since your token does not allow it</h2>
+          <Values of={beyond} />
+          <p>The admin can allow it.</p>
         </section>
       )}
       {hasAny(widening) && (

@@ -1,6 +1,8 @@
 // Which of a repository's settings a form takes, by the same rules as `muster run`.
 import type { ResponseOf, UpdateTeam } from '../../../client/index.ts';
 import type { PermissionMode } from '../../../schema/basics/fields.ts';
+import type { PersonLimits } from '../../../schema/teams/person.ts';
+import { splitByLimits } from '../../../schema/teams/settings-limits.ts';
 import { type Field, fieldsThatWidenRights, isDispensable } from '../../../schema/teams/settings-rights.ts';
 
 export type RepositoryFacts = ResponseOf<'inspectRepository'>;
@@ -14,6 +16,8 @@ export interface Choices {
   hasSecrets: boolean;
   /** The mode that the team would have without the file. */
   mode: PermissionMode;
+  /** Those of a person's token. */
+  limits: PersonLimits | null;
 }
 
 export interface FileSettings {
@@ -21,6 +25,8 @@ export interface FileSettings {
   /** Those that give no rights. */
   harmless: UpdateTeam;
   overruled: UpdateTeam;
+  /** What the person's token does not allow, which no tick can change. */
+  beyond: UpdateTeam;
   /** Those that need a tick. */
   widening: UpdateTeam;
   wanted: string[];
@@ -32,7 +38,7 @@ export interface FileSettings {
 }
 
 export function fileSettingsOf(repo: string, facts: RepositoryFacts | undefined, choices: Choices): FileSettings {
-  const file = facts?.settings ?? {};
+  const { within: file, beyond } = splitByLimits(facts?.settings ?? {}, choices.limits);
   const part = (has: (field: Field) => boolean): UpdateTeam =>
     Object.fromEntries(Object.entries(file).filter(([field]) => has(field as Field)));
   const isTyped = (field: Field): boolean => choices.typed.includes(field);
@@ -50,6 +56,7 @@ export function fileSettingsOf(repo: string, facts: RepositoryFacts | undefined,
     taken: part((field) => !isTyped(field) && (isAgreed || !fields.includes(field))),
     harmless: part((field) => !isTyped(field) && !fields.includes(field)),
     overruled: part(isTyped),
+    beyond,
     widening,
     wanted,
     isAgreed,

@@ -65,6 +65,7 @@ export function useTeamFields(without: Setting[] = [], { needsRepo = false } = {
     isTrusted,
     hasSecrets: Boolean(typed.env?.text || typed.setupEnv?.text),
     mode: defaults.permissionMode,
+    limits: access.limits,
   });
   const shown = { ...defaults, ...file.taken };
   // As text, since a refusal would move the keyboard to its field while the person types in another.
