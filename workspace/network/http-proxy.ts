@@ -43,8 +43,26 @@ function parseTarget(target: string): { url: URL; to: Destination } {
   return { url, to: { host: withoutBrackets(url.hostname), port: Number(url.port || 80) } };
 }
 
+/** Fewer than the 15 connections that npm opens at once. */
+const BURST = { answered: 10, endsAfterMs: 1_000 };
+
+/**
+ * Says of each refused CONNECT whether to answer it. When npm has more downloads than connections, it takes no answer
+ * but 200 for one that was waiting, and asks again at once, for ever. It does give up when the proxy hangs up.
+ */
+function burstGuard(): () => boolean {
+  let [count, lastAt] = [0, 0];
+  return () => {
+    const now = performance.now();
+    count = now - lastAt < BURST.endsAfterMs ? count + 1 : 1;
+    lastAt = now;
+    return count <= BURST.answered;
+  };
+}
+
 /** An HTTP proxy that does not listen yet. */
 export function httpProxy(router: Router): Server {
+  const mayAnswer = burstGuard();
   // An upload may take longer than Node allows a request by default.
   return createServer({ requestTimeout: 0 }, (incoming, response) => {
     forward(router, incoming, response).catch((error: unknown) => {
@@ -56,6 +74,8 @@ export function httpProxy(router: Router): Server {
     client.on('error', () => client.destroy());
     tunnel(router, incoming, client, head).catch((error: unknown) => {
       const { status, statusText, headers, message } = asRefusal(error);
+      // A client may wait for a 407 before it sends its password.
+      if (status !== 407 && !mayAnswer()) return void client.resume().end();
       const fields = Object.entries({ ...headers, connection: 'close' }).map(
         ([name, value]) => `${name}: ${value}\r\n`,
       );
