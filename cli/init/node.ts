@@ -1,7 +1,14 @@
 import { z } from 'zod';
+import {
+  classicYarnRegistries,
+  NPM_REGISTRY_LINE,
+  npmRegistries,
+  urlsIn,
+  yarnRegistries,
+} from '../../workspace/environment/registries.ts';
 import type { Project } from './project.ts';
 import { inTurn, type Recipe } from './recipe.ts';
-import { askTool, configuredRegistries, urlsIn } from './registries.ts';
+import { configuredRegistries } from './registries.ts';
 
 const Package = z.object({
   packageManager: z.string().default(''),
@@ -18,15 +25,11 @@ interface Manager {
   registries(): Promise<string[]>;
 }
 
-const REGISTRY_LINE = /^\s*"?(@[^:]+:)?(registry|npmRegistryServer)"?[\s:=]/;
-
-async function listedRegistries(program: string): Promise<string[]> {
-  const told = urlsIn(await askTool(program, ['config', 'list', '--json']), REGISTRY_LINE);
+async function listedRegistries(program: 'npm' | 'pnpm'): Promise<string[]> {
+  const told = await npmRegistries(process.env, program);
   // npm keeps to itself an address that has a password in it.
   return [...(await configuredRegistries(/^(\.npmrc|npm_config_.*registry)$/i)), ...told];
 }
-
-const classicRegistry = async (): Promise<string[]> => urlsIn(await askTool('yarn', ['config', 'get', 'registry']));
 
 export async function detectNode(project: Project): Promise<Recipe | null> {
   if (!project.has('package.json')) return null;
@@ -40,7 +43,10 @@ export async function detectNode(project: Project): Promise<Recipe | null> {
       const own = await Promise.all(['.npmrc', '.yarnrc', '.yarnrc.yml'].map((path) => project.text(path)));
       const told = await manager.registries();
       // The others fall back on npm's settings too.
-      return [...(told.length > 0 ? told : await listedRegistries('npm')), ...urlsIn(own.join('\n'), REGISTRY_LINE)];
+      return [
+        ...(told.length > 0 ? told : await listedRegistries('npm')),
+        ...urlsIn(own.join('\n'), NPM_REGISTRY_LINE),
+      ];
     },
   };
 }
@@ -74,20 +80,14 @@ async function managerOf(project: Project, { packageManager }: Package): Promise
       program,
       install: `yarn install ${project.has('yarn.lock') ? '--frozen-lockfile' : '--no-lockfile'}`,
       everywhere: (script) => `yarn workspaces run ${script}`,
-      registries: classicRegistry,
+      registries: () => classicYarnRegistries(process.env),
     };
   }
-  // Corepack chooses the version by this field.
-  const pin = { 'package.json': JSON.stringify({ packageManager: declared && `yarn@${version}` }) };
   return {
     program,
     install: project.has('yarn.lock') ? 'yarn install --immutable' : 'yarn install',
     everywhere: (script) => `yarn workspaces foreach --all --topological run ${script}`,
-    async registries() {
-      const told = urlsIn(await askTool('yarn', ['config', 'get', 'npmRegistryServer'], pin));
-      // Where the repository brings its own yarn, the installed one is classic, which has the same default.
-      return told.length > 0 ? told : classicRegistry();
-    },
+    registries: () => yarnRegistries(process.env, declared && `yarn@${version}`),
   };
 }
 

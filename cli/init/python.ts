@@ -1,8 +1,9 @@
 import { dirname } from 'node:path/posix';
 import { z } from 'zod';
+import { pipRegistries, urlsIn } from '../../workspace/environment/registries.ts';
 import type { Project } from './project.ts';
 import { inTurn, type Recipe } from './recipe.ts';
-import { askTool, configuredRegistries, urlsIn } from './registries.ts';
+import { configuredRegistries } from './registries.ts';
 
 const Lists = z.record(z.string(), z.array(z.unknown())).default({});
 const Indexes = z.array(z.object({ url: z.string().optional() })).default([]);
@@ -29,14 +30,6 @@ const TEST_REQUIREMENTS = [
 ];
 const TEST_FILE = /(^|\/)(test[^/]*|[^/]*_test)\.py$/;
 const PLAIN_PATH = /^\w[\w./-]*$/;
-
-/** Pip's settings as it resolves them. Its default index keeps the files on a second host. */
-const ASK_PIP = `
-from pip._internal.commands import create_command
-from pip._internal.models.index import PyPI
-options, _ = create_command("install").parse_args([])
-print(options.index_url, *options.extra_index_urls)
-if options.index_url.rstrip("/") == PyPI.simple_url: print("https://" + PyPI.file_storage_domain)`;
 
 interface Installer {
   name: string;
@@ -70,7 +63,7 @@ export async function detectPython(project: Project): Promise<Recipe | null> {
       const listed = await Promise.all(requirements.map((path) => project.text(path)));
       return [
         // Neither uv nor poetry prints its default index, which is pip's.
-        ...urlsIn(await askTool('python3', ['-c', ASK_PIP])),
+        ...(await pipRegistries(process.env)),
         ...(name === 'uv' ? await configuredRegistries(/uv\.toml$|^UV_.*INDEX/) : []),
         ...urlsIn(listed.join('\n'), /^\s*(-i|--(extra-)?index-url)\b/),
         ...[...(uv?.index ?? []), ...(poetry?.source ?? [])].flatMap(({ url }) => url ?? []),

@@ -1,5 +1,5 @@
 import { execSync } from 'node:child_process';
-import { mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { basename, join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
@@ -475,24 +475,30 @@ describe('limits', () => {
 });
 
 describe.skipIf(!bubblewrapWorks("the tests of a person's commands"))('in the sandbox', () => {
-  let mirror = null;
+  let [mirror, byDefault] = [];
   beforeAll(async () => {
     mirror = await listen(createServer(npmRegistry(muster.dir)));
-    return mirror.close;
+    // No setting names this registry: only the package manager knows it.
+    byDefault = await listen(createServer((_, response) => response.end()));
+    mkdirSync(join(muster.dir, 'tools/bin'), { recursive: true });
+    const go = `#!/bin/sh\necho http://127.0.0.1:${byDefault.port},direct; echo off`;
+    writeFileSync(join(muster.dir, 'tools/bin/go'), go, { mode: 0o755 });
+    return () => [mirror, byDefault].map(({ close }) => close());
   });
   const on = useMuster({
     get env() {
-      return { MUSTER_SANDBOX: 'auto', npm_config_registry: `http://127.0.0.1:${mirror.port}` };
+      const PATH = `${join(muster.dir, 'tools/bin')}:${process.env.PATH}`;
+      return { PATH, MUSTER_SANDBOX: 'auto', npm_config_registry: `http://127.0.0.1:${mirror.port}` };
     },
   });
 
-  test("by default, commands see no other repository, and setup installs from the machine's mirror", async () => {
+  test("by default, commands see no other repository, and setup reaches the machine's registries", async () => {
     const [repo, other] = [on.repo(NPM_PROJECT), on.repo()];
     const own = await colleague([repo], undefined, { on });
     expect(own.limits.unsandboxed).toBe(false);
     const blind = `test ! -e ${other}`;
     const team = await own.team({
-      setup: `${blind} && npm install`,
+      setup: `${blind} && npm install && curl -sf 127.0.0.1:${byDefault.port}`,
       verify: `${blind} && test -d node_modules/greeting && ! curl -s $npm_config_registry`,
       scripts: { 'team-lead': [[bash(`${blind} && touch a`)], 'Done.'] },
     });
@@ -510,11 +516,30 @@ describe.skipIf(!bubblewrapWorks("the tests of a person's commands"))('in the sa
     const { baseCheck, baseCheckId } = await checked(held);
     expect([baseCheck, service.connections]).toEqual(['could_not_run', 0]);
     expect((await held.get(`/checks/${baseCheckId}`)).output).toContain(`It refused ${host}. For a private host`);
+    expect((await held.get(`/checks/${baseCheckId}`)).reason).toContain(
+      `, and the sandbox refused ${host} (to allow it, the admin must add it to the team's allowedHosts)`,
+    );
 
     await held.patch('', { allowedHosts: [host] });
     const allowed = await colleague([repo], { allowedHosts: [host] }, { on });
     for (const team of [held, await allowed.team(fields), await on.team({ repo, ...fields })])
       expect((await checked(team)).baseCheck).toBe('passed');
+  });
+
+  test('a refusal shows while the command runs, however much it prints, and in the reason when its time is up', async () => {
+    const own = await colleague([on.repo()], { allowedHosts: ['a.test', '*.b.test'] }, { on });
+    const verify = 'curl -s http://x.b.test; seq 9999; sleep 100';
+    const team = await own.team({ verify, allowedHosts: ['a.test'] });
+    const words = "sandbox refused x.b.test:80 (to allow it, add *.b.test to the team's allowedHosts)";
+    await until(async () => (await team.list('/runs')).some(({ output }) => output.endsWith(`9999\n[The ${words}.]`)));
+
+    const hasty = await own.team({ verify, allowedHosts: ['a.test'], verifyTimeoutMs: 2_000 });
+    const offline = await own.team({ verify: 'curl -sS http://a.test' });
+    const reasonOf = async (one) =>
+      (await one.get(`/checks/${await until(async () => (await one.get()).baseCheckId)}`)).reason;
+    await team.post('/stop');
+    expect(await reasonOf(hasty)).toContain(`timed out after 2 s (verifyTimeoutMs), and the ${words}`);
+    expect(await reasonOf(offline)).toContain("refused a.test (to allow it, add it to the team's allowedHosts)");
   });
 });
 

@@ -25,6 +25,8 @@ export interface TeamRun {
   kind: 'setup' | 'verify';
   command: string;
   output: OutputCapture;
+  /** A line that stays below the live output, where more output cannot push it out of sight. Empty if there is none. */
+  notice(): string;
   signal: AbortSignal;
   /** Whether it is what a worktree waits for. */
   serves(worktree: Worktree): boolean;
@@ -85,7 +87,8 @@ export class TeamRuns {
 
   #stateOf(run: TeamRun, status: RunNow['status'], viewer: TeamRow): RunNow {
     const waiting = this.#waitersOf(run).filter(({ team }) => team.id === viewer.id);
-    const output = maskFor(viewer, maskUnfinished(run.team, run.output.latest(OUTPUT_CHARS.masked)));
+    const latest = maskUnfinished(run.team, run.output.latest(OUTPUT_CHARS.masked)).trimEnd();
+    const output = maskFor(viewer, [latest, run.notice()].filter(Boolean).join('\n'));
     return {
       worker: this.#worker,
       kind: run.kind,

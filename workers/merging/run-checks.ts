@@ -3,6 +3,8 @@ import type { CheckOutcome, CheckResult } from '../../schema/teams/check.ts';
 import type { Snapshot } from '../../schema/teams/files.ts';
 import { type CommandEnd, describeEnd, succeeded } from '../../workspace/process/command.ts';
 import { findFailures } from '../../workspace/process/failures.ts';
+import { isNetworkNote } from '../../workspace/sandbox/network-note.ts';
+import { describeRefusal } from '../worktrees/refused-hosts.ts';
 import { runTeamCommand } from '../worktrees/team-command.ts';
 import { type Start, scratchKey, worktreeForCheck } from './check-worktree.ts';
 import type { MergeContext } from './context.ts';
@@ -27,8 +29,11 @@ export async function runChecks(context: MergeContext, snapshot: Snapshot, start
   const key = scratchKey(team.id);
   const { worktree, setup } = await worktreeForCheck(context, snapshot, start);
   const step = succeeded(setup.end) ? 'verify' : 'setup';
-  const { end, output } =
-    step === 'setup' ? setup : await runTeamCommand(worker.runs, { worktree, team }, 'verify', signal);
+  const {
+    end,
+    output,
+    refused = [],
+  } = step === 'setup' ? setup : await runTeamCommand(worker.runs, { worktree, team }, 'verify', signal);
   worker.worktrees.assertIntact(key);
 
   const command = team.settings[step] ?? '';
@@ -37,14 +42,15 @@ export async function runChecks(context: MergeContext, snapshot: Snapshot, start
   // What broke off halfway must not decide the next run.
   if (outcome === 'could_not_run') await worker.worktrees.discard(key);
   const subject = `${outcome === 'could_not_run' ? `the ${step} command ` : ''}"${firstLine(command, 80)}"`;
-  const saysWhy = headline !== '' && end.kind === 'exit';
+  const refusal = !succeeded(end) && refused.length > 0 ? `, and the sandbox ${describeRefusal(team, refused)}` : '';
+  const saysWhy = headline !== '' && end.kind === 'exit' && !(refusal && isNetworkNote(headline));
   return {
     commit: snapshot.commit,
     outcome,
     step,
     command,
     fresh: setup.isExact,
-    reason: `${subject} ${howItEnded(end)}${saysWhy ? `: ${clip(headline, 200)}` : ''}`,
+    reason: `${subject} ${howItEnded(end)}${refusal}${saysWhy ? `: ${clip(headline, 200)}` : ''}`,
     failures,
     output: [step === 'verify' && setup.remark, output, !succeeded(end) && `[${step}: ${describeEnd(end)}]`]
       .filter(Boolean)

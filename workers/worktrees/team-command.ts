@@ -9,6 +9,7 @@ import { withoutTraces } from '../../workspace/worktree/secret-traces.ts';
 import type { Worktree } from '../../workspace/worktree/worktree.ts';
 import type { TeamRuns } from '../commands/team-runs.ts';
 import { maskFor, secretsOf, variablesFor } from '../secrets/secrets.ts';
+import { describeRefusal } from './refused-hosts.ts';
 
 /** All of the output is kept, unless it is longer than anyone would search. */
 const KEPT = { chars: 3_000_000, lines: 3_000_000 };
@@ -18,6 +19,8 @@ export interface TeamCommandRun {
   output: string;
   /** The last line of `output`, if files were taken back from `setup`. Their loss may show only later. */
   remark?: string;
+  /** The hosts that the sandbox kept from it. */
+  refused?: string[];
 }
 
 interface Place {
@@ -52,17 +55,20 @@ export async function runTeamCommand(
   const env = variablesFor(team, which === 'setup' ? 'setup' : 'command');
   const secrets = which === 'setup' ? [...secretsOf(team, [team.setupEnv]).values()].flat() : [];
   const serves = (other: Worktree): boolean => other === worktree || alsoServes?.(other) === true;
+  const refused: string[] = [];
+  const onRefused = (to: string): void => void refused.push(maskFor(team, to));
+  const notice = (): string => (refused.length > 0 ? `[The sandbox ${describeRefusal(team, refused)}.]` : '');
   const { result: end, takenBack } = await withoutTraces(worktree.reach(worktree.dir), secrets, () =>
-    runs.run({ team, kind: which, command, output: capture, signal, serves }, (onStart) =>
-      worktree.programs.shell(command, { env, rights, timeoutMs, signal, onStart, output: capture }),
+    runs.run({ team, kind: which, command, output: capture, notice, signal, serves }, (onStart) =>
+      worktree.programs.shell(command, { env, rights, timeoutMs, signal, onStart, onRefused, output: capture }),
     ),
   );
   signal.throwIfAborted();
   const output = maskFor(team, capture.text());
-  if (takenBack.length === 0) return { end, output };
+  if (takenBack.length === 0) return { end, output, refused };
   const remark = maskFor(
     team,
     `[setup wrote a secret of setupEnv to these files, so they were taken back: ${listSome(takenBack, 50)}]`,
   );
-  return { end, output: `${output}\n${remark}`.trimStart(), remark };
+  return { end, output: `${output}\n${remark}`.trimStart(), remark, refused };
 }

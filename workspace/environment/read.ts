@@ -8,6 +8,7 @@ import type { Environment } from '../process/program.ts';
 import { type SettingsFile, settingsFiles } from './files.ts';
 import { DEFAULT_HOMES, PASSED, patternOf } from './names.ts';
 import { type ProxyRelay, startProxyRelay } from './proxy-relay.ts';
+import { registriesInUse } from './registries.ts';
 import { noUserSettings, type UserSettings } from './settings.ts';
 
 const JAVA_TRUST = /^-Djavax\.net\.ssl\.trustStore(Type|Password)?=/;
@@ -35,6 +36,13 @@ export async function readUserSettings(env: Environment, warn: (message: string)
     .filter(([, folder]) => existsSync(folder));
   takeVariables(settings, { ...Object.fromEntries(homes), ...env });
   await relayProxies(settings);
+  // The tools need none of the daemon's keys to answer.
+  const forTools = { ...settings.variables, ...settings.unconfinedVariables, HOME: home };
+  let inUse: Promise<string[]> | undefined;
+  settings.registryHostsInUse = () => {
+    inUse ??= registriesInUse(forTools, warn).then(serversOf);
+    return inUse;
+  };
   return settings;
 }
 
@@ -72,7 +80,10 @@ function takeRegistry({ paths, registryHosts }: UserSettings, value: string): st
 }
 
 function hostsIn(text: string): string[] {
-  const urls = (text.match(/https?:\/\/[^\s,|/<"']+/gi) ?? []).flatMap((origin) => URL.parse(origin) ?? []);
+  return serversOf((text.match(/https?:\/\/[^\s,|/<"']+/gi) ?? []).flatMap((origin) => URL.parse(origin) ?? []));
+}
+
+function serversOf(urls: URL[]): string[] {
   // Maven's stock settings block plain HTTP with a mirror at 0.0.0.0, which would lead to this machine.
   return urls
     .filter(({ hostname }) => hostname !== '0.0.0.0')

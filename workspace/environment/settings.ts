@@ -15,6 +15,8 @@ export interface UserSettings {
   paths: string[];
   /** The servers that they name as registries or mirrors, each as `host:port`. */
   registryHosts: string[];
+  /** Those that the package managers say they use, defaults included. They are asked at the first call, which is slow. */
+  registryHostsInUse(): Promise<string[]>;
   close(): void;
 }
 
@@ -25,6 +27,7 @@ export const noUserSettings = (): UserSettings => ({
   homeFiles: {},
   paths: [],
   registryHosts: [],
+  registryHostsInUse: async () => [],
   close: () => undefined,
 });
 

@@ -11,11 +11,22 @@ const UNREACHED =
 const PERHAPS_UNREACHED =
   /\b(EAI_AGAIN|ENOTFOUND|ENETUNREACH|Network is unreachable|ECONNREFUSED|Connection refused|Could(n't| not) connect|Failed to connect|Unknown ?Host(Exception)?|from versions: none|transfer failed for)\b/i;
 
+/** How Node, curl, git and Go name a host that they could not look up. */
+const UNRESOLVED =
+  /(?:getaddrinfo (?:EAI_AGAIN|ENOTFOUND)|Could not resolve host:|dial tcp: lookup) ([\w-]+(?:\.[\w-]+)*)/g;
+
+export const unresolvedHosts = (output: string): string[] =>
+  [...output.matchAll(UNRESOLVED)].flatMap(([, host]) => host ?? []);
+
+const OPENINGS = { public: "[A colleague's setup reaches public hosts", private: '[The sandbox reaches only' };
+
+export const isNetworkNote = (line: string): boolean => Object.values(OPENINGS).some((words) => line.startsWith(words));
+
 export interface NetworkUse {
   allowedHosts: string[];
   /** It is a colleague's `setup`. */
   reachesPublic?: boolean;
-  /** What the proxy refused while the command ran. */
+  /** What the sandbox refused while the command ran. */
   refused: string[];
   output: string;
   hasSucceeded: boolean;
@@ -28,13 +39,13 @@ export function networkNote({ allowedHosts, reachesPublic, refused, output, hasS
   const what = refused.length > 0 ? ` It refused ${listSome(refused)}.` : '';
   if (reachesPublic) {
     return (
-      `[A colleague's setup reaches public hosts, and only through the proxy in HTTPS_PROXY.${what} ` +
+      `${OPENINGS.public}, and only through the proxy in HTTPS_PROXY.${what} ` +
       'For a private host, or a program that uses no proxy, the admin can allow the host, ' +
       'with `muster run --resume TEAM --allow-host HOST`.]'
     );
   }
   return (
-    `[The sandbox reaches only the team's allowedHosts: ${listSome(allowedHosts) || 'none'}.${what} ` +
+    `${OPENINGS.private} the team's allowedHosts: ${listSome(allowedHosts) || 'none'}.${what} ` +
     "If the command needs another host, trying again will not help. Downloads belong in the team's setup; " +
     'or a person can allow a host, with `muster run --resume TEAM --allow-host HOST`.]'
   );

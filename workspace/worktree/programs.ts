@@ -11,7 +11,7 @@ import type { UserSettings } from '../environment/settings.ts';
 import { type CommandEnd, type CommandOptions, succeeded } from '../process/command.ts';
 import type { OutputCapture } from '../process/output.ts';
 import type { RunProgram } from '../process/program.ts';
-import { networkNote } from '../sandbox/network-note.ts';
+import { networkNote, unresolvedHosts } from '../sandbox/network-note.ts';
 import { renameNote } from '../sandbox/rename-note.ts';
 import type { RunSandboxed, Sandbox, SandboxedOptions, Underlay, View } from '../sandbox/sandbox.ts';
 import { COMMON_PATH, type WorktreeFolders } from './folders.ts';
@@ -22,7 +22,7 @@ type Folder = keyof WorktreeFolders;
 export interface Rights {
   readOnly: boolean;
   allowedHosts: string[];
-  /** It also reaches public hosts, and the registries of the user's settings wherever they are. */
+  /** It also reaches public hosts, and the registries of the user's settings and package managers wherever they are. */
   reachesPublic?: boolean;
 }
 
@@ -34,9 +34,11 @@ export interface ShellOptions extends Pick<CommandOptions, 'onStart'> {
   rights: Rights;
   /** It runs in the background. */
   isLasting?: boolean;
+  /** Hears once of each host that the sandbox keeps from it, with the port if that is known. */
+  onRefused?(to: string): void;
 }
 
-export type RunOptions = Omit<ShellOptions, 'output'> &
+export type RunOptions = Omit<ShellOptions, 'output' | 'onRefused'> &
   Pick<CommandOptions, 'onOutput' | 'dialogue' | 'limits'> &
   Pick<SandboxedOptions, 'onRefused' | 'hasStrays'>;
 
@@ -109,15 +111,20 @@ export class WorktreePrograms {
   };
 
   /** Runs a command among the files, with the team's variables and the user's settings. */
-  run(command: string, { env: own, rights, ...options }: RunOptions): Promise<CommandEnd> {
+  async run(command: string, { env: own, rights, ...options }: RunOptions): Promise<CommandEnd> {
     const { readOnly, reachesPublic } = rights;
-    const allowedHosts = [...rights.allowedHosts, ...(reachesPublic ? this.#userSettings.registryHosts : [])];
+    const confinement = this.#confinementOf(rights);
+    const allowedHosts = [...rights.allowedHosts, ...(confinement === 'public' ? await this.#registryHosts() : [])];
     const home = this.commandHome;
-    const env = commandEnvironment(this.#userSettings, this.#confinementOf(rights), home, own);
+    const env = commandEnvironment(this.#userSettings, confinement, home, own);
     const work: Folder[] = ['files', 'repo'];
     const folders = readOnly ? this.#view(['output', ...work], ['home']) : this.#view(['output'], ['home', ...work]);
     const view = { ...folders, home, tmp: this.#folders.tmp };
     return this.#runCommand(command, { ...options, cwd: this.commandRoot, env, view, allowedHosts, reachesPublic });
+  }
+
+  async #registryHosts(): Promise<string[]> {
+    return [...this.#userSettings.registryHosts, ...(await this.#userSettings.registryHostsInUse())];
   }
 
   #confinementOf({ allowedHosts, reachesPublic }: Rights): Confinement {
@@ -128,12 +135,19 @@ export class WorktreePrograms {
   async shell(command: string, { output, ...options }: ShellOptions): Promise<CommandEnd> {
     try {
       const refused = new Set<string>();
-      const onRefused = (to: string): void => void (refused.size < MOST_REFUSALS && refused.add(to));
+      const onRefused = (to: string): void => {
+        if (refused.has(to) || refused.size >= MOST_REFUSALS) return;
+        refused.add(to);
+        options.onRefused?.(to);
+      };
       const end = await this.run(command, { ...options, onRefused, onOutput: (text) => output.add(text) });
       const { rights } = options;
       const text = output.text();
+      const confinement = this.#confinementOf(rights);
+      // With no host allowed there is no proxy, so only the command can tell what it wanted.
+      if (confinement === 'offline') for (const host of unresolvedHosts(text)) onRefused(host);
       const notes = [
-        hasOwnNetwork(this.#confinementOf(rights)) &&
+        hasOwnNetwork(confinement) &&
           networkNote({ ...rights, refused: [...refused], output: text, hasSucceeded: succeeded(end) }),
         this.#hasUnderlay && renameNote(text),
       ];
