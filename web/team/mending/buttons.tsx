@@ -1,15 +1,18 @@
 // Buttons that the header, the notices and the warnings share. Each is left out where it would be refused.
 import type { ReactNode } from 'react';
+import { useAccess } from '../../data/access.tsx';
 import { useFollowUp } from '../../data/follow-up.ts';
 import { takesChanges } from '../../data/task-acts.ts';
 import { fieldsNamedIn, LABELS } from '../../data/words.ts';
 import { useTeam } from '../scope.tsx';
+import { isBeyond } from '../settings-fields.tsx';
 import { SETTINGS, type Setting } from '../settings-text.ts';
 import { ControlButton } from './controls.tsx';
 
 export const isSetting = (name: string): name is Setting => (SETTINGS as string[]).includes(name);
 
 export function ChangeButton({ field, label }: { field: Setting; label?: string }): ReactNode {
+  if (isBeyond(useAccess(), field)) return null;
   return (
     <ControlButton needs="updateTeam" onPress={({ open }) => open({ kind: 'settings', field })}>
       {label ?? `Change “${LABELS[field]}”`}
