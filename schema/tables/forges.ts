@@ -33,7 +33,7 @@ export const forgeLinks = muster.table(
     base: text(),
     /** Pull requests up to this number were merged or closed before it was asked for a new one. */
     lastEnded: integer().notNull().default(0),
-    /** Its pull request has been described as finished. From then on the title and the draft state are people's. */
+    /** Its pull request has been described as finished. From then on its draft state is left to people. */
     isPresented: boolean().notNull().default(false),
   },
   (table) => [
