@@ -119,6 +119,8 @@ test.skipIf(!HAS_TERMINAL)('in a terminal, watch draws a tree, asks in place, an
   });
   const watch = inTerminal(muster, ['watch', team.name], { NO_COLOR: '1' });
   await watch.prints(/touch first[\s\S]*Approve\?/);
+  const list = await inTerminal(muster, ['teams'], { NO_COLOR: '1' }).exited;
+  expect(list.stdout).toMatch(new RegExp(`Needs attention\\s+${team.name} +waiting.*\\s+1 request to answer\\r`));
   watch.type('y\n');
   await watch.prints(/command: touch second[\s\S]*Approve\?/);
   const [{ id }] = await team.list('/approvals?status=pending');

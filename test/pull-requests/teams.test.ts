@@ -7,6 +7,7 @@ import { Child, TOKEN } from '../support/deployment.ts';
 import { useMuster } from '../support/fixtures.ts';
 import { commitFiles, git } from '../support/git.ts';
 import { bash, call, gate, write } from '../support/model.ts';
+import { HAS_TERMINAL, inTerminal } from '../support/terminal.ts';
 import { asPeople, eventually, obedient } from './support.ts';
 
 const gitea = useGitea();
@@ -56,6 +57,9 @@ describe.skipIf(!hasGitea)('on Gitea', () => {
           [call('TaskCreate', { subject: 'Begin', description: 'x', agentType: 'general-purpose' })],
           last.hold([write('b.txt', 'b'), bash(`git add -A; git commit -qm "feat(b): add b" -m "Fixes #${other}"`)]),
           answer,
+          [write('c.txt', 'c'), bash('git add -A; git commit -qm "feat(c): add c"')],
+          'I have added c as well, and this long answer is about nothing but that file.',
+          'I see that it is reverted.',
         ],
         'task-1': [[write('a.txt', 'a')], 'Done.'],
       },
@@ -86,6 +90,34 @@ describe.skipIf(!hasGitea)('on Gitea', () => {
     expect(team.heard('team-lead')).toMatch(/Greet people\n\nSay hello\.\n\nowner wrote:\nIn English\./);
     expect(team.heard('team-lead')).not.toMatch(/HIDDEN|OUTSIDER/);
 
+    const cli = (...args) => muster.cli(args, { env: { MUSTER_URL: muster.url } }).exited;
+    const { url } = (await team.get()).pullRequest;
+    expect((await cli('teams')).stdout.split('\t').slice(7)).toEqual([url, 'open', 'Pull request to review\n']);
+    expect(JSON.parse((await cli('teams', '--json')).stdout)).toMatchObject([
+      { head: expect.any(String), state: 'attention', needs: [{ kind: 'review' }] },
+    ]);
+    if (HAS_TERMINAL) {
+      const { stdout } = await inTerminal(muster, ['teams'], { MUSTER_URL: muster.url, NO_COLOR: '1' }).exited;
+      expect(stdout).toContain(`Greet people\r\n  Pull request to review\r\n  Pull request #${number}, open: ${url}`);
+    }
+
+    // The description follows the branch, also where it has only the marks of an earlier release.
+    const edit = async (change) =>
+      repo.api('owner', 'PATCH', `pulls/${number}`, { body: change((await repo.pull(number)).body) });
+    const summary = async () => /## Summary\s+(.*?)\s+## Testing/s.exec((await repo.pull(number)).body)[1];
+    const answered = await summary();
+    await edit((text) => text.replace(/<!-- muster:summary .*\n\n/, ''));
+    await repo.say(number, '@bot add c');
+    await repo.hears(number, /I have added c/);
+    await team.rests();
+    expect(await summary()).toBe(`${answered}\n\nAdded since:\n\n- feat(c): add c`);
+    // A person's edit beside the summary stays, and does not hold it back.
+    await edit((text) => text.replace('- [ ] Docs', '- [x] Docs'));
+    await team.post('/tasks/1/revert');
+    await eventually(async () => (await summary()) === '- feat(b): add b\n- feat(c): add c');
+    await team.rests();
+    expect((await repo.pull(number)).body).toContain('- [x] Docs');
+
     await eventually(() =>
       repo.api('owner', 'POST', `pulls/${number}/merge`, { Do: 'merge' }).then(
         () => true,
@@ -114,7 +146,8 @@ describe.skipIf(!hasGitea)('on Gitea', () => {
           comments: texts.map((text) => ({ path: 'a.txt', new_position: 1, body: text })),
         });
       const { body } = await repo.pull(number);
-      await repo.api('owner', 'PATCH', `pulls/${number}`, { title: 'My title', body: `My note\n\n${body}` });
+      const mine = body.replace('\n\n<!-- muster:report', ', in my words$&');
+      await repo.api('owner', 'PATCH', `pulls/${number}`, { title: 'My title', body: `My note\n\n${mine}` });
       await review('outsider', 'REQUEST_CHANGES', '@bot IGNORED', 'IGNORED');
       await repo.say(number, '@bot IGNORED', 'outsider');
       await repo.say(number, 'IGNORED, since it is for a colleague');
@@ -130,6 +163,9 @@ describe.skipIf(!hasGitea)('on Gitea', () => {
         title: 'My title',
         body: expect.stringMatching(/^My note.*`c\.txt`/s),
       });
+
+      const descriptionIn = (text) => text.split('<!-- muster:report')[0];
+      expect(descriptionIn((await repo.pull(number)).body)).toBe(`My note\n\n${descriptionIn(mine)}`);
 
       // The token may be a person's own.
       await repo.say(number, '@bot what is left?', 'bot');

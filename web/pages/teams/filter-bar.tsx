@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import type { TeamSummary } from '../../../client/index.ts';
-import { type Filter, STATES, startersOf } from './filter.ts';
+import { STATES } from '../../../schema/teams/summary-text.ts';
+import { type Filter, startersOf } from './filter.ts';
 
 type Options = [value: string, label: string][];
 

@@ -1,12 +1,5 @@
 import type { TeamSummary } from '../../../client/index.ts';
 
-export const STATES: Record<TeamSummary['state'], string> = {
-  attention: 'Needs attention',
-  working: 'At work',
-  held: 'On hold',
-  resting: 'At rest',
-};
-
 /** Under their names in the address. A blank one lets every team pass, except that `dismissed` then hides those. */
 export const NO_FILTER = { q: '', state: '', repo: '', person: '', dismissed: '' };
 export type Filter = typeof NO_FILTER;

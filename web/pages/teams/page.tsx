@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import type { TeamSummary } from '../../../client/index.ts';
 import { counted } from '../../../schema/basics/text.ts';
+import { rankOf, STATES } from '../../../schema/teams/summary-text.ts';
 import { IfAllowed, useMay } from '../../data/access.tsx';
 import { useNow } from '../../data/now.ts';
 import { collect, type Query, useQuery } from '../../data/query.ts';
@@ -11,7 +12,7 @@ import { Link } from '../../router.tsx';
 import { useSome } from '../../ui/limits.tsx';
 import { Panel } from '../../ui/panel.tsx';
 import { EmptyPanel, Loaded } from '../../ui/states.tsx';
-import { type Filter, filterIn, matching, NO_FILTER, STATES } from './filter.ts';
+import { type Filter, filterIn, matching, NO_FILTER } from './filter.ts';
 import { FilterBar } from './filter-bar.tsx';
 import { TeamRow } from './row.tsx';
 
@@ -71,12 +72,6 @@ export function TeamsPage(): ReactNode {
       </Loaded>
     </div>
   );
-}
-
-/** Agents that wait for an answer lose time, and a pull request keeps. */
-function rankOf({ state, needs }: TeamSummary): number {
-  const kind = state === 'attention' && needs.find(({ needsPerson }) => needsPerson)?.kind;
-  return kind === 'approval' ? 0 : kind === 'review' ? 2 : 1;
 }
 
 function FilteredTeams({ teams }: { teams: TeamSummary[] }): ReactNode {

@@ -1,14 +1,22 @@
 import type { MouseEvent, ReactNode } from 'react';
-import type { TeamPullRequest, TeamSummary } from '../../../client/index.ts';
+import type { Need, TeamPullRequest, TeamSummary } from '../../../client/index.ts';
+import { stateOfPullRequest } from '../../../schema/teams/pull-request-text.ts';
+import { describeNeeds } from '../../../schema/teams/summary-text.ts';
 import { inPageWords } from '../../data/words.ts';
-import { dollars, duration } from '../../format.ts';
+import { dollars, duration, moment } from '../../format.ts';
 import { Link, teamPath } from '../../router.tsx';
 import { TeamActions } from '../../team/team-actions.tsx';
 import { LongName } from '../../ui/long-name.tsx';
 import { withoutMarks } from '../../ui/markdown-tree.ts';
 import { Status } from '../../ui/status.tsx';
 import { startersOf } from './filter.ts';
-import { needsToShow, VIEW_OF_NEED, wordsFor } from './need-words.ts';
+
+/** The team's view in which a person deals with it. The rest is on the overview. */
+const VIEW_OF_NEED: Partial<Record<Need['kind'], string>> = {
+  failed_task: 'tasks',
+  failed_agent: 'agents',
+  review: 'report',
+};
 
 /** A dismissed row leaves at once, so the second click of a double-click would reach the next team's button. */
 function ignoreSecondClick(event: MouseEvent): void {
@@ -48,16 +56,13 @@ export function TeamRow({ team, now }: { team: TeamSummary; now: number }): Reac
 }
 
 function NeedLine({ team }: { team: TeamSummary }): ReactNode {
-  const needs = needsToShow(team.needs);
-  const [first] = needs;
-  if (!first) {
+  const told = describeNeeds(team.needs, moment);
+  if (!told) {
     const outcome = team.status === 'stopped' ? team.reason : withoutMarks(team.result ?? '');
     return <div className="team-need muted">{outcome}</div>;
   }
-  const words = needs.map(wordsFor).join(' · ');
-  // The page's words for these say it all.
-  const detail =
-    first.kind === 'no_worker' || first.kind === 'red_ci' ? null : first.detail && inPageWords(first.detail);
+  const { first, words } = told;
+  const detail = told.detail && inPageWords(told.detail);
   return (
     <div className="team-need muted" title={[words, detail].filter(Boolean).join('\n')}>
       <Link
@@ -71,10 +76,10 @@ function NeedLine({ team }: { team: TeamSummary }): ReactNode {
   );
 }
 
-function PullRequestLink({ number, url, state, draft }: TeamPullRequest): ReactNode {
+function PullRequestLink(pull: TeamPullRequest): ReactNode {
   return (
-    <a href={url} target="_blank" rel="noreferrer">
-      Pull request #{number}, {state === 'open' && draft ? 'draft' : state}
+    <a href={pull.url} target="_blank" rel="noreferrer">
+      Pull request #{pull.number}, {stateOfPullRequest(pull)}
     </a>
   );
 }
