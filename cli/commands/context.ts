@@ -12,7 +12,7 @@ export function addContextCommand(program: Command): void {
     .command('context <team>')
     .description("show where an agent's tokens go, and how its cache does")
     .argument('[agent]', 'whose context', LEAD)
-    .option('--step <number>', 'as of that step; with --json, also its exact request', parseCount)
+    .option('--step <number>', 'as of that step, as logs numbers them; with --json, also its exact request', parseCount)
     .jsonOption()
     .examples('muster context nightly', 'muster context nightly explore-1 --step 12 --json | jq .request')
     .action(async (team: string, agent: string, { step, json }: { step?: number; json?: boolean }) => {

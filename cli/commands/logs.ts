@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import { LEAD } from '../../schema/agents/agent.ts';
 import { listSome } from '../../schema/basics/text.ts';
-import type { Turn } from '../../schema/models/transcript.ts';
+import type { NumberedTurn } from '../../schema/models/transcript.ts';
 import type { Merge } from '../../schema/teams/merge.ts';
 import type { Command } from '../command.ts';
 import { type DaemonClient, withDaemon } from '../connection/daemon-client.ts';
@@ -59,7 +59,7 @@ async function printTranscript(daemon: DaemonClient, team: string, agent: string
   if (json) return printJson(turns);
   if (turns.length === 0) note(`${agent} has no transcript.`);
   const paint = painterFor(process.stdout);
-  for (const turn of turns) console.log(describeTurn(turn as Turn & { index: number }, agent, paint));
+  for (const turn of turns) console.log(describeTurn(turn as NumberedTurn, agent, paint));
 }
 
 async function printMerges(daemon: DaemonClient, team: string, { merge, task, json }: LogsOptions): Promise<void> {

@@ -1,5 +1,5 @@
 import type { ToolResultBlockParam } from '@anthropic-ai/sdk/resources/messages';
-import type { Block, Turn } from '../../schema/models/transcript.ts';
+import type { Block, NumberedTurn } from '../../schema/models/transcript.ts';
 import { type Paint, printable } from '../terminal/output.ts';
 
 type Part = Block | Exclude<ToolResultBlockParam['content'], string | undefined>[number];
@@ -10,13 +10,19 @@ const indented = (text: string): string =>
     .replace(/^(?=.)/gm, '  ');
 
 /** Only its heading starts at the margin, so that nothing that a model or a command wrote can pass for one. */
-export function describeTurn({ index, role, content }: Turn & { index: number }, agent: string, paint: Paint): string {
-  const heading = paint('bold', `Turn ${index}, ${role === 'assistant' ? 'from' : 'to'} ${agent}`);
-  const blocks = content.map((block) => {
+export function describeTurn(turn: NumberedTurn, agent: string, paint: Paint): string {
+  const heading = paint('bold', headingOf(turn, agent));
+  const blocks = turn.content.map((block) => {
     const style = block.type === 'tool_use' ? 'cyan' : block.type === 'thinking' ? 'dim' : null;
     return paint(block.type === 'tool_result' && block.is_error ? 'yellow' : style, indented(textOfPart(block)));
   });
   return `${[heading, ...blocks.filter(Boolean)].join('\n')}\n`;
+}
+
+function headingOf({ role, steps }: NumberedTurn, agent: string): string {
+  if (role === 'user') return `To ${agent}`;
+  if (steps.length === 0) return `Summary, from ${agent}`;
+  return `${steps.length === 1 ? 'Step' : 'Steps'} ${steps.join(', ')}, from ${agent}`;
 }
 
 function textOfPart(part: Part): string {

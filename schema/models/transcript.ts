@@ -11,8 +11,19 @@ export interface Turn {
   content: Block[];
 }
 
+/** A turn as the API lists it. */
+export interface NumberedTurn extends Turn {
+  index: number;
+  steps: number[];
+}
+
 export const TranscriptTurn = namedObject('TranscriptTurn', {
   index: z.int().describe('Its place in the transcript, from 1.'),
+  steps: z
+    .array(z.int())
+    .describe(
+      "The step whose reply this is, as an agent's `turns` and the context's `step` count. None for a `user` turn or a compaction's summary, and several when replies followed with nothing between them.",
+    ),
   role: z
     .enum(['user', 'assistant'])
     .describe('`assistant` is what the agent said and called. `user` is what it was told, tool results included.'),

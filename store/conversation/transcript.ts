@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
-import { and, eq, gt, lte } from 'drizzle-orm';
+import { and, desc, eq, gt, lte, sql } from 'drizzle-orm';
 import type { Page, PageQuery } from '../../schema/basics/fields.ts';
-import type { Block, Preamble, Role, Turn } from '../../schema/models/transcript.ts';
-import { type AgentRow, preambles, transcriptEntries } from '../../schema/tables/index.ts';
+import type { Block, NumberedTurn, Preamble, Role, Turn } from '../../schema/models/transcript.ts';
+import { type AgentRow, agents, events, preambles, transcriptEntries } from '../../schema/tables/index.ts';
 import { type Database, only, type Reader } from '../store.ts';
 import type { TeamTx } from '../transaction/team-tx.ts';
 
@@ -36,14 +36,45 @@ export function addToTurns(turns: Turn[], role: Role, content: Block[]): void {
   else turns.push({ role, content: [...content] });
 }
 
-export async function listTurns(db: Reader, agent: AgentRow, page: PageQuery): Promise<Page<Turn & { index: number }>> {
+export async function listTurns(db: Reader, agent: AgentRow, page: PageQuery): Promise<Page<NumberedTurn>> {
   const after = Number(page.cursor ?? 0);
   const last = Math.min(after + page.limit, agent.turnIndex);
   const turns = await readTurns(db, agent.id, after, last);
+  const steps = await readStepsAfter(db, agent, after);
   return {
-    data: turns.map((turn, offset) => ({ index: after + offset + 1, ...turn })),
+    data: turns.map((turn, offset) => {
+      const index = after + offset + 1;
+      return { index, steps: (turn.role === 'assistant' && steps.get(index)) || [], ...turn };
+    }),
     nextCursor: last < agent.turnIndex ? String(last) : null,
   };
+}
+
+/**
+ * Steps by their turn's index. Under every driver, a step is one `agent.turn` event. They are counted back from the
+ * latest, so that following a long transcript reads only the end of the team's events.
+ */
+async function readStepsAfter(db: Reader, agent: AgentRow, after: number): Promise<Map<number, number[]>> {
+  // A cast to JSON would refuse a NUL in the reply.
+  const index = sql`substring(${events.data} from '"index":([0-9]+)')::numeric`.mapWith(Number);
+  const isReply = and(eq(events.teamId, agent.teamId), eq(events.type, 'agent.turn'), eq(events.agent, agent.name));
+  const [earlier] = await db
+    .select({ seq: events.seq })
+    .from(events)
+    .where(and(isReply, lte(index, after)))
+    .orderBy(desc(events.seq))
+    .limit(1);
+  // The count is read in the same statement, as the agent may have taken a step since its row was.
+  const replies = await db
+    .select({ index, taken: agents.turns })
+    .from(events)
+    .innerJoin(agents, eq(agents.id, agent.id))
+    .where(and(isReply, gt(events.seq, earlier?.seq ?? 0)))
+    .orderBy(events.seq);
+  const steps = new Map<number, number[]>();
+  for (const [place, { index, taken }] of replies.entries())
+    steps.set(index, [...(steps.get(index) ?? []), taken - replies.length + place + 1]);
+  return steps;
 }
 
 /** Agents of one type share a row. It is written outside their teams' transactions, which must not wait on it. */

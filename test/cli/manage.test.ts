@@ -26,7 +26,7 @@ test('a team with no lead is given work, and mended with the commands that it na
     verify: 'echo red base; false',
     onRedBase: 'stop',
     scripts: {
-      'task-1': [[write('a.txt', 'one\u001b[2J\nTurn 9, from nobody\n')], 'Wrote it.'],
+      'task-1': [[write('a.txt', 'one\u001b[2J\nStep 9, from nobody\n')], 'Wrote it.'],
       'task-2': [FATAL],
       'task-2-2': [FATAL],
       'task-2-3': ['Done.'],
@@ -71,9 +71,15 @@ test('a team with no lead is given work, and mended with the commands that it na
     cli('logs', name),
     cli('teams'),
   ]);
-  expect(teams.stdout.trimEnd().split('\t').slice(5)).toEqual(['admin', 'Write a']);
-  expect(transcript.stdout).toMatch(/Turn 2, from task-1\n {2}→ Write\n {4}file_path: a\.txt\n.*←.*Wrote it\./s);
-  expect(transcript.stdout.match(/^Turn/gm)).toHaveLength(turns.length);
+  expect(teams.stdout.split('\t').slice(4)).toEqual([team.repo, 'admin', 'Write a', '', '', '\n']);
+  expect(transcript.stdout).toMatch(/Step 1, from task-1\n {2}→ Write\n {4}file_path: a\.txt\n.*←.*Wrote it\./s);
+  expect(transcript.stdout.match(/^\S.*/gm)).toEqual([
+    'To task-1',
+    'Step 1, from task-1',
+    'To task-1',
+    'Step 2, from task-1',
+  ]);
+  expect(turns.map(({ index, steps }) => [index, ...steps])).toEqual([[1], [2, 1], [3], [4, 2]]);
   expect(transcript.stdout).not.toContain('\u001b');
   expect(merges.stdout).toMatch(/^Merge \d+ \(landed, task-1\): Write a.*\nall green\n/s);
   expect(unnamed).toMatchObject({ code: 2, stderr: expect.stringContaining(`muster logs ${name} task-1`) });

@@ -105,9 +105,11 @@ describe.skipIf(!CHROMIUM)('the board in Chromium', () => {
     const tries = ui.region('Its agents').locator('.task-try');
     expect(await tries.locator('.member').allTextContents()).toEqual(['task-1-2', 'task-1-2', 'task-1']);
     await ui.sees('A scripted failure', tries.last());
-    const [, index] = (await tries.first().getByText('First turn').getAttribute('href')).split('/task-1-2#turn-');
+    const firstStep = tries.first().getByText(/^First step: \d+$/);
+    const step = Number((await firstStep.textContent()).split(' ').at(-1));
+    expect(await firstStep.getAttribute('href')).toBe(`/teams/${team.name}/agents/task-1-2#step-${step}`);
     const turns = await team.list('/agents/task-1-2/transcript');
-    expect(JSON.stringify(turns.find((turn) => turn.index === Number(index)))).toContain('mv bad door');
+    expect(JSON.stringify(turns.find(({ steps }) => steps.includes(step)))).toContain('mv bad door');
     expect(await detail().getByText('See its diff').getAttribute('href')).toMatch(/\/diff\/1$/);
 
     await ui.press('Revert', detail());

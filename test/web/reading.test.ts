@@ -64,9 +64,12 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await comesIntoView(turn(end));
     const reply = await team.event('agent.turn', ({ data }) => data.index === end);
     expect(await turn(end).locator('time').getAttribute('datetime')).toBe(reply.at);
-    expect(await turn(end).getByRole('link').textContent()).toBe(String(end));
+    expect(await turn(end).getByRole('link').textContent()).toBe(String(STEPS - 1));
+    // A compaction's summary is no step, and each page of the transcript numbers its steps alike.
+    expect(turns.flatMap(({ steps }) => steps)).toEqual(lines.slice(1).map((_, place) => place + 1));
+    expect((await team.get('/agents/counter/transcript?cursor=150&limit=4')).data).toEqual(turns.slice(150, 154));
 
-    // The place holds when earlier turns come, when later ones do, and after another tab.
+    // The place holds when earlier turns come, when later ones do, after another tab and after a reload.
     await page.locator('.transcript').evaluate((view) => view.scrollTo(0, 0));
     const read = turn(await page.locator('[data-turn]').nth(2).getAttribute('data-turn'));
     await read.locator('summary').click();
@@ -82,6 +85,9 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await ui.show('Agents');
     expect(await placeOf(read)).toBe(place);
     await sees(/line \d+/, read);
+    await page.reload();
+    await eventually(() => placeOf(read)).toBe(place);
+    await sees(/line \d+/, read);
 
     await press('Start');
     await comesIntoView(turn(1));
@@ -94,9 +100,16 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     await press('End');
     await comesIntoView(turn(end + 2));
 
-    // An address names a turn. One that holds only a result leads to its call.
+    // An address names a step, or a turn by its index. One that holds only a result leads to its call.
     await turn(end).getByRole('link').click();
-    expect(page.url()).toBe(`${muster.url}/teams/long/agents/counter#turn-${end}`);
+    expect(page.url()).toBe(`${muster.url}/teams/long/agents/counter#step-${STEPS - 1}`);
+    await page.evaluate(() => location.assign('#step-77'));
+    await comesIntoView(page.locator('.turn[aria-current]', { has: page.getByLabel('Step 77', { exact: true }) }));
+    await press('Start');
+    await page.reload();
+    await comesIntoView(turn(1));
+    await page.evaluate(() => location.assign('#step-9999'));
+    await sees('There is no step 9999');
     const holding = (text) => turns.find(({ content }) => JSON.stringify(content).includes(text)).index;
     await page.evaluate((index) => location.assign(`#turn-${index}`), holding('line 77'));
     await comesIntoView(page.locator(`#turn-${holding('line 77') - 1}[aria-current]`));
@@ -157,7 +170,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
 
     await ui.visit(team, '/agents/guest');
     const slow = ui.page.locator('.call', { has: ui.page.locator('summary code', { hasText: /^slow$/ }) });
-    await sees(/ended in turn \d+/, slow);
+    await sees('ended after step 2', slow);
     await slow.locator('summary').click();
     expect(await slow.locator('.code').last().textContent()).toBe('tortoise');
     await ui.button('Clear').waitFor();

@@ -145,7 +145,7 @@ describe.skipIf(!CHROMIUM)('reviewing', () => {
     await failed.getByText('The whole output').click();
     await ui.sees('ok 900', failed.locator('.whole-output'));
     expect(await link('#3', failed).getAttribute('href')).toBe(`/teams/${team.name}/tasks/3`);
-    expect(await link('The turn in its transcript').getAttribute('href')).toMatch(/\/agents\/task-3#turn-\d+$/);
+    expect(await link('Step 2 in its transcript').getAttribute('href')).toMatch(/\/agents\/task-3#step-2$/);
     await link('Read the diff').click();
     await ui.sees('FAILED: it adds up wrong', file('sum.log'));
 

@@ -1,13 +1,9 @@
 import { LIMITS } from '../../schema/basics/limits.ts';
-import type { Block, Turn } from '../../schema/models/transcript.ts';
+import type { Block, NumberedTurn, Turn } from '../../schema/models/transcript.ts';
 import { inWords } from '../format.ts';
 import { type Query, useQuery } from './query.ts';
 import { useClient } from './session.ts';
 import type { Member } from './team-log.ts';
-
-export interface NumberedTurn extends Turn {
-  index: number;
-}
 
 export type ToolUse = Extract<Block, { type: 'tool_use' }>;
 export type ToolResult = Extract<Block, { type: 'tool_result' }>;
@@ -21,6 +17,8 @@ export interface Part {
   result?: ToolResult;
   /** Where calls overlap, this can be many turns later. */
   resultTurn?: number;
+  /** The step that the result came after, if that is a later one than the call's. */
+  resultStep?: number;
 }
 
 /** An agent's turns from `from`, or an earlier one, to its last. Until those have come, it has the ones read before. */
@@ -54,11 +52,17 @@ export function useTurns(team: string, member: Member, from: number): Query<Numb
 export function partsOf(turns: NumberedTurn[]): Part[] {
   const parts: Part[] = [];
   const latestCalls = new Map<string, Part>();
-  for (const { index: turn, role, content } of turns)
+  let latestStep: number | undefined;
+  for (const { index: turn, steps, role, content } of turns) {
+    latestStep = steps.at(-1) ?? latestStep;
     for (const [position, block] of content.entries()) {
       const call = block.type === 'tool_result' && latestCalls.get(block.tool_use_id);
       if (call) {
-        Object.assign(call, { result: block, resultTurn: turn });
+        Object.assign(call, {
+          result: block,
+          resultTurn: turn,
+          resultStep: turn > call.turn + 1 ? latestStep : undefined,
+        });
         continue;
       }
       if (block.type === 'thinking' && !block.thinking) continue;
@@ -66,6 +70,7 @@ export function partsOf(turns: NumberedTurn[]): Part[] {
       parts.push(part);
       if (block.type === 'tool_use') latestCalls.set(block.id, part);
     }
+  }
   return parts;
 }
 

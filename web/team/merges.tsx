@@ -14,6 +14,7 @@ import { hasDiff, viewOfMerge } from './diff-views.ts';
 import { CheckOutput } from './merges-output.tsx';
 import { ReviewText } from './review.tsx';
 import { MemberLink, TaskLink, useTeam } from './scope.tsx';
+import { stepPath } from './transcript-address.ts';
 
 export function MergesView({ item }: { item?: string }): ReactNode {
   const { team, log } = useTeam();
@@ -119,6 +120,7 @@ function Details({ merge, mend }: { merge: Merge; mend?: Merge }): ReactNode {
   const { team, log } = useTeam();
   const { id, agent, taskId, status, commit, conflicts, reason, flags, review, createdAt, finishedAt } = merge;
   const turn = log.turnOfMerge(id);
+  const step = (log.members.get(agent)?.replies.findLastIndex(({ index }) => index === turn?.index) ?? -1) + 1;
   // The output of one that a review sent back is that review again.
   const isSaidByReview = review?.verdict === 'changes_requested';
   return (
@@ -138,12 +140,10 @@ function Details({ merge, mend }: { merge: Merge; mend?: Merge }): ReactNode {
           Author: (
             <>
               <MemberLink name={agent} />
-              {turn && (
+              {step > 0 && (
                 <>
                   {' · '}
-                  <Link to={`${teamPath(team.name, 'agents', turn.agent)}#turn-${turn.index}`}>
-                    The turn in its transcript
-                  </Link>
+                  <Link to={stepPath(team.name, agent, step)}>Step {step} in its transcript</Link>
                 </>
               )}
             </>

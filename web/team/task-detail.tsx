@@ -12,6 +12,7 @@ import { Badge, Status, toneOf } from '../ui/status.tsx';
 import { MergeList } from './merges.tsx';
 import { MemberLink, TaskLink, useTeam } from './scope.tsx';
 import { TaskButtons } from './task-actions.tsx';
+import { stepPath } from './transcript-address.ts';
 
 const MOST_LINKS = 100;
 
@@ -78,8 +79,7 @@ function Tries({ tries, explained }: { tries: readonly Try[]; explained?: Try })
       {shown.map(([position, attempt]) => {
         const { agent, outcome, reason, from, to } = attempt;
         const member = log.members.get(agent);
-        const [first, last] = [member?.replies.slice(from, to)[0], member?.replies.slice(0, to).at(-1)];
-        const turnPath = (index: number): string => `${teamPath(team.name, 'agents', agent)}#turn-${index}`;
+        const [first, last] = [from + 1, to ?? member?.replies.length ?? 0];
         return (
           <div key={position} className="row task-try">
             <Badge tone={toneOf({ status: outcome })}>{outcome === 'pending' ? 'given back' : inWords(outcome)}</Badge>
@@ -87,9 +87,11 @@ function Tries({ tries, explained }: { tries: readonly Try[]; explained?: Try })
             <small className="grow">
               {[`try ${position + 1}`, !member?.external && member?.type].filter(Boolean).join(' · ')}
             </small>
-            {first && <Link to={turnPath(first.index)}>First turn</Link>}
-            {last && (first || to !== undefined) && (
-              <Link to={turnPath(last.index)}>{to === undefined ? 'Latest turn' : 'Last turn'}</Link>
+            {first <= last && <Link to={stepPath(team.name, agent, first)}>First step: {first}</Link>}
+            {last > 0 && (first <= last || to !== undefined) && (
+              <Link to={stepPath(team.name, agent, last)}>
+                {to === undefined ? 'Latest' : 'Last'} step: {last}
+              </Link>
             )}
             {reason && attempt !== explained && <Markdown text={reason} chars={400} />}
           </div>

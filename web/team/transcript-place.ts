@@ -22,13 +22,20 @@ interface Reading {
   choices: Map<string, boolean>;
 }
 
-/** A member lasts as long as its team's page, and so this outlasts a change of tab. */
-const readings = new WeakMap<Member, Reading>();
+/** A reading lasts as long as the browser's tab, and so outlasts its view and a reload. */
+function recall(key: string): Reading {
+  const stored = JSON.parse(sessionStorage.getItem(key) ?? '[null, []]') as [Held | null, [string, boolean][]];
+  return { held: stored[0], choices: new Map(stored[1]) };
+}
+
+const remember = (key: string, { held, choices }: Reading): void =>
+  sessionStorage.setItem(key, JSON.stringify([held, [...choices]]));
 
 export interface Place {
   scroller: RefObject<HTMLDivElement | null>;
   first: number;
-  isFollowing: boolean;
+  /** The turn at the top of the view, unless that follows the agent. */
+  turn?: number;
   choices: ReadonlyMap<string, boolean>;
   onScroll(): void;
   /** Opening a part also stops the view from following, which would move it out of sight. */
@@ -42,8 +49,9 @@ export interface Place {
 const turnsIn = (view: HTMLElement): HTMLElement[] => [...view.querySelectorAll<HTMLElement>('[data-turn]')];
 const indexOf = (turn: HTMLElement): number => Number(turn.dataset.turn);
 
-export function usePlace(member: Member): Place {
-  const [reading] = useState<Reading>(() => readings.get(member) ?? { held: null, choices: new Map() });
+export function usePlace(teamId: string, member: Member): Place {
+  const key = `muster.reading.${teamId}.${member.name}`;
+  const [reading] = useState(() => recall(key));
   const [, draw] = useReducer((count: number) => count + 1, 0);
   const scroller = useRef<HTMLDivElement>(null);
   /** Where the held turn was last seen, and where this hook last put the view. */
@@ -52,7 +60,6 @@ export function usePlace(member: Member): Place {
   const first = Math.min(reading.held?.first ?? latestFirst, latestFirst);
 
   useLayoutEffect(() => {
-    readings.set(member, reading);
     const [view, { held }] = [scroller.current, reading];
     if (!view) return;
     const turnTop = held ? turnsIn(view).find((turn) => indexOf(turn) >= held.turn)?.offsetTop : view.scrollHeight;
@@ -65,6 +72,7 @@ export function usePlace(member: Member): Place {
   function change(held: Held | null, turnTop?: number): void {
     const isSameWindow = held?.first === reading.held?.first;
     reading.held = held;
+    remember(key, reading);
     seen.current = { turnTop };
     if (!isSameWindow || turnTop === undefined) draw();
   }
@@ -78,7 +86,7 @@ export function usePlace(member: Member): Place {
   return {
     scroller,
     first,
-    isFollowing: !reading.held,
+    turn: reading.held?.turn,
     choices: reading.choices,
     onScroll() {
       const view = scroller.current;
@@ -90,6 +98,7 @@ export function usePlace(member: Member): Place {
     },
     choose(part, isOpen) {
       reading.choices.set(part, isOpen);
+      remember(key, reading);
       if (isOpen) hold(first);
     },
     slide: (turns) => hold(Math.max(1, first + turns)),

@@ -7,6 +7,7 @@ import { Disclosure } from '../ui/disclosure.tsx';
 import { Text } from '../ui/limits.tsx';
 import { LongName } from '../ui/long-name.tsx';
 import { CallInput, gistOf } from '../ui/tool-call.tsx';
+import { type Anchor, hashOf } from './transcript-address.ts';
 
 const Time = ({ at }: { at: string }): ReactNode => (
   <time dateTime={at} title={new Date(at).toLocaleString()}>
@@ -15,29 +16,31 @@ const Time = ({ at }: { at: string }): ReactNode => (
 );
 
 interface TurnProps {
-  /** The agent's own path. The tab's may name no agent. */
+  /** The agent's own path. */
   path: string;
   index: number;
+  steps: number[];
   at?: string;
   isMarked: boolean;
-  onMark(): void;
+  onMark(anchor: Anchor): void;
   children: ReactNode;
 }
 
-export function TurnRow({ path, index, at, isMarked, onMark, children }: TurnProps): ReactNode {
-  const id = `turn-${index}`;
+export function TurnRow({ path, index, steps, at, isMarked, onMark, children }: TurnProps): ReactNode {
+  const [step] = steps;
+  const anchor: Anchor = step === undefined ? { kind: 'turn', number: index } : { kind: 'step', number: step };
+  const number = steps.length > 1 ? `${step}–${steps.at(-1)}` : step;
   // The turn is in view already, so only the address changes.
   const onClick = (event: MouseEvent): void => {
     if (event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
-    history.replaceState(null, '', `${path}#${id}`);
-    onMark();
+    onMark(anchor);
   };
   return (
-    <div id={id} className="turn" data-turn={index} aria-current={isMarked ? 'location' : undefined}>
+    <div id={`turn-${index}`} className="turn" data-turn={index} aria-current={isMarked ? 'location' : undefined}>
       <div className="stamp">
-        <a href={`${path}#${id}`} aria-label={`Turn ${index}`} onClick={onClick}>
-          {index}
+        <a href={path + hashOf(anchor)} aria-label={number ? `Step ${number}` : 'Link to this place'} onClick={onClick}>
+          {number ?? '#'}
         </a>
         {at && <Time at={at} />}
       </div>
@@ -80,7 +83,7 @@ export const PartView = memo(function PartView(props: PartProps): ReactNode {
   );
 });
 
-function Content({ id, turn, role, block, result, resultTurn = 0, isMatch, choice, onChoose }: PartProps): ReactNode {
+function Content({ id, role, block, result, resultStep, isMatch, choice, onChoose }: PartProps): ReactNode {
   const chars = (usual?: number): number | undefined => (isMatch ? Number.POSITIVE_INFINITY : usual);
   const fold = (className: string, summary: ReactNode, content: ReactNode, isUsuallyOpen?: boolean): ReactNode => (
     <Disclosure
@@ -115,7 +118,7 @@ function Content({ id, turn, role, block, result, resultTurn = 0, isMatch, choic
         <>
           <strong>{block.name}</strong>
           <Gist call={block} />
-          {resultTurn > turn + 1 && <span className="muted end">ended in turn {resultTurn}</span>}
+          {resultStep && <span className="muted end">ended after step {resultStep}</span>}
           {result?.is_error && <span className="ink bad end">failed</span>}
           {!result && <span className="muted end">no result yet</span>}
         </>,

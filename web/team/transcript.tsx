@@ -6,16 +6,20 @@ import { Text } from '../ui/limits.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { doingOf } from './agent-tree.tsx';
 import { useTeam } from './scope.tsx';
-import { type Place, STEP_TURNS, usePlace, WINDOW_TURNS } from './transcript-place.ts';
+import { turnOf, useAgentInAddress, useAnchor } from './transcript-address.ts';
+import { STEP_TURNS, usePlace, WINDOW_TURNS } from './transcript-place.ts';
 import { SearchBar, useHighlights, useSearch } from './transcript-search.tsx';
 import { PartView, RestartMark, TurnRow } from './transcript-turn.tsx';
 
 export function Transcript({ member }: { member: Member }): ReactNode {
   const { team } = useTeam();
-  const place = usePlace(member);
+  const place = usePlace(team.id, member);
   const { scroller, first } = place;
   const [words, setWords] = useState('');
-  const [marked, setMarked] = useMarkedTurn(place);
+  const path = teamPath(team.name, 'agents', member.name);
+  useAgentInAddress(team.name, member.name);
+  const [anchor, mark] = useAnchor(path, member, place);
+  const marked = anchor && turnOf(anchor, member);
 
   // With some turns to spare, earlier ones show at once, and the first results in view have their calls.
   const query = useTurns(team.name, member, words ? 1 : Math.max(1, first - STEP_TURNS));
@@ -36,7 +40,9 @@ export function Transcript({ member }: { member: Member }): ReactNode {
   // A turn that holds nothing but results is shown with their calls.
   const markedPart = parts?.find(({ turn }) => turn === marked) ?? parts?.find((part) => part.resultTurn === marked);
   const markedTurn = marked && markedPart?.turn;
-  const showCall = useEffectEvent((turn?: number | null) => turn && turn !== marked && place.goTo(turn));
+  const showCall = useEffectEvent((turn?: number | null) => {
+    if (turn && turn !== marked && place.turn === marked) place.goTo(turn);
+  });
   useEffect(() => void showCall(markedTurn), [markedTurn]);
 
   // The same function at each draw, so that a part is drawn again only when it changes.
@@ -55,11 +61,12 @@ export function Transcript({ member }: { member: Member }): ReactNode {
         own.length > 0 && (
           <TurnRow
             key={index}
-            path={teamPath(team.name, 'agents', member.name)}
+            path={path}
             index={index}
+            steps={query.value?.[index - readFrom]?.steps ?? []}
             at={member.marks.times.get(index)}
             isMarked={index === markedTurn}
-            onMark={() => setMarked(index)}
+            onMark={mark}
           >
             {own.map(({ key, ...part }) => (
               <PartView
@@ -90,8 +97,10 @@ export function Transcript({ member }: { member: Member }): ReactNode {
           End
         </button>
       </search>
-      {parts && marked !== null && marked > Math.max(lastTurn, member.marks.last) && (
-        <p className="notice attention">There is no turn {marked} in this transcript.</p>
+      {parts && anchor && (marked ?? 0) > Math.max(lastTurn, member.marks.last) && (
+        <p className="notice attention">
+          There is no {anchor.kind} {anchor.number} in this transcript.
+        </p>
       )}
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard has to be able to scroll it. */}
       <div ref={scroller} className="transcript" tabIndex={0} onScroll={place.onScroll}>
@@ -112,25 +121,6 @@ export function Transcript({ member }: { member: Member }): ReactNode {
       </div>
     </>
   );
-}
-
-/** The turn that the address names. The view goes there when the page opens, and at each link that is followed. */
-function useMarkedTurn(place: Place): [turn: number | null, mark: (turn: number) => void] {
-  const [marked, setMarked] = useState<number | null>(null);
-  const onAddress = useEffectEvent((): void => {
-    const turn = Number(/^#turn-(\d{1,9})$/.exec(location.hash)?.[1]) || null;
-    setMarked(turn);
-    if (turn === null) return;
-    place.goTo(turn);
-    // After the router has put the page at its top.
-    requestAnimationFrame(() => place.scroller.current?.scrollIntoView({ block: 'nearest' }));
-  });
-  useEffect(() => {
-    onAddress();
-    addEventListener('popstate', onAddress);
-    return () => removeEventListener('popstate', onAddress);
-  }, []);
-  return [marked, setMarked];
 }
 
 /** What the events have told since the last turn was read. */

@@ -31,9 +31,10 @@ export const EXAMPLES: { [Op in Operation]?: { body?: BodyOf<Op>; answer?: Respo
   listCommands: { answer: page({ agent: 'ann', name: 'command-1', command: 'npm run dev', running: true }) },
   getTranscript: {
     answer: page(
-      { index: 1, role: 'user', content: [{ type: 'text', text: 'Fix the links in the README.' }] },
+      { index: 1, steps: [], role: 'user', content: [{ type: 'text', text: 'Fix the links in the README.' }] },
       {
         index: 2,
+        steps: [1],
         role: 'assistant',
         content: [{ type: 'tool_use', id: 'toolu_1', name: 'Read', input: { file_path: 'README.md' } }],
       },
