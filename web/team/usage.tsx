@@ -101,7 +101,7 @@ function ByAgent({ agents }: { agents: Member[] }): ReactNode {
   return (
     <Panel title="By agent">
       <table>
-        <Head titles={['Agent', 'Turns', 'Prompt tokens', 'Cache hits', 'Output tokens', 'Context', 'Cost']} />
+        <Head titles={['Agent', 'Steps', 'Prompt tokens', 'Cache hits', 'Output tokens', 'Context', 'Cost']} />
         <tbody>
           {shown.map(({ name, turns, usage, costUsd, contextTokens, contextWindow }) => (
             <tr key={name}>

@@ -1,4 +1,4 @@
-import type { MouseEvent, ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import type { Need, TeamPullRequest, TeamSummary } from '../../../client/index.ts';
 import { stateOfPullRequest } from '../../../schema/teams/pull-request-text.ts';
 import { describeNeeds } from '../../../schema/teams/summary-text.ts';
@@ -17,11 +17,6 @@ const VIEW_OF_NEED: Partial<Record<Need['kind'], string>> = {
   failed_agent: 'agents',
   review: 'report',
 };
-
-/** A dismissed row leaves at once, so the second click of a double-click would reach the next team's button. */
-function ignoreSecondClick(event: MouseEvent): void {
-  if (event.detail > 1) event.stopPropagation();
-}
 
 export function TeamRow({ team, now }: { team: TeamSummary; now: number }): ReactNode {
   const { name, goal, repo, pullRequest } = team;
@@ -48,7 +43,7 @@ export function TeamRow({ team, now }: { team: TeamSummary; now: number }): Reac
         <span>{dollars(team.costUsd)}</span>
         <time dateTime={team.updatedAt}>{duration(now - Date.parse(team.updatedAt)).split(' ')[0]} ago</time>
       </small>
-      <div className="actions" onClickCapture={ignoreSecondClick}>
+      <div className="actions">
         <TeamActions team={team} className="small" />
       </div>
     </li>
