@@ -1,5 +1,5 @@
 import { isIP } from 'node:net';
-import { parseHostRule } from '../../schema/project/allowed-host.ts';
+import { parseHostRule } from '../../schema/project/host-rule.ts';
 import { readUserSettings } from '../../workspace/environment/read.ts';
 import { parseRegistries, urlsIn } from '../../workspace/environment/registries.ts';
 import { warn } from '../terminal/output.ts';

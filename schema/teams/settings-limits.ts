@@ -1,7 +1,7 @@
 // What a person may ask for in a team's settings. The server enforces it, and clients neither offer nor send the rest.
 
 import { listSome } from '../basics/text.ts';
-import { EVERY_HOST } from '../project/allowed-host.ts';
+import { EVERY_HOST } from '../project/host-rule.ts';
 import { isStricter } from '../project/permission-mode.ts';
 import type { PersonLimits } from './person.ts';
 import { rulesBeyond } from './person-rules.ts';

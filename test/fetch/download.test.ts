@@ -1,7 +1,7 @@
 // Every name here resolves through a stub to 127.0.0.1, and every port is that of a server of the test's own.
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { parseHostRule } from '../../schema/project/allowed-host.ts';
+import { parseHostRule } from '../../schema/project/host-rule.ts';
 import { DOWNLOAD_LIMITS, download, parseWebUrl } from '../../workers/web/download.ts';
 import { textOfDownload } from '../../workers/web/page-text.ts';
 import { addressRefusal, guardedLookup, zoneOf } from '../../workspace/network/addresses.ts';

@@ -1,5 +1,5 @@
 import { domainToASCII } from 'node:url';
-import { EVERY_HOST, parseHostRule } from '../../schema/project/allowed-host.ts';
+import { EVERY_HOST, parseHostRule } from '../../schema/project/host-rule.ts';
 import { ruleForUrl } from '../../workspace/network/host-rules.ts';
 import type { Action, ExaminedCommand } from './action.ts';
 import { allowMatcher, commandMatcher, exactPattern, matchesWildcards } from './command-patterns.ts';

@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { brotliDecompress, gunzip, inflate } from 'node:zlib';
 import { describeError, invalid, systemCode } from '../../schema/basics/errors.ts';
 import { clip } from '../../schema/basics/text.ts';
-import { parseHostRule } from '../../schema/project/allowed-host.ts';
+import { parseHostRule } from '../../schema/project/host-rule.ts';
 import { VERSION } from '../../schema/version.ts';
 import { TimedOut, withTimeout } from '../../workspace/async/timeout.ts';
 import { addressRefusal, guardedLookup, type Resolver } from '../../workspace/network/addresses.ts';

@@ -1,7 +1,7 @@
 // What people are told when the sandbox has kept `setup` or `verify` from a host.
 
 import { clip, listSome } from '../../schema/basics/text.ts';
-import { EVERY_HOST, parseHostRule } from '../../schema/project/allowed-host.ts';
+import { EVERY_HOST, parseHostRule } from '../../schema/project/host-rule.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { ruleFor } from '../../workspace/network/host-rules.ts';
 

@@ -1,5 +1,5 @@
 import { listSome } from '../../schema/basics/text.ts';
-import { EVERY_HOST } from '../../schema/project/allowed-host.ts';
+import { EVERY_HOST } from '../../schema/project/host-rule.ts';
 import type { TeamRow } from '../../schema/tables/index.ts';
 import { DEFAULT_SETTINGS } from '../../schema/teams/team-settings.ts';
 import type { CommandEnd } from '../../workspace/process/command.ts';

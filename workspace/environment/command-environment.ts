@@ -1,4 +1,4 @@
-import { EVERY_HOST } from '../../schema/project/allowed-host.ts';
+import { EVERY_HOST } from '../../schema/project/host-rule.ts';
 import type { Environment } from '../process/program.ts';
 import type { UserSettings } from './settings.ts';
 

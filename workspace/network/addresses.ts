@@ -1,7 +1,7 @@
 import dns, { type LookupAddress, type LookupAllOptions } from 'node:dns';
 import type { LookupFunction } from 'node:net';
 import ipaddr from 'ipaddr.js';
-import type { HostRule } from '../../schema/project/allowed-host.ts';
+import type { HostRule } from '../../schema/project/host-rule.ts';
 
 /** `local` is this machine and its link, where a cloud's metadata service is. `private` is all else that is not public. */
 export type Zone = 'public' | 'private' | 'local';

@@ -1,4 +1,4 @@
-import type { HostRule } from '../../schema/project/allowed-host.ts';
+import type { HostRule } from '../../schema/project/host-rule.ts';
 
 export const LOCALHOST = ['localhost', '127.0.0.1', '::1'];
 

@@ -1,5 +1,5 @@
 import { describeError } from '../../../schema/basics/errors.ts';
-import { EVERY_HOST } from '../../../schema/project/allowed-host.ts';
+import { EVERY_HOST } from '../../../schema/project/host-rule.ts';
 import type { ChooseProxy } from '../../network/machine-proxy.ts';
 import type { CommandOptions } from '../../process/command.ts';
 import { FIRST_INPUT_FD, REPORT_FD } from '../../process/command-start.ts';

@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import { hostname } from 'node:os';
-import type { HostRule } from '../../../schema/project/allowed-host.ts';
+import type { HostRule } from '../../../schema/project/host-rule.ts';
 import { isLocalhost, LOCALHOST, withoutBrackets } from '../../network/host-rules.ts';
 import type { Endpoint } from './listener.ts';
 

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import type { AddressInfo, Server, Socket } from 'node:net';
 import { fileURLToPath } from 'node:url';
-import { parseHostRule } from '../../../schema/project/allowed-host.ts';
+import { parseHostRule } from '../../../schema/project/host-rule.ts';
 import { httpProxy } from '../../network/http-proxy.ts';
 import type { ChooseProxy } from '../../network/machine-proxy.ts';
 import type { Endpoint, ListenerMessage } from './listener.ts';

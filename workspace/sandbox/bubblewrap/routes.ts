@@ -1,6 +1,6 @@
 import dns from 'node:dns';
 import { isIP, type Socket } from 'node:net';
-import type { HostRule } from '../../../schema/project/allowed-host.ts';
+import type { HostRule } from '../../../schema/project/host-rule.ts';
 import { addressRefusal, guardedLookup } from '../../network/addresses.ts';
 import { ruleFor } from '../../network/host-rules.ts';
 import { type Destination, Refusal, type Router, relay } from '../../network/http-proxy.ts';
