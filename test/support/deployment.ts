@@ -218,6 +218,8 @@ export class Deployment {
     await Promise.all(commands.map((child) => child.kill()));
     for (const { name } of (await this.ok('GET', '/v1/teams?limit=1000')).data)
       await this.ok('DELETE', `/v1/teams/${name}?force=true`);
+    for (const { id } of (await this.ok('GET', '/v1/tokens?limit=1000')).data)
+      await this.ok('DELETE', `/v1/tokens/${id}`);
     rmSync(join(this.env.HOME, '.claude'), { recursive: true, force: true });
     this.model.reset();
   }

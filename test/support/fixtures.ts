@@ -16,7 +16,7 @@ export function useMuster(options) {
 let shared = null;
 
 /**
- * The same, at default settings, for a file that restarts no process and makes nothing but teams. The files that a
+ * The same, at default settings, for a file that restarts no process and makes nothing but teams and tokens. The files that a
  * test worker runs share it, which spares each of them a start and a cold daemon.
  */
 export function sharedMuster() {
